@@ -1,0 +1,1 @@
+"""Small trained models, a folder each. `make checkpoints` rebuilds them."""

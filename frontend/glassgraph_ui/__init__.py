@@ -1,0 +1,1 @@
+"""The browser explorer. Everything that it shows comes over the public REST API."""

@@ -1,0 +1,40 @@
+"""Graph models that explain themselves.
+
+Names are imported on first use, so that the pages and `glassgraph --help` never load torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from glassgraph import ops
+    from glassgraph.data import Graph, load_graph
+    from glassgraph.errors import GlassgraphError
+    from glassgraph.model import Model, load, train
+    from glassgraph.schema import Explanation
+
+__all__ = ["Explanation", "GlassgraphError", "Graph", "Model", "load", "load_graph", "ops", "train"]
+
+_HOMES = {
+    "Explanation": "schema",
+    "GlassgraphError": "errors",
+    "Graph": "data",
+    "Model": "model",
+    "load": "model",
+    "load_graph": "data",
+    "train": "model",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "ops":
+        return import_module("glassgraph.ops")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("glassgraph")
+    if name in _HOMES:
+        return getattr(import_module(f"glassgraph.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'glassgraph' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

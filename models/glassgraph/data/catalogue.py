@@ -1,0 +1,97 @@
+"""The data sets that can be asked for by name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from glassgraph.data import generators
+from glassgraph.data.convert import from_pyg
+from glassgraph.data.graph import Graph
+from glassgraph.data.public import Files, geom_gcn, planetoid
+from glassgraph.data.splits import stratified_split
+from glassgraph.errors import DataMissingError, InputError, NotFoundError, choices
+
+
+@dataclass(frozen=True)
+class NodeSet:
+    """A public node-classification set. With `folds` 0 it has no published split, and gets a seeded one."""
+
+    files: Files
+    classes: tuple[str, ...] | None = None
+    folds: int = 1
+
+    def read(self, name: str, folder: Path, fold: int) -> Graph:
+        data = self.files.read(folder)[0]
+        split = {} if self.folds else {"split": stratified_split(data.y, val=0.1, test=0.8)}
+        words = [f"word {k}" for k in range(data.num_features)]
+        return from_pyg(data, name, fold, classes=self.classes, features=words, **split)
+
+
+GENERATED: dict[str, Callable[[], Graph]] = {"ba-shapes": generators.ba_shapes, "karate": generators.karate}
+
+PUBLIC = {
+    "cora": NodeSet(
+        planetoid("Cora"),
+        (
+            "Theory",
+            "Reinforcement_Learning",
+            "Genetic_Algorithms",
+            "Neural_Networks",
+            "Probabilistic_Methods",
+            "Case_Based",
+            "Rule_Learning",
+        ),
+    ),
+    "citeseer": NodeSet(planetoid("CiteSeer"), ("AI", "ML", "IR", "DB", "Agents", "HCI")),
+    "pubmed": NodeSet(planetoid("PubMed")),
+    "actor": NodeSet(geom_gcn("Actor", None, "Actor/raw", "film"), folds=10),
+    "amazon-photo": NodeSet(
+        Files(
+            "Amazon",
+            "Photo",
+            "Amazon/Photo/raw",
+            ("amazon_electronics_photo.npz",),
+            "github.com/shchur/gnn-benchmark",
+        ),
+        (
+            "Film Photography",
+            "Digital Cameras",
+            "Binoculars & Scopes",
+            "Lenses",
+            "Tripods & Monopods",
+            "Video Surveillance",
+            "Lighting & Studio",
+            "Flashes",
+        ),
+        folds=0,
+    ),
+    "cornell": NodeSet(
+        geom_gcn("WebKB", "Cornell", "WebKB/cornell/raw", "cornell"),
+        ("course", "staff", "faculty", "student", "project"),
+        folds=10,
+    ),
+}
+
+
+def missing(name: str) -> str | None:
+    """What to do about a public set that is not on this machine; None if it is."""
+    files = PUBLIC[name].files
+    if files.find():
+        return None
+    return f"The {name} data is not on this machine, and must be downloaded. Or do it by hand: {files.remedy()}"
+
+
+def load(name: str, fold: int = 0, download: bool = True) -> Graph:
+    """A data set by name. `fold` picks one of several splits, for the sets that have them."""
+    if name not in GENERATED and name not in PUBLIC:
+        raise NotFoundError(f"There is no data set named {name!r}. {choices(name, [*GENERATED, *PUBLIC])}")
+    folds = max(PUBLIC[name].folds, 1) if name in PUBLIC else 1
+    if not 0 <= fold < folds:
+        raise InputError(f"{name} has no fold {fold}: its folds are 0 to {folds - 1}.")
+    if name in GENERATED:
+        return GENERATED[name]()
+    if not download and (problem := missing(name)):
+        raise DataMissingError(problem)
+    entry = PUBLIC[name]
+    folder = entry.files.find() or entry.files.download(name)
+    return replace(entry.read(name, folder, fold), catalogue=name, fold=fold)

@@ -1,0 +1,64 @@
+"""The part of a graph that two layers read, found without touching the rest."""
+
+from typing import NamedTuple, final
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from glassgraph.data.graph import Graph
+
+Positions = NDArray[np.int64]
+
+
+class Neighbourhood(NamedTuple):
+    """The computation graph of a few centres. Local positions count along `nodes` and `edges`.
+
+    Attributes:
+        nodes: [n], the centres, then the nodes that send to them, then those that send to these.
+        edges: [e], all edges into the centres, then all edges into the nodes that send to them.
+        edge_index: [2, e], in local positions, sorted by target.
+        centres: how many there are. `receivers` counts their senders too, and `inner` the edges into them.
+    """
+
+    nodes: Tensor
+    edges: Tensor
+    edge_index: Tensor
+    centres: int
+    receivers: int
+    inner: int
+
+
+@final
+class Adjacency:
+    """Edges by target. NumPy does the indexing, being several times quicker than torch on tiny arrays."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.source, self.target = graph.edge_index.numpy()
+        self.starts = np.searchsorted(self.target, np.arange(graph.num_nodes + 1))
+
+    def edges_into(self, nodes: Positions) -> Positions:
+        first, sizes = self.starts[nodes], self.starts[nodes + 1] - self.starts[nodes]
+        return np.repeat(first - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
+
+    def edges_among(self, nodes: Positions) -> Positions:
+        edges = self.edges_into(nodes)
+        return edges[np.isin(self.source[edges], nodes)]
+
+    def around(self, centres: Positions) -> Neighbourhood:
+        """`centres` must be distinct."""
+        inner = self.edges_into(centres)
+        near = np.setdiff1d(self.source[inner], centres)
+        outer = self.edges_into(near)
+        receivers, edges = np.concatenate([centres, near]), np.concatenate([inner, outer])
+        nodes = np.concatenate([receivers, np.setdiff1d(self.source[outer], receivers)])
+        edge_index = locate(np.stack([self.source[edges], self.target[edges]]), nodes)
+        tensor = torch.from_numpy
+        return Neighbourhood(tensor(nodes), tensor(edges), tensor(edge_index), len(centres), len(receivers), len(inner))
+
+
+def locate(wanted: Positions, among: Positions) -> Positions:
+    """Where each wanted value stands in `among`, which holds them all, in any order."""
+    order = among.argsort()
+    return order[np.searchsorted(among, wanted, sorter=order)]

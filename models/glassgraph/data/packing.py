@@ -1,0 +1,105 @@
+"""A Graph as plain tensors and a description, which is how a checkpoint carries it."""
+
+import json
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+from glassgraph.data.graph import Graph
+from glassgraph.schema import SPLITS, DataInfo
+
+
+def describe(graph: Graph) -> DataInfo:
+    return DataInfo(
+        name=graph.name,
+        task=graph.task,
+        target=graph.target,
+        nodes=graph.num_nodes,
+        edges=graph.num_edges,
+        directed=graph.directed,
+        classes=list(graph.classes),
+        features=list(graph.features),
+        ground_truth=graph.edge_truth is not None,
+        fingerprint=graph.fingerprint,
+        catalogue=graph.catalogue,
+        fold=graph.fold,
+        warnings=list(graph.warnings),
+    )
+
+
+def pack(graph: Graph) -> dict[str, Tensor]:
+    """Mostly-zero features go as CSR arrays, and ids as the bytes of a JSON list."""
+    names = bytearray(json.dumps([graph.ids, graph.graph_ids]).encode())
+    parts = {
+        "ids": torch.frombuffer(names, dtype=torch.uint8),
+        "edge_index": graph.edge_index,
+        "y": graph.y,
+        "split": graph.split,
+        "edge_truth": graph.edge_truth,
+        "membership": graph.membership,
+    }
+    # By their bits, since -0.0 equals 0 but has another fingerprint.
+    present = graph.x.view(torch.int32) != 0
+    if 3 * present.sum() < present.numel():
+        rows, columns = present.nonzero().T
+        starts = torch.searchsorted(rows.contiguous(), torch.arange(graph.num_nodes + 1, device="cpu"))
+        parts |= {"x_starts": starts, "x_columns": columns.int(), "x_values": graph.x[present]}
+    else:
+        parts["x"] = graph.x
+    return {name: tensor.contiguous() for name, tensor in parts.items() if tensor is not None}
+
+
+def unpack(parts: Mapping[str, Tensor], data: DataInfo) -> Graph:
+    """Raises ValueError for parts that are not the described graph in canonical form."""
+    try:
+        ids, graph_ids = json.loads(parts["ids"].numpy().tobytes())
+        graph = Graph(
+            name=data.name,
+            ids=tuple(ids),
+            x=parts["x"] if "x" in parts else _dense(parts, len(ids), len(data.features)),
+            edge_index=parts["edge_index"],
+            y=parts["y"],
+            split=parts["split"],
+            classes=tuple(data.classes),
+            features=tuple(data.features),
+            directed=data.directed,
+            target=data.target,
+            edge_truth=parts.get("edge_truth"),
+            membership=parts.get("membership"),
+            graph_ids=tuple(graph_ids),
+            fold=data.fold,
+            warnings=tuple(data.warnings),
+        )
+        _check(graph, data)
+    except (KeyError, IndexError, TypeError) as error:
+        raise ValueError(f"its graph lacks a part or has a malformed one ({error}).") from None
+    return graph
+
+
+def _dense(parts: Mapping[str, Tensor], height: int, width: int) -> Tensor:
+    x = parts["x_values"].new_zeros(height, width)
+    x[torch.repeat_interleave(parts["x_starts"].diff()), parts["x_columns"]] = parts["x_values"]
+    return x
+
+
+def _within(values: Tensor, low: int, end: int) -> bool:
+    return bool(((values >= low) & (values < end)).all())
+
+
+def _check(graph: Graph, data: DataInfo) -> None:
+    nodes, items, (source, target) = data.nodes, len(graph.item_ids), graph.edge_index
+    sound = {
+        "ids": len(set(graph.ids)) == graph.num_nodes == nodes,
+        "features": graph.x.shape == (nodes, len(data.features)) and bool(graph.x.isfinite().all()),
+        "edges": graph.edge_index.shape == (2, data.edges)
+        and _within(graph.edge_index, 0, nodes)
+        and bool(((target * nodes + source).diff() > 0).all() & (source != target).all()),
+        "labels": graph.y.shape == (items,) and (graph.y.is_floating_point() or _within(graph.y, -1, len(data.classes))),
+        "split": graph.split.shape == (items,) and _within(graph.split, 0, len(SPLITS)),
+        "ground truth": graph.edge_truth is None or graph.edge_truth.shape == (data.edges,),
+        "graphs": graph.membership is None or _within(graph.membership, 0, items),
+        "fingerprint": graph.fingerprint == data.fingerprint,
+    }
+    if wrong := [part for part, fine in sound.items() if not fine]:
+        raise ValueError(f"its graph does not fit the manifest, in: {', '.join(wrong)}.")

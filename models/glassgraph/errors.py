@@ -1,0 +1,49 @@
+"""Errors whose message is written for the user: it names the cause and the remedy."""
+
+from collections.abc import Collection, Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any
+
+
+class GlassgraphError(Exception):
+    """Base of every error that glassgraph reports without a traceback."""
+
+
+class InputError(GlassgraphError, ValueError):
+    """An argument, setting or graph cannot be used."""
+
+
+class NotFoundError(GlassgraphError, LookupError):
+    """No model, node, feature or data set has the given name."""
+
+
+class DataMissingError(GlassgraphError):
+    """A catalogue data set is not on this machine, or is not the one that a model was trained on."""
+
+
+class CheckpointError(GlassgraphError):
+    """A checkpoint cannot be read or written."""
+
+
+def choices(wanted: str, known: Collection[str]) -> str:
+    """A sentence that offers the known names: all of a short list, the nearest of a long one."""
+    if not known:
+        return "There are none."
+    if len(known) <= 20:
+        return f"Choose from: {', '.join(known)}."
+    names = list(known)
+    # Matching is quadratic in the name's length and linear in the list's, so both are bounded.
+    near = get_close_matches(wanted[:80], names[:5000])
+    lead = "Similar" if near else "Examples"
+    return f"{lead}: {', '.join(map(repr, near or names[:3]))}."
+
+
+def described(problems: Sequence[Mapping[str, Any]]) -> str:
+    """Pydantic's first few complaints as one sentence."""
+
+    def one(problem: Mapping[str, Any]) -> str:
+        place = ".".join(str(part) for part in problem["loc"] if part not in ("query", "body"))
+        message = str(problem["msg"]).removeprefix("Value error, ")
+        return f"{place}: {message}" if place else message
+
+    return "; ".join(map(one, problems[:3])) + "."

@@ -1,0 +1,57 @@
+"""Whole-graph results in columns."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from glassgraph.data.layout import Drawing
+from glassgraph.explainer.base import EdgeExplainer, Explainer
+from glassgraph.schema import AttentionPage, MaskPage, Overview
+
+
+def mask_page(explainer: EdgeExplainer, budget: float, retained_only: bool, window: slice) -> MaskPage:
+    mask = explainer.mask(budget)
+    _, columns = _edge_columns(explainer, budget, mask, retained_only, window)
+    return MaskPage(retained=int(mask.count_nonzero()), **columns)
+
+
+def attention_page(explainer: EdgeExplainer, budget: float, retained_only: bool, window: slice) -> AttentionPage:
+    edges, columns = _edge_columns(explainer, budget, explainer.mask(budget), retained_only, window)
+    attention = explainer.attention(budget)[:, edges]
+    return AttentionPage(attention=attention.tolist(), importance=attention.mean(0).tolist(), **columns)
+
+
+def _edge_columns(
+    explainer: Explainer, budget: float, mask: Tensor, retained_only: bool, window: slice
+) -> tuple[Tensor, dict[str, Any]]:
+    listed = mask.nonzero().squeeze(1) if retained_only else torch.arange(len(mask), device="cpu")
+    edges, ids = listed[window], explainer.graph.ids
+    source, target = explainer.graph.edge_index[:, edges].tolist()
+    return edges, {
+        "model": explainer.name,
+        "budget": budget,
+        "total": len(listed),
+        "offset": window.start,
+        "source": [ids[node] for node in source],
+        "target": [ids[node] for node in target],
+        "mask": mask[edges].tolist(),
+    }
+
+
+def overview(explainer: Explainer, drawing: Drawing) -> Overview:
+    graph = explainer.graph
+    x, y = drawing.positions.double().round(decimals=5).T.tolist()
+    source, target = torch.searchsorted(drawing.nodes, graph.edge_index[:, drawing.edges]).tolist()
+    return Overview(
+        model=explainer.name,
+        total_nodes=graph.num_nodes,
+        total_edges=graph.num_edges,
+        id=[graph.ids[node] for node in drawing.nodes.tolist()],
+        x=x,
+        y=y,
+        predicted=[graph.classes[code] for code in explainer.full_logits[drawing.nodes].argmax(1).tolist()],
+        source=source,
+        target=target,
+        ground_truth=None if graph.edge_truth is None else graph.edge_truth[drawing.edges].tolist(),
+    )

@@ -1,0 +1,60 @@
+"""What the selector and the classifier read: scaled features, and degrees where structure is the evidence."""
+
+from typing import final
+
+import torch
+from torch import Tensor, nn
+
+_DEGREE_STEPS = (1, 2, 3, 4, 5, 6, 8, 12, 16, 32)
+
+
+@final
+class Inputs(nn.Module):
+    """Fixed scalings, measured once on the training graph. Both encodings are affine in the features."""
+
+    centre: Tensor
+    scale: Tensor
+    degree_centre: Tensor
+    degree_scale: Tensor
+
+    def __init__(self, features: int, degrees: int) -> None:
+        """`degrees` is 0 without the structural encoding, 2 for a directed graph and 1 otherwise."""
+        super().__init__()
+        self.selector_size = features + degrees
+        self.classifier_size = features + degrees * (1 + len(_DEGREE_STEPS))
+        self.register_buffer("centre", torch.zeros(features))
+        self.register_buffer("scale", torch.ones(features))
+        self.register_buffer("degree_centre", torch.zeros(degrees))
+        self.register_buffer("degree_scale", torch.ones(degrees))
+
+    def measure(self, x: Tensor, degree: Tensor, training: Tensor) -> None:
+        """From features [N, D], degrees [N, 1 or 2] and the positions of the training nodes."""
+        # Columns of counts and flags keep their zeros, which also keeps a bag of words sparse.
+        present = (x != 0).sum(0)
+        flags = (x >= 0).all(0) & ((2 * present <= len(x)) | (x == x.amax(0)).sum(0).eq(present))
+        typical = (x.square().sum(0) / present.clamp(min=1)).sqrt()
+        per_row = (present[flags].sum() / len(x)).clamp(min=1)
+        deviation = x[training].std(0, correction=0) if x.shape[1] else typical
+        spread = torch.where(flags, typical * per_row.sqrt(), deviation)
+        varies = (x != x[:1]).any(0) & (spread > 0)
+        self.centre.copy_(x[training].mean(0).where(~flags, 0))
+        self.scale.copy_(spread.reciprocal().where(varies, 0))
+        if len(self.degree_centre):
+            deviation, mean = torch.std_mean(degree.float().log1p(), dim=0, correction=0)
+            self.degree_centre.copy_(mean)
+            self.degree_scale.copy_(deviation.reciprocal().where(deviation > 1e-6, 0))
+
+    def for_selector(self, x: Tensor, degree: Tensor) -> Tensor:
+        """[N, selector_size], in the dtype of `x`: the features, then the standardised log degree."""
+        scaled = (x - self.centre) * self.scale
+        if not len(self.degree_centre):
+            return scaled
+        return torch.cat([scaled, (degree.to(x.dtype).log1p() - self.degree_centre) * self.degree_scale], dim=1)
+
+    def for_classifier(self, x: Tensor, degree: Tensor) -> Tensor:
+        """[N, classifier_size]: the selector's inputs, then whether the degree passes each of a few steps."""
+        shared = self.for_selector(x, degree)
+        if not len(self.degree_centre):
+            return shared
+        steps = degree.unsqueeze(-1) > degree.new_tensor(_DEGREE_STEPS)
+        return torch.cat([shared, steps.flatten(1).to(x.dtype)], dim=1)

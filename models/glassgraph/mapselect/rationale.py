@@ -1,0 +1,97 @@
+"""One node's rationale, as the nodes and edges of an Explanation."""
+
+from typing import final
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from glassgraph.data import Graph
+from glassgraph.data.neighbourhood import Positions, locate
+from glassgraph.mapselect.engine import Engine, reaching
+from glassgraph.schema import ExplainedEdge, ExplainedNode, Size
+
+
+@final
+class Rationale:
+    """Arrays run along the nodes or the edges of the node's neighbourhood."""
+
+    def __init__(self, engine: Engine, graph: Graph, node: int, budget: float) -> None:
+        self.engine, self.graph, self.budget = engine, graph, budget
+        self.near = near = engine.around(node)
+        mask = engine.mask(near, budget)
+        flow = engine.flow(near, mask[None])
+        self.logits, self.importance = flow.logits[0], flow.importance[0].numpy()
+        self.mask, self.used = mask.numpy(), reaching(near, mask > 0).numpy()
+        self.nodes, self.edges = near.nodes.numpy(), near.edges.numpy()
+        self.source, self.target = near.edge_index.numpy()
+        self.member = np.zeros(len(self.nodes), dtype=bool)
+        self.member[[0, *self.source[self.used]]] = True
+        self.hop = np.full(len(self.nodes), 2)
+        self.hop[1 : near.receivers] = np.where(self.used[: near.inner] | ~self.member[1 : near.receivers], 1, 2)
+        self.hop[0] = 0
+
+    @property
+    def size(self) -> Size:
+        return Size(nodes=int(self.member.sum()) - 1, edges=int(self.used.sum()))
+
+    def listed(
+        self, predicted: Positions, include_dropped: bool, limit: int
+    ) -> tuple[list[ExplainedNode], list[ExplainedEdge], Size]:
+        """The nodes, their edges, and what `limit` left out. `predicted` [N] holds the full-graph classes."""
+        graph, adjacency = self.graph, self.engine.adjacency
+        ranked = self._ranked()
+        ranked = ranked if include_dropped else ranked[self.member[ranked]]
+        chosen = ranked[:limit]
+        chosen = np.concatenate([[0], chosen[1:][np.argsort(-self.importance[chosen[1:]], kind="stable")]])
+        every = adjacency.edges_among(self.nodes) if include_dropped else self.edges[self.used]
+        edges = every[np.isin([adjacency.source[every], adjacency.target[every]], self.nodes[chosen]).all(0)]
+        nodes = [
+            ExplainedNode(
+                id=graph.ids[node],
+                hop=self.hop[local],
+                importance=self.importance[local],
+                in_rationale=bool(self.member[local]),
+                label=graph.label(node),
+                predicted=graph.classes[predicted[node]],
+            )
+            for local, node in zip(chosen.tolist(), self.nodes[chosen].tolist(), strict=True)
+        ]
+        return nodes, self._described(edges), Size(nodes=len(ranked) - len(chosen), edges=len(every) - len(edges))
+
+    def _ranked(self) -> Positions:
+        """The centre, the rationale, then the rest. Any first few of them are connected."""
+        rank = self.importance.copy()
+        # A neighbour ranks at least as high as anything that it passes on.
+        passed = self.used & (self.source > 0)
+        np.maximum.at(rank, self.target[passed], self.importance[self.source[passed]])
+        rank[0] = np.inf
+        retained = np.bincount(self.source[self.mask > 0], minlength=len(rank)) > 0
+        return np.lexsort((~retained, self.hop, -rank, ~self.member))
+
+    def _described(self, edges: Positions) -> list[ExplainedEdge]:
+        graph, adjacency = self.graph, self.engine.adjacency
+        mask, attention = self._mask_and_attention(edges)
+        truth = [None] * len(edges) if graph.edge_truth is None else graph.edge_truth.numpy()[edges].tolist()
+        columns = adjacency.source[edges], adjacency.target[edges], mask, attention, np.isin(edges, self.edges[self.used])
+        return [
+            ExplainedEdge(
+                source=graph.ids[source],
+                target=graph.ids[target],
+                mask=kept,
+                attention=layers,
+                importance=sum(layers) / len(layers),
+                in_rationale=used,
+                ground_truth=marked,
+            )
+            for source, target, kept, layers, used, marked in zip(*(c.tolist() for c in columns), truth, strict=True)
+        ]
+
+    def _mask_and_attention(self, edges: Positions) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """[E] and [E, layers], as in the whole graph. That takes the computation graph of the edges' targets."""
+        near = self.engine.adjacency.around(np.unique(self.engine.adjacency.target[edges]))
+        mask = self.engine.mask(near, self.budget)
+        attention = self.engine.run(near, mask[:, None]).attention
+        layers = torch.cat([layer.edges[: near.inner].mean(-1) for layer in attention], dim=1)
+        local = locate(edges, near.edges.numpy())
+        return mask.numpy()[local], layers.numpy()[local]

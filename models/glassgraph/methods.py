@@ -1,0 +1,78 @@
+"""The one table of methods: each name, and what it can do. A new method is a folder and a row here."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from torch import nn
+
+from glassgraph import mapselect
+from glassgraph.data import Graph
+from glassgraph.errors import InputError, NotFoundError, choices, described
+from glassgraph.explainer import Explainer
+from glassgraph.progress import Report
+from glassgraph.schema import Capability, DataInfo, Task
+
+
+@dataclass(frozen=True)
+class Method:
+    """`Any` below is the method's own configuration or module.
+
+    Attributes:
+        config: the typed settings, which include `recipe`.
+        defaults: the settings that suit a graph, given those that the user chose.
+        fixed: the settings that this name stands for, which the user cannot change.
+        limits: sentences on what the explanations do not show.
+    """
+
+    title: str
+    question: str
+    capabilities: tuple[Capability, ...]
+    tasks: tuple[Task, ...]
+    config: type[BaseModel]
+    defaults: Callable[[Graph, Mapping[str, Any]], dict[str, Any]]
+    fixed: tuple[str, ...]
+    module: Callable[[Any, DataInfo], nn.Module]
+    fit: Callable[[Any, Graph, Report], None]
+    explainer: Callable[[str, Any, Graph], Explainer]
+    limits: Callable[[Any, DataInfo], list[str]]
+
+    def configure(self, graph: Graph, given: Mapping[str, Any]) -> BaseModel:
+        known = [name for name in self.config.model_fields if name not in self.fixed]
+        for name in given:
+            if name not in known:
+                raise InputError(f"{self.title} has no setting {name!r}. {choices(name, known)}")
+        try:
+            return self.config.model_validate(self.defaults(graph, given) | dict(given))
+        except ValidationError as error:
+            raise InputError(f"A setting of {self.title} is wrong: {described(error.errors())}") from None
+
+
+def _mapselect(title: str, question: str, scope: mapselect.Scope) -> Method:
+    return Method(
+        title=title,
+        question=question,
+        capabilities=("edges", "attention"),
+        tasks=("node-classification",),
+        config=mapselect.MapSelectConfig,
+        defaults=partial(mapselect.defaults, scope),
+        fixed=("scope",) if scope == "local" else ("scope", "relative"),
+        module=mapselect.MapSelect,
+        fit=mapselect.fit,
+        explainer=mapselect.MapSelectExplainer,
+        limits=mapselect.limits,
+    )
+
+
+METHODS = {
+    "mapselect-l": _mapselect("MapSelect-L", "Which links mattered to each node?", "local"),
+    "mapselect-g": _mapselect("MapSelect-G", "Which links mattered in the whole graph?", "global"),
+}
+
+
+def find_method(name: str) -> Method:
+    if name not in METHODS:
+        raise NotFoundError(f"There is no method named {name!r}. {choices(name, METHODS)}")
+    return METHODS[name]

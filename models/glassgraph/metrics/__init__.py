@@ -1,0 +1,1 @@
+"""Scores, as free functions of tensors."""

@@ -1,0 +1,36 @@
+"""Scores beside their random controls."""
+
+from collections.abc import Iterable
+from statistics import fmean
+from zlib import crc32
+
+import torch
+from torch import Tensor
+
+from glassgraph.schema import Score
+
+CONTROLS = 20
+"""Random rationales behind each control."""
+
+
+def seeded(name: str = "") -> torch.Generator:
+    """A CPU generator of its own for each name, so that a score does not depend on what was asked before."""
+    return torch.Generator("cpu").manual_seed(crc32(name.encode(errors="replace")))
+
+
+def beside_controls(values: Tensor) -> Score:
+    """From [1 + K]: the model's rationale, then K random ones."""
+    return Score(value=float(values[0]), random=float(values[1:].double().mean()))
+
+
+def not_applicable(why: str) -> Score:
+    return Score(value=None, random=None, note=f"Not applicable: {why}.")
+
+
+def mean_score(scores: Iterable[Score]) -> Score:
+    """The mean over those that apply."""
+    listed = list(scores)
+    pairs = [(s.value, s.random) for s in listed if s.value is not None and s.random is not None]
+    if not pairs:
+        return listed[0] if listed else not_applicable("there is nothing to score")
+    return Score(value=fmean(value for value, _ in pairs), random=fmean(random for _, random in pairs))

@@ -1,0 +1,129 @@
+"""SparseMAP with a budget: the Euclidean projection onto {0 <= mu <= 1, sum(mu) <= B}."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from glassgraph.errors import InputError
+
+_ROUNDING = 1e-12
+
+
+def sparsemap_budget(scores: Tensor, index: Tensor | None, budget: float | Tensor) -> Tensor:
+    """Solve `min ||mu - scores||^2` subject to `0 <= mu <= 1` and `sum(mu) <= budget`, in every group at once.
+
+    The answer is `clip(scores - tau, 0, 1)`, where `tau` is 0 if that fits the budget and otherwise spends it
+    exactly. The budget bounds mass, not count: tied scores share what is left. Differentiable in `scores`.
+
+    Args:
+        scores: [E], floating point.
+        index: [E], the group of each score, in any order; None for one group.
+        budget: one number for all groups, or [G], a number per group.
+
+    Returns:
+        [E], with the dtype and device of `scores`.
+    """
+    mask: Tensor = _Projection.apply(scores, *_checked(scores, index, budget))
+    return mask
+
+
+def budget_threshold(scores: Tensor, index: Tensor | None, budget: float | Tensor) -> Tensor:
+    """The `tau` of `sparsemap_budget` for each group, [G] in float64. Same arguments."""
+    pivot, lift = _solve(scores.detach().double(), *_checked(scores, index, budget))
+    return pivot - lift
+
+
+def _checked(scores: Tensor, index: Tensor | None, budget: float | Tensor) -> tuple[Tensor, Tensor]:
+    """The group of each score [E] and the budget of each group [G]."""
+    if scores.dim() != 1 or not scores.is_floating_point():
+        raise InputError(f"scores must be a vector of floats, not {scores.dtype} of shape {list(scores.shape)}.")
+    if not bool((scores < torch.inf).all()):
+        raise InputError("scores must not contain NaN or +inf.")
+    if index is None:
+        index = torch.zeros_like(scores, dtype=torch.long)
+    if index.shape != scores.shape or index.is_floating_point() or bool((index < 0).any()):
+        raise InputError("index must hold one non-negative integer for each score.")
+    groups = int(index.max()) + 1 if len(index) else 1
+    budgets = torch.as_tensor(budget, dtype=torch.float64, device=scores.device).detach()
+    if not bool((budgets >= 0).all()):
+        raise InputError("budget must be 0 or more.")
+    if budgets.dim() == 0:
+        budgets = budgets.expand(groups)
+    if budgets.dim() != 1 or (len(index) and len(budgets) < groups):
+        raise InputError(f"budget must be one number, or one for each of the {groups} groups.")
+    return index.long(), budgets
+
+
+def _sums(values: Tensor, index: Tensor, groups: int) -> Tensor:
+    return values.new_zeros(groups).index_add_(0, index, values)
+
+
+def _solve(z: Tensor, index: Tensor, budget: Tensor) -> tuple[Tensor, Tensor]:
+    """`tau` as `pivot - lift`, both [G]. Kept apart, they stay exact however large the scores are.
+
+    With the pivot at a group's ceil(B)-th largest score, the lift lies in [0, 1].
+    """
+    groups = len(budget)
+    binds = _sums(z.clamp(0, 1), index, groups) > budget
+    rivals = (binds[index] & (z > 0)).nonzero().squeeze(1)
+    if not len(rivals):
+        return z.new_zeros(groups), z.new_zeros(groups)
+    z, index = z[rivals], index[rivals]
+    pivot = _kth_largest(z, index, budget.ceil().clamp(1, len(z)).long())
+    lift = _lift((z - pivot[index]).clamp(-1, 1), index, budget)
+    return pivot.where(binds, 0), lift.where(binds, 0)
+
+
+def _kth_largest(z: Tensor, index: Tensor, k: Tensor) -> Tensor:
+    """Each group's k-th largest score, [G]; arbitrary for a group with fewer."""
+    if len(k) == 1:
+        return z.kthvalue(len(z) + 1 - int(k)).values.reshape(1)
+    order = z.argsort(descending=True)
+    order = order[index[order].argsort(stable=True)]
+    sizes = index.bincount(minlength=len(k))
+    return z[order[(sizes.cumsum(0) - sizes + k - 1).clamp(max=len(z) - 1)]]
+
+
+def _lift(gap: Tensor, index: Tensor, budget: Tensor) -> Tensor:
+    """The v in [0, 1] at which `clip(gap + v, 0, 1)` sums to the budget, [G].
+
+    That sum is piecewise linear in v, with at most one kink per score: a score above the pivot stops
+    growing at 1 - gap, and one below starts at -gap. Sorting the kinks finds the piece that holds the answer.
+    """
+    groups = len(budget)
+    above = gap >= 0
+    missing = budget - _sums(gap.clamp(min=0), index, groups)
+    slope = _sums((above & (gap < 1)).double(), index, groups)
+
+    kink = torch.where(above, 1 - gap, -gap)
+    inside = ((kink > 0) & (kink < 1)).nonzero().squeeze(1)
+    inside = inside[(2 * index[inside] + kink[inside]).argsort()]
+    kink, index, turn = kink[inside], index[inside], 1 - 2 * above[inside].double()
+
+    first = torch.searchsorted(index, index)
+    steps = torch.stack([turn, turn * kink])
+    earlier = steps.cumsum(1) - steps
+    turns, offsets = earlier - earlier[:, first]
+    passed = (slope[index] + turns) * kink - offsets < missing[index]
+    slope = slope + _sums(turn * passed, index, groups)
+    return ((missing + _sums(turn * kink * passed, index, groups)) / slope.clamp(min=1)).clamp(0, 1)
+
+
+class _Projection(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, scores: Tensor, index: Tensor, budget: Tensor) -> Tensor:
+        z = scores.double()
+        pivot, lift = _solve(z, index, budget)
+        mask = (z - pivot[index] + lift[index]).clamp(0, 1)
+        mask = mask.where(mask > _ROUNDING, 0).where(mask < 1 - _ROUNDING, 1)
+        ctx.save_for_backward((mask > 0) & (mask < 1), index, pivot > 0)
+        return mask.to(scores.dtype)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        free, index, binds = ctx.saved_tensors
+        gradient = gradients[0].where(free, 0)
+        count = _sums(free.to(gradient.dtype), index, len(binds)).clamp(min=1)
+        mean = (_sums(gradient, index, len(binds)) / count).where(binds, 0)
+        return (gradient - mean.index_select(0, index)).where(free, 0), None, None

@@ -1,0 +1,71 @@
+"""Products with mostly-zero matrices, such as bags of words."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+from torch.nn.functional import dropout
+
+
+def csr(starts: Tensor, columns: Tensor, values: Tensor, width: int) -> Tensor:
+    """A sparse [len(starts) - 1, width] matrix from CSR arrays that are known to be valid."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+        return torch.sparse_csr_tensor(
+            starts, columns, values, (len(starts) - 1, width), device=values.device, check_invariants=False
+        )
+
+
+def row_starts(rows: Tensor, height: int) -> Tensor:
+    """CSR offsets [height + 1] of entries whose rows [nnz] are given."""
+    return torch.cat([rows.new_zeros(1), rows.bincount(minlength=height).cumsum(0)])
+
+
+@dataclass(frozen=True)
+class SparseRows:
+    """A constant [N, D] matrix that also keeps its transpose's pattern, which the gradient of a product needs."""
+
+    starts: Tensor
+    columns: Tensor
+    values: Tensor
+    transposed_starts: Tensor
+    transposed_columns: Tensor
+    transposed_order: Tensor
+
+    @classmethod
+    def of(cls, dense: Tensor) -> Self:
+        rows, columns = dense.nonzero().T.contiguous()
+        order = columns.argsort(stable=True)
+        height, width = dense.shape
+        return cls(
+            row_starts(rows, height).int(),
+            columns.int(),
+            dense[rows, columns],
+            row_starts(columns, width).int(),
+            rows[order].int(),
+            order,
+        )
+
+    def dropout(self, rate: float) -> Self:
+        return replace(self, values=dropout(self.values, rate))
+
+    def __matmul__(self, weight: Tensor) -> Tensor:
+        """[N, D] @ [D, F], differentiable in `weight`."""
+        product: Tensor = _Product.apply(weight, self)
+        return product
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, weight: Tensor, rows: SparseRows) -> Tensor:
+        ctx.rows = rows
+        return csr(rows.starts, rows.columns, rows.values, len(weight)) @ weight.contiguous()
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        rows: SparseRows = ctx.rows
+        values = rows.values.index_select(0, rows.transposed_order)
+        transposed = csr(rows.transposed_starts, rows.transposed_columns, values, len(gradients[0]))
+        return transposed @ gradients[0].contiguous(), None

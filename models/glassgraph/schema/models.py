@@ -1,0 +1,97 @@
+"""What a model is, and what it can do."""
+
+from typing import Any, Literal
+
+from glassgraph.schema.scores import Performance
+from glassgraph.schema.vocabulary import Result, Task
+
+Capability = Literal["edges", "attention", "shape-functions"]
+BudgetUnit = Literal["edges per node", "share of each node's edges", "share of edges", "features"]
+
+
+class BudgetRange(Result):
+    unit: BudgetUnit
+    min: int = 0
+    max: int
+    """The budget that keeps everything. A count above it is accepted, and keeps everything too."""
+    default: int | float
+    share: bool
+    """True for a share from 0 to 1, false for a whole number."""
+    stops: list[int | float]
+    """The budgets that curves are measured at."""
+
+
+class DataInfo(Result):
+    """The graph that a model was trained on."""
+
+    name: str
+    task: Task
+    target: str
+    """The name of what is predicted."""
+    nodes: int
+    edges: int
+    """Directed edges: an undirected one counts twice."""
+    directed: bool
+    classes: list[str]
+    features: list[str]
+    ground_truth: bool
+    """Whether edges are marked as right explanations."""
+    fingerprint: str
+    catalogue: str | None
+    """The public data set to load; null if the checkpoint carries its graph."""
+    fold: int
+    warnings: list[str]
+
+
+class Example(Result):
+    """A view worth a first look."""
+
+    title: str
+    node: str
+    budget: int | float
+
+
+class ModelSummary(Result):
+    name: str
+    status: Literal["ready", "needs-data", "damaged"]
+    problem: str | None = None
+    """Why the model is not ready, and what to do."""
+    method: str | None = None
+    title: str | None = None
+    """The method's name in prose."""
+    recipe: str | None = None
+    question: str | None = None
+    """What this kind of model answers."""
+    capabilities: list[Capability] = []
+    examples: list[Example] = []
+
+
+class Models(Result):
+    models: list[ModelSummary]
+
+
+class ModelInfo(ModelSummary):
+    data: DataInfo
+    budget: BudgetRange
+    scores: Performance
+    """At the default budget."""
+    limits: list[str]
+    """What this model's explanations do not show."""
+    config: dict[str, Any]
+    seed: int
+    parameters: int
+    versions: dict[str, str]
+    """Of the libraries that trained it."""
+    fingerprint: str
+    """A SHA-256 of the weights."""
+    device: str
+
+
+class Health(Result):
+    status: Literal["ok"] = "ok"
+
+
+class Readiness(Health):
+    device: str
+    models: int
+    """Models that can answer now."""

@@ -1,0 +1,106 @@
+"""How far predictions and rationales can be trusted."""
+
+from glassgraph.schema.vocabulary import Result
+
+
+class Score(Result):
+    """A score of the model's rationale, beside that of a random rationale of the same size."""
+
+    value: float | None
+    """Null where the score does not apply; `note` says why."""
+    random: float | None
+    note: str | None = None
+
+
+class RationaleScores(Result):
+    agreement: Score
+    """How often the rationale alone gives the full prediction's label."""
+    sufficiency: Score
+    """The change in that label's probability with the rationale alone. 0 or more is sufficient."""
+    necessity: Score
+    """The fall in that label's probability when the rationale is removed and the rest is kept."""
+    rdt_fidelity: Score
+    """The share of 100 draws that keep the label when features outside the explanation turn to noise."""
+    entropy: Score
+    """Of the node-level explanation, in nats. Lower is more focused."""
+
+
+class TruthScores(Result):
+    """Against ground-truth edges; null where the data has none."""
+
+    precision: Score | None = None
+    """The share of retained edges that are ground truth."""
+    recall: Score | None = None
+    """The share of ground-truth edges that are retained."""
+
+
+class Fidelity(TruthScores, RationaleScores):
+    """One node's scores. Precision and recall count the edges within two steps of it."""
+
+    model: str
+    node: str
+    budget: int | float
+    warnings: list[str]
+
+
+class ClassScores(Result):
+    name: str
+    support: int
+    """Test items in the class."""
+    precision: float | None
+    recall: float | None
+    agreement: Score | None = None
+    """Over the scored sample's members of this class."""
+    sufficiency: Score | None = None
+    necessity: Score | None = None
+
+
+class Performance(Result):
+    """Predictions against test labels. Scores are null if there are none."""
+
+    tested: int
+    accuracy: float | None = None
+    balanced_accuracy: float | None = None
+    """The mean of the classes' recalls."""
+    majority_accuracy: float | None = None
+    """Of always answering the commonest training class."""
+    classes: list[ClassScores] = []
+    warnings: list[str] = []
+
+
+class Evaluation(TruthScores, RationaleScores, Performance):
+    """A model at one budget. Rationale scores are means over a seeded sample of test nodes."""
+
+    model: str
+    recipe: str
+    budget: int | float
+    sample: int
+    """Nodes behind the rationale scores."""
+    full_accuracy: float | None
+    """With every edge."""
+    random_accuracy: float | None
+    """With as many edges, chosen at random."""
+    edges_retained: float
+    """The share of directed edges whose mask is above 0. Self-loops are not counted."""
+    auc: Score | None = None
+    """Of the edge-level explanation against ground truth, pooled over 3-hop subgraphs."""
+    edge_accuracy: Score | None = None
+    """Of the edge-level explanation, thresholded at 0.5, against ground truth."""
+
+
+class CurvePoint(Result):
+    budget: int | float
+    accuracy: float | None
+    random_accuracy: float | None
+    """With a random choice of the same size."""
+    kept: int
+    """Directed edges whose mask is above 0."""
+
+
+class BudgetCurve(Result):
+    """Test accuracy as the budget grows."""
+
+    model: str
+    total: int
+    """What `kept` is out of."""
+    points: list[CurvePoint]

@@ -1,0 +1,83 @@
+"""Results about a whole graph."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from glassgraph.schema.vocabulary import Page, Result, Split
+
+
+class NodeQuery(Result):
+    """Which nodes to list. Filters add up, and concern the prediction with everything kept."""
+
+    q: str = ""
+    """Text that the id contains, in any letter case. An exact match comes first."""
+    misclassified: bool = False
+    unsure: bool = False
+    """Only nodes whose most probable class is under 60%."""
+    label: str | None = None
+    """The known class."""
+    predicted: str | None = None
+    split: Split | None = None
+    order: Literal["id", "least-sure", "most-sure"] = "id"
+    """`id` is the order of the input."""
+    offset: int = Field(0, ge=0, le=2**53)
+    limit: int = Field(50, ge=1, le=10_000)
+
+
+class NodeRow(Result):
+    id: str
+    label: str | None
+    """The known class, if there is one."""
+    predicted: str
+    confidence: float
+    split: Split
+
+
+class NodePage(Page):
+    nodes: list[NodeRow]
+
+
+class EdgeColumns(Page):
+    """A column per field, an entry per directed edge. Self-loops are always kept and are not listed."""
+
+    model: str
+    budget: int | float
+    source: list[str]
+    target: list[str]
+    mask: list[float]
+
+
+class MaskPage(EdgeColumns):
+    retained: int
+    """Edges of the whole graph whose mask is above 0."""
+
+
+class AttentionPage(EdgeColumns):
+    attention: list[list[float]]
+    """A column per layer, averaged over the heads."""
+    importance: list[float]
+    """The edge-level explanation: the layers' mean."""
+
+
+class Overview(Result):
+    """The graph laid out in the plane, or its best-connected part if it is large. Positions span 0 to 1."""
+
+    model: str
+    total_nodes: int
+    total_edges: int
+    id: list[str]
+    x: list[float]
+    y: list[float]
+    predicted: list[str]
+    """With every edge."""
+    source: list[int]
+    """Positions in `id`."""
+    target: list[int]
+    ground_truth: list[bool] | None
+
+
+class OverviewMask(Result):
+    budget: int | float
+    retained: list[int]
+    """Positions among the overview's edges."""

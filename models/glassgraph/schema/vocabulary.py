@@ -1,0 +1,46 @@
+"""The base of every result type, and the words that they share."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Task = Literal["node-classification", "node-regression", "graph-classification"]
+Unit = Literal["node", "graph"]
+Split = Literal["train", "val", "test", "none"]
+SPLITS: tuple[Split, ...] = ("train", "val", "test", "none")
+
+
+def percent(share: float) -> str:
+    """A whole percentage that never rounds to certainty."""
+    if 0.995 <= share < 1:
+        return ">99%"
+    return "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+class Result(BaseModel):
+    """Attribute docstrings become the descriptions in the API's documentation."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True, allow_inf_nan=False)
+
+
+class Page(Result):
+    """A window on a longer list."""
+
+    total: int
+    """Entries in the whole list."""
+    offset: int
+    """Entries before this page."""
+
+
+class Problem(Result):
+    """An error, as RFC 9457 describes it."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    """The cause and the remedy."""
