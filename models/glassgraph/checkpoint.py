@@ -153,7 +153,9 @@ def public_graph(data: DataInfo, download: bool) -> Graph:
 
 
 def _damaged(folder: Path, cause: str) -> CheckpointError:
-    return CheckpointError(f"The checkpoint {folder.resolve().name!r} is damaged: {cause} Restore it, or train it again.")
+    return CheckpointError(
+        f"The checkpoint {folder.resolve().name!r} is damaged: {cause} Restore it, or train it again."
+    )
 
 
 def _read_manifest(folder: Path) -> Manifest:

@@ -39,11 +39,14 @@ class Method:
     explainer: Callable[[str, Any, Graph], Explainer]
     limits: Callable[[Any, DataInfo], list[str]]
 
-    def configure(self, graph: Graph, given: Mapping[str, Any]) -> BaseModel:
+    def check_names(self, given: Mapping[str, Any]) -> None:
         known = [name for name in self.config.model_fields if name not in self.fixed]
         for name in given:
             if name not in known:
                 raise InputError(f"{self.title} has no setting {name!r}. {choices(name, known)}")
+
+    def configure(self, graph: Graph, given: Mapping[str, Any]) -> BaseModel:
+        self.check_names(given)
         try:
             return self.config.model_validate(self.defaults(graph, given) | dict(given))
         except ValidationError as error:

@@ -49,7 +49,7 @@ class Model:
         self._evaluation = lru_cache(64)(partial(evaluation.evaluate, self.explainer, manifest.config["recipe"]))
 
     def __repr__(self) -> str:
-        return f"Model({self.name!r}, method={self.manifest.method!r}, recipe={self.info.recipe!r}, device={str(self.device)!r})"
+        return f"Model({self.name!r}, method={self.manifest.method!r}, recipe={self.info.recipe!r})"
 
     @cached_property
     def info(self) -> schema.ModelInfo:
@@ -70,7 +70,12 @@ class Model:
         return self.explainer.explain(self.graph.position(node), self._budget(budget), include_dropped, limit)
 
     def explain_many(
-        self, nodes: Iterable[str | int], budget: float | None = None, *, include_dropped: bool = False, limit: int = NODE_LIMIT
+        self,
+        nodes: Iterable[str | int],
+        budget: float | None = None,
+        *,
+        include_dropped: bool = False,
+        limit: int = NODE_LIMIT,
     ) -> list[schema.Explanation]:
         """`explain` for each node, in order."""
         return [self.explain(node, budget, include_dropped=include_dropped, limit=limit) for node in nodes]

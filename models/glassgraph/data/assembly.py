@@ -101,7 +101,8 @@ def _edges(
         notes.append(f"Duplicate edges merged: {repeats:,}.")
 
     def both_ways(keys: Tensor) -> Tensor:
-        return torch.cat([keys, keys % nodes * nodes + keys // nodes]).unique()
+        merged: Tensor = torch.cat([keys, keys % nodes * nodes + keys // nodes]).unique()
+        return merged
 
     if not directed:
         symmetric = both_ways(keys)

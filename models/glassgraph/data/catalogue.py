@@ -47,11 +47,7 @@ PUBLIC = {
     "actor": NodeSet(geom_gcn("Actor", None, "Actor/raw", "film"), folds=10),
     "amazon-photo": NodeSet(
         Files(
-            "Amazon",
-            "Photo",
-            "Amazon/Photo/raw",
-            ("amazon_electronics_photo.npz",),
-            "github.com/shchur/gnn-benchmark",
+            "Amazon", "Photo", "Amazon/Photo/raw", ("amazon_electronics_photo.npz",), "github.com/shchur/gnn-benchmark"
         ),
         (
             "Film Photography",

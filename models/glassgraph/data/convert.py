@@ -73,7 +73,7 @@ def from_networkx(graph: Any, label: str | None = None, directed: bool | None = 
     split = _split(table.pop("split")) if "split" in table else None
     columns: dict[str, Any] = {}
     unused = []
-    for name in table:
+    for name in table.columns:
         found = _numbers(name, table[name])
         columns |= found
         if not found:

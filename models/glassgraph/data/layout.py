@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy.sparse import coo_array, csr_matrix, diags_array
+from scipy.spatial import KDTree
 from torch import Tensor
 
 from glassgraph.data.graph import Graph
@@ -47,7 +48,7 @@ def _cached_positions(size: int, ends: NDArray[np.int64]) -> NDArray[np.float64]
         if stored.shape == (size, 2) and np.isfinite(stored).all():
             return stored
     positions = _few(size, ends) if size <= _FEW_NODES or not ends.size else _many(size, ends)
-    positions = positions - positions.min(0)
+    positions -= positions.min(0)
     positions /= max(positions.max(), 1e-9)
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -72,4 +73,24 @@ def _many(size: int, ends: NDArray[np.int64]) -> NDArray[np.float64]:
     rows = diags_array(1 / np.maximum(links.sum(1), 1)) @ links
     affinities = PrecomputedAffinities(csr_matrix((rows + rows.T) / (2 * rows.sum())), normalize=False)
     start = np.random.RandomState(0).normal(scale=1e-4, size=(size, 2))
-    return np.array(TSNE(random_state=0, n_iter=300).fit(affinities=affinities, initialization=start), np.float64)
+    places = np.array(TSNE(random_state=0, n_iter=300).fit(affinities=affinities, initialization=start), np.float64)
+    return _unfolded(places, np.stack(links.nonzero()))
+
+
+def _unfolded(places: NDArray[np.float64], ends: NDArray[np.int64]) -> NDArray[np.float64]:
+    """t-SNE squeezes small patterns into points. Short-range forces open them up, and leave the rest in place."""
+    size = len(places)
+    spread = (places - places.mean(0)) / places.std(0).clip(1e-9) * [1.25, 0.8] * 0.55 * np.sqrt(size)
+    points = (spread + np.random.RandomState(0).normal(scale=0.02, size=(size, 2))) @ np.array([1, 1j])
+    short = ends[:, np.abs(points[ends[0]] - points[ends[1]]) < 2]
+    pull = 1 / np.bincount(short[0], minlength=size)[short[0]]
+    for step in np.geomspace(0.5, 0.05, 200):
+        near = KDTree(np.column_stack([points.real, points.imag])).query_pairs(2.2, output_type="ndarray").T
+        force = np.zeros(size, dtype=complex)
+        apart = points[near[0]] - points[near[1]]
+        push = 0.25 * apart * (2.2 / np.abs(apart).clip(1e-6) - 1)
+        np.add.at(force, near.ravel(), np.concatenate([push, -push]))
+        apart = points[short[0]] - points[short[1]]
+        np.add.at(force, short[0], 2.5 * pull * apart * (0.8 / np.abs(apart).clip(1e-6) - 1))
+        points += step * force / np.abs(force).clip(min=1)
+    return np.column_stack([points.real, points.imag])

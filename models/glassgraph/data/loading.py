@@ -11,9 +11,7 @@ from glassgraph.data.graph import Graph
 from glassgraph.errors import InputError
 
 
-def load_graph(
-    source: Any, *, label: str | None = None, directed: bool | None = None, fold: int = 0
-) -> Graph:
+def load_graph(source: Any, *more: Any, label: str | None = None, directed: bool | None = None, fold: int = 0) -> Graph:
     """Read a catalogue name, a PyG `Data` or a networkx graph.
 
     Args:
@@ -21,6 +19,8 @@ def load_graph(
         directed: whether edges have a direction. Left out, the source decides.
         fold: which split to use, where the source has several.
     """
+    if more:
+        raise InputError("Give one graph: a catalogue name, a PyG Data or a networkx graph.")
     if isinstance(source, Graph | str | os.PathLike):
         if label is not None or directed is not None:
             raise InputError("A catalogue set or a Graph has its own labels and direction: leave both out.")

@@ -40,7 +40,8 @@ class Adjacency:
 
     def edges_into(self, nodes: Positions) -> Positions:
         first, sizes = self.starts[nodes], self.starts[nodes + 1] - self.starts[nodes]
-        return np.repeat(first - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
+        edges: Positions = np.repeat(first - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
+        return edges
 
     def edges_among(self, nodes: Positions) -> Positions:
         edges = self.edges_into(nodes)

@@ -95,7 +95,8 @@ def _check(graph: Graph, data: DataInfo) -> None:
         "edges": graph.edge_index.shape == (2, data.edges)
         and _within(graph.edge_index, 0, nodes)
         and bool(((target * nodes + source).diff() > 0).all() & (source != target).all()),
-        "labels": graph.y.shape == (items,) and (graph.y.is_floating_point() or _within(graph.y, -1, len(data.classes))),
+        "labels": graph.y.shape == (items,)
+        and (graph.y.is_floating_point() or _within(graph.y, -1, len(data.classes))),
         "split": graph.split.shape == (items,) and _within(graph.split, 0, len(SPLITS)),
         "ground truth": graph.edge_truth is None or graph.edge_truth.shape == (data.edges,),
         "graphs": graph.membership is None or _within(graph.membership, 0, items),

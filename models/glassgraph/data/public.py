@@ -40,8 +40,10 @@ class Files:
 
     def remedy(self) -> str:
         places = " or ".join(str(root / self.folder) for root in self._roots())
-        elsewhere = "" if os.environ.get("GLASSGRAPH_DATA") else (
-            f", or set GLASSGRAPH_DATA to a folder that has them under {self.folder}"
+        elsewhere = (
+            ""
+            if os.environ.get("GLASSGRAPH_DATA")
+            else (f", or set GLASSGRAPH_DATA to a folder that has them under {self.folder}")
         )
         return f"Put the files {', '.join(self.names)} (from {self.origin}) in {places}{elsewhere}."
 

@@ -40,7 +40,7 @@ class Listing:
             items = items[np.argsort(sign * self.confidence[items], kind="stable")]
         if wanted := query.q.strip().casefold():
             names = self.searched.iloc[items]
-            exact, partial = (names == wanted).to_numpy(), names.str.contains(wanted, regex=False).to_numpy(bool)
+            exact, partial = ((names == wanted).to_numpy(), names.str.contains(wanted, regex=False).to_numpy(bool))
             items = np.concatenate([items[exact], items[partial & ~exact]])
         rows = [self._row(item) for item in items[query.offset : query.offset + query.limit].tolist()]
         return NodePage(total=len(items), offset=query.offset, nodes=rows)

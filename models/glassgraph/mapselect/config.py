@@ -67,7 +67,10 @@ def defaults(scope: Scope, graph: Graph, given: Mapping[str, Any]) -> dict[str, 
     elif homophily(graph) < 0.4:
         chosen |= {"root": True}
     if not graph.featureless:
-        chosen |= {"sharpen": 4.0, "restarts": 2, "selector_width": 64, "selector_epochs": 400}
+        # With many columns, restarts all end alike and one long run does better. Large graphs get fewer steps.
+        restarts = 3 if len(graph.features) < 100 else 1
+        steps = min(max(20_000_000 // max(graph.num_edges, 1), 150), 800) // restarts
+        chosen |= {"sharpen": 4.0, "restarts": restarts, "selector_width": 64, "selector_epochs": max(steps, 100)}
     return chosen
 
 

@@ -55,7 +55,9 @@ class MapSelectExplainer(EdgeExplainer):
     def explain(self, item: int, budget: float, include_dropped: bool, limit: int) -> Explanation:
         rationale = Rationale(self.engine, self.graph, item, budget)
         nodes, edges, omitted = rationale.listed(self.predicted, include_dropped, limit)
-        budgeted, full, empty = map(self.prediction, (rationale.logits, self.full_logits[item], self.empty_logits[item]))
+        budgeted, full, empty = map(
+            self.prediction, (rationale.logits, self.full_logits[item], self.empty_logits[item])
+        )
         return Explanation(
             model=self.name,
             node=self.graph.ids[item],
@@ -87,7 +89,9 @@ class MapSelectExplainer(EdgeExplainer):
 
 def _budget_range(config: MapSelectConfig, graph: Graph) -> BudgetRange:
     if config.share:
-        return share_range("share of edges" if config.scope == "global" else "share of each node's edges", config.budget)
+        return share_range(
+            "share of edges" if config.scope == "global" else "share of each node's edges", config.budget
+        )
     return count_range("edges per node", int(config.budget), int(graph.degree[:, 0].max()))
 
 

@@ -52,8 +52,7 @@ class MaskedGATv2(nn.Module):
         sending, receiving, *root = projected.unflatten(-1, (-1, self.heads, self.width)).unbind(-3)
         sent, own, receiving = sending.index_select(0, source), sending[:receivers], receiving[:receivers]
         scores = PerEdge(
-            pair_scores(sent, receiving.index_select(0, target), self.vector),
-            pair_scores(own, receiving, self.vector),
+            pair_scores(sent, receiving.index_select(0, target), self.vector), pair_scores(own, receiving, self.vector)
         )
         return Messages(scores, sent, own, root[0][:receivers] if root else None, target)
 

@@ -57,7 +57,7 @@ class Rationale:
             )
             for local, node in zip(chosen.tolist(), self.nodes[chosen].tolist(), strict=True)
         ]
-        return nodes, self._described(edges), Size(nodes=len(ranked) - len(chosen), edges=len(every) - len(edges))
+        return (nodes, self._described(edges), Size(nodes=len(ranked) - len(chosen), edges=len(every) - len(edges)))
 
     def _ranked(self) -> Positions:
         """The centre, the rationale, then the rest. Any first few of them are connected."""
@@ -73,7 +73,13 @@ class Rationale:
         graph, adjacency = self.graph, self.engine.adjacency
         mask, attention = self._mask_and_attention(edges)
         truth = [None] * len(edges) if graph.edge_truth is None else graph.edge_truth.numpy()[edges].tolist()
-        columns = adjacency.source[edges], adjacency.target[edges], mask, attention, np.isin(edges, self.edges[self.used])
+        columns = (
+            adjacency.source[edges],
+            adjacency.target[edges],
+            mask,
+            attention,
+            np.isin(edges, self.edges[self.used]),
+        )
         return [
             ExplainedEdge(
                 source=graph.ids[source],

@@ -36,7 +36,7 @@ class Scorer:
             "sufficiency": beside_controls(fidelity.sufficiency(probabilities, full)),
             "necessity": beside_controls(fidelity.necessity(rest[1:], full)),
             "entropy": beside_controls(fidelity.entropy(alone.importance)),
-            "rdt_fidelity": not_applicable("the features are constant, so noise changes nothing")
+            "rdt_fidelity": not_applicable("no feature varies, so there is no noise")
             if graph.featureless
             else self._rdt(near, budget, alone.importance, int(alone.logits[0].argmax()), random),
         }
@@ -52,7 +52,9 @@ class Scorer:
             )
         return scores
 
-    def _rdt(self, near: Neighbourhood, budget: float, importance: Tensor, label: int, random: torch.Generator) -> Score:
+    def _rdt(
+        self, near: Neighbourhood, budget: float, importance: Tensor, label: int, random: torch.Generator
+    ) -> Score:
         """The controls share another 100 draws. `importance` is [1 + CONTROLS, n]."""
         controls = importance[1:].repeat_interleave(RDT_DRAWS // CONTROLS, dim=0)
         weights = torch.cat([importance[:1].expand(RDT_DRAWS, -1), controls]).T

@@ -62,7 +62,8 @@ class Selector(nn.Module):
             return (((raw - mean) / deviation + shift) / temperature).clamp(min=1)
         if self.config.scope == "global":
             return raw.clamp(max=_LARGEST_EXPONENT).exp() / temperature
-        loops = pair_scores(*projected.unsqueeze(-2).chunk(2, dim=-1), self.vector)
+        sent, received = projected.unsqueeze(-2).chunk(2, dim=-1)
+        loops = pair_scores(sent, received, self.vector)
         return masked_softmax(PerEdge(raw.unsqueeze(-1), loops), edge_index[1], None).edges[..., 0] / temperature
 
     def mask(self, scores: Tensor, target: Tensor, budget: float) -> Tensor:

@@ -1,5 +1,6 @@
 """The two training recipes. Neither reads test labels or ground-truth edges."""
 
+import math
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 
@@ -101,7 +102,7 @@ class _Trainer:
     def _budget(self, quantile: float) -> float:
         """Budgets to train on. Tight ones come up most, since that is where the choice of edges matters."""
         if self.config.share:
-            return 0.05 + 0.55 * quantile
+            return 0.08 * math.pow(7.5, quantile)
         return float(int(5**quantile))
 
     def _mask(self, budget: float, temperature: float) -> Tensor:

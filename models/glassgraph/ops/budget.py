@@ -24,7 +24,7 @@ def sparsemap_budget(scores: Tensor, index: Tensor | None, budget: float | Tenso
     Returns:
         [E], with the dtype and device of `scores`.
     """
-    mask: Tensor = _Projection.apply(scores, *_checked(scores, index, budget))
+    mask: Tensor = _Projection.apply(scores, *_checked(scores, index, budget))  # type: ignore[no-untyped-call]
     return mask
 
 

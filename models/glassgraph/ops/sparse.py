@@ -53,7 +53,7 @@ class SparseRows:
 
     def __matmul__(self, weight: Tensor) -> Tensor:
         """[N, D] @ [D, F], differentiable in `weight`."""
-        product: Tensor = _Product.apply(weight, self)
+        product: Tensor = _Product.apply(weight, self)  # type: ignore[no-untyped-call]
         return product
 
 

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from pydantic import Field
+
 from glassgraph.schema.scores import Performance
 from glassgraph.schema.vocabulary import Result, Task
 
@@ -62,8 +64,8 @@ class ModelSummary(Result):
     recipe: str | None = None
     question: str | None = None
     """What this kind of model answers."""
-    capabilities: list[Capability] = []
-    examples: list[Example] = []
+    capabilities: list[Capability] = Field(default_factory=list)
+    examples: list[Example] = Field(default_factory=list)
 
 
 class Models(Result):

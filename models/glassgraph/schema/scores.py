@@ -1,5 +1,7 @@
 """How far predictions and rationales can be trusted."""
 
+from pydantic import Field
+
 from glassgraph.schema.vocabulary import Result
 
 
@@ -64,8 +66,8 @@ class Performance(Result):
     """The mean of the classes' recalls."""
     majority_accuracy: float | None = None
     """Of always answering the commonest training class."""
-    classes: list[ClassScores] = []
-    warnings: list[str] = []
+    classes: list[ClassScores] = Field(default_factory=list)
+    warnings: list[str] = Field(default_factory=list)
 
 
 class Evaluation(TruthScores, RationaleScores, Performance):

@@ -10,17 +10,6 @@ Split = Literal["train", "val", "test", "none"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test", "none")
 
 
-def percent(share: float) -> str:
-    """A whole percentage that never rounds to certainty."""
-    if 0.995 <= share < 1:
-        return ">99%"
-    return "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 class Result(BaseModel):
     """Attribute docstrings become the descriptions in the API's documentation."""
 

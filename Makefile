@@ -1,0 +1,42 @@
+# Every target sets up what it needs, in .venv.
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+
+.PHONY: demo test lint format checkpoints constraints
+
+demo: .venv/.runtime
+	@$(BIN)/glassgraph serve --port $(PORT)
+
+test: lint
+	scripts/ensure-chromium $(BIN)/python
+	$(BIN)/pytest
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/.dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+# MODELS="cora-mapselect-l ..." rebuilds only those.
+checkpoints: .venv/.runtime
+	$(BIN)/python scripts/build_checkpoints.py $(MODELS)
+
+# Pins what is installed now. CUDA packages and local version tags are left out, since they differ by machine.
+constraints: .venv/.dev
+	$(BIN)/pip freeze --exclude-editable | grep -viE '^(nvidia|cuda|triton)' | sed 's/+.*//' > constraints.txt
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.runtime: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --disable-pip-version-check -c constraints.txt -e .
+	@touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	@touch .venv/.runtime $@

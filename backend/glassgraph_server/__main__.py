@@ -1,0 +1,3 @@
+from glassgraph_server.cli import main
+
+main()

@@ -1,0 +1,53 @@
+"""The REST service."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from glassgraph_server import problems
+from glassgraph_server.routes import edges, explanations, health, models, nodes, scores
+from glassgraph_server.settings import Settings
+from glassgraph_server.store import ModelStore
+
+PREFIX = "/api/v1"
+_DESCRIPTION = """Why a graph model said what it said.
+
+Start with `GET /api/v1/models`, then ask a model for a node's `explanation`.
+Node ids are strings and may hold any character, so they go in the query or the body.
+Errors are `application/problem+json`, and their `detail` names the cause and the remedy.
+"""
+
+
+def create_app(settings: Settings | None = None, pages: ASGIApp | None = None) -> FastAPI:
+    """The API with its models loaded and checked. `pages` answers every path that is not the API's."""
+    app = FastAPIOffline(
+        title="glassgraph",
+        version=version("glassgraph"),
+        description=_DESCRIPTION,
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
+    )
+    app.state.store = ModelStore.of(settings or Settings())
+    app.state.store.summaries()
+    problems.handle_errors(app)
+    for resource in (models, nodes, explanations, scores, edges):
+        app.include_router(resource.router, prefix=PREFIX, responses=problems.RESPONSES)
+    app.include_router(health.router, prefix=PREFIX)
+    # Also at the root, where probes tend to look.
+    app.include_router(health.router, include_in_schema=False)
+    not_found = app.router.default
+
+    # A fallback and not a mount, so that a wrong path or method under /api is still the API's error.
+    async def unrouted(scope: Scope, receive: Receive, send: Send) -> None:
+        if pages and scope["type"] == "http" and not f"{scope['path']}/".startswith("/api/"):
+            await pages(scope, receive, send)
+        elif scope["path"] == "/":
+            await RedirectResponse("docs")(scope, receive, send)
+        else:
+            await not_found(scope, receive, send)
+
+    app.router.default = unrouted
+    return app

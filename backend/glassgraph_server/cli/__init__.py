@@ -1,0 +1,45 @@
+"""The `glassgraph` command. Each command imports torch only when it runs, which keeps `--help` quick."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from glassgraph.errors import GlassgraphError
+from glassgraph_server.cli import answering, serving, training
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (
+    serving.serve,
+    serving.ui,
+    training.train,
+    answering.explain,
+    answering.predict,
+    answering.export,
+    answering.evaluate,
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"glassgraph {version('glassgraph')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Train graph models that explain themselves, and find out why they said what they said."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="glassgraph")
+    except GlassgraphError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)

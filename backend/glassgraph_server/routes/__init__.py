@@ -1,0 +1,1 @@
+"""A router per resource. Routes only pass arguments on to the Model."""

@@ -1,0 +1,43 @@
+"""The whole graph."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from glassgraph.schema import AttentionPage, MaskPage, Overview, OverviewMask
+from glassgraph_server.routes.arguments import Budget, Served
+
+router = APIRouter(prefix="/models/{model}", tags=["whole graph"])
+
+_PAGE = 20_000
+Offset = Annotated[int, Query(ge=0, le=2**53, description="Edges to skip.")]
+Limit = Annotated[int, Query(ge=1, le=1_000_000, description="Edges in the page.")]
+RetainedOnly = Annotated[bool, Query(description="Leave out the edges whose mask is 0.")]
+
+
+@router.get("/mask")
+def mask(
+    served: Served, budget: Budget = None, retained_only: RetainedOnly = False, offset: Offset = 0, limit: Limit = _PAGE
+) -> MaskPage:
+    """Every directed edge's mask, in columns."""
+    return served.mask(budget, retained_only=retained_only, offset=offset, limit=limit)
+
+
+@router.get("/attention")
+def attention(
+    served: Served, budget: Budget = None, retained_only: RetainedOnly = False, offset: Offset = 0, limit: Limit = _PAGE
+) -> AttentionPage:
+    """Every directed edge's attention per layer, and the edge-level explanation, in columns."""
+    return served.attention(budget, retained_only=retained_only, offset=offset, limit=limit)
+
+
+@router.get("/overview")
+def overview(served: Served) -> Overview:
+    """The graph laid out for drawing, or its best-connected part. The first call takes some seconds."""
+    return served.overview()
+
+
+@router.get("/overview-mask")
+def overview_mask(served: Served, budget: Budget = None) -> OverviewMask:
+    """Which of the overview's edges a budget retains."""
+    return served.overview_mask(budget)

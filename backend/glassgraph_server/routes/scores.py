@@ -1,0 +1,36 @@
+"""How far to trust a rationale and a model."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from glassgraph.model import SAMPLE
+from glassgraph.schema import BudgetCurve, Evaluation, Fidelity
+from glassgraph_server.routes.arguments import Budget, Node, Served
+
+router = APIRouter(prefix="/models/{model}", tags=["scores"])
+
+
+@router.get("/fidelity")
+def fidelity(served: Served, node: Node, budget: Budget = None) -> Fidelity:
+    """A node's scores, each beside those of random rationales of the same size."""
+    return served.fidelity(node, budget)
+
+
+@router.get("/curve")
+def curve(
+    served: Served,
+    budget: Annotated[list[float] | None, Query(max_length=200, description="Left out, every stop.")] = None,
+) -> BudgetCurve:
+    """Test accuracy as the budget grows, beside a random choice of the same size."""
+    return served.curve(budget)
+
+
+@router.get("/evaluation")
+def evaluation(
+    served: Served,
+    budget: Budget = None,
+    sample: Annotated[int, Query(ge=1, le=SAMPLE, description="Test nodes behind the rationale scores.")] = SAMPLE,
+) -> Evaluation:
+    """Test accuracy and the means of all scores. It takes seconds."""
+    return served.evaluate(budget, sample=sample)

@@ -1,0 +1,33 @@
+# The pages are at http://localhost:8050, and the API at http://localhost:8000/docs.
+services:
+  api:
+    build: .
+    command: ["glassgraph", "serve", "--no-ui"]
+    environment:
+      GLASSGRAPH_HOST: 0.0.0.0
+      GLASSGRAPH_PORT: "8000"
+      GLASSGRAPH_CACHE: /cache
+    ports:
+      - "127.0.0.1:8000:8000"
+    volumes:
+      - cache:/cache
+    healthcheck:
+      test: ["CMD", "python", "-c", "import httpx; httpx.get('http://127.0.0.1:8000/api/v1/health/ready', trust_env=False).raise_for_status()"]
+      interval: 5s
+      start_period: 90s
+
+  ui:
+    build: .
+    command: ["glassgraph", "ui", "--api", "http://api:8000"]
+    environment:
+      GLASSGRAPH_HOST: 0.0.0.0
+      GLASSGRAPH_PORT: "8050"
+      GLASSGRAPH_PUBLIC_API: http://localhost:8000
+    ports:
+      - "127.0.0.1:8050:8050"
+    depends_on:
+      api:
+        condition: service_healthy
+
+volumes:
+  cache:

@@ -1,0 +1,37 @@
+"""The view, as the URL holds it."""
+
+from typing import Any, Literal, Self
+from urllib.parse import parse_qsl, urlencode
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from glassgraph.schema import Split
+
+
+class Address(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    model: str | None = None
+    node: str | None = None
+    budget: float | None = None
+    view: Literal["near", "whole"] = "near"
+    layer: Literal["mean", "1", "2"] = "mean"
+    q: str = ""
+    misclassified: bool = False
+    unsure: bool = False
+    label: str | None = None
+    split: Split | None = None
+
+    @classmethod
+    def parse(cls, query: str) -> Self:
+        """A part that makes no sense falls back to its default, and the rest of the link still works."""
+        parts: dict[str, Any] = dict(parse_qsl(query.removeprefix("?")))
+        try:
+            return cls.model_validate(parts)
+        except ValidationError as error:
+            wrong = {problem["loc"][0] for problem in error.errors()}
+            return cls.model_validate({name: value for name, value in parts.items() if name not in wrong})
+
+    @property
+    def link(self) -> str:
+        return "?" + urlencode(self.model_dump(exclude_defaults=True))

@@ -1,0 +1,75 @@
+"""The web app: a shell, and a page that is drawn from the URL."""
+
+from typing import Any
+
+import flask
+from dash import ClientsideFunction, Dash, Input, Output, dcc, html
+from dash.development.base_component import Component
+
+from glassgraph.schema import ModelInfo, ModelSummary
+from glassgraph_ui.address import Address
+from glassgraph_ui.client import Api, ApiError, route
+from glassgraph_ui.pages import explore, explore_callbacks, unavailable
+from glassgraph_ui.panels.header import header
+
+# The first screen: a model that needs no download and shows a pattern that anyone can recognise.
+_FIRST_MODEL = "ba-shapes-mapselect-g"
+_DOWNLOADS = ("explanation", "fidelity", "budget-path", "curve", "attention")
+
+
+def create_app(api_url: str, public_api: str = "") -> Dash:
+    """`public_api` is where a browser reaches the API; empty if that is where it reaches the pages."""
+    api = Api(api_url)
+    app = Dash(__name__, title="glassgraph", update_title="", suppress_callback_exceptions=True)
+    app.index_string = app.index_string.replace("<html>", '<html lang="en">').replace(
+        "{%favicon%}", '<link rel="icon" href="assets/logo.svg">'
+    )
+    public = public_api.rstrip("/").removesuffix("/api/v1")
+    shell = [dcc.Store(id="address"), html.Div(html.P("Loading…", className="notice"), id="page")]
+    app.layout = html.Div(shell, id="shell", **{"data-api": public})  # type: ignore[arg-type]
+    app.clientside_callback(ClientsideFunction("view", "address"), Output("address", "data"), Input("shell", "id"))
+
+    @app.callback(Output("page", "children"), Input("address", "data"), prevent_initial_call=True)
+    def show(location: dict[str, Any]) -> Component:
+        # A new key makes React build the page afresh, so that nothing of the last one lingers.
+        return html.Div(
+            _page(api, Address.parse(location["query"]), public), key=str(location["visit"]), className="page"
+        )
+
+    explore_callbacks.register(app, api)
+    unavailable.register(app, api)
+    _serve_numbers(app.server, api)
+    return app
+
+
+def _page(api: Api, address: Address, public_api: str) -> list[Component]:
+    models: list[ModelSummary] = []
+    name = address.model
+    try:
+        models = api.models().models
+        if not name and not models:
+            return [header(models, name, public_api), unavailable.no_models()]
+        name = name or min(models, key=lambda model: (model.status != "ready", model.name != _FIRST_MODEL)).name
+        info = api.get(ModelInfo, name)
+        body = explore.page(info, address) if info.status == "ready" else unavailable.needs_data(info)
+    except ApiError as error:
+        body = unavailable.failed(error)
+    return [header(models, name, public_api), body]
+
+
+def _serve_numbers(server: flask.Flask, api: Api) -> None:
+    """Downloads go through the pages' own host, since a browser may not be able to reach the API's."""
+
+    @server.get("/numbers/<resource>")
+    def numbers(resource: str) -> flask.Response:
+        if resource not in _DOWNLOADS:
+            flask.abort(404)
+        arguments = flask.request.args.to_dict(flat=False)
+        model = arguments.pop("model", [""])[0]
+        arguments.pop("resource", None)
+        try:
+            content = api.request("GET", route(model, resource, **arguments)).content
+        except ApiError as error:
+            return flask.Response(str(error), 502 if error.unreachable else 400, mimetype="text/plain")
+        attachment = {"Content-Disposition": f"attachment; filename={resource}.json"}
+        return flask.Response(content, headers=attachment, mimetype="application/json")

@@ -1,0 +1,16 @@
+// "Copy as curl".
+document.addEventListener("click", async (event) => {
+  const button = event.target.closest("[data-curl]");
+  if (!button) return;
+  const api = document.getElementById("shell").dataset.api || location.origin;
+  const command = `curl '${(api + button.dataset.curl).replaceAll("'", "%27")}'`;
+  try {
+    await navigator.clipboard.writeText(command);
+  } catch {
+    // Browsers offer the clipboard on HTTPS and loopback only.
+    prompt("Copy this command:", command);
+    return;
+  }
+  button.classList.add("copied");
+  setTimeout(() => button.classList.remove("copied"), 1200);
+});

@@ -1,0 +1,171 @@
+// The view's state, kept in step with the URL, and the requests that it causes.
+(() => {
+  const SETTLE_MS = 120;
+  const RETRY_MS = 2000;
+  const LOST_MS = 15000;
+  const set = (id, props) => window.dash_clientside.set_props(id, props);
+  const element = (id) => document.getElementById(id);
+  const highlight = document.head.appendChild(document.createElement("style"));
+  let serial = 0;
+  let page = null; // All that is forgotten when another page is shown.
+
+  const address = () => ({ query: location.search, visit: ++serial });
+
+  function load() {
+    clearTimeout(page?.timer);
+    page = null;
+    set("address", { data: address() });
+  }
+
+  // Only a new node is a step in the history: a drag of the slider would flood it.
+  function remember(parts, step = false) {
+    const query = new URLSearchParams(location.search);
+    for (const [name, value] of Object.entries(parts)) {
+      if (value === null || value === undefined || value === "") query.delete(name);
+      else query.set(name, value);
+    }
+    if (`?${query}` !== location.search) history[step ? "pushState" : "replaceState"](null, "", `?${query}`);
+  }
+
+  function rememberView(step = false) {
+    const { node, budget, view, layer } = page.wanted;
+    const model = page.context.info.name;
+    remember({ model, node, budget, view: view === "near" ? null : view, layer: layer === "mean" ? null : layer }, step);
+  }
+
+  function wait(milliseconds, action) {
+    clearTimeout(page.timer);
+    page.timer = setTimeout(action, milliseconds);
+  }
+
+  // One request at a time, always for the latest state. Dash drops an answer that a newer request has
+  // overtaken, so without this nothing would be painted during a drag.
+  function ask() {
+    if (page.asked) return;
+    page.asked = { ...page.wanted, serial: ++serial };
+    set("ask", { data: { ...page.asked, places: window.glassgraphDrawing.places(page, page.asked) } });
+    set("scores", { className: "stale" });
+    if (page.asked.view === "whole" && !page.backdrop) {
+      set("wants-backdrop", { data: serial });
+      set("graph-note", { children: "Laying out the graph…" });
+    }
+    wait(LOST_MS, askAgain);
+  }
+
+  function askAgain() {
+    page.asked = null;
+    ask();
+  }
+
+  function settle(scene) {
+    const data = { ...scene.ask, failed: Boolean(scene.failed) };
+    set("settled", { data });
+    const picked = JSON.stringify([data.node, data.failed]);
+    if (picked !== page.picked) set("picked", { data });
+    page.picked = picked;
+    // Safari allows few history updates a second, so the URL waits for the slider to rest.
+    rememberView();
+  }
+
+  function pick(node) {
+    if (!page || node === page.wanted.node) return;
+    rememberView();
+    page.wanted.node = node;
+    rememberView(true);
+    ask();
+  }
+
+  function showBudget() {
+    const { position, context, captions } = page;
+    set("budget-value", { children: context.labels[position] });
+    set("budget-caption", { children: captions?.[position] ?? "" });
+    set("budget-marker", { style: { left: `${(100 * position) / (context.stops.length - 1)}%` } });
+    const thumb = element("slider")?.querySelector("[role=slider]");
+    thumb?.setAttribute("aria-label", "Budget");
+    thumb?.setAttribute("aria-valuetext", context.labels[position]);
+  }
+
+  window.dash_clientside = window.dash_clientside ?? {};
+  window.dash_clientside.view = {
+    address,
+
+    reload(reason) {
+      if (reason) load();
+    },
+
+    controls(context, position, view, layer) {
+      if (page?.context !== context) {
+        clearTimeout(page?.timer);
+        page = { context, pick, wanted: { node: context.node } };
+      }
+      page.position = position;
+      Object.assign(page.wanted, { budget: context.stops[position], view, layer });
+      showBudget();
+      ask();
+      return window.dash_clientside.no_update;
+    },
+
+    filters(q, flags, label, split) {
+      const flag = (name) => (flags.includes(name) ? "true" : null);
+      remember({ q, label, split, misclassified: flag("misclassified"), unsure: flag("unsure") });
+    },
+
+    captions(captions) {
+      if (!page || !captions) return;
+      page.captions = captions;
+      showBudget();
+    },
+
+    answered(scene, backdrop) {
+      if (!page || !scene) return;
+      page.backdrop = backdrop?.failed ? null : backdrop;
+      const fresh = scene.ask.serial === page.asked?.serial;
+      if (!fresh && scene !== page.scene) return;
+      page.scene = scene;
+      window.glassgraphDrawing.paint(page);
+      const whole = scene.ask.view === "whole" && !scene.failed;
+      set("graph-note", { children: whole ? (backdrop?.note ?? "Laying out the graph…") : scene.note });
+      if (!fresh) return;
+      highlight.textContent = `.node-row[data-node="${CSS.escape(scene.ask.node)}"] { background: var(--chosen); }`;
+      page.asked = null;
+      showBudget();
+      if (Object.entries(page.wanted).some(([name, value]) => scene.ask[name] !== value)) ask();
+      else if (scene.retry) wait(RETRY_MS, ask);
+      else wait(SETTLE_MS, () => settle(scene));
+    },
+  };
+
+  window.addEventListener("popstate", load);
+
+  document.addEventListener("click", (event) => {
+    const chooser = element("model-chooser");
+    if (chooser && !chooser.contains(event.target)) chooser.open = false;
+    const target = event.target.closest("[data-view], [data-node], [data-offset]");
+    if (!target) return;
+    const { node, offset } = target.dataset;
+    if (node !== undefined) pick(node);
+    else if (offset !== undefined) set("offset", { data: { offset: Number(offset), serial: ++serial } });
+    else if (!(event.ctrlKey || event.metaKey || event.shiftKey)) {
+      event.preventDefault();
+      history.pushState(null, "", target.href);
+      load();
+    }
+  });
+
+  document.addEventListener("keydown", (event) => {
+    const chooser = element("model-chooser");
+    if (event.key === "Escape" && chooser?.open) {
+      chooser.open = false;
+      chooser.querySelector("summary").focus();
+    }
+    if (event.key === "Enter" && event.target.id === "search" && event.target.value.trim()) {
+      pick(event.target.value.trim());
+    }
+    const row = event.target.closest?.(".node-row");
+    const next = { ArrowDown: row?.nextElementSibling, ArrowUp: row?.previousElementSibling }[event.key];
+    if (next) {
+      event.preventDefault();
+      next.focus();
+    }
+  });
+})();

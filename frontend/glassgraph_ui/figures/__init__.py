@@ -1,0 +1,1 @@
+"""Pictures: pure functions from result types to Plotly figures and graph scenes."""

@@ -1,0 +1,84 @@
+"""What `assets/graph.js` paints: Cytoscape elements, with their looks in their data."""
+
+import json
+from typing import Any
+
+from glassgraph.schema import ExplainedEdge, ExplainedNode, Explanation, Overview, counted, percent
+from glassgraph_ui import palette
+from glassgraph_ui.figures.placement import Places, place
+
+NODES_DRAWN = 30
+_LABEL_LENGTH = 14
+Element = dict[str, Any]
+
+
+def scene(shown: Explanation, classes: list[str], layer: str, taken: Places | None) -> dict[str, list[Element]]:
+    """A neighbourhood. `taken` holds the places that nodes already have; None asks for no places."""
+    nodes = [_node(node, node.id == shown.node, classes) for node in shown.nodes]
+    if taken is not None:
+        places = place([node.id for node in shown.nodes], [(edge.source, edge.target) for edge in shown.edges], taken)
+        for element in nodes:
+            element["position"] = dict(zip("xy", places[element["data"]["node"]], strict=True))
+    return {"nodes": nodes, "edges": [_edge(edge, layer) for edge in shown.edges]}
+
+
+def note(shown: Explanation) -> str:
+    """What the neighbourhood's picture leaves out."""
+    if not shown.omitted.nodes:
+        return ""
+    used = shown.rationale.nodes + 1 - sum(node.in_rationale for node in shown.nodes)
+    which = f"{used:,} of them in the rationale" if used else "none of them in the rationale"
+    return f"and {counted(shown.omitted.nodes, 'more node')} within two steps, {which}"
+
+
+def backdrop(overview: Overview, classes: list[str]) -> dict[str, Any]:
+    """The whole graph in columns, which the browser turns into elements once."""
+    sampled = len(overview.id) < overview.total_nodes or len(overview.source) < overview.total_edges
+    codes = {name: code for code, name in enumerate(classes)}
+    return overview.model_dump(include={"id", "x", "y", "source", "target", "ground_truth"}) | {
+        "predicted": [codes[name] for name in overview.predicted],
+        "classes": [{"name": name, **_look(name, classes)} for name in classes],
+        "note": f"A sample: the best-connected {len(overview.id):,} of {overview.total_nodes:,} nodes, and "
+        f"{len(overview.source):,} of {overview.total_edges:,} edges"
+        if sampled
+        else "",
+    }
+
+
+def _look(name: str | None, classes: list[str]) -> dict[str, str]:
+    return {"colour": palette.colour(name, classes), "shape": palette.shape(name, classes)}
+
+
+def _node(node: ExplainedNode, explained: bool, classes: list[str]) -> Element:
+    lines = [f"Node {node.id}", f"Predicted {node.predicted} with everything kept"]
+    lines += [] if node.label is None else [f"Labelled {node.label}"]
+    lines += [f"Importance {percent(node.importance)}" if node.in_rationale else "Not in the rationale"]
+    return {
+        "data": {
+            # Prefixed, so that no user's id can be taken for an edge's.
+            "id": f"n{node.id}",
+            "node": node.id,
+            "label": node.id if len(node.id) <= _LABEL_LENGTH else node.id[: _LABEL_LENGTH - 1] + "…",
+            "size": round(15 + 28 * node.importance**0.5, 1),
+            "about": "\n".join(lines),
+            **_look(node.predicted, classes),
+        },
+        "classes": ["rationale" if node.in_rationale else "outside", *["explained"] * explained],
+    }
+
+
+def _edge(edge: ExplainedEdge, layer: str) -> Element:
+    attention = edge.importance if layer == "mean" else edge.attention[int(layer) - 1]
+    kind = "rationale" if edge.in_rationale else "retained" if edge.mask > 0 else "dropped"
+    layers = ", ".join(f"{value:.2f}" for value in edge.attention)
+    return {
+        "data": {
+            "id": json.dumps([edge.source, edge.target], ensure_ascii=False, separators=(",", ":")),
+            "source": f"n{edge.source}",
+            "target": f"n{edge.target}",
+            "width": round(1.2 + 6 * attention, 2),
+            "about": f"{edge.source} → {edge.target}\n"
+            + (f"Mask {edge.mask:.2g}, attention by layer {layers}" if edge.mask else "Dropped"),
+        },
+        "classes": [kind, *["shared"] * (0 < edge.mask < 1), *["truth"] * bool(edge.ground_truth)],
+    }

@@ -1,0 +1,1 @@
+"""Whole pages, and the callbacks that wire their panels."""

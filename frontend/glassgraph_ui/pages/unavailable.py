@@ -1,0 +1,62 @@
+"""What stands in for a page when there is no model to show."""
+
+from typing import Any
+
+from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html
+from dash.development.base_component import Component
+
+from glassgraph.schema import ModelInfo
+from glassgraph_ui.client import Api, ApiError
+from glassgraph_ui.panels.parts import notice
+
+
+def _card(title: str, *children: Any) -> Component:
+    return html.Main(html.Section([html.H1(title), *children], className="card"), className="alone")
+
+
+def no_models() -> Component:
+    command = "glassgraph train ba-shapes --model mapselect-g --out DIR/first"
+    return _card("No models yet", html.P("Train one into the folder that is served, then reload:"), html.Code(command))
+
+
+def failed(error: ApiError) -> Component:
+    if error.unreachable:
+        retry = dcc.Interval(id="retry", interval=3000)
+        return _card("The API is not answering", notice(str(error), "error"), html.P("This page keeps trying."), retry)
+    return _card("This model cannot be shown", notice(str(error), "error"), html.P("Choose another one above."))
+
+
+def needs_data(info: ModelInfo) -> Component:
+    data = info.data
+    return _card(
+        f"{info.name} needs its data",
+        html.P(
+            f"It was trained on {data.name}, a public data set of {data.nodes:,} nodes that is not part of glassgraph."
+        ),
+        html.Button(f"Download {data.name}", id="download", value=info.name, className="primary"),
+        html.Div(html.P(info.problem, className="muted"), id="download-status", role="status"),
+        dcc.Store(id="downloaded"),
+    )
+
+
+def register(app: Dash, api: Api) -> None:
+    for trigger in (Input("downloaded", "data"), Input("retry", "n_intervals")):
+        app.clientside_callback(ClientsideFunction("view", "reload"), trigger, prevent_initial_call=True)
+
+    @app.callback(
+        Output("download-status", "children"),
+        Output("downloaded", "data"),
+        Input("download", "n_clicks"),
+        State("download", "value"),
+        running=[
+            (Output("download", "disabled"), True, False),
+            (Output("download", "className"), "primary working", "primary"),
+        ],
+        prevent_initial_call=True,
+    )
+    def download(_: int, model: str) -> tuple[Component, bool]:
+        try:
+            api.download_data(model)
+        except ApiError as error:
+            return notice(str(error), "error"), False
+        return notice("Downloaded."), True

@@ -1,0 +1,90 @@
+"""What the model said about the node, and whom it listened to."""
+
+from dash import html
+from dash.development.base_component import Component
+
+from glassgraph.schema import ExplainedNode, Explanation, percent
+from glassgraph_ui import palette
+from glassgraph_ui.panels.parts import bar, class_tag, heading, node_button, notice
+
+_CLASSES = 4
+_NEIGHBOURS = 6
+
+
+def verdict(shown: Explanation, classes: list[str]) -> list[Component]:
+    said = shown.prediction
+    return [
+        html.Div(
+            [html.Span(f"Node {shown.node}", className="clip muted", title=shown.node), _check(shown)],
+            className="heading",
+        ),
+        html.H1(
+            [class_tag(said.label, classes), html.Span(percent(said.probabilities[said.label]), className="number")]
+        ),
+        *(
+            [notice(f"Verdict changed: with everything kept it is {shown.full_prediction.label}.", "warning")]
+            if said.label != shown.full_prediction.label
+            else []
+        ),
+        html.P(shown.summary, id="summary"),
+        _probabilities(shown, classes),
+    ]
+
+
+def _check(shown: Explanation) -> Component:
+    if shown.label is None:
+        return html.Span("no label", className="badge")
+    part = "" if shown.split == "none" else f" · {shown.split}"
+    if shown.label == shown.prediction.label:
+        return html.Span(f"✓ correct{part}", className="badge good")
+    return html.Span(f"✗ labelled {shown.label}{part}", className="badge bad clip")
+
+
+def _probabilities(shown: Explanation, classes: list[str]) -> Component:
+    """The most probable classes, in an order that the budget does not change."""
+    now, full, empty = (p.probabilities for p in (shown.prediction, shown.full_prediction, shown.empty_prediction))
+    listed = sorted(classes, key=lambda name: -full[name])[:_CLASSES]
+    if shown.prediction.label not in listed:
+        listed[-1] = shown.prediction.label
+    titles = [
+        html.Span(),
+        html.Span(),
+        html.Span("Now", title="At this budget"),
+        html.Span("All", title="With everything kept"),
+        html.Span("None", title="At budget 0: what the node alone decides"),
+    ]
+    rows = [
+        html.Div(
+            [
+                class_tag(name, classes),
+                bar(now[name], palette.colour(name, classes)),
+                html.Span(percent(now[name]), className="number"),
+                *(html.Span(percent(other[name]), className="number muted") for other in (full, empty)),
+            ],
+            className="probability",
+        )
+        for name in listed
+    ]
+    return html.Div([html.Div(titles, className="probability titles"), *rows])
+
+
+def neighbours(shown: Explanation, classes: list[str]) -> list[Component]:
+    title = heading("Most influential nodes", html.Span("share of attention", className="muted"))
+    if not shown.rationale.nodes:
+        return [title, notice("No neighbour was used.")]
+    ranked = sorted((node for node in shown.nodes if node.in_rationale), key=lambda node: -node.importance)[
+        :_NEIGHBOURS
+    ]
+    more = shown.rationale.nodes + 1 - len(ranked)
+    return [title, *(_neighbour(node, classes) for node in ranked), *([notice(f"and {more:,} more")] if more else [])]
+
+
+def _neighbour(node: ExplainedNode, classes: list[str]) -> Component:
+    cells = [
+        html.Span(node.id, className="clip", title=node.id),
+        html.Span(("itself", "1 step", "2 steps")[node.hop], className="muted"),
+        class_tag(node.predicted or "", classes),
+        bar(node.importance, palette.colour(node.predicted, classes)),
+        html.Span(percent(node.importance), className="number"),
+    ]
+    return node_button(node.id, cells, "neighbour")

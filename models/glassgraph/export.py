@@ -1,0 +1,79 @@
+"""Writing a model's predictions and its retained graph to files."""
+
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import pandas as pd
+
+from glassgraph.errors import InputError, choices
+from glassgraph.model import Model
+from glassgraph.schema import spreadsheet_text
+
+
+def _write_node_link(graph: Any, path: Path) -> None:
+    path.write_text(json.dumps(nx.node_link_data(graph, edges="edges"), ensure_ascii=False), encoding="utf-8")
+
+
+_GRAPH_WRITERS: dict[str, Callable[[Any, Path], None]] = {
+    ".graphml": nx.write_graphml,
+    ".gexf": nx.write_gexf,
+    ".json": _write_node_link,
+}
+
+
+def write_predictions(model: Model, path: Path, budget: float | None = None) -> int:
+    """A CSV of `Model.predict`. Returns the number of rows."""
+    if path.suffix.lower() != ".csv":
+        raise InputError(f"Predictions are written as CSV, so the file's name must end in .csv, unlike {path.name!r}.")
+    table = model.predict(budget)
+    _write(path, lambda partial: _write_csv(table, partial))
+    return len(table)
+
+
+def write_retained(model: Model, path: Path, budget: float | None = None) -> int:
+    """The retained directed edges, in the format that the suffix names. Returns their number."""
+    suffix, known = path.suffix.lower(), [".csv", *_GRAPH_WRITERS]
+    if suffix not in known:
+        raise InputError(f"Cannot tell a format from the ending of {path.name!r}. {choices(suffix, known)}")
+    if suffix == ".csv":
+        page = model.mask(budget, retained_only=True)
+        table = pd.DataFrame({"source": page.source, "target": page.target, "mask": page.mask})
+        _write(path, lambda partial: _write_csv(table, partial))
+        return len(table)
+    graph = retained_graph(model, budget)
+    _write(path, lambda partial: _GRAPH_WRITERS[suffix](graph, partial))
+    return int(graph.number_of_edges())
+
+
+def retained_graph(model: Model, budget: float | None = None) -> Any:
+    """A networkx DiGraph of every node with its `prediction`, and the retained edges with `mask` and `importance`."""
+    page, predictions = model.attention(budget, retained_only=True), model.predict(budget)
+    graph = nx.DiGraph()
+    for node, predicted in zip(predictions["id"], predictions["prediction"], strict=True):
+        graph.add_node(node, prediction=predicted)
+    for source, target, mask, importance in zip(page.source, page.target, page.mask, page.importance, strict=True):
+        graph.add_edge(source, target, mask=mask, importance=importance)
+    return graph
+
+
+def _write_csv(table: pd.DataFrame, path: Path) -> None:
+    texts = {name: table[name].map(spreadsheet_text) for name in table.select_dtypes(exclude="number")}
+    table.assign(**{str(name): column for name, column in texts.items()}).to_csv(path, index=False)
+
+
+def _write(path: Path, writer: Callable[[Path], None]) -> None:
+    """Through a file beside it, so that a failure leaves an older file whole."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            writer(partial)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error

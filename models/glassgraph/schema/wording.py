@@ -1,0 +1,38 @@
+"""How numbers and users' text are written, in summaries, terminals, pages and tables alike."""
+
+import re
+
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+
+SCORE_MEANINGS = {
+    "agreement": ("Agreement", "1 if the rationale alone gives the full verdict."),
+    "sufficiency": ("Sufficiency", "Change in confidence with the rationale alone."),
+    "necessity": ("Necessity", "Fall in confidence when the rationale is removed."),
+    "rdt_fidelity": ("RDT-fidelity", "How often the verdict survives noise on the rest."),
+    "entropy": ("Entropy", "How spread out the explanation is; lower is sharper."),
+    "precision": ("Precision", "Share of the kept edges that are ground truth."),
+    "recall": ("Recall", "Share of the ground-truth edges that are kept."),
+    "auc": ("AUC", "How well the explanation ranks the ground truth above the rest."),
+    "edge_accuracy": (
+        "Edge accuracy",
+        "Share of edges whose importance is above 0.5 exactly if they are ground truth.",
+    ),
+}
+"""A title and a sentence for each score."""
+
+
+def percent(share: float) -> str:
+    """A whole percentage that never rounds to certainty."""
+    if 0.995 <= share < 1:
+        return ">99%"
+    return "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def spreadsheet_text(text: str) -> str:
+    """With an apostrophe before anything that a spreadsheet would run as a formula."""
+    runs = text.lstrip().startswith(("=", "+", "-", "@")) and len(text) > 1 and not _NUMBER.fullmatch(text)
+    return f"'{text}" if runs else text

@@ -1,0 +1,69 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+import glassgraph
+from tests import graphs
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "gpu" in item.keywords and not torch.cuda.is_available():
+            item.add_marker(pytest.mark.skip(reason="there is no CUDA device"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_environment(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("GLASSGRAPH_")]:
+            patch.delenv(name)
+        patch.setenv("GLASSGRAPH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the folder of reference data is absent")
+    return SHARED
+
+
+@pytest.fixture
+def public_data(shared, monkeypatch):
+    monkeypatch.setenv("GLASSGRAPH_DATA", str(shared / "data"))
+
+
+@pytest.fixture
+def offline(monkeypatch):
+    """Every download fails, without a packet being sent."""
+
+    def refuse(self):
+        if not all(Path(path).exists() for path in self.raw_paths):
+            raise OSError("no network")
+
+    monkeypatch.setattr("torch_geometric.data.Dataset._download", refuse)
+
+
+@pytest.fixture(scope="session")
+def houses():
+    return glassgraph.load("ba-shapes-mapselect-g", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def local():
+    return graphs.quick(graphs.communities(), "mapselect-l")
+
+
+@pytest.fixture(scope="session", params=graphs.VARIANTS)
+def model(request):
+    """Each kind of MapSelect, briefly trained on a small graph."""
+    method, graph, settings = graphs.VARIANTS[request.param]
+    return graphs.quick(graphs.communities(**graph), method, **settings)

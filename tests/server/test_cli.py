@@ -1,0 +1,127 @@
+import csv
+import json
+import socket
+import subprocess
+import sys
+
+import networkx as nx
+import pytest
+
+import glassgraph
+from glassgraph_server.cli import main
+from tests.graphs import AWKWARD_IDS, awkward, quick
+
+HOUSES = "ba-shapes-mapselect-g"
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments, code=0):
+        monkeypatch.setattr(sys, "argv", ["glassgraph", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        printed = capsys.readouterr()
+        assert ended.value.code == code, printed
+        return printed
+
+    return command
+
+
+@pytest.fixture(scope="module")
+def mine(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("mine")
+    quick(awkward()).save(folder)
+    return folder
+
+
+def rows(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_train_takes_every_setting(run, tmp_path):
+    settings = ["--set", "epochs=5", "--set", "relative=true", "--set", "budget=0.3"]
+    printed = run(
+        "train", "karate", "--model", "mapselect-l", "--out", "k", "--seed", 4, "--recipe", "paper", *settings
+    )
+    info = glassgraph.load(tmp_path / "k").info
+    assert (info.seed, info.recipe, info.config["epochs"], info.budget.default) == (4, "paper", 5, 0.3)
+    assert "paper recipe" in printed.out
+    assert "majority class" in printed.out
+    assert "device:" in printed.err
+
+
+def test_json_output_is_the_result_type_alone(run, houses):
+    printed = run("explain", HOUSES, "--node", "404", "--budget", 0.3, "--json", "--device", "cpu")
+    assert json.loads(printed.out) == json.loads(houses.explain("404", 0.3).model_dump_json())
+    scores = json.loads(run("evaluate", HOUSES, "--json", "--sample", 5).out)
+    assert scores["edges_retained"] == pytest.approx(0.25, abs=0.02)
+    assert scores["auc"]["value"] > 0.9 > scores["auc"]["random"]
+
+
+def test_text_output_keeps_users_text(run, mine):
+    assert "Node <b>x</b>: Predicted" in run("explain", mine, "--node", "<b>x</b>").out
+    printed = run("evaluate", mine).out
+    assert "[bold]three" in printed
+    assert "Random" in printed
+
+
+def test_predict_keeps_ids_and_disarms_formulas(run, mine, tmp_path):
+    run("predict", mine, "--out", "new/p.csv")
+    table = rows(tmp_path / "new/p.csv")
+    assert list(table[0]) == ["id", "prediction", "p_<i>one</i>", "p_=1+1", "p_[bold]three"]
+    assert [row["id"] for row in table[:11]] == [name.replace("=", "'=") for name in AWKWARD_IDS]
+    assert {row["prediction"] for row in table} == {"<i>one</i>", "'=1+1", "[bold]three"}
+
+
+def test_export_writes_the_retained_edges(run, houses, tmp_path):
+    page = houses.mask(0.2, retained_only=True)
+    expected = set(zip(page.source, page.target, strict=True))
+    readers = {
+        "csv": lambda path: {(row["source"], row["target"]) for row in rows(path)},
+        "graphml": lambda path: set(nx.read_graphml(path).edges),
+        "gexf": lambda path: set(nx.read_gexf(path).edges),
+        "json": lambda path: set(nx.node_link_graph(json.loads(path.read_text()), edges="edges").edges),
+    }
+    for suffix, read in readers.items():
+        run("export", HOUSES, "--budget", 0.2, "--out", f"kept.{suffix}")
+        assert read(tmp_path / f"kept.{suffix}") == expected
+    assert list(rows(tmp_path / "kept.csv")[0]) == ["source", "target", "mask"]
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("explain nothing --node 1", "nor a shipped model"),
+        (f"explain {HOUSES} --node x", "no node with the id 'x'"),
+        (f"evaluate {HOUSES} --budget 3 --json", "0 to 1"),
+        (f"export {HOUSES} --out kept.doc", ".graphml"),
+        (f"predict {HOUSES} --out file/p.csv", "Cannot write"),
+        ("explain cora-mapselect-l --node 42", "ind.cora.x"),
+        ("train karate --model best --out m", "mapselect-l"),
+        ("train karate --model mapselect-l --out m --set epochs", "KEY=VALUE"),
+        ("train karate --model mapselect-l --out m --set seed=1", "no setting 'seed'"),
+        ("train karate --model mapselect-l --out m --set epochs=many", "epochs"),
+        ("train karate --model mapselect-l --out file/m", "is a file"),
+        ("serve --checkpoints nowhere --port 0", "no checkpoint folder"),
+        ("serve --port 70000", "port"),
+        ("ui", "--api"),
+    ],
+)
+def test_bad_input_gives_one_message(run, offline, tmp_path, command, cause):
+    (tmp_path / "file").touch()
+    printed = run(*command.split(), code=1)
+    assert printed.out == ""
+    assert cause in printed.err.splitlines()[-1]
+
+
+def test_a_taken_port_is_named(run):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "Cannot listen" in run("serve", "--port", taken.getsockname()[1], code=1).err
+
+
+def test_help_and_the_pages_do_not_import_torch():
+    script = "import sys, glassgraph_server.cli, glassgraph_ui.app; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -1,0 +1,129 @@
+import json
+import shutil
+
+import pytest
+from fastapi.testclient import TestClient
+
+from glassgraph.data.public import Files
+from glassgraph.schema import Explanation
+from glassgraph_server.app import create_app
+from glassgraph_server.settings import Settings
+from tests.graphs import AWKWARD_IDS, awkward, quick
+
+API = "/api/v1"
+HOUSES = f"{API}/models/ba-shapes-mapselect-g"
+
+
+def serving(**settings):
+    return TestClient(create_app(Settings(device="cpu", **settings)))
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    model = quick(awkward())
+    model.save(folder / "my model")
+    model.save(folder / "broken")
+    next((folder / "broken").glob("weights-*")).write_bytes(b"")
+    return serving(checkpoints=folder, with_shipped=True)
+
+
+def test_one_bad_checkpoint_does_not_stop_the_others(client):
+    status = {model["name"]: model["status"] for model in client.get(f"{API}/models").json()["models"]}
+    assert (status["broken"], status["my model"], status["cora-mapselect-l"]) == ("damaged", "ready", "needs-data")
+    ready = client.get(f"{API}/health/ready").json()
+    assert (ready["device"], ready["models"]) == ("cpu", list(status.values()).count("ready"))
+    assert client.get(f"{API}/health/live").status_code == 200
+
+
+def test_rest_gives_what_python_does(client, houses):
+    query = {"node": "404", "budget": 0.3}
+    for resource, arguments, expected in [
+        ("", {}, houses.info),
+        ("/explanation", query | {"include_dropped": True}, houses.explain("404", 0.3, include_dropped=True)),
+        ("/fidelity", query, houses.fidelity("404", 0.3)),
+        ("/budget-path", {"node": "404"}, houses.budget_path("404")),
+        ("/curve", {"budget": [0.1, 1]}, houses.curve([0.1, 1])),
+        ("/evaluation", {"sample": 3}, houses.evaluate(sample=3)),
+        ("/attention", {"budget": 0.3, "retained_only": True}, houses.attention(0.3, retained_only=True)),
+    ]:
+        assert client.get(HOUSES + resource, params=arguments).json() == json.loads(expected.model_dump_json())
+
+
+def test_pages_of_the_mask_add_up_to_the_whole(client, houses):
+    pages = [client.get(f"{HOUSES}/mask", params={"offset": at, "limit": 3000}).json() for at in (0, 3000, 6000)]
+    assert [mask for page in pages for mask in page["mask"]] == houses.mask().mask
+    assert {page["total"] for page in pages} == {houses.graph.num_edges}
+
+
+def test_awkward_ids_come_back_as_typed(client):
+    model = f"{API}/models/my model"
+    batch = client.post(f"{model}/explanations", json={"nodes": AWKWARD_IDS, "budget": 1}).json()["explanations"]
+    assert [shown["node"] for shown in batch] == AWKWARD_IDS
+    assert batch == [client.get(f"{model}/explanation", params={"node": n, "budget": 1}).json() for n in AWKWARD_IDS]
+    assert [row["id"] for row in client.get(f"{model}/nodes?limit=11").json()["nodes"]] == AWKWARD_IDS
+
+
+@pytest.mark.parametrize(
+    ("request_line", "status", "cause"),
+    [
+        (f"GET {API}/models/nothing", 404, "no model named 'nothing'. Choose from: ba-shapes"),
+        (f"GET {HOUSES}/explanation?node=7000", 404, "no node with the id '7000'"),
+        (f"GET {HOUSES}/explanation", 422, "node: Field required"),
+        (f"GET {HOUSES}/explanation?node=1&budget=2", 422, "0 to 1"),
+        (f"GET {HOUSES}/fidelity?node=1&budget=nan", 422, "0 to 1"),
+        (f"GET {HOUSES}/mask?budget=lots", 422, "budget"),
+        (f"GET {HOUSES}/nodes?label=roof", 422, "no class 'roof'"),
+        (f"GET {API}/models/my model/explanation?node=7&budget=-1", 422, "whole number"),
+        (f"GET {API}/models/broken/explanation?node=7", 409, "'broken' is damaged"),
+        (f"GET {API}/models/cora-mapselect-l/explanation?node=42", 409, "ind.cora.x"),
+        (f"POST {API}/models/cora-mapselect-l/data", 409, "could not be downloaded"),
+        (f"POST {HOUSES}/explanations", 422, "Field required"),
+        (f"GET {API}/nothing", 404, "no route"),
+        (f"DELETE {API}/models", 405, "no route DELETE"),
+    ],
+)
+def test_errors_are_problems_that_name_the_cause(client, offline, request_line, status, cause):
+    response = client.request(*request_line.split(" ", 1))
+    assert (response.status_code, response.headers["content-type"]) == (status, "application/problem+json")
+    assert cause in response.json()["detail"]
+
+
+def test_too_large_a_batch_is_refused(client):
+    assert "at most 5000" in client.post(f"{HOUSES}/explanations", json={"nodes": ["1"] * 5001}).json()["detail"]
+
+
+def test_the_examples_in_the_api_docs_work(client):
+    tried = 0
+    for path, operations in client.get("/openapi.json").json()["paths"].items():
+        if "get" in operations:
+            listed = operations["get"].get("parameters", [])
+            given = {one["name"]: one["examples"]["example"]["value"] for one in listed if "examples" in one}
+            url = path.format(model=given.pop("model", None))
+            assert client.get(url, params=given).status_code == 200, url
+            tried += 1
+    assert tried >= 12
+
+
+def test_the_store_follows_its_folder(local, tmp_path):
+    client, mine = serving(checkpoints=tmp_path), f"{API}/models/mine"
+    assert client.get(f"{API}/models").json() == {"models": []}
+    for model in (local, quick(awkward())):
+        model.save(tmp_path / "mine")
+        assert client.get(mine).json()["fingerprint"] == model.info.fingerprint
+    shutil.rmtree(tmp_path / "mine")
+    assert client.get(mine).status_code == 404
+
+
+def test_a_model_is_ready_once_its_data_is_downloaded(shared, monkeypatch, tmp_path):
+    def download(self, name):
+        return shutil.copytree(shared / "data" / self.folder, tmp_path / self.folder)
+
+    monkeypatch.setenv("GLASSGRAPH_CACHE", str(tmp_path))
+    monkeypatch.setattr(Files, "download", download)
+    client, cora = serving(), f"{API}/models/cora-mapselect"
+    assert client.get(f"{cora}-l").json()["status"] == "needs-data"
+    assert client.post(f"{cora}-l/data").json()["status"] == "ready"
+    assert client.get(f"{cora}-g").json()["status"] == "ready"
+    shown = Explanation.model_validate(client.get(f"{cora}-l/explanation?node=42&budget=2").json())
+    assert sum(edge.mask for edge in shown.edges if edge.target == "42") == 2

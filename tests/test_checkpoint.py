@@ -1,0 +1,147 @@
+import hashlib
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file, save
+
+import glassgraph
+from glassgraph import checkpoint
+from glassgraph.errors import CheckpointError, DataMissingError, NotFoundError
+from tests.graphs import awkward, communities, quick
+
+
+@pytest.fixture
+def folder(local, tmp_path):
+    local.save(tmp_path / "mine")
+    return tmp_path / "mine"
+
+
+def edit_manifest(folder, change):
+    manifest = json.loads((folder / "manifest.json").read_text())
+    change(manifest)
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+
+
+def edit_tensor(folder, role, name, change):
+    """With a matching hash, as a faulty writer would leave it."""
+    (path,) = folder.glob(f"{role}-*")
+    tensors = {key: tensor.clone() for key, tensor in load_file(path).items()}
+    content = save(tensors | {name: change(tensors[name]).contiguous()})
+    path.write_bytes(content)
+    edit_manifest(folder, lambda m: m["files"][role].update(sha256=hashlib.sha256(content).hexdigest()))
+
+
+DAMAGE = {
+    "SHA-256": lambda f: next(f.glob("weights-*")).write_bytes(b"cut"),
+    "cannot be read": lambda f: next(f.glob("graph-*")).unlink(),
+    "not JSON": lambda f: (f / "manifest.json").write_text("{"),
+    "no format version": lambda f: (f / "manifest.json").write_text("[]"),
+    "format version 99": lambda f: edit_manifest(f, lambda m: m.update(format_version=99)),
+    "'magic', is unknown": lambda f: edit_manifest(f, lambda m: m.update(method="magic")),
+    "seed: Field required": lambda f: edit_manifest(f, lambda m: m.pop("seed")),
+    "shape": lambda f: edit_manifest(f, lambda m: m["config"].update(heads=5)),
+    "files.weights.name": lambda f: edit_manifest(f, lambda m: m["files"]["weights"].update(name="../x")),
+    "NaN": lambda f: edit_tensor(f, "weights", "selector.weight", lambda t: t * torch.nan),
+    "edges": lambda f: edit_tensor(f, "graph", "edge_index", lambda t: t + 1000),
+    "labels": lambda f: edit_tensor(f, "graph", "y", lambda t: t + 7),
+}
+
+
+@pytest.mark.parametrize("cause", DAMAGE)
+def test_damage_is_named(folder, cause):
+    DAMAGE[cause](folder)
+    with pytest.raises(CheckpointError, match=f"'mine'.*{cause}"):
+        glassgraph.load(folder)
+
+
+@pytest.mark.parametrize("graph", [awkward(), communities(x=torch.eye(60)), communities(0, True)], ids=repr)
+def test_a_checkpoint_carries_its_graph_whole(graph, tmp_path):
+    model = quick(graph)
+    model.save(tmp_path)
+    again = glassgraph.load(tmp_path, device="cpu")
+    assert (again.graph.ids, again.graph.directed) == (graph.ids, graph.directed)
+    assert again.graph.x.equal(graph.x)
+    assert again.predict().equals(model.predict())
+
+
+def test_saving_over_a_model_replaces_it_and_spares_other_files(folder):
+    (folder / "notes.txt").write_text("mine")
+    newer = quick(communities(), seed=1)
+    newer.save(folder)
+    assert glassgraph.load(folder).info.fingerprint == newer.info.fingerprint
+    assert len(list(folder.glob("weights-*"))) == 1
+    assert (folder / "notes.txt").read_text() == "mine"
+
+
+def test_a_save_that_fails_leaves_the_old_model(local, folder, monkeypatch):
+    replace = Path.replace
+
+    def full_disk(self, target):
+        if target.name == "manifest.json":
+            raise OSError(28, "No space left on device")
+        return replace(self, target)
+
+    monkeypatch.setattr(Path, "replace", full_disk)
+    with pytest.raises(CheckpointError, match="No space left"):
+        quick(communities(), seed=1).save(folder)
+    assert glassgraph.load(folder).info.fingerprint == local.info.fingerprint
+
+
+def test_readers_see_whole_models_while_writers_race(local, folder):
+    models = [local, quick(communities(), seed=1)]
+    with ThreadPoolExecutor(2) as pool:
+        saves = [pool.submit(models[k % 2].save, folder) for k in range(40)]
+        seen = {glassgraph.load(folder).info.fingerprint for _ in range(40)}
+    assert [one.exception() for one in saves] == [None] * 40
+    assert seen <= {model.info.fingerprint for model in models}
+
+
+def test_files_follow_the_umask(local, tmp_path):
+    before = os.umask(0o022)
+    try:
+        local.save(tmp_path / "mine")
+    finally:
+        os.umask(before)
+    assert {path.stat().st_mode & 0o777 for path in (tmp_path / "mine").glob("[!.]*")} == {0o644}
+
+
+def test_someone_elses_manifest_is_not_replaced(local, tmp_path):
+    (tmp_path / "manifest.json").write_text('{"name": "a web app"}')
+    with pytest.raises(CheckpointError, match="not a model's"):
+        local.save(tmp_path)
+
+
+def test_an_unknown_model_lists_the_shipped_ones():
+    with pytest.raises(NotFoundError, match="ba-shapes-mapselect-g"):
+        glassgraph.load("nothing")
+
+
+def test_a_public_set_is_named_and_not_carried():
+    with pytest.raises(DataMissingError, match=r"ind\.cora\.x"):
+        glassgraph.load("cora-mapselect-l", download=False)
+
+
+def test_other_data_under_the_same_name_is_refused(public_data, tmp_path):
+    quick("cornell", epochs=1).save(tmp_path)
+    edit_manifest(tmp_path, lambda m: m["data"].update(fold=1))
+    with pytest.raises(DataMissingError, match="fingerprints"):
+        glassgraph.load(tmp_path)
+
+
+@pytest.mark.parametrize("name", checkpoint.models_in(checkpoint.shipped_folder()))
+def test_a_shipped_model_still_scores_what_its_manifest_says(name, request):
+    if checkpoint.read(checkpoint.locate(name)).graph is None:
+        request.getfixturevalue("public_data")
+    model = glassgraph.load(name)
+    scores = model.evaluate(sample=1)
+    assert scores.accuracy == pytest.approx(model.info.scores.accuracy, abs=0.003)
+    assert scores.accuracy > scores.majority_accuracy + 0.1
+
+
+def test_the_shipped_models_stay_small():
+    files = [path for path in checkpoint.shipped_folder().rglob("*") if path.is_file()]
+    assert sum(path.stat().st_size for path in files) < 20e6

@@ -1,0 +1,48 @@
+import math
+from itertools import combinations
+
+import networkx as nx
+import pytest
+
+from glassgraph_ui.address import Address
+from glassgraph_ui.figures.budget_curves import budget_curves
+from glassgraph_ui.figures.placement import place
+from glassgraph_ui.figures.scene import backdrop
+
+
+def test_a_house_stands_upright():
+    links = [("m1", "m2"), ("m1", "top"), ("m2", "top"), ("m1", "b1"), ("m2", "b2"), ("b1", "b2"), ("m1", "hub")]
+    links += [("hub", f"leaf {k}") for k in range(8)]
+    at = place(list(nx.Graph(links)), links, {})
+    assert at["top"][1] < at["m1"][1] - 50 < at["b1"][1] - 100
+    assert at["b1"][1] == pytest.approx(at["b2"][1], abs=15)
+    assert math.dist(at["m1"], at["b2"]) == pytest.approx(math.dist(at["m2"], at["b1"]), rel=0.1)
+
+
+def test_placed_nodes_stay_and_new_ones_find_room():
+    links = [("hub", str(k)) for k in range(25)]
+    nodes = list(nx.Graph(links))
+    before = place(nodes[:15], links[:14], {})
+    after = place(nodes, links, before)
+    assert {node: after[node] for node in before} == before
+    assert min(math.dist(*pair) for pair in combinations(after.values(), 2)) > 40
+
+
+def test_the_plotted_curves_are_the_apis_numbers(local):
+    allowed, curve, path = local.info.budget, local.curve(), local.budget_path("v0")
+    random, accuracy, node = budget_curves(allowed.stops, allowed, curve, path, "#000").data
+    assert list(accuracy.y) == [point.accuracy for point in curve.points]
+    assert list(random.y) == [point.random_accuracy for point in curve.points]
+    assert list(node.y) == [point.full_label_probability for point in path.points if point.budget in allowed.stops]
+
+
+def test_a_sampled_overview_says_so(local):
+    overview, classes = local.overview(), list(local.graph.classes)
+    assert backdrop(overview, classes)["note"] == ""
+    assert "60 of 100,000 nodes" in backdrop(overview.model_copy(update={"total_nodes": 100_000}), classes)["note"]
+
+
+def test_an_address_survives_its_link_and_a_bad_part():
+    address = Address(model="my model", node="a/b?c&d=#", budget=0.25, view="whole", unsure=True)
+    assert Address.parse(address.link) == address
+    assert Address.parse("?node=7&budget=nan&view=sideways") == Address(node="7")
