@@ -70,7 +70,7 @@ def test_a_drag_ends_on_its_last_position_and_keeps_zoom_and_history(page, site,
     budget = int(slider.get_attribute("aria-valuenow")) / 100
     assert 0.08 < budget < 0.16
     shown(page, "401", budget)
-    expect(page).to_have_url(re.compile(f"budget={budget}$"))
+    expect(page).to_have_url(re.compile(f"budget={budget}(&|$)"))
     expect(page.locator("#scores")).to_contain_text(f"At budget {budget:.0%}")
     necessity = api(f"{HOUSES}/fidelity", node="401", budget=budget)["necessity"]
     numbers = page.locator("#score-necessity .number")

@@ -44,7 +44,7 @@ def panel(info: ModelInfo, stops: Sequence[float], budget: float) -> Component:
             ),
             html.Div("Loading the curves…", id="curve-legend", className="legend"),
             html.Div([plot, html.Div(html.Div(id="budget-marker"), className="axis")], className="plot"),
-            slider,
+            html.Div(slider, className="slider"),
         ],
         className="card budget",
         **aria(label="Budget"),
