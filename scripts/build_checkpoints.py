@@ -6,7 +6,13 @@ from pathlib import Path
 import glassgraph
 from glassgraph.checkpoint import shipped_folder
 
-SHIPPED = [("ba-shapes", "mapselect-g"), ("ba-shapes", "mapselect-l"), ("cora", "mapselect-g"), ("cora", "mapselect-l")]
+SHIPPED = [
+    ("ba-shapes", "mapselect-g"),
+    ("ba-shapes", "mapselect-l"),
+    ("cora", "mapselect-g"),
+    ("cora", "mapselect-l"),
+    *((data, "gnamrff") for data in ("planted-shapes", "cora", "pubmed", "mutagenicity")),
+]
 # The first example of each opens the page, so it gets a title that a newcomer understands.
 FIRST_TITLES = {"ba-shapes-mapselect-g": "A house, lit up", "ba-shapes-mapselect-l": "The paper's figure 9"}
 

@@ -58,6 +58,11 @@ def houses():
 
 
 @pytest.fixture(scope="session")
+def planted():
+    return glassgraph.load("planted-shapes-gnamrff", device="cpu")
+
+
+@pytest.fixture(scope="session")
 def local():
     return graphs.quick(graphs.communities(), "mapselect-l")
 

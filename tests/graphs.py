@@ -49,5 +49,36 @@ def quick(graph, method="mapselect-l", **settings):
     return glassgraph.train(graph, method, **{"device": "cpu"} | QUICK | settings)
 
 
+def molecules(count=60):
+    """Rings of carbon with a side atom or two. Those with nitrogen are active."""
+    random, kinds, edges, owner = torch.Generator().manual_seed(0), [], [], []
+    for graph in range(count):
+        first, ring = len(kinds), int(torch.randint(4, 7, (), generator=random))
+        sides = [1, 2][: 1 + graph % 3 // 2] if graph % 2 else [2]
+        edges += [(first + k, first + (k + 1) % ring) for k in range(ring)]
+        edges += [(first + k, first + ring + k) for k in range(len(sides))]
+        kinds += [0] * ring + sides
+        owner += [graph] * (ring + len(sides))
+    return assemble(
+        "molecules",
+        [str(node) for node in range(len(kinds))],
+        torch.tensor(edges).T,
+        x=torch.eye(3)[kinds],
+        y=torch.arange(count) % 2,
+        classes=["plain", "active"],
+        features=["C", "N", "O"],
+        names=["CNO"[kind] for kind in kinds],
+        directed=False,
+        membership=torch.tensor(owner),
+        graph_ids=[str(graph) for graph in range(count)],
+    )
+
+
+def additive(graph, **settings):
+    return glassgraph.train(
+        graph, "gnamrff", **{"device": "cpu", "refine_steps": 8, "refits": 4, "epochs": 40} | settings
+    )
+
+
 def budgets(model):
     return [0, 0.15, 0.4, 0.8, 1] if model.info.budget.share else [0, 1, 2, 3, 100]

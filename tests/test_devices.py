@@ -5,7 +5,7 @@ import glassgraph
 from glassgraph.devices import choose_device
 from glassgraph.errors import InputError
 from glassgraph.ops import sparsemap_budget
-from tests.graphs import communities, quick
+from tests.graphs import additive, communities, molecules, quick
 
 
 def test_cuda_without_a_gpu_says_so(monkeypatch):
@@ -23,6 +23,30 @@ def test_no_answer_makes_a_tensor_on_the_default_device(model):
         fresh = model.on(model.graph)
         assert (fresh.explain("v0"), fresh.fidelity("v0"), fresh.attention(), fresh.budget_path("v0")) == expected
         assert fresh.evaluate(sample=2).sample == 2
+
+
+def test_no_additive_answer_makes_a_tensor_on_the_default_device():
+    model = additive(molecules())
+    expected = model.explain("1"), model.fidelity("1"), model.shape_function("N"), model.filter(), model.curve()
+    with torch.device("meta"):
+        fresh = model.on(model.graph)
+        assert (
+            fresh.explain("1"),
+            fresh.fidelity("1"),
+            fresh.shape_function("N"),
+            fresh.filter(),
+            fresh.curve(),
+        ) == expected
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+def test_an_additive_model_trained_on_a_gpu_answers_the_same_on_a_cpu(recipe, tmp_path):
+    model = additive(molecules(), device="cuda", recipe=recipe)
+    model.save(tmp_path)
+    torch.testing.assert_close(
+        glassgraph.load(tmp_path, device="cpu").explainer.full_logits, model.explainer.full_logits
+    )
 
 
 @pytest.mark.gpu

@@ -8,7 +8,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from glassgraph_server import problems
-from glassgraph_server.routes import edges, explanations, health, models, nodes, scores
+from glassgraph_server.routes import edges, explanations, features, health, models, nodes, scores
 from glassgraph_server.settings import Settings
 from glassgraph_server.store import ModelStore
 
@@ -33,7 +33,7 @@ def create_app(settings: Settings | None = None, pages: ASGIApp | None = None) -
     app.state.store = ModelStore.of(settings or Settings())
     app.state.store.summaries()
     problems.handle_errors(app)
-    for resource in (models, nodes, explanations, scores, edges):
+    for resource in (models, nodes, explanations, scores, edges, features):
         app.include_router(resource.router, prefix=PREFIX, responses=problems.RESPONSES)
     app.include_router(health.router, prefix=PREFIX)
     # Also at the root, where probes tend to look.

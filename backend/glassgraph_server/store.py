@@ -16,7 +16,8 @@ from glassgraph import checkpoint
 from glassgraph.data import catalogue
 from glassgraph.devices import choose_device
 from glassgraph.errors import CheckpointError, DataMissingError, GlassgraphError, InputError, NotFoundError, choices
-from glassgraph.model import Model, assembled, model_info
+from glassgraph.factory import assembled
+from glassgraph.model import Model, model_info
 from glassgraph.schema import ModelInfo, ModelSummary
 from glassgraph_server.settings import Settings
 

@@ -11,11 +11,15 @@ from glassgraph.schema import Split
 class Address(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
+    page: Literal["explore", "features"] = "explore"
     model: str | None = None
     node: str | None = None
     budget: float | None = None
     view: Literal["near", "whole"] = "near"
     layer: Literal["mean", "1", "2"] = "mean"
+    feature: str | None = None
+    explains: str | None = None
+    versus: str | None = None
     q: str = ""
     misclassified: bool = False
     unsure: bool = False

@@ -9,12 +9,23 @@ from dash.development.base_component import Component
 from glassgraph.schema import ModelInfo, ModelSummary
 from glassgraph_ui.address import Address
 from glassgraph_ui.client import Api, ApiError, route
-from glassgraph_ui.pages import explore, explore_callbacks, unavailable
+from glassgraph_ui.pages import explore, explore_callbacks, features, unavailable
 from glassgraph_ui.panels.header import header
 
 # The first screen: a model that needs no download and shows a pattern that anyone can recognise.
 _FIRST_MODEL = "ba-shapes-mapselect-g"
-_DOWNLOADS = ("explanation", "fidelity", "budget-path", "curve", "attention")
+_DOWNLOADS = (
+    "explanation",
+    "fidelity",
+    "budget-path",
+    "curve",
+    "attention",
+    "features",
+    "shape-function",
+    "shape-function.csv",
+    "sources",
+    "filter",
+)
 
 
 def create_app(api_url: str, public_api: str = "") -> Dash:
@@ -37,6 +48,7 @@ def create_app(api_url: str, public_api: str = "") -> Dash:
         )
 
     explore_callbacks.register(app, api)
+    features.register(app, api)
     unavailable.register(app, api)
     _serve_numbers(app.server, api)
     return app
@@ -44,17 +56,22 @@ def create_app(api_url: str, public_api: str = "") -> Dash:
 
 def _page(api: Api, address: Address, public_api: str) -> list[Component]:
     models: list[ModelSummary] = []
-    name = address.model
     try:
         models = api.models().models
-        if not name and not models:
-            return [header(models, name, public_api), unavailable.no_models()]
-        name = name or min(models, key=lambda model: (model.status != "ready", model.name != _FIRST_MODEL)).name
-        info = api.get(ModelInfo, name)
-        body = explore.page(info, address) if info.status == "ready" else unavailable.needs_data(info)
+        if models and not address.model:
+            address.model = min(models, key=lambda model: (model.status != "ready", model.name != _FIRST_MODEL)).name
+        body = _body(api.get(ModelInfo, address.model), address, models) if address.model else unavailable.no_models()
     except ApiError as error:
         body = unavailable.failed(error)
-    return [header(models, name, public_api), body]
+    return [header(models, address, public_api), body]
+
+
+def _body(info: ModelInfo, address: Address, models: list[ModelSummary]) -> Component:
+    if address.page == "features" and "shape-functions" not in info.capabilities:
+        return unavailable.no_curves(info, models)
+    if info.status != "ready":
+        return unavailable.needs_data(info)
+    return (features.page if address.page == "features" else explore.page)(info, address)
 
 
 def _serve_numbers(server: flask.Flask, api: Api) -> None:
@@ -68,8 +85,8 @@ def _serve_numbers(server: flask.Flask, api: Api) -> None:
         model = arguments.pop("model", [""])[0]
         arguments.pop("resource", None)
         try:
-            content = api.request("GET", route(model, resource, **arguments)).content
+            answer = api.request("GET", route(model, resource, **arguments))
         except ApiError as error:
             return flask.Response(str(error), 502 if error.unreachable else 400, mimetype="text/plain")
-        attachment = {"Content-Disposition": f"attachment; filename={resource}.json"}
-        return flask.Response(content, headers=attachment, mimetype="application/json")
+        attachment = {"Content-Disposition": f"attachment; filename={resource}{'' if '.' in resource else '.json'}"}
+        return flask.Response(answer.content, headers=attachment, content_type=answer.headers["content-type"])

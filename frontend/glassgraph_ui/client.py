@@ -26,6 +26,11 @@ def route(model: str, resource: str = "", **arguments: Any) -> str:
     return f"/api/v1/models/{quote(model, safe='')}/{resource}".rstrip("/") + (f"?{query}" if query else "")
 
 
+def item(info: ModelInfo, name: str) -> dict[str, Any]:
+    """The argument that names what to explain: a node, or a graph."""
+    return {info.data.unit: name}
+
+
 @final
 class Api:
     def __init__(self, url: str) -> None:

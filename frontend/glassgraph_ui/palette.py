@@ -19,6 +19,13 @@ _SHAPES = ("ellipse", "round-rectangle", "round-diamond", "round-triangle", "rou
 
 NEUTRAL = "#8A93A3"
 ACCENT = "#5B6CF0"
+FOR, AGAINST, _NOTHING = "#F0566F", "#3D9BF0", "#D5D9E2"
+
+
+def diverging(share: float) -> str:
+    """From `AGAINST` at -1, through grey, to `FOR` at 1."""
+    ends = zip(bytes.fromhex(_NOTHING[1:]), bytes.fromhex((FOR if share > 0 else AGAINST)[1:]), strict=True)
+    return "#" + bytes(round(grey + (full - grey) * min(abs(share), 1) ** 0.7) for grey, full in ends).hex()
 
 
 def colour(name: str | None, classes: Sequence[str]) -> str:

@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from glassgraph import ops
     from glassgraph.data import Graph, load_graph
     from glassgraph.errors import GlassgraphError
-    from glassgraph.model import Model, load, train
+    from glassgraph.factory import load, train
+    from glassgraph.model import Model
     from glassgraph.schema import Explanation
 
 __all__ = ["Explanation", "GlassgraphError", "Graph", "Model", "load", "load_graph", "ops", "train"]
@@ -20,9 +21,9 @@ _HOMES = {
     "GlassgraphError": "errors",
     "Graph": "data",
     "Model": "model",
-    "load": "model",
+    "load": "factory",
     "load_graph": "data",
-    "train": "model",
+    "train": "factory",
 }
 
 

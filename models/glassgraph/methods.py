@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from torch import nn
 
-from glassgraph import mapselect
+from glassgraph import gnamrff, mapselect
 from glassgraph.data import Graph
 from glassgraph.errors import InputError, NotFoundError, choices, described
 from glassgraph.explainer import Explainer
@@ -72,6 +72,19 @@ def _mapselect(title: str, question: str, scope: mapselect.Scope) -> Method:
 METHODS = {
     "mapselect-l": _mapselect("MapSelect-L", "Which links mattered to each node?", "local"),
     "mapselect-g": _mapselect("MapSelect-G", "Which links mattered in the whole graph?", "global"),
+    "gnamrff": Method(
+        title="G-NAMRFF",
+        question="Which columns mattered, and how?",
+        capabilities=("shape-functions",),
+        tasks=("node-classification", "node-regression", "graph-classification"),
+        config=gnamrff.GNAMRFFConfig,
+        defaults=gnamrff.defaults,
+        fixed=(),
+        module=gnamrff.GNAMRFF,
+        fit=gnamrff.fit,
+        explainer=gnamrff.GNAMRFFExplainer,
+        limits=gnamrff.limits,
+    ),
 }
 
 

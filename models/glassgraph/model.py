@@ -4,30 +4,24 @@ import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache, partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, final
 
 import pandas as pd
-import torch
 from torch import nn
 
 from glassgraph import checkpoint, schema
 from glassgraph.checkpoint import Checkpoint, Manifest
-from glassgraph.data import Graph, layout, load_graph
-from glassgraph.data.packing import describe
-from glassgraph.devices import choose_device
-from glassgraph.errors import InputError
-from glassgraph.explainer import EdgeExplainer, curves, evaluation, tables
+from glassgraph.data import Graph, layout
+from glassgraph.errors import InputError, NotFoundError, choices
+from glassgraph.explainer import AdditiveExplainer, EdgeExplainer, Request, curves, evaluation, tables
 from glassgraph.explainer.budgets import checked_budget
-from glassgraph.explainer.examples import pick_examples
-from glassgraph.explainer.listing import Listing
-from glassgraph.methods import METHODS, find_method
-from glassgraph.metrics.performance import performance
+from glassgraph.explainer.listing import Listing, feature_page
+from glassgraph.methods import METHODS
 from glassgraph.progress import Report, reporting
 
-NODE_LIMIT = 5000
 SAMPLE = 300
+Id = str | int
 
 
 @final
@@ -45,7 +39,7 @@ class Model:
         self.device = next(module.parameters()).device
         self.explainer = METHODS[manifest.method].explainer(name, module, graph)
         # Each of these passes over the whole graph, and a slider asks for the same budgets again and again.
-        self._curve_point = lru_cache(1024)(partial(curves.curve_point, self.explainer))
+        self._curve = lru_cache(64)(partial(curves.budget_curve, self.explainer))
         self._evaluation = lru_cache(64)(partial(evaluation.evaluate, self.explainer, manifest.config["recipe"]))
 
     def __repr__(self) -> str:
@@ -57,43 +51,48 @@ class Model:
         return model_info(self.name, Checkpoint(self.manifest, self.module, self.graph), str(self.device))
 
     def explain(
-        self, node: str | int, budget: float | None = None, *, include_dropped: bool = False, limit: int = NODE_LIMIT
+        self,
+        node: Id | None = None,
+        budget: float | None = None,
+        *,
+        graph: Id | None = None,
+        include_dropped: bool = False,
+        limit: int | None = None,
+        label: str | None = None,
+        versus: str | None = None,
     ) -> schema.Explanation:
-        """A node's prediction and rationale.
+        """A node's prediction and rationale. In a graph task the id is a graph's, and may be given as `graph`.
 
         Args:
             include_dropped: also list the other nodes within two steps, and every edge among the listed nodes.
             limit: the most nodes to list; `omitted` counts the rest.
+            label: for an additive model, the class to explain if not the predicted one.
+            versus: for an additive model, explain that class rather than this one.
         """
-        if limit < 1:
-            raise InputError(f"limit must be 1 or more, not {limit}.")
-        return self.explainer.explain(self.graph.position(node), self._budget(budget), include_dropped, limit)
+        request = self._request(self._item(node, graph), budget, limit, label, versus)
+        return self.explainer.explain(request._replace(include_dropped=include_dropped))
 
     def explain_many(
-        self,
-        nodes: Iterable[str | int],
-        budget: float | None = None,
-        *,
-        include_dropped: bool = False,
-        limit: int = NODE_LIMIT,
+        self, nodes: Iterable[Id], budget: float | None = None, **options: Any
     ) -> list[schema.Explanation]:
-        """`explain` for each node, in order."""
-        return [self.explain(node, budget, include_dropped=include_dropped, limit=limit) for node in nodes]
+        """`explain` for each id, in order, with the same options."""
+        return [self.explain(node, budget, **options) for node in nodes]
 
-    def fidelity(self, node: str | int, budget: float | None = None) -> schema.Fidelity:
+    def fidelity(
+        self, node: Id | None = None, budget: float | None = None, *, graph: Id | None = None
+    ) -> schema.Fidelity:
         """A node's scores, each beside a random rationale's."""
-        scores = self.explainer.fidelity(self.graph.position(node), self._budget(budget))
+        scores = self.explainer.fidelity(self._item(node, graph), self._budget(budget))
         scores.warnings += self.manifest.scores.warnings
         return scores
 
-    def budget_path(self, node: str | int) -> schema.BudgetPath:
+    def budget_path(self, node: Id | None = None, *, graph: Id | None = None) -> schema.BudgetPath:
         """A node's prediction at every budget, and the smallest from which the full prediction holds."""
-        return curves.budget_path(self.explainer, self.graph.position(node))
+        return curves.budget_path(self.explainer, self._item(node, graph))
 
     def curve(self, budgets: Sequence[float] | None = None) -> schema.BudgetCurve:
-        """Test accuracy at these budgets, or at every stop of the budget range."""
-        points = [self._curve_point(self._budget(budget)) for budget in budgets or self.explainer.budget.stops]
-        return schema.BudgetCurve(model=self.name, total=self.explainer.total, points=points).model_copy(deep=True)
+        """Test accuracy from the rationales alone, at these budgets or at every stop of the budget range."""
+        return self._curve(tuple(map(self._budget, budgets or self.explainer.budget.stops))).model_copy(deep=True)
 
     def evaluate(
         self, budget: float | None = None, *, sample: int = SAMPLE, progress: bool | Report | None = False
@@ -105,8 +104,10 @@ class Model:
             return self._evaluation(self._budget(budget), sample, report).model_copy(deep=True)
 
     def predict(self, budget: float | None = None) -> pd.DataFrame:
-        """A row per node: `id`, `prediction`, then `p_<class>` for each class."""
+        """A row per node: `id`, `prediction`, then `p_<class>` for each class, if there are classes."""
         logits, classes = self.explainer.logits(self._budget(budget)), self.graph.classes
+        if not classes:
+            return pd.DataFrame({"id": self.graph.item_ids, "prediction": logits[:, 0].numpy().copy()})
         table = pd.DataFrame(logits.double().softmax(1).numpy(), columns=[f"p_{name}" for name in classes])
         table.insert(0, "prediction", [classes[code] for code in logits.argmax(1).tolist()])
         table.insert(0, "id", self.graph.item_ids)
@@ -130,13 +131,42 @@ class Model:
 
     def overview(self) -> schema.Overview:
         """The graph laid out for drawing. The first call takes some seconds."""
-        return tables.overview(self.explainer, self._drawing)
+        return tables.overview(self._edges(), self._drawing)
 
     def overview_mask(self, budget: float | None = None) -> schema.OverviewMask:
         """Which of the overview's edges a budget retains."""
         budget = self._budget(budget)
         kept = self._edges().mask(budget)[self._drawing.edges].nonzero().squeeze(1)
         return schema.OverviewMask(budget=budget, retained=kept.tolist())
+
+    def features(
+        self, q: str = "", *, label: str | None = None, offset: int = 0, limit: int | None = None
+    ) -> schema.FeaturePage:
+        """An additive model's features whose name contains `q`, by importance to one class or to all."""
+        return feature_page(self._additive(), q, label, _window(offset, limit))
+
+    def shape_function(self, feature: str) -> schema.ShapeFunction:
+        """A feature's curve for each class, with its band and the data's density."""
+        return self._additive().shape_function(self._feature(feature))
+
+    def sources(
+        self,
+        node: Id | None = None,
+        budget: float | None = None,
+        *,
+        graph: Id | None = None,
+        feature: str | None = None,
+        limit: int | None = None,
+        label: str | None = None,
+        versus: str | None = None,
+    ) -> schema.Sources:
+        """The nodes that supplied one feature's contribution, or else the rationale's. The rest is as in `explain`."""
+        request = self._request(self._item(node, graph), budget, limit, label, versus)
+        return self._additive().sources(request, None if feature is None else self._feature(feature))
+
+    def filter(self) -> schema.FilterInfo:
+        """An additive model's taps, their frequency response, and influence by distance."""
+        return self._additive().filter.model_copy(deep=True)
 
     def on(self, graph: Graph) -> "Model":
         """The same weights on another graph with the same features, classes and direction."""
@@ -154,6 +184,34 @@ class Model:
 
     def _budget(self, budget: float | None) -> float:
         return checked_budget(self.explainer.budget, budget)
+
+    def _item(self, node: Id | None, graph: Id | None) -> int:
+        unit = self.graph.unit
+        if (node is None) == (graph is None) or (graph is not None and unit == "node"):
+            raise InputError(f"{self.name} explains {unit}s: give one id, as `{unit}`.")
+        return self.graph.position(str(graph if node is None else node))
+
+    def _request(self, item: int, budget: float | None, limit: int | None, *classes: str | None) -> Request:
+        if limit is not None and limit < 1:
+            raise InputError(f"limit must be 1 or more, not {limit}.")
+        if classes != (None, None):
+            self._additive()
+        label, versus = (None if name is None else self.graph.class_position(name) for name in classes)
+        return Request(item, self._budget(budget), limit=limit, label=label, versus=versus)
+
+    def _feature(self, name: str) -> int:
+        known = self._additive().features
+        if name not in known:
+            raise NotFoundError(f"{self.name} has no feature {name[:200]!r}. {choices(name, known)}")
+        return known.index(name)
+
+    def _additive(self) -> AdditiveExplainer:
+        if not isinstance(self.explainer, AdditiveExplainer):
+            raise InputError(
+                f"{self.name} explains by edges, so it has no curves and no contributions to a class. "
+                "Train an additive model, such as gnamrff, for those."
+            )
+        return self.explainer
 
     def _edges(self) -> EdgeExplainer:
         if not isinstance(self.explainer, EdgeExplainer):
@@ -190,69 +248,3 @@ def model_info(name: str, stored: Checkpoint, device: str) -> schema.ModelInfo:
         device=device,
         **manifest.model_dump(exclude={"format_version", "files"}),
     )
-
-
-def train(
-    graph: Any,
-    method: str,
-    *,
-    seed: int = 0,
-    device: str | torch.device = "auto",
-    progress: bool | Report | None = None,
-    **settings: Any,
-) -> Model:
-    """Train a method on a Graph, or on anything that `load_graph` reads.
-
-    The same seed gives the same model on one CPU and thread count. The caller's random state is left alone.
-
-    Args:
-        progress: bars on standard error (by default, in a terminal only), or a callback.
-        settings: fields of the method's configuration, such as `recipe`, `heads`, `width` and `epochs`.
-    """
-    chosen, place = find_method(method), choose_device(device)
-    graph = load_graph(graph)
-    if not 0 <= seed < 2**32:
-        raise InputError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
-    if not len(graph.rows("train")):
-        raise InputError(f"{graph.name} has no labelled training rows. A label is needed to train on.")
-    if graph.task not in chosen.tasks:
-        able = ", ".join(name for name, other in METHODS.items() if graph.task in other.tasks) or "no method yet"
-        raise InputError(f"{graph.name} is a {graph.task} task, which {method} cannot do. For that there is: {able}.")
-    if len(graph.classes) == 1:
-        raise InputError(f"Every label of {graph.name} is {graph.classes[0]!r}. At least two classes are needed.")
-    config, data = chosen.configure(graph, settings), describe(graph)
-    gpus = range(torch.cuda.device_count()) if place.type == "cuda" else ()
-    with torch.random.fork_rng(gpus), torch.enable_grad(), reporting(progress) as report:
-        torch.manual_seed(seed)
-        module = chosen.module(config, data).to(place)
-        chosen.fit(module, graph, report)
-    name = f"{graph.name}-{method}"
-    explainer = chosen.explainer(name, module, graph)
-    manifest = Manifest(
-        method=method,
-        config=config.model_dump(mode="json"),
-        seed=seed,
-        data=data,
-        budget=explainer.budget,
-        scores=performance(explainer.logits(explainer.budget.default), graph),
-        examples=pick_examples(explainer),
-        parameters=sum(weight.numel() for weight in module.parameters()),
-        versions={library: version(library) for library in ("glassgraph", "torch", "torch-geometric", "numpy")},
-    )
-    return Model(name, manifest, module, graph)
-
-
-def load(source: str | os.PathLike[str], *, device: str | torch.device = "auto", download: bool = True) -> Model:
-    """Open a checkpoint folder, or a shipped checkpoint by name, on any device.
-
-    Args:
-        download: whether to fetch the public data set that the model needs, if it is not on this machine.
-    """
-    place, folder = choose_device(device), checkpoint.locate(source)
-    return assembled(folder.resolve().name, checkpoint.read(folder), place, download)
-
-
-def assembled(name: str, stored: Checkpoint, device: torch.device, download: bool) -> Model:
-    """A checkpoint with its graph, wherever that is."""
-    graph = stored.graph or checkpoint.public_graph(stored.manifest.data, download)
-    return Model(name, stored.manifest, stored.module.to(device), graph)

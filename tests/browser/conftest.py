@@ -1,5 +1,6 @@
 import os
 import shutil
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import httpx
@@ -26,6 +27,9 @@ def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("served")
     for name, graph in {"awkward": graphs.awkward(), "star": graphs.star(), "broken": graphs.communities()}.items():
         graphs.quick(graph).save(folder / name)
+    graphs.additive(graphs.molecules()).save(folder / "molecules")
+    names = ["<b>bold</b>", "a/b?c", *"wxyz"]
+    graphs.additive(replace(graphs.awkward(), features=tuple(names))).save(folder / "awkward-additive")
     next((folder / "broken").glob("weights-*")).write_bytes(b"")
     command = ["glassgraph", "serve", "--port", "0", "--checkpoints", str(folder), "--with-shipped"]
     with running(command, folder / "log") as url:

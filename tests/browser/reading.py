@@ -1,5 +1,7 @@
 """What the page shows."""
 
+from urllib.parse import urlencode
+
 CY = "document.getElementById('graph')._cyreg.cy"
 
 
@@ -30,3 +32,8 @@ def press_slider(page, *keys):
     page.get_by_role("slider").focus()
     for key in keys:
         page.keyboard.press(key)
+
+
+def open_view(page, site, **parts):
+    page.goto(f"{site}/?{urlencode(parts)}")
+    shown(page, parts.get("node"), parts.get("budget"), parts.get("view", "near"))

@@ -1,23 +1,17 @@
 import json
 import re
-from urllib.parse import urlencode
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.reading import CY, click_node, drawn, positions, press_slider, shown
+from tests.browser.reading import CY, click_node, drawn, open_view, positions, press_slider, shown
 
 HOUSES = "ba-shapes-mapselect-g"
 
 
 def pairs(edges, fits=lambda edge: True):
     return {(edge["source"], edge["target"]) for edge in edges if fits(edge)}
-
-
-def open_view(page, site, **parts):
-    page.goto(f"{site}/?{urlencode(parts)}")
-    shown(page, parts.get("node"), parts.get("budget"), parts.get("view", "near"))
 
 
 def test_the_first_screen_shows_a_lit_house_beside_its_scores(page, site):

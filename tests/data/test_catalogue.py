@@ -30,6 +30,40 @@ def test_public_sets_have_their_published_sizes(public_data, shared, name, nodes
     assert set(shared.rglob("*")) == before
 
 
+@pytest.mark.parametrize(
+    ("name", "graphs", "nodes", "edges", "features"),
+    [
+        ("mutag", 188, 3371, 7442, 7),
+        ("mutagenicity", 4337, 131488, 266894, 14),
+        ("proteins", 1113, 43471, 162088, 3),
+        ("nci1", 4110, 122747, 265506, 37),
+        ("ptc", 344, 4915, 10108, 18),
+    ],
+)
+def test_graph_sets_have_their_published_sizes(public_data, name, graphs, nodes, edges, features):
+    graph = load_graph(name)
+    assert (len(graph.graph_ids), graph.num_nodes, graph.num_edges, len(graph.features)) == (
+        graphs,
+        nodes,
+        edges,
+        features,
+    )
+
+
+def test_mutagenicitys_marked_bonds_join_nitrogen_to_oxygen_or_hydrogen(public_data):
+    graph = load_graph("mutagenicity")
+    marked = graph.edge_index[:, graph.edge_truth]
+    assert marked.shape[1] == 7352
+    assert {"".join(sorted(graph.names[end] for end in bond)) for bond in marked.T.tolist()} == {"NO", "HN"}
+    assert graph.y[graph.membership[marked[0]].unique()].bincount().tolist() == [1015, 341]
+    assert graph.classes[0] == "mutagen"
+
+
+def test_ten_folds_test_every_graph_once(public_data):
+    tested = [item for fold in range(10) for item in load_graph("mutag", fold=fold).rows("test").tolist()]
+    assert sorted(tested) == list(range(188))
+
+
 def test_class_names_are_in_label_order(shared):
     published = json.loads((shared / "data/class_names.json").read_text()).values()
     for name in ("cora", "citeseer", "amazon-photo", "cornell"):

@@ -9,7 +9,7 @@ import pytest
 
 import glassgraph
 from glassgraph_server.cli import main
-from tests.graphs import AWKWARD_IDS, awkward, quick
+from tests.graphs import AWKWARD_IDS, additive, awkward, molecules, quick
 
 HOUSES = "ba-shapes-mapselect-g"
 
@@ -66,6 +66,18 @@ def test_text_output_keeps_users_text(run, mine):
     printed = run("evaluate", mine).out
     assert "[bold]three" in printed
     assert "Random" in printed
+
+
+def test_the_commands_serve_regression_and_graph_tasks(run, tmp_path):
+    assert "R² 0.9" in run("train", "planted-shapes", "--model", "gnamrff", "--out", "p", "--set", "R=2").out
+    assert "Contribution to yield" in run("explain", "p", "--node", 5).out
+    run("predict", "p", "--out", "p.csv")
+    assert list(rows(tmp_path / "p.csv")[0]) == ["id", "prediction"]
+    assert "no mask" in run("export", "p", "--out", "e.csv", code=1).err
+    additive(molecules()).save(tmp_path / "m")
+    assert "active rather than plain" in run("explain", "m", "--graph", 1, "--versus", "plain").out
+    assert "--graph" in run("explain", "m", "--node", 1, code=1).err
+    assert "Rationales of 12 graphs" in run("evaluate", "m").out
 
 
 def test_predict_keeps_ids_and_disarms_formulas(run, mine, tmp_path):

@@ -1,6 +1,8 @@
+import io
 import json
 import shutil
 
+import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
 
@@ -8,10 +10,12 @@ from glassgraph.data.public import Files
 from glassgraph.schema import Explanation
 from glassgraph_server.app import create_app
 from glassgraph_server.settings import Settings
-from tests.graphs import AWKWARD_IDS, awkward, quick
+from tests.graphs import AWKWARD_IDS, additive, awkward, molecules, quick
 
 API = "/api/v1"
 HOUSES = f"{API}/models/ba-shapes-mapselect-g"
+PLANTED = f"{API}/models/planted-shapes-gnamrff"
+MOLECULES = f"{API}/models/molecules"
 
 
 def serving(**settings):
@@ -24,6 +28,7 @@ def client(tmp_path_factory):
     model = quick(awkward())
     model.save(folder / "my model")
     model.save(folder / "broken")
+    additive(molecules()).save(folder / "molecules")
     next((folder / "broken").glob("weights-*")).write_bytes(b"")
     return serving(checkpoints=folder, with_shipped=True)
 
@@ -69,7 +74,15 @@ def test_awkward_ids_come_back_as_typed(client):
     [
         (f"GET {API}/models/nothing", 404, "no model named 'nothing'. Choose from: ba-shapes"),
         (f"GET {HOUSES}/explanation?node=7000", 404, "no node with the id '7000'"),
-        (f"GET {HOUSES}/explanation", 422, "node: Field required"),
+        (f"GET {HOUSES}/explanation", 422, "Say which with `node`"),
+        (f"GET {HOUSES}/explanation?graph=1", 422, "explains nodes"),
+        (f"GET {MOLECULES}/explanation?node=1", 422, "Say which with `graph`"),
+        (f"GET {MOLECULES}/explanation?graph=1&label=plain&versus=plain", 422, "against itself"),
+        (f"GET {HOUSES}/shape-function?feature=x", 422, "no curves"),
+        (f"GET {HOUSES}/explanation?node=1&versus=base", 422, "explains by edges"),
+        (f"GET {PLANTED}/mask", 422, "no mask"),
+        (f"GET {PLANTED}/nodes?unsure=true", 422, "no confidence"),
+        (f"GET {PLANTED}/shape-function?feature=rain", 404, "rainfall (mm)"),
         (f"GET {HOUSES}/explanation?node=1&budget=2", 422, "0 to 1"),
         (f"GET {HOUSES}/fidelity?node=1&budget=nan", 422, "0 to 1"),
         (f"GET {HOUSES}/mask?budget=lots", 422, "budget"),
@@ -94,15 +107,44 @@ def test_too_large_a_batch_is_refused(client):
 
 
 def test_the_examples_in_the_api_docs_work(client):
-    tried = 0
-    for path, operations in client.get("/openapi.json").json()["paths"].items():
-        if "get" in operations:
-            listed = operations["get"].get("parameters", [])
-            given = {one["name"]: one["examples"]["example"]["value"] for one in listed if "examples" in one}
-            url = path.format(model=given.pop("model", None))
-            assert client.get(url, params=given).status_code == 200, url
-            tried += 1
-    assert tried >= 12
+    routes = {
+        path: route["get"] for path, route in client.get("/openapi.json").json()["paths"].items() if "get" in route
+    }
+    assert len(routes) > 15
+    for path, route in routes.items():
+        given = {one["name"]: list(one["examples"]) for one in route.get("parameters", []) if "examples" in one}
+        model = given.pop("model", [""])[-("additive models" in route["tags"])]
+        assert client.get(path.format(model=model), params=given).status_code == 200, path
+
+
+def test_an_additive_model_answers_over_rest_as_in_python(client, planted):
+    for resource, arguments, expected in [
+        ("/explanation", {"node": "5", "budget": 3}, planted.explain("5", 3)),
+        (
+            "/sources",
+            {"node": "5", "feature": "sowing day", "limit": 4},
+            planted.sources("5", feature="sowing day", limit=4),
+        ),
+        ("/features", {"q": "RAIN"}, planted.features("RAIN")),
+        ("/shape-function", {"feature": "temperature (°C)"}, planted.shape_function("temperature (°C)")),
+        ("/filter", {}, planted.filter()),
+        ("/evaluation", {"sample": 3}, planted.evaluate(sample=3)),
+    ]:
+        assert client.get(PLANTED + resource, params=arguments).json() == json.loads(expected.model_dump_json())
+
+
+def test_a_curve_downloads_as_a_table(client, planted):
+    table = pd.read_csv(io.StringIO(client.get(f"{PLANTED}/shape-function.csv?feature=sowing day").text))
+    shape = planted.shape_function("sowing day")
+    assert table["filtered_value"].tolist() == pytest.approx(shape.x)
+    assert table["contribution"].tolist() == pytest.approx(shape.curves[0].contribution)
+
+
+def test_a_graph_task_is_addressed_by_graph(client):
+    shown = client.get(f"{MOLECULES}/explanation?graph=3&label=plain&versus=active").json()
+    assert (shown["graph"], shown["explains"]["label"], shown["explains"]["versus"]) == ("3", "plain", "active")
+    assert client.get(f"{MOLECULES}/fidelity?graph=3").json()["agreement"]["value"] == 1
+    assert len(client.post(f"{MOLECULES}/explanations", json={"graphs": [1, "2"]}).json()["explanations"]) == 2
 
 
 def test_the_store_follows_its_folder(local, tmp_path):

@@ -6,28 +6,35 @@ from typing import Annotated
 import typer
 
 import glassgraph
+from glassgraph.errors import InputError
 from glassgraph_server.cli.options import Budget, Device, Json, ModelName
 
 
 def explain(
     model: ModelName,
-    node: Annotated[str, typer.Option(metavar="ID", help="The node's own id.")],
+    node: Annotated[str | None, typer.Option(metavar="ID", help="The node's own id.")] = None,
+    graph: Annotated[str | None, typer.Option(metavar="ID", help="In a graph task, the graph's id.")] = None,
     budget: Budget = None,
+    label: Annotated[str | None, typer.Option(metavar="CLASS", help="Explain this class (additive models).")] = None,
+    versus: Annotated[str | None, typer.Option(metavar="CLASS", help="Rather than this class.")] = None,
     include_dropped: Annotated[
         bool, typer.Option("--include-dropped", help="Add the rest of the neighbourhood.")
     ] = False,
     as_json: Json = False,
     device: Device = "auto",
 ) -> None:
-    """Say why the model predicts what it does for one node."""
+    """Say why the model predicts what it does for one node or graph."""
     from glassgraph_server.cli import printing
 
     loaded = glassgraph.load(model, device=device)
-    explanation = loaded.explain(node, budget, include_dropped=include_dropped)
+    item = node if loaded.graph.unit == "node" else graph
+    if item is None or (node is not None and graph is not None):
+        raise InputError(f"{loaded.name} explains {loaded.graph.unit}s. Say which with --{loaded.graph.unit} ID.")
+    explanation = loaded.explain(item, budget, include_dropped=include_dropped, label=label, versus=versus)
     if as_json:
         typer.echo(explanation.model_dump_json(indent=2))
     else:
-        printing.explanation(loaded.info, explanation, loaded.fidelity(node, budget), loaded.budget_path(node))
+        printing.explanation(loaded.info, explanation, loaded.fidelity(item, budget), loaded.budget_path(item))
 
 
 def predict(

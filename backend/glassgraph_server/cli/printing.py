@@ -16,7 +16,11 @@ from glassgraph.schema import (
     Fidelity,
     ModelInfo,
     Performance,
+    counted,
+    figure,
     percent,
+    signed,
+    subject,
 )
 
 _ROWS = 10
@@ -34,22 +38,36 @@ def trained(info: ModelInfo, folder: Path) -> None:
 
 
 def explanation(info: ModelInfo, shown: Explanation, scores: Fidelity, path: BudgetPath) -> None:
-    _say(f"{_heading(info, shown.budget)}\n\nNode {shown.node}: {shown.summary}")
-    _say(f"From budget {path.holds_from:g} up, the prediction is that with everything kept: {path.full_label}.")
-    rows = [(node.id, str(node.hop), node.predicted or "", percent(node.importance)) for node in shown.nodes]
-    _table(("Node", "Steps", "Predicted", "Attention flow"), rows[:_ROWS])
-    if more := len(rows[_ROWS:]) + shown.omitted.nodes:
-        _say(f"and {more:,} more; --json lists them")
+    _say(f"{_heading(info, shown.budget)}\n\n{info.data.unit.title()} {shown.node}: {shown.summary}")
+    _say(f"From budget {path.holds_from:g} up, the rationale alone gives the full prediction: {path.full_label}.")
+    if shown.explains:
+        rows = [(f.name, figure(f.value), figure(f.filtered_value), signed(f.contribution)) for f in shown.features]
+        ends = {"intercept": shown.intercept, "other features": shown.remainder, "total": shown.explains.value}
+        rows += [(name, "", "", signed(value or 0)) for name, value in ends.items()]
+        _table(("Feature", "Value", "Filtered", f"Contribution to {subject(shown.explains)}"), rows)
+        columns = "Node", "Steps", "Supplied"
+        nodes = [(f"{n.id} {n.name or ''}", str(n.hop), signed(n.contribution or 0)) for n in shown.nodes]
+    else:
+        columns = "Node", "Steps", "Attention flow"
+        nodes = [(f"{n.id} {n.name or ''}", str(n.hop), percent(n.importance)) for n in shown.nodes]
+    _table(columns, nodes[:_ROWS])
+    if more := len(nodes[_ROWS:]) + shown.omitted.nodes:
+        _say(f"and {more:,} more")
     _scores(scores)
     warn(scores.warnings)
 
 
 def evaluation(info: ModelInfo, result: Evaluation) -> None:
     _say(_heading(info, result.budget))
-    _say(f"Edges retained: {result.edges_retained:.1%}")
-    _say(f"Accuracy with everything: {_share(result.full_accuracy)}; at random: {_share(result.random_accuracy)}")
+    if "edges" in info.capabilities:
+        _say(f"Edges retained: {result.edges_retained:.1%}")
+    if result.accuracy is not None:
+        _say(
+            f"Accuracy with everything: {_share(result.full_accuracy)}; from the rationales alone: "
+            f"{_share(result.rationale_accuracy)}; from random ones: {_share(result.random_accuracy)}"
+        )
     _performance(result)
-    _say(f"Rationales of {result.sample:,} nodes:")
+    _say(f"Rationales of {counted(result.sample, info.data.unit)}:")
     _scores(result)
 
 
@@ -59,7 +77,12 @@ def _heading(info: ModelInfo, budget: float) -> str:
 
 
 def _performance(scores: Performance) -> None:
-    if scores.tested:
+    if scores.rmse is not None and scores.baseline_rmse is not None:
+        _say(
+            f"Test error (RMSE) on {scores.tested:,}: {figure(scores.rmse)} (the training mean's is "
+            f"{figure(scores.baseline_rmse)}); R² {'n/a' if scores.r2 is None else f'{scores.r2:.3f}'}"
+        )
+    elif scores.tested:
         _say(
             f"Test accuracy on {scores.tested:,}: {_share(scores.accuracy)} (majority class "
             f"{_share(scores.majority_accuracy)}); balanced accuracy {_share(scores.balanced_accuracy)}"

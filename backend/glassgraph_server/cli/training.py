@@ -11,7 +11,7 @@ from glassgraph_server.cli.options import Device
 
 def train(
     data: Annotated[list[str], typer.Argument(help="A catalogue name, such as ba-shapes or cora.")],
-    model: Annotated[str, typer.Option(help="The method: mapselect-l or mapselect-g.")],
+    model: Annotated[str, typer.Option(help="The method: mapselect-l, mapselect-g or gnamrff.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The checkpoint's folder.")],
     label: Annotated[str | None, typer.Option(metavar="COL", help="The column to predict.")] = None,
     directed: Annotated[
@@ -30,8 +30,8 @@ def train(
     """Train a model and save it as a checkpoint."""
     from glassgraph import checkpoint, load_graph
     from glassgraph.devices import choose_device
+    from glassgraph.factory import train as train_model
     from glassgraph.methods import find_method
-    from glassgraph.model import train as train_model
     from glassgraph_server.cli import printing
 
     given: dict[str, Any] = _parsed(settings or []) | ({"recipe": recipe} if recipe else {})

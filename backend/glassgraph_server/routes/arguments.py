@@ -1,16 +1,20 @@
 """Arguments that several routes take."""
 
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import Depends, Path, Query, Request
 from fastapi.openapi.models import Example
 
+from glassgraph.errors import InputError
 from glassgraph.model import Model
+from glassgraph.schema import NODE_LIMIT
 from glassgraph_server.store import ModelStore
 
+T = TypeVar("T")
 
-def example(value: object) -> dict[str, Example]:
-    return {"example": Example(summary=str(value), value=value)}
+
+def example(*values: object) -> dict[str, Example]:
+    return {str(value): Example(value=value) for value in values}
 
 
 async def _store(request: Request) -> ModelStore:
@@ -19,7 +23,8 @@ async def _store(request: Request) -> ModelStore:
 
 
 Store = Annotated[ModelStore, Depends(_store)]
-Name = Annotated[str, Path(description="A name from `/models`.", openapi_examples=example("ba-shapes-mapselect-g"))]
+_MODELS = example("ba-shapes-mapselect-g", "planted-shapes-gnamrff")
+Name = Annotated[str, Path(description="A name from `/models`.", openapi_examples=_MODELS)]
 
 
 def _model(store: Store, model: Name) -> Model:
@@ -27,8 +32,30 @@ def _model(store: Store, model: Name) -> Model:
 
 
 Served = Annotated[Model, Depends(_model)]
-Node = Annotated[str, Query(description="The node's own id.", openapi_examples=example("404"))]
-Budget = Annotated[
-    float | None,
-    Query(description="In the unit of the model's `budget`. Left out, its default.", openapi_examples=example(0.25)),
+
+
+def by_unit(served: Model, for_nodes: T | None, for_graphs: T | None, plural: str = "") -> T:
+    """The argument that fits the model's task. The other is refused: a node's id is never taken for a graph's."""
+    unit = served.graph.unit
+    wanted, other = (for_nodes, for_graphs) if unit == "node" else (for_graphs, for_nodes)
+    if wanted is None or other is not None:
+        raise InputError(f"{served.name} explains {unit}s. Say which with `{unit}{plural}`, and with nothing else.")
+    return wanted
+
+
+async def _item(
+    served: Served,
+    node: Annotated[str | None, Query(description="The node's own id.", openapi_examples=example("404"))] = None,
+    graph: Annotated[str | None, Query(description="In a graph task, the graph's id in place of `node`.")] = None,
+) -> str:
+    return by_unit(served, node, graph)
+
+
+Item = Annotated[str, Depends(_item)]
+Budget = Annotated[float | None, Query(description="In the unit of the model's `budget`. Left out, its default.")]
+Offset = Annotated[int, Query(ge=0, le=2**53, description="Entries to skip.")]
+NodeLimit = Annotated[
+    int | None, Query(ge=1, le=NODE_LIMIT, description="The most nodes to list; `omitted` counts the rest.")
 ]
+Label = Annotated[str | None, Query(description="For an additive model: a class to explain, not the predicted one.")]
+Versus = Annotated[str | None, Query(description="For an additive model: explain the class rather than this one.")]

@@ -5,12 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from glassgraph.schema import AttentionPage, MaskPage, Overview, OverviewMask
-from glassgraph_server.routes.arguments import Budget, Served
+from glassgraph_server.routes.arguments import Budget, Offset, Served
 
 router = APIRouter(prefix="/models/{model}", tags=["whole graph"])
 
 _PAGE = 20_000
-Offset = Annotated[int, Query(ge=0, le=2**53, description="Edges to skip.")]
 Limit = Annotated[int, Query(ge=1, le=1_000_000, description="Edges in the page.")]
 RetainedOnly = Annotated[bool, Query(description="Leave out the edges whose mask is 0.")]
 

@@ -5,48 +5,55 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import ConfigDict, Field, StrictInt
 
-from glassgraph.model import NODE_LIMIT
-from glassgraph.schema import BudgetPath, Explanation, Explanations, Result
-from glassgraph_server.routes.arguments import Budget, Node, Served
+from glassgraph.schema import NODE_LIMIT, BudgetPath, Explanation, Explanations, Result
+from glassgraph_server.routes.arguments import Budget, Item, Label, NodeLimit, Served, Versus, by_unit
 
 router = APIRouter(prefix="/models/{model}", tags=["explanations"])
 
 MOST_NODES = 5000
-_DROPPED = "Also list the other nodes within two steps, and every edge among the listed nodes."
-_LIMIT = "The most nodes to list in an explanation; `omitted` counts the rest."
+Ids = Annotated[list[str | StrictInt], Field(max_length=MOST_NODES)]
 
 
 class ExplanationsRequest(Result):
+    """`nodes`, or in a graph task `graphs`. The rest is as for one explanation."""
+
     model_config = ConfigDict(
         extra="forbid", json_schema_extra={"examples": [{"nodes": ["404", "405"], "budget": 0.25}]}
     )
 
-    nodes: list[str | StrictInt] = Field(max_length=MOST_NODES)
+    nodes: Ids | None = None
+    graphs: Ids | None = None
     budget: float | None = None
-    include_dropped: bool = Field(False, description=_DROPPED)
-    limit: int = Field(NODE_LIMIT, ge=1, le=NODE_LIMIT, description=_LIMIT)
+    include_dropped: bool = False
+    limit: int | None = Field(None, ge=1, le=NODE_LIMIT)
+    label: str | None = None
+    versus: str | None = None
 
 
 @router.get("/explanation")
 def explain_node(
     served: Served,
-    node: Node,
+    item: Item,
     budget: Budget = None,
-    include_dropped: Annotated[bool, Query(description=_DROPPED)] = False,
-    limit: Annotated[int, Query(ge=1, le=NODE_LIMIT, description=_LIMIT)] = NODE_LIMIT,
+    include_dropped: Annotated[
+        bool, Query(description="For a budget of edges: also list the other nodes within two steps, and their edges.")
+    ] = False,
+    limit: NodeLimit = None,
+    label: Label = None,
+    versus: Versus = None,
 ) -> Explanation:
-    """A node's prediction and rationale at a budget."""
-    return served.explain(node, budget, include_dropped=include_dropped, limit=limit)
+    """A node's or a graph's prediction and rationale at a budget."""
+    return served.explain(item, budget, include_dropped=include_dropped, limit=limit, label=label, versus=versus)
 
 
 @router.post("/explanations")
 def explain_nodes(served: Served, body: ExplanationsRequest) -> Explanations:
-    """Many nodes at once, in the order asked."""
-    explained = served.explain_many(body.nodes, body.budget, include_dropped=body.include_dropped, limit=body.limit)
-    return Explanations(explanations=explained)
+    """Many at once, in the order asked."""
+    items = by_unit(served, body.nodes, body.graphs, plural="s")
+    return Explanations(explanations=served.explain_many(items, **body.model_dump(exclude={"nodes", "graphs"})))
 
 
 @router.get("/budget-path")
-def budget_path(served: Served, node: Node) -> BudgetPath:
-    """A node's prediction at every budget, and the smallest budget from which the full prediction holds."""
-    return served.budget_path(node)
+def budget_path(served: Served, item: Item) -> BudgetPath:
+    """The prediction at every budget, and the smallest budget from which the full prediction holds."""
+    return served.budget_path(item)

@@ -6,15 +6,15 @@ from fastapi import APIRouter, Query
 
 from glassgraph.model import SAMPLE
 from glassgraph.schema import BudgetCurve, Evaluation, Fidelity
-from glassgraph_server.routes.arguments import Budget, Node, Served
+from glassgraph_server.routes.arguments import Budget, Item, Served
 
 router = APIRouter(prefix="/models/{model}", tags=["scores"])
 
 
 @router.get("/fidelity")
-def fidelity(served: Served, node: Node, budget: Budget = None) -> Fidelity:
+def fidelity(served: Served, item: Item, budget: Budget = None) -> Fidelity:
     """A node's scores, each beside those of random rationales of the same size."""
-    return served.fidelity(node, budget)
+    return served.fidelity(item, budget)
 
 
 @router.get("/curve")

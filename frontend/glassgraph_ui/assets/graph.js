@@ -40,6 +40,17 @@
         "text-margin-y": -8,
         "z-index": 3,
       },
+      "node.supplier": { label: "data(label)", "font-size": 19, "min-zoomed-font-size": 0 },
+      "node.atom": {
+        label: "data(label)",
+        color: "#1c2230",
+        "font-size": 24,
+        "font-weight": 600,
+        "min-zoomed-font-size": 0,
+        "text-valign": "center",
+        "text-margin-y": 0,
+        "text-outline-width": 0,
+      },
       // Large enough to be found when the whole graph is in view.
       "node.explained.lit": { "underlay-padding": "data(halo)", "underlay-opacity": 0.35 },
       edge: { width: 1, "curve-style": "straight", ...line("dropped") },
@@ -48,8 +59,12 @@
       "edge.retained.near": { width: 1.2, "line-opacity": 0.7, "arrow-scale": 0.7, ...arrow },
       "edge.retained.far": { width: 4 },
       "edge.rationale": { width: "data(width)", "arrow-scale": 0.8, "z-index": 2, ...arrow, ...line("text") },
+      "edge.link": { width: 2.5, events: "no", "line-opacity": 0.6, ...line("retained") },
+      "edge.bond": { width: 4, events: "no", ...line("retained") },
+      "edge.directed": arrow,
       "edge.shared": { "line-style": "dashed", "line-dash-pattern": [6, 4] },
       "edge.truth": { "underlay-color": colour("truth"), "underlay-opacity": 1, "underlay-padding": 7 },
+      "edge.truth.bond": { "underlay-padding": 16 },
     };
     return Object.entries(rules).map(([selector, style]) => ({ selector, style }));
   }
@@ -65,13 +80,13 @@
     cy.removeListener("add remove dragfree tap mouseover mouseout viewport resize");
     cy.style(stylesheet());
     const tooltip = document.getElementById("tooltip");
-    cy.on("tap", "node", (event) => page.pick(event.target.data("node")));
+    cy.on("tap", "node", ({ target }) => target.hasClass("atom") || page.pick(target.data("node")));
     cy.on("mouseover", "node, edge", ({ target, renderedPosition: { x, y } }) => {
       tooltip.textContent = target.data("about");
       tooltip.hidden = false;
       tooltip.style.left = `${Math.max(Math.min(x + 14, cy.width() - tooltip.offsetWidth), 0)}px`;
       tooltip.style.top = `${Math.min(y + 14, cy.height() - tooltip.offsetHeight)}px`;
-      cy.container().style.cursor = target.isNode() ? "pointer" : "";
+      cy.container().style.cursor = target.isNode() && !target.hasClass("atom") ? "pointer" : "";
     });
     cy.on("mouseout tapstart viewport", () => {
       tooltip.hidden = true;
@@ -154,9 +169,11 @@
         }
         if (next) (whole ? paintWhole : paintNear)(drawing, scene);
       });
-      if (changed) fit(cy);
-      const { node, budget, view, layer } = scene.ask;
-      if (next) Object.assign(cy.container().dataset, { shown: node, budget, mode: view, layer });
+      // Another feature has other suppliers, which may lie outside the view.
+      if (changed || (scene.ask.feature !== drawing.feature && !drawing.moved)) fit(cy);
+      drawing.feature = scene.ask.feature;
+      const { node, budget, view, feature } = scene.ask;
+      if (next) Object.assign(cy.container().dataset, { shown: node, budget, mode: view ?? "near", traced: feature ?? "" });
     },
   };
 

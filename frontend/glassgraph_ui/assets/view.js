@@ -3,6 +3,7 @@
   const SETTLE_MS = 120;
   const RETRY_MS = 2000;
   const LOST_MS = 15000;
+  const USUAL = { view: "near", layer: "mean" };
   const set = (id, props) => window.dash_clientside.set_props(id, props);
   const element = (id) => document.getElementById(id);
   const highlight = document.head.appendChild(document.createElement("style"));
@@ -28,9 +29,8 @@
   }
 
   function rememberView(step = false) {
-    const { node, budget, view, layer } = page.wanted;
-    const model = page.context.info.name;
-    remember({ model, node, budget, view: view === "near" ? null : view, layer: layer === "mean" ? null : layer }, step);
+    const unusual = Object.entries(page.wanted).map(([name, value]) => [name, value === USUAL[name] ? null : value]);
+    remember({ model: page.context.info.name, ...Object.fromEntries(unusual) }, step);
   }
 
   function wait(milliseconds, action) {
@@ -60,7 +60,7 @@
   function settle(scene) {
     const data = { ...scene.ask, failed: Boolean(scene.failed) };
     set("settled", { data });
-    const picked = JSON.stringify([data.node, data.failed]);
+    const picked = JSON.stringify([data.node, data.feature, data.explains, data.versus, data.failed]);
     if (picked !== page.picked) set("picked", { data });
     page.picked = picked;
     // Safari allows few history updates a second, so the URL waits for the slider to rest.
@@ -73,6 +73,28 @@
     page.wanted.node = node;
     rememberView(true);
     ask();
+  }
+
+  // On Explore a second click lets the feature go; the Features page always shows one.
+  function pickFeature(feature) {
+    if (!page) return set("feature", { data: feature });
+    page.wanted.feature = page.wanted.feature === feature ? null : feature;
+    ask();
+  }
+
+  function highlightRow(kind, name) {
+    highlight.textContent = `.node-row[data-${kind}="${CSS.escape(name)}"] { background: var(--chosen); }`;
+  }
+
+  function follow(link) {
+    const target = new URL(link.href);
+    const current = new URLSearchParams(location.search);
+    for (const name of link.dataset.keep?.split(" ") ?? []) {
+      const value = page ? page.wanted[name] : current.get(name);
+      if (value) target.searchParams.set(name, value);
+    }
+    history.pushState(null, "", target);
+    load();
   }
 
   function showBudget() {
@@ -93,13 +115,14 @@
       if (reason) load();
     },
 
-    controls(context, position, view, layer) {
+    controls(context, position) {
       if (page?.context !== context) {
         clearTimeout(page?.timer);
-        page = { context, pick, wanted: { node: context.node } };
+        page = { context, pick, wanted: { node: context.node, feature: context.feature } };
       }
       page.position = position;
-      Object.assign(page.wanted, { budget: context.stops[position], view, layer });
+      page.wanted.budget = context.stops[position];
+      for (const { id, value } of window.dash_clientside.callback_context.inputs_list[2]) page.wanted[id.choice] = value ?? null;
       showBudget();
       ask();
       return window.dash_clientside.no_update;
@@ -108,6 +131,12 @@
     filters(q, flags, label, split) {
       const flag = (name) => (flags.includes(name) ? "true" : null);
       remember({ q, label, split, misclassified: flag("misclassified"), unsure: flag("unsure") });
+    },
+
+    features(feature, explains, node, q, drawn) {
+      remember({ feature, explains, node, q });
+      highlightRow("feature", drawn ?? "");
+      return window.dash_clientside.no_update;
     },
 
     captions(captions) {
@@ -126,7 +155,8 @@
       const whole = scene.ask.view === "whole" && !scene.failed;
       set("graph-note", { children: whole ? (backdrop?.note ?? "Laying out the graph…") : scene.note });
       if (!fresh) return;
-      highlight.textContent = `.node-row[data-node="${CSS.escape(scene.ask.node)}"] { background: var(--chosen); }`;
+      highlightRow("node", scene.ask.node);
+      if (scene.hint) set("graph-hint", { children: scene.hint });
       page.asked = null;
       showBudget();
       if (Object.entries(page.wanted).some(([name, value]) => scene.ask[name] !== value)) ask();
@@ -140,15 +170,15 @@
   document.addEventListener("click", (event) => {
     const chooser = element("model-chooser");
     if (chooser && !chooser.contains(event.target)) chooser.open = false;
-    const target = event.target.closest("[data-view], [data-node], [data-offset]");
+    const target = event.target.closest("[data-view], [data-node], [data-feature], [data-offset]");
     if (!target) return;
-    const { node, offset } = target.dataset;
+    const { node, feature, offset } = target.dataset;
     if (node !== undefined) pick(node);
+    else if (feature !== undefined) pickFeature(feature);
     else if (offset !== undefined) set("offset", { data: { offset: Number(offset), serial: ++serial } });
     else if (!(event.ctrlKey || event.metaKey || event.shiftKey)) {
       event.preventDefault();
-      history.pushState(null, "", target.href);
-      load();
+      follow(target);
     }
   });
 

@@ -12,17 +12,24 @@ _LABEL_LENGTH = 14
 Element = dict[str, Any]
 
 
-def scene(shown: Explanation, classes: list[str], layer: str, taken: Places | None) -> dict[str, list[Element]]:
+def scene(shown: Explanation, classes: list[str], layer: str, taken: Places | None) -> dict[str, Any]:
     """A neighbourhood. `taken` holds the places that nodes already have; None asks for no places."""
-    nodes = [_node(node, node.id == shown.node, classes) for node in shown.nodes]
-    if taken is not None:
-        places = place([node.id for node in shown.nodes], [(edge.source, edge.target) for edge in shown.edges], taken)
-        for element in nodes:
-            element["position"] = dict(zip("xy", places[element["data"]["node"]], strict=True))
-    return {"nodes": nodes, "edges": [_edge(edge, layer) for edge in shown.edges]}
+    links = [(edge.source, edge.target) for edge in shown.edges]
+    places = {} if taken is None else place([node.id for node in shown.nodes], links, taken)
+    nodes = [
+        node_element(
+            node,
+            _look(node.predicted, classes) | {"size": round(15 + 28 * node.importance**0.5, 1)},
+            [f"Importance {percent(node.importance)}" if node.in_rationale else "Not in the rationale"],
+            ["rationale" if node.in_rationale else "outside", *["explained"] * (node.id == shown.node)],
+            places.get(node.id),
+        )
+        for node in shown.nodes
+    ]
+    return {"nodes": nodes, "edges": [_edge(edge, layer) for edge in shown.edges], "note": _note(shown)}
 
 
-def note(shown: Explanation) -> str:
+def _note(shown: Explanation) -> str:
     """What the neighbourhood's picture leaves out."""
     if not shown.omitted.nodes:
         return ""
@@ -45,26 +52,21 @@ def backdrop(overview: Overview, classes: list[str]) -> dict[str, Any]:
     }
 
 
-def _look(name: str | None, classes: list[str]) -> dict[str, str]:
+def _look(name: str | None, classes: list[str]) -> dict[str, Any]:
     return {"colour": palette.colour(name, classes), "shape": palette.shape(name, classes)}
 
 
-def _node(node: ExplainedNode, explained: bool, classes: list[str]) -> Element:
-    lines = [f"Node {node.id}", f"Predicted {node.predicted} with everything kept"]
+def node_element(
+    node: ExplainedNode, looks: dict[str, Any], about: list[str], kinds: list[str], at: list[float] | None
+) -> Element:
+    name = node.name or node.id
+    lines = [f"Node {node.id}" + (f": {node.name}" if node.name else "")]
+    lines += [] if node.predicted is None else [f"Predicted {node.predicted} with everything kept"]
     lines += [] if node.label is None else [f"Labelled {node.label}"]
-    lines += [f"Importance {percent(node.importance)}" if node.in_rationale else "Not in the rationale"]
-    return {
-        "data": {
-            # Prefixed, so that no user's id can be taken for an edge's.
-            "id": f"n{node.id}",
-            "node": node.id,
-            "label": node.id if len(node.id) <= _LABEL_LENGTH else node.id[: _LABEL_LENGTH - 1] + "…",
-            "size": round(15 + 28 * node.importance**0.5, 1),
-            "about": "\n".join(lines),
-            **_look(node.predicted, classes),
-        },
-        "classes": ["rationale" if node.in_rationale else "outside", *["explained"] * explained],
-    }
+    label = name if len(name) <= _LABEL_LENGTH else name[: _LABEL_LENGTH - 1] + "…"
+    # The id is prefixed, so that no user's id can be taken for an edge's.
+    fields = {"id": f"n{node.id}", "node": node.id, "label": label, "about": "\n".join(lines + about)}
+    return {"data": fields | looks, "classes": kinds, "position": at and {"x": at[0], "y": at[1]}}
 
 
 def _edge(edge: ExplainedEdge, layer: str) -> Element:

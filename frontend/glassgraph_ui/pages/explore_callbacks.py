@@ -1,119 +1,101 @@
 """The Explore page's wiring.
 
-`assets/view.js` turns the controls into one request at a time (`ask`), and sets `settled` once they rest.
-The picture follows `ask`; the slower scores follow `settled`, so they never hold the picture up.
+`assets/view.js` turns the controls into one request at a time (`ask`), and sets `settled` once they rest, and
+`picked` if more than the budget changed. The picture follows `ask`, so the slower panels never hold it up.
 """
 
 from typing import Any
 
-from dash import ClientsideFunction, Dash, Input, Output, State, ctx, no_update
+from dash import ALL, ClientsideFunction, Dash, Input, Output, ctx, no_update
 
-from glassgraph.schema import BudgetCurve, BudgetPath, Explanation, Fidelity, NodePage, Overview, OverviewMask
+from glassgraph.schema import BudgetCurve, BudgetPath, Fidelity, NodePage, Overview
 from glassgraph_ui import palette
-from glassgraph_ui.client import Api, ApiError
+from glassgraph_ui.client import Api, ApiError, item
 from glassgraph_ui.figures import scene
 from glassgraph_ui.figures.budget_curves import budget_curves
-from glassgraph_ui.pages.explore import Context
-from glassgraph_ui.panels import budget, node_list, trust, verdict
-from glassgraph_ui.panels.parts import notice, tools
+from glassgraph_ui.pages import answers
+from glassgraph_ui.pages.context import EXPLORING, Json, held_info
+from glassgraph_ui.panels import budget, node_list, trust
+from glassgraph_ui.panels.parts import notice
 
-Json = dict[str, Any]
-_CONTEXT = State("context", "data")
 _FILTERS = [Input(control, "value") for control in ("search", "flags", "label", "split")]
-_MOST_EDGES = 1_000_000
 
 
 def register(app: Dash, api: Api) -> None:
-    controls = [Input("context", "data"), *(Input(control, "value") for control in ("slider", "view", "layer"))]
+    controls = Input("context", "data"), Input("slider", "value"), Input({"choice": ALL}, "value")
     # Dash starts a callback on a new page only if it has an output there.
     app.clientside_callback(ClientsideFunction("view", "controls"), Output("context", "clear_data"), *controls)
     app.clientside_callback(ClientsideFunction("view", "filters"), *_FILTERS)
     app.clientside_callback(ClientsideFunction("view", "captions"), Input("captions", "data"))
     app.clientside_callback(ClientsideFunction("view", "answered"), Input("scene", "data"), Input("backdrop", "data"))
     _register_picture(app, api)
-    _register_scores(app, api)
+    _register_slower_panels(app, api)
 
-    @app.callback(Output("node-rows", "children"), *_FILTERS, Input("offset", "data"), _CONTEXT)
+    @app.callback(Output("node-rows", "children"), *_FILTERS, Input("offset", "data"), EXPLORING)
     def list_nodes(
-        q: str | None, flags: list[str], label: str | None, split: str | None, turn: Json | None, held: Json
+        q: str | None, flags: list[str], label: str | None, split: str | None, turn: Json, held: Json
     ) -> Any:
-        info = Context.model_validate(held).info
-        offset = turn["offset"] if turn and ctx.triggered_id == "offset" else 0
+        info, offset = held_info(held), turn["offset"] if ctx.triggered_id == "offset" and turn else 0
         query: Json = {"q": q, "label": label, "split": split, "offset": offset, "limit": node_list.PAGE_SIZE}
         try:
-            page = api.get(NodePage, info.name, "nodes", **query, **dict.fromkeys(flags, True))
+            return node_list.rows(api.get(NodePage, info.name, "nodes", **query, **dict.fromkeys(flags, True)), info)
         except ApiError as error:
             return notice(str(error), "error")
-        return node_list.rows(page, info.data.classes)
 
 
 def _register_picture(app: Dash, api: Api) -> None:
     panels = [Output(panel, "children") for panel in ("verdict", "reasons", "graph-tools")]
 
-    @app.callback(Output("scene", "data"), *panels, Input("ask", "data"), _CONTEXT, prevent_initial_call=True)
+    @app.callback(Output("scene", "data"), *panels, Input("ask", "data"), EXPLORING, prevent_initial_call=True)
     def explain(ask: Json, held: Json) -> tuple[Any, ...]:
-        info = Context.model_validate(held).info
-        classes, whole = info.data.classes, ask["view"] == "whole"
-        query: Json = {"node": ask["node"], "budget": ask["budget"], "include_dropped": True}
-        drawn: Json = {"ask": {name: value for name, value in ask.items() if name != "places"}}
+        info, echo = held_info(held), {"ask": {name: value for name, value in ask.items() if name != "places"}}
         try:
-            shown = api.get(Explanation, info.name, "explanation", **query, limit=scene.NODES_DRAWN)
-            if whole:
-                drawn["retained"] = api.get(OverviewMask, info.name, "overview-mask", budget=ask["budget"]).retained
+            drawn, *shown = (answers.by_edges if "edges" in info.capabilities else answers.by_features)(api, info, ask)
         except ApiError as error:
-            failure = {"nodes": [], "edges": [], "note": str(error), "failed": True, "retry": error.unreachable}
-            return drawn | failure, notice(str(error), "error"), None, None
-        drawn |= scene.scene(shown, classes, ask["layer"], None if whole else ask["places"]) | {
-            "note": scene.note(shown)
-        }
-        numbers = (
-            tools(info.name, "attention", budget=ask["budget"], limit=_MOST_EDGES)
-            if whole
-            else tools(info.name, "explanation", **query)
-        )
-        return drawn, verdict.verdict(shown, classes), verdict.neighbours(shown, classes), numbers
+            failure = {"note": str(error), "failed": True, "retry": error.unreachable}
+            return echo | failure, notice(str(error), "error"), None, None
+        return echo | drawn, *shown
 
-    @app.callback(Output("backdrop", "data"), Input("wants-backdrop", "data"), _CONTEXT, prevent_initial_call=True)
+    @app.callback(Output("backdrop", "data"), Input("wants-backdrop", "data"), EXPLORING, prevent_initial_call=True)
     def lay_out(_: int, held: Json) -> Json:
-        info = Context.model_validate(held).info
+        info = held_info(held)
         try:
             return scene.backdrop(api.get(Overview, info.name, "overview"), info.data.classes)
         except ApiError as error:
             return {"failed": True, "note": str(error)}
 
 
-def _register_scores(app: Dash, api: Api) -> None:
-    @app.callback(
-        Output("scores", "children"),
-        Output("scores", "className"),
-        Input("settled", "data"),
-        _CONTEXT,
-        prevent_initial_call=True,
-    )
+def _register_slower_panels(app: Dash, api: Api) -> None:
+    scored = Output("scores", "children"), Output("scores", "className")
+    plotted = Output("curves", "figure"), Output("curve-legend", "children"), Output("captions", "data")
+
+    @app.callback(*scored, Input("settled", "data"), EXPLORING, prevent_initial_call=True)
     def score(settled: Json, held: Json) -> tuple[Any, str]:
-        info = Context.model_validate(held).info
+        info = held_info(held)
         if settled["failed"]:
             return None, ""
         try:
-            fidelity = api.get(Fidelity, info.name, "fidelity", node=settled["node"], budget=settled["budget"])
+            fidelity = api.get(Fidelity, info.name, "fidelity", **item(info, settled["node"]), budget=settled["budget"])
         except ApiError as error:
             return notice(str(error), "error"), ""
         return trust.scores(fidelity, info), ""
 
-    plotted = Output("curves", "figure"), Output("curve-legend", "children"), Output("captions", "data")
-
-    @app.callback(*plotted, Input("picked", "data"), _CONTEXT, prevent_initial_call=True)
+    @app.callback(*plotted, Input("picked", "data"), EXPLORING, prevent_initial_call=True)
     def plot(picked: Json, held: Json) -> tuple[Any, ...]:
-        context = Context.model_validate(held)
-        info = context.info
+        info, stops, path = held_info(held), held["stops"], None
         try:
-            curve = api.get(BudgetCurve, info.name, "curve", budget=context.stops)
-            path = None if picked["failed"] else api.get(BudgetPath, info.name, "budget-path", node=picked["node"])
+            curve = api.get(BudgetCurve, info.name, "curve", budget=stops)
+            if not picked["failed"]:
+                path = api.get(BudgetPath, info.name, "budget-path", **item(info, picked["node"]))
         except ApiError as error:
-            return (budget_curves(context.stops, info.budget, None, None, ""), notice(str(error), "error"), no_update)
+            return budget_curves(stops, info.budget, None, None, ""), notice(str(error), "error"), no_update
         colour = palette.colour(path.full_label if path else None, info.data.classes)
-        return (
-            budget_curves(context.stops, info.budget, curve, path, colour),
-            budget.legend(info, path, colour),
-            budget.captions(curve),
-        )
+        figure = budget_curves(stops, info.budget, curve, path, colour)
+        return figure, budget.legend(info, path, colour), budget.captions(curve, info)
+
+    @app.callback(Output("detail", "children"), Input("picked", "data"), EXPLORING, prevent_initial_call=True)
+    def detail(picked: Json, held: Json) -> Any:
+        try:
+            return None if picked["failed"] else answers.feature_detail(api, held_info(held), picked)
+        except ApiError as error:
+            return notice(str(error), "error")

@@ -1,13 +1,15 @@
 """What stands in for a page when there is no model to show."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html
 from dash.development.base_component import Component
 
-from glassgraph.schema import ModelInfo
+from glassgraph.schema import ModelInfo, ModelSummary
+from glassgraph_ui.address import Address
 from glassgraph_ui.client import Api, ApiError
-from glassgraph_ui.panels.parts import notice
+from glassgraph_ui.panels.parts import link, notice
 
 
 def _card(title: str, *children: Any) -> Component:
@@ -24,6 +26,18 @@ def failed(error: ApiError) -> Component:
         retry = dcc.Interval(id="retry", interval=3000)
         return _card("The API is not answering", notice(str(error), "error"), html.P("This page keeps trying."), retry)
     return _card("This model cannot be shown", notice(str(error), "error"), html.P("Choose another one above."))
+
+
+def no_curves(info: ModelInfo, models: Sequence[ModelSummary]) -> Component:
+    others = [
+        link(model.name, Address(page="features", model=model.name), className="chip")
+        for model in models
+        if "shape-functions" in model.capabilities
+    ]
+    why = f"{info.name} explains by links. Additive models have a curve for each feature"
+    return _card(
+        "This model has no curves", html.P(why + (":" if others else ".")), html.Div(others, className="chips")
+    )
 
 
 def needs_data(info: ModelInfo) -> Component:

@@ -6,9 +6,10 @@ from typing import Any
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from glassgraph.schema import BudgetCurve, BudgetPath, BudgetRange, ModelInfo, percent
+from glassgraph.schema import BudgetCurve, BudgetPath, BudgetRange, CurvePoint, ModelInfo, percent
+from glassgraph_ui.client import item
 from glassgraph_ui.figures.budget_curves import budget_curves
-from glassgraph_ui.panels.parts import aria, tools
+from glassgraph_ui.panels.parts import aria, plot, tools
 
 
 def written(budget: float, allowed: BudgetRange) -> str:
@@ -19,13 +20,7 @@ def panel(info: ModelInfo, stops: Sequence[float], budget: float) -> Component:
     allowed = info.budget
     marked = [k for k, stop in enumerate(stops) if not allowed.share or round(stop * 100, 6) % 10 == 0]
     marks = {str(k): written(stops[k], allowed) for k in marked[:: len(marked) // 26 + 1]}
-    plot = dcc.Graph(
-        id="curves",
-        figure=budget_curves(stops, allowed, None, None, ""),
-        config={"displayModeBar": False},
-        responsive=True,
-        style={"height": "100%"},
-    )
+    curves = plot(budget_curves(stops, allowed, None, None, ""), "curves")
     slider = dcc.Slider(
         0,
         len(stops) - 1,
@@ -43,7 +38,7 @@ def panel(info: ModelInfo, stops: Sequence[float], budget: float) -> Component:
                 className="heading",
             ),
             html.Div("Loading the curves…", id="curve-legend", className="legend"),
-            html.Div([plot, html.Div(html.Div(id="budget-marker"), className="axis")], className="plot"),
+            html.Div([curves, html.Div(html.Div(id="budget-marker"), className="axis")], className="plot"),
             html.Div(slider, className="slider"),
         ],
         className="card budget",
@@ -52,33 +47,35 @@ def panel(info: ModelInfo, stops: Sequence[float], budget: float) -> Component:
 
 
 def labels(stops: Sequence[float], allowed: BudgetRange) -> list[str]:
-    unit = {"share of edges": "of edges", "share of each node's edges": "of each node's edges"}.get(
-        allowed.unit, allowed.unit
-    )
-    return [
-        f"{written(stop, allowed)} {unit.replace('s', '', 1) if stop == 1 and unit.startswith('edges') else unit}"
-        for stop in stops
-    ]
+    if allowed.share:
+        return [f"{written(stop, allowed)} {allowed.unit.removeprefix('share ')}" for stop in stops]
+    return [f"{stop:,.0f} {allowed.unit.replace('s', '', 1) if stop == 1 else allowed.unit}" for stop in stops]
 
 
-def captions(curve: BudgetCurve) -> list[str]:
-    """What each stop does to the whole graph."""
-    return [
-        f"{point.kept:,} of {curve.total:,} edges kept"
-        + ("" if point.accuracy is None else f", test accuracy {percent(point.accuracy)}")
-        + ("" if point.random_accuracy is None else f" (random {percent(point.random_accuracy)})")
-        for point in curve.points
-    ]
+def captions(curve: BudgetCurve, info: ModelInfo) -> list[str]:
+    """What each stop does to the whole data set."""
+
+    def caption(point: CurvePoint) -> str:
+        kept = f"{point.kept:,} of {curve.total:,} " + (
+            "edges kept" if "edges" in info.capabilities else "features alone"
+        )
+        if point.accuracy is not None and point.random_accuracy is not None:
+            return f"{kept}, test accuracy {percent(point.accuracy)} (random {percent(point.random_accuracy)})"
+        return kept if point.r2 is None else f"{kept}, test R² {point.r2:z.2f} (random {point.random_r2:z.2f})"
+
+    return [caption(point) for point in curve.points]
 
 
 def legend(info: ModelInfo, path: BudgetPath | None, colour: str) -> list[Any]:
     def entry(kind: str, *children: Any, **style: str) -> Component:
         return html.Span([html.Span(className=f"line {kind}", style=style), *children], className="tag")
 
-    entries = [entry("accuracy", "test accuracy"), entry("random", "at random", tools(info.name, "curve"))]
+    tested = "test accuracy" if info.data.classes else "test R²"
+    entries = [entry("accuracy", tested), entry("random", "at random", tools(info.name, "curve"))]
     if path:
         holds = "throughout" if path.holds_from == 0 else f"from {written(path.holds_from, info.budget)}"
-        about = f"The probability of {path.full_label}, which is the verdict with everything kept"
-        text = html.Span(f"this node: verdict holds {holds}", className="clip", title=about)
-        entries.append(entry("", text, tools(info.name, "budget-path", node=path.node), borderColor=colour))
+        about = f"With everything kept the verdict is {path.full_label}. The line, if any, is its probability."
+        text = html.Span(f"this {info.data.unit}: verdict holds {holds}", className="clip", title=about)
+        numbers = tools(info.name, "budget-path", **item(info, path.node))
+        entries.append(entry("" if info.data.classes else "none", text, numbers, borderColor=colour))
     return entries

@@ -1,78 +1,94 @@
 """The drawing, its switches and its legend. `assets/graph.js` paints scenes into it."""
 
+from typing import Any
+
 import dash_cytoscape
 from dash import dcc, html
 from dash.development.base_component import Component
 
 from glassgraph.schema import ModelInfo
+from glassgraph_ui import palette
 from glassgraph_ui.address import Address
-from glassgraph_ui.panels.parts import aria, class_tag, data
+from glassgraph_ui.panels.parts import aria, class_choice, class_tag, data
 
 _LEGEND_CLASSES = 12
+_VIEWS = {"near": "Neighbourhood", "whole": "Whole graph"}
+_LAYERS = {"mean": "Mean", "1": "Layer 1", "2": "Layer 2"}
+_LINES = {
+    "rationale": ("rationale", "Kept, on a path of at most two steps into this node. Wider means more attention."),
+    "shared": ("shared slot", "Kept in part, usually because edges tie."),
+    "retained": ("kept for others", "Kept in the graph, but it does not reach this node."),
+    "dropped": ("dropped", "The classifier does not read this edge."),
+    "truth": ("ground truth", "An edge that a right explanation would use."),
+}
 
 
-def panel(info: ModelInfo, address: Address) -> Component:
-    views = [{"value": "near", "label": "Neighbourhood"}, {"value": "whole", "label": "Whole graph"}]
-    layers = [
-        {"value": "mean", "label": "Mean"},
-        {"value": "1", "label": "Layer 1"},
-        {"value": "2", "label": "Layer 2"},
-    ]
-    toolbar = [
-        dcc.RadioItems(views, address.view, id="view", className="segments"),
-        html.Span("Attention", className="muted push"),
-        dcc.RadioItems(layers, address.layer, id="layer", className="segments"),
-    ]
-    canvas = [
-        dash_cytoscape.Cytoscape(
-            id="graph",
-            elements=[],
-            layout={"name": "preset", "fit": False},
-            autoRefreshLayout=False,
-            autounselectify=True,
-            minZoom=0.03,
-            maxZoom=4,
-            style={"position": "absolute", "inset": 0, "width": "100%", "height": "100%"},
-        ),
-        html.P("Bold arrows are the links that the model read. Click a node, or drag the budget.", className="hint"),
-        html.P("Loading…", id="graph-note"),
-        html.Div(
-            [
-                html.Span(html.Button("Fit", title="Show everything", **data(action="fit")), className="tools"),
-                html.Span(id="graph-tools"),
-            ],
-            className="corner",
-        ),
-        html.Div(id="tooltip", hidden=True),
-    ]
-    return html.Section(
-        [html.Div(toolbar, className="toolbar"), html.Div(canvas, className="canvas"), _legend(info)],
-        className="card drawing",
-        **aria(label="Graph"),
-    )
+def edges_panel(info: ModelInfo, address: Address) -> Component:
+    def switch(name: str, labels: dict[str, str]) -> Component:
+        options: Any = [{"value": value, "label": label} for value, label in labels.items()]
+        return dcc.RadioItems(options, getattr(address, name), id={"choice": name}, className="segments")
 
-
-def _legend(info: ModelInfo) -> Component:
-    lines = [
-        (
-            "rationale",
-            "rationale",
-            "A kept edge on a path of at most two steps into this node. Wider means more attention.",
-        ),
-        ("shared", "shared slot", "Kept in part, usually because edges tie."),
-        ("retained", "kept for others", "Kept in the graph, but it does not reach this node."),
-        ("dropped", "dropped", "The classifier does not read this edge."),
-        *([("truth", "ground truth", "An edge that a right explanation would use.")] if info.data.ground_truth else []),
-    ]
     classes = info.data.classes
-    edges = [
-        html.Span([html.Span(className=f"line {kind}"), name], title=about, className="tag")
-        for kind, name, about in lines
-    ]
+    toolbar = [switch("view", _VIEWS), html.Span("Attention", className="muted push"), switch("layer", _LAYERS)]
+    edges = [_line(kind) for kind in _LINES if kind != "truth" or info.data.ground_truth]
     nodes = [
         html.Span("Predicted:", className="muted"),
         *(class_tag(name, classes) for name in classes[:_LEGEND_CLASSES]),
         html.Span(f"and {len(classes) - _LEGEND_CLASSES} more") if len(classes) > _LEGEND_CLASSES else None,
         html.Span("Size: importance", className="muted"),
     ]
-    return html.Div([html.Div(edges), html.Div(nodes)], className="legend")
+    hint = "Bold arrows are the links that the model read. Click a node, or drag the budget."
+    return _panel(toolbar, _canvas(hint), [html.Div(edges), html.Div(nodes)])
+
+
+def additive_panel(info: ModelInfo, address: Address) -> Component:
+    classes = info.data.classes
+    toolbar = [
+        "Why",
+        class_choice({"choice": "explains"}, classes, address.explains, "the predicted class"),
+        "rather than",
+        class_choice({"choice": "versus"}, classes, address.versus, "any other"),
+    ]
+    words = ("for", "against") if classes else ("raises it", "lowers it")
+    key = [
+        html.Span([html.Span(className="dot ellipse", style={"background": colour}), word], className="tag")
+        for colour, word in zip((palette.FOR, palette.AGAINST), words, strict=True)
+    ]
+    legend = [
+        *key,
+        _line("truth") if info.data.ground_truth else None,
+        html.Span("Click a feature to see its curve, and who supplied it.", className="muted"),
+    ]
+    body = html.Div([html.Div(id="reasons"), _canvas("")], className="halves")
+    return _panel(toolbar if classes else [], body, [html.Div(legend)])
+
+
+def _line(kind: str) -> Component:
+    name, about = _LINES[kind]
+    return html.Span([html.Span(className=f"line {kind}"), name], title=about, className="tag")
+
+
+def _panel(toolbar: list[Any], body: Component, legend: list[Component]) -> Component:
+    parts = [html.Div(toolbar, className="toolbar"), body, html.Div(legend, className="legend")]
+    return html.Section(parts, className="card drawing", **aria(label="Graph"))
+
+
+def _canvas(hint: str) -> Component:
+    graph = dash_cytoscape.Cytoscape(
+        id="graph",
+        elements=[],
+        layout={"name": "preset", "fit": False},
+        autoRefreshLayout=False,
+        autounselectify=True,
+        minZoom=0.03,
+        maxZoom=4,
+        style={"position": "absolute", "inset": 0, "width": "100%", "height": "100%"},
+    )
+    fit = html.Span(html.Button("Fit", title="Show everything", **data(action="fit")), className="tools")
+    overlays = [
+        html.P(hint, id="graph-hint", className="hint"),
+        html.P("Loading…", id="graph-note"),
+        html.Div([fit, html.Span(id="graph-tools")], className="corner"),
+        html.Div(id="tooltip", hidden=True),
+    ]
+    return html.Div([graph, *overlays], className="canvas")

@@ -1,6 +1,7 @@
 """The bar on top of every page, with the model chooser."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from dash import html
 from dash.development.base_component import Component
@@ -12,8 +13,8 @@ from glassgraph_ui.panels.parts import aria, data, link
 _STATUS = {"needs-data": "needs its data", "damaged": "damaged"}
 
 
-def header(models: Sequence[ModelSummary], current: str | None, public_api: str) -> Component:
-    chosen = next((model for model in models if model.name == current), None)
+def header(models: Sequence[ModelSummary], address: Address, public_api: str) -> Component:
+    chosen = next((model for model in models if model.name == address.model), None)
     label = [html.Strong(chosen.name, className="clip"), html.Span(_kind(chosen))] if chosen else "Choose a model"
     chooser = html.Details(
         [html.Summary(label), html.Ul([_option(model, model is chosen) for model in models], className="menu")],
@@ -22,7 +23,7 @@ def header(models: Sequence[ModelSummary], current: str | None, public_api: str)
     return html.Header(
         [
             link([html.Img(src="assets/logo.svg", alt=""), "glassgraph"], Address(), className="brand"),
-            html.Nav(link("Explore", Address(model=current), **aria(current="page"))),
+            html.Nav([_tab("explore", address), _tab("features", address)]),
             chooser if models else None,
             html.A("API", href=f"{public_api}/docs", target="_blank", className="quiet"),
             html.Button(
@@ -34,6 +35,12 @@ def header(models: Sequence[ModelSummary], current: str | None, public_api: str)
             ),
         ]
     )
+
+
+def _tab(page: Literal["explore", "features"], address: Address) -> Component:
+    """`assets/view.js` carries the node and the feature along, since they change after the page is drawn."""
+    marks = data(keep="node feature explains") | (aria(current="page") if page == address.page else {})
+    return link(page.title(), Address(page=page, model=address.model), **marks)
 
 
 def _kind(model: ModelSummary) -> str:

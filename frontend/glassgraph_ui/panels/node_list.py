@@ -1,65 +1,43 @@
 """Finding a node."""
 
+from typing import Any
+
 from dash import dcc, html
 from dash.development.base_component import Component
 
 from glassgraph.schema import SPLITS, ModelInfo, NodePage, NodeRow, percent
 from glassgraph_ui.address import Address
-from glassgraph_ui.panels.parts import aria, class_tag, data, dot, node_button, notice
+from glassgraph_ui.panels.parts import aria, class_choice, class_tag, data, dot, node_button, notice, search_box
 
 PAGE_SIZE = 50
-_FLAGS = {"misclassified": "Wrong", "unsure": "Unsure (<60%)"}
 
 
 def panel(info: ModelInfo, address: Address) -> Component:
-    classes = info.data.classes
+    classes, unit = info.data.classes, info.data.unit
+    flags = {"misclassified": "Wrong", "unsure": "Unsure (<60%)"} if classes else {"misclassified": "Far off"}
+    options: Any = [{"value": flag, "label": label} for flag, label in flags.items()]
+    split = dcc.Dropdown(list(SPLITS), address.split, id="split", placeholder="Split", searchable=False)
     return html.Section(
         [
-            html.Label(
-                [
-                    html.Span("Find a node", className="hidden-label"),
-                    dcc.Input(
-                        id="search",
-                        type="search",
-                        value=address.q,
-                        placeholder="Find a node",
-                        debounce=0.15,
-                        autoComplete="off",
-                    ),
-                ]
-            ),
-            dcc.Checklist(
-                [{"value": flag, "label": label} for flag, label in _FLAGS.items()],
-                [flag for flag in _FLAGS if getattr(address, flag)],
-                id="flags",
-                className="toggles",
-            ),
-            html.Div(
-                [
-                    dcc.Dropdown(
-                        classes,
-                        address.label if address.label in classes else None,
-                        id="label",
-                        placeholder="True class",
-                    ),
-                    dcc.Dropdown(list(SPLITS), address.split, id="split", placeholder="Split", searchable=False),
-                ],
-                className="filters",
-            ),
-            html.Div(notice("Loading nodes…"), id="node-rows"),
+            search_box("search", f"Find a {unit}", address.q),
+            dcc.Checklist(options, [flag for flag in flags if getattr(address, flag)], id="flags", className="toggles"),
+            html.Div([class_choice("label", classes, address.label, "True class"), split], className="filters"),
+            html.Div(notice("Loading…"), id="node-rows", className="" if classes else "values"),
         ],
         className="card finder",
-        **aria(label="Nodes"),
+        **aria(label=f"{unit.title()}s"),
     )
 
 
-def rows(page: NodePage, classes: list[str]) -> list[Component]:
+def rows(page: NodePage, info: ModelInfo) -> list[Component]:
     if not page.nodes:
-        return [notice("No node fits. Clear the search or a filter.")]
+        return [notice(f"No {info.data.unit} fits. Clear the search or a filter.")]
+    classes = info.data.classes
     end = page.offset + len(page.nodes)
     titles = [html.Span(title) for title in ("Id", "True", "Predicted")]
+    titles += [html.Span("p", title="Probability with everything kept")] if classes else []
     return [
-        html.Div([*titles, html.Span("p", title="Probability with everything kept")], className="node-row titles"),
+        html.Div(titles, className="node-row titles"),
         html.Div([_row(node, classes) for node in page.nodes], className="scroll", key=str(page.offset)),
         html.Div(
             [
@@ -77,12 +55,15 @@ def _turn(sign: str, label: str, offset: int, disabled: bool) -> Component:
 
 
 def _row(node: NodeRow, classes: list[str]) -> Component:
-    wrong = node.label not in (None, node.predicted)
-    truth = [dot(node.label, classes), html.Span("✗", className="wrong") if wrong else None]
-    cells = [
-        html.Span(node.id, className="clip", title=node.id),
-        html.Span(truth if node.label is not None else "–", title=node.label or "No label", className="tag"),
-        class_tag(node.predicted, classes),
-        html.Span(percent(node.confidence), className="number"),
-    ]
-    return node_button(node.id, cells, "node-row")
+    name, cross = html.Span(node.id, className="clip", title=node.id), html.Span("✗" * node.wrong, className="wrong")
+    cells: list[Component]
+    if node.confidence is None:
+        cells = [html.Span([node.label or "–", cross], className="tag"), html.Span(node.predicted, className="number")]
+    else:
+        truth = "–" if node.label is None else [dot(node.label, classes), cross]
+        cells = [
+            html.Span(truth, title=node.label or "No label", className="tag"),
+            class_tag(node.predicted, classes),
+            html.Span(percent(node.confidence), className="number"),
+        ]
+    return node_button(node.id, [name, *cells], "node-row")

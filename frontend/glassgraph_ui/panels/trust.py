@@ -3,7 +3,8 @@
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import SCORE_MEANINGS, Fidelity, ModelInfo, Score, percent
+from glassgraph.schema import SCORE_MEANINGS, Fidelity, ModelInfo, Score, figure, percent
+from glassgraph_ui.client import item
 from glassgraph_ui.panels.budget import written
 from glassgraph_ui.panels.parts import heading, notice, tools
 
@@ -20,7 +21,7 @@ def scores(fidelity: Fidelity, info: ModelInfo) -> list[Component]:
         warnings.append("Here a random rationale of the same size does as well.")
     titles = [html.Span(f"At budget {written(fidelity.budget, info.budget)}"), html.Span("This"), html.Span("Random")]
     return [
-        heading("Can I trust it?", tools(info.name, "fidelity", node=fidelity.node, budget=fidelity.budget)),
+        heading("Can I trust it?", tools(info.name, "fidelity", **item(info, fidelity.node), budget=fidelity.budget)),
         html.Div(titles, className="score titles"),
         *(_row(name, score, name in better) for name, score in listed.items()),
         *(notice(warning, "warning") for warning in warnings),
@@ -50,10 +51,13 @@ def _row(name: str, score: Score, better: bool) -> Component:
 def about(info: ModelInfo) -> list[Component]:
     data, tested = info.data, info.scores
     facts = f"{info.title}, {info.recipe} recipe, seed {info.seed}, {info.parameters:,} parameters, on {info.device}. "
-    facts += f"{data.name} has {data.nodes:,} nodes and {data.edges:,} directed edges."
+    graphs = f"{data.graphs:,} graphs, " if data.graphs else ""
+    facts += f"{data.name} has {graphs}{data.nodes:,} nodes and {data.edges:,} directed edges."
+    if tested.rmse is not None and tested.baseline_rmse is not None:
+        facts += f" The test error (RMSE) is {figure(tested.rmse)}; that of the mean is {figure(tested.baseline_rmse)}."
     if tested.accuracy is not None and tested.majority_accuracy is not None:
         facts += (
-            f" Test accuracy at the default budget is {percent(tested.accuracy)}; always answering the commonest "
+            f" By default, test accuracy is {percent(tested.accuracy)}; always answering the commonest "
             f"class gives {percent(tested.majority_accuracy)}."
         )
     return [

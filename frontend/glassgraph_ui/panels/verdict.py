@@ -1,9 +1,11 @@
 """What the model said about the node, and whom it listened to."""
 
+from typing import Any
+
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import ExplainedNode, Explanation, percent
+from glassgraph.schema import ExplainedNode, Explanation, ModelInfo, percent
 from glassgraph_ui import palette
 from glassgraph_ui.panels.parts import bar, class_tag, heading, node_button, notice
 
@@ -11,23 +13,21 @@ _CLASSES = 4
 _NEIGHBOURS = 6
 
 
-def verdict(shown: Explanation, classes: list[str]) -> list[Component]:
-    said = shown.prediction
+def verdict(shown: Explanation, info: ModelInfo) -> list[Any]:
+    said, alone, full = shown.prediction, shown.rationale_prediction, shown.full_prediction
+    classes, edges = info.data.classes, "edges" in info.capabilities
+    name = html.Span(f"{info.data.unit.title()} {shown.node}", className="clip muted", title=shown.node)
+    if classes:
+        headline = [class_tag(said.label, classes), html.Span(percent(said.probabilities[said.label]))]
+    else:
+        headline = [html.Span(info.data.target, className="clip"), html.Span(said.label)]
+    changed = f"with everything kept it is {full.label}" if edges else f"the rationale alone gives {alone.label}"
     return [
-        html.Div(
-            [html.Span(f"Node {shown.node}", className="clip muted", title=shown.node), _check(shown)],
-            className="heading",
-        ),
-        html.H1(
-            [class_tag(said.label, classes), html.Span(percent(said.probabilities[said.label]), className="number")]
-        ),
-        *(
-            [notice(f"Verdict changed: with everything kept it is {shown.full_prediction.label}.", "warning")]
-            if said.label != shown.full_prediction.label
-            else []
-        ),
+        html.Div([name, _check(shown)], className="heading"),
+        html.H1(headline),
+        notice(f"Verdict changed: {changed}.", "warning") if classes and alone.label != full.label else None,
         html.P(shown.summary, id="summary"),
-        _probabilities(shown, classes),
+        _probabilities(shown, classes) if classes else None,
     ]
 
 
@@ -35,6 +35,8 @@ def _check(shown: Explanation) -> Component:
     if shown.label is None:
         return html.Span("no label", className="badge")
     part = "" if shown.split == "none" else f" · {shown.split}"
+    if shown.prediction.value is not None:
+        return html.Span(f"true value {shown.label}{part}", className="badge")
     if shown.label == shown.prediction.label:
         return html.Span(f"✓ correct{part}", className="badge good")
     return html.Span(f"✗ labelled {shown.label}{part}", className="badge bad clip")
@@ -42,16 +44,17 @@ def _check(shown: Explanation) -> Component:
 
 def _probabilities(shown: Explanation, classes: list[str]) -> Component:
     """The most probable classes, in an order that the budget does not change."""
-    now, full, empty = (p.probabilities for p in (shown.prediction, shown.full_prediction, shown.empty_prediction))
-    listed = sorted(classes, key=lambda name: -full[name])[:_CLASSES]
-    if shown.prediction.label not in listed:
-        listed[-1] = shown.prediction.label
+    said = shown.rationale_prediction
+    now, full, empty = (p.probabilities for p in (said, shown.full_prediction, shown.empty_prediction))
+    listed = sorted(classes, key=lambda name: -full[name])[: _CLASSES if shown.explains is None else 2]
+    if said.label not in listed:
+        listed[-1] = said.label
     titles = [
         html.Span(),
         html.Span(),
-        html.Span("Now", title="At this budget"),
+        html.Span("Now", title="From the rationale alone, at this budget"),
         html.Span("All", title="With everything kept"),
-        html.Span("None", title="At budget 0: what the node alone decides"),
+        html.Span("None", title="At budget 0"),
     ]
     rows = [
         html.Div(

@@ -26,6 +26,7 @@ def assemble(
     edge_truth: Tensor | None = None,
     membership: Tensor | None = None,
     graph_ids: Sequence[str] = (),
+    names: Sequence[str] = (),
     warnings: Sequence[str] = (),
 ) -> Graph:
     """Check and normalise a graph's parts; `Graph` gives their shapes. Every repair is named in its warnings.
@@ -38,6 +39,8 @@ def assemble(
         raise InputError(f"{name} has no nodes.")
     _require_distinct(ids, "node id")
     edge_index, edge_truth, directed = _edges(edge_index, edge_truth, len(ids), directed, notes)
+    if membership is not None:
+        _require_separate(membership, len(graph_ids), edge_index)
     y, classes = _labels(y, classes, len(ids) if membership is None else len(graph_ids))
     split = complete_split(split, y, notes)
     if x is None:
@@ -66,6 +69,7 @@ def assemble(
         edge_truth=edge_truth,
         membership=membership,
         graph_ids=tuple(graph_ids),
+        names=tuple(names),
         warnings=tuple(notes),
     )
 
@@ -80,6 +84,13 @@ def _require_distinct(names: Sequence[str], kind: str) -> None:
     if len(set(names)) < len(names):
         repeated = [name for name, count in Counter(names).items() if count > 1]
         raise InputError(f"Each {kind} must be different, but these repeat: {some(repeated)}.")
+
+
+def _require_separate(membership: Tensor, graphs: int, edge_index: Tensor) -> None:
+    if not torch.equal(membership.unique_consecutive(), torch.arange(graphs, device="cpu")):
+        raise InputError("Each graph needs at least one node, and the nodes must be listed graph by graph.")
+    if crossing := int((membership[edge_index[0]] != membership[edge_index[1]]).sum()):
+        raise InputError(f"{crossing:,} edges join nodes of different graphs.")
 
 
 def _edges(

@@ -7,8 +7,10 @@ from pathlib import Path
 from glassgraph.data import generators
 from glassgraph.data.convert import from_pyg
 from glassgraph.data.graph import Graph
+from glassgraph.data.planted import planted_shapes
 from glassgraph.data.public import Files, geom_gcn, planetoid
 from glassgraph.data.splits import stratified_split
+from glassgraph.data.tu import read_tu
 from glassgraph.errors import DataMissingError, InputError, NotFoundError, choices
 
 
@@ -27,9 +29,34 @@ class NodeSet:
         return from_pyg(data, name, fold, classes=self.classes, features=words, **split)
 
 
-GENERATED: dict[str, Callable[[], Graph]] = {"ba-shapes": generators.ba_shapes, "karate": generators.karate}
+@dataclass(frozen=True)
+class GraphSet:
+    """A public graph-classification set from the TU collection, with seeded folds. `atoms` is its legend."""
 
-PUBLIC = {
+    prefix: str
+    atoms: str = ""
+    classes: tuple[str, ...] | None = None
+    folds: int = 10
+
+    @property
+    def files(self) -> Files:
+        names = tuple(f"{self.prefix}_{part}.txt" for part in ("A", "graph_indicator", "graph_labels", "node_labels"))
+        return Files("TUDataset", self.prefix, f"TUDataset/{self.prefix}/raw", names, "graphlearning.io")
+
+    def read(self, name: str, folder: Path, fold: int) -> Graph:
+        try:
+            return read_tu(folder, self.prefix, name, fold, self.atoms.split(), self.classes)
+        except InputError as error:
+            raise DataMissingError(f"{error} Replace the files with fresh ones from {self.files.origin}.") from None
+
+
+GENERATED: dict[str, Callable[[], Graph]] = {
+    "ba-shapes": generators.ba_shapes,
+    "karate": generators.karate,
+    "planted-shapes": planted_shapes,
+}
+
+PUBLIC: dict[str, NodeSet | GraphSet] = {
     "cora": NodeSet(
         planetoid("Cora"),
         (
@@ -66,6 +93,11 @@ PUBLIC = {
         ("course", "staff", "faculty", "student", "project"),
         folds=10,
     ),
+    "mutag": GraphSet("MUTAG", "C N O F I Cl Br"),
+    "mutagenicity": GraphSet("Mutagenicity", "C O Cl H N F Br S P I Na K Li Ca", ("mutagen", "nonmutagen")),
+    "proteins": GraphSet("PROTEINS"),
+    "nci1": GraphSet("NCI1"),
+    "ptc": GraphSet("PTC_MR", "In P O N Na C Cl S Br F K Cu Zn I Ba Sn Pb Ca"),
 }
 
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from glassgraph.errors import InputError, NotFoundError, choices
-from glassgraph.schema import SPLITS, Split, Task, Unit
+from glassgraph.schema import SPLITS, Split, Task, Unit, figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,6 +27,7 @@ class Graph:
         split: [I] int8, a position in `SPLITS`.
         edge_truth: [E] bool, the edges that a right explanation would use. Used for scoring only.
         membership: [N], ascending; in a graph task, the position of each node's graph in `graph_ids`.
+        names: [N] or empty: what to call each node, such as an atom's element.
         catalogue: the name of the public data set that this is, which checkpoints then need not carry.
         fold: which of that data set's splits this is.
     """
@@ -44,6 +45,7 @@ class Graph:
     edge_truth: Tensor | None = None
     membership: Tensor | None = None
     graph_ids: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
     catalogue: str | None = None
     fold: int = 0
     warnings: tuple[str, ...] = ()
@@ -113,8 +115,14 @@ class Graph:
         return self.classes.index(name)
 
     def label(self, item: int) -> str | None:
-        """An item's known class, if it has one."""
-        return self.classes[int(self.y[item])] if self.classes and self.labelled[item] else None
+        """An item's known class or value, if it has one."""
+        if not self.labelled[item]:
+            return None
+        return self.classes[int(self.y[item])] if self.classes else figure(float(self.y[item]))
+
+    def outcome(self, logits: Tensor) -> str:
+        """The class or value that logits [C] predict."""
+        return self.classes[int(logits.argmax())] if self.classes else figure(float(logits[0]))
 
     @cached_property
     def _positions(self) -> dict[str, int]:

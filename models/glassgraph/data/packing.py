@@ -9,6 +9,8 @@ from torch import Tensor
 from glassgraph.data.graph import Graph
 from glassgraph.schema import SPLITS, DataInfo
 
+_TEXTS = ("ids", "graph_ids", "names")
+
 
 def describe(graph: Graph) -> DataInfo:
     return DataInfo(
@@ -17,6 +19,7 @@ def describe(graph: Graph) -> DataInfo:
         target=graph.target,
         nodes=graph.num_nodes,
         edges=graph.num_edges,
+        graphs=len(graph.graph_ids) or None,
         directed=graph.directed,
         classes=list(graph.classes),
         features=list(graph.features),
@@ -29,10 +32,10 @@ def describe(graph: Graph) -> DataInfo:
 
 
 def pack(graph: Graph) -> dict[str, Tensor]:
-    """Mostly-zero features go as CSR arrays, and ids as the bytes of a JSON list."""
-    names = bytearray(json.dumps([graph.ids, graph.graph_ids]).encode())
+    """Mostly-zero features go as CSR arrays, and ids and names as the bytes of JSON."""
+    texts = bytearray(json.dumps({name: getattr(graph, name) for name in _TEXTS}).encode())
     parts = {
-        "ids": torch.frombuffer(names, dtype=torch.uint8),
+        "texts": torch.frombuffer(texts, dtype=torch.uint8),
         "edge_index": graph.edge_index,
         "y": graph.y,
         "split": graph.split,
@@ -53,7 +56,8 @@ def pack(graph: Graph) -> dict[str, Tensor]:
 def unpack(parts: Mapping[str, Tensor], data: DataInfo) -> Graph:
     """Raises ValueError for parts that are not the described graph in canonical form."""
     try:
-        ids, graph_ids = json.loads(parts["ids"].numpy().tobytes())
+        texts = json.loads(parts["texts"].numpy().tobytes())
+        ids, graph_ids, names = (texts[name] for name in _TEXTS)
         graph = Graph(
             name=data.name,
             ids=tuple(ids),
@@ -68,6 +72,7 @@ def unpack(parts: Mapping[str, Tensor], data: DataInfo) -> Graph:
             edge_truth=parts.get("edge_truth"),
             membership=parts.get("membership"),
             graph_ids=tuple(graph_ids),
+            names=tuple(names),
             fold=data.fold,
             warnings=tuple(data.warnings),
         )
@@ -90,7 +95,7 @@ def _within(values: Tensor, low: int, end: int) -> bool:
 def _check(graph: Graph, data: DataInfo) -> None:
     nodes, items, (source, target) = data.nodes, len(graph.item_ids), graph.edge_index
     sound = {
-        "ids": len(set(graph.ids)) == graph.num_nodes == nodes,
+        "ids": len(set(graph.ids)) == graph.num_nodes == nodes and len(graph.names) in (0, nodes),
         "features": graph.x.shape == (nodes, len(data.features)) and bool(graph.x.isfinite().all()),
         "edges": graph.edge_index.shape == (2, data.edges)
         and _within(graph.edge_index, 0, nodes)

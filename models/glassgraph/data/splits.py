@@ -24,6 +24,14 @@ def stratified_split(y: Tensor, val: float = 0.2, test: float = 0.2, seed: int =
     return torch.from_numpy(split)
 
 
+def fold_split(y: Tensor, fold: int, folds: int = 10) -> Tensor:
+    """[I] int8, for stratified cross-validation: one fold is the test part, and the next is for validation."""
+    order = np.random.RandomState(0).permutation(len(y))
+    order = order[np.argsort(y.numpy()[order], kind="stable")]
+    after = (order.argsort() - fold) % folds
+    return torch.from_numpy(np.select([after == 0, after == 1], [TEST, VAL], TRAIN).astype(np.int8))
+
+
 def complete_split(split: Tensor | None, y: Tensor, notes: list[str]) -> Tensor:
     """The given split, with a validation part held out of training if it has none; or a new one."""
     if split is None:

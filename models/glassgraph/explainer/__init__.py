@@ -1,5 +1,5 @@
 """What every method's explainer provides, and the reports that are built on that alone."""
 
-from glassgraph.explainer.base import EdgeExplainer, Explainer
+from glassgraph.explainer.base import AdditiveExplainer, EdgeExplainer, Explainer, Request, Tested
 
-__all__ = ["EdgeExplainer", "Explainer"]
+__all__ = ["AdditiveExplainer", "EdgeExplainer", "Explainer", "Request", "Tested"]

@@ -1,19 +1,45 @@
 """The interface between a trained module and the rest of the product."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from torch import Tensor
 
 from glassgraph.data import Graph
-from glassgraph.schema import BudgetRange, Explanation, Fidelity, Prediction
+from glassgraph.schema import BudgetRange, Explanation, Fidelity, FilterInfo, Prediction, ShapeFunction, Sources, figure
+
+
+class Request(NamedTuple):
+    """What to explain, checked.
+
+    Attributes:
+        limit: the most nodes to list; None leaves it to the method.
+        label: the class to explain, if not the predicted one. With `versus`, it is explained against that class.
+    """
+
+    item: int
+    budget: float
+    include_dropped: bool = False
+    limit: int | None = None
+    label: int | None = None
+    versus: int | None = None
+
+
+class Tested(NamedTuple):
+    """The test items' logits [T, C] from their rationales alone, and [K, T, C] from K random choices."""
+
+    logits: Tensor
+    controls: Tensor
+    kept: int
 
 
 class Explainer(ABC):
     """A frozen module on one graph. It keeps no state between calls, so threads can share it.
 
     Items are positions in the graph, budgets have been checked, and tensors come back on the CPU.
+    In regression C is 1, and a logit is the predicted value.
     """
 
     def __init__(self, name: str, graph: Graph, budget: BudgetRange) -> None:
@@ -24,16 +50,19 @@ class Explainer(ABC):
         """[I, C], with everything kept."""
         return self.logits(self.budget.max)
 
-    @cached_property
+    @property
+    @abstractmethod
     def empty_logits(self) -> Tensor:
-        """[I, C], at budget 0."""
-        return self.logits(0)
+        """[I, C], from an empty rationale."""
 
     def prediction(self, logits: Tensor) -> Prediction:
         """From one item's logits [C]."""
         best, classes = int(logits.argmax()), self.graph.classes
+        logit = float(logits[best])
+        if not classes:
+            return Prediction(label=figure(logit), probabilities={}, logit=logit, value=logit)
         probabilities = dict(zip(classes, logits.double().softmax(0).tolist(), strict=True))
-        return Prediction(label=classes[best], probabilities=probabilities, logit=float(logits[best]))
+        return Prediction(label=classes[best], probabilities=probabilities, logit=logit)
 
     @property
     @abstractmethod
@@ -41,24 +70,19 @@ class Explainer(ABC):
         """How many things there are to keep or drop."""
 
     @abstractmethod
-    def kept(self, budget: float) -> int:
-        """How many of them a budget keeps."""
-
-    @abstractmethod
     def logits(self, budget: float) -> Tensor:
-        """[I, C]."""
+        """[I, C]: what the model answers at this budget."""
 
     @abstractmethod
-    def random_logits(self, budget: float) -> Tensor:
-        """[K, I, C], under K seeded random choices of the size that the budget keeps."""
+    def tested(self, budgets: Sequence[float]) -> Iterator[Tested]:
+        """For each budget in turn."""
 
     @abstractmethod
     def path_logits(self, item: int, budgets: Sequence[float]) -> Tensor:
-        """[len(budgets), C] for one item."""
+        """[len(budgets), C] for one item, from its rationale alone."""
 
     @abstractmethod
-    def explain(self, item: int, budget: float, include_dropped: bool, limit: int) -> Explanation:
-        """With at most `limit` nodes listed."""
+    def explain(self, request: Request) -> Explanation: ...
 
     @abstractmethod
     def fidelity(self, item: int, budget: float) -> Fidelity:
@@ -66,14 +90,21 @@ class Explainer(ABC):
 
 
 class EdgeExplainer(Explainer):
-    """For a method that keeps some edges and attends to them."""
+    """For a method that keeps some edges and attends to them. The budget changes what it answers."""
 
     @property
     def total(self) -> int:
         return self.graph.num_edges
 
-    def kept(self, budget: float) -> int:
-        return int(self.mask(budget).count_nonzero())
+    def tested(self, budgets: Sequence[float]) -> Iterator[Tested]:
+        rows = self.graph.rows("test")
+        for budget in budgets:
+            kept = int(self.mask(budget).count_nonzero())
+            yield Tested(self.logits(budget)[rows], self.random_logits(budget)[:, rows], kept)
+
+    @abstractmethod
+    def random_logits(self, budget: float) -> Tensor:
+        """[K, I, C], under K seeded random choices of as many edges."""
 
     @abstractmethod
     def mask(self, budget: float) -> Tensor:
@@ -82,3 +113,32 @@ class EdgeExplainer(Explainer):
     @abstractmethod
     def attention(self, budget: float) -> Tensor:
         """[layers, E], averaged over the heads."""
+
+
+class AdditiveExplainer(Explainer):
+    """For a method that adds up a curve per feature. The budget limits the rationale, and not the answer."""
+
+    @property
+    @abstractmethod
+    def features(self) -> Sequence[str]:
+        """The graph's features, and any that the model derives."""
+
+    @property
+    def total(self) -> int:
+        return len(self.features)
+
+    @property
+    @abstractmethod
+    def importance(self) -> Tensor:
+        """[D, C]: the mean absolute contribution."""
+
+    @property
+    @abstractmethod
+    def filter(self) -> FilterInfo: ...
+
+    @abstractmethod
+    def shape_function(self, feature: int) -> ShapeFunction: ...
+
+    @abstractmethod
+    def sources(self, request: Request, feature: int | None) -> Sources:
+        """Of one feature, or else of the rationale's."""

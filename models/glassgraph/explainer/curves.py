@@ -1,42 +1,48 @@
-"""Predictions and accuracy as the budget grows."""
+"""Predictions and test scores as the budget grows."""
 
+from collections.abc import Sequence
 from statistics import fmean
 
 from glassgraph.explainer.base import Explainer
-from glassgraph.metrics.performance import accuracy
-from glassgraph.schema import BudgetPath, CurvePoint, PathPoint
+from glassgraph.metrics.performance import quality
+from glassgraph.schema import BudgetCurve, BudgetPath, CurvePoint, PathPoint
 
 _EVERY_COUNT_UP_TO = 200
+# In regression a prediction holds if it is this near to the full one, in standard deviations of the target.
+_NEAR = 0.1
 
 
 def budget_path(explainer: Explainer, item: int) -> BudgetPath:
-    allowed, classes = explainer.budget, explainer.graph.classes
+    allowed, graph = explainer.budget, explainer.graph
     counts = () if allowed.share else range(min(allowed.max, _EVERY_COUNT_UP_TO))
     budgets = sorted({*allowed.stops, *counts})
-    probabilities = explainer.path_logits(item, budgets).double().softmax(1)
-    confidence, label = probabilities.max(1)
-    full = int(label[-1])
-    rows = zip(budgets, label.tolist(), confidence.tolist(), probabilities[:, full].tolist(), strict=True)
-    changed = (label != full).nonzero()
+    path = [explainer.prediction(logits) for logits in explainer.path_logits(item, budgets)]
+    full = path[-1]
+    margin = 0 if graph.classes else _NEAR * float(graph.y[graph.rows("train")].std(correction=0))
+    differs = [said.label != full.label if graph.classes else abs(said.logit - full.logit) > margin for said in path]
     return BudgetPath(
         model=explainer.name,
-        node=explainer.graph.item_ids[item],
-        full_label=classes[full],
-        holds_from=budgets[int(changed[-1]) + 1 if len(changed) else 0],
+        node=graph.item_ids[item],
+        full_label=full.label,
+        holds_from=budgets[max((k + 1 for k, changed in enumerate(differs) if changed), default=0)],
         points=[
-            PathPoint(budget=budget, label=classes[best], confidence=top, full_label_probability=share)
-            for budget, best, top, share in rows
+            PathPoint(
+                budget=budget,
+                label=said.label,
+                confidence=said.probabilities.get(said.label),
+                full_label_probability=said.probabilities.get(full.label),
+                value=said.value,
+            )
+            for budget, said in zip(budgets, path, strict=True)
         ],
     )
 
 
-def curve_point(explainer: Explainer, budget: float) -> CurvePoint:
-    graph = explainer.graph
-    drawn = [accuracy(logits, graph) for logits in explainer.random_logits(budget)]
-    controls = [value for value in drawn if value is not None]
-    return CurvePoint(
-        budget=budget,
-        accuracy=accuracy(explainer.logits(budget), graph),
-        random_accuracy=fmean(controls) if controls else None,
-        kept=explainer.kept(budget),
-    )
+def budget_curve(explainer: Explainer, budgets: Sequence[float]) -> BudgetCurve:
+    graph, points = explainer.graph, []
+    name = "accuracy" if graph.classes else "r2"
+    for budget, tested in zip(budgets, explainer.tested(budgets), strict=True):
+        controls = [value for logits in tested.controls if (value := quality(logits, graph)) is not None]
+        scores = {name: quality(tested.logits, graph), f"random_{name}": fmean(controls) if controls else None}
+        points.append(CurvePoint(budget=budget, kept=tested.kept, **scores))
+    return BudgetCurve(model=explainer.name, total=explainer.total, points=points)

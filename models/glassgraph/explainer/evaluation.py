@@ -5,10 +5,10 @@ from torch import Tensor
 
 from glassgraph.data import Graph
 from glassgraph.explainer.base import EdgeExplainer, Explainer
-from glassgraph.explainer.curves import curve_point
+from glassgraph.explainer.curves import budget_curve
 from glassgraph.metrics import truth
 from glassgraph.metrics.controls import CONTROLS, beside_controls, mean_score, seeded
-from glassgraph.metrics.performance import accuracy, performance
+from glassgraph.metrics.performance import performance
 from glassgraph.progress import Report
 from glassgraph.schema import Evaluation, RationaleScores, Score
 
@@ -27,15 +27,17 @@ def evaluate(explainer: Explainer, recipe: str, budget: float, sample: int, repo
         if members := [one for one, y in zip(scored, graph.y[items].tolist(), strict=True) if y == code]:
             for name in ("agreement", "sufficiency", "necessity"):
                 setattr(scores, name, mean_score(getattr(one, name) for one in members))
-    point = curve_point(explainer, budget)
+    point, full = budget_curve(explainer, [budget, explainer.budget.max]).points
+    edges = isinstance(explainer, EdgeExplainer)
     return Evaluation(
         model=explainer.name,
         recipe=recipe,
         budget=budget,
         sample=len(items),
-        full_accuracy=accuracy(explainer.full_logits, graph),
+        full_accuracy=full.accuracy,
+        rationale_accuracy=point.accuracy,
         random_accuracy=point.random_accuracy,
-        edges_retained=point.kept / max(explainer.total, 1),
+        edges_retained=point.kept / max(explainer.total, 1) if edges else 1,
         **dict(tested),
         **{name: mean_score(getattr(one, name) for one in scored) for name in RationaleScores.model_fields},
         **(truth_scores(explainer, budget) if isinstance(explainer, EdgeExplainer) else {}),

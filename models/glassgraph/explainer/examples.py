@@ -1,6 +1,9 @@
 """Views worth a first look. They illustrate a model; no score depends on them."""
 
-from glassgraph.explainer.base import Explainer
+import torch
+from torch import Tensor
+
+from glassgraph.explainer.base import EdgeExplainer, Explainer, Request
 from glassgraph.schema import Example
 
 _CANDIDATES = 40
@@ -10,27 +13,45 @@ _READABLE = 25
 def pick_examples(explainer: Explainer) -> list[Example]:
     graph, budget = explainer.graph, explainer.budget.default
     rows = graph.rows("test") if len(graph.rows("test")) else graph.rows("train")
-    confidence, predicted = explainer.logits(budget)[rows].softmax(1).max(1)
-    order = confidence.argsort(descending=True, stable=True)
-    rows, predicted = rows[order], predicted[order]
-    right = predicted == graph.y[rows]
-    needs_rationale = right & (explainer.empty_logits[rows].argmax(1) != predicted)
 
     def clarity(item: int) -> float:
-        """Most for a rationale that is all ground truth, in a neighbourhood that is small but not trivial."""
-        shown = explainer.explain(item, budget, include_dropped=True, limit=_READABLE)
+        """Most for a rationale that is all ground truth, in a picture that is small but not trivial."""
+        shown = explainer.explain(Request(item, budget, include_dropped=True, limit=_READABLE))
         marks = [edge.ground_truth for edge in shown.edges if edge.in_rationale]
-        return marks.count(True) - 3 * marks.count(False) - abs(len(shown.nodes) + shown.omitted.nodes - 12) / 10
+        size = len(shown.nodes) + shown.omitted.nodes
+        if isinstance(explainer, EdgeExplainer):
+            return marks.count(True) - 3 * marks.count(False) - abs(size - 12) / 10
+        return 0 if graph.unit == "node" else 10 * any(marks) - abs(size - 20)
 
-    kinds = [
-        ("A known pattern, found", right if graph.edge_truth is not None else right & False),
-        ("The rationale decides", needs_rationale),
-        ("A confident mistake", ~right),
-        ("A correct prediction", right),
-    ]
     picked: dict[int, Example] = {}
-    for title, fits in kinds:
-        if len(picked) < 3 and (items := [item for item in rows[fits].tolist() if item not in picked]):
+    for title, fitting in (_of_classes if graph.classes else _of_values)(explainer, rows).items():
+        if len(picked) < 3 and (items := [item for item in fitting.tolist() if item not in picked]):
             item = max(items[:_CANDIDATES], key=clarity)
             picked[item] = Example(title=title, node=graph.item_ids[item], budget=budget)
     return list(picked.values())
+
+
+def _of_classes(explainer: Explainer, rows: Tensor) -> dict[str, Tensor]:
+    graph = explainer.graph
+    confidence, predicted = explainer.logits(explainer.budget.default)[rows].softmax(1).max(1)
+    order = confidence.argsort(descending=True, stable=True)
+    rows, predicted = rows[order], predicted[order]
+    right = predicted == graph.y[rows]
+    marked = rows[:0] if graph.edge_truth is None else graph.edge_index[0, graph.edge_truth]
+    marked = marked if graph.membership is None else graph.membership[marked]
+    return {
+        "A known pattern": rows[right & torch.isin(rows, marked)],
+        "The rationale decides": rows[right & (explainer.empty_logits[rows].argmax(1) != predicted)],
+        "A confident mistake": rows[~right],
+        "A correct prediction": rows[right],
+    }
+
+
+def _of_values(explainer: Explainer, rows: Tensor) -> dict[str, Tensor]:
+    predicted = explainer.full_logits[rows, 0]
+    error = (predicted - explainer.graph.y[rows]).abs()
+    return {
+        "A low prediction": rows[predicted.argsort(stable=True)],
+        "A high prediction": rows[predicted.argsort(descending=True, stable=True)],
+        "The largest error": rows[error.argsort(descending=True, stable=True)],
+    }

@@ -1,12 +1,15 @@
-"""Searching, filtering and paging a graph's predictions."""
+"""Searching, filtering and paging a graph's predictions and a model's features."""
 
+from collections.abc import Sequence
 from typing import final
 
 import numpy as np
 import pandas as pd
 
-from glassgraph.explainer.base import Explainer
-from glassgraph.schema import SPLITS, NodePage, NodeQuery, NodeRow
+from glassgraph.data.neighbourhood import Positions
+from glassgraph.errors import InputError
+from glassgraph.explainer.base import AdditiveExplainer, Explainer
+from glassgraph.schema import SPLITS, FeaturePage, FeatureRow, NodePage, NodeQuery, NodeRow
 
 UNSURE_BELOW = 0.6
 
@@ -16,20 +19,24 @@ class Listing:
     """Rows show the prediction with everything kept, so that the list holds still while the budget moves."""
 
     def __init__(self, explainer: Explainer) -> None:
-        self.graph = explainer.graph
-        confidence, predicted = explainer.full_logits.double().softmax(1).max(1)
+        self.explainer, self.graph = explainer, explainer.graph
+        logits, labelled = explainer.full_logits.double(), self.graph.labelled
+        confidence, predicted = logits.softmax(1).max(1)
         self.confidence, self.predicted = confidence.numpy(), predicted.numpy()
-        self.searched = pd.Series([name.casefold() for name in self.graph.item_ids], dtype=object)
+        error = (logits[:, 0] - self.graph.y).abs()
+        wrong = predicted != self.graph.y if self.graph.classes else error > 2 * error[labelled].square().mean().sqrt()
+        self.wrong = (labelled & wrong).numpy()
+        self.ids = _searchable(self.graph.item_ids)
 
     def page(self, query: NodeQuery) -> NodePage:
-        graph, y = self.graph, self.graph.y.numpy()
-        fits = np.ones(len(y), dtype=bool)
-        if query.misclassified:
-            fits &= (y >= 0) & (y != self.predicted)
+        graph = self.graph
+        if not graph.classes and (query.unsure or query.order != "id"):
+            raise InputError(f"{graph.target} is a number, so its predictions have no confidence to filter or sort by.")
+        fits = self.wrong.copy() if query.misclassified else np.ones_like(self.wrong)
         if query.unsure:
             fits &= self.confidence < UNSURE_BELOW
         if query.label is not None:
-            fits &= y == graph.class_position(query.label)
+            fits &= graph.y.numpy() == graph.class_position(query.label)
         if query.predicted is not None:
             fits &= self.predicted == graph.class_position(query.predicted)
         if query.split is not None:
@@ -38,18 +45,40 @@ class Listing:
         if query.order != "id":
             sign = 1 if query.order == "least-sure" else -1
             items = items[np.argsort(sign * self.confidence[items], kind="stable")]
-        if wanted := query.q.strip().casefold():
-            names = self.searched.iloc[items]
-            exact, partial = ((names == wanted).to_numpy(), names.str.contains(wanted, regex=False).to_numpy(bool))
-            items = np.concatenate([items[exact], items[partial & ~exact]])
+        items = _matching(items, self.ids, query.q)
         rows = [self._row(item) for item in items[query.offset : query.offset + query.limit].tolist()]
         return NodePage(total=len(items), offset=query.offset, nodes=rows)
 
     def _row(self, item: int) -> NodeRow:
+        said = self.explainer.prediction(self.explainer.full_logits[item])
         return NodeRow(
             id=self.graph.item_ids[item],
             label=self.graph.label(item),
-            predicted=self.graph.classes[self.predicted[item]],
-            confidence=self.confidence[item],
+            predicted=said.label,
+            confidence=said.probabilities.get(said.label),
+            wrong=bool(self.wrong[item]),
             split=SPLITS[int(self.graph.split[item])],
         )
+
+
+def feature_page(explainer: AdditiveExplainer, q: str, label: str | None, window: slice) -> FeaturePage:
+    """By importance to one class, or to all."""
+    each = explainer.importance
+    importance = (each.mean(1) if label is None else each[:, explainer.graph.class_position(label)]).numpy()
+    ranked = np.argsort(-importance, kind="stable")
+    found, rank = _matching(ranked, _searchable(explainer.features), q), ranked.argsort() + 1
+    rows = [FeatureRow(name=explainer.features[k], rank=rank[k], importance=importance[k]) for k in found[window]]
+    return FeaturePage(total=len(found), offset=window.start, label=label, most=importance.max(), features=rows)
+
+
+def _searchable(names: Sequence[str]) -> "pd.Series[str]":
+    return pd.Series([name.casefold() for name in names], dtype=str)
+
+
+def _matching(items: Positions, names: "pd.Series[str]", q: str) -> Positions:
+    """Those whose name contains the text, in their order, with an exact match first."""
+    if not (wanted := q.strip().casefold()):
+        return items
+    names = names.iloc[items]
+    exact, partial = (names == wanted).to_numpy(bool), names.str.contains(wanted, regex=False).to_numpy(bool)
+    return np.concatenate([items[exact], items[partial & ~exact]])

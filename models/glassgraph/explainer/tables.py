@@ -50,7 +50,7 @@ def overview(explainer: Explainer, drawing: Drawing) -> Overview:
         id=[graph.ids[node] for node in drawing.nodes.tolist()],
         x=x,
         y=y,
-        predicted=[graph.classes[code] for code in explainer.full_logits[drawing.nodes].argmax(1).tolist()],
+        predicted=[graph.outcome(logits) for logits in explainer.full_logits[drawing.nodes]],
         source=source,
         target=target,
         ground_truth=None if graph.edge_truth is None else graph.edge_truth[drawing.edges].tolist(),

@@ -64,13 +64,15 @@ def defaults(scope: Scope, graph: Graph, given: Mapping[str, Any]) -> dict[str, 
         # With few columns each one matters: dropping 60% of them leaves nothing to learn from.
         chosen |= {"heads": 4, "width": 16, "dropout": 0.0 if graph.featureless else 0.1, "root": True}
         chosen |= {"epochs": 1000, "patience": 1000, "weight_decay": 1e-4} if graph.featureless else {"epochs": 400}
-    elif homophily(graph) < 0.4:
-        chosen |= {"root": True}
+    else:
+        # The fewer labels there are for so many columns, the more the weights must be held back.
+        decay = min(max(0.7 / len(graph.rows("train")), 5e-4), 5e-3)
+        chosen |= {"root": homophily(graph) < 0.4, "weight_decay": decay, "epochs": 400}
     if not graph.featureless:
         # With many columns, restarts all end alike and one long run does better. Large graphs get fewer steps.
         restarts = 3 if len(graph.features) < 100 else 1
-        steps = min(max(20_000_000 // max(graph.num_edges, 1), 150), 800) // restarts
-        chosen |= {"sharpen": 4.0, "restarts": restarts, "selector_width": 64, "selector_epochs": max(steps, 100)}
+        steps = min(max(20_000_000 // max(graph.num_edges, 1), 150), 600) // restarts
+        chosen |= {"sharpen": 10.0, "restarts": restarts, "selector_width": 64, "selector_epochs": max(steps, 100)}
     return chosen
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from glassgraph.data import Graph
-from glassgraph.explainer import EdgeExplainer
+from glassgraph.explainer import EdgeExplainer, Request
 from glassgraph.explainer.budgets import count_range, share_range
 from glassgraph.mapselect.config import MapSelectConfig
 from glassgraph.mapselect.engine import Engine
@@ -17,7 +17,7 @@ from glassgraph.mapselect.rationale import Rationale
 from glassgraph.mapselect.scoring import Scorer
 from glassgraph.mapselect.summary import summarise
 from glassgraph.metrics.controls import seeded
-from glassgraph.schema import SPLITS, BudgetRange, DataInfo, Explanation, Fidelity
+from glassgraph.schema import NODE_LIMIT, SPLITS, BudgetRange, DataInfo, Explanation, Fidelity
 
 _SMALL_GRAPH_EDGES = 50_000
 
@@ -31,7 +31,11 @@ class MapSelectExplainer(EdgeExplainer):
         self.scorer = Scorer(self.engine, graph)
         self.predicted = self.full_logits.argmax(1).numpy()
         # Now, so that no node's explanation ever waits for a pass over the whole graph.
-        _ = self.empty_logits
+        self._empty_logits = self.logits(0)
+
+    @property
+    def empty_logits(self) -> Tensor:
+        return self._empty_logits
 
     def mask(self, budget: float) -> Tensor:
         return self.engine.whole_mask(budget).cpu()
@@ -52,9 +56,10 @@ class MapSelectExplainer(EdgeExplainer):
         near = self.engine.around(item)
         return self.engine.flow(near, torch.stack([self.engine.mask(near, budget) for budget in budgets])).logits
 
-    def explain(self, item: int, budget: float, include_dropped: bool, limit: int) -> Explanation:
+    def explain(self, request: Request) -> Explanation:
+        item, budget = request.item, request.budget
         rationale = Rationale(self.engine, self.graph, item, budget)
-        nodes, edges, omitted = rationale.listed(self.predicted, include_dropped, limit)
+        nodes, edges, omitted = rationale.listed(self.predicted, request.include_dropped, request.limit or NODE_LIMIT)
         budgeted, full, empty = map(
             self.prediction, (rationale.logits, self.full_logits[item], self.empty_logits[item])
         )
@@ -64,6 +69,7 @@ class MapSelectExplainer(EdgeExplainer):
             budget=budget,
             summary=summarise(rationale, self.predicted, budgeted, full, empty),
             prediction=budgeted,
+            rationale_prediction=budgeted,
             full_prediction=full,
             empty_prediction=empty,
             label=self.graph.label(item),

@@ -5,6 +5,8 @@ from typing import final
 import torch
 from torch import Tensor, nn
 
+from glassgraph.data.columns import absent_at_zero, typical_size
+
 _DEGREE_STEPS = (1, 2, 3, 4, 5, 6, 8, 12, 16, 32)
 
 
@@ -30,10 +32,8 @@ class Inputs(nn.Module):
     def measure(self, x: Tensor, degree: Tensor, training: Tensor) -> None:
         """From features [N, D], degrees [N, 1 or 2] and the positions of the training nodes."""
         # Columns of counts and flags keep their zeros, which also keeps a bag of words sparse.
-        present = (x != 0).sum(0)
-        flags = (x >= 0).all(0) & ((2 * present <= len(x)) | (x == x.amax(0)).sum(0).eq(present))
-        typical = (x.square().sum(0) / present.clamp(min=1)).sqrt()
-        per_row = (present[flags].sum() / len(x)).clamp(min=1)
+        flags, typical = absent_at_zero(x), typical_size(x)
+        per_row = ((x != 0).sum(0)[flags].sum() / len(x)).clamp(min=1)
         deviation = x[training].std(0, correction=0) if x.shape[1] else typical
         spread = torch.where(flags, typical * per_row.sqrt(), deviation)
         varies = (x != x[:1]).any(0) & (spread > 0)

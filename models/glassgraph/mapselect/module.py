@@ -25,11 +25,16 @@ class Pass(NamedTuple):
 
 @final
 class Classifier(nn.Module):
+    """`gain` is a factor on the logits, which calibrates the probabilities."""
+
+    gain: Tensor
+
     def __init__(self, inputs: int, classes: int, config: MapSelectConfig) -> None:
         super().__init__()
         self.dropout = config.dropout
         self.first = MaskedGATv2(inputs, config.heads, config.width, config.root, config.dropout)
         self.second = MaskedGATv2(config.heads * config.width, 1, classes, config.root, config.dropout)
+        self.register_buffer("gain", torch.ones(()))
 
     def forward(
         self, messages: Messages, edge_index: Tensor, mask: Tensor | None, receivers: int | None = None
@@ -43,7 +48,7 @@ class Classifier(nn.Module):
         hidden = dropout(elu(hidden), self.dropout, self.training)
         messages = self.second.messages(self.second.project(hidden), edge_index, receivers)
         logits, second = self.second.attend(messages, None if mask is None else mask[: edge_index.shape[1]])
-        return Pass(logits, (first, second))
+        return Pass(self.gain * logits, (first, second))
 
 
 @final

@@ -49,6 +49,7 @@ class Rationale:
         nodes = [
             ExplainedNode(
                 id=graph.ids[node],
+                name=graph.names[node] if graph.names else None,
                 hop=self.hop[local],
                 importance=self.importance[local],
                 in_rationale=bool(self.member[local]),

@@ -4,7 +4,7 @@ from collections import Counter
 
 from glassgraph.data.neighbourhood import Positions
 from glassgraph.mapselect.rationale import Rationale
-from glassgraph.schema import Prediction, counted, percent
+from glassgraph.schema import Prediction, counted, verdict
 
 
 def summarise(
@@ -24,7 +24,7 @@ def summarise(
     else:
         why = f"{counted(inner, kind)}, and this budget keeps none" if inner else f"no {kind}s"
         basis = f"its own {own} alone. No neighbour was used: it has {why}"
-    sentences = [f"Predicted {_verdict(budgeted)} from {basis}."]
+    sentences = [f"Predicted {verdict(budgeted)} from {basis}."]
     if len(shared := masks[(masks > 0) & (masks < 1)]):
         slots = f"{shared.sum():.2g}" if shared.sum() < 10 else f"{shared.sum():.0f}"
         sentences.append(
@@ -33,16 +33,12 @@ def summarise(
             else f"One edge is kept only in part, with a weight of {slots}."
         )
     if full.label != budgeted.label:
-        sentences.append(f"With every edge the verdict is different: {_verdict(full)}.")
+        sentences.append(f"With every edge the verdict is different: {verdict(full)}.")
     if len(neighbours):
         lead = f"Its own {own} alone already" if empty.label == budgeted.label else f"Its own {own} alone would"
         verb = "gives" if graph.featureless and empty.label == budgeted.label else "give"
-        sentences.append(f"{lead} {verb} {_verdict(empty)}.")
+        sentences.append(f"{lead} {verb} {verdict(empty)}.")
     return " ".join(sentences)
-
-
-def _verdict(prediction: Prediction) -> str:
-    return f"{prediction.label} ({percent(prediction.probabilities[prediction.label])})"
 
 
 def _how_many(kept: int, total: int, kind: str) -> str:

@@ -12,6 +12,7 @@ from glassgraph.data import Graph
 from glassgraph.errors import InputError
 from glassgraph.mapselect.module import MapSelect
 from glassgraph.mapselect.selector import TRAINING_TEMPERATURE
+from glassgraph.metrics.calibration import best_gain
 from glassgraph.ops.sparse import SparseRows
 from glassgraph.progress import Report
 
@@ -27,9 +28,10 @@ def fit(module: MapSelect, graph: Graph, report: Report) -> None:
         trainer.train_jointly()
     else:
         trainer.train_classifier()
+        trainer.calibrate_probabilities()
         if graph.num_edges:
             trainer.train_selector()
-    trainer.calibrate()
+    trainer.calibrate_selector()
     module.eval()
 
 
@@ -48,7 +50,14 @@ class _Trainer:
         self.classifier_inputs = _compact(module.inputs.for_classifier(self.x, self.degree))
 
     @torch.no_grad()
-    def calibrate(self) -> None:
+    def calibrate_probabilities(self) -> None:
+        """Dropout and weight decay leave a classifier less sure than it has a right to be."""
+        self.module.eval()
+        logits = self._classify(self.edge_index, None)[self.val_rows]
+        self.module.classifier.gain.fill_(best_gain(logits, self.val_labels)[1])
+
+    @torch.no_grad()
+    def calibrate_selector(self) -> None:
         self.module.selector.calibrate(self.module.project(self.x, self.degree)[0], self.edge_index)
 
     def train_classifier(self) -> None:

@@ -18,9 +18,9 @@ def seeded(name: str = "") -> torch.Generator:
     return torch.Generator("cpu").manual_seed(crc32(name.encode(errors="replace")))
 
 
-def beside_controls(values: Tensor) -> Score:
+def beside_controls(values: Tensor, note: str | None = None) -> Score:
     """From [1 + K]: the model's rationale, then K random ones."""
-    return Score(value=float(values[0]), random=float(values[1:].double().mean()))
+    return Score(value=float(values[0]), random=float(values[1:].double().mean()), note=note)
 
 
 def not_applicable(why: str) -> Score:
@@ -30,7 +30,8 @@ def not_applicable(why: str) -> Score:
 def mean_score(scores: Iterable[Score]) -> Score:
     """The mean over those that apply."""
     listed = list(scores)
-    pairs = [(s.value, s.random) for s in listed if s.value is not None and s.random is not None]
+    pairs = [(s.value, s.random, s.note) for s in listed if s.value is not None and s.random is not None]
     if not pairs:
         return listed[0] if listed else not_applicable("there is nothing to score")
-    return Score(value=fmean(value for value, _ in pairs), random=fmean(random for _, random in pairs))
+    values, controls, notes = zip(*pairs, strict=True)
+    return Score(value=fmean(values), random=fmean(controls), note=notes[0])

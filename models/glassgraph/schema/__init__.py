@@ -1,14 +1,28 @@
 """Result types, shared by Python, `--json`, REST and the pages. Nothing here imports torch."""
 
 from glassgraph.schema.explanation import (
+    NODE_LIMIT,
     BudgetPath,
+    Explained,
     ExplainedEdge,
+    ExplainedFeature,
     ExplainedNode,
     Explanation,
     Explanations,
     PathPoint,
     Prediction,
     Size,
+)
+from glassgraph.schema.features import (
+    Density,
+    FeaturePage,
+    FeatureRow,
+    FilterInfo,
+    Reading,
+    ShapeCurve,
+    ShapeFunction,
+    Sources,
+    Units,
 )
 from glassgraph.schema.models import (
     BudgetRange,
@@ -44,9 +58,19 @@ from glassgraph.schema.tables import (
     OverviewMask,
 )
 from glassgraph.schema.vocabulary import SPLITS, Page, Problem, Result, Split, Task, Unit
-from glassgraph.schema.wording import SCORE_MEANINGS, counted, percent, spreadsheet_text
+from glassgraph.schema.wording import (
+    SCORE_MEANINGS,
+    counted,
+    figure,
+    percent,
+    signed,
+    spreadsheet_text,
+    subject,
+    verdict,
+)
 
 __all__ = [
+    "NODE_LIMIT",
     "SCORE_MEANINGS",
     "SPLITS",
     "AttentionPage",
@@ -58,14 +82,20 @@ __all__ = [
     "ClassScores",
     "CurvePoint",
     "DataInfo",
+    "Density",
     "EdgeColumns",
     "Evaluation",
     "Example",
+    "Explained",
     "ExplainedEdge",
+    "ExplainedFeature",
     "ExplainedNode",
     "Explanation",
     "Explanations",
+    "FeaturePage",
+    "FeatureRow",
     "Fidelity",
+    "FilterInfo",
     "Health",
     "MaskPage",
     "ModelInfo",
@@ -83,14 +113,23 @@ __all__ = [
     "Problem",
     "RationaleScores",
     "Readiness",
+    "Reading",
     "Result",
     "Score",
+    "ShapeCurve",
+    "ShapeFunction",
     "Size",
+    "Sources",
     "Split",
     "Task",
     "TruthScores",
     "Unit",
+    "Units",
     "counted",
+    "figure",
     "percent",
+    "signed",
     "spreadsheet_text",
+    "subject",
+    "verdict",
 ]

@@ -4,21 +4,32 @@ from pydantic import Field
 
 from glassgraph.schema.vocabulary import Result, Split
 
+NODE_LIMIT = 5000
+"""The most nodes that an explanation lists."""
+
 
 class Prediction(Result):
     label: str
-    """The most probable class."""
+    """The most probable class; in regression, the value rounded for reading."""
     probabilities: dict[str, float]
+    """Empty in regression."""
     logit: float
-    """The raw score of `label`."""
+    """The raw score of `label`; in regression, the value."""
+    value: float | None = None
+    """The predicted number, in regression."""
 
 
 class ExplainedNode(Result):
     id: str
+    name: str | None = None
+    """What to call it, such as an atom's element, if the data says."""
     hop: int
     """Steps to the explained node: along the rationale for a node in it, along any edge otherwise."""
     importance: float
-    """The share of attention that flows from this node. It is not a contribution, and leaves out root weights."""
+    """The share of attention that flows from this node, which is no contribution and leaves out root weights.
+    For an additive model, its share of the nodes' absolute contributions."""
+    contribution: float | None = None
+    """For an additive model: the part of the features' contributions that this node supplied."""
     in_rationale: bool
     label: str | None
     """The known class, if there is one."""
@@ -34,7 +45,7 @@ class ExplainedEdge(Result):
     mask: float
     """1 if retained and 0 if dropped. In between, the edge holds part of a slot, usually because of a tie."""
     attention: list[float]
-    """A value per layer, averaged over the heads."""
+    """A value per layer, averaged over the heads. Empty for an additive model, which keeps every edge."""
     importance: float
     """The edge-level explanation: the mean of `attention`."""
     in_rationale: bool
@@ -43,9 +54,32 @@ class ExplainedEdge(Result):
     """Whether a right explanation would use this edge; null if the data does not say."""
 
 
+class ExplainedFeature(Result):
+    """For a whole graph, the values are means over its nodes and the contribution is their sum."""
+
+    name: str
+    value: float
+    """The node's own."""
+    filtered_value: float
+    """What the curve reads: the value mixed with the neighbours'."""
+    contribution: float
+
+
+class Explained(Result):
+    """What contributions add up to."""
+
+    label: str
+    """The class, by default the predicted one; in regression, the target's name."""
+    versus: str | None
+    """The class that it is set against, if any."""
+    value: float
+    """The logit of `label`, less that of `versus`."""
+
+
 class Size(Result):
     nodes: int = 0
     edges: int = 0
+    features: int = 0
 
 
 class Explanation(Result):
@@ -53,14 +87,19 @@ class Explanation(Result):
 
     model: str
     node: str
+    """The id of what is explained: a node, or in a graph task a graph."""
+    graph: str | None = None
+    """The same id, in a graph task."""
     budget: int | float
     summary: str
     prediction: Prediction
+    """The model's answer. A budget of edges changes it; a budget of features only limits the rationale."""
+    rationale_prediction: Prediction
     """From the rationale alone."""
     full_prediction: Prediction
-    """With every edge."""
+    """With everything kept."""
     empty_prediction: Prediction
-    """At budget 0: what the node's own features already decide."""
+    """From an empty rationale: the node's own features, or an additive model's intercept."""
     label: str | None
     """The known class, if there is one."""
     split: Split
@@ -71,6 +110,14 @@ class Explanation(Result):
     """The whole rationale's size, without the explained node, whatever `limit` left out."""
     omitted: Size = Field(default_factory=Size)
     """What `limit` left out of `nodes` and `edges`: the least important."""
+    explains: Explained | None = None
+    """For an additive model. `intercept`, the features' contributions and `remainder` add up to its `value`,
+    which is `prediction.logit` unless another class was asked for."""
+    features: list[ExplainedFeature] = Field(default_factory=list)
+    """The rationale of an additive model: the largest absolute contributions."""
+    intercept: float | None = None
+    remainder: float | None = None
+    """The sum of the other features' contributions."""
 
 
 class Explanations(Result):
@@ -80,10 +127,12 @@ class Explanations(Result):
 class PathPoint(Result):
     budget: int | float
     label: str
-    confidence: float
+    confidence: float | None
     """The probability of `label`."""
-    full_label_probability: float
+    full_label_probability: float | None
     """The probability of the class that is predicted with everything kept."""
+    value: float | None = None
+    """The predicted number, in regression."""
 
 
 class BudgetPath(Result):
@@ -93,5 +142,6 @@ class BudgetPath(Result):
     node: str
     full_label: str
     holds_from: int | float
-    """The smallest budget in `points` from which every larger one predicts `full_label`."""
+    """The smallest budget in `points` from which every larger one predicts `full_label`.
+    In regression, a value within a tenth of the target's standard deviation of it."""
     points: list[PathPoint]

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from glassgraph.schema.scores import Performance
-from glassgraph.schema.vocabulary import Result, Task
+from glassgraph.schema.vocabulary import Result, Task, Unit
 
 Capability = Literal["edges", "attention", "shape-functions"]
 BudgetUnit = Literal["edges per node", "share of each node's edges", "share of edges", "features"]
@@ -33,6 +33,8 @@ class DataInfo(Result):
     nodes: int
     edges: int
     """Directed edges: an undirected one counts twice."""
+    graphs: int | None = None
+    """In a graph task, how many there are."""
     directed: bool
     classes: list[str]
     features: list[str]
@@ -43,6 +45,11 @@ class DataInfo(Result):
     """The public data set to load; null if the checkpoint carries its graph."""
     fold: int
     warnings: list[str]
+
+    @property
+    def unit(self) -> Unit:
+        """What is predicted and explained."""
+        return "graph" if self.task == "graph-classification" else "node"
 
 
 class Example(Result):

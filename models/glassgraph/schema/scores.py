@@ -9,9 +9,10 @@ class Score(Result):
     """A score of the model's rationale, beside that of a random rationale of the same size."""
 
     value: float | None
-    """Null where the score does not apply; `note` says why."""
+    """Null where the score does not apply."""
     random: float | None
     note: str | None = None
+    """Why it does not apply, or what it means here if that is not the usual."""
 
 
 class RationaleScores(Result):
@@ -66,6 +67,11 @@ class Performance(Result):
     """The mean of the classes' recalls."""
     majority_accuracy: float | None = None
     """Of always answering the commonest training class."""
+    r2: float | None = None
+    """In regression: the share of the test targets' variance that is explained."""
+    rmse: float | None = None
+    baseline_rmse: float | None = None
+    """Of always answering the training mean."""
     classes: list[ClassScores] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
 
@@ -79,9 +85,11 @@ class Evaluation(TruthScores, RationaleScores, Performance):
     sample: int
     """Nodes behind the rationale scores."""
     full_accuracy: float | None
-    """With every edge."""
+    """With everything kept."""
+    rationale_accuracy: float | None
+    """From the rationales alone."""
     random_accuracy: float | None
-    """With as many edges, chosen at random."""
+    """From random choices of the same size."""
     edges_retained: float
     """The share of directed edges whose mask is above 0. Self-loops are not counted."""
     auc: Score | None = None
@@ -91,12 +99,16 @@ class Evaluation(TruthScores, RationaleScores, Performance):
 
 
 class CurvePoint(Result):
+    """From the rationales alone: accuracy, or in regression R²."""
+
     budget: int | float
-    accuracy: float | None
-    random_accuracy: float | None
+    accuracy: float | None = None
+    random_accuracy: float | None = None
     """With a random choice of the same size."""
+    r2: float | None = None
+    random_r2: float | None = None
     kept: int
-    """Directed edges whose mask is above 0."""
+    """Directed edges whose mask is above 0, or features."""
 
 
 class BudgetCurve(Result):

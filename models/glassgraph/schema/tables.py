@@ -13,6 +13,7 @@ class NodeQuery(Result):
     q: str = ""
     """Text that the id contains, in any letter case. An exact match comes first."""
     misclassified: bool = False
+    """In regression, those whose error is over twice the root mean square error."""
     unsure: bool = False
     """Only nodes whose most probable class is under 60%."""
     label: str | None = None
@@ -30,7 +31,9 @@ class NodeRow(Result):
     label: str | None
     """The known class, if there is one."""
     predicted: str
-    confidence: float
+    confidence: float | None
+    """Null in regression."""
+    wrong: bool
     split: Split
 
 

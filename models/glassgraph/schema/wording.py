@@ -2,6 +2,8 @@
 
 import re
 
+from glassgraph.schema.explanation import Explained, Prediction
+
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
 SCORE_MEANINGS = {
@@ -26,6 +28,34 @@ def percent(share: float) -> str:
     if 0.995 <= share < 1:
         return ">99%"
     return "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
+
+
+def figure(value: float) -> str:
+    """Three significant digits, but every digit before the point. A year gets no comma."""
+    if abs(value) < 100:
+        return f"{value:z.3g}"
+    return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"
+
+
+def signed(value: float) -> str:
+    """A contribution. Two decimals suit a logit, unless it is tiny or large."""
+    size = (
+        f"{abs(value):.1g}"
+        if 0 < abs(value) < 0.005
+        else f"{abs(value):.2f}"
+        if abs(value) < 10
+        else figure(abs(value))
+    )
+    return f"{'−' if value < 0 else '+'}{size}"
+
+
+def verdict(said: Prediction) -> str:
+    return f"{said.label} ({percent(said.probabilities[said.label])})" if said.probabilities else said.label
+
+
+def subject(explains: Explained) -> str:
+    """What contributions count towards."""
+    return explains.label if explains.versus is None else f"{explains.label} rather than {explains.versus}"
 
 
 def counted(count: int, noun: str) -> str:

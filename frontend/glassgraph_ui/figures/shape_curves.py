@@ -1,0 +1,60 @@
+"""A feature's curves, over the density of its data."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from glassgraph.schema import ShapeFunction, Sources
+from glassgraph_ui import palette
+from glassgraph_ui.figures.theme import GRID, axis, text, themed
+
+
+def shape_curves(
+    shape: ShapeFunction, labels: Sequence[str], classes: Sequence[str], marked: Sources | None, small: bool = False
+) -> Any:
+    """The curves of `labels`. `marked` puts a node, or a graph's nodes, on the classes that it explains."""
+    bands, lines, marks = [], [], []
+    on = () if marked is None else (marked.explains.label, marked.explains.versus)
+    for curve in (curve for curve in shape.curves if curve.label in labels):
+        colour, name = palette.colour(curve.label, classes) if classes else palette.ACCENT, text(curve.label)
+        outline = {"x": shape.x + shape.x[::-1], "y": curve.upper + curve.lower[::-1]}
+        faint = 0.2 if len(labels) < 3 else 0.08
+        bands.append(
+            go.Scatter(**outline, mode="none", fill="toself", fillcolor=colour, opacity=faint, hoverinfo="skip")
+        )
+        hover = {"name": name, "hovertemplate": "%{y:+.3~f} at %{x:.4~g}", "hoverlabel": {"namelength": -1}}
+        lines.append(go.Scatter(x=shape.x, y=curve.contribution, mode="lines", line={"color": colour}, **hover))
+        if marked and curve.label in on:
+            x = [reading.filtered_value for reading in marked.readings]
+            exact = [reading.contribution for reading in marked.readings]
+            y = exact if marked.explains.versus is None else np.interp(x, shape.x, curve.contribution).tolist()
+            dot = {"color": colour, "size": 11 if len(x) == 1 else 8, "line": {"color": "#1C2230", "width": 1.5}}
+            marks.append(go.Scatter(x=x, y=y, mode="markers", marker=dot, **hover))
+    edges, counts = shape.density.edges, shape.density.counts
+    density = go.Bar(
+        x=[(low + high) / 2 for low, high in pairwise(edges)],
+        # By the square root, or the commonest value would flatten all others.
+        y=[count**0.5 for count in counts],
+        customdata=counts,
+        marker={"color": palette.NEUTRAL, "opacity": 0.5},
+        yaxis="y2",
+        hovertemplate="%{customdata:,} nodes<extra></extra>",
+    )
+    title = ("filtered value" + (", unitless" if shape.units == "unitless" else "")) if small else text(shape.axis)
+    return themed(
+        [density, *bands, *lines, *marks],
+        margin={"l": 38, "r": 8, "t": 4, "b": 36} if small else {"l": 64, "r": 12, "t": 8, "b": 46},
+        bargap=0.08,
+        xaxis=axis(title={"text": title, "standoff": 8}, anchor="y2", showgrid=False),
+        yaxis=axis(
+            domain=[0.18, 1],
+            zeroline=True,
+            zerolinecolor=GRID,
+            zerolinewidth=2,
+            title={"text": "" if small else "contribution"},
+        ),
+        yaxis2=axis(domain=[0, 0.14], visible=False),
+    )

@@ -1,0 +1,91 @@
+"""The nodes that supplied a contribution, coloured by what they gave: a neighbourhood, or a molecule."""
+
+import json
+from typing import Any
+
+import plotly.graph_objects as go
+
+from glassgraph.schema import ExplainedNode, ModelInfo, Sources, counted, signed, subject
+from glassgraph_ui import palette
+from glassgraph_ui.figures.placement import Places, place
+from glassgraph_ui.figures.scene import Element, node_element
+from glassgraph_ui.figures.theme import axis, text, themed
+
+
+def nodes_drawn(info: ModelInfo) -> int:
+    return 150 if info.data.unit == "graph" else 16
+
+
+def scene(sources: Sources, info: ModelInfo, taken: Places) -> dict[str, Any]:
+    whole, places, most = info.data.unit == "graph", _places(sources, taken), _most(sources)
+    nodes = []
+    for node in sources.nodes:
+        share = (node.contribution or 0) / most
+        kind = "atom" if whole else "supplier"
+        looks = {
+            "colour": palette.diverging(share),
+            "shape": "ellipse",
+            "size": 52 if whole else 28 + 34 * abs(share) ** 0.5,
+        }
+        marks = [kind, *["explained"] * (node.id == sources.node and not whole)]
+        nodes.append(node_element(node, looks, [_supplied(node, sources)], marks, places[node.id]))
+    what = sources.features[0] if len(sources.features) == 1 else counted(len(sources.features), "feature")
+    rest = f"and {signed(sources.remainder)} from {counted(sources.omitted.nodes, 'more node')}"
+    return {
+        "nodes": nodes,
+        "edges": _links(sources, info.data.directed, "bond" if whole else "link"),
+        "hint": f"Who supplied {what}: {signed(sources.contribution)} to {subject(sources.explains)}",
+        "note": rest if sources.omitted.nodes else "",
+    }
+
+
+def molecule_figure(sources: Sources) -> Any:
+    places, most = _places(sources, {}), _most(sources)
+    ends = [point for edge in sources.edges for point in (places[edge.source], places[edge.target], (None, None))]
+    bonds = go.Scatter(x=[x for x, _ in ends], y=[y for _, y in ends], mode="lines", hoverinfo="skip")
+    atoms = go.Scatter(
+        x=[places[node.id][0] for node in sources.nodes],
+        y=[places[node.id][1] for node in sources.nodes],
+        mode="markers+text",
+        text=[text(node.name or "") for node in sources.nodes],
+        textfont={"color": "#1C2230", "size": 10},
+        hovertext=[text(_supplied(node, sources)) for node in sources.nodes],
+        hoverinfo="text",
+        marker={"size": 18, "color": [palette.diverging((node.contribution or 0) / most) for node in sources.nodes]},
+    )
+    return themed(
+        [bonds.update(line={"color": palette.NEUTRAL}), atoms],
+        margin=dict.fromkeys("lrtb", 0),
+        xaxis=axis(visible=False),
+        yaxis=axis(visible=False, scaleanchor="x", autorange="reversed"),
+    )
+
+
+def _places(sources: Sources, taken: Places) -> dict[str, list[float]]:
+    # By id, and not by contribution, so that the picture is the same for every feature.
+    ids = [node.id for node in sorted(sources.nodes, key=lambda node: (node.hop, len(node.id), node.id))]
+    return place(ids, [(edge.source, edge.target) for edge in sources.edges], taken)
+
+
+def _most(sources: Sources) -> float:
+    return max(abs(node.contribution or 0) for node in sources.nodes) or 1
+
+
+def _supplied(node: ExplainedNode, sources: Sources) -> str:
+    return f"Supplied {signed(node.contribution or 0)} to {subject(sources.explains)}"
+
+
+def _links(sources: Sources, directed: bool, kind: str) -> list[Element]:
+    """An undirected edge is drawn once, since the filter treats its two directions alike."""
+    return [
+        {
+            "data": {
+                "id": json.dumps([edge.source, edge.target]),
+                "source": f"n{edge.source}",
+                "target": f"n{edge.target}",
+            },
+            "classes": [kind, *["directed"] * directed, *["truth"] * bool(edge.ground_truth)],
+        }
+        for edge in sources.edges
+        if directed or edge.source < edge.target
+    ]

@@ -1,0 +1,85 @@
+"""The two ways to get a Model: train one, or load one."""
+
+import os
+from importlib.metadata import version
+from typing import Any
+
+import torch
+
+from glassgraph import checkpoint
+from glassgraph.checkpoint import Checkpoint, Manifest
+from glassgraph.data import load_graph
+from glassgraph.data.packing import describe
+from glassgraph.devices import choose_device
+from glassgraph.errors import InputError
+from glassgraph.explainer.examples import pick_examples
+from glassgraph.methods import METHODS, find_method
+from glassgraph.metrics.performance import performance
+from glassgraph.model import Model
+from glassgraph.progress import Report, reporting
+
+
+def train(
+    graph: Any,
+    method: str,
+    *,
+    seed: int = 0,
+    device: str | torch.device = "auto",
+    progress: bool | Report | None = None,
+    **settings: Any,
+) -> Model:
+    """Train a method on a Graph, or on anything that `load_graph` reads.
+
+    The same seed gives the same model on one CPU and thread count. The caller's random state is left alone.
+
+    Args:
+        progress: bars on standard error (by default, in a terminal only), or a callback.
+        settings: fields of the method's configuration, such as `recipe`, `heads`, `width` and `epochs`.
+    """
+    chosen, place = find_method(method), choose_device(device)
+    graph = load_graph(graph)
+    if not 0 <= seed < 2**32:
+        raise InputError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
+    if not len(graph.rows("train")):
+        raise InputError(f"{graph.name} has no labelled training rows. A label is needed to train on.")
+    if graph.task not in chosen.tasks:
+        able = ", ".join(name for name, other in METHODS.items() if graph.task in other.tasks)
+        raise InputError(f"{graph.name} is a {graph.task} task, which {method} cannot do. For that there is: {able}.")
+    if len(graph.classes) == 1:
+        raise InputError(f"Every label of {graph.name} is {graph.classes[0]!r}. At least two classes are needed.")
+    config, data = chosen.configure(graph, settings), describe(graph)
+    gpus = range(torch.cuda.device_count()) if place.type == "cuda" else ()
+    with torch.random.fork_rng(gpus), torch.enable_grad(), reporting(progress) as report:
+        torch.manual_seed(seed)
+        module = chosen.module(config, data).to(place)
+        chosen.fit(module, graph, report)
+    name = f"{graph.name}-{method}"
+    explainer = chosen.explainer(name, module, graph)
+    manifest = Manifest(
+        method=method,
+        config=config.model_dump(mode="json"),
+        seed=seed,
+        data=data,
+        budget=explainer.budget,
+        scores=performance(explainer.logits(explainer.budget.default), graph),
+        examples=pick_examples(explainer),
+        parameters=sum(weight.numel() for weight in module.parameters()),
+        versions={library: version(library) for library in ("glassgraph", "torch", "torch-geometric", "numpy")},
+    )
+    return Model(name, manifest, module, graph)
+
+
+def load(source: str | os.PathLike[str], *, device: str | torch.device = "auto", download: bool = True) -> Model:
+    """Open a checkpoint folder, or a shipped checkpoint by name, on any device.
+
+    Args:
+        download: whether to fetch the public data set that the model needs, if it is not on this machine.
+    """
+    place, folder = choose_device(device), checkpoint.locate(source)
+    return assembled(folder.resolve().name, checkpoint.read(folder), place, download)
+
+
+def assembled(name: str, stored: Checkpoint, device: torch.device, download: bool) -> Model:
+    """A checkpoint with its graph, wherever that is."""
+    graph = stored.graph or checkpoint.public_graph(stored.manifest.data, download)
+    return Model(name, stored.manifest, stored.module.to(device), graph)

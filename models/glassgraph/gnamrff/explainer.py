@@ -1,0 +1,123 @@
+"""G-NAMRFF behind the interface that all methods share."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import final
+
+import torch
+from torch import Tensor
+
+from glassgraph.data import Graph
+from glassgraph.data.neighbourhood import Adjacency
+from glassgraph.explainer import AdditiveExplainer, Request, Tested
+from glassgraph.explainer.budgets import count_range
+from glassgraph.gnamrff import scoring, shapes
+from glassgraph.gnamrff.config import GNAMRFFConfig
+from glassgraph.gnamrff.engine import Engine
+from glassgraph.gnamrff.module import GNAMRFF
+from glassgraph.gnamrff.rationale import Rationale, ranked
+from glassgraph.gnamrff.summary import summarise
+from glassgraph.metrics.controls import seeded
+from glassgraph.schema import SPLITS, DataInfo, Explanation, Fidelity, FilterInfo, ShapeFunction, Size, Sources
+
+_RANDOM_DRAWS = 3
+
+
+@final
+class GNAMRFFExplainer(AdditiveExplainer):
+    def __init__(self, name: str, module: GNAMRFF, graph: Graph) -> None:
+        most = len(module.features)
+        super().__init__(name, graph, count_range("features", min(module.config.budget, most), most))
+        self.engine, self.adjacency = Engine(module, graph), Adjacency(graph)
+
+    @property
+    def features(self) -> Sequence[str]:
+        return self.engine.module.features
+
+    @property
+    def empty_logits(self) -> Tensor:
+        return self.engine.bias.expand_as(self.engine.logits)
+
+    def logits(self, budget: float) -> Tensor:
+        return self.engine.logits
+
+    def tested(self, budgets: Sequence[float]) -> Iterator[Tested]:
+        bias, random = self.engine.bias, seeded()
+        parts = [bias.new_zeros(1 + _RANDOM_DRAWS, len(budgets), 0, len(bias))]
+        for each in self.engine.all_contributions(self.graph.rows("test")):
+            added = scoring.toward_prediction(each, bias)
+            orders = [ranked(added), *(scoring.shuffled(added, random) for _ in range(_RANDOM_DRAWS))]
+            parts.append(torch.stack([bias + scoring.running(each, order, budgets) for order in orders]))
+        for budget, logits in zip(budgets, torch.cat(parts, dim=2).unbind(1), strict=True):
+            yield Tested(logits[0], logits[1:], min(int(budget), self.total))
+
+    def path_logits(self, item: int, budgets: Sequence[float]) -> Tensor:
+        each, bias = self.engine.contributions(item)[None], self.engine.bias
+        return bias + scoring.running(each, ranked(scoring.toward_prediction(each, bias)), budgets)[:, 0]
+
+    def explain(self, request: Request) -> Explanation:
+        graph, item, rationale = self.graph, request.item, Rationale(self.engine, self.graph, request)
+        sources = rationale.sources(self.name, self.adjacency)
+        full, alone, empty = map(self.prediction, (rationale.logits, rationale.alone, self.engine.bias))
+        others = sum(node.in_rationale and (node.hop > 0 or graph.unit == "graph") for node in sources.nodes)
+        return Explanation(
+            model=self.name,
+            node=graph.item_ids[item],
+            graph=graph.item_ids[item] if graph.unit == "graph" else None,
+            budget=request.budget,
+            summary=summarise(rationale, sources, full, alone),
+            prediction=full,
+            rationale_prediction=alone,
+            full_prediction=full,
+            empty_prediction=empty,
+            label=graph.label(item),
+            split=SPLITS[int(graph.split[item])],
+            nodes=sources.nodes,
+            edges=sources.edges,
+            rationale=Size(nodes=others + sources.omitted.nodes, features=len(rationale.chosen)),
+            omitted=sources.omitted,
+            explains=rationale.explains,
+            features=rationale.features,
+            intercept=rationale.intercept,
+            remainder=rationale.remainder,
+        )
+
+    def sources(self, request: Request, feature: int | None) -> Sources:
+        return Rationale(self.engine, self.graph, request).sources(self.name, self.adjacency, feature)
+
+    def fidelity(self, item: int, budget: float) -> Fidelity:
+        scores = scoring.scores(Rationale(self.engine, self.graph, Request(item, budget)))
+        return Fidelity(model=self.name, node=self.graph.item_ids[item], budget=budget, warnings=[], **scores)
+
+    def shape_function(self, feature: int) -> ShapeFunction:
+        return shapes.shape_function(self.engine, self.graph, self.name, feature)
+
+    @cached_property
+    def importance(self) -> Tensor:
+        items = torch.arange(len(self.graph.item_ids), device="cpu")
+        total = torch.zeros_like(self.engine.weight[:, 0])
+        for each in self.engine.all_contributions(items):
+            total += each.abs().sum(0)
+        return total / len(items)
+
+    @cached_property
+    def filter(self) -> FilterInfo:
+        return shapes.filter_info(self.engine, self.graph, self.name)
+
+
+def limits(config: GNAMRFFConfig, data: DataInfo) -> list[str]:
+    """What a reader must know before trusting this model's explanations."""
+    notes = [
+        "Contributions are exact for this model, which says what it learned and not what causes what. "
+        "Features that move together can share their credit in any way.",
+        "A curve reads a feature after it is mixed with the neighbours', and means little where there is no data.",
+    ]
+    if config.filter != "mean":
+        notes.append("This filter is no average, so filtered values are unitless.")
+    if data.directed:
+        notes.append("The direction of edges is not used: evidence flows both ways.")
+    if data.task == "graph-classification":
+        notes.append(
+            "The model sees what each node is and what is near it. It does not see the kinds of edges or bonds."
+        )
+    return notes

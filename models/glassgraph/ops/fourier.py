@@ -1,0 +1,126 @@
+"""Random Fourier features, `phi(z) = sqrt(2 / M) cos(a z + b)`, and their fast evaluation.
+
+Everything here is relative to z = 0, so that a curve's value is a contribution: `(phi(z) - phi(0)) . w`.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple, final
+
+import numpy as np
+import torch
+from scipy.special import jv
+from torch import Tensor
+
+BLOCK_CELLS = 65_536
+"""Values of z that are handled at once. It bounds every intermediate, and keeps a block in the CPU's cache."""
+# Radians that the fastest cosine may turn through on either side of 0 before the direct formula takes over.
+_WIDEST = 45
+
+
+class Cosines(NamedTuple):
+    """The frequencies `a` and phases `b`, [M] each."""
+
+    frequency: Tensor
+    phase: Tensor
+
+    def features(self, z: Tensor) -> Tensor:
+        """The direct formula: `phi(z) - phi(0)`, [..., M]."""
+        frequency, phase = self.frequency.to(z.dtype), self.phase.to(z.dtype)
+        return math.sqrt(2 / len(phase)) * ((z.unsqueeze(-1) * frequency + phase).cos() - phase.cos())
+
+    def slopes(self, z: Tensor) -> Tensor:
+        """`features(z) / z`, [..., M], in a form that is the derivative at z = 0."""
+        frequency, phase = self.frequency.to(z.dtype), self.phase.to(z.dtype)
+        half = z.unsqueeze(-1) * frequency / 2
+        return -math.sqrt(2 / len(phase)) * frequency * (half + phase).sin() * (half / math.pi).sinc()
+
+
+@final
+class Expansion:
+    """The M cosines as K Chebyshev polynomials on the range of `z`. Values outside it get the direct formula.
+
+    By the Jacobi-Anger identity the coefficients are Bessel functions, and those left out bound the error.
+    K is the smallest order that keeps `sum(gain * |error of each cosine|)` under `tolerance`, for `gain` [M].
+
+    Attributes:
+        coefficients: [K, M] float64.
+    """
+
+    def __init__(self, cosines: Cosines, z: Tensor, gain: Tensor, tolerance: float) -> None:
+        self.cosines = cosines
+        frequency, phase = (part.detach().double().cpu().numpy() for part in cosines)
+        reach = _WIDEST / max(np.abs(frequency).max(), 1e-12)
+        low, high = (float(end) for end in z.detach().aminmax()) if z.numel() else (0, 0)
+        self.low, self.high = max(min(low, 0), -reach), min(max(high, 1e-6), reach)
+        self.middle, self.half = (self.high + self.low) / 2, (self.high - self.low) / 2
+        self.covers = self.low <= low and high <= self.high
+        order = np.arange(int(1.2 * np.abs(frequency).max() * self.half) + 40)[:, None]
+        bessel = math.sqrt(2 / len(phase)) * np.where(order, 2, 1) * jv(order, frequency * self.half)
+        left_out = (np.abs(bessel) @ gain.detach().double().cpu().numpy())[::-1].cumsum()[::-1]
+        size = max(int((left_out > tolerance).sum()), 2)
+        series = (bessel * np.cos(frequency * self.middle + phase + order * np.pi / 2))[:size]
+        series[0] -= math.sqrt(2 / len(phase)) * np.cos(phase)
+        self.coefficients = torch.from_numpy(series).to(z.device)
+
+    def fold(self, weight: Tensor) -> Tensor:
+        """[D, M, C] to the polynomials' weights [K, D, C], in the same dtype."""
+        return torch.einsum("km,dmc->kdc", self.coefficients.to(weight.dtype), weight).contiguous()
+
+    def total(self, z: Tensor, weight: Tensor, folded: Tensor) -> Tensor:
+        """[n, C]: each row's sum of its D curves, for a block `z` [n, D]."""
+        inside, (rows, columns) = self._split(z)
+        total = z.new_zeros(len(z), folded.shape[-1])
+        for term, part in zip(self._terms(inside), folded, strict=True):
+            total = torch.addmm(total, term, part)
+        return total.index_add(0, rows, self._direct(z[rows, columns], weight, columns))
+
+    def each(self, z: Tensor, weight: Tensor, folded: Tensor) -> Tensor:
+        """[n, D, C]: every curve's value."""
+        inside, (rows, columns) = self._split(z)
+        values = torch.einsum("knd,kdc->ndc", torch.stack(list(self._terms(inside))), folded)
+        return values.index_put((rows, columns), self._direct(z[rows, columns], weight, columns))
+
+    def along(self, z: Tensor, directions: Tensor) -> Tensor:
+        """[n, D, r]: the features' components along `directions` [M, r]."""
+        inside, (rows, columns) = self._split(z)
+        terms = torch.stack(list(self._terms(inside))).flatten(1)
+        values = (terms.T @ (self.coefficients @ directions).to(z.dtype)).unflatten(0, z.shape)
+        values[rows, columns] = self.cosines.features(z[rows, columns]) @ directions.to(z.dtype)
+        return values
+
+    def _split(self, z: Tensor) -> tuple[Tensor, Tensor]:
+        """`z` with 0 for the values outside the range, and where those are, [2, outside]."""
+        if self.covers:
+            return z, z.new_zeros((2, 0), dtype=torch.long)
+        outside = (z < self.low) | (z > self.high)
+        return z.masked_fill(outside, 0), outside.nonzero().T
+
+    def _direct(self, values: Tensor, weight: Tensor, columns: Tensor) -> Tensor:
+        return torch.einsum("om,omc->oc", self.cosines.features(values), weight.index_select(0, columns))
+
+    def _terms(self, z: Tensor) -> Iterator[Tensor]:
+        current = (z - self.middle) / self.half
+        doubled, previous = 2 * current, torch.ones_like(z)
+        yield previous
+        yield current
+        for _ in range(len(self.coefficients) - 2):
+            previous, current = current, doubled * current - previous
+            yield current
+
+
+def block_rows(columns: int) -> int:
+    return max(BLOCK_CELLS // max(columns, 1), 1)
+
+
+def fast_total(cosines: Cosines, z: Tensor, weight: Tensor, tolerance: float = 1e-6) -> Tensor:
+    """[N, C]: `sum_k (phi(z_ik) - phi(0)) . weight_kc` within `tolerance`, for z [N, D] and weight [D, M, C]."""
+    expansion = Expansion(cosines, z, weight.abs().sum(0).amax(-1), tolerance)
+    folded = expansion.fold(weight)
+    return torch.cat([expansion.total(block, weight, folded) for block in z.split(block_rows(z.shape[1]))])
+
+
+def direct_total(cosines: Cosines, z: Tensor, weight: Tensor) -> Tensor:
+    """The same by the plain formula, in row blocks: the fast path's oracle."""
+    blocks = z.split(block_rows(z.shape[1]))
+    return torch.cat([cosines.features(block).flatten(1) @ weight.flatten(0, 1) for block in blocks])

@@ -1,0 +1,104 @@
+"""Results of additive models: curves, importance, the filter, and who supplied what."""
+
+from typing import Literal
+
+from glassgraph.schema.explanation import Explained, ExplainedEdge, ExplainedNode, Size
+from glassgraph.schema.vocabulary import Page, Result
+
+Units = Literal["column", "unitless"]
+
+
+class ShapeCurve(Result):
+    label: str
+    """The class, or in regression the target."""
+    contribution: list[float]
+    """At each of `x`."""
+    lower: list[float]
+    """`contribution` less two standard deviations over refits on resampled training data."""
+    upper: list[float]
+
+
+class Density(Result):
+    """A histogram of the filtered values over the nodes. A curve means little where it is empty."""
+
+    edges: list[float]
+    counts: list[int]
+
+
+class ShapeFunction(Result):
+    """What one feature adds to each class's logit, against its filtered value."""
+
+    model: str
+    feature: str
+    units: Units
+    """`column` if a filtered value is a weighted mean in the column's own units."""
+    axis: str
+    """A title for `x`."""
+    baseline: float
+    """The filtered value that contributes 0: the training mean, or absence."""
+    x: list[float]
+    curves: list[ShapeCurve]
+    density: Density
+
+
+class FeatureRow(Result):
+    name: str
+    rank: int
+    importance: float
+    """The mean absolute contribution over the data, to the class asked for or averaged over the classes."""
+
+
+class FeaturePage(Page):
+    label: str | None
+    most: float
+    """The importance of the first-ranked feature, whatever the search."""
+    features: list[FeatureRow]
+
+
+class FilterInfo(Result):
+    """How features are mixed over the graph before the curves read them."""
+
+    model: str
+    units: Units
+    self_loops: bool
+    taps: list[float]
+    """The coefficient of each power of the normalised adjacency. They are not the importance of each distance."""
+    frequency: list[float]
+    """Eigenvalues of the normalised Laplacian: at 0 neighbours agree, at 2 they alternate."""
+    response: list[float]
+    """The filter's gain at each `frequency`."""
+    influence: list[float]
+    """The share of the evidence that comes from each distance, over a seeded sample of test items."""
+    theta: float
+    """The curves' length scale, in units of each column's spread."""
+
+
+class Reading(Result):
+    """Where a node sits on a feature's curve."""
+
+    node: str
+    filtered_value: float
+    contribution: float
+
+
+class Sources(Result):
+    """The nodes that supplied a contribution. Theirs and `remainder` add up to `contribution`."""
+
+    model: str
+    node: str
+    explains: Explained
+    features: list[str]
+    contribution: float
+    """Of those features together."""
+    nodes: list[ExplainedNode]
+    edges: list[ExplainedEdge]
+    """The input's edges among the listed nodes."""
+    remainder: float
+    """From the nodes that `limit` left out."""
+    omitted: Size
+    by_distance: list[float]
+    """The part of `contribution` that comes from 0, 1, 2, ... steps away."""
+    influence: list[float]
+    """The share of the absolute contributions that comes from each distance."""
+    readings: list[Reading]
+    """For a single feature: the node's place on its curve, or that of each of the graph's nodes."""
