@@ -8,10 +8,10 @@ COPY frontend frontend
 COPY checkpoints checkpoints
 RUN pip install --no-cache-dir -c constraints.txt . \
     && useradd --create-home glassgraph \
-    && install -d -o glassgraph /cache
+    && install -d -o glassgraph /cache /data
 
 USER glassgraph
 WORKDIR /home/glassgraph
-ENV GLASSGRAPH_CACHE=/cache
+ENV GLASSGRAPH_CACHE=/cache GLASSGRAPH_HOME=/data
 EXPOSE 8000
 CMD ["glassgraph", "serve", "--host", "0.0.0.0"]

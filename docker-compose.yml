@@ -7,10 +7,12 @@ services:
       GLASSGRAPH_HOST: 0.0.0.0
       GLASSGRAPH_PORT: "8000"
       GLASSGRAPH_CACHE: /cache
+      GLASSGRAPH_HOME: /data
     ports:
       - "127.0.0.1:8000:8000"
     volumes:
       - cache:/cache
+      - data:/data
     healthcheck:
       test: ["CMD", "python", "-c", "import httpx; httpx.get('http://127.0.0.1:8000/api/v1/health/ready', trust_env=False).raise_for_status()"]
       interval: 5s
@@ -31,3 +33,4 @@ services:
 
 volumes:
   cache:
+  data:

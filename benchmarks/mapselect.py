@@ -18,12 +18,10 @@ from report import bar, row, run, spread, timed_training
 
 import glassgraph
 from glassgraph.data import Graph, generators
-from glassgraph.data.assembly import assemble
 from glassgraph.data.convert import from_pyg
 from glassgraph.data.splits import stratified_split
 from glassgraph.explainer import EdgeExplainer
 from glassgraph.explainer.evaluation import truth_scores
-from glassgraph.schema import SPLITS
 
 CENTRES = torch.arange(400, 700, 5)
 
@@ -48,17 +46,7 @@ def _houses(runs: list[tuple[Graph, int]], **settings: str) -> pd.DataFrame:
 
 
 def _syn1() -> Graph:
-    folder = Path(os.environ.get("GLASSGRAPH_DATA", ".")) / "syn1"
-    nodes, edges = pd.read_csv(folder / "nodes.csv"), pd.read_csv(folder / "edges.csv")
-    return assemble(
-        "syn1",
-        nodes["id"].astype(str).tolist(),
-        torch.tensor(edges[["source", "target"]].to_numpy().T),
-        y=torch.tensor(nodes["label"].to_numpy()),
-        split=torch.tensor(nodes["split"].map(SPLITS.index).to_numpy()),
-        edge_truth=torch.tensor(edges["ground_truth"].to_numpy()),
-        directed=False,
-    )
+    return glassgraph.load_graph(Path(os.environ.get("GLASSGRAPH_DATA", ".")) / "syn1")
 
 
 def syn1(seeds: int) -> None:

@@ -26,6 +26,7 @@ def _own_environment(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("GLASSGRAPH_")]:
             patch.delenv(name)
         patch.setenv("GLASSGRAPH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("GLASSGRAPH_HOME", str(tmp_path_factory.mktemp("home")))
         yield
 
 

@@ -8,9 +8,12 @@ from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from glassgraph_server import problems
-from glassgraph_server.routes import edges, explanations, features, health, models, nodes, scores
+from glassgraph_server.guards import Guards
+from glassgraph_server.jobs import JobQueue
+from glassgraph_server.routes import edges, explanations, features, health, jobs, models, nodes, scores, uploads
 from glassgraph_server.settings import Settings
 from glassgraph_server.store import ModelStore
+from glassgraph_server.uploads import UploadStore
 
 PREFIX = "/api/v1"
 _DESCRIPTION = """Why a graph model said what it said.
@@ -30,10 +33,13 @@ def create_app(settings: Settings | None = None, pages: ASGIApp | None = None) -
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
     )
-    app.state.store = ModelStore.of(settings or Settings())
-    app.state.store.summaries()
+    app.state.settings = settings = settings or Settings()
+    app.state.store = store = ModelStore.of(settings)
+    app.state.uploads, app.state.queue = UploadStore(store.home), JobQueue(store.home, str(store.device))
+    store.summaries()
+    app.add_middleware(Guards, most_bytes=settings.max_upload_bytes)
     problems.handle_errors(app)
-    for resource in (models, nodes, explanations, scores, edges, features):
+    for resource in (models, nodes, explanations, scores, edges, features, uploads, jobs):
         app.include_router(resource.router, prefix=PREFIX, responses=problems.RESPONSES)
     app.include_router(health.router, prefix=PREFIX)
     # Also at the root, where probes tend to look.

@@ -24,7 +24,9 @@ def _documented(description: str, status: int, detail: str) -> dict[str, Any]:
 
 RESPONSES: dict[int | str, dict[str, Any]] = {
     404: _documented("No such model or node", 404, "ba-shapes has no node with the id '7000'. Similar: '700'."),
-    409: _documented("The model is damaged, or lacks its data", 409, "The cora data is not on this machine, …"),
+    409: _documented(
+        "A model is damaged or lacks its data, or a name is taken", 409, "The cora data is not on this machine, …"
+    ),
     422: _documented("A wrong argument", 422, "The budget is the share of edges to keep: give 0 to 1, not 2.0."),
 }
 

@@ -2,7 +2,6 @@
 
 import logging
 import os
-from collections.abc import Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
@@ -15,7 +14,15 @@ import torch
 from glassgraph import checkpoint
 from glassgraph.data import catalogue
 from glassgraph.devices import choose_device
-from glassgraph.errors import CheckpointError, DataMissingError, GlassgraphError, InputError, NotFoundError, choices
+from glassgraph.errors import (
+    CheckpointError,
+    ConflictError,
+    DataMissingError,
+    GlassgraphError,
+    InputError,
+    NotFoundError,
+    choices,
+)
 from glassgraph.factory import assembled
 from glassgraph.model import Model, model_info
 from glassgraph.schema import ModelInfo, ModelSummary
@@ -42,24 +49,23 @@ class _Entry:
 
 @final
 class ModelStore:
-    def __init__(self, folders: Sequence[Path], device: torch.device) -> None:
-        """Where two folders hold the same name, the later one wins."""
-        self.folders, self.device = folders, device
+    def __init__(self, own: Path, with_shipped: bool, device: torch.device) -> None:
+        """Where `own` has a shipped model's name, it wins."""
+        self.folders, self.device = [*[checkpoint.shipped_folder()] * with_shipped, own], device
+        # One checkpoint alone leaves no place for more.
+        self.home = None if (own / checkpoint.MANIFEST).exists() else own
         self._entries: dict[str, _Entry] = {}
         self._loading, self._downloading = Lock(), Lock()
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        own = [settings.checkpoints.expanduser()] if settings.checkpoints else []
-        if own and not own[0].is_dir():
-            raise InputError(
-                f"There is no checkpoint folder {own[0]}. Make it, or leave it out for the shipped models."
-            )
-        shipped = [checkpoint.shipped_folder()] if settings.with_shipped or not own else []
-        return cls(shipped + own, choose_device(settings.device))
+        own = (settings.checkpoints or settings.home / "models").expanduser().absolute()
+        if settings.checkpoints and not own.is_dir():
+            raise InputError(f"There is no checkpoint folder {own}. Make it, or leave it out for the shipped models.")
+        return cls(own, settings.with_shipped or not settings.checkpoints, choose_device(settings.device))
 
     def summaries(self) -> list[ModelSummary]:
-        found = self._found()
+        found = self.found()
         for name in set(self._entries) - set(found):
             self._entries.pop(name, None)
         return [self._load(name, folder).summary for name, folder in sorted(found.items())]
@@ -84,13 +90,23 @@ class ModelStore:
                 self._entries.pop(name, None)
         return self.model(name).info
 
-    def _found(self) -> dict[str, Path]:
+    def archive(self, name: str) -> bytes:
+        return checkpoint.archive(self._entry(name).folder)
+
+    def delete(self, name: str) -> None:
+        entry = self._entry(name)
+        if not entry.summary.own:
+            raise ConflictError(f"{name} is not in the service's own folder of models, so it is not deleted.")
+        checkpoint.delete(entry.folder)
+        self._entries.pop(name, None)
+
+    def found(self) -> dict[str, Path]:
         return {name: path for folder in self.folders for name, path in checkpoint.models_in(folder).items()}
 
     def _entry(self, name: str) -> _Entry:
         if (entry := self._entries.get(name)) and entry.current:
             return entry
-        found = self._found()
+        found = self.found()
         if name not in found:
             raise NotFoundError(f"There is no model named {name[:200]!r}. {choices(name, sorted(found))}")
         return self._load(name, found[name])
@@ -107,23 +123,23 @@ class ModelStore:
         return entry
 
     def _read(self, name: str, folder: Path) -> _Entry:
-        stamp = _stamp(folder)
+        stamp, own = _stamp(folder), folder.parent == self.home and self.home != checkpoint.shipped_folder()
         try:
             stored = checkpoint.read(folder)
             try:
                 model = assembled(name, stored, self.device, download=False)
             except DataMissingError as error:
-                lacking = {"status": "needs-data", "problem": str(error)}
+                lacking = {"status": "needs-data", "problem": str(error), "own": own}
                 info = model_info(name, stored, str(self.device)).model_copy(update=lacking)
                 awaited = info.data.catalogue if catalogue.missing(info.data.catalogue or "") else None
                 return _Entry(folder, stamp, info, error, awaited)
-            return _Entry(folder, stamp, model.info, model)
+            return _Entry(folder, stamp, model.info.model_copy(update={"own": own}), model)
         # Whatever is wrong with one checkpoint, the others are still served.
         except Exception as error:
             known = isinstance(error, CheckpointError)
             problem = str(error) if known else f"The checkpoint {name!r} cannot be opened: {error}"
             log.warning("%s", problem, exc_info=not known)
-            summary = ModelSummary(name=name, status="damaged", problem=problem)
+            summary = ModelSummary(name=name, status="damaged", problem=problem, own=own)
             return _Entry(folder, stamp, summary, CheckpointError(problem))
 
 

@@ -7,11 +7,14 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from glassgraph.schema import Split
 
+PageName = Literal["explore", "features", "data"]
+
 
 class Address(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
-    page: Literal["explore", "features"] = "explore"
+    page: PageName = "explore"
+    upload: str | None = None
     model: str | None = None
     node: str | None = None
     budget: float | None = None

@@ -2,30 +2,18 @@
 
 from typing import Any
 
-import flask
 from dash import ClientsideFunction, Dash, Input, Output, dcc, html
 from dash.development.base_component import Component
 
 from glassgraph.schema import ModelInfo, ModelSummary
 from glassgraph_ui.address import Address
-from glassgraph_ui.client import Api, ApiError, route
-from glassgraph_ui.pages import explore, explore_callbacks, features, unavailable
+from glassgraph_ui.client import Api, ApiError
+from glassgraph_ui.pages import explore, explore_callbacks, features, unavailable, your_data
 from glassgraph_ui.panels.header import header
+from glassgraph_ui.relay import relay
 
 # The first screen: a model that needs no download and shows a pattern that anyone can recognise.
 _FIRST_MODEL = "ba-shapes-mapselect-g"
-_DOWNLOADS = (
-    "explanation",
-    "fidelity",
-    "budget-path",
-    "curve",
-    "attention",
-    "features",
-    "shape-function",
-    "shape-function.csv",
-    "sources",
-    "filter",
-)
 
 
 def create_app(api_url: str, public_api: str = "") -> Dash:
@@ -49,8 +37,9 @@ def create_app(api_url: str, public_api: str = "") -> Dash:
 
     explore_callbacks.register(app, api)
     features.register(app, api)
+    your_data.register(app, api)
     unavailable.register(app, api)
-    _serve_numbers(app.server, api)
+    relay(app.server, api)
     return app
 
 
@@ -58,6 +47,8 @@ def _page(api: Api, address: Address, public_api: str) -> list[Component]:
     models: list[ModelSummary] = []
     try:
         models = api.models().models
+        if address.page == "data":
+            return [header(models, address, public_api), your_data.page(api, address)]
         if models and not address.model:
             address.model = min(models, key=lambda model: (model.status != "ready", model.name != _FIRST_MODEL)).name
         body = _body(api.get(ModelInfo, address.model), address, models) if address.model else unavailable.no_models()
@@ -72,21 +63,3 @@ def _body(info: ModelInfo, address: Address, models: list[ModelSummary]) -> Comp
     if info.status != "ready":
         return unavailable.needs_data(info)
     return (features.page if address.page == "features" else explore.page)(info, address)
-
-
-def _serve_numbers(server: flask.Flask, api: Api) -> None:
-    """Downloads go through the pages' own host, since a browser may not be able to reach the API's."""
-
-    @server.get("/numbers/<resource>")
-    def numbers(resource: str) -> flask.Response:
-        if resource not in _DOWNLOADS:
-            flask.abort(404)
-        arguments = flask.request.args.to_dict(flat=False)
-        model = arguments.pop("model", [""])[0]
-        arguments.pop("resource", None)
-        try:
-            answer = api.request("GET", route(model, resource, **arguments))
-        except ApiError as error:
-            return flask.Response(str(error), 502 if error.unreachable else 400, mimetype="text/plain")
-        attachment = {"Content-Disposition": f"attachment; filename={resource}{'' if '.' in resource else '.json'}"}
-        return flask.Response(answer.content, headers=attachment, content_type=answer.headers["content-type"])

@@ -47,9 +47,16 @@ class Api:
     def download_data(self, model: str) -> ModelInfo:
         return self._result(ModelInfo, "POST", route(model, "data"))
 
-    def request(self, method: str, path: str) -> httpx.Response:
+    def call(self, result: type[R], method: str, path: str, body: Result | None = None) -> R:
+        """A route that is not a model's."""
+        return self._result(result, method, f"/api/v1/{path}", json=body and body.model_dump(mode="json"))
+
+    def command(self, method: str, template: str, target: str) -> None:
+        self.request(method, "/api/v1/" + template.format(quote(target, safe="")))
+
+    def request(self, method: str, path: str, **sent: Any) -> httpx.Response:
         try:
-            response = self._http.request(method, path)
+            response = self._http.request(method, path, **sent)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise ApiError(f"The API at {self.url} does not answer ({error}).", unreachable=True) from None
         if response.is_success:
@@ -59,8 +66,8 @@ class Api:
         except ValidationError:
             raise ApiError(f"The API at {self.url} answered {response.status_code}.", unreachable=True) from None
 
-    def _result(self, result: type[R], method: str, path: str) -> R:
+    def _result(self, result: type[R], method: str, path: str, **sent: Any) -> R:
         try:
-            return result.model_validate_json(self.request(method, path).content)
+            return result.model_validate_json(self.request(method, path, **sent).content)
         except ValidationError:
             raise ApiError(f"{self.url} does not answer as this version of glassgraph's API does.") from None

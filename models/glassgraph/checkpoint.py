@@ -1,9 +1,11 @@
 """A trained model on disk: a folder with `manifest.json` and safetensors files. Nothing is pickled."""
 
 import hashlib
+import io
 import json
 import os
 import re
+import zipfile
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
@@ -115,6 +117,35 @@ def save(folder: Path, checkpoint: Checkpoint) -> None:
         raise CheckpointError(
             f"Cannot save the model in {folder}: {error.strerror}. A model that was there before is unchanged."
         ) from error
+
+
+def archive(folder: Path) -> bytes:
+    """A zip file that unpacks to a copy of the checkpoint's folder."""
+    buffer = io.BytesIO()
+    try:
+        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as packed:
+            for name in (MANIFEST, *(file.name for file in _read_manifest(folder).files.values())):
+                packed.write(folder / name, f"{folder.resolve().name}/{name}")
+    except OSError as error:
+        raise _damaged(folder, f"a file cannot be read ({error.strerror}).") from None
+    return buffer.getvalue()
+
+
+def delete(folder: Path) -> None:
+    """The manifest goes first, so that no half of a model is seen. Files that are not the model's stay."""
+    try:
+        if folder.is_symlink():
+            return folder.unlink()
+        for path in [
+            folder / MANIFEST,
+            *filter(lambda path: _OWN_FILE.fullmatch(path.name), folder.iterdir()),
+            folder / ".lock",
+        ]:
+            path.unlink(missing_ok=True)
+        if not any(folder.iterdir()):
+            folder.rmdir()
+    except OSError as error:
+        raise CheckpointError(f"Cannot delete {folder.name!r}: {error.strerror}.") from None
 
 
 def _replace(path: Path, content: bytes) -> None:

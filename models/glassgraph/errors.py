@@ -25,6 +25,10 @@ class CheckpointError(GlassgraphError):
     """A checkpoint cannot be read or written."""
 
 
+class ConflictError(GlassgraphError):
+    """What is stored, or what is running, does not allow the request."""
+
+
 def choices(wanted: str, known: Collection[str]) -> str:
     """A sentence that offers the known names: all of a short list, the nearest of a long one."""
     if not known:

@@ -13,7 +13,7 @@ from glassgraph.data.packing import describe
 from glassgraph.devices import choose_device
 from glassgraph.errors import InputError
 from glassgraph.explainer.examples import pick_examples
-from glassgraph.methods import METHODS, find_method
+from glassgraph.methods import find_method
 from glassgraph.metrics.performance import performance
 from glassgraph.model import Model
 from glassgraph.progress import Report, reporting
@@ -40,13 +40,7 @@ def train(
     graph = load_graph(graph)
     if not 0 <= seed < 2**32:
         raise InputError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
-    if not len(graph.rows("train")):
-        raise InputError(f"{graph.name} has no labelled training rows. A label is needed to train on.")
-    if graph.task not in chosen.tasks:
-        able = ", ".join(name for name, other in METHODS.items() if graph.task in other.tasks)
-        raise InputError(f"{graph.name} is a {graph.task} task, which {method} cannot do. For that there is: {able}.")
-    if len(graph.classes) == 1:
-        raise InputError(f"Every label of {graph.name} is {graph.classes[0]!r}. At least two classes are needed.")
+    chosen.check_graph(graph)
     config, data = chosen.configure(graph, settings), describe(graph)
     gpus = range(torch.cuda.device_count()) if place.type == "cuda" else ()
     with torch.random.fork_rng(gpus), torch.enable_grad(), reporting(progress) as report:

@@ -45,6 +45,19 @@ class Method:
             if name not in known:
                 raise InputError(f"{self.title} has no setting {name!r}. {choices(name, known)}")
 
+    def check_graph(self, graph: Graph) -> None:
+        """Refuse a graph that this method cannot train on."""
+        if not graph.labelled.any():
+            advice = graph.reading.label_advice if graph.reading else "Give its nodes labels."
+            raise InputError(f"{graph.name} has no labels, and a label is needed to train on. {advice}")
+        if not len(graph.rows("train")):
+            raise InputError(f"None of the labelled rows of {graph.name} is in the training part of its split.")
+        if graph.task not in self.tasks:
+            able = ", ".join(name for name, other in METHODS.items() if graph.task in other.tasks)
+            raise InputError(f"{graph.name} is a {graph.task} task, which {self.title} cannot do. Use {able}.")
+        if len(graph.classes) == 1:
+            raise InputError(f"Every label of {graph.name} is {graph.classes[0]!r}. At least two classes are needed.")
+
     def configure(self, graph: Graph, given: Mapping[str, Any]) -> BaseModel:
         self.check_names(given)
         try:

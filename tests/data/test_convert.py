@@ -21,14 +21,14 @@ def test_pyg_data_keeps_its_features_labels_and_masks():
 def test_networkx_ids_are_kept_as_typed():
     shape = nx.path_graph(AWKWARD_IDS)
     for k, node in enumerate(shape):
-        shape.nodes[node].update(side="left" if k < 5 else "right", age=k)
+        shape.nodes[node].update(side="left" if k < 5 else "right", age=k * k)
     graph = load_graph(shape, label="side")
     assert (list(graph.ids), graph.classes, graph.features) == (AWKWARD_IDS, ("left", "right"), ("age",))
     assert graph.num_edges == 2 * shape.number_of_edges()
 
 
 def test_ids_that_read_alike_are_refused():
-    with pytest.raises(InputError, match="repeat: '7'"):
+    with pytest.raises(InputError, match="has the same id"):
         load_graph(nx.Graph([(7, "7")]))
 
 

@@ -69,7 +69,7 @@ def test_units_of_a_column_do_not_matter():
         ({}, {"budget": 0.5}, "relative=true"),
         ({}, {"recipe": "best"}, "'staged' or 'paper'"),
         ({}, {"device": "tpu"}, "Unknown device"),
-        ({"y": None}, {}, "label is needed"),
+        ({"y": None}, {}, "a label is needed"),
         ({"y": torch.linspace(0, 1, 60)}, {}, "node-regression"),
     ],
 )

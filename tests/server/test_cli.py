@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import socket
 import subprocess
 import sys
@@ -78,6 +79,21 @@ def test_the_commands_serve_regression_and_graph_tasks(run, tmp_path):
     assert "active rather than plain" in run("explain", "m", "--graph", 1, "--versus", "plain").out
     assert "--graph" in run("explain", "m", "--node", 1, code=1).err
     assert "Rationales of 12 graphs" in run("evaluate", "m").out
+
+
+def test_from_the_example_tables_to_an_explanation(run):
+    run("example", "shops")
+    assert "exists already" in run("example", "shops", code=1).err
+    read = json.loads(run("inspect", "shops/shops-edges.csv", "shops/shops-nodes.csv", "--json").out)
+    assert (read["nodes"], read["directed"], read["task"], read["warnings"]) == (400, False, "node-classification", [])
+    assert read["classes"] == {"closed": 100, "growing": 140, "steady": 160}
+    flags = ["--label", "Delivers", "--directed", "--ignore", "trade", "--ignore", "opened", "--name", ""]
+    read = json.loads(run("inspect", "shops", *flags, "--json").out)
+    assert (read["directed"], list(read["classes"]), read["features"][0]) == (True, ["no", "yes"], "visitors a day")
+    assert "category, 5 features" in run("inspect", "shops").out
+    assert "majority class" in run("train", "shops", "--model", "gnamrff", "--out", "m").out
+    shutil.rmtree("shops")
+    assert "Bakery 1: Predicted" in run("explain", "m", "--node", "S001").out
 
 
 def test_predict_keeps_ids_and_disarms_formulas(run, mine, tmp_path):

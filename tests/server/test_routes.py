@@ -108,7 +108,9 @@ def test_too_large_a_batch_is_refused(client):
 
 def test_the_examples_in_the_api_docs_work(client):
     routes = {
-        path: route["get"] for path, route in client.get("/openapi.json").json()["paths"].items() if "get" in route
+        path: route["get"]
+        for path, route in client.get("/openapi.json").json()["paths"].items()
+        if "get" in route and "{job}" not in path
     }
     assert len(routes) > 15
     for path, route in routes.items():

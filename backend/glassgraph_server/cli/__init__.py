@@ -13,6 +13,8 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (
     serving.serve,
     serving.ui,
+    training.example,
+    training.inspect,
     training.train,
     answering.explain,
     answering.predict,

@@ -14,6 +14,7 @@ from glassgraph.schema import (
     Evaluation,
     Explanation,
     Fidelity,
+    Inspection,
     ModelInfo,
     Performance,
     counted,
@@ -23,12 +24,31 @@ from glassgraph.schema import (
     subject,
 )
 
-_ROWS = 10
+_ROWS, _COLUMNS = 10, 40
 
 
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
         _say(f"Warning: {warning}", stderr=True)
+
+
+def inspection(read: Inspection) -> None:
+    graphs = f"{read.graphs:,} graphs, " if read.graphs else ""
+    direction = "directed" if read.directed else "undirected"
+    _say(f"{read.name}: {graphs}{counted(read.nodes, 'node')}, {counted(read.edges, f'{direction} edge')}")
+    if read.task:
+        _say(f"Task: {read.task} of {read.label!r}; " + ", ".join(f"{n:,} {part}" for part, n in read.split.items()))
+    if read.classes:
+        _table(("Class", "Members"), [(name, f"{count:,}") for name, count in read.classes.items()])
+    if read.reading:
+        uses = [(column, role.replace("_", " ")) for role, column in read.reading.roles.items()]
+        uses += [(one.column, one.description) for one in read.reading.encoders[:_COLUMNS]]
+        _table(("Column", "Read as"), uses)
+    more = f" and {len(read.features) - _ROWS:,} more" if read.features[_ROWS:] else ""
+    _say(
+        f"{counted(len(read.features), 'feature')}{':' * bool(read.features)} {', '.join(read.features[:_ROWS])}{more}"
+    )
+    warn(read.warnings)
 
 
 def trained(info: ModelInfo, folder: Path) -> None:
@@ -38,7 +58,7 @@ def trained(info: ModelInfo, folder: Path) -> None:
 
 
 def explanation(info: ModelInfo, shown: Explanation, scores: Fidelity, path: BudgetPath) -> None:
-    _say(f"{_heading(info, shown.budget)}\n\n{info.data.unit.title()} {shown.node}: {shown.summary}")
+    _say(f"{_heading(info, shown.budget)}\n\n{info.data.unit.title()} {shown.name or shown.node}: {shown.summary}")
     _say(f"From budget {path.holds_from:g} up, the rationale alone gives the full prediction: {path.full_label}.")
     if shown.explains:
         rows = [(f.name, figure(f.value), figure(f.filtered_value), signed(f.contribution)) for f in shown.features]

@@ -8,7 +8,9 @@ from fastapi.openapi.models import Example
 from glassgraph.errors import InputError
 from glassgraph.model import Model
 from glassgraph.schema import NODE_LIMIT
+from glassgraph_server.jobs import JobQueue
 from glassgraph_server.store import ModelStore
+from glassgraph_server.uploads import UploadStore
 
 T = TypeVar("T")
 
@@ -22,7 +24,19 @@ async def _store(request: Request) -> ModelStore:
     return store
 
 
+async def _uploads(request: Request) -> UploadStore:
+    uploads: UploadStore = request.app.state.uploads
+    return uploads
+
+
+async def _queue(request: Request) -> JobQueue:
+    queue: JobQueue = request.app.state.queue
+    return queue
+
+
 Store = Annotated[ModelStore, Depends(_store)]
+Uploaded = Annotated[UploadStore, Depends(_uploads)]
+Queue = Annotated[JobQueue, Depends(_queue)]
 _MODELS = example("ba-shapes-mapselect-g", "planted-shapes-gnamrff")
 Name = Annotated[str, Path(description="A name from `/models`.", openapi_examples=_MODELS)]
 

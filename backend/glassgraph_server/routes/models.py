@@ -1,6 +1,8 @@
 """What is served."""
 
-from fastapi import APIRouter
+from urllib.parse import quote
+
+from fastapi import APIRouter, Response
 
 from glassgraph.schema import ModelInfo, Models
 from glassgraph_server.routes.arguments import Name, Store
@@ -24,3 +26,16 @@ def describe_model(store: Store, model: Name) -> ModelInfo:
 def download_data(store: Store, model: Name) -> ModelInfo:
     """Download the public data set that the model was trained on, if it is not on the server yet."""
     return store.fetch_data(model)
+
+
+@router.get("/{model}/archive", response_class=Response, responses={200: {"content": {"application/zip": {}}}})
+def download_model(store: Store, model: Name) -> Response:
+    """The checkpoint's folder as a zip file. A model trained on your own data holds that data."""
+    attachment = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(model, safe='')}.zip"}
+    return Response(store.archive(model), headers=attachment, media_type="application/zip")
+
+
+@router.delete("/{model}", status_code=204)
+def delete_model(store: Store, model: Name) -> None:
+    """Only a model in the service's own folder."""
+    store.delete(model)

@@ -40,7 +40,7 @@
         "text-margin-y": -8,
         "z-index": 3,
       },
-      "node.supplier": { label: "data(label)", "font-size": 19, "min-zoomed-font-size": 0 },
+      "node.supplier": { label: "data(label)", "font-size": 16, "min-zoomed-font-size": 0 },
       "node.atom": {
         label: "data(label)",
         color: "#1c2230",
@@ -113,11 +113,11 @@
     for (const edge of scene.edges) put(cy, { ...edge, classes: [...edge.classes, "near"] });
   }
 
-  function buildWhole(drawing, { id, x, y, predicted, classes, source, target, ground_truth: truth }) {
+  function buildWhole(drawing, { id, name: shown, x, y, predicted, classes, source, target, ground_truth: truth }) {
     const side = SPACING * Math.sqrt(id.length);
     const nodes = id.map((node, k) => {
       const { name, ...look } = classes[predicted[k]];
-      const about = `Node ${node}\nPredicted ${name} with everything kept`;
+      const about = `Node ${node}${shown ? `: ${shown[k]}` : ""}\nPredicted ${name} with everything kept`;
       const position = { x: x[k] * side, y: y[k] * side };
       return { data: { id: `n${node}`, node, size: 19, halo: side / 40, about, ...look }, classes: [], position };
     });

@@ -82,6 +82,13 @@
     ask();
   }
 
+  // The list's first row, once the list is the one for this text.
+  function pickBestMatch(text, tries) {
+    const row = document.querySelector(`[data-search="${CSS.escape(text)}"] button.node-row`);
+    if (row) pick(row.dataset.node);
+    else if (tries) setTimeout(pickBestMatch, 100, text, tries - 1);
+  }
+
   function highlightRow(kind, name) {
     highlight.textContent = `.node-row[data-${kind}="${CSS.escape(name)}"] { background: var(--chosen); }`;
   }
@@ -93,6 +100,11 @@
       const value = page ? page.wanted[name] : current.get(name);
       if (value) target.searchParams.set(name, value);
     }
+    open(target);
+  }
+
+  function open(target) {
+    if (!target) return;
     history.pushState(null, "", target);
     load();
   }
@@ -110,6 +122,7 @@
   window.dash_clientside = window.dash_clientside ?? {};
   window.dash_clientside.view = {
     address,
+    open,
 
     reload(reason) {
       if (reason) load();
@@ -189,7 +202,7 @@
       chooser.querySelector("summary").focus();
     }
     if (event.key === "Enter" && event.target.id === "search" && event.target.value.trim()) {
-      pick(event.target.value.trim());
+      pickBestMatch(event.target.value.trim().toLowerCase(), 30);
     }
     const row = event.target.closest?.(".node-row");
     const next = { ArrowDown: row?.nextElementSibling, ArrowUp: row?.previousElementSibling }[event.key];

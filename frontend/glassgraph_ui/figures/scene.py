@@ -42,7 +42,7 @@ def backdrop(overview: Overview, classes: list[str]) -> dict[str, Any]:
     """The whole graph in columns, which the browser turns into elements once."""
     sampled = len(overview.id) < overview.total_nodes or len(overview.source) < overview.total_edges
     codes = {name: code for code, name in enumerate(classes)}
-    return overview.model_dump(include={"id", "x", "y", "source", "target", "ground_truth"}) | {
+    return overview.model_dump(include={"id", "name", "x", "y", "source", "target", "ground_truth"}) | {
         "predicted": [codes[name] for name in overview.predicted],
         "classes": [{"name": name, **_look(name, classes)} for name in classes],
         "note": f"A sample: the best-connected {len(overview.id):,} of {overview.total_nodes:,} nodes, and "

@@ -38,7 +38,9 @@ def register(app: Dash, api: Api) -> None:
         info, offset = held_info(held), turn["offset"] if ctx.triggered_id == "offset" and turn else 0
         query: Json = {"q": q, "label": label, "split": split, "offset": offset, "limit": node_list.PAGE_SIZE}
         try:
-            return node_list.rows(api.get(NodePage, info.name, "nodes", **query, **dict.fromkeys(flags, True)), info)
+            return node_list.rows(
+                api.get(NodePage, info.name, "nodes", **query, **dict.fromkeys(flags, True)), info, q or ""
+            )
         except ApiError as error:
             return notice(str(error), "error")
 

@@ -17,8 +17,7 @@ def _card(title: str, *children: Any) -> Component:
 
 
 def no_models() -> Component:
-    command = "glassgraph train ba-shapes --model mapselect-g --out DIR/first"
-    return _card("No models yet", html.P("Train one into the folder that is served, then reload:"), html.Code(command))
+    return _card("No models yet", link("Train one on your data", Address(page="data"), className="primary"))
 
 
 def failed(error: ApiError) -> Component:

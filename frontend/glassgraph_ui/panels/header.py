@@ -1,15 +1,15 @@
 """The bar on top of every page, with the model chooser."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 from dash import html
 from dash.development.base_component import Component
 
 from glassgraph.schema import ModelSummary
-from glassgraph_ui.address import Address
+from glassgraph_ui.address import Address, PageName
 from glassgraph_ui.panels.parts import aria, data, link
 
+_PAGES: dict[PageName, str] = {"explore": "Explore", "features": "Features", "data": "Your data"}
 _STATUS = {"needs-data": "needs its data", "damaged": "damaged"}
 
 
@@ -23,7 +23,7 @@ def header(models: Sequence[ModelSummary], address: Address, public_api: str) ->
     return html.Header(
         [
             link([html.Img(src="assets/logo.svg", alt=""), "glassgraph"], Address(), className="brand"),
-            html.Nav([_tab("explore", address), _tab("features", address)]),
+            html.Nav([_tab(page, address) for page in _PAGES]),
             chooser if models else None,
             html.A("API", href=f"{public_api}/docs", target="_blank", className="quiet"),
             html.Button(
@@ -37,10 +37,10 @@ def header(models: Sequence[ModelSummary], address: Address, public_api: str) ->
     )
 
 
-def _tab(page: Literal["explore", "features"], address: Address) -> Component:
+def _tab(page: PageName, address: Address) -> Component:
     """`assets/view.js` carries the node and the feature along, since they change after the page is drawn."""
     marks = data(keep="node feature explains") | (aria(current="page") if page == address.page else {})
-    return link(page.title(), Address(page=page, model=address.model), **marks)
+    return link(_PAGES[page], Address(page=page, model=address.model), **marks)
 
 
 def _kind(model: ModelSummary) -> str:

@@ -10,6 +10,7 @@ from glassgraph_ui.address import Address
 from glassgraph_ui.panels.parts import aria, class_choice, class_tag, data, dot, node_button, notice, search_box
 
 PAGE_SIZE = 50
+_SHORT_ID = 5
 
 
 def panel(info: ModelInfo, address: Address) -> Component:
@@ -29,14 +30,15 @@ def panel(info: ModelInfo, address: Address) -> Component:
     )
 
 
-def rows(page: NodePage, info: ModelInfo) -> list[Component]:
+def rows(page: NodePage, info: ModelInfo, search: str) -> list[Component]:
     if not page.nodes:
         return [notice(f"No {info.data.unit} fits. Clear the search or a filter.")]
     classes = info.data.classes
     end = page.offset + len(page.nodes)
-    titles = [html.Span(title) for title in ("Id", "True", "Predicted")]
+    titles = [html.Span(title) for title in ("Name" if page.nodes[0].name else "Id", "True", "Predicted")]
+    longest = max(len(node.name or node.id) for node in page.nodes)
     titles += [html.Span("p", title="Probability with everything kept")] if classes else []
-    return [
+    listed = [
         html.Div(titles, className="node-row titles"),
         html.Div([_row(node, classes) for node in page.nodes], className="scroll", key=str(page.offset)),
         html.Div(
@@ -48,6 +50,11 @@ def rows(page: NodePage, info: ModelInfo) -> list[Component]:
             className="pager",
         ),
     ]
+    return [
+        html.Div(
+            listed, className="rows named" if longest > _SHORT_ID else "rows", **data(search=search.strip().lower())
+        )
+    ]
 
 
 def _turn(sign: str, label: str, offset: int, disabled: bool) -> Component:
@@ -55,7 +62,10 @@ def _turn(sign: str, label: str, offset: int, disabled: bool) -> Component:
 
 
 def _row(node: NodeRow, classes: list[str]) -> Component:
-    name, cross = html.Span(node.id, className="clip", title=node.id), html.Span("✗" * node.wrong, className="wrong")
+    name, cross = (
+        html.Span(node.name or node.id, className="clip", title=f"{node.name or ''} {node.id}".strip()),
+        html.Span("✗" * node.wrong, className="wrong"),
+    )
     cells: list[Component]
     if node.confidence is None:
         cells = [html.Span([node.label or "–", cross], className="tag"), html.Span(node.predicted, className="number")]

@@ -16,7 +16,11 @@ _NEIGHBOURS = 6
 def verdict(shown: Explanation, info: ModelInfo) -> list[Any]:
     said, alone, full = shown.prediction, shown.rationale_prediction, shown.full_prediction
     classes, edges = info.data.classes, "edges" in info.capabilities
-    name = html.Span(f"{info.data.unit.title()} {shown.node}", className="clip muted", title=shown.node)
+    name = html.Span(
+        f"{shown.name} ({shown.node})" if shown.name else f"{info.data.unit.title()} {shown.node}",
+        className="clip muted",
+        title=shown.node,
+    )
     if classes:
         headline = [class_tag(said.label, classes), html.Span(percent(said.probabilities[said.label]))]
     else:
@@ -84,7 +88,7 @@ def neighbours(shown: Explanation, classes: list[str]) -> list[Component]:
 
 def _neighbour(node: ExplainedNode, classes: list[str]) -> Component:
     cells = [
-        html.Span(node.id, className="clip", title=node.id),
+        html.Span(node.name or node.id, className="clip", title=node.id),
         html.Span(("itself", "1 step", "2 steps")[node.hop], className="muted"),
         class_tag(node.predicted or "", classes),
         bar(node.importance, palette.colour(node.predicted, classes)),

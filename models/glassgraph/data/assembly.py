@@ -3,12 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from glassgraph.data.files.limits import require_within
 from glassgraph.data.graph import Graph
 from glassgraph.data.splits import TRAIN, complete_split
 from glassgraph.errors import InputError
+
+_LOW_HALF = 2**32 - 1
 
 
 def assemble(
@@ -102,27 +106,38 @@ def _edges(
         raise InputError(f"edge_index names nodes outside 0 to {nodes - 1}.")
     if truth is not None and truth.shape != edge_index.shape[1:]:
         raise InputError("The ground truth must have one value for each edge.")
-    source, target = edge_index.long()
-    listed = target * nodes + source
-    proper = source != target
-    keys = listed[proper].unique()
-    if loops := int((~proper).sum()):
+    # An edge is one number, with its target in the high half. NumPy sorts these several times faster than torch.
+    require_within("edges", edge_index.shape[1], "The graph")
+    source, target = edge_index.long().numpy()
+    listed = target << 32 | source
+    proper = listed[source != target]
+    keys = _distinct(proper)
+    if loops := len(listed) - len(proper):
         notes.append(f"Self-loops left out: {loops:,}. Every node sees itself exactly once.")
-    if repeats := int(proper.sum()) - len(keys):
+    if repeats := len(proper) - len(keys):
         notes.append(f"Duplicate edges merged: {repeats:,}.")
-
-    def both_ways(keys: Tensor) -> Tensor:
-        merged: Tensor = torch.cat([keys, keys % nodes * nodes + keys // nodes]).unique()
-        return merged
-
     if not directed:
-        symmetric = both_ways(keys)
+        symmetric = _both_ways(keys)
         directed = directed is None and len(symmetric) > len(keys)
         keys = keys if directed else symmetric
     if truth is not None:
-        marked = listed[truth.bool()]
-        truth = torch.isin(keys, marked if directed else both_ways(marked))
-    return torch.stack([keys % nodes, keys // nodes]), truth, directed
+        marked = listed[truth.bool().numpy()]
+        truth = torch.from_numpy(np.isin(keys, marked if directed else _both_ways(marked)))
+    ends = np.empty((2, len(keys)), dtype=np.int64)
+    np.bitwise_and(keys, _LOW_HALF, out=ends[0])
+    np.right_shift(keys, 32, out=ends[1])
+    return torch.from_numpy(ends), truth, directed
+
+
+def _distinct(keys: np.ndarray) -> np.ndarray:
+    """Sorts `keys` in place."""
+    keys.sort()
+    new = keys[1:] != keys[:-1]
+    return keys if new.all() else keys[np.append(True, new)]
+
+
+def _both_ways(keys: np.ndarray) -> np.ndarray:
+    return _distinct(np.concatenate([keys, (keys & _LOW_HALF) << 32 | keys >> 32]))
 
 
 def _labels(y: Tensor | None, classes: Sequence[str] | None, items: int) -> tuple[Tensor, Sequence[str]]:

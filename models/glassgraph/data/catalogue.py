@@ -6,11 +6,12 @@ from pathlib import Path
 
 from glassgraph.data import generators
 from glassgraph.data.convert import from_pyg
+from glassgraph.data.files.blobs import gather
+from glassgraph.data.files.tu import read_tu
 from glassgraph.data.graph import Graph
 from glassgraph.data.planted import planted_shapes
 from glassgraph.data.public import Files, geom_gcn, planetoid
 from glassgraph.data.splits import stratified_split
-from glassgraph.data.tu import read_tu
 from glassgraph.errors import DataMissingError, InputError, NotFoundError, choices
 
 
@@ -45,7 +46,9 @@ class GraphSet:
 
     def read(self, name: str, folder: Path, fold: int) -> Graph:
         try:
-            return read_tu(folder, self.prefix, name, fold, self.atoms.split(), self.classes)
+            files = [folder / file for file in (*self.files.names, f"{self.prefix}_edge_gt.txt")]
+            blobs = gather(file for file in files if file.exists())
+            return replace(read_tu(blobs, fold, self.atoms.split(), self.classes), name=name)
         except InputError as error:
             raise DataMissingError(f"{error} Replace the files with fresh ones from {self.files.origin}.") from None
 
@@ -100,6 +103,8 @@ PUBLIC: dict[str, NodeSet | GraphSet] = {
     "ptc": GraphSet("PTC_MR", "In P O N Na C Cl S Br F K Cu Zn I Ba Sn Pb Ca"),
 }
 
+NAMES = (*GENERATED, *PUBLIC)
+
 
 def missing(name: str) -> str | None:
     """What to do about a public set that is not on this machine; None if it is."""
@@ -111,8 +116,8 @@ def missing(name: str) -> str | None:
 
 def load(name: str, fold: int = 0, download: bool = True) -> Graph:
     """A data set by name. `fold` picks one of several splits, for the sets that have them."""
-    if name not in GENERATED and name not in PUBLIC:
-        raise NotFoundError(f"There is no data set named {name!r}. {choices(name, [*GENERATED, *PUBLIC])}")
+    if name not in NAMES:
+        raise NotFoundError(f"There is no data set named {name!r}. {choices(name, NAMES)}")
     folds = max(PUBLIC[name].folds, 1) if name in PUBLIC else 1
     if not 0 <= fold < folds:
         raise InputError(f"{name} has no fold {fold}: its folds are 0 to {folds - 1}.")

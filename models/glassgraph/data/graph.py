@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from glassgraph.errors import InputError, NotFoundError, choices
-from glassgraph.schema import SPLITS, Split, Task, Unit, figure
+from glassgraph.schema import SPLITS, Reading, Split, Task, Unit, figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +30,7 @@ class Graph:
         names: [N] or empty: what to call each node, such as an atom's element.
         catalogue: the name of the public data set that this is, which checkpoints then need not carry.
         fold: which of that data set's splits this is.
+        reading: for a user's tables, the columns' roles and their encoders.
     """
 
     name: str
@@ -48,6 +49,7 @@ class Graph:
     names: tuple[str, ...] = ()
     catalogue: str | None = None
     fold: int = 0
+    reading: Reading | None = None
     warnings: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
@@ -119,6 +121,9 @@ class Graph:
         if not self.labelled[item]:
             return None
         return self.classes[int(self.y[item])] if self.classes else figure(float(self.y[item]))
+
+    def display_name(self, item: int) -> str | None:
+        return self.names[item] if self.names and self.membership is None else None
 
     def outcome(self, logits: Tensor) -> str:
         """The class or value that logits [C] predict."""

@@ -1,38 +1,117 @@
 """`load_graph`: whatever the user has, as a Graph."""
 
 import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import networkx as nx
+import pandas as pd
+from pydantic import ValidationError
 
 from glassgraph.data import catalogue
-from glassgraph.data.convert import from_networkx, from_pyg
+from glassgraph.data.convert import from_pyg
+from glassgraph.data.files.blobs import gather
+from glassgraph.data.files.building import build
+from glassgraph.data.files.formats import parse
+from glassgraph.data.files.joining import join
+from glassgraph.data.files.records import Records, Tables, from_networkx
+from glassgraph.data.files.table import Table
+from glassgraph.data.files.tu import is_tu, read_tu
+from glassgraph.data.files.typed import from_frame
 from glassgraph.data.graph import Graph
-from glassgraph.errors import InputError
+from glassgraph.errors import InputError, NotFoundError, choices, described
+from glassgraph.schema import ReadOptions
 
 
-def load_graph(source: Any, *more: Any, label: str | None = None, directed: bool | None = None, fold: int = 0) -> Graph:
-    """Read a catalogue name, a PyG `Data` or a networkx graph.
+def load_graph(data: Any, /, *more: Any, fold: int = 0, **options: Any) -> Graph:
+    """Read a catalogue name, files or folders, two DataFrames, a networkx graph or a PyG `Data`.
 
     Args:
-        label: the node attribute to predict, for a networkx graph.
-        directed: whether edges have a direction. Left out, the source decides.
         fold: which split to use, where the source has several.
+        options: fields of `schema.ReadOptions`, such as `label` and `directed`, which override the guesses.
     """
-    if more:
-        raise InputError("Give one graph: a catalogue name, a PyG Data or a networkx graph.")
-    if isinstance(source, Graph | str | os.PathLike):
-        if label is not None or directed is not None:
-            raise InputError("A catalogue set or a Graph has its own labels and direction: leave both out.")
-        return source if isinstance(source, Graph) else catalogue.load(str(source).lower(), fold)
+    sources = [*data, *more] if isinstance(data, list | tuple) else [data, *more]
+    chosen = _checked(options)
+    if sources and all(isinstance(source, pd.DataFrame) for source in sources):
+        tables = [from_frame(frame, f"DataFrame {k}") for k, frame in enumerate(sources, 1)]
+        return build("graph", joined(tables, chosen), chosen)
+    if len(sources) == 1 and (graph := _whole(sources[0], fold, chosen)):
+        return graph
+    if not sources or not all(isinstance(source, str | os.PathLike) for source in sources):
+        raise InputError(
+            f"Cannot read a graph from {', '.join(type(source).__name__ for source in sources) or 'nothing'}. Give a "
+            "catalogue name, paths, DataFrames of nodes and edges, a networkx graph or a PyG Data."
+        )
+    parsed = read_files(sources, chosen)
+    return parsed if isinstance(parsed, Graph) else build(name_of(sources), joined(parsed, chosen), chosen)
+
+
+def read_files(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Graph | Records | list[Table]:
+    """As far as the files' format alone leads."""
+    blobs = gather(paths)
+    if not is_tu(blobs):
+        return parse(blobs, options)
+    _refuse_options(options, "A folder in TU layout")
+    return read_tu(blobs)
+
+
+def joined(parsed: Records | list[Table], options: ReadOptions) -> Tables:
+    if isinstance(parsed, list):
+        return join(parsed, options)
+    for role in ("id", "source", "target"):
+        if getattr(options, role) not in (None, role):
+            raise InputError(f"{parsed.name} is a graph with its own ids and ends, so `{role}` cannot be chosen.")
+    return parsed.tables()
+
+
+def name_of(paths: Sequence[str | os.PathLike[str]]) -> str:
+    """What the files' names share, without words such as `nodes`; or else their folder's name."""
+    path = Path(paths[0]).absolute()
+    stem = path.resolve().name.split(".")[0]
+    own = re.sub(r"(?i)[ _.-]*(nodes?|edges?|edgelist|links?|vertices)[ _.-]*", "", stem) if len(paths) > 1 else stem
+    return own or path.resolve().parent.name or "graph"
+
+
+def _checked(options: dict[str, Any]) -> ReadOptions:
+    for name in options:
+        if name not in ReadOptions.model_fields:
+            raise InputError(f"There is no option {name!r} for reading. {choices(name, ReadOptions.model_fields)}")
+    try:
+        return ReadOptions.model_validate({name: value for name, value in options.items() if value is not None})
+    except ValidationError as error:
+        raise InputError(f"An option for reading is wrong: {described(error.errors())}") from None
+
+
+def _whole(source: Any, fold: int, options: ReadOptions) -> Graph | None:
+    """A source that is a graph by itself. A catalogue name wins over a folder of that name: write ./cora for that."""
+    if isinstance(source, Graph):
+        _refuse_options(options, "A Graph")
+        return source
     if isinstance(source, nx.Graph):
-        return from_networkx(source, label, directed)
+        records = from_networkx(source)
+        return build(records.name, joined(records, options), options)
+    if isinstance(source, str) and re.fullmatch(r"[\w-]+", source):
+        if source.lower() in catalogue.NAMES:
+            _refuse_options(options, "A catalogue set")
+            return catalogue.load(source.lower(), fold)
+        if not os.path.exists(source):  # noqa: PTH110 - Path.exists raises on a name that is too long
+            raise NotFoundError(
+                f"There is no file and no data set named {source!r}. {choices(source, catalogue.NAMES)}"
+            )
+    if not type(source).__module__.startswith("torch_geometric") and not hasattr(source, "edge_index"):
+        return None
     from torch_geometric.data import Data, HeteroData
 
     if isinstance(source, HeteroData):
         raise InputError("Graphs with several node or edge types are not supported: call .to_homogeneous() first.")
-    if isinstance(source, Data):
-        return from_pyg(source, fold=fold, directed=directed)
-    raise InputError(
-        f"Cannot read a graph from a {type(source).__name__}. Give a catalogue name, a PyG Data or a networkx graph."
-    )
+    if not isinstance(source, Data):
+        raise InputError(f"Give one PyG Data, such as dataset[0], and not a {type(source).__name__}.")
+    _refuse_options(options.model_copy(update={"directed": None}), "A PyG Data")
+    return from_pyg(source, fold=fold, directed=options.directed)
+
+
+def _refuse_options(options: ReadOptions, what: str) -> None:
+    if given := options.model_dump(exclude_defaults=True):
+        raise InputError(f"{what} has no columns to choose from. Leave out: {', '.join(given)}.")

@@ -27,6 +27,7 @@ def describe(graph: Graph) -> DataInfo:
         fingerprint=graph.fingerprint,
         catalogue=graph.catalogue,
         fold=graph.fold,
+        reading=graph.reading,
         warnings=list(graph.warnings),
     )
 
@@ -74,6 +75,7 @@ def unpack(parts: Mapping[str, Tensor], data: DataInfo) -> Graph:
             graph_ids=tuple(graph_ids),
             names=tuple(names),
             fold=data.fold,
+            reading=data.reading,
             warnings=tuple(data.warnings),
         )
         _check(graph, data)

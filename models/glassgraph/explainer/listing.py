@@ -26,7 +26,8 @@ class Listing:
         error = (logits[:, 0] - self.graph.y).abs()
         wrong = predicted != self.graph.y if self.graph.classes else error > 2 * error[labelled].square().mean().sqrt()
         self.wrong = (labelled & wrong).numpy()
-        self.ids = _searchable(self.graph.item_ids)
+        shown = self.graph.names if self.graph.unit == "node" else ()
+        self.searched = [_searchable(texts) for texts in (self.graph.item_ids, shown) if texts]
 
     def page(self, query: NodeQuery) -> NodePage:
         graph = self.graph
@@ -45,7 +46,7 @@ class Listing:
         if query.order != "id":
             sign = 1 if query.order == "least-sure" else -1
             items = items[np.argsort(sign * self.confidence[items], kind="stable")]
-        items = _matching(items, self.ids, query.q)
+        items = _matching(items, self.searched, query.q)
         rows = [self._row(item) for item in items[query.offset : query.offset + query.limit].tolist()]
         return NodePage(total=len(items), offset=query.offset, nodes=rows)
 
@@ -53,6 +54,7 @@ class Listing:
         said = self.explainer.prediction(self.explainer.full_logits[item])
         return NodeRow(
             id=self.graph.item_ids[item],
+            name=self.graph.display_name(item),
             label=self.graph.label(item),
             predicted=said.label,
             confidence=said.probabilities.get(said.label),
@@ -66,7 +68,7 @@ def feature_page(explainer: AdditiveExplainer, q: str, label: str | None, window
     each = explainer.importance
     importance = (each.mean(1) if label is None else each[:, explainer.graph.class_position(label)]).numpy()
     ranked = np.argsort(-importance, kind="stable")
-    found, rank = _matching(ranked, _searchable(explainer.features), q), ranked.argsort() + 1
+    found, rank = _matching(ranked, [_searchable(explainer.features)], q), ranked.argsort() + 1
     rows = [FeatureRow(name=explainer.features[k], rank=rank[k], importance=importance[k]) for k in found[window]]
     return FeaturePage(total=len(found), offset=window.start, label=label, most=importance.max(), features=rows)
 
@@ -75,10 +77,10 @@ def _searchable(names: Sequence[str]) -> "pd.Series[str]":
     return pd.Series([name.casefold() for name in names], dtype=str)
 
 
-def _matching(items: Positions, names: "pd.Series[str]", q: str) -> Positions:
-    """Those whose name contains the text, in their order, with an exact match first."""
+def _matching(items: Positions, searched: "Sequence[pd.Series[str]]", q: str) -> Positions:
+    """Those that have the text in any of their names, in their order, with exact matches first."""
     if not (wanted := q.strip().casefold()):
         return items
-    names = names.iloc[items]
-    exact, partial = (names == wanted).to_numpy(bool), names.str.contains(wanted, regex=False).to_numpy(bool)
+    exact = np.any([(names == wanted).to_numpy(bool) for names in searched], axis=0)[items]
+    partial = np.any([names.str.contains(wanted, regex=False).to_numpy(bool) for names in searched], axis=0)[items]
     return np.concatenate([items[exact], items[partial & ~exact]])

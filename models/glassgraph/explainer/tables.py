@@ -48,6 +48,7 @@ def overview(explainer: Explainer, drawing: Drawing) -> Overview:
         total_nodes=graph.num_nodes,
         total_edges=graph.num_edges,
         id=[graph.ids[node] for node in drawing.nodes.tolist()],
+        name=[graph.names[node] for node in drawing.nodes.tolist()] if graph.names else None,
         x=x,
         y=y,
         predicted=[graph.outcome(logits) for logits in explainer.full_logits[drawing.nodes]],

@@ -64,6 +64,7 @@ class GNAMRFFExplainer(AdditiveExplainer):
             model=self.name,
             node=graph.item_ids[item],
             graph=graph.item_ids[item] if graph.unit == "graph" else None,
+            name=graph.display_name(item),
             budget=request.budget,
             summary=summarise(rationale, sources, full, alone),
             prediction=full,

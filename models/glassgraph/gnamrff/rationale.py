@@ -15,11 +15,11 @@ from glassgraph.gnamrff.engine import Engine, as_typed
 from glassgraph.gnamrff.sources import Supply, shares_of
 from glassgraph.schema import (
     NODE_LIMIT,
+    CurveReading,
     Explained,
     ExplainedEdge,
     ExplainedFeature,
     ExplainedNode,
-    Reading,
     Size,
     Sources,
 )
@@ -134,9 +134,11 @@ class Rationale:
             ground_truth=None if graph.edge_truth is None else bool(graph.edge_truth[edge]),
         )
 
-    def _readings(self, feature: int) -> list[Reading]:
+    def _readings(self, feature: int) -> list[CurveReading]:
         engine, span = self.engine, self.engine.nodes(self.request.item)
         z = engine.z[span, feature]
         added = engine.cosines.features(z) @ (engine.weight[feature] @ self.contrast)
         rows = zip(self.graph.ids[span], engine.shown(z, feature).tolist(), added.tolist(), strict=True)
-        return [Reading(node=node, filtered_value=value, contribution=part) for node, value, part in rows][:NODE_LIMIT]
+        return [CurveReading(node=node, filtered_value=value, contribution=part) for node, value, part in rows][
+            :NODE_LIMIT
+        ]

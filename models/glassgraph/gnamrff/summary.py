@@ -4,6 +4,8 @@ from glassgraph.gnamrff.rationale import Rationale
 from glassgraph.schema import ExplainedFeature, Prediction, Sources, counted, figure, percent, signed, subject, verdict
 
 _NAMED = 2
+# A contribution below this share of the largest is not worth a sentence.
+_MINOR = 0.15
 
 
 def summarise(rationale: Rationale, sources: Sources, full: Prediction, alone: Prediction) -> str:
@@ -22,8 +24,9 @@ def summarise(rationale: Rationale, sources: Sources, full: Prediction, alone: P
     sides = list(zip(leads, (1, -1), strict=True))
     for lead, sign in sides if graph.classes or features[0].contribution > 0 else sides[::-1]:
         if side := [feature for feature in features if feature.contribution * sign > 0]:
-            more = f" and {len(side) - _NAMED} more" if len(side) > _NAMED else ""
-            sentences.append(f"{lead}: {', '.join(map(named, side[:_NAMED]))}{more}.")
+            main = [one for one in side[:_NAMED] if abs(one.contribution) >= _MINOR * abs(features[0].contribution)]
+            more = f" and {len(side) - len(main)} more" if len(side) > len(main) else ""
+            sentences += [f"{lead}: {', '.join(map(named, main))}{more}."] if main else []
     if graph.unit == "node":
         own = sources.influence[0]
         sentences.append(

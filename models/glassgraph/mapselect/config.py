@@ -61,8 +61,14 @@ def defaults(scope: Scope, graph: Graph, given: Mapping[str, Any]) -> dict[str, 
         table_2 = {"heads": 1, "width": 20, "dropout": 0.1, "weight_decay": 1e-3, "epochs": 1000, "patience": 300}
         return chosen | (table_2 if graph.featureless else {})
     if graph.featureless or len(graph.features) < 100:
-        # With few columns each one matters: dropping 60% of them leaves nothing to learn from.
-        chosen |= {"heads": 4, "width": 16, "dropout": 0.0 if graph.featureless else 0.1, "root": True}
+        # With few columns each one matters: dropping 60% of them leaves nothing to learn from. Degrees help too.
+        chosen |= {
+            "heads": 4,
+            "width": 16,
+            "dropout": 0.0 if graph.featureless else 0.1,
+            "root": True,
+            "structure": True,
+        }
         chosen |= {"epochs": 1000, "patience": 1000, "weight_decay": 1e-4} if graph.featureless else {"epochs": 400}
     else:
         # The fewer labels there are for so many columns, the more the weights must be held back.

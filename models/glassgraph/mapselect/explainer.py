@@ -66,6 +66,7 @@ class MapSelectExplainer(EdgeExplainer):
         return Explanation(
             model=self.name,
             node=self.graph.ids[item],
+            name=self.graph.display_name(item),
             budget=budget,
             summary=summarise(rationale, self.predicted, budgeted, full, empty),
             prediction=budgeted,

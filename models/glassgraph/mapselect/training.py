@@ -28,7 +28,8 @@ def fit(module: MapSelect, graph: Graph, report: Report) -> None:
         trainer.train_jointly()
     else:
         trainer.train_classifier()
-        trainer.calibrate_probabilities()
+        if module.config.dropout:
+            trainer.calibrate_probabilities()
         if graph.num_edges:
             trainer.train_selector()
     trainer.calibrate_selector()
@@ -51,7 +52,7 @@ class _Trainer:
 
     @torch.no_grad()
     def calibrate_probabilities(self) -> None:
-        """Dropout and weight decay leave a classifier less sure than it has a right to be."""
+        """Dropout leaves a classifier less sure than it has a right to be."""
         self.module.eval()
         logits = self._classify(self.edge_index, None)[self.val_rows]
         self.module.classifier.gain.fill_(best_gain(logits, self.val_labels)[1])

@@ -85,7 +85,7 @@ class Expansion:
         """[n, D, r]: the features' components along `directions` [M, r]."""
         inside, (rows, columns) = self._split(z)
         terms = torch.stack(list(self._terms(inside))).flatten(1)
-        values = (terms.T @ (self.coefficients @ directions).to(z.dtype)).unflatten(0, z.shape)
+        values: Tensor = (terms.T @ (self.coefficients @ directions).to(z.dtype)).unflatten(0, z.shape)
         values[rows, columns] = self.cosines.features(z[rows, columns]) @ directions.to(z.dtype)
         return values
 

@@ -1,5 +1,8 @@
 """Why a model said what it said about one node."""
 
+from importlib import import_module
+from typing import Any
+
 from pydantic import Field
 
 from glassgraph.schema.vocabulary import Result, Split
@@ -90,6 +93,8 @@ class Explanation(Result):
     """The id of what is explained: a node, or in a graph task a graph."""
     graph: str | None = None
     """The same id, in a graph task."""
+    name: str | None = None
+    """The node's display name, if the data has one."""
     budget: int | float
     summary: str
     prediction: Prediction
@@ -118,6 +123,22 @@ class Explanation(Result):
     intercept: float | None = None
     remainder: float | None = None
     """The sum of the other features' contributions."""
+
+    def to_networkx(self) -> Any:
+        """A DiGraph of the listed nodes and edges, with their fields as attributes."""
+        return _interop().to_networkx(self)
+
+    def to_pyg(self, graph: Any = None) -> Any:
+        """A `torch_geometric.explain.Explanation` of the listed nodes, or of all of `graph`, the model's Graph."""
+        return _interop().to_pyg(self, graph)
+
+    def _repr_html_(self) -> str:
+        return str(_interop().to_html(self))
+
+
+def _interop() -> Any:
+    """Found when it is needed, so that the result types bring neither networkx nor torch with them."""
+    return import_module("glassgraph.interop")
 
 
 class Explanations(Result):

@@ -73,7 +73,7 @@ class FilterInfo(Result):
     """The curves' length scale, in units of each column's spread."""
 
 
-class Reading(Result):
+class CurveReading(Result):
     """Where a node sits on a feature's curve."""
 
     node: str
@@ -100,5 +100,5 @@ class Sources(Result):
     """The part of `contribution` that comes from 0, 1, 2, ... steps away."""
     influence: list[float]
     """The share of the absolute contributions that comes from each distance."""
-    readings: list[Reading]
+    readings: list[CurveReading]
     """For a single feature: the node's place on its curve, or that of each of the graph's nodes."""

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from glassgraph.schema.reading import Reading
 from glassgraph.schema.scores import Performance
 from glassgraph.schema.vocabulary import Result, Task, Unit
 
@@ -44,6 +45,8 @@ class DataInfo(Result):
     catalogue: str | None
     """The public data set to load; null if the checkpoint carries its graph."""
     fold: int
+    reading: Reading | None = None
+    """For a user's tables: the columns' roles, and the encoders."""
     warnings: list[str]
 
     @property
@@ -65,6 +68,8 @@ class ModelSummary(Result):
     status: Literal["ready", "needs-data", "damaged"]
     problem: str | None = None
     """Why the model is not ready, and what to do."""
+    own: bool = False
+    """Whether it lies in the service's own folder, and so can be deleted."""
     method: str | None = None
     title: str | None = None
     """The method's name in prose."""

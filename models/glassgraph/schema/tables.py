@@ -11,7 +11,7 @@ class NodeQuery(Result):
     """Which nodes to list. Filters add up, and concern the prediction with everything kept."""
 
     q: str = ""
-    """Text that the id contains, in any letter case. An exact match comes first."""
+    """Text that the id or the display name contains, in any letter case. An exact match comes first."""
     misclassified: bool = False
     """In regression, those whose error is over twice the root mean square error."""
     unsure: bool = False
@@ -28,6 +28,7 @@ class NodeQuery(Result):
 
 class NodeRow(Result):
     id: str
+    name: str | None
     label: str | None
     """The known class, if there is one."""
     predicted: str
@@ -70,6 +71,7 @@ class Overview(Result):
     total_nodes: int
     total_edges: int
     id: list[str]
+    name: list[str] | None
     x: list[float]
     y: list[float]
     predicted: list[str]

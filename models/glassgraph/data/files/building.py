@@ -1,0 +1,213 @@
+"""From a node table and an edge table to a Graph."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+from typing import final
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+from torch import Tensor
+
+from glassgraph.data.assembly import assemble, some
+from glassgraph.data.files import names
+from glassgraph.data.files.encoding import Encoding
+from glassgraph.data.files.joining import direction_column
+from glassgraph.data.files.labels import Labels, guess_label, guess_split, read_labels, read_split
+from glassgraph.data.files.limits import require_within
+from glassgraph.data.files.records import Tables
+from glassgraph.data.files.table import Codes, Column, Table
+from glassgraph.data.files.values import Values, booleans
+from glassgraph.data.graph import Graph
+from glassgraph.data.splits import complete_split
+from glassgraph.errors import InputError
+from glassgraph.schema import Reading, ReadOptions, Role
+
+_FOOTER = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?|```", re.I)
+
+
+def build(name: str, tables: Tables, options: ReadOptions) -> Graph:
+    return _Builder(tables, options).graph(name)
+
+
+@final
+class _Builder:
+    def __init__(self, tables: Tables, options: ReadOptions) -> None:
+        self.tables, self.options, self.reading = tables, options, Reading()
+        given = [table for table in (tables.nodes, tables.edges) if table is not None]
+        self.notes = list(dict.fromkeys([*(note for table in given for note in table.notes), *tables.notes]))
+        self.ends = [] if tables.edges is None else [tables.edges.column(end) for end in tables.ends]
+        self.reading.roles |= dict(zip(("source", "target"), tables.ends, strict=True)) if self.ends else {}
+        self.nodes, self.key = self._identified()
+        require_within("nodes", len(self.nodes), self.nodes.name)
+        self.values = Values(self.nodes, options, self.notes)
+        self.free = [column for column in self.nodes.columns if column is not self.key]
+
+    def graph(self, name: str) -> Graph:
+        options, ids = self.options, self.key.texts()
+        parts = self._split_columns()
+        labels, shown = self._labels(), self._display_names(ids)
+        split = complete_split(read_split(self.values, parts) if parts else None, labels.y, self.notes)
+        encoding = Encoding(self.values, self.free, labels, split.numpy())
+        x = encoding.matrix()
+        self.reading.encoders, self.reading.unused = [encoder for _, encoder in encoding.fitted], encoding.unused
+        by_reason = defaultdict(list)
+        for column, why in encoding.unused.items():
+            by_reason[why].append(column)
+        self.notes += [f"Not used as features ({why}): {some(columns, 30)}." for why, columns in by_reason.items()]
+        edge_index, truth = self._edges()
+        graph = assemble(
+            name,
+            ids,
+            edge_index,
+            x=torch.from_numpy(x),
+            y=labels.y,
+            split=split,
+            classes=labels.classes,
+            features=encoding.features,
+            directed=self.tables.directed if options.directed is None else options.directed,
+            target=self.reading.roles.get("label", "label"),
+            edge_truth=truth,
+            names=shown,
+            warnings=self.notes,
+        )
+        return replace(graph, reading=self.reading)
+
+    def _identified(self) -> tuple[Table, Column]:
+        """The node table with one row for each id, and its id column."""
+        nodes, edges = self.tables.nodes, self.tables.edges
+        if nodes is None:
+            for role in ("label", "name", "split"):
+                if getattr(self.options, role):
+                    raise InputError(f"There are only edges, so there is no {role} column. Add a table of the nodes.")
+            ids = pc.unique(pa.concat_arrays([end.values.filter(~end.blank) for end in self.ends]))
+            key = Column("id", np.arange(len(ids)), ids)
+            return Table(edges.name if edges is not None else "", [key], key.codes + 1), key
+        if self.tables.key is None:
+            from_one = self._counts_from_one(len(nodes))
+            self.notes.append(f"{nodes.name} has no id column, so its rows are numbered from {int(from_one)}.")
+            return nodes, Column.of("id", pa.array(np.arange(len(nodes)) + from_one).cast(pa.string()))
+        key = nodes.column(self.tables.key)
+        self.reading.roles["id"] = key.name
+        if (nameless := np.flatnonzero(key.blank[key.codes])).size:
+            self.notes.append(f"Rows without an id are left out: {len(nameless):,}, first {nodes.place(nameless[0])}.")
+            nodes = nodes.take(~key.blank[key.codes])
+        last = nodes.column(key.name).texts(slice(-1, None))
+        if last and _FOOTER.fullmatch(last[0]) and not self._is_an_end(last[0]):
+            self.notes.append(f"The last row, {last[0]!r}, is left out as no node: {nodes.place(-1)}.")
+            nodes = nodes.take(slice(-1))
+        if nodes.column(key.name).distinct < len(nodes):
+            nodes = self._without_repeats(nodes, nodes.column(key.name))
+        nodes = replace(nodes, columns=[one if one.name == key.name else one.composed() for one in nodes.columns])
+        return nodes, nodes.column(key.name)
+
+    def _is_an_end(self, name: str) -> bool:
+        return any((end.positions_in(pa.array([name])) >= 0).any() for end in self.ends)
+
+    def _counts_from_one(self, rows: int) -> bool:
+        first, last = self._is_an_end("0"), self._is_an_end(str(rows))
+        if first == last:
+            raise InputError("The nodes have no id column, and the edges could count rows from 0 or 1. Add one.")
+        return last
+
+    def _without_repeats(self, nodes: Table, key: Column) -> Table:
+        _, first, again = np.unique(key.codes, return_index=True, return_inverse=True)
+        for column in nodes.columns:
+            if (differs := np.flatnonzero(column.codes != column.codes[first[again]])).size:
+                row = differs[0]
+                raise InputError(
+                    f"The id {key.texts([row])[0]!r} stands on {nodes.place(first[again[row]])} and on {nodes.unit} "
+                    f"{nodes.lines[row]}, with another {column.name!r}. Keep one, or name the id with --id."
+                )
+        self.notes.append(f"Repeated node rows merged: {len(nodes) - len(first):,}.")
+        return nodes.take(np.sort(first))
+
+    def _claim(self, role: Role, guess: Column | None) -> Column | None:
+        """The user's choice for a role, or else the guess. It is no feature then."""
+        given = getattr(self.options, role)
+        column = guess if given is None else self.nodes.column(given) if given else None
+        if column is not None:
+            self.reading.roles[role] = column.name
+            self.free = [other for other in self.free if other is not column]
+        return column
+
+    def _unspoken(self) -> list[Column]:
+        """The columns that a guess may take: those that the user has not given another use."""
+        options = self.options
+        named = [options.label, options.name, options.split, *options.ignore, *(options.features or ())]
+        spoken = {self.nodes.column(name) for name in named if name}
+        return [column for column in self.free if column not in spoken]
+
+    def _split_columns(self) -> list[Column]:
+        guessed = guess_split(self._unspoken()) if self.options.split is None else []
+        chosen = self._claim("split", next(iter(guessed), None))
+        self.free = [column for column in self.free if column not in guessed]
+        return guessed or ([chosen] if chosen else [])
+
+    def _labels(self) -> Labels:
+        guess, candidates = guess_label(self.values, self._unspoken()) if self.options.label is None else (None, [])
+        if column := self._claim("label", guess):
+            if guess and guess.key not in names.LABELS[0]:
+                self.notes.append(f"{column.name!r} is taken as the label. Choose another with --label.")
+            return read_labels(self.values, column)
+        self.reading.label_candidates = [column.name for column in candidates]
+        self.notes.append(f"There is no label. {self.reading.label_advice}")
+        return Labels(torch.full((len(self.nodes),), -1, device="cpu"), [])
+
+    def _display_names(self, ids: list[str]) -> list[str]:
+        free = self._unspoken()
+        named = (column for key in names.DISPLAY_NAMES for column in free if column.key == key)
+        column = self._claim("name", next((one for one in named if one.distinct > 0.6 * one.filled), None))
+        shown = [] if column is None else [text or own for text, own in zip(column.texts(), ids, strict=True)]
+        return [] if shown == ids else shown
+
+    def _edges(self) -> tuple[Tensor, Tensor | None]:
+        edges = self.tables.edges
+        if edges is None:
+            return torch.empty((2, 0), dtype=torch.long, device="cpu"), None
+        ids = self.key.values.take(self.key.codes)
+        ends = np.stack([self._rows_of(end, ids)[end.codes] for end in self.ends])
+        truth, kind = self._truth(edges), direction_column(edges)
+        known = (ends[0] >= 0) & (ends[1] >= 0)
+        if not known.all():
+            self._report_unknown(edges, ends, np.flatnonzero(~known))
+        if kind and self.tables.directed and (mutual := ~kind.matches("^directed$")[kind.codes]).any():
+            ends, known = np.hstack([ends, ends[::-1, mutual]]), np.append(known, known[mutual])
+            truth = None if truth is None else np.append(truth, truth[mutual])
+        used = {*self.tables.ends, self.reading.roles.get("ground_truth"), kind.name if kind else None}
+        if rest := [column.name for column in edges.columns if column.name not in used and column.filled]:
+            self.notes.append(f"Edge columns are not used, so all edges are read as of one kind: {some(rest, 30)}.")
+        ends, truth = (ends, truth) if known.all() else (ends[:, known], None if truth is None else truth[known])
+        return torch.from_numpy(ends), None if truth is None else torch.from_numpy(truth)
+
+    def _rows_of(self, end: Column, ids: pa.Array) -> Codes:
+        rows = end.positions_in(ids)
+        if (rows < 0).any():
+            # A column of whole numbers with a gap in it is saved by pandas as 1.0, 2.0, ...
+            whole = Column(end.name, end.codes, pc.replace_substring_regex(end.values, r"^(\d+)\.0$", r"\1"))
+            rows = np.where(rows < 0, whole.positions_in(ids), rows)
+        return rows
+
+    def _truth(self, edges: Table) -> np.ndarray | None:
+        given = self.options.ground_truth
+        guess = next((column for column in edges.columns if column.key in names.TRUTHS), None)
+        if (column := guess if given is None else edges.column(given) if given else None) is None:
+            return None
+        marks = booleans(column)
+        if (odd := np.isnan(marks) & ~column.blank).any():
+            where = Values(edges, self.options, self.notes).first(column, odd)
+            raise InputError(f"The ground truth {column.name!r} must be 1 or 0, or true or false, and not {where}.")
+        self.reading.roles["ground_truth"] = column.name
+        flags: np.ndarray = (marks == 1)[column.codes]
+        return flags
+
+    def _report_unknown(self, edges: Table, ends: Codes, rows: Codes) -> None:
+        examples = ", ".join(
+            f"{self.ends[int(ends[0, row] >= 0)].texts([row])[0][:60]!r} ({edges.place(row)})" for row in rows[:3]
+        )
+        message = f"name a node that {self.nodes.name} lacks: {len(rows):,} of {len(edges):,}, first {examples}"
+        if 2 * len(rows) > len(edges):
+            raise InputError(f"Most edges {message}. Check that the ids are written alike in both.")
+        self.notes.append(f"Edges are left out that {message}.")

@@ -1,0 +1,56 @@
+"""Saying how an input is read."""
+
+import os
+from collections.abc import Sequence
+
+from glassgraph.data.files.building import build
+from glassgraph.data.files.table import Table
+from glassgraph.data.graph import Graph
+from glassgraph.data.loading import joined, name_of, read_files
+from glassgraph.errors import GlassgraphError
+from glassgraph.schema import SPLITS, ColumnSample, Inspection, Preview, ReadOptions
+
+
+def inspect(graph: Graph) -> Inspection:
+    labelled = bool(graph.labelled.any())
+    counts = graph.y[graph.labelled].bincount(minlength=len(graph.classes)).tolist() if graph.classes else []
+    return Inspection(
+        name=graph.name,
+        nodes=graph.num_nodes,
+        edges=graph.num_edges if graph.directed else graph.num_edges // 2,
+        graphs=len(graph.graph_ids) or None,
+        directed=graph.directed,
+        task=graph.task if labelled else None,
+        label=graph.target if labelled else None,
+        classes=dict(zip(graph.classes, counts, strict=True)),
+        split={split: len(graph.rows(split)) for split in SPLITS[:3]},
+        features=list(graph.features),
+        warnings=list(graph.warnings),
+        reading=graph.reading,
+    )
+
+
+def preview(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Preview:
+    """Goes as far as it can, and names what stopped it."""
+    shown = Preview()
+    try:
+        parsed = read_files(paths, options)
+        if isinstance(parsed, list):
+            # Until the tables are told apart, a column of any of them can be chosen for any role.
+            shown.node_columns = shown.edge_columns = _samples(*parsed)
+        if not isinstance(parsed, Graph):
+            tables = joined(parsed, options)
+            shown.node_columns, shown.edge_columns = _samples(tables.nodes), _samples(tables.edges)
+            parsed = build(name_of(paths), tables, options)
+        shown.inspection = inspect(parsed)
+    except GlassgraphError as error:
+        shown.problem = str(error)
+    return shown
+
+
+def _samples(*tables: Table | None) -> list[ColumnSample]:
+    columns = {column.name: column for table in tables if table is not None for column in table.columns}
+    return [
+        ColumnSample(name=name, examples=[text[:80] for text in column.values[:5].to_pylist() if text][:4])
+        for name, column in columns.items()
+    ]
