@@ -24,7 +24,7 @@ def test_from_an_upload_through_a_corrected_guess_to_an_explanation(page, site):
     expect(page.locator(".members")).to_contain_text("stays")
     correct(page, "Predict", "city")
     expect(page.locator(".members")).to_contain_text("Zürich")
-    page.get_by_text("G-NAMRFF", exact=True).click()
+    page.locator("#method").get_by_text("G-NAMRFF").click()
     page.get_by_role("button", name="Train").click()
     page.locator(".job").get_by_role("link", name="Explore").click(timeout=180_000)
     shown(page)

@@ -108,20 +108,24 @@ def _edges(
         raise InputError("The ground truth must have one value for each edge.")
     # An edge is one number, with its target in the high half. NumPy sorts these several times faster than torch.
     require_within("edges", edge_index.shape[1], "The graph")
-    source, target = edge_index.long().numpy()
-    listed = target << 32 | source
-    proper = listed[source != target]
-    keys = _distinct(proper)
-    if loops := len(listed) - len(proper):
-        notes.append(f"Self-loops left out: {loops:,}. Every node sees itself exactly once.")
-    if repeats := len(proper) - len(keys):
+    source, target = (edge_index if edge_index.numel() else edge_index.long()).numpy()
+    listed = np.left_shift(target, 32, dtype=np.int64)
+    listed |= source
+    marked = None if truth is None else listed[truth.bool().numpy()]
+    # In place, since fresh memory costs more than the sorting does. Self-loops sort to the front.
+    looped = np.flatnonzero(source == target)
+    listed[looped] = -1
+    listed.sort()
+    keys = _distinct(listed[len(looped) :])
+    if len(looped):
+        notes.append(f"Self-loops left out: {len(looped):,}. Every node sees itself exactly once.")
+    if repeats := len(listed) - len(looped) - len(keys):
         notes.append(f"Duplicate edges merged: {repeats:,}.")
     if not directed:
         symmetric = _both_ways(keys)
         directed = directed is None and len(symmetric) > len(keys)
         keys = keys if directed else symmetric
-    if truth is not None:
-        marked = listed[truth.bool().numpy()]
+    if marked is not None:
         truth = torch.from_numpy(np.isin(keys, marked if directed else _both_ways(marked)))
     ends = np.empty((2, len(keys)), dtype=np.int64)
     np.bitwise_and(keys, _LOW_HALF, out=ends[0])
@@ -130,14 +134,19 @@ def _edges(
 
 
 def _distinct(keys: np.ndarray) -> np.ndarray:
-    """Sorts `keys` in place."""
-    keys.sort()
-    new = keys[1:] != keys[:-1]
-    return keys if new.all() else keys[np.append(True, new)]
+    """Of sorted keys."""
+    new = np.ones(len(keys), dtype=bool)
+    np.not_equal(keys[1:], keys[:-1], out=new[1:])
+    return keys if new.all() else keys[new]
 
 
 def _both_ways(keys: np.ndarray) -> np.ndarray:
-    return _distinct(np.concatenate([keys, (keys & _LOW_HALF) << 32 | keys >> 32]))
+    both = np.concatenate([keys, keys])
+    turned = both[len(keys) :]
+    turned <<= 32
+    turned |= keys >> 32
+    both.sort()
+    return _distinct(both)
 
 
 def _labels(y: Tensor | None, classes: Sequence[str] | None, items: int) -> tuple[Tensor, Sequence[str]]:

@@ -29,6 +29,12 @@ def test_ids_are_kept_as_typed_and_distinct(read, ids):
     assert pairs(read(edges=written([["source", "target"], *edges]), directed=True)) == set(edges)
 
 
+@pytest.mark.parametrize("odd", ["8", "007", "-1", "0x10", "99999999999"])
+def test_a_long_table_of_numbers_keeps_its_ids_too(read, odd):
+    edges = [(str(k % 977), str(k % 1009 + 1000)) for k in range(60_000)] + [(odd, "1000")]
+    assert pairs(read(edges=written([["source", "target"], *edges]), directed=True)) == set(edges)
+
+
 def test_self_loops_and_duplicates_are_counted(read):
     graph = read(table(), RING + "3,3\n0,1\n0,1\n")
     assert warned(graph, "Self-loops left out: 1")

@@ -7,6 +7,7 @@ import pickle
 import zipfile
 
 import networkx as nx
+import openpyxl
 import pytest
 
 import glassgraph
@@ -41,11 +42,11 @@ def test_what_networkx_writes_reads_like_its_graph(read, suffix, kind):
     "text",
     [
         '<graphml><graph><node id="a"><data key="d9">1</data></node><node id="b"/>'
-'<edge source="a" target="b"/></graph></graphml>',
+        '<edge source="a" target="b"/></graph></graphml>',
         '<?xml version="1.0" encoding="ISO-8859-1"?><!DOCTYPE graphml>'
-'<graphml><graph><edge source="a" target="b"/></graph></graphml>',
+        '<graphml><graph><edge source="a" target="b"/></graph></graphml>',
         'Creator "x"\n# remark\ngraph [ node [ id 1 label "a" graphics [ x 1 ] ] node [ id 2 label "b" ] '
-'edge [ source 1 target 2 ] edge [ source 1 target 2 ] ]',
+        "edge [ source 1 target 2 ] edge [ source 1 target 2 ] ]",
         '{"nodes": [{"id": "a"}, {"id": "b"}], "links": [{"source": 0, "target": 1}]}',
         '{"nodes": [{"name": "a"}, {"name": "b"}], "edges": [{"from": "a", "to": "b"}]}',
         '{"nodes": [{"id": "a"}, {"id": "b"}], "links": [{"source": {"id": "a"}, "target": {"id": "b"}}]}',
@@ -171,6 +172,14 @@ def test_an_archive_that_unpacks_past_the_limit_is_refused(read, monkeypatch, pa
     monkeypatch.setitem(LIMITS, "bytes", 100_000)
     with pytest.raises(InputError, match="Unpacked"):
         read(files={"bomb": pack(b"0" * 1_000_000)})
+
+
+def test_a_stray_cell_in_a_sheets_far_corner_is_refused(read):
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    book.active["A1"] = book.active["XFD1048576"] = "x"
+    book.save(content)
+    with pytest.raises(InputError, match="cells in a sheet"):
+        read(files={"far.xlsx": content.getvalue()})
 
 
 def test_an_unrelated_table_is_named(read):

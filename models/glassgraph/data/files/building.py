@@ -40,6 +40,7 @@ class _Builder:
         self.notes = list(dict.fromkeys([*(note for table in given for note in table.notes), *tables.notes]))
         self.ends = [] if tables.edges is None else [tables.edges.column(end) for end in tables.ends]
         self.reading.roles |= dict(zip(("source", "target"), tables.ends, strict=True)) if self.ends else {}
+        self.known_rows: list[Codes] = []
         self.nodes, self.key = self._identified()
         require_within("nodes", len(self.nodes), self.nodes.name)
         self.values = Values(self.nodes, options, self.notes)
@@ -82,8 +83,11 @@ class _Builder:
             for role in ("label", "name", "split"):
                 if getattr(self.options, role):
                     raise InputError(f"There are only edges, so there is no {role} column. Add a table of the nodes.")
-            ids = pc.unique(pa.concat_arrays([end.values.filter(~end.blank) for end in self.ends]))
-            key = Column("id", np.arange(len(ids)), ids)
+            named = pc.dictionary_encode(
+                pa.concat_arrays([pc.if_else(end.blank, None, end.values) for end in self.ends])
+            )
+            self.known_rows = np.split(named.indices.fill_null(-1).to_numpy(), [len(self.ends[0].values)])
+            key = Column("id", np.arange(len(named.dictionary)), named.dictionary)
             return Table(edges.name if edges is not None else "", [key], key.codes + 1), key
         if self.tables.key is None:
             from_one = self._counts_from_one(len(nodes))
@@ -167,8 +171,8 @@ class _Builder:
         edges = self.tables.edges
         if edges is None:
             return torch.empty((2, 0), dtype=torch.long, device="cpu"), None
-        ids = self.key.values.take(self.key.codes)
-        ends = np.stack([self._rows_of(end, ids)[end.codes] for end in self.ends])
+        rows = self.known_rows or [self._rows_of(end, self.key.values.take(self.key.codes)) for end in self.ends]
+        ends = np.stack([own.take(end.codes) for own, end in zip(rows, self.ends, strict=True)])
         truth, kind = self._truth(edges), direction_column(edges)
         known = (ends[0] >= 0) & (ends[1] >= 0)
         if not known.all():

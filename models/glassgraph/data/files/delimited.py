@@ -15,7 +15,7 @@ from pyarrow import csv as arrow_csv
 from glassgraph.data.files.heading import Heading, find_heading, is_comment, width_of
 from glassgraph.data.files.limits import require_within
 from glassgraph.data.files.names import is_header_word
-from glassgraph.data.files.table import Table, from_arrays
+from glassgraph.data.files.table import Column, Table, from_arrays
 from glassgraph.errors import InputError
 
 _SAMPLE_BYTES, _SAMPLE_ROWS = 2**21, 200
@@ -46,7 +46,7 @@ def read_delimited(name: str, content: bytes, header: bool | None) -> Table:
     expected = rows - skipped + (not content.endswith(b"\n"))
     if arrays and len(arrays[0]) == expected:
         table = _table(name, heading, arrays, np.arange(skipped + 1, skipped + 1 + expected), **about)
-        if _is_plain(table, delimiter, heading):
+        if _is_plain(table, delimiter, content, start):
             return table
     everything = _rows(name, content[start:].decode().split("\n"), delimiter, skipped)
     return from_rows(name, heading, everything, **about)
@@ -88,14 +88,19 @@ def _table(name: str, heading: Heading, arrays: Sequence[Any], lines: np.ndarray
     return from_arrays(name, heading.names, arrays, lines, named=heading.named, notes=list(heading.notes), **about)
 
 
-def _is_plain(table: Table, delimiter: str, heading: Heading) -> bool:
+def _is_plain(table: Table, delimiter: str, content: bytes, start: int) -> bool:
     """Whether the quick reading holds nothing that the tolerant one would treat differently."""
+
+    def has(marks: bytes, pattern: str, columns: Sequence[Column]) -> bool:
+        return any(content.find(mark, start) >= 0 for mark in marks) and any(c.matches(pattern).any() for c in columns)
+
     first = table.columns[0]
-    odd = first.matches(r"^[#%]+( |$)").any() or (heading.named and heading.names[0] in first.values.to_numpy(False))
-    loose = any(
-        column.matches('^"|"$').any() or (delimiter == " " and column.blank.any()) for column in table.columns[:50]
+    return not (
+        has(b"#%", r"^[#%]+( |$)", [first])
+        or has(b'"', '^"|"$', table.columns)
+        or (table.named and first.values.index(first.name).as_py() >= 0)
+        or (delimiter == " " and any(column.blank.any() for column in table.columns))
     )
-    return not odd and not loose
 
 
 def _quickly(body: memoryview, delimiter: str, width: int) -> list[Any] | None:
@@ -103,7 +108,7 @@ def _quickly(body: memoryview, delimiter: str, width: int) -> list[Any] | None:
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(pa.py_buffer(body)),
-            arrow_csv.ReadOptions(column_names=names, block_size=2**22),
+            arrow_csv.ReadOptions(column_names=names, block_size=2**21),
             arrow_csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
@@ -140,7 +145,9 @@ def _delimiter(lines: Sequence[str], name: str) -> str:
 
     def steadiness(delimiter: str) -> float:
         rows = [row for _, row in _rows(name, data, delimiter, strict=False)]
-        width, count = max(Counter(len(row) for row in rows if len(row) > 1).items(), key=lambda pair: pair[1], default=(0, 0))
+        width, count = max(
+            Counter(len(row) for row in rows if len(row) > 1).items(), key=lambda pair: pair[1], default=(0, 0)
+        )
         # A lone column of names has spaces in it too, but not in its header.
         if not count or (delimiter == " " and len(rows[0]) == 1 and name.lower().endswith(".csv")):
             return 0

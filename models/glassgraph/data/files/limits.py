@@ -6,6 +6,7 @@ LIMITS = {
     "bytes": 4 * 2**30,
     "files": 1000,
     "columns": 20_000,
+    "cells in a sheet": 50_000_000,
     "nodes": 20_000_000,
     "edges": 100_000_000,
     "encoded features": 20_000,

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -18,6 +19,7 @@ from glassgraph.errors import InputError, choices
 
 Flags = NDArray[np.bool_]
 Codes = NDArray[np.integer[Any]]
+_MANY_ROWS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,8 @@ class Column:
     @classmethod
     def of(cls, name: str, cells: Any) -> Self:
         """From an Arrow array of strings, in which null is an empty cell."""
+        if len(cells) >= _MANY_ROWS and (counted := _as_small_integers(cells)):
+            return cls(name, *counted)
         encoded = pc.dictionary_encode(cells.fill_null("") if cells.null_count else cells)
         encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
         column = cls(name, encoded.indices.to_numpy(), encoded.dictionary.cast(pa.string()))
@@ -56,7 +60,8 @@ class Column:
     @cached_property
     def blank(self) -> Flags:
         """[values]: the empty one."""
-        return self.matches("^$")
+        empty: Flags = pc.binary_length(self.values).to_numpy() == 0
+        return empty
 
     @cached_property
     def counts(self) -> Codes:
@@ -135,6 +140,25 @@ class Table:
         return self.take(~empty) if empty.any() else self
 
 
+def _as_small_integers(cells: Any) -> tuple[Codes, Any] | None:
+    """Codes and values without hashing, which is several times quicker, if every cell is a plain small number."""
+    try:
+        if cells.null_count or not pc.all(pc.ascii_is_decimal(cells)).as_py():
+            return None
+        numbers = np.asarray(pc.cast(cells, pa.int32()))
+    except pa.ArrowInvalid:
+        return None
+    if numbers.max() > 4 * len(numbers):
+        return None
+    counts = np.bincount(numbers)
+    present = np.flatnonzero(counts)
+    values = pa.array(present).cast(pa.string())
+    # 007 is not 7, and shows as text that is longer than its number.
+    if pc.binary_length(values).to_numpy() @ counts[present] != pc.sum(pc.binary_length(cells)).as_py():
+        return None
+    return (np.cumsum(counts > 0, dtype=np.int32) - 1).take(numbers), values
+
+
 def key_of(name: str) -> str:
     """`Source_ID`, `source id` and `sourceId` are one name."""
     return re.sub(r"[\W_]+", "", name.casefold())
@@ -152,7 +176,9 @@ def distinct_names(names: Iterable[str]) -> list[str]:
 
 def from_arrays(name: str, names: Sequence[str], arrays: Sequence[Any], lines: Codes, **about: Any) -> Table:
     require_within("columns", len(names), name)
-    columns = [Column.of(title, cells) for title, cells in zip(distinct_names(names), arrays, strict=True)]
+    # Arrow and NumPy let go of the interpreter, so long columns gain from threads.
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        columns = list((pool.map if len(lines) >= _MANY_ROWS else map)(Column.of, distinct_names(names), arrays))
     return Table(name, columns, lines, **about).without_empty_rows()
 
 
@@ -161,6 +187,7 @@ def from_records(name: str, records: Sequence[Mapping[str, Any]], first: Sequenc
     rows = [dict(_spread(record)) for record in records]
     names = list(dict.fromkeys([*first, *(key for row in rows for key in row)]))
     require_within("columns", len(names), name)
+    require_within("cells of features", len(names) * len(rows), name)
     arrays = [pa.array([text_of(row.get(key)) for row in rows], pa.string()) for key in names]
     return from_arrays(name, names, arrays, np.arange(1, len(rows) + 1), unit=unit)
 

@@ -1,6 +1,9 @@
 """Tables whose cells have types: spreadsheets, Parquet and DataFrames."""
 
 import io
+import re
+import zipfile
+import zlib
 from typing import Any
 
 import numpy as np
@@ -10,18 +13,31 @@ import pyarrow.compute as pc
 from pyarrow import parquet
 from python_calamine import CalamineError, CalamineWorkbook
 
-from glassgraph.data.files.blobs import Blob
+from glassgraph.data.files.blobs import ZIP, Blob
 from glassgraph.data.files.delimited import read_rows
 from glassgraph.data.files.limits import require_within
 from glassgraph.data.files.table import Table, from_arrays, text_of
 from glassgraph.errors import InputError
 
 
+def _require_compact(blob: Blob) -> None:
+    """A sheet is held as a full rectangle, so one stray cell in the far corner would take all memory."""
+    with zipfile.ZipFile(io.BytesIO(blob.content)) as archive:
+        for name in (name for name in archive.namelist() if "worksheets/" in name):
+            cells = re.findall(rb'[\s:]r=["\']([A-Z]{1,3})(\d{1,9})', archive.read(name))
+            letters = max({column for column, _ in cells}, key=lambda column: (len(column), column), default=b"")
+            width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+            height = max((int(row) for row in {row for _, row in cells}), default=0)
+            require_within("cells in a sheet", width * height, blob.name)
+
+
 def read_workbook(blob: Blob, header: bool | None) -> list[Table]:
     try:
+        if blob.content.startswith(ZIP):
+            _require_compact(blob)
         book = CalamineWorkbook.from_filelike(io.BytesIO(blob.content))
         sheets = {title: book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in book.sheet_names}
-    except CalamineError as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{blob.name} cannot be read as a spreadsheet ({error}). Save it as xlsx or CSV.") from None
     tables = []
     for title, cells in sheets.items():
