@@ -27,6 +27,9 @@ def _own_environment(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("GLASSGRAPH_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("GLASSGRAPH_HOME", str(tmp_path_factory.mktemp("home")))
+        # The graphs are tiny, and spinning threads would only fight the browser and the services for the cores.
+        patch.setenv("OMP_NUM_THREADS", "1")
+        torch.set_num_threads(1)
         yield
 
 

@@ -35,6 +35,14 @@ def test_a_long_table_of_numbers_keeps_its_ids_too(read, odd):
     assert pairs(read(edges=written([["source", "target"], *edges]), directed=True)) == set(edges)
 
 
+def test_a_first_edge_that_looks_like_a_header_is_not_lost(read):
+    nodes, edges = "id,label\nann,a\nbo,b\ncy,a\ndi,b\n", "ann,bo\ncy,di\n"
+    assert pairs(read(nodes, edges, directed=True)) == {("ann", "bo"), ("cy", "di")}
+    assert warned(read(edges=edges + "cy,eve\n"), "'ann', 'bo'", "header")
+    assert ("ann", "bo") in pairs(read(edges=edges + "cy,di\n" * 300 + "bo,cy\n"))
+    assert ("ann", "bo") in pairs(read(edges=edges + "cy,eve\n", header=False))
+
+
 def test_self_loops_and_duplicates_are_counted(read):
     graph = read(table(), RING + "3,3\n0,1\n0,1\n")
     assert warned(graph, "Self-loops left out: 1")
@@ -131,6 +139,17 @@ def test_an_ambiguous_label_lists_its_candidates(read):
         quick(graph)
     with pytest.raises(InputError, match=r"no column 'churn'.*plan"):
         read(table(plan=lambda k: k % 3), RING, label="churn")
+
+
+def test_a_count_is_taken_for_neither_a_label_nor_an_end(read):
+    edges = written([["caller", "called", "calls"], *([k, (k + 1) % 60, k % 4] for k in range(60))])
+    graph = read(table(label=None, rooms=lambda k: k % 5), edges)
+    assert (graph.reading.label_candidates, graph.reading.roles["target"]) == (["rooms"], "called")
+
+
+def test_a_first_row_that_may_be_pandas_numbered_header_is_named(read):
+    assert warned(read(table(), "0,1\n5,6\n"), "'0,1'", "--header")
+    assert pairs(read(table(), "0,1\n5,6\n", header=True, directed=True)) == {("5", "6")}
 
 
 def test_ambiguous_ends_list_their_candidates(read):

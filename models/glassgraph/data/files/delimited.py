@@ -37,6 +37,10 @@ def read_delimited(name: str, content: bytes, header: bool | None) -> Table:
     sample = list(_rows(name, lines, delimiter, strict=False))
     heading = find_heading(name, [row for _, row in sample], header)
     require_within("columns", len(heading.names), name)
+    if header is None and not heading.named and lines[0] == ",".join(map(str, range(len(heading.names)))):
+        heading.notes.append(
+            f"{name}: the first row, {lines[0][:20]!r}, is read as data. If it is none, say so with --header."
+        )
     skipped = sample[heading.start - 1][0] if heading.start else 0
     about = {"decimal": _DECIMALS.get(delimiter), "comments": "\n".join(lines[:skipped])}
     start = 0

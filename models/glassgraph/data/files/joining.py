@@ -18,6 +18,7 @@ from glassgraph.schema import ReadOptions
 
 Ends = tuple[Column, Column]
 _COLUMNS_TRIED, _ROWS_TRIED = 12, 2000
+_NO_ENDS = ("weight", "id", "edgeid", "column1", "value", "count")
 
 
 class _Pairing(NamedTuple):
@@ -51,6 +52,8 @@ def join(given: Sequence[Table], options: ReadOptions) -> Tables:
             f"Several columns of {edges.name} hold node ids: {some([end.name for end in ends], 8)}. "
             "Name the two ends with --source and --target."
         )
+    if key and _header_is_an_edge(edges, ends, [key], options):
+        return join([_headless(table) if table is edges else table for table in tables], options)
     rest = [table for table in tables if table not in (nodes, edges)]
     more_edges = [table for table in rest if table.named and all(table.find(end.name) for end in ends)]
     more_nodes = [table for table in rest if key and table not in more_edges and _key_like(table, key, edges, ends)]
@@ -98,7 +101,23 @@ def _alone(table: Table, options: ReadOptions) -> Tables:
         key = table.column(options.id) if options.id else next(_keys(table, options), first)
         note = f"{table.name} is read as a node table, and there are no edges. Add an edge table."
         return Tables(table, key.name, None, ("", ""), False, [note])
-    return Tables(None, None, table, (ends[0].name, ends[1].name), _stated_direction(table), [])
+    if _header_is_an_edge(table, ends, ends, options):
+        return _alone(_headless(table), options)
+    guessed = table.named and options.header is None and not _named_ends(table, options)
+    note = f"{table.name}: {some([end.name for end in ends])} is taken as its header. Say otherwise with --no-header."
+    return Tables(None, None, table, (ends[0].name, ends[1].name), _stated_direction(table), [note] * guessed)
+
+
+def _header_is_an_edge(edges: Table, ends: Sequence[Column], ids: Sequence[Column], options: ReadOptions) -> bool:
+    """A first row of two words looks like a header, until those words turn out to be nodes."""
+    guessed = edges.named and options.header is None and not _named_ends(edges, options)
+    return guessed and any(column.values.index(end.name).as_py() >= 0 for end in ends for column in ids)
+
+
+def _headless(table: Table) -> Table:
+    cells = [pa.concat_arrays([pa.array([one.name]), one.values.take(one.codes)]) for one in table.columns]
+    lines = np.append(table.lines[:1] - 1, table.lines)
+    return from_arrays(table.name, [""] * len(cells), cells, lines, unit=table.unit, named=False, notes=table.notes)
 
 
 def _keys(table: Table, options: ReadOptions) -> Iterator[Column]:
@@ -134,8 +153,9 @@ def _pairings(nodes: Table, edges: Table, options: ReadOptions) -> Iterator[_Pai
         shares = {column: _share(column, ids) for column in named or edges.columns[:_COLUMNS_TRIED]}
         ends = [column for column, share in shares.items() if share >= 0.5 or (named and not len(edges))]
         if len(ends) > 2:
-            # Weights and serial numbers can pass for ids. Without names, the ends come first by custom.
-            plausible = [end for end in ends if end.key not in ("weight", "id", "edgeid", "column1", "value", "count")]
+            # Counts and serial numbers can pass for ids. Without names, the ends come first by custom.
+            most = max(end.distinct for end in ends)
+            plausible = [end for end in ends if end.key not in _NO_ENDS and end.distinct > most / 5]
             ends = plausible if edges.named and len(plausible) >= 2 else ends[:2]
         if len(ends) >= 2 and (fit := min(shares[end] for end in ends)) >= (0 if key else 1):
             yield _Pairing(fit + hint - 0.01 * rank - 0.3 * (key is None), nodes, key, edges, ends)

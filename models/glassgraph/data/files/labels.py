@@ -50,7 +50,9 @@ def guess_label(values: Values, free: Sequence[Column]) -> tuple[Column | None, 
         return free[-1], []
     few = [column for column in free if groups(column) and column.distinct <= 20]
     texts = [column for column in few if column.matches("[a-z]").any()]
-    return (few[0], []) if len(few) == 1 else (None, texts + [column for column in few if column not in texts])
+    # A count, such as of rooms, also has few values, so that alone does not make a label.
+    clear = len(few) == 1 and (bool(texts) or few[0].distinct == 2)
+    return (few[0], []) if clear else (None, texts + [column for column in few if column not in texts])
 
 
 def _is_serial(values: Values, column: Column) -> bool:
