@@ -118,6 +118,16 @@ def test_a_download_lands_in_the_cache_only_if_it_is_whole(shared, monkeypatch, 
     assert catalogue.missing("cora") is None
 
 
+def test_a_graph_set_is_downloaded_through_pyg(shared, monkeypatch, tmp_path):
+    shutil.copytree(shared / "data/TUDataset/MUTAG/raw", tmp_path / "packed/MUTAG", copy_function=shutil.copyfile)
+    (tmp_path / "packed/MUTAG").chmod(0o755)
+    shutil.make_archive(tmp_path / "MUTAG", "zip", tmp_path / "packed")
+    monkeypatch.setattr("torch_geometric.datasets.TUDataset.url", str(tmp_path))
+    monkeypatch.setenv("GLASSGRAPH_CACHE", str(tmp_path / "cache"))
+    assert len(load_graph("mutag").graph_ids) == 188
+    assert catalogue.missing("mutag") is None
+
+
 def test_an_unknown_name_lists_the_known_ones():
     with pytest.raises(NotFoundError, match="ba-shapes"):
         load_graph("kora")

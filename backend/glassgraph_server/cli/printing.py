@@ -59,7 +59,10 @@ def trained(info: ModelInfo, folder: Path) -> None:
 
 def explanation(info: ModelInfo, shown: Explanation, scores: Fidelity, path: BudgetPath) -> None:
     _say(f"{_heading(info, shown.budget)}\n\n{info.data.unit.title()} {shown.name or shown.node}: {shown.summary}")
-    _say(f"From budget {path.holds_from:g} up, the rationale alone gives the full prediction: {path.full_label}.")
+    about = "" if info.data.classes else "about "
+    _say(
+        f"From budget {path.holds_from:g} up, the rationale alone gives {about}the full prediction: {path.full_label}."
+    )
     if shown.explains:
         rows = [(f.name, figure(f.value), figure(f.filtered_value), signed(f.contribution)) for f in shown.features]
         ends = {"intercept": shown.intercept, "other features": shown.remainder, "total": shown.explains.value}
