@@ -6,6 +6,7 @@ All state is in the job's folder: `record.json` from the service, and `state.jso
 import shutil
 import subprocess
 import sys
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -44,13 +45,14 @@ class Order(BaseModel):
 @final
 class JobQueue:
     def __init__(self, home: Path | None, device: str) -> None:
-        self.home, self.device, self.shelf = home, device, Shelf(home, "job", JobRecord)
+        self.device, self.shelf = device, Shelf(home, "job", JobRecord)
         self._starting = Lock()
 
-    def start(self, request: JobRequest, paths: list[Path]) -> Job:
+    def start(self, request: JobRequest, paths: list[Path], served: Collection[str]) -> Job:
+        """`served` holds the names of the models that exist."""
         with self._starting, self.shelf.adding() as folder:
             active, out = [job for job in self.listed() if job.active], folder.parents[1] / request.name
-            if out.exists() or any(job.request.name == request.name for job in active):
+            if request.name in served or out.exists() or any(job.request.name == request.name for job in active):
                 raise ConflictError(f"The name {request.name!r} is taken. Choose another, or delete that model first.")
             if len(active) >= MOST_ACTIVE:
                 raise ConflictError(f"{MOST_ACTIVE} jobs are waiting already, which is the limit. Wait, or cancel one.")

@@ -2,7 +2,6 @@
 
 from fastapi import APIRouter
 
-from glassgraph.errors import ConflictError
 from glassgraph.methods import METHODS, find_method
 from glassgraph.schema import Job, JobRequest, Jobs, MethodInfo, Methods
 from glassgraph_server.routes.arguments import Queue, Store, Uploaded
@@ -23,9 +22,7 @@ def list_methods() -> Methods:
 def start_job(queue: Queue, uploads: Uploaded, store: Store, body: JobRequest) -> Job:
     """Train in a separate process. When the job is `done`, the model is served under its name."""
     find_method(body.method).check_names(body.settings)
-    if body.name in store.found():
-        raise ConflictError(f"The name {body.name!r} is taken. Choose another, or delete that model first.")
-    return queue.start(body, uploads.paths(body.upload))
+    return queue.start(body, uploads.paths(body.upload), store.found())
 
 
 @router.get("/jobs")

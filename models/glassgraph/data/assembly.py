@@ -106,8 +106,8 @@ def _edges(
         raise InputError(f"edge_index names nodes outside 0 to {nodes - 1}.")
     if truth is not None and truth.shape != edge_index.shape[1:]:
         raise InputError("The ground truth must have one value for each edge.")
-    # An edge is one number, with its target in the high half. NumPy sorts these several times faster than torch.
     require_within("edges", edge_index.shape[1], "The graph")
+    # An edge is one number, with its target in the high half. NumPy sorts these several times faster than torch.
     source, target = (edge_index if edge_index.numel() else edge_index.long()).numpy()
     listed = np.left_shift(target, 32, dtype=np.int64)
     listed |= source

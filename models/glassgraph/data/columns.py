@@ -2,6 +2,9 @@
 
 from torch import Tensor
 
+MOST_NUMERIC_CLASSES = 50
+"""A label with more whole numbers than this is a quantity."""
+
 
 def absent_at_zero(x: Tensor) -> Tensor:
     """[D] bool: the columns of `x` [N, D] that are flags or rare counts. Their 0 means absence, so it is kept."""

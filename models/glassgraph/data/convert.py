@@ -6,11 +6,10 @@ import torch
 from torch import Tensor
 
 from glassgraph.data.assembly import assemble
+from glassgraph.data.columns import MOST_NUMERIC_CLASSES
 from glassgraph.data.graph import Graph
 from glassgraph.data.splits import NONE, TEST, TRAIN, VAL
 from glassgraph.errors import InputError
-
-_MOST_NUMERIC_CLASSES = 50
 
 
 def from_pyg(data: Any, name: str = "graph", fold: int = 0, **overrides: Any) -> Graph:
@@ -51,6 +50,6 @@ def _classes_or_target(y: Tensor) -> Tensor:
     if not y.is_floating_point():
         return y
     known = y[y.isfinite()]
-    if (known == known.round()).all() and (known >= -1).all() and len(known.unique()) <= _MOST_NUMERIC_CLASSES:
+    if (known == known.round()).all() and (known >= -1).all() and len(known.unique()) <= MOST_NUMERIC_CLASSES:
         return y.nan_to_num(-1, -1, -1).long()
     return y

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from glassgraph.data.assembly import some
 from glassgraph.data.files import names
-from glassgraph.data.files.labels import Labels
+from glassgraph.data.files.labels import Labels, one_to_one
 from glassgraph.data.files.limits import require_within
 from glassgraph.data.files.table import Column, Flags, distinct_names
 from glassgraph.data.files.values import Numbers, Values
@@ -107,7 +107,7 @@ class Encoding:
 
     def _copies_label(self, column: Column, numbers: Numbers | None) -> bool:
         rows = self.judged & ~(column.blank if numbers is None else np.isnan(numbers))[column.codes]
-        y, codes = self.y[rows], column.codes[rows].astype(np.int64)
+        y, codes = self.y[rows], column.codes[rows]
         if len(y) < max(4, self.judged.sum() / 2) or y.min() == y.max():
             return False
         if not self.labels.classes:
@@ -115,7 +115,7 @@ class Encoding:
             return x is not None and bool(np.ptp(x) > 0 and abs(np.corrcoef(x, y)[0, 1]) > 0.99999)
         if column.distinct > 2 * len(self.labels.classes):
             return False
-        return len(np.unique(codes * len(self.labels.classes) + y)) == len(np.unique(codes)) == len(np.unique(y))
+        return one_to_one(codes, y)
 
     def _fit(self, column: Column) -> Encoder:
         kind, numbers = self._kind(column)

@@ -56,7 +56,7 @@ def join(given: Sequence[Table], options: ReadOptions) -> Tables:
         return join([_headless(table) if table is edges else table for table in tables], options)
     rest = [table for table in tables if table not in (nodes, edges)]
     more_edges = [table for table in rest if table.named and all(table.find(end.name) for end in ends)]
-    more_nodes = [table for table in rest if key and table not in more_edges and _key_like(table, key, edges, ends)]
+    more_nodes = [table for table in rest if key and table not in more_edges and _key_like(table, key, ends)]
     unused = [table.name for table in rest if table not in more_edges + more_nodes]
     notes = [f"These tables are not used: {some(unused)}."] if unused else []
     if key and more_nodes:
@@ -103,15 +103,20 @@ def _alone(table: Table, options: ReadOptions) -> Tables:
         return Tables(table, key.name, None, ("", ""), False, [note])
     if _header_is_an_edge(table, ends, ends, options):
         return _alone(_headless(table), options)
-    guessed = table.named and options.header is None and not _named_ends(table, options)
+    guessed = _header_is_guessed(table, options)
     note = f"{table.name}: {some([end.name for end in ends])} is taken as its header. Say otherwise with --no-header."
     return Tables(None, None, table, (ends[0].name, ends[1].name), _stated_direction(table), [note] * guessed)
 
 
+def _header_is_guessed(edges: Table, options: ReadOptions) -> bool:
+    return edges.named and options.header is None and not _named_ends(edges, options)
+
+
 def _header_is_an_edge(edges: Table, ends: Sequence[Column], ids: Sequence[Column], options: ReadOptions) -> bool:
     """A first row of two words looks like a header, until those words turn out to be nodes."""
-    guessed = edges.named and options.header is None and not _named_ends(edges, options)
-    return guessed and any(column.values.index(end.name).as_py() >= 0 for end in ends for column in ids)
+    return _header_is_guessed(edges, options) and any(
+        column.values.index(end.name).as_py() >= 0 for end in ends for column in ids
+    )
 
 
 def _headless(table: Table) -> Table:
@@ -165,11 +170,11 @@ def _key_of_extra(table: Table, key: Column) -> Column:
     return table.find(key.name) or table.columns[0]
 
 
-def _key_like(table: Table, key: Column, edges: Table, ends: Sequence[Column]) -> bool:
+def _key_like(table: Table, key: Column, ends: Sequence[Column]) -> bool:
     """Whether a further table describes nodes: more columns for the same ones, or others that the edges name."""
     own = _key_of_extra(table, key)
     known = pa.concat_arrays([key.values, *(end.values for end in ends)])
-    return table is not edges and own.distinct == len(table) > 0 and _share(own, known) >= 0.5
+    return own.distinct == len(table) > 0 and _share(own, known) >= 0.5
 
 
 def _stacked(tables: Sequence[Table]) -> Table:

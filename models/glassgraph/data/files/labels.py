@@ -8,16 +8,16 @@ import torch
 from torch import Tensor
 
 from glassgraph.data.assembly import some
+from glassgraph.data.columns import MOST_NUMERIC_CLASSES
 from glassgraph.data.files import names
-from glassgraph.data.files.table import Column, text_of
+from glassgraph.data.files.table import Codes, Column, text_of
 from glassgraph.data.files.values import NO_VALUE, Values, booleans
 from glassgraph.data.splits import NONE, TEST, TRAIN, VAL
 from glassgraph.errors import InputError
 
 MOST_CLASSES = 1000
-_MOST_NUMERIC_CLASSES = 50
 _PARTS = {TRAIN: "^train(ing)?$", VAL: "^(val|valid|validation|dev)$", TEST: "^test(ing)?$"}
-_NO_PART = "^(|none|na|nan|null|unlabell?ed|unused|other|-)$"
+_ANY_PART = "|".join([*_PARTS.values(), "^(|none|na|nan|null|unlabell?ed|unused|other|-)$"])
 
 
 class Labels(NamedTuple):
@@ -42,7 +42,9 @@ def guess_label(values: Values, free: Sequence[Column]) -> tuple[Column | None, 
             if groups(c) or (tier == 0 and values.parsed(c)[0] == "number" and not _is_serial(values, c))
         ]
         different = [
-            column for k, column in enumerate(fitting) if not any(_alike(column, other) for other in fitting[:k])
+            column
+            for k, column in enumerate(fitting)
+            if not any(one_to_one(column.codes, other.codes) for other in fitting[:k])
         ]
         if different:
             return (different[0], []) if len(different) == 1 else (None, different)
@@ -60,12 +62,10 @@ def _is_serial(values: Values, column: Column) -> bool:
     return numbers is not None and column.distinct == len(column.codes) and np.ptp(numbers) + 1 == len(numbers)
 
 
-def _alike(one: Column, other: Column) -> bool:
-    return (
-        len(np.unique(one.codes.astype(np.int64) * len(other.values) + other.codes))
-        == len(one.values)
-        == len(other.values)
-    )
+def one_to_one(one: Codes, other: Codes) -> bool:
+    """Whether two columns of codes, none of them negative, divide the rows into the same groups."""
+    pairs = one.astype(np.int64) << 32 | other
+    return len(np.unique(pairs)) == len(np.unique(one)) == len(np.unique(other))
 
 
 def read_labels(values: Values, column: Column) -> Labels:
@@ -75,7 +75,7 @@ def read_labels(values: Values, column: Column) -> Labels:
         values.notes.append(f"A label such as {values.first(column, absent & ~column.blank)} is read as no label.")
     if kind == "number" and numbers is not None:
         known = np.unique(numbers[np.isfinite(numbers)])
-        whole, most = (known == known.round()).all(), min(_MOST_NUMERIC_CLASSES, max(20, column.filled // 5))
+        whole, most = (known == known.round()).all(), min(MOST_NUMERIC_CLASSES, max(20, column.filled // 5))
         if task == "regression" or (task is None and len(known) > 2 and not (whole and len(known) <= most)):
             return Labels(torch.from_numpy(numbers[column.codes]), [])
         classes = [text_of(number) for number in known.tolist()]
@@ -107,7 +107,7 @@ def _note_odd_classes(values: Values, column: Column, classes: list[str]) -> Non
 def guess_split(free: Sequence[Column]) -> list[Column]:
     """One column that names each row's part, or PyG's masks."""
     for column in free:
-        is_parts = column.matches("|".join([*_PARTS.values(), _NO_PART])).all() and column.matches(_PARTS[TRAIN]).any()
+        is_parts = column.matches(_ANY_PART).all() and column.matches(_PARTS[TRAIN]).any()
         if is_parts or (column.key == "split" and column.filled):
             return [column]
     masks = [column for column in free if column.key in ("trainmask", "valmask", "testmask")]
@@ -121,7 +121,7 @@ def read_split(values: Values, columns: Sequence[Column]) -> Tensor:
             part = {"train": TRAIN, "val": VAL}.get(column.key.removesuffix("mask"), TEST)
             split[(booleans(column) == 1)[column.codes]] = part
             continue
-        if (unknown := ~column.matches("|".join([*_PARTS.values(), _NO_PART]))).any():
+        if (unknown := ~column.matches(_ANY_PART)).any():
             raise InputError(
                 f"The split column {column.name!r} holds {values.first(column, unknown)}. Use train, val or test; "
                 "or, if it is no split, say so with --split ''."
