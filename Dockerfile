@@ -6,7 +6,7 @@ COPY models models
 COPY backend backend
 COPY frontend frontend
 COPY checkpoints checkpoints
-RUN pip install --no-cache-dir -c constraints.txt . \
+RUN pip install --no-cache-dir -c constraints.txt '.[rdkit]' \
     && useradd --create-home glassgraph \
     && install -d -o glassgraph /cache /data
 

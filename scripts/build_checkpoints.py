@@ -12,6 +12,9 @@ SHIPPED = [
     ("cora", "mapselect-g"),
     ("cora", "mapselect-l"),
     *((data, "gnamrff") for data in ("planted-shapes", "cora", "pubmed", "mutagenicity")),
+    ("transfers", "mapselect-l"),
+    ("transfers", "gnamrff"),
+    ("planted-molecules", "gnamrff"),
 ]
 # The first example of each opens the page, so it gets a title that a newcomer understands.
 FIRST_TITLES = {"ba-shapes-mapselect-g": "A house, lit up", "ba-shapes-mapselect-l": "The paper's figure 9"}

@@ -43,6 +43,7 @@ class Manifest(Result):
     data: DataInfo
     budget: BudgetRange
     scores: Performance
+    threshold: float | None = Field(None, ge=0, le=1)
     examples: list[Example]
     parameters: int
     versions: dict[str, str]

@@ -1,8 +1,13 @@
 """Errors whose message is written for the user: it names the cause and the remedy."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+M = TypeVar("M", bound=BaseModel)
 
 
 class GlassgraphError(Exception):
@@ -35,9 +40,9 @@ def choices(wanted: str, known: Collection[str]) -> str:
         return "There are none."
     if len(known) <= 20:
         return f"Choose from: {', '.join(known)}."
-    names = list(known)
     # Matching is quadratic in the name's length and linear in the list's, so both are bounded.
-    near = get_close_matches(wanted[:80], names[:5000])
+    names = list(islice(known, 5000))
+    near = get_close_matches(wanted[:80], names)
     lead = "Similar" if near else "Examples"
     return f"{lead}: {', '.join(map(repr, near or names[:3]))}."
 
@@ -51,3 +56,14 @@ def described(problems: Sequence[Mapping[str, Any]]) -> str:
         return f"{place}: {message}" if place else message
 
     return "; ".join(map(one, problems[:3])) + "."
+
+
+def validated(kind: type[M], records: Iterable[Any]) -> list[M]:
+    """Each record as that type, whether it is one already or a mapping of its fields."""
+    checked: list[M] = []
+    for record in records:
+        try:
+            checked.append(kind.model_validate(record))
+        except ValidationError as error:
+            raise InputError(f"{kind.__name__} {len(checked) + 1} is wrong: {described(error.errors())}") from None
+    return checked

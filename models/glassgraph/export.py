@@ -30,7 +30,7 @@ def write_predictions(model: Model, path: Path, budget: float | None = None) -> 
     if path.suffix.lower() != ".csv":
         raise InputError(f"Predictions are written as CSV, so the file's name must end in .csv, unlike {path.name!r}.")
     table = model.predict(budget)
-    _write(path, lambda partial: _write_csv(table, partial))
+    write_table(table, path)
     return len(table)
 
 
@@ -42,10 +42,10 @@ def write_retained(model: Model, path: Path, budget: float | None = None) -> int
     if suffix == ".csv":
         page = model.mask(budget, retained_only=True)
         table = pd.DataFrame({"source": page.source, "target": page.target, "mask": page.mask})
-        _write(path, lambda partial: _write_csv(table, partial))
+        write_table(table, path)
         return len(table)
     graph = retained_graph(model, budget)
-    _write(path, lambda partial: _GRAPH_WRITERS[suffix](graph, partial))
+    write_atomically(path, lambda partial: _GRAPH_WRITERS[suffix](graph, partial))
     return int(graph.number_of_edges())
 
 
@@ -60,12 +60,17 @@ def retained_graph(model: Model, budget: float | None = None) -> Any:
     return graph
 
 
-def _write_csv(table: pd.DataFrame, path: Path) -> None:
-    texts = {name: table[name].map(spreadsheet_text) for name in table.select_dtypes(exclude="number")}
-    table.assign(**{str(name): column for name, column in texts.items()}).to_csv(path, index=False)
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    write_atomically(path, lambda partial: partial.write_text(as_csv(table), encoding="utf-8", newline=""))
 
 
-def _write(path: Path, writer: Callable[[Path], None]) -> None:
+def as_csv(table: pd.DataFrame) -> str:
+    """Text that a spreadsheet would run stays text."""
+    texts = table.select_dtypes(exclude="number").map(lambda c: spreadsheet_text(c) if isinstance(c, str) else c)
+    return table.assign(**{str(name): texts[name] for name in texts}).to_csv(index=False)
+
+
+def write_atomically(path: Path, writer: Callable[[Path], object]) -> None:
     """Through a file beside it, so that a failure leaves an older file whole."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:

@@ -14,6 +14,7 @@ from glassgraph.devices import choose_device
 from glassgraph.errors import InputError
 from glassgraph.explainer.examples import pick_examples
 from glassgraph.methods import find_method
+from glassgraph.metrics.decision import Rule, best_threshold
 from glassgraph.metrics.performance import performance
 from glassgraph.model import Model
 from glassgraph.progress import Report, reporting
@@ -49,18 +50,25 @@ def train(
         chosen.fit(module, graph, report)
     name = f"{graph.name}-{method}"
     explainer = chosen.explainer(name, module, graph)
+    threshold, val = None, graph.rows("val")
+    logits = explainer.logits(explainer.budget.default)
+    if graph.positive is not None:
+        positive = graph.class_position(graph.positive)
+        threshold = best_threshold(Rule(positive).risk(logits[val]), graph.y[val] == positive)
+        explainer.rule = Rule(positive, threshold)
     manifest = Manifest(
         method=method,
         config=config.model_dump(mode="json"),
         seed=seed,
         data=data,
         budget=explainer.budget,
-        scores=performance(explainer.logits(explainer.budget.default), graph),
+        scores=performance(logits, graph, explainer.rule),
+        threshold=threshold,
         examples=pick_examples(explainer),
         parameters=sum(weight.numel() for weight in module.parameters()),
         versions={library: version(library) for library in ("glassgraph", "torch", "torch-geometric", "numpy")},
     )
-    return Model(name, manifest, module, graph)
+    return Model(name, manifest, module, graph, explainer)
 
 
 def load(source: str | os.PathLike[str], *, device: str | torch.device = "auto", download: bool = True) -> Model:

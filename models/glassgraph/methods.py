@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from torch import nn
 
-from glassgraph import gnamrff, mapselect
+from glassgraph import baselines, gnamrff, mapselect
 from glassgraph.data import Graph
 from glassgraph.errors import InputError, NotFoundError, choices, described
 from glassgraph.explainer import Explainer
@@ -25,6 +25,7 @@ class Method:
         defaults: the settings that suit a graph, given those that the user chose.
         fixed: the settings that this name stands for, which the user cannot change.
         limits: sentences on what the explanations do not show.
+        baseline: whether it is there for comparison.
     """
 
     title: str
@@ -38,6 +39,7 @@ class Method:
     fit: Callable[[Any, Graph, Report], None]
     explainer: Callable[[str, Any, Graph], Explainer]
     limits: Callable[[Any, DataInfo], list[str]]
+    baseline: bool = False
 
     def check_names(self, given: Mapping[str, Any]) -> None:
         known = [name for name in self.config.model_fields if name not in self.fixed]
@@ -53,7 +55,9 @@ class Method:
         if not len(graph.rows("train")):
             raise InputError(f"None of the labelled rows of {graph.name} is in the training part of its split.")
         if graph.task not in self.tasks:
-            able = ", ".join(name for name, other in METHODS.items() if graph.task in other.tasks)
+            able = ", ".join(
+                name for name, other in METHODS.items() if graph.task in other.tasks and not other.baseline
+            )
             raise InputError(f"{graph.name} is a {graph.task} task, which {self.title} cannot do. Use {able}.")
         if len(graph.classes) == 1:
             raise InputError(f"Every label of {graph.name} is {graph.classes[0]!r}. At least two classes are needed.")
@@ -82,6 +86,23 @@ def _mapselect(title: str, question: str, scope: mapselect.Scope) -> Method:
     )
 
 
+def _baseline(kind: baselines.Kind, title: str, question: str) -> Method:
+    return Method(
+        title=title,
+        question=question,
+        capabilities=("edges", "attention"),
+        tasks=("node-classification",),
+        config=baselines.BaselineConfig,
+        defaults=partial(baselines.defaults, kind),
+        fixed=baselines.foreign_settings(kind),
+        module=baselines.Baseline,
+        fit=baselines.fit,
+        explainer=mapselect.MapSelectExplainer,
+        limits=baselines.limits,
+        baseline=True,
+    )
+
+
 METHODS = {
     "mapselect-l": _mapselect("MapSelect-L", "Which links mattered to each node?", "local"),
     "mapselect-g": _mapselect("MapSelect-G", "Which links mattered in the whole graph?", "global"),
@@ -89,7 +110,7 @@ METHODS = {
         title="G-NAMRFF",
         question="Which columns mattered, and how?",
         capabilities=("shape-functions",),
-        tasks=("node-classification", "node-regression", "graph-classification"),
+        tasks=("node-classification", "node-regression", "graph-classification", "graph-regression"),
         config=gnamrff.GNAMRFFConfig,
         defaults=gnamrff.defaults,
         fixed=(),
@@ -98,6 +119,12 @@ METHODS = {
         explainer=gnamrff.GNAMRFFExplainer,
         limits=gnamrff.limits,
     ),
+    "gat": _baseline("gat", "GAT", "Where does dense attention go?"),
+    "top-k": _baseline("top-k", "Top-k", "Which links get the most attention?"),
+    "entmax": _baseline("entmax", "Entmax", "Which links get any attention?"),
+    "neuralsparse": _baseline("neuralsparse", "NeuralSparse", "Which neighbours did it learn to sample?"),
+    "sgat": _baseline("sgat", "SGAT", "Which links are worth a penalty?"),
+    "dropedge": _baseline("dropedge", "DropEdge", "How well do random links do?"),
 }
 
 

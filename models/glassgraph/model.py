@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, final
@@ -12,13 +12,18 @@ from torch import nn
 
 from glassgraph import checkpoint, schema
 from glassgraph.checkpoint import Checkpoint, Manifest
-from glassgraph.data import Graph, layout
-from glassgraph.errors import InputError, NotFoundError, choices
-from glassgraph.explainer import AdditiveExplainer, EdgeExplainer, Request, curves, evaluation, tables
+from glassgraph.data import Graph, chemistry, edits, layout
+from glassgraph.data.edge_columns import without_edge_columns
+from glassgraph.data.loading import load_like
+from glassgraph.errors import InputError, NotFoundError, choices, validated
+from glassgraph.explainer import AdditiveExplainer, EdgeExplainer, Explainer, Request, curves, evaluation, tables
 from glassgraph.explainer.budgets import checked_budget
 from glassgraph.explainer.listing import Listing, feature_page
+from glassgraph.explainer.reasons import is_readable
 from glassgraph.methods import METHODS
+from glassgraph.metrics.decision import Rule
 from glassgraph.progress import Report, reporting
+from glassgraph.schema import SMILES_ID
 
 SAMPLE = 300
 Id = str | int
@@ -34,10 +39,19 @@ class Model:
         module: the `nn.Module`. Answers come from a frozen copy that is taken when the Model is made.
     """
 
-    def __init__(self, name: str, manifest: Manifest, module: nn.Module, graph: Graph) -> None:
+    def __init__(
+        self, name: str, manifest: Manifest, module: nn.Module, graph: Graph, explainer: Explainer | None = None
+    ) -> None:
         self.name, self.manifest, self.module, self.graph = name, manifest, module, graph
         self.device = next(module.parameters()).device
-        self.explainer = METHODS[manifest.method].explainer(name, module, graph)
+        self.explainer = explainer or METHODS[manifest.method].explainer(name, module, graph)
+        if manifest.data.positive is not None and manifest.threshold is not None:
+            self.explainer.rule = Rule(graph.class_position(manifest.data.positive), manifest.threshold)
+        if not graph.classes and len(training := graph.y[graph.rows("train")]):
+            self.explainer.target_spread = float(training.std(correction=0))
+        self._molecule = lru_cache(16)(
+            lambda text: self.on(chemistry.molecules_like(graph, [text], [SMILES_ID + text]))
+        )
         # Each of these passes over the whole graph, and a slider asks for the same budgets again and again.
         self._curve = lru_cache(64)(partial(curves.budget_curve, self.explainer))
         self._evaluation = lru_cache(64)(partial(evaluation.evaluate, self.explainer, manifest.config["recipe"]))
@@ -60,17 +74,53 @@ class Model:
         limit: int | None = None,
         label: str | None = None,
         versus: str | None = None,
+        reasons: bool | None = None,
+        sources: bool = True,
     ) -> schema.Explanation:
         """A node's prediction and rationale. In a graph task the id is a graph's, and may be given as `graph`.
+
+        A model of molecules also takes `"smiles:CCO"` wherever it takes an id.
 
         Args:
             include_dropped: also list the other nodes within two steps, and every edge among the listed nodes.
             limit: the most nodes to list; `omitted` counts the rest.
             label: for an additive model, the class to explain if not the predicted one.
             versus: for an additive model, explain that class rather than this one.
+            reasons: give `reasons` and `beats_random`. Left out, they are given if the graph has readable columns.
+            sources: for an additive model, trace the nodes that supplied the contributions.
         """
-        request = self._request(self._item(node, graph), budget, limit, label, versus)
-        return self.explainer.explain(request._replace(include_dropped=include_dropped))
+        model, item = self._item(node, graph)
+        reasons = is_readable(self.graph) if reasons is None else reasons
+        request = self._request(item, budget, limit, label, versus)
+        shown = model.explainer.explain(
+            request._replace(include_dropped=include_dropped, reasons=reasons, sources=sources)
+        )
+        if model.graph.smiles:
+            shown.structure = chemistry.structure(model.graph, item)
+        return shown
+
+    def explain_new(
+        self,
+        nodes: Iterable[schema.NewNode | Mapping[str, Any]],
+        edges: Iterable[schema.NewEdge | Mapping[str, Any]] = (),
+        budget: float | None = None,
+        **options: Any,
+    ) -> schema.NewExplanations:
+        """Explain nodes that the graph lacks, as they would be explained if it had them. Nothing is stored."""
+        new, notes = validated(schema.NewNode, nodes), list[str]()
+        merged = edits.with_edges(edits.with_nodes(self.graph, new, notes), validated(schema.NewEdge, edges), notes)
+        explanations = self.on(merged).explain_many([node.id for node in new], budget, **options)
+        return schema.NewExplanations(explanations=explanations, warnings=notes)
+
+    def explain_molecules(
+        self, smiles: Sequence[str], budget: float | None = None, **options: Any
+    ) -> list[schema.Explanation]:
+        """Explain molecules that are given as SMILES. One that cannot be read is refused, and named by its row."""
+        texts = [text.strip() for text in ([smiles] if isinstance(smiles, str) else smiles)]
+        if not texts:
+            return []
+        model = self.on(chemistry.molecules_like(self.graph, texts, [str(row + 1) for row in range(len(texts))]))
+        return model.explain_many(model.graph.graph_ids, budget, **options)
 
     def explain_many(
         self, nodes: Iterable[Id], budget: float | None = None, **options: Any
@@ -82,13 +132,15 @@ class Model:
         self, node: Id | None = None, budget: float | None = None, *, graph: Id | None = None
     ) -> schema.Fidelity:
         """A node's scores, each beside a random rationale's."""
-        scores = self.explainer.fidelity(self._item(node, graph), self._budget(budget))
+        model, item = self._item(node, graph)
+        scores = model.explainer.fidelity(item, self._budget(budget))
         scores.warnings += self.manifest.scores.warnings
         return scores
 
     def budget_path(self, node: Id | None = None, *, graph: Id | None = None) -> schema.BudgetPath:
         """A node's prediction at every budget, and the smallest from which the full prediction holds."""
-        return curves.budget_path(self.explainer, self._item(node, graph))
+        model, item = self._item(node, graph)
+        return curves.budget_path(model.explainer, item)
 
     def curve(self, budgets: Sequence[float] | None = None) -> schema.BudgetCurve:
         """Test accuracy from the rationales alone, at these budgets or at every stop of the budget range."""
@@ -109,7 +161,7 @@ class Model:
         if not classes:
             return pd.DataFrame({"id": self.graph.item_ids, "prediction": logits[:, 0].numpy().copy()})
         table = pd.DataFrame(logits.double().softmax(1).numpy(), columns=[f"p_{name}" for name in classes])
-        table.insert(0, "prediction", [classes[code] for code in logits.argmax(1).tolist()])
+        table.insert(0, "prediction", [classes[code] for code in self.explainer.rule.labels(logits).tolist()])
         table.insert(0, "id", self.graph.item_ids)
         return table
 
@@ -161,19 +213,29 @@ class Model:
         versus: str | None = None,
     ) -> schema.Sources:
         """The nodes that supplied one feature's contribution, or else the rationale's. The rest is as in `explain`."""
-        request = self._request(self._item(node, graph), budget, limit, label, versus)
-        return self._additive().sources(request, None if feature is None else self._feature(feature))
+        model, item = self._item(node, graph)
+        request = self._request(item, budget, limit, label, versus)
+        traced = model._additive().sources(request, None if feature is None else self._feature(feature))
+        traced.structure = chemistry.structure(model.graph, item)
+        return traced
 
     def filter(self) -> schema.FilterInfo:
         """An additive model's taps, their frequency response, and influence by distance."""
         return self._additive().filter.model_copy(deep=True)
 
-    def on(self, graph: Graph) -> "Model":
-        """The same weights on another graph with the same features, classes and direction."""
+    def on(self, graph: Any, *more: Any) -> "Model":
+        """The same weights on another Graph, or on a newer snapshot: files or DataFrames, read as the first were."""
+        graph = load_like(self.graph, graph, *more)
+        graph = graph if self.graph.edge_columns or not graph.edge_columns else without_edge_columns(graph)
         for part in ("features", "classes", "directed", "task"):
             if getattr(graph, part) != getattr(self.graph, part):
-                raise InputError(f"{graph.name} differs in {part!r} from the graph that the model was trained on.")
-        return Model(self.name, self.manifest, self.module, graph)
+                raise InputError(
+                    f"{graph.name} differs in {part!r} from the graph that the model was trained on. "
+                    "Give its files or DataFrames, so that they are read as that graph's were."
+                )
+        moved = Model(self.name, self.manifest, self.module, graph)
+        moved.explainer.target_spread = self.explainer.target_spread
+        return moved
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a checkpoint. One that is already there is replaced atomically."""
@@ -185,11 +247,15 @@ class Model:
     def _budget(self, budget: float | None) -> float:
         return checked_budget(self.explainer.budget, budget)
 
-    def _item(self, node: Id | None, graph: Id | None) -> int:
+    def _item(self, node: Id | None, graph: Id | None) -> "tuple[Model, int]":
+        """With the model that holds it, which for a SMILES is one on that molecule alone."""
         unit = self.graph.unit
         if (node is None) == (graph is None) or (graph is not None and unit == "node"):
             raise InputError(f"{self.name} explains {unit}s: give one id, as `{unit}`.")
-        return self.graph.position(str(graph if node is None else node))
+        name = str(graph if node is None else node)
+        if unit == "graph" and name.startswith(SMILES_ID) and name not in self.graph.positions:
+            return self._molecule(name.removeprefix(SMILES_ID).strip()), 0
+        return self, self.graph.position(name)
 
     def _request(self, item: int, budget: float | None, limit: int | None, *classes: str | None) -> Request:
         if limit is not None and limit < 1:
@@ -236,6 +302,9 @@ def _window(offset: int, limit: int | None) -> slice:
 def model_info(name: str, stored: Checkpoint, device: str) -> schema.ModelInfo:
     """All that can be said of a checkpoint without its graph."""
     manifest, method = stored.manifest, METHODS[stored.manifest.method]
+    if stored.graph and not manifest.data.chemistry:
+        data = manifest.data.model_copy(update={"chemistry": chemistry.chemistry_of(stored.graph)})
+        manifest = manifest.model_copy(update={"data": data})
     return schema.ModelInfo(
         name=name,
         status="ready",

@@ -15,13 +15,13 @@ def silent(stage: str, done: int, total: int) -> None:
 
 
 @contextmanager
-def reporting(progress: bool | Report | None) -> Iterator[Report]:
+def reporting(progress: bool | Report | None, otherwise: Report = silent) -> Iterator[Report]:
     """A callback as given; for True, a bar per stage on standard error; for None, bars in a terminal only."""
     console = Console(stderr=True)
     if callable(progress):
         yield progress
     elif progress is False or (progress is None and not console.is_terminal):
-        yield silent
+        yield otherwise
     else:
         columns = TextColumn("{task.description:<22}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
         with Progress(*columns, console=console) as bars:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from glassgraph.errors import GlassgraphError
-from glassgraph_server.cli import answering, serving, training
+from glassgraph_server.cli import answering, serving, sweeping, training
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -20,6 +20,7 @@ for command in (
     answering.predict,
     answering.export,
     answering.evaluate,
+    sweeping.sweep,
 ):
     app.command()(command)
 

@@ -10,9 +10,10 @@ from torch import Tensor
 from glassgraph.data.files.limits import require_within
 from glassgraph.data.graph import Graph
 from glassgraph.data.splits import TRAIN, complete_split
-from glassgraph.errors import InputError
+from glassgraph.errors import InputError, choices
 
 _LOW_HALF = 2**32 - 1
+_RARE = 0.1
 
 
 def assemble(
@@ -32,6 +33,7 @@ def assemble(
     graph_ids: Sequence[str] = (),
     names: Sequence[str] = (),
     warnings: Sequence[str] = (),
+    positive: str | None = None,
 ) -> Graph:
     """Check and normalise a graph's parts; `Graph` gives their shapes. Every repair is named in its warnings.
 
@@ -41,7 +43,7 @@ def assemble(
     notes = list(warnings)
     if not ids:
         raise InputError(f"{name} has no nodes.")
-    _require_distinct(ids, "node id")
+    require_distinct(ids, "node id")
     edge_index, edge_truth, directed = _edges(edge_index, edge_truth, len(ids), directed, notes)
     if membership is not None:
         _require_separate(membership, len(graph_ids), edge_index)
@@ -54,8 +56,9 @@ def assemble(
     features = [f"feature {k}" for k in range(x.shape[1])] if features is None else features
     if len(features) != x.shape[1]:
         raise InputError(f"There are {len(features)} feature names for {x.shape[1]} columns.")
-    _require_distinct(features, "feature name")
+    require_distinct(features, "feature name")
     training = split == TRAIN
+    missing = (~x.isfinite()).nonzero().T
     x = _imputed(x.float(), training if membership is None else training[membership], features, notes)
     if classes:
         _note_thin_classes(y, training, classes, notes)
@@ -75,7 +78,19 @@ def assemble(
         graph_ids=tuple(graph_ids),
         names=tuple(names),
         warnings=tuple(notes),
+        missing=missing if missing.numel() else None,
+        positive=positive_class(y, classes, positive),
     )
+
+
+def positive_class(y: Tensor, classes: Sequence[str], named: str | None) -> str | None:
+    """The one that is named, or else the rarer of two if it is rare. An empty name means none."""
+    if named and named not in classes:
+        raise InputError(f"There is no class {named[:200]!r} to take as the positive one. {choices(named, classes)}")
+    if named is not None or len(classes) != 2:
+        return named or None
+    counts = y[y >= 0].bincount(minlength=2)
+    return classes[int(counts.argmin())] if 0 < counts.min() < _RARE * counts.sum() else None
 
 
 def some(names: Sequence[str], most: int = 5) -> str:
@@ -84,7 +99,7 @@ def some(names: Sequence[str], most: int = 5) -> str:
     return ", ".join(map(repr, names[:most])) + rest
 
 
-def _require_distinct(names: Sequence[str], kind: str) -> None:
+def require_distinct(names: Sequence[str], kind: str) -> None:
     if len(set(names)) < len(names):
         repeated = [name for name, count in Counter(names).items() if count > 1]
         raise InputError(f"Each {kind} must be different, but these repeat: {some(repeated)}.")
@@ -163,7 +178,7 @@ def _labels(y: Tensor | None, classes: Sequence[str] | None, items: int) -> tupl
     if classes is None:
         values = y[y >= 0].unique()
         return torch.searchsorted(values, y).where(y >= 0, -1), [str(value) for value in values.tolist()]
-    _require_distinct(classes, "class name")
+    require_distinct(classes, "class name")
     if int(y.max()) >= len(classes):
         raise InputError(f"A label is {int(y.max())}, but there are only {len(classes)} class names.")
     return y, classes

@@ -10,8 +10,10 @@ from glassgraph.data.files.blobs import gather
 from glassgraph.data.files.tu import read_tu
 from glassgraph.data.graph import Graph
 from glassgraph.data.planted import planted_shapes
+from glassgraph.data.planted_molecules import planted_molecules
 from glassgraph.data.public import Files, geom_gcn, planetoid
 from glassgraph.data.splits import stratified_split
+from glassgraph.data.transfers import transfers
 from glassgraph.errors import DataMissingError, InputError, NotFoundError, choices
 
 
@@ -57,6 +59,8 @@ GENERATED: dict[str, Callable[[], Graph]] = {
     "ba-shapes": generators.ba_shapes,
     "karate": generators.karate,
     "planted-shapes": planted_shapes,
+    "transfers": transfers,
+    "planted-molecules": planted_molecules,
 }
 
 PUBLIC: dict[str, NodeSet | GraphSet] = {

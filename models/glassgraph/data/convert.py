@@ -40,7 +40,7 @@ def from_pyg(data: Any, name: str = "graph", fold: int = 0, **overrides: Any) ->
         "edge_truth": None if truth is None else truth > 0,
     }
     if part("edge_attr") is not None or part("edge_weight") is not None:
-        parts["warnings"] = ["Edge attributes and weights are not used."]
+        parts["warnings"] = ["Edge attributes and weights are not used. To use them, give DataFrames."]
     edges = torch.empty((2, 0), dtype=torch.long, device="cpu") if edge_index is None else edge_index
     return assemble(name, [str(node) for node in range(nodes)], edges, **parts | overrides)
 

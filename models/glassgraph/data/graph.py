@@ -2,14 +2,14 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
 from torch import Tensor
 
 from glassgraph.errors import InputError, NotFoundError, choices
-from glassgraph.schema import SPLITS, Reading, Split, Task, Unit, figure
+from glassgraph.schema import SPLITS, Chemistry, EdgeColumn, Reading, Split, Task, Unit, figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +31,10 @@ class Graph:
         catalogue: the name of the public data set that this is, which checkpoints then need not carry.
         fold: which of that data set's splits this is.
         reading: for a user's tables, the columns' roles and their encoders.
+        edge_x: [E, K] float32, the `edge_columns`. The last features of `x` are their totals at each node.
+        missing: [2, M], the nodes and features whose cell was empty, and holds a stand-in.
+        positive: the class to find, if one is rare or was named.
+        smiles: [I] or empty: for molecules, what each was read from.
     """
 
     name: str
@@ -51,6 +55,12 @@ class Graph:
     fold: int = 0
     reading: Reading | None = None
     warnings: tuple[str, ...] = ()
+    edge_x: Tensor | None = None
+    edge_columns: tuple[EdgeColumn, ...] = ()
+    missing: Tensor | None = None
+    positive: str | None = None
+    smiles: tuple[str, ...] = ()
+    chemistry: Chemistry | None = None
 
     def __repr__(self) -> str:
         return (
@@ -68,9 +78,14 @@ class Graph:
         return self.edge_index.shape[1]
 
     @property
+    def own_features(self) -> int:
+        """How many features are the nodes' own, and no totals over their edges."""
+        return len(self.features) - (1 + self.directed) * len(self.edge_columns)
+
+    @property
     def task(self) -> Task:
         if self.membership is not None:
-            return "graph-classification"
+            return "graph-regression" if self.y.is_floating_point() else "graph-classification"
         return "node-regression" if self.y.is_floating_point() else "node-classification"
 
     @property
@@ -104,12 +119,16 @@ class Graph:
 
     def position(self, item: str | int) -> int:
         """Where the node with this id (in a graph task, the graph) stands."""
+        return self._found(item, self.positions, self.unit)
+
+    def node_position(self, node: str | int) -> int:
+        return self._found(node, self.node_positions, "node")
+
+    def _found(self, item: str | int, among: dict[str, int], unit: Unit) -> int:
         wanted = str(item)
-        if wanted not in self._positions:
-            raise NotFoundError(
-                f"{self.name} has no {self.unit} with the id {wanted[:200]!r}. {choices(wanted, self.item_ids)}"
-            )
-        return self._positions[wanted]
+        if wanted not in among:
+            raise NotFoundError(f"{self.name} has no {unit} with the id {wanted[:200]!r}. {choices(wanted, among)}")
+        return among[wanted]
 
     def class_position(self, name: str) -> int:
         if name not in self.classes:
@@ -130,14 +149,25 @@ class Graph:
         return self.classes[int(logits.argmax())] if self.classes else figure(float(logits[0]))
 
     @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {name: position for position, name in enumerate(self.item_ids)}
+    def node_positions(self) -> dict[str, int]:
+        return dict(zip(self.ids, range(self.num_nodes), strict=True))
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Of the items, by id."""
+        return self.node_positions if self.membership is None else {name: k for k, name in enumerate(self.graph_ids)}
+
+    def unlabelled_like(self, other: "Graph") -> "Graph":
+        """This graph's nodes and edges, with the task, classes and encoders of `other` and no label."""
+        y = other.y.new_full((len(self.item_ids),), -1 if other.classes else torch.nan)
+        shared = {name: getattr(other, name) for name in ("classes", "target", "positive", "reading")}
+        return replace(self, y=y, split=torch.full_like(self.split, SPLITS.index("none")), **shared)
 
     @cached_property
     def fingerprint(self) -> str:
         """A SHA-256 of ids, features, edges, labels and split, whatever files they came from."""
         digest = hashlib.sha256(json.dumps([self.ids, self.directed, self.x.shape]).encode())
-        for tensor in (self.x, self.edge_index, self.y, self.split, self.membership):
+        for tensor in (self.x, self.edge_index, self.y, self.split, self.membership, self.edge_x):
             if tensor is not None:
                 digest.update(tensor.contiguous().numpy().reshape(-1).data)
         return digest.hexdigest()

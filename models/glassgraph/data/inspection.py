@@ -4,9 +4,10 @@ import os
 from collections.abc import Sequence
 
 from glassgraph.data.files.building import build
+from glassgraph.data.files.molecules import smiles_column
 from glassgraph.data.files.table import Table
 from glassgraph.data.graph import Graph
-from glassgraph.data.loading import joined, name_of, read_files
+from glassgraph.data.loading import built, joined, name_of, read_files
 from glassgraph.errors import GlassgraphError
 from glassgraph.schema import SPLITS, ColumnSample, Inspection, Preview, ReadOptions
 
@@ -23,6 +24,7 @@ def inspect(graph: Graph) -> Inspection:
         task=graph.task if labelled else None,
         label=graph.target if labelled else None,
         classes=dict(zip(graph.classes, counts, strict=True)),
+        positive=graph.positive,
         split={split: len(graph.rows(split)) for split in SPLITS[:3]},
         features=list(graph.features),
         warnings=list(graph.warnings),
@@ -38,11 +40,13 @@ def preview(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Pr
         if isinstance(parsed, list):
             # Until the tables are told apart, a column of any of them can be chosen for any role.
             shown.node_columns = shown.edge_columns = _samples(*parsed)
-        if not isinstance(parsed, Graph):
+        if isinstance(parsed, list) and smiles_column(parsed, options):
+            shown.edge_columns = []
+        elif not isinstance(parsed, Graph):
             tables = joined(parsed, options)
             shown.node_columns, shown.edge_columns = _samples(tables.nodes), _samples(tables.edges)
             parsed = build(name_of(paths), tables, options)
-        shown.inspection = inspect(parsed)
+        shown.inspection = inspect(built(name_of(paths), parsed, options))
     except GlassgraphError as error:
         shown.problem = str(error)
     return shown

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,13 @@ import pandas as pd
 from pydantic import ValidationError
 
 from glassgraph.data import catalogue
+from glassgraph.data.assembly import positive_class
 from glassgraph.data.convert import from_pyg
 from glassgraph.data.files.blobs import gather
-from glassgraph.data.files.building import build
+from glassgraph.data.files.building import build, build_like
 from glassgraph.data.files.formats import parse
 from glassgraph.data.files.joining import join
+from glassgraph.data.files.molecules import read_molecules, smiles_column
 from glassgraph.data.files.records import Records, Tables, from_networkx
 from glassgraph.data.files.table import Table
 from glassgraph.data.files.tu import is_tu, read_tu
@@ -32,20 +35,54 @@ def load_graph(data: Any, /, *more: Any, fold: int = 0, **options: Any) -> Graph
         fold: which split to use, where the source has several.
         options: fields of `schema.ReadOptions`, such as `label` and `directed`, which override the guesses.
     """
-    sources = [*data, *more] if isinstance(data, list | tuple) else [data, *more]
-    chosen = _checked(options)
+    sources, chosen = _listed(data, more), _checked(options)
+    name, parsed = _parsed(sources, fold, chosen)
+    return built(name, parsed, chosen)
+
+
+def load_like(like: Graph, data: Any, /, *more: Any) -> Graph:
+    """Read a newer snapshot of a graph, or more molecules, with the encoders and classes of `like`."""
+    name, parsed = _parsed(_listed(data, more), like.fold, plain := ReadOptions())
+    if isinstance(parsed, Graph):
+        return parsed
+    roles = like.reading.roles if like.reading else {}
+    if isinstance(parsed, list):
+        named = roles.get("smiles") if parsed[0].find(roles.get("smiles", "")) else None
+        if column := smiles_column(parsed, ReadOptions(smiles=named)):
+            key = roles.get("id") if parsed[0].find(roles.get("id", "")) else None
+            return read_molecules(name, parsed[0], column, ReadOptions(id=key), like)
+        kept = {role: roles.get(role, "") for role in ("id", "source", "target")}
+        plain = ReadOptions.model_validate({r: c for r, c in kept.items() if any(table.find(c) for table in parsed)})
+    if like.unit == "graph":
+        raise InputError("The model explains whole graphs. Give a table with a column `smiles`, or a set in TU layout.")
+    return build_like(like, name, joined(parsed, plain))
+
+
+def built(name: str, parsed: Graph | Records | list[Table], options: ReadOptions) -> Graph:
+    if isinstance(parsed, Graph):
+        if options.positive is None:
+            return parsed
+        return replace(parsed, positive=positive_class(parsed.y, parsed.classes, options.positive))
+    if isinstance(parsed, list) and (column := smiles_column(parsed, options)):
+        return read_molecules(name, parsed[0], column, options)
+    return build(name, joined(parsed, options), options)
+
+
+def _listed(data: Any, more: Sequence[Any]) -> list[Any]:
+    return [*data, *more] if isinstance(data, list | tuple) else [data, *more]
+
+
+def _parsed(sources: list[Any], fold: int, options: ReadOptions) -> tuple[str, Graph | Records | list[Table]]:
     if sources and all(isinstance(source, pd.DataFrame) for source in sources):
-        tables = [from_frame(frame, f"DataFrame {k}") for k, frame in enumerate(sources, 1)]
-        return build("graph", joined(tables, chosen), chosen)
-    if len(sources) == 1 and (graph := _whole(sources[0], fold, chosen)):
-        return graph
+        return "graph", [from_frame(frame, f"DataFrame {k}") for k, frame in enumerate(sources, 1)]
+    if len(sources) == 1 and (whole := _whole(sources[0], fold, options)):
+        return whole.name, whole
     if not sources or not all(isinstance(source, str | os.PathLike) for source in sources):
         raise InputError(
             f"Cannot read a graph from {', '.join(type(source).__name__ for source in sources) or 'nothing'}. Give a "
             "catalogue name, paths, DataFrames of nodes and edges, a networkx graph or a PyG Data."
         )
-    parsed = read_files(sources, chosen)
-    return parsed if isinstance(parsed, Graph) else build(name_of(sources), joined(parsed, chosen), chosen)
+    return name_of(sources), read_files(sources, options)
 
 
 def read_files(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Graph | Records | list[Table]:
@@ -84,14 +121,13 @@ def _checked(options: dict[str, Any]) -> ReadOptions:
         raise InputError(f"An option for reading is wrong: {described(error.errors())}") from None
 
 
-def _whole(source: Any, fold: int, options: ReadOptions) -> Graph | None:
+def _whole(source: Any, fold: int, options: ReadOptions) -> Graph | Records | None:
     """A source that is a graph by itself. A catalogue name wins over a folder of that name: write ./cora for that."""
     if isinstance(source, Graph):
         _refuse_options(options, "A Graph")
         return source
     if isinstance(source, nx.Graph):
-        records = from_networkx(source)
-        return build(records.name, joined(records, options), options)
+        return from_networkx(source)
     if isinstance(source, str) and re.fullmatch(r"[\w-]+", source):
         if source.lower() in catalogue.NAMES:
             _refuse_options(options, "A catalogue set")
@@ -113,5 +149,5 @@ def _whole(source: Any, fold: int, options: ReadOptions) -> Graph | None:
 
 
 def _refuse_options(options: ReadOptions, what: str) -> None:
-    if given := options.model_dump(exclude_defaults=True):
+    if given := options.model_dump(exclude_defaults=True, exclude={"positive"}):
         raise InputError(f"{what} has no columns to choose from. Leave out: {', '.join(given)}.")

@@ -30,33 +30,55 @@ class Neighbourhood(NamedTuple):
     inner: int
 
 
+class Sampler(NamedTuple):
+    """Takes at most `fanout` of a node's edges."""
+
+    fanout: int
+    random: np.random.Generator
+
+
 @final
 class Adjacency:
     """Edges by target. NumPy does the indexing, being several times quicker than torch on tiny arrays."""
 
-    def __init__(self, graph: Graph) -> None:
-        self.source, self.target = graph.edge_index.numpy()
+    def __init__(self, graph: Graph, edge_index: Tensor | None = None) -> None:
+        """Of the graph's edges, or of others among its nodes that are sorted in the same way."""
+        self.source, self.target = (graph.edge_index if edge_index is None else edge_index).numpy()
         self.starts = np.searchsorted(self.target, np.arange(graph.num_nodes + 1))
 
-    def edges_into(self, nodes: Positions) -> Positions:
+    def edges_into(self, nodes: Positions, sampler: Sampler | None = None) -> Positions:
         first, sizes = self.starts[nodes], self.starts[nodes + 1] - self.starts[nodes]
-        edges: Positions = np.repeat(first - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
+        if sampler is None:
+            return spans(first, sizes)
+        # One edge from each of `fanout` equal stretches of a node's list, so that none is taken twice.
+        taken = sizes.clip(max=sampler.fanout)
+        stretch, size, count = spans(0 * taken, taken), sizes.repeat(taken), taken.repeat(taken)
+        edges: Positions = first.repeat(taken) + sampler.random.integers(
+            stretch * size // count, (stretch + 1) * size // count
+        )
         return edges
 
     def edges_among(self, nodes: Positions) -> Positions:
         edges = self.edges_into(nodes)
         return edges[np.isin(self.source[edges], nodes)]
 
-    def around(self, centres: Positions) -> Neighbourhood:
+    def around(self, centres: Positions, sampler: Sampler | None = None) -> Neighbourhood:
         """`centres` must be distinct."""
-        inner = self.edges_into(centres)
+        inner = self.edges_into(centres, sampler)
         near = np.setdiff1d(self.source[inner], centres)
-        outer = self.edges_into(near)
+        outer = self.edges_into(near, sampler)
         receivers, edges = np.concatenate([centres, near]), np.concatenate([inner, outer])
         nodes = np.concatenate([receivers, np.setdiff1d(self.source[outer], receivers)])
         edge_index = locate(np.stack([self.source[edges], self.target[edges]]), nodes)
         tensor = torch.from_numpy
         return Neighbourhood(tensor(nodes), tensor(edges), tensor(edge_index), len(centres), len(receivers), len(inner))
+
+
+def spans(first: Positions, sizes: Positions) -> Positions:
+    """`sizes[k]` consecutive positions from each `first[k]`."""
+    ends = sizes.cumsum()
+    positions: Positions = (first - ends + sizes).repeat(sizes) + np.arange(ends[-1] if len(ends) else 0)
+    return positions
 
 
 def locate(wanted: Positions, among: Positions) -> Positions:

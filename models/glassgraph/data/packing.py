@@ -6,10 +6,11 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
+from glassgraph.data.chemistry import chemistry_of
 from glassgraph.data.graph import Graph
 from glassgraph.schema import SPLITS, DataInfo
 
-_TEXTS = ("ids", "graph_ids", "names")
+_TEXTS = ("ids", "graph_ids", "names", "smiles")
 
 
 def describe(graph: Graph) -> DataInfo:
@@ -28,6 +29,9 @@ def describe(graph: Graph) -> DataInfo:
         catalogue=graph.catalogue,
         fold=graph.fold,
         reading=graph.reading,
+        edge_columns=list(graph.edge_columns),
+        positive=graph.positive,
+        chemistry=chemistry_of(graph),
         warnings=list(graph.warnings),
     )
 
@@ -42,6 +46,8 @@ def pack(graph: Graph) -> dict[str, Tensor]:
         "split": graph.split,
         "edge_truth": graph.edge_truth,
         "membership": graph.membership,
+        "edge_x": graph.edge_x,
+        "missing": graph.missing,
     }
     # By their bits, since -0.0 equals 0 but has another fingerprint.
     present = graph.x.view(torch.int32) != 0
@@ -58,7 +64,7 @@ def unpack(parts: Mapping[str, Tensor], data: DataInfo) -> Graph:
     """Raises ValueError for parts that are not the described graph in canonical form."""
     try:
         texts = json.loads(parts["texts"].numpy().tobytes())
-        ids, graph_ids, names = (texts[name] for name in _TEXTS)
+        ids, graph_ids, names, smiles = (({"smiles": []} | texts)[name] for name in _TEXTS)
         graph = Graph(
             name=data.name,
             ids=tuple(ids),
@@ -77,6 +83,12 @@ def unpack(parts: Mapping[str, Tensor], data: DataInfo) -> Graph:
             fold=data.fold,
             reading=data.reading,
             warnings=tuple(data.warnings),
+            edge_x=parts.get("edge_x"),
+            edge_columns=tuple(data.edge_columns),
+            missing=parts.get("missing"),
+            positive=data.positive,
+            smiles=tuple(smiles),
+            chemistry=data.chemistry,
         )
         _check(graph, data)
     except (KeyError, IndexError, TypeError) as error:
@@ -107,6 +119,12 @@ def _check(graph: Graph, data: DataInfo) -> None:
         "split": graph.split.shape == (items,) and _within(graph.split, 0, len(SPLITS)),
         "ground truth": graph.edge_truth is None or graph.edge_truth.shape == (data.edges,),
         "graphs": graph.membership is None or _within(graph.membership, 0, items),
+        "edge columns": not data.edge_columns
+        if graph.edge_x is None
+        else graph.edge_x.shape == (data.edges, len(data.edge_columns)) and bool(graph.edge_x.isfinite().all()),
+        "missing cells": graph.missing is None or (graph.missing.dim() == 2 and len(graph.missing) == 2),
+        "positive class": data.positive in (None, *data.classes),
+        "molecules": len(graph.smiles) in (0, items),
         "fingerprint": graph.fingerprint == data.fingerprint,
     }
     if wrong := [part for part, fine in sound.items() if not fine]:

@@ -32,6 +32,24 @@ def fold_split(y: Tensor, fold: int, folds: int = 10) -> Tensor:
     return torch.from_numpy(np.select([after == 0, after == 1], [TEST, VAL], TRAIN).astype(np.int8))
 
 
+def dated_split(column: str, days: np.ndarray, y: Tensor | None, notes: list[str]) -> Tensor:
+    """[I] int8: the earliest 60% of the labelled items, the next 20% and the latest 20%. Equal dates stay together."""
+    labelled = np.ones(len(days), bool) if y is None else (y.isfinite() if y.is_floating_point() else y >= 0).numpy()
+    dated = labelled & np.isfinite(days)
+    ends = np.quantile(days[dated], [0.6, 0.8], method="lower") if dated.any() else np.zeros(2)
+    split = np.where(dated, np.searchsorted(ends, days), NONE).astype(np.int8)
+    if not (split == TEST).any():
+        raise InputError(f"The labelled rows have too few different dates in {column!r} to be split by it.")
+    first, second = (np.datetime64(int(np.floor(end)), "D") for end in ends)
+    notes.append(
+        f"Split by {column!r}: training up to {first}, validation up to {second}, test after that. Edges are not "
+        "split, so later edges still reach the training rows."
+    )
+    if undated := int((labelled & ~dated).sum()):
+        notes.append(f"Labelled rows without a date are in no part of the split: {undated:,}.")
+    return torch.from_numpy(split)
+
+
 def complete_split(split: Tensor | None, y: Tensor, notes: list[str]) -> Tensor:
     """The given split, with a validation part held out of training if it has none; or a new one."""
     if split is None:

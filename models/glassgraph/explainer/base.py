@@ -5,9 +5,12 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
 from torch import Tensor
 
 from glassgraph.data import Graph
+from glassgraph.data.cells import Cells
+from glassgraph.metrics.decision import MOST_PROBABLE
 from glassgraph.schema import BudgetRange, Explanation, Fidelity, FilterInfo, Prediction, ShapeFunction, Sources, figure
 
 
@@ -17,6 +20,8 @@ class Request(NamedTuple):
     Attributes:
         limit: the most nodes to list; None leaves it to the method.
         label: the class to explain, if not the predicted one. With `versus`, it is explained against that class.
+        reasons: whether to give reasons in the data's terms, and to check the rationale against random ones.
+        sources: for an additive model, whether to trace the nodes that supplied the contributions.
     """
 
     item: int
@@ -25,6 +30,8 @@ class Request(NamedTuple):
     limit: int | None = None
     label: int | None = None
     versus: int | None = None
+    reasons: bool = False
+    sources: bool = True
 
 
 class Tested(NamedTuple):
@@ -40,10 +47,29 @@ class Explainer(ABC):
 
     Items are positions in the graph, budgets have been checked, and tensors come back on the CPU.
     In regression C is 1, and a logit is the predicted value.
+
+    Attributes:
+        rule: how logits become a class. `target_spread` is, in regression, the training targets' deviation.
+            Both belong to the training graph, so the Model sets them before anything is asked.
     """
 
     def __init__(self, name: str, graph: Graph, budget: BudgetRange) -> None:
         self.name, self.graph, self.budget = name, graph, budget
+        self.rule, self.target_spread = MOST_PROBABLE, 0.0
+
+    @cached_property
+    def cells(self) -> Cells:
+        return Cells(self.graph)
+
+    @cached_property
+    def predicted(self) -> np.ndarray:
+        """[I]: the classes, with everything kept."""
+        return self.rule.labels(self.full_logits).numpy()
+
+    def outcome(self, item: int) -> str:
+        """The class or the value that is predicted with everything kept."""
+        classes = self.graph.classes
+        return classes[self.predicted[item]] if classes else figure(float(self.full_logits[item, 0]))
 
     @cached_property
     def full_logits(self) -> Tensor:
@@ -57,7 +83,7 @@ class Explainer(ABC):
 
     def prediction(self, logits: Tensor) -> Prediction:
         """From one item's logits [C]."""
-        best, classes = int(logits.argmax()), self.graph.classes
+        best, classes = int(self.rule.labels(logits)), self.graph.classes
         logit = float(logits[best])
         if not classes:
             return Prediction(label=figure(logit), probabilities={}, logit=logit, value=logit)
@@ -109,6 +135,10 @@ class EdgeExplainer(Explainer):
     @abstractmethod
     def mask(self, budget: float) -> Tensor:
         """[E]."""
+
+    @abstractmethod
+    def ways(self, budget: float) -> list[Tensor]:
+        """The mask [E] forward along the edges, and backward if evidence flows that way too."""
 
     @abstractmethod
     def attention(self, budget: float) -> Tensor:

@@ -1,10 +1,12 @@
 """Predictions and test scores as the budget grows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import fmean
 
+from torch import Tensor
+
 from glassgraph.explainer.base import Explainer
-from glassgraph.metrics.performance import quality
+from glassgraph.metrics.performance import average_precision, quality
 from glassgraph.schema import BudgetCurve, BudgetPath, CurvePoint, PathPoint
 
 _EVERY_COUNT_UP_TO = 200
@@ -18,7 +20,7 @@ def budget_path(explainer: Explainer, item: int) -> BudgetPath:
     budgets = sorted({*allowed.stops, *counts})
     path = [explainer.prediction(logits) for logits in explainer.path_logits(item, budgets)]
     full = path[-1]
-    margin = 0 if graph.classes else _NEAR * float(graph.y[graph.rows("train")].std(correction=0))
+    margin = _NEAR * explainer.target_spread
     differs = [said.label != full.label if graph.classes else abs(said.logit - full.logit) > margin for said in path]
     return BudgetPath(
         model=explainer.name,
@@ -39,10 +41,17 @@ def budget_path(explainer: Explainer, item: int) -> BudgetPath:
 
 
 def budget_curve(explainer: Explainer, budgets: Sequence[float]) -> BudgetCurve:
-    graph, points = explainer.graph, []
-    name = "accuracy" if graph.classes else "r2"
+    graph, rule, points = explainer.graph, explainer.rule, []
+    measures: dict[str, Callable[[Tensor], float | None]] = {
+        "accuracy" if graph.classes else "r2": lambda logits: quality(logits, graph, rule)
+    }
+    if rule.positive is not None:
+        actual = graph.y[graph.rows("test")] == rule.positive
+        measures["pr_auc"] = lambda logits: average_precision(rule.risk(logits), actual)
     for budget, tested in zip(budgets, explainer.tested(budgets), strict=True):
-        controls = [value for logits in tested.controls if (value := quality(logits, graph)) is not None]
-        scores = {name: quality(tested.logits, graph), f"random_{name}": fmean(controls) if controls else None}
+        scores = {}
+        for name, measure in measures.items():
+            controls = [value for logits in tested.controls if (value := measure(logits)) is not None]
+            scores |= {name: measure(tested.logits), f"random_{name}": fmean(controls) if controls else None}
         points.append(CurvePoint(budget=budget, kept=tested.kept, **scores))
     return BudgetCurve(model=explainer.name, total=explainer.total, points=points)

@@ -22,7 +22,7 @@ def evaluate(explainer: Explainer, recipe: str, budget: float, sample: int, repo
     for item in items.tolist():
         scored.append(explainer.fidelity(item, budget))
         report("Scoring rationales", len(scored), len(items))
-    tested = performance(explainer.logits(budget), graph)
+    tested = performance(explainer.logits(budget), graph, explainer.rule)
     for code, scores in enumerate(tested.classes):
         if members := [one for one, y in zip(scored, graph.y[items].tolist(), strict=True) if y == code]:
             for name in ("agreement", "sufficiency", "necessity"):

@@ -33,15 +33,25 @@ def pick_examples(explainer: Explainer) -> list[Example]:
 
 def _of_classes(explainer: Explainer, rows: Tensor) -> dict[str, Tensor]:
     graph = explainer.graph
-    confidence, predicted = explainer.logits(explainer.budget.default)[rows].softmax(1).max(1)
-    order = confidence.argsort(descending=True, stable=True)
-    rows, predicted = rows[order], predicted[order]
+    logits, rule = explainer.logits(explainer.budget.default)[rows], explainer.rule
+    order = (logits.softmax(1).amax(1) if rule.positive is None else rule.risk(logits)).argsort(
+        descending=True, stable=True
+    )
+    rows, predicted = rows[order], rule.labels(logits[order])
     right = predicted == graph.y[rows]
     marked = rows[:0] if graph.edge_truth is None else graph.edge_index[0, graph.edge_truth]
     marked = marked if graph.membership is None else graph.membership[marked]
+    if rule.positive is not None:
+        found, actual = predicted == rule.positive, graph.y[rows] == rule.positive
+        return {
+            "A case that is found": rows[found & actual],
+            "A false alarm": rows[found & ~actual],
+            "A case that is missed": rows[~found & actual],
+            "A correct prediction": rows[right],
+        }
     return {
         "A known pattern": rows[right & torch.isin(rows, marked)],
-        "The rationale decides": rows[right & (explainer.empty_logits[rows].argmax(1) != predicted)],
+        "The rationale decides": rows[right & (rule.labels(explainer.empty_logits[rows]) != predicted)],
         "A confident mistake": rows[~right],
         "A correct prediction": rows[right],
     }

@@ -21,7 +21,11 @@ class Listing:
     def __init__(self, explainer: Explainer) -> None:
         self.explainer, self.graph = explainer, explainer.graph
         logits, labelled = explainer.full_logits.double(), self.graph.labelled
-        confidence, predicted = logits.softmax(1).max(1)
+        predicted = explainer.rule.labels(logits)
+        confidence, self.risk = (
+            logits.softmax(1).gather(1, predicted[:, None])[:, 0],
+            explainer.rule.risk(logits).numpy(),
+        )
         self.confidence, self.predicted = confidence.numpy(), predicted.numpy()
         error = (logits[:, 0] - self.graph.y).abs()
         wrong = predicted != self.graph.y if self.graph.classes else error > 2 * error[labelled].square().mean().sqrt()
@@ -43,7 +47,13 @@ class Listing:
         if query.split is not None:
             fits &= graph.split.numpy() == SPLITS.index(query.split)
         items = np.flatnonzero(fits)
-        if query.order != "id":
+        if query.order == "risk":
+            if self.explainer.rule.positive is None:
+                raise InputError(
+                    "The model has no positive class, so there is no risk. Train it with --positive CLASS."
+                )
+            items = items[np.argsort(-self.risk[items], kind="stable")]
+        elif query.order != "id":
             sign = 1 if query.order == "least-sure" else -1
             items = items[np.argsort(sign * self.confidence[items], kind="stable")]
         items = _matching(items, self.searched, query.q)
@@ -58,6 +68,7 @@ class Listing:
             label=self.graph.label(item),
             predicted=said.label,
             confidence=said.probabilities.get(said.label),
+            risk=None if self.explainer.rule.positive is None else self.risk[item],
             wrong=bool(self.wrong[item]),
             split=SPLITS[int(self.graph.split[item])],
         )

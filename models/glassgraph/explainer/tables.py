@@ -23,12 +23,13 @@ def attention_page(explainer: EdgeExplainer, budget: float, retained_only: bool,
 
 
 def _edge_columns(
-    explainer: Explainer, budget: float, mask: Tensor, retained_only: bool, window: slice
+    explainer: EdgeExplainer, budget: float, mask: Tensor, retained_only: bool, window: slice
 ) -> tuple[Tensor, dict[str, Any]]:
     listed = mask.nonzero().squeeze(1) if retained_only else torch.arange(len(mask), device="cpu")
     edges, ids = listed[window], explainer.graph.ids
     source, target = explainer.graph.edge_index[:, edges].tolist()
-    return edges, {
+    ways = [way[edges].tolist() for way in explainer.ways(budget)] if explainer.graph.directed else []
+    return edges, dict(zip(("forward_mask", "backward_mask"), ways if ways[1:] else (), strict=False)) | {
         "model": explainer.name,
         "budget": budget,
         "total": len(listed),
@@ -51,7 +52,7 @@ def overview(explainer: Explainer, drawing: Drawing) -> Overview:
         name=[graph.names[node] for node in drawing.nodes.tolist()] if graph.names else None,
         x=x,
         y=y,
-        predicted=[graph.outcome(logits) for logits in explainer.full_logits[drawing.nodes]],
+        predicted=[explainer.outcome(node) for node in drawing.nodes.tolist()],
         source=source,
         target=target,
         ground_truth=None if graph.edge_truth is None else graph.edge_truth[drawing.edges].tolist(),

@@ -6,9 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from glassgraph.data import Graph
-from glassgraph.data.columns import absent_at_zero
-
-_MANY_FLAGS = 100
+from glassgraph.explainer.traits import is_bag_of_words, is_lopsided, needs_taming
 
 
 class GNAMRFFConfig(BaseModel):
@@ -25,6 +23,10 @@ class GNAMRFFConfig(BaseModel):
     filter: Literal["mean", "symmetric"] = Field("mean", description="`mean` keeps each column's own units.")
     self_loops: bool | None = Field(None, description="Whether a step can stay in place. None: chosen.")
     degree: bool = Field(True, description="Add each node's degree as a feature.")
+    directed: bool = Field(False, description="On a directed graph: separate features for each way along the edges.")
+    robust: bool = Field(False, description="Draw in heavy tails, and hold new values within the known range.")
+    balance: float = Field(0, ge=0, le=1, description="Class weights: 0 for none, 1 for classes of equal weight.")
+    prune: int = Field(0, ge=0, le=20, description="For classes: rounds that hold weak features back further.")
     refine_steps: int = Field(60, ge=0, description="Trials for refining the taps.")
     refits: int = Field(20, ge=2, le=200, description="Refits on resampled training data, for the bands.")
     epochs: int = Field(600, ge=1, description="For `paper`: training steps.")
@@ -35,16 +37,24 @@ class GNAMRFFConfig(BaseModel):
     def _learned_taps_do_not_average(self) -> Self:
         if self.recipe == "paper" and self.filter == "mean":
             raise ValueError("the paper recipe learns taps of any sign, so its filter must be symmetric")
+        if self.directed and (self.filter != "mean" or not self.R):
+            raise ValueError("directed needs filter=mean and an R of 1 or more")
         return self
 
 
 def defaults(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
     """Columns that people read keep their units. Bags of words have none to keep, and gain from a free filter."""
-    words = int(absent_at_zero(graph.x).sum()) >= _MANY_FLAGS
+    words = is_bag_of_words(graph)
     kind = given.get("filter", "symmetric" if words or given.get("recipe") == "paper" else "mean")
+    directed = graph.directed and kind == "mean" and graph.unit == "node" and str(given.get("R")) != "0"
     return {
+        "directed": directed,
+        "robust": needs_taming(graph),
+        "balance": 0.5 if is_lopsided(graph) and given.get("recipe") != "paper" else 0.0,
+        "prune": 4 if is_lopsided(graph) or directed or graph.smiles else 0,
         "filter": kind,
-        "degree": kind == "mean" or graph.featureless,
-        "R": 5 if graph.unit == "node" and kind == "symmetric" else 3 if graph.unit == "node" else 2,
+        # An element all but fixes an atom's degree, and the two would trade large contributions of opposite sign.
+        "degree": (kind == "mean" and not graph.smiles) or graph.featureless,
+        "R": 5 if graph.unit == "node" and kind == "symmetric" else 3 if graph.unit == "node" and not directed else 2,
         "budget": min(10, len(graph.features) // 2 + 1),
     }

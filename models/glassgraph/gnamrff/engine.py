@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
-from typing import final
+from typing import Any, final
 
 import numpy as np
 import torch
@@ -20,20 +20,26 @@ class Engine:
     """The filter and the logits are computed once, on the module's device. All else is small, and on the CPU.
 
     Attributes:
-        columns: [N, D], in their own units. `z` is the same, filtered and scaled, in float64.
+        columns: [N, width], in their own units. `encoded` is the same with heavy tails drawn in.
+        z: [N, D] float64, filtered and scaled.
+        counts: [D], the features that count a flag over the neighbours.
+        ways: each way's first step and shift, as SciPy matrices.
         starts: [I + 1], where each item's nodes begin.
     """
 
     def __init__(self, module: GNAMRFF, graph: Graph) -> None:
         module, device, nodes = deepcopy(module).eval().requires_grad_(False), module.weight.device, graph.num_nodes
-        links = both_ways(graph.edge_index.to(device), nodes)
-        columns, shift = module.columns(graph.x.to(device), links), module.shift(links, nodes)
-        z = module.filtered(columns, shift)
+        edge_index = graph.edge_index.to(device)
+        columns, ways = module.columns(graph.x.to(device), both_ways(edge_index, nodes)), module.ways(edge_index, nodes)
+        encoded = module.encoded(columns)
+        z = module.filtered(encoded, ways)
         self.logits = module.read(z, None if graph.membership is None else graph.membership.to(device)).cpu()
         self.module, self.columns, self.z = module.cpu(), columns.cpu(), z.cpu()
         self.cosines, self.weight, self.bias = module.cosines(), module.weight.double(), module.bias.double()
-        arrays = tuple(part.cpu().numpy() for part in (shift.values(), shift.col_indices(), shift.crow_indices()))
-        self.shift = csr_array(arrays, shape=(nodes, nodes))
+        self.encoded, self.ways = encoded.cpu(), [(_scipy(way.first), _scipy(way.shift)) for way in ways]
+        self.counts = torch.zeros(len(module.features), dtype=torch.bool, device="cpu")
+        if module.counted is not None:
+            self.counts[module.width :] = module.counted.repeat(2)
         owner = np.arange(nodes) if graph.membership is None else graph.membership.numpy()
         self.starts = np.searchsorted(owner, np.arange(len(graph.item_ids) + 1))
         self.averaging = module.config.filter == "mean"
@@ -41,6 +47,11 @@ class Engine:
 
     def nodes(self, item: int) -> slice:
         return slice(int(self.starts[item]), int(self.starts[item + 1]))
+
+    def factors(self, item: int) -> Tensor:
+        """[D]: what turns each feature's mean around a node into its filtered value: 1, or the neighbours' number."""
+        sizes = [1 if first is None else first.indptr[item + 1] - first.indptr[item] for first, _ in self.ways]
+        return self.z.new_tensor(sizes).repeat_interleave(self.module.width).where(self.counts, 1)
 
     def contributions(self, item: int) -> Tensor:
         """[D, C] by the direct formula, so that a feature at its baseline gives exactly 0."""
@@ -64,8 +75,16 @@ class Engine:
         if not self.averaging:
             return z
         # A mean lies within its column's range, and rounding must not carry it out.
-        values = z * self.module.spread[features] + self.module.centre[features]
-        return values.clamp(self.bounds[0][features], self.bounds[1][features])
+        values, columns = z * self.module.spread[features] + self.module.centre[features], features % self.module.width
+        values = self.module.taming.restored(values, columns) if self.module.taming else values
+        return values.where(self.counts[features], values.clamp(self.bounds[0][columns], self.bounds[1][columns]))
+
+
+def _scipy(matrix: Tensor | None) -> Any:
+    if matrix is None:
+        return None
+    arrays = tuple(part.cpu().numpy() for part in (matrix.values(), matrix.col_indices(), matrix.crow_indices()))
+    return csr_array(arrays, shape=tuple(matrix.shape))
 
 
 def as_typed(values: Tensor) -> Tensor:

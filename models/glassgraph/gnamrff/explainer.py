@@ -11,13 +11,15 @@ from glassgraph.data import Graph
 from glassgraph.data.neighbourhood import Adjacency
 from glassgraph.explainer import AdditiveExplainer, Request, Tested
 from glassgraph.explainer.budgets import count_range
+from glassgraph.explainer.reasons import NO_BETTER
 from glassgraph.gnamrff import scoring, shapes
 from glassgraph.gnamrff.config import GNAMRFFConfig
 from glassgraph.gnamrff.engine import Engine
 from glassgraph.gnamrff.module import GNAMRFF
 from glassgraph.gnamrff.rationale import Rationale, ranked
+from glassgraph.gnamrff.reasons import reasons
 from glassgraph.gnamrff.summary import summarise
-from glassgraph.metrics.controls import seeded
+from glassgraph.metrics.controls import beats_random, seeded
 from glassgraph.schema import SPLITS, DataInfo, Explanation, Fidelity, FilterInfo, ShapeFunction, Size, Sources
 
 _RANDOM_DRAWS = 3
@@ -45,7 +47,7 @@ class GNAMRFFExplainer(AdditiveExplainer):
         bias, random = self.engine.bias, seeded()
         parts = [bias.new_zeros(1 + _RANDOM_DRAWS, len(budgets), 0, len(bias))]
         for each in self.engine.all_contributions(self.graph.rows("test")):
-            added = scoring.toward_prediction(each, bias)
+            added = scoring.toward_prediction(each, bias, self.rule)
             orders = [ranked(added), *(scoring.shuffled(added, random) for _ in range(_RANDOM_DRAWS))]
             parts.append(torch.stack([bias + scoring.running(each, order, budgets) for order in orders]))
         for budget, logits in zip(budgets, torch.cat(parts, dim=2).unbind(1), strict=True):
@@ -53,41 +55,56 @@ class GNAMRFFExplainer(AdditiveExplainer):
 
     def path_logits(self, item: int, budgets: Sequence[float]) -> Tensor:
         each, bias = self.engine.contributions(item)[None], self.engine.bias
-        return bias + scoring.running(each, ranked(scoring.toward_prediction(each, bias)), budgets)[:, 0]
+        return bias + scoring.running(each, ranked(scoring.toward_prediction(each, bias, self.rule)), budgets)[:, 0]
 
     def explain(self, request: Request) -> Explanation:
-        graph, item, rationale = self.graph, request.item, Rationale(self.engine, self.graph, request)
-        sources = rationale.sources(self.name, self.adjacency)
+        graph, item, rationale = self.graph, request.item, self._rationale(request)
+        sources = rationale.sources(self.name, self.adjacency) if request.sources else None
+        nodes, edges, omitted = (sources.nodes, sources.edges, sources.omitted) if sources else ([], [], Size())
         full, alone, empty = map(self.prediction, (rationale.logits, rationale.alone, self.engine.bias))
-        others = sum(node.in_rationale and (node.hop > 0 or graph.unit == "graph") for node in sources.nodes)
+        others = sum(node.in_rationale and (node.hop > 0 or graph.unit == "graph") for node in nodes)
+        traced = sources is not None and graph.unit == "node"
+        given = reasons(rationale, self.cells, self.adjacency) if request.reasons and traced else []
+        decide = self.prediction(rationale.own_logits).label == full.label if traced and graph.classes else None
+        better = None
+        if request.reasons and 0 < len(rationale.chosen) < rationale.contribution.count_nonzero():
+            better = beats_random(scoring.scores(self._rationale(Request(item, request.budget))))
+        summary = summarise(rationale, sources, full, alone, given)
+        summary += " Its own features alone already give this verdict." * bool(decide and request.reasons)
         return Explanation(
             model=self.name,
             node=graph.item_ids[item],
             graph=graph.item_ids[item] if graph.unit == "graph" else None,
             name=graph.display_name(item),
             budget=request.budget,
-            summary=summarise(rationale, sources, full, alone),
+            summary=summary + f" {NO_BETTER}" * (better is False),
             prediction=full,
             rationale_prediction=alone,
             full_prediction=full,
             empty_prediction=empty,
             label=graph.label(item),
             split=SPLITS[int(graph.split[item])],
-            nodes=sources.nodes,
-            edges=sources.edges,
-            rationale=Size(nodes=others + sources.omitted.nodes, features=len(rationale.chosen)),
-            omitted=sources.omitted,
+            nodes=nodes,
+            edges=edges,
+            rationale=Size(nodes=others + omitted.nodes, features=len(rationale.chosen)),
+            omitted=omitted,
             explains=rationale.explains,
             features=rationale.features,
             intercept=rationale.intercept,
             remainder=rationale.remainder,
+            reasons=given,
+            own_features_decide=decide,
+            beats_random=better,
         )
 
+    def _rationale(self, request: Request) -> Rationale:
+        return Rationale(self.engine, self.graph, request, self.rule, self.cells)
+
     def sources(self, request: Request, feature: int | None) -> Sources:
-        return Rationale(self.engine, self.graph, request).sources(self.name, self.adjacency, feature)
+        return self._rationale(request).sources(self.name, self.adjacency, feature)
 
     def fidelity(self, item: int, budget: float) -> Fidelity:
-        scores = scoring.scores(Rationale(self.engine, self.graph, Request(item, budget)))
+        scores = scoring.scores(self._rationale(Request(item, budget)))
         return Fidelity(model=self.name, node=self.graph.item_ids[item], budget=budget, warnings=[], **scores)
 
     def shape_function(self, feature: int) -> ShapeFunction:
@@ -115,9 +132,18 @@ def limits(config: GNAMRFFConfig, data: DataInfo) -> list[str]:
     ]
     if config.filter != "mean":
         notes.append("This filter is no average, so filtered values are unitless.")
-    if data.directed:
+    if data.directed and not config.directed:
         notes.append("The direction of edges is not used: evidence flows both ways.")
-    if data.task == "graph-classification":
+    if data.edge_columns:
+        notes.append("Edge columns count only through their totals at each node. Every neighbour weighs the same.")
+    if data.chemistry:
+        hydrogens = "Hydrogens are atoms too." if data.chemistry.explicit_hydrogens else "Hydrogens are left out."
+        notes.insert(
+            0,
+            "The model sees elements, and which atoms are bonded. It cannot see bond orders, aromaticity, charges, "
+            f"isotopes or stereochemistry. {hydrogens}",
+        )
+    elif data.unit == "graph":
         notes.append(
             "The model sees what each node is and what is near it. It does not see the kinds of edges or bonds."
         )

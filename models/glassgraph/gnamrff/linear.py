@@ -5,10 +5,11 @@ from typing import NamedTuple, final
 
 import torch
 from torch import Tensor
+from torch.nn.functional import cross_entropy
 
 from glassgraph.gnamrff.design import Basis, Coordinates
 from glassgraph.gnamrff.problem import Problem
-from glassgraph.metrics.calibration import best_gain
+from glassgraph.metrics.calibration import best_gain, unweighting
 from glassgraph.ops.fourier import block_rows
 
 # About the curvature of cross-entropy, beside that of squared error. It carries a penalty from one to the other.
@@ -29,12 +30,20 @@ class Fit(NamedTuple):
 
 @final
 class Linear:
-    def __init__(self, problem: Problem, z: Tensor) -> None:
-        """`z` [N, D] is the module's filtered columns."""
-        self.problem, self.module = problem, problem.module
+    def __init__(self, problem: Problem, z: Tensor, emphasis: Tensor | None = None) -> None:
+        """`z` [N, D] is the module's filtered columns. A feature's penalty is divided by its `emphasis` [D] squared."""
+        self.problem, self.module, self.loss = problem, problem.module, math.inf
         self.basis = Basis(self.module.cosines(), z)
-        self.axes = Coordinates(self.basis.design(z[problem.train.nodes], problem.train))
-        self.held_out = self.axes.of(self.basis.design(z[problem.val.nodes], problem.val))
+        emphasis = z.new_ones(z.shape[1], dtype=torch.float32) if emphasis is None else emphasis
+        self.emphasis = emphasis.repeat_interleave(self.basis.directions.shape[1])
+        train, val = (
+            self.basis.design(z[rows.nodes], rows).mul_(self.emphasis) for rows in (problem.train, problem.val)
+        )
+        self.sizes = train.view(len(train), len(emphasis), -1).square().sum(2).mean(0).sqrt() / emphasis.clamp(
+            min=1e-30
+        )
+        self.axes = Coordinates(train)
+        self.held_out = self.axes.of(val)
         self.targets = problem.targets(problem.train)
         self.curvature = _CURVATURE if problem.graph.classes else 1.0
 
@@ -44,6 +53,7 @@ class Linear:
         `ridge` is the search's. Moving either far has a price, so that a few validation items cannot.
         """
         classes = bool(self.problem.graph.classes)
+        balanced = classes and self.module.config.balance and len(self.held_out)
         steps = (0,) if self.module.config.ridge or not classes else (0, 0.5, -0.5, 1, -1, 1.5)
         wanted, tried, sizes = self.problem.targets(self.problem.val).argmax(1), [], []
         for step in steps:
@@ -53,13 +63,27 @@ class Linear:
             sizes.append(float(fit.logits(self.axes.scores).norm()) or 1)
             restored = sizes[0] / sizes[-1]
             loss, gain = best_gain(restored * fit.logits(self.held_out)[:, 0], wanted) if classes else (0, 1)
+            if balanced:
+                logits = restored * fit.logits(self.held_out)[:, 0]
+                gain, offsets = unweighting(logits, wanted, self.problem.weights)
+                loss = float(cross_entropy(gain * logits + offsets, wanted, reduction="sum"))
+                fit = fit._replace(bias=fit.bias + offsets / (restored * gain))
+            elif classes and self.module.config.balance:
+                fit = fit._replace(bias=fit.bias - self.problem.weights.log() / (restored * gain))
             tried.append((loss + 2 * step**2, penalty, restored * gain, fit))
-        _, penalty, gain, fit = min(tried, key=lambda trial: trial[0])
+        self.loss, penalty, gain, fit = min(tried, key=lambda trial: trial[0])
         weights = self.axes.weights(fit.coefficients[:, 0]) * gain * self.problem.unit
-        curves = weights.view(len(self.module.weight), -1, weights.shape[1])
+        curves = (weights * self.emphasis[:, None]).view(len(self.module.weight), -1, weights.shape[1])
         self.module.weight.copy_(self.basis.directions @ curves.double())
         self.module.bias.copy_(fit.bias[0] * gain * self.problem.unit + self.problem.offset - self.axes.mean @ weights)
         return penalty, gain
+
+    def next_emphasis(self) -> Tensor:
+        """[D], at most 1: high for a feature with large weights, unless its design is large, which is no merit."""
+        emphasis: Tensor = (
+            self.module.weight.flatten(1).norm(dim=1) / self.sizes.clamp(min=self.sizes.median())
+        ).sqrt()
+        return (emphasis / emphasis.max()).nan_to_num(1)
 
     def measure_bands(self, penalty: float, gain: float) -> None:
         """Refit on training items that are drawn with replacement, and keep each curve's standard deviation."""
@@ -67,7 +91,9 @@ class Linear:
         draws = torch.randint(items, (items, module.config.refits), device=self.targets.device)
         counts = self.targets.new_zeros(draws.shape).scatter_add_(0, draws, self.targets.new_ones(draws.shape))
         coefficients = self._solved(penalty, counts).coefficients
-        weights = self.axes.weights(coefficients.flatten(1)).view(len(module.weight), -1, *coefficients.shape[1:])
+        weights = (self.axes.weights(coefficients.flatten(1)) * self.emphasis[:, None]).view(
+            len(module.weight), -1, *coefficients.shape[1:]
+        )
         size = block_rows(weights[0].numel())
         for grid, part, out in zip(
             *(t.split(size) for t in (module.band_grid(), weights, module.deviation)), strict=True
@@ -78,6 +104,8 @@ class Linear:
     def _solved(self, penalty: float, counts: Tensor) -> Fit:
         """A fit for each column of `counts` [n, B], which says how often each training item is used."""
         scores, shape = self.axes.scores, (counts.shape[1], self.targets.shape[1])
+        if self.problem.graph.classes:
+            counts = counts * (self.targets @ self.problem.weights)[:, None]
         # Scaled by the inverse root of the curvature, the problem is nearly round, and L-BFGS needs few steps.
         step = (self.curvature * self.axes.energy + penalty).rsqrt()[:, None, None]
         bias_step = 1 / math.sqrt(self.curvature * len(scores))

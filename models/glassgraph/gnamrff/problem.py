@@ -10,7 +10,9 @@ from glassgraph.data import Graph
 from glassgraph.data.columns import typical_size
 from glassgraph.gnamrff.design import Rows
 from glassgraph.gnamrff.module import GNAMRFF
-from glassgraph.ops.graph_filter import both_ways, powers, shift_operator
+from glassgraph.gnamrff.ways import side_by_side
+from glassgraph.metrics.calibration import class_weights
+from glassgraph.ops.graph_filter import both_ways
 
 
 @final
@@ -19,15 +21,22 @@ class Problem:
 
     def __init__(self, module: GNAMRFF, graph: Graph) -> None:
         self.module, self.graph, self.device = module, graph, module.weight.device
-        self.links = both_ways(graph.edge_index.to(self.device), graph.num_nodes)
-        self.columns = module.columns(graph.x.to(self.device), self.links)
+        self.edge_index = graph.edge_index.to(self.device)
+        columns = module.columns(graph.x.to(self.device), both_ways(self.edge_index, graph.num_nodes))
+        if module.taming:
+            module.taming.measure(columns)
+        self.columns = module.encoded(columns)
         self.train, self.val = self.rows(graph.rows("train")), self.rows(graph.rows("val"))
         self.flags = module.measure(self.columns, self.train.nodes)
         # Words share one scale, so that a rare one is not blown up. Readable columns each have their own.
-        own = typical_size(self.columns).where(self.flags, 1)
+        own = typical_size(self.columns).float().repeat(len(self.flags) // module.width).where(self.flags, 1)
         self.sizes = own if module.config.filter == "mean" else torch.ones_like(own)
         self.offset, self.unit = 0.0, 1.0
-        if not graph.classes:
+        self.weights = self.sizes.new_ones(1)
+        if graph.classes:
+            labels = graph.y[self.train.items].to(self.device)
+            self.weights = class_weights(labels, len(graph.classes), module.config.balance)
+        else:
             known = graph.y[self.train.items].double()
             self.offset, self.unit = float(known.mean()), float(known.std(correction=0)) or 1.0
 
@@ -49,15 +58,26 @@ class Problem:
         return (logits - targets).square().sum(-1) / 2
 
     def hops(self, nodes: Tensor, self_loops: bool) -> Tensor:
-        """[nodes, D, R + 1] float32: the centred columns after 0 to R steps. Times the taps, it is their filter."""
+        """[nodes, D, taps] float32: the centred columns after each step. Times the taps, it is their filter."""
         module = self.module
-        shift = shift_operator(self.links, len(self.columns), module.config.filter == "mean", self_loops)
-        stepped = powers(shift, self.columns - module.centre, len(module.taps))
-        return torch.stack([power[nodes].float() for power in stepped], dim=-1)
+        centred, ways = (
+            self.columns - module.centre[: module.width],
+            module.ways(self.edge_index, len(self.columns), self_loops),
+        )
+        stepped = (
+            [way.counting(power, module.counted)[nodes].float() for power in way.powers(centred, len(module.taps))]
+            for way in ways
+        )
+        return side_by_side([torch.stack(powers, dim=-1) for powers in stepped])
 
     def spread(self, filtered: Tensor) -> Tensor:
         """[D]: what brings `filtered` [nodes, D] to about 1, so that one theta suits every column."""
         shares = filtered[:, self.flags] / self.sizes[self.flags]
         shared = shares.square().sum() / shares.abs().sum().clamp(min=1e-30)
+        if self.module.directed:
+            # A flag among a node's many neighbours is a small share, and needs a finer scale than the node's own.
+            shared = self.sizes.new_ones(len(self.flags)).masked_scatter(
+                self.flags, (shares.square().sum(0) / shares.abs().sum(0).clamp(min=1e-30)).to(self.sizes.dtype)
+            )
         spread = torch.where(self.flags, shared * self.sizes, filtered.square().mean(0).sqrt())
         return spread.where(spread > 0, 1)

@@ -8,11 +8,13 @@ import torch
 from torch import Tensor
 
 from glassgraph.data import Graph
+from glassgraph.data.cells import Cells
 from glassgraph.data.neighbourhood import Adjacency
 from glassgraph.errors import InputError
 from glassgraph.explainer import Request
 from glassgraph.gnamrff.engine import Engine, as_typed
-from glassgraph.gnamrff.sources import Supply, shares_of
+from glassgraph.gnamrff.sources import Supply, Walks, shares_of
+from glassgraph.metrics.decision import MOST_PROBABLE, Rule
 from glassgraph.schema import (
     NODE_LIMIT,
     CurveReading,
@@ -40,11 +42,13 @@ class Rationale:
     chosen: the rationale's features, largest first. One that contributes nothing is never among them.
     """
 
-    def __init__(self, engine: Engine, graph: Graph, request: Request) -> None:
-        self.engine, self.graph, self.request = engine, graph, request
+    def __init__(
+        self, engine: Engine, graph: Graph, request: Request, rule: Rule = MOST_PROBABLE, cells: Cells | None = None
+    ) -> None:
+        self.engine, self.graph, self.request, self.rule, self.cells = engine, graph, request, rule, cells
         self.each = engine.contributions(request.item)
         self.logits = engine.bias + self.each.sum(0)
-        label = int(self.logits.argmax()) if request.label is None else request.label
+        label = int(rule.labels(self.logits)) if request.label is None else request.label
         if request.versus == label:
             raise InputError(f"{graph.classes[label]!r} cannot be explained against itself. Choose another `versus`.")
         self.contrast = torch.zeros_like(self.logits)
@@ -73,9 +77,25 @@ class Rationale:
         return self.engine.bias + self.each[self.chosen].sum(0)
 
     @cached_property
+    def walks(self) -> Walks:
+        return Walks(self.engine, self.request.item)
+
+    @property
+    def own_logits(self) -> Tensor:
+        """[C], for a node: the intercept, and the parts of all contributions that it supplied itself."""
+        engine, item, module = self.engine, self.request.item, self.engine.module
+        weights = torch.from_numpy(self.walks.weights[:, self.walks.source == item]).expand(-1, module.width)
+        own = (
+            (weights * (engine.encoded[item] - module.centre[: module.width])).flatten()
+            * engine.factors(item)
+            / module.spread
+        )
+        return engine.bias + (own / engine.z[item]).where(engine.z[item] != 0, 0) @ self.each
+
+    @cached_property
     def features(self) -> list[ExplainedFeature]:
         engine, chosen, span = self.engine, self.chosen, self.engine.nodes(self.request.item)
-        values = as_typed(engine.columns[span][:, chosen].double().mean(0))
+        values = as_typed(engine.columns[span][:, chosen % engine.module.width].double().mean(0))
         filtered = engine.shown(engine.z[span][:, chosen].mean(0), chosen)
         rows = zip(*(part.tolist() for part in (chosen, values, filtered, self.contribution[chosen])), strict=True)
         return [
@@ -87,7 +107,7 @@ class Rationale:
         """Of one feature, or else of the rationale's."""
         engine, graph, whole = self.engine, self.graph, self.graph.unit == "graph"
         features = self.chosen if feature is None else self.chosen.new_tensor([feature])
-        supply = Supply(engine, self.request.item, features, self.contrast)
+        supply = Supply(engine, self.request.item, features, self.contrast, self.walks)
         local = supply.chosen(self.request.limit or (NODE_LIMIT if whole else _SUPPLIERS), whole)
         nodes, importance = supply.nodes[local], shares_of(np.abs(supply.contribution))
         rest = np.delete(supply.contribution, local)
@@ -101,7 +121,7 @@ class Rationale:
                 self._node(node, supply.hop[k], importance[k], supply.contribution[k])
                 for k, node in zip(local.tolist(), nodes.tolist(), strict=True)
             ],
-            edges=[self._edge(adjacency, edge) for edge in adjacency.edges_among(nodes).tolist()],
+            edges=self.edges_among(adjacency, nodes),
             remainder=rest.sum(),
             omitted=Size(nodes=len(rest) if whole else np.count_nonzero(rest)),
             by_distance=supply.by_distance.tolist(),
@@ -119,8 +139,14 @@ class Rationale:
             contribution=contribution,
             in_rationale=bool(contribution),
             label=graph.label(node) if is_item else None,
-            predicted=graph.outcome(self.engine.logits[node]) if is_item else None,
+            predicted=self._outcome(self.engine.logits[node]) if is_item else None,
         )
+
+    def _outcome(self, logits: Tensor) -> str:
+        return self.graph.classes[int(self.rule.labels(logits))] if self.graph.classes else self.graph.outcome(logits)
+
+    def edges_among(self, adjacency: Adjacency, nodes: np.ndarray) -> list[ExplainedEdge]:
+        return [self._edge(adjacency, edge) for edge in adjacency.edges_among(nodes).tolist()]
 
     def _edge(self, adjacency: Adjacency, edge: int) -> ExplainedEdge:
         graph = self.graph
@@ -132,6 +158,8 @@ class Rationale:
             importance=0,
             in_rationale=True,
             ground_truth=None if graph.edge_truth is None else bool(graph.edge_truth[edge]),
+            flow="both" if graph.directed else "forward",
+            values=self.cells.of_edge(edge) if self.cells else {},
         )
 
     def _readings(self, feature: int) -> list[CurveReading]:

@@ -11,6 +11,7 @@ from torch import Tensor
 from glassgraph.gnamrff.rationale import Rationale, ranked
 from glassgraph.metrics import fidelity
 from glassgraph.metrics.controls import CONTROLS, beside_controls, not_applicable, seeded
+from glassgraph.metrics.decision import MOST_PROBABLE, Rule
 from glassgraph.schema import Score
 
 
@@ -27,9 +28,9 @@ def running(each: Tensor, order: Tensor, budgets: Sequence[float]) -> Tensor:
     return sums[:, [min(int(budget), each.shape[1]) for budget in budgets]].transpose(0, 1)
 
 
-def toward_prediction(each: Tensor, bias: Tensor) -> Tensor:
+def toward_prediction(each: Tensor, bias: Tensor, rule: Rule = MOST_PROBABLE) -> Tensor:
     """[n, D]: the contributions [n, D, C] to each item's predicted class."""
-    label = (each.sum(1) + bias).argmax(1)
+    label = rule.labels(each.sum(1) + bias)
     return each.gather(2, label.view(-1, 1, 1).expand(-1, each.shape[1], 1)).squeeze(2)
 
 
@@ -54,7 +55,7 @@ def scores(rationale: Rationale) -> dict[str, Score]:
         }
     alone, without, full = alone.softmax(1), without.softmax(1), full.softmax(0)
     return shared | {
-        "agreement": beside_controls(fidelity.agreement(alone, full)),
-        "sufficiency": beside_controls(fidelity.sufficiency(alone, full)),
-        "necessity": beside_controls(fidelity.necessity(without, full)),
+        "agreement": beside_controls(fidelity.agreement(alone, full, rationale.rule)),
+        "sufficiency": beside_controls(fidelity.sufficiency(alone, full, rationale.rule)),
+        "necessity": beside_controls(fidelity.necessity(without, full, rationale.rule)),
     }

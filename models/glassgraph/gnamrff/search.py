@@ -40,6 +40,7 @@ class Search:
         self.train, self.val = self._sampled(problem.train), self._sampled(problem.val)
         nodes = torch.cat([self.train.nodes, self.val.nodes])
         loops = (True, False) if self.config.self_loops is None else (self.config.self_loops,)
+        loops = (False,) if problem.module.directed else loops
         self.hops = {looped: problem.hops(nodes, looped) for looped in loops}
         self.starts = [(taps, looped) for looped in loops for taps in self._starting_taps()]
         self.tried: dict[tuple[tuple[float, ...], bool, float], Choice] = {}
@@ -48,7 +49,7 @@ class Search:
     def best(self) -> Choice:
         theta = self.config.theta or (1.0 if self.config.filter == "mean" else 4.0)
         choice = self._with_best_theta(min(self._trial(*start, theta) for start in self.starts))
-        if self.config.R and self.config.refine_steps:
+        if len(self.problem.module.taps) > 1 and self.config.refine_steps:
             choice = self._with_best_theta(self._refined(choice))
         self.report("Choosing the filter", self.planned, self.planned)
         return choice
@@ -69,7 +70,7 @@ class Search:
         return trial(minimize(cost, first, method="Nelder-Mead", options=options).x)
 
     def _starting_taps(self) -> list[tuple[float, ...]]:
-        hop = np.arange(self.config.R + 1)
+        hop = np.arange(len(self.problem.module.taps))
         shapes = [hop >= 0, hop == 0, hop <= 1, 0.5**hop, hop > 0, hop % 2 == 0]
         if self.config.filter == "symmetric":
             shapes += [(hop == 0) + sign * 0.5 * (hop == 1) for sign in (1, -1)] + [(-0.6) ** hop]
@@ -122,7 +123,12 @@ class Search:
         return min(results)
 
     def _sampled(self, rows: Rows) -> Rows:
-        columns = self.problem.columns.shape[1]
+        columns = len(self.problem.flags)
         most = len(rows.items) * _CELLS // max(len(rows.nodes) * columns, 1)
         most = max(min(most, _ROWS_OF_MANY_COLUMNS) if columns > _FEW_COLUMNS else min(most, 20_000), 200)
-        return self.problem.rows(rows.items[torch.randperm(len(rows.items), device="cpu")[:most]])
+        items, graph = rows.items[torch.randperm(len(rows.items), device="cpu")], self.problem.graph
+        if self.config.balance and graph.classes and len(items):
+            # A plain sample would hold hardly any of a rare class.
+            labels = graph.y[items]
+            items = items[(torch.rand(len(items), device="cpu") * labels.bincount()[labels]).argsort()]
+        return self.problem.rows(items[:most])

@@ -29,12 +29,22 @@ def shape_function(engine: Engine, graph: Graph, model: str, feature: int) -> Sh
     knots = module.band_grid()[feature].numpy()
     margins = [2 * np.interp(grid.numpy(), knots, deviation) for deviation in module.deviation[feature].T.numpy()]
     counts, edges = np.histogram(engine.shown(z, feature).numpy(), _BINS)
+    column, taming = feature % module.width, module.taming if engine.averaging else None
+    knee, pivot = (float(taming.knee[column]), float(taming.pivot[column])) if taming else (0, 0)
+    if knee:
+        counts, edges = np.histogram(z.numpy(), _BINS)
+        edges = engine.shown(torch.from_numpy(edges), feature).numpy()
+    meaning = "a weighted mean around the node" if engine.averaging else "unitless"
+    meaning = "a count of such neighbours" if engine.counts[feature] else meaning
+    axis = name if module.directed and feature < module.width else f"{name}, filtered: {meaning}"
     return ShapeFunction(
         model=model,
         feature=name,
         units=_units(engine),
-        axis=f"{name}, filtered: " + ("a weighted mean around the node" if engine.averaging else "unitless"),
-        baseline=float(module.centre[feature]) if engine.averaging else 0,
+        axis=axis + " (logarithmic)" * bool(knee),
+        baseline=float(engine.shown(z.new_zeros(()), feature)),
+        knee=knee or None,
+        pivot=pivot,
         x=engine.shown(grid, feature).tolist(),
         curves=[
             ShapeCurve(label=label, contribution=y.tolist(), lower=(y - margin).tolist(), upper=(y + margin).tolist())
@@ -46,18 +56,19 @@ def shape_function(engine: Engine, graph: Graph, model: str, feature: int) -> Sh
 
 def filter_info(engine: Engine, graph: Graph, model: str) -> FilterInfo:
     module, frequency = engine.module, np.linspace(0, 2, 81)
-    influence = np.zeros(len(module.taps))
+    influence = np.zeros(module.config.R + 1)
     for item in scored_items(graph, _SAMPLE).tolist():
         contrast = torch.zeros_like(engine.bias).index_fill(0, engine.logits[item].argmax(), 1)
         features = ranked(engine.contributions(item) @ contrast)[:_FEATURES_TRACED]
         influence += Supply(engine, item, features, contrast).influence
+    taps = [0.0] * module.directed + module.taps.tolist()
     return FilterInfo(
         model=model,
         units=_units(engine),
-        self_loops=bool(module.self_loops),
-        taps=module.taps.tolist(),
+        self_loops=bool(module.self_loops) and not module.directed,
+        taps=taps,
         frequency=frequency.tolist(),
-        response=np.polynomial.polynomial.polyval(1 - frequency, module.taps.numpy()).tolist(),
+        response=np.polynomial.polynomial.polyval(1 - frequency, taps).tolist(),
         influence=shares_of(influence).tolist(),
         theta=float(module.theta),
     )

@@ -4,7 +4,8 @@ A filtered value is a weighted sum over source nodes, `z_ik = sum_j H_ij x_jk`. 
 `f(z_ik) - f(0)` belongs to node j. This is integrated gradients in closed form.
 """
 
-from typing import final
+from collections.abc import Iterator
+from typing import Any, final
 
 import numpy as np
 import torch
@@ -17,6 +18,42 @@ from glassgraph.ops.fourier import block_rows
 
 
 @final
+class Walks:
+    """Each pair of a `receiver` among an item's nodes and a `source` within R steps of it.
+
+    Attributes:
+        weights: [ways, pairs], H's entry for them; `steps` [pairs] is their distance.
+        nodes: [n] ascending, the sources. `local` [pairs] points into them, and `hop` [n] is their least distance.
+    """
+
+    def __init__(self, engine: Engine, item: int) -> None:
+        span, size, taps = engine.nodes(item), len(engine.z), engine.module.taps.tolist()
+        count = span.stop - span.start
+        start = csr_array((np.ones(count), np.arange(span.start, span.stop), np.arange(count + 1)), shape=(count, size))
+        found = [(way, *term) for way, matrices in enumerate(engine.ways) for term in _terms(start, *matrices, taps)]
+        ways, steps = (np.repeat([one[at] for one in found], [one[3].nnz for one in found]) for at in (0, 1))
+        keys = np.concatenate([entries.row.astype(np.int64) * size + entries.col for *_, entries in found])
+        pairs, pair = np.unique(keys, return_inverse=True)
+        values = np.concatenate([tap * entries.data for *_, tap, entries in found])
+        self.weights = np.bincount(ways * len(pairs) + pair, values, len(engine.ways) * len(pairs)).reshape(
+            -1, len(pairs)
+        )
+        self.receiver, self.source = np.divmod(pairs, size)
+        self.nodes, self.local = np.unique(self.source, return_inverse=True)
+        self.steps, self.hop = np.full(len(pairs), len(taps) + 1), np.full(len(self.nodes), len(taps) + 1)
+        np.minimum.at(self.steps, pair, steps)
+        np.minimum.at(self.hop, self.local, self.steps)
+
+
+def _terms(start: Any, first: Any, shift: Any, taps: list[float]) -> Iterator[tuple[int, float, Any]]:
+    """The steps taken, the tap, and the rows of that power."""
+    power = start if first is None else start @ first
+    for hop, tap in enumerate([1.0] if shift is None else taps):
+        power = power @ shift if hop else power
+        yield hop + (first is not None), tap, power.tocoo()
+
+
+@final
 class Supply:
     """What each node within reach gave to some features' contributions to one item.
 
@@ -25,42 +62,28 @@ class Supply:
         by_distance: [R + 1], the contributions by the steps that they travelled; `influence`, their absolute shares.
     """
 
-    def __init__(self, engine: Engine, item: int, features: Tensor, contrast: Tensor) -> None:
-        """`contrast` [C] weighs the classes' logits."""
+    def __init__(
+        self, engine: Engine, item: int, features: Tensor, contrast: Tensor, walks: Walks | None = None
+    ) -> None:
+        """`contrast` [C] weighs the classes' logits. `walks` saves work if the item's are known already."""
         self.engine, module, span = engine, engine.module, engine.nodes(item)
-        receiver, source, weight, steps = self._pairs(span)
-        curves, blocks = (
-            engine.weight[features] @ contrast,
-            engine.z[span][:, features].split(block_rows(len(features))),
-        )
-        slopes = torch.cat([(engine.cosines.slopes(block) * curves).sum(-1) for block in blocks])
-        slopes /= module.spread[features]
-        pairs = torch.from_numpy(np.stack([receiver, source])).split(block_rows(len(features)), dim=1)
-        shares = weight * np.concatenate(
-            [(slopes[i] * (engine.columns[j[:, None], features] - module.centre[features])).sum(1) for i, j in pairs]
-        )
-        self.nodes, local = np.unique(source, return_inverse=True)
-        self.contribution = np.bincount(local, shares)
-        self.hop = np.full(len(self.nodes), len(module.taps))
-        np.minimum.at(self.hop, local, steps)
-        self.by_distance = np.bincount(steps, shares, len(module.taps))
-        self.influence = shares_of(np.bincount(steps, np.abs(shares), len(module.taps)))
-
-    def _pairs(self, span: slice) -> tuple[Positions, Positions, np.ndarray, Positions]:
-        """Each receiver in the span, with each source within R steps, H's entry for them, and their distance."""
-        shift, taps, size = self.engine.shift, self.engine.module.taps.tolist(), span.stop - span.start
-        arrays = np.ones(size), np.arange(span.start, span.stop), np.arange(size + 1)
-        power = csr_array(arrays, shape=(size, shift.shape[0]))
-        keys, weights, steps = [], [], []
-        for hop, tap in enumerate(taps):
-            power = power @ shift if hop else power
-            entries = power.tocoo()
-            keys.append(entries.row.astype(np.int64) * shift.shape[0] + entries.col)
-            weights.append(tap * entries.data)
-            steps.append(np.full(entries.nnz, hop))
-        pairs, first, pair = np.unique(np.concatenate(keys), return_index=True, return_inverse=True)
-        receiver, source = np.divmod(pairs, shift.shape[0])
-        return receiver, source, np.bincount(pair, np.concatenate(weights)), np.concatenate(steps)[first]
+        self.walks = walks = walks or Walks(engine, item)
+        self.nodes, self.hop, shares = walks.nodes, walks.hop, np.zeros(len(walks.source))
+        for way, weight in enumerate(walks.weights):
+            own = features[features // module.width == way]
+            curves, size = engine.weight[own] @ contrast, block_rows(len(own))
+            blocks = engine.z[span][:, own].split(size)
+            slopes = (
+                torch.cat([(engine.cosines.slopes(block) * curves).sum(-1) for block in blocks]) / module.spread[own]
+            )
+            slopes *= engine.factors(item)[own]
+            pairs = torch.from_numpy(np.stack([walks.receiver, walks.source])).split(size, dim=1)
+            centre, columns = module.centre[own], own % module.width
+            given = [(slopes[i] * (engine.encoded[j[:, None], columns] - centre)).sum(1) for i, j in pairs]
+            shares += weight * np.concatenate(given)
+        self.contribution = np.bincount(walks.local, shares)
+        self.by_distance = np.bincount(walks.steps, shares, module.config.R + 1)
+        self.influence = shares_of(np.bincount(walks.steps, np.abs(shares), module.config.R + 1))
 
     def chosen(self, limit: int, whole: bool) -> Positions:
         """Positions in `nodes`: the largest suppliers, each with a path to the item. `whole` lists idle nodes too."""
@@ -80,8 +103,8 @@ class Supply:
 
     def _inwards(self, local: int) -> list[int]:
         """The node's neighbours that are one step nearer to the item."""
-        shift, node = self.engine.shift, self.nodes[local]
-        around = shift.indices[shift.indptr[node] : shift.indptr[node + 1]]
+        node, sides = self.nodes[local], [shift for _, shift in self.engine.ways if shift is not None]
+        around = np.concatenate([shift.indices[shift.indptr[node] : shift.indptr[node + 1]] for shift in sides])
         places = np.searchsorted(self.nodes, around).clip(max=len(self.nodes) - 1)
         nearer: list[int] = places[(self.nodes[places] == around) & (self.hop[places] < self.hop[local])].tolist()
         return nearer

@@ -17,6 +17,8 @@ from glassgraph.progress import Report
 _BATCH_CELLS = 200_000
 _VALIDATE_EVERY = 20
 _PATIENCE = 100
+# In summed cross-entropy.
+_AS_GOOD = 2
 
 
 @torch.no_grad()
@@ -35,8 +37,7 @@ def fit(module: GNAMRFF, graph: Graph, report: Report) -> None:
         module.self_loops.fill_(choice.self_loops)
         report("Fitting the curves", 0, 2)
         module.spread.copy_(problem.spread(_filtered(problem)[problem.train.nodes]))
-        linear = Linear(problem, _filtered(problem))
-        penalty, gain = linear.fit(choice.ridge)
+        linear, penalty, gain = _fit_curves(problem, choice.ridge)
     report("Fitting the curves", 1, 2)
     linear.measure_bands(penalty, gain)
     report("Fitting the curves", 2, 2)
@@ -45,10 +46,28 @@ def fit(module: GNAMRFF, graph: Graph, report: Report) -> None:
     module.eval()
 
 
+def _fit_curves(problem: Problem, ridge: float) -> tuple[Linear, float, float]:
+    """Each round of pruning holds the weak features back further, which leads towards a group lasso.
+
+    A ridge alone spreads credit over all features that move together, and fits noise in the many that say nothing.
+    """
+    module, z, emphasis, rounds = problem.module, _filtered(problem), None, []
+    for _ in range(1 + module.config.prune * bool(problem.graph.classes and len(problem.val.items))):
+        linear = Linear(problem, z, emphasis)
+        penalty, gain = linear.fit(ridge)
+        emphasis = linear.next_emphasis()
+        rounds.append((linear, penalty, gain, deepcopy(module.state_dict())))
+    # The most pruned fit that validation cannot tell from the best.
+    least = min(linear.loss for linear, *_ in rounds)
+    linear, penalty, gain, state = next(one for one in reversed(rounds) if not one[0].loss > least + _AS_GOOD)
+    module.load_state_dict(state)
+    return linear, penalty, gain
+
+
 def _filtered(problem: Problem) -> Tensor:
     """z under the module's present settings, whose range is noted in the module."""
     module = problem.module
-    z = module.filtered(problem.columns, module.shift(problem.links, len(problem.columns)))
+    z = module.filtered(problem.columns, module.ways(problem.edge_index, len(problem.columns)))
     module.extent.copy_(torch.stack([z.amin(0).clamp(max=0), z.amax(0).clamp(min=0)], dim=1))
     return z
 

@@ -7,17 +7,19 @@ import torch
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from glassgraph.data import Graph
+from glassgraph.explainer.traits import is_bag_of_words, is_lopsided, needs_taming
 
 Scope = Literal["local", "global"]
+_SAMPLED_ABOVE = 150_000
 
 
-class MapSelectConfig(BaseModel):
-    """Every setting of MapSelect. `defaults` says which of them follow the graph and the recipe."""
+class AttentionConfig(BaseModel):
+    """The settings that MapSelect shares with its baselines."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     scope: Scope = Field(description="A budget per node (local) or for the whole graph (global).")
-    recipe: Literal["staged", "paper"] = "staged"
+    recipe: str
     budget: float = Field(ge=0, description="The default budget; `paper` also trains at it.")
     relative: bool = Field(False, description="For a local budget: a share of each node's edges, not a count.")
     heads: int = Field(8, ge=1, le=64, description="Attention heads in the first layer.")
@@ -30,10 +32,13 @@ class MapSelectConfig(BaseModel):
     root: bool = Field(False, description="A skip weight from each node to itself, in both layers.")
     structure: bool = Field(False, description="Give the model each node's degree as features.")
     selector_width: int = Field(16, ge=1, le=1024)
-    selector_epochs: int = Field(150, ge=1, description="Training steps of the selector, per restart.")
-    selector_learning_rate: float = Field(0.01, gt=0)
-    restarts: int = Field(8, ge=1, description="Selectors trained; the one with the lowest loss is kept.")
-    sharpen: float = Field(1.0, gt=0, description="Factor on the full-graph logits that the selector imitates.")
+    both_ways: bool = Field(False, description="On a directed graph: evidence also flows against an edge.")
+    robust: bool = Field(False, description="Draw in heavy tails, and hold new values within the known range.")
+    balance: float = Field(0, ge=0, le=1, description="Class weights: 0 for none, 1 for classes of equal weight.")
+    lasso: float = Field(0, ge=0, description="A penalty that switches off the inputs that say little.")
+    batch_size: int = Field(0, ge=0, description="Nodes in a step, with sampled neighbours. 0 takes all, exactly.")
+    fanout: int = Field(10, ge=1, description="With `batch_size`: the most edges that are sampled for a node.")
+    keep_self_loops: bool = Field(True, description="If false, self-loops compete for the budget.")
 
     @property
     def share(self) -> bool:
@@ -49,18 +54,32 @@ class MapSelectConfig(BaseModel):
         return self
 
 
+class MapSelectConfig(AttentionConfig):
+    """Every setting of MapSelect. `defaults` says which of them follow the graph and the recipe."""
+
+    recipe: Literal["staged", "paper"] = "staged"
+    selector_epochs: int = Field(150, ge=1, description="Training steps of the selector, per restart.")
+    selector_learning_rate: float = Field(0.01, gt=0)
+    restarts: int = Field(8, ge=1, description="Selectors trained; the one with the lowest loss is kept.")
+    sharpen: float = Field(1.0, gt=0, description="Factor on the full-graph logits that the selector imitates.")
+
+
 def defaults(scope: Scope, graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
     """Settings that suit this graph, for those that the user has not `given`."""
     relative = str(given.get("relative")).lower() in ("true", "1", "yes", "on")
     chosen: dict[str, Any] = {
         "scope": scope,
-        "budget": 0.25 if scope == "global" else 0.5 if relative else 2,
+        "budget": 0.25 if scope == "global" else 0.5 if relative else 4 if graph.directed and graph.reading else 2,
         "structure": graph.featureless,
+        "both_ways": graph.directed,
+        "robust": needs_taming(graph),
+        "balance": 1.0 if is_lopsided(graph) else 0.0,
     }
     if given.get("recipe") == "paper":
         table_2 = {"heads": 1, "width": 20, "dropout": 0.1, "weight_decay": 1e-3, "epochs": 1000, "patience": 300}
         return chosen | (table_2 if graph.featureless else {})
-    if graph.featureless or len(graph.features) < 100:
+    few = not is_bag_of_words(graph) and (len(graph.features) < 100 or graph.reading is not None)
+    if graph.featureless or few:
         # With few columns each one matters: dropping 60% of them leaves nothing to learn from. Degrees help too.
         chosen |= {
             "heads": 4,
@@ -76,9 +95,14 @@ def defaults(scope: Scope, graph: Graph, given: Mapping[str, Any]) -> dict[str, 
         chosen |= {"root": homophily(graph) < 0.4, "weight_decay": decay, "epochs": 400}
     if not graph.featureless:
         # With many columns, restarts all end alike and one long run does better. Large graphs get fewer steps.
-        restarts = 3 if len(graph.features) < 100 else 1
+        restarts = 3 if few else 1
         steps = min(max(20_000_000 // max(graph.num_edges, 1), 150), 600) // restarts
         chosen |= {"sharpen": 10.0, "restarts": restarts, "selector_width": 64, "selector_epochs": max(steps, 100)}
+    if graph.num_edges > _SAMPLED_ABOVE:
+        chosen |= {"batch_size": 512, "selector_epochs": 300, "restarts": min(chosen.get("restarts", 4), 2)}
+    if chosen["balance"] and few:
+        chosen |= {"batch_size": 192, "fanout": 20, "lasso": 1e-2, "epochs": 500, "patience": 500}
+        chosen |= {"sharpen": 1.0, "restarts": 1, "selector_epochs": 400}
     return chosen
 
 

@@ -1,6 +1,7 @@
 """A frozen MapSelect on one graph: passes over all of it, and over one neighbourhood."""
 
 from copy import deepcopy
+from functools import cached_property
 from typing import NamedTuple, final
 
 import numpy as np
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from glassgraph.data import Graph
 from glassgraph.data.neighbourhood import Adjacency, Neighbourhood
-from glassgraph.mapselect.module import MapSelect, Pass
+from glassgraph.mapselect.module import MaskedAttention, Pass
 
 # Batches are cut so that no intermediate tensor is much larger than this many numbers.
 _CELLS = 4_000_000
@@ -24,41 +25,63 @@ class Flow(NamedTuple):
 
 @final
 class Engine:
-    """Whole-graph passes run on the module's device. Neighbourhoods are too small to gain from a GPU."""
+    """Whole-graph passes run on the module's device. Neighbourhoods are too small to gain from a GPU.
 
-    def __init__(self, module: MapSelect, graph: Graph) -> None:
+    Its edges are the module's `links`, which on a directed graph are not the graph's own.
+    """
+
+    def __init__(self, module: MaskedAttention, graph: Graph) -> None:
         self.whole = deepcopy(module).eval().requires_grad_(False)
-        self.device = module.selector.weight.device
-        self.module = self.whole if self.device.type == "cpu" else deepcopy(self.whole).cpu()
-        self.adjacency = Adjacency(graph)
-        self.edge_index = graph.edge_index.to(self.device)
-        selecting, self.whole_projected = self.whole.project(graph.x.to(self.device), graph.degree.to(self.device))
-        self.whole_scores = self.whole.selector.scores(selecting, self.edge_index)
+        self.device = device = module.classifier.gain.device
+        self.module = self.whole if device.type == "cpu" else deepcopy(self.whole).cpu()
+        self.links = module.links(graph.edge_index, graph.num_nodes)
+        self.adjacency, self.edge_index = Adjacency(graph, self.links.edge_index), self.links.edge_index.to(device)
+        self.attributes = self.module.inputs.for_links(self.links, graph.edge_x)
+        self.whole_attributes = None if self.attributes is None else self.attributes.to(device)
+        selecting, self.whole_projected = self.whole.project(graph.x.to(device), graph.degree.to(device))
+        self.whole_scores = self.whole.selector.scores(selecting, self.edge_index, attributes=self.whole_attributes)
         self.selecting, self.projected = selecting.cpu(), self.whole_projected.cpu()
         self.scores = self.whole_scores.cpu()
+        self.open: Tensor | None = None
+        if module.classifier.first.alpha > 1:
+            # Entmax itself drops links: those that get no attention in any head of either layer.
+            layers = self.whole_pass(torch.ones_like(self.whole_scores, dtype=torch.float32)).attention
+            self.open = torch.cat([layer.edges for layer in layers], dim=1).any(1).cpu()
+
+    @cached_property
+    def edges_of_links(self) -> np.ndarray:
+        """[ways, L]: the graph's edge that goes each link's way, then the one that goes against it; or -1."""
+        count = len(self.links.ways(self.scores)[0])
+        return torch.stack(self.links.spread(torch.arange(count, device="cpu"), -1)).numpy()
 
     def whole_mask(self, budget: float) -> Tensor:
         """[E], on the device."""
-        return self.whole.selector.mask(self.whole_scores, self.edge_index[1], budget).float()
+        mask = self.whole.selector.mask(self.whole_scores, self.edge_index[1], budget).float()
+        return mask if self.open is None else mask * self.open.to(self.device)
 
     def whole_pass(self, mask: Tensor) -> Pass:
         """Under `mask` [E]. Attention is listed for the retained edges only."""
         kept = mask > 0
-        return self.whole.classify(self.whole_projected, self.edge_index[:, kept], mask[kept])
+        attributes = None if self.whole_attributes is None else self.whole_attributes[kept]
+        return self.whole.classify(self.whole_projected, self.edge_index[:, kept], mask[kept], attributes)
+
+    def attributes_of(self, near: Neighbourhood) -> Tensor | None:
+        return None if self.attributes is None else self.attributes[near.edges]
 
     def around(self, node: int) -> Neighbourhood:
         return self.adjacency.around(np.array([node]))
 
     def mask(self, near: Neighbourhood, budget: float) -> Tensor:
         """[e]: the whole graph's mask on these edges."""
-        return self.module.selector.mask(self.scores[near.edges], near.edge_index[1], budget).float()
+        mask = self.module.selector.mask(self.scores[near.edges], near.edge_index[1], budget).float()
+        return mask if self.open is None else mask * self.open[near.edges]
 
     def run(self, near: Neighbourhood, masks: Tensor, projected: Tensor | None = None) -> Pass:
         """The centres' pass under `masks` [e, K], from the stored projection or from `projected` [n, K, P]."""
         projected = self.projected[near.nodes].unsqueeze(1) if projected is None else projected
-        classifier = self.module.classifier
-        messages = classifier.first.messages(projected, near.edge_index, near.receivers)
-        result: Pass = classifier(messages, near.edge_index[:, : near.inner], masks, near.centres)
+        classifier, attributes = self.module.classifier, self.attributes_of(near)
+        messages = classifier.first.messages(projected, near.edge_index, near.receivers, attributes)
+        result: Pass = classifier(messages, near.edge_index[:, : near.inner], masks, near.centres, attributes)
         return result
 
     def batch_size(self, near: Neighbourhood) -> int:
@@ -84,6 +107,7 @@ def _importance(near: Neighbourhood, result: Pass) -> Tensor:
 
 def reaching(near: Neighbourhood, kept: Tensor) -> Tensor:
     """[e]: the `kept` edges [e] that lie on a kept path of at most two steps into the one centre."""
-    # The edge at position k comes from the node at position k + 1, for the edges into the centre.
-    open_receivers = torch.cat([kept.new_ones(1), kept[: near.inner]])
-    return kept & open_receivers[near.edge_index[1]]
+    source, target = near.edge_index
+    reached = kept.new_zeros(near.receivers).index_fill_(0, source[: near.inner][kept[: near.inner]], True)
+    reached[0] = True
+    return kept & reached[target]

@@ -4,46 +4,55 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import final
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from glassgraph.data import Graph
 from glassgraph.explainer import EdgeExplainer, Request
 from glassgraph.explainer.budgets import count_range, share_range
-from glassgraph.mapselect.config import MapSelectConfig
+from glassgraph.explainer.reasons import NO_BETTER
+from glassgraph.mapselect.config import AttentionConfig
 from glassgraph.mapselect.engine import Engine
-from glassgraph.mapselect.module import MapSelect
+from glassgraph.mapselect.module import MaskedAttention
 from glassgraph.mapselect.rationale import Rationale
+from glassgraph.mapselect.reasons import reasons
 from glassgraph.mapselect.scoring import Scorer
 from glassgraph.mapselect.summary import summarise
-from glassgraph.metrics.controls import seeded
+from glassgraph.metrics.controls import beats_random, seeded
 from glassgraph.schema import NODE_LIMIT, SPLITS, BudgetRange, DataInfo, Explanation, Fidelity
 
 _SMALL_GRAPH_EDGES = 50_000
+_CHECKED_UP_TO = 20_000
 
 
 @final
 class MapSelectExplainer(EdgeExplainer):
-    def __init__(self, name: str, module: MapSelect, graph: Graph) -> None:
-        super().__init__(name, graph, _budget_range(module.config, graph))
-        self.local = module.config.scope == "local"
+    def __init__(self, name: str, module: MaskedAttention, graph: Graph) -> None:
         self.engine = Engine(module, graph)
+        super().__init__(name, graph, _budget_range(module.config, int(np.diff(self.engine.adjacency.starts).max())))
+        self.local = module.config.scope == "local"
         self.scorer = Scorer(self.engine, graph)
-        self.predicted = self.full_logits.argmax(1).numpy()
         # Now, so that no node's explanation ever waits for a pass over the whole graph.
-        self._empty_logits = self.logits(0)
+        self._empty_logits, self.full_logits = self.logits(0), self.logits(self.budget.max)
 
     @property
     def empty_logits(self) -> Tensor:
         return self._empty_logits
 
     def mask(self, budget: float) -> Tensor:
-        return self.engine.whole_mask(budget).cpu()
+        return torch.stack(self.ways(budget)).amax(0)
+
+    def ways(self, budget: float) -> list[Tensor]:
+        return self.engine.links.ways(self.engine.whole_mask(budget).cpu())
 
     def attention(self, budget: float) -> Tensor:
         mask = self.engine.whole_mask(budget)
         retained = torch.stack([layer.edges.mean(-1) for layer in self.engine.whole_pass(mask).attention])
-        return mask.new_zeros(len(retained), len(mask)).masked_scatter(mask > 0, retained).cpu()
+        forward, *rest = self.engine.links.ways(
+            mask.new_zeros(len(retained), len(mask)).masked_scatter(mask > 0, retained).cpu()
+        )
+        return forward.where(forward.sum(0) >= rest[0].sum(0), rest[0]) if rest else forward
 
     def logits(self, budget: float) -> Tensor:
         return self.engine.whole_pass(self.engine.whole_mask(budget)).logits.cpu()
@@ -58,7 +67,9 @@ class MapSelectExplainer(EdgeExplainer):
 
     def explain(self, request: Request) -> Explanation:
         item, budget = request.item, request.budget
-        rationale = Rationale(self.engine, self.graph, item, budget)
+        rationale = Rationale(self.engine, self.graph, item, budget, self.cells)
+        given = reasons(rationale, self.cells) if request.reasons else []
+        better = self._beats_random(rationale, item) if request.reasons else None
         nodes, edges, omitted = rationale.listed(self.predicted, request.include_dropped, request.limit or NODE_LIMIT)
         budgeted, full, empty = map(
             self.prediction, (rationale.logits, self.full_logits[item], self.empty_logits[item])
@@ -68,7 +79,8 @@ class MapSelectExplainer(EdgeExplainer):
             node=self.graph.ids[item],
             name=self.graph.display_name(item),
             budget=budget,
-            summary=summarise(rationale, self.predicted, budgeted, full, empty),
+            summary=summarise(rationale, self.predicted, budgeted, full, empty, given)
+            + f" {NO_BETTER}" * (better is False),
             prediction=budgeted,
             rationale_prediction=budgeted,
             full_prediction=full,
@@ -79,30 +91,40 @@ class MapSelectExplainer(EdgeExplainer):
             edges=edges,
             rationale=rationale.size,
             omitted=omitted,
+            reasons=given,
+            own_features_decide=empty.label == budgeted.label,
+            beats_random=better,
         )
 
+    def _beats_random(self, rationale: Rationale, item: int) -> bool | None:
+        """A rationale of nothing or of everything has no rival, and a hub's would hold up the answer."""
+        if not 0 < rationale.used.sum() < len(rationale.used) <= _CHECKED_UP_TO:
+            return None
+        return beats_random(self.scorer.scores(item, rationale.budget, self.rule, noisy=False))
+
     def fidelity(self, item: int, budget: float) -> Fidelity:
-        scores = self.scorer.scores(item, budget)
+        scores = self.scorer.scores(item, budget, self.rule)
         return Fidelity(model=self.name, node=self.graph.ids[item], budget=budget, warnings=[], **scores)
 
     @cached_property
     def _shuffles(self) -> Tensor:
         """[K, E]: the edges in random orders; for a local budget, each node's edges among themselves."""
         # On a large graph one draw is already steady.
-        draws = 3 if self.total <= _SMALL_GRAPH_EDGES else 1
-        keys = torch.rand(draws, self.total, generator=seeded(), dtype=torch.float64, device="cpu")
-        return (keys + self.local * self.graph.edge_index[1]).argsort(dim=1).to(self.engine.device)
+        target = self.engine.links.edge_index[1]
+        draws = 3 if len(target) <= _SMALL_GRAPH_EDGES else 1
+        keys = torch.rand(draws, len(target), generator=seeded(), dtype=torch.float64, device="cpu")
+        return (keys + self.local * target).argsort(dim=1).to(self.engine.device)
 
 
-def _budget_range(config: MapSelectConfig, graph: Graph) -> BudgetRange:
+def _budget_range(config: AttentionConfig, most_links: int) -> BudgetRange:
     if config.share:
         return share_range(
             "share of edges" if config.scope == "global" else "share of each node's edges", config.budget
         )
-    return count_range("edges per node", int(config.budget), int(graph.degree[:, 0].max()))
+    return count_range("edges per node", int(config.budget), most_links)
 
 
-def limits(config: MapSelectConfig, data: DataInfo) -> list[str]:
+def limits(config: AttentionConfig, data: DataInfo) -> list[str]:
     """What a reader must know before trusting this model's explanations."""
     notes = [
         "The selector sees every edge before it drops some. The rationale is what the classifier read, "
@@ -114,6 +136,12 @@ def limits(config: MapSelectConfig, data: DataInfo) -> list[str]:
         notes.append(
             "Degrees count dropped edges too, so budget 0 already gets many nodes right: read the accuracy "
             "at 0 before crediting the rationale."
+        )
+    if data.edge_columns:
+        notes.append("A node's own features include the totals of its edges' columns, also those of dropped edges.")
+    if data.directed and not config.both_ways:
+        notes.append(
+            "Evidence flows from source to target only, so nothing is learned from an outgoing edge's far end."
         )
     if config.scope == "local":
         notes.append("Every node keeps its own budget of edges, whether or not it needs them.")

@@ -4,10 +4,12 @@ from typing import NamedTuple, final
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout
 
-from glassgraph.ops.attention import PerEdge, aggregate, masked_softmax, pair_scores
+from glassgraph.ops.attention import PerEdge, aggregate, dropped, masked_entmax, masked_softmax, pair_scores, per_link
 from glassgraph.ops.sparse import SparseRows
+
+# A score that wins attention only where nothing else is kept.
+LAST_RESORT = -1e4
 
 
 class Messages(NamedTuple):
@@ -28,15 +30,35 @@ class MaskedGATv2(nn.Module):
     features alone, `messages` on the edges too, and only `attend` on the mask.
     """
 
-    def __init__(self, inputs: int, heads: int, width: int, root: bool = False, dropout: float = 0.0) -> None:
+    def __init__(
+        self,
+        inputs: int,
+        heads: int,
+        width: int,
+        root: bool = False,
+        dropout: float = 0.0,
+        attributes: int = 0,
+        keep_self_loops: bool = True,
+        alpha: float = 1,
+        two_way: bool = False,
+    ) -> None:
+        """A link's `attributes` are added to its message, so they shape both what is said and the attention to it.
+
+        Without `keep_self_loops`, self-loops are expected among the edges. An `alpha` above 1 makes softmax entmax.
+        With `two_way`, every other head reads only incoming edges and the rest only outgoing ones.
+        """
         super().__init__()
         self.heads, self.width, self.dropout = heads, width, dropout
+        self.keep_self_loops, self.alpha, self.two_way = keep_self_loops, alpha, two_way and heads > 1
         # The projections of sender, receiver and root, side by side: one product serves all three.
         parts = [nn.init.xavier_uniform_(torch.empty(inputs, heads * width)) for _ in range(3 if root else 2)]
         self.weight = nn.Parameter(torch.cat(parts, dim=1))
         self.shift = nn.Parameter(torch.zeros(self.weight.shape[1]))
         self.vector = nn.Parameter(nn.init.xavier_uniform_(torch.empty(heads, width)))
         self.bias = nn.Parameter(torch.zeros(heads * width))
+        self.edge_weight = (
+            nn.Parameter(nn.init.xavier_uniform_(torch.empty(attributes, heads * width))) if attributes else None
+        )
 
     def forward(self, x: Tensor, edge_index: Tensor, mask: Tensor | None = None) -> tuple[Tensor, PerEdge]:
         """From x [N, D], edges [2, E] without self-loops and mask [E] to outputs [N, H * C] and attention."""
@@ -46,21 +68,38 @@ class MaskedGATv2(nn.Module):
         """[N, ..., D] to [N, ..., P]; linear in `x`."""
         return x @ self.weight + self.shift
 
-    def messages(self, projected: Tensor, edge_index: Tensor, receivers: int | None = None) -> Messages:
+    def messages(
+        self, projected: Tensor, edge_index: Tensor, receivers: int | None = None, attributes: Tensor | None = None
+    ) -> Messages:
         """For edges [2, E] that all end in the first `receivers` nodes of `projected` [N, ..., P]."""
         source, target = edge_index
-        sending, receiving, *root = projected.unflatten(-1, (-1, self.heads, self.width)).unbind(-3)
-        sent, own, receiving = sending.index_select(0, source), sending[:receivers], receiving[:receivers]
-        scores = PerEdge(
-            pair_scores(sent, receiving.index_select(0, target), self.vector), pair_scores(own, receiving, self.vector)
-        )
-        return Messages(scores, sent, own, root[0][:receivers] if root else None, target)
+        parts = projected.unflatten(-1, (-1, self.heads, self.width)).unbind(-3)
+        sending, receiving, root = parts[0].contiguous(), parts[1][:receivers].contiguous(), parts[2:]
+        sent, own = sending.index_select(0, source), sending[:receivers]
+        if attributes is not None and self.edge_weight is not None:
+            sent = sent + per_link(attributes, self.edge_weight, sent)
+        loops = pair_scores(own, receiving, self.vector)
+        loops = loops if self.keep_self_loops else torch.full_like(loops, LAST_RESORT)
+        scores = pair_scores(sent, receiving.index_select(0, target), self.vector)
+        if self.two_way and attributes is not None:
+            scores = scores + self.shut(attributes).view(len(scores), *[1] * (scores.dim() - 2), self.heads)
+        return Messages(PerEdge(scores, loops), sent, own, root[0][:receivers] if root else None, target)
+
+    def shut(self, attributes: Tensor) -> Tensor:
+        """[E, H]: 0 where a head reads a link, and far below any score where it does not."""
+        ways = attributes[:, :: attributes.shape[1] // 2]
+        return 2 * LAST_RESORT * (ways.amax(1, keepdim=True) - ways).repeat(1, self.heads)[:, : self.heads]
+
+    def weigh(self, messages: Messages, mask: Tensor | None) -> PerEdge:
+        """The attention under `mask` [E, ...]."""
+        if self.alpha > 1:
+            return masked_entmax(messages.scores, messages.target, mask, self.alpha)
+        return masked_softmax(messages.scores, messages.target, mask)
 
     def attend(self, messages: Messages, mask: Tensor | None) -> tuple[Tensor, PerEdge]:
         """Outputs [T, ..., H * C] and attention under `mask` [E, ...]."""
-        attention = weights = masked_softmax(messages.scores, messages.target, mask)
-        if self.training and self.dropout:
-            weights = PerEdge(*(dropout(part, self.dropout) for part in attention))
+        attention = self.weigh(messages, mask)
+        weights = PerEdge(*(dropped(part, self.dropout * self.training) for part in attention))
         out = aggregate(weights, messages.sent, messages.own, messages.target)
         if messages.root is not None:
             out = out + messages.root

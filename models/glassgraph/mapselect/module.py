@@ -1,16 +1,20 @@
 """MapSelect as an nn.Module: a selector, and a two-layer classifier that reads only what it keeps."""
 
+import warnings
+from abc import ABC
 from typing import NamedTuple, final
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout, elu
+from torch.nn.functional import elu
 
-from glassgraph.mapselect.config import MapSelectConfig
+from glassgraph.mapselect.budgeting import Budgeting
+from glassgraph.mapselect.config import AttentionConfig, MapSelectConfig
 from glassgraph.mapselect.inputs import Inputs
 from glassgraph.mapselect.layer import MaskedGATv2, Messages
+from glassgraph.mapselect.links import Links, links_of
 from glassgraph.mapselect.selector import Selector
-from glassgraph.ops.attention import PerEdge
+from glassgraph.ops.attention import PerEdge, dropped
 from glassgraph.schema import DataInfo
 
 _BLOCK = 8192
@@ -29,60 +33,111 @@ class Classifier(nn.Module):
 
     gain: Tensor
 
-    def __init__(self, inputs: int, classes: int, config: MapSelectConfig) -> None:
+    def __init__(
+        self,
+        inputs: int,
+        classes: int,
+        config: AttentionConfig,
+        attributes: int = 0,
+        two_way: bool = False,
+        alpha: float = 1,
+    ) -> None:
         super().__init__()
         self.dropout = config.dropout
-        self.first = MaskedGATv2(inputs, config.heads, config.width, config.root, config.dropout)
-        self.second = MaskedGATv2(config.heads * config.width, 1, classes, config.root, config.dropout)
+        shared = config.root, config.dropout, attributes, config.keep_self_loops, alpha, two_way
+        self.first = MaskedGATv2(inputs, config.heads, config.width, *shared)
+        self.second = MaskedGATv2(config.heads * config.width, 1, classes, *shared)
         self.register_buffer("gain", torch.ones(()))
 
     def forward(
-        self, messages: Messages, edge_index: Tensor, mask: Tensor | None, receivers: int | None = None
+        self,
+        messages: Messages,
+        edge_index: Tensor,
+        mask: Tensor | None,
+        receivers: int | None = None,
+        attributes: Tensor | None = None,
     ) -> Pass:
-        """Run from the first layer's `messages` under `mask` [E, ...].
+        """Run from the first layer's `messages` under `mask` [E, ...], with the links' `attributes` [E, A].
 
         The second layer reads the edges `edge_index` [2, E2], which are the first E2 of the first layer's,
         and which all end in the first `receivers` nodes.
         """
         hidden, first = self.first.attend(messages, mask)
-        hidden = dropout(elu(hidden), self.dropout, self.training)
-        messages = self.second.messages(self.second.project(hidden), edge_index, receivers)
-        logits, second = self.second.attend(messages, None if mask is None else mask[: edge_index.shape[1]])
+        hidden = dropped(elu(hidden), self.dropout * self.training)
+        mask, attributes = (None if part is None else part[: edge_index.shape[1]] for part in (mask, attributes))
+        messages = self.second.messages(self.second.project(hidden), edge_index, receivers, attributes)
+        logits, second = self.second.attend(messages, mask)
         return Pass(self.gain * logits, (first, second))
 
 
-@final
-class MapSelect(nn.Module):
-    """Graph attention that keeps only a budget of edges."""
+class MaskedAttention(nn.Module, ABC):
+    """Graph attention under a mask. A subclass gives it a `selector` and a `classifier`."""
 
-    def __init__(self, config: MapSelectConfig, data: DataInfo) -> None:
+    selector: Budgeting
+    classifier: Classifier
+
+    def __init__(self, config: AttentionConfig, data: DataInfo) -> None:
         super().__init__()
-        self.config, self.directed = config, data.directed
+        self.config, self.directed, self.two_way = config, data.directed, data.directed and config.both_ways
         degrees = (2 if data.directed else 1) if config.structure or not data.features else 0
-        self.inputs = Inputs(len(data.features), degrees)
-        self.selector = Selector(self.inputs.selector_size, data.edges, data.directed, config)
-        self.classifier = Classifier(self.inputs.classifier_size, len(data.classes), config)
+        self.inputs = Inputs(len(data.features), degrees, config.robust, len(data.edge_columns), self.two_way)
+        self.budgeted = data.edges + data.nodes * (not config.keep_self_loops)
 
-    def forward(self, x: Tensor, edge_index: Tensor, budget: float | None = None) -> Tensor:
-        """Logits [N, classes] from features [N, D] and edges [2, E] without self-loops or duplicates."""
+    def forward(
+        self, x: Tensor, edge_index: Tensor, budget: float | None = None, edge_x: Tensor | None = None
+    ) -> Tensor:
+        """Logits [N, classes] from features [N, D], edges [2, E] without self-loops or repeats, and their columns."""
+        if edge_x is None and self.inputs.edge_columns:
+            warnings.warn(
+                "The model reads edge columns, and is given usual ones. Pass edge_x=graph.edge_x.", stacklevel=2
+            )
         ends = edge_index.flip(0) if self.directed else edge_index[1:]
         degree = torch.stack([end.bincount(minlength=len(x)) for end in ends], dim=1)
-        selecting, classifying = self.project(x, degree)
-        budget = self.config.budget if budget is None else budget
-        mask = self.selector.mask(self.selector.scores(selecting, edge_index), edge_index[1], budget)
-        return self.classify(classifying, edge_index, mask.to(classifying.dtype)).logits
+        (selecting, classifying), links = self.project(x, degree), self.links(edge_index, len(x))
+        attributes, budget = self.inputs.for_links(links, edge_x), self.config.budget if budget is None else budget
+        scores = self.selector.scores(selecting, links.edge_index, attributes=attributes)
+        mask = self.selector.mask(scores, links.edge_index[1], budget)
+        return self.classify(classifying, links.edge_index, mask.to(classifying.dtype), attributes).logits
+
+    def links(self, edge_index: Tensor, nodes: int) -> Links:
+        return links_of(edge_index, nodes, self.two_way, not self.config.keep_self_loops)
+
+    def selector_inputs(self, x: Tensor, degree: Tensor) -> Tensor:
+        return (self.inputs.for_selector if self.selector.reads == "selector" else self.inputs.for_classifier)(
+            x, degree
+        )
 
     def project(self, x: Tensor, degree: Tensor) -> tuple[Tensor, Tensor]:
         """The selector's and the classifier's first linear step, [N, P] each.
 
         The selector's is in float64: its scores are divided by 1e-3, and tied edges must stay tied.
         """
-        blocks = list(zip(x.split(_BLOCK), degree.split(_BLOCK), strict=True))
-        selecting = [self.selector.project(self.inputs.for_selector(x.double(), d)) for x, d in blocks]
-        classifying = [self.classifier.first.project(self.inputs.for_classifier(x, d)) for x, d in blocks]
-        return torch.cat(selecting), torch.cat(classifying)
+        blocks = zip(x.split(_BLOCK), degree.split(_BLOCK), strict=True)
+        classifying = [self.classifier.first.project(self.inputs.for_classifier(*block)) for block in blocks]
+        return self.selecting(x, degree), torch.cat(classifying)
 
-    def classify(self, projected: Tensor, edge_index: Tensor, mask: Tensor | None) -> Pass:
+    def selecting(self, x: Tensor, degree: Tensor) -> Tensor:
+        blocks = zip(x.split(_BLOCK), degree.split(_BLOCK), strict=True)
+        return torch.cat([self.selector.project(self.selector_inputs(x.double(), d)) for x, d in blocks])
+
+    def classify(
+        self, projected: Tensor, edge_index: Tensor, mask: Tensor | None, attributes: Tensor | None = None
+    ) -> Pass:
         """The classifier on a whole graph, from its projection [N, P]."""
-        result: Pass = self.classifier(self.classifier.first.messages(projected, edge_index), edge_index, mask)
+        messages = self.classifier.first.messages(projected, edge_index, None, attributes)
+        result: Pass = self.classifier(messages, edge_index, mask, None, attributes)
         return result
+
+
+@final
+class MapSelect(MaskedAttention):
+    """Graph attention that keeps only a budget of edges."""
+
+    config: MapSelectConfig
+    selector: Selector
+
+    def __init__(self, config: MapSelectConfig, data: DataInfo) -> None:
+        super().__init__(config, data)
+        inputs = self.inputs
+        self.selector = Selector(inputs.selector_size, self.budgeted, data.directed, config, inputs.link_size)
+        self.classifier = Classifier(inputs.classifier_size, len(data.classes), config, inputs.link_size, self.two_way)

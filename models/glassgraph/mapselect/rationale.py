@@ -7,17 +7,20 @@ import torch
 from numpy.typing import NDArray
 
 from glassgraph.data import Graph
+from glassgraph.data.cells import Cells
 from glassgraph.data.neighbourhood import Positions, locate
 from glassgraph.mapselect.engine import Engine, reaching
-from glassgraph.schema import ExplainedEdge, ExplainedNode, Size
+from glassgraph.schema import ExplainedEdge, ExplainedNode, Flow, Size
+
+_FLOWS: tuple[Flow, Flow] = "forward", "backward"
 
 
 @final
 class Rationale:
     """Arrays run along the nodes or the edges of the node's neighbourhood."""
 
-    def __init__(self, engine: Engine, graph: Graph, node: int, budget: float) -> None:
-        self.engine, self.graph, self.budget = engine, graph, budget
+    def __init__(self, engine: Engine, graph: Graph, node: int, budget: float, cells: Cells | None = None) -> None:
+        self.engine, self.graph, self.budget, self.cells = engine, graph, budget, cells
         self.near = near = engine.around(node)
         mask = engine.mask(near, budget)
         flow = engine.flow(near, mask[None])
@@ -28,12 +31,13 @@ class Rationale:
         self.member = np.zeros(len(self.nodes), dtype=bool)
         self.member[[0, *self.source[self.used]]] = True
         self.hop = np.full(len(self.nodes), 2)
-        self.hop[1 : near.receivers] = np.where(self.used[: near.inner] | ~self.member[1 : near.receivers], 1, 2)
+        senders = self.source[: near.inner]
+        self.hop[senders] = np.where(self.used[: near.inner] | ~self.member[senders], 1, 2)
         self.hop[0] = 0
 
     @property
     def size(self) -> Size:
-        return Size(nodes=int(self.member.sum()) - 1, edges=int(self.used.sum()))
+        return Size(nodes=int(self.member.sum()) - 1, edges=self._count(self.edges[self.used]))
 
     def listed(
         self, predicted: Positions, include_dropped: bool, limit: int
@@ -58,7 +62,14 @@ class Rationale:
             )
             for local, node in zip(chosen.tolist(), self.nodes[chosen].tolist(), strict=True)
         ]
-        return (nodes, self._described(edges), Size(nodes=len(ranked) - len(chosen), edges=len(every) - len(edges)))
+        described = self.described(edges)
+        return nodes, described, Size(nodes=len(ranked) - len(chosen), edges=self._count(every) - len(described))
+
+    def _count(self, links: Positions) -> int:
+        """The graph's edges behind some links."""
+        if self.engine.links.forward is None:
+            return len(links)
+        return int((np.unique(self.engine.edges_of_links[:, links]) >= 0).sum())
 
     def _ranked(self) -> Positions:
         """The centre, the rationale, then the rest. Any first few of them are connected."""
@@ -70,29 +81,34 @@ class Rationale:
         retained = np.bincount(self.source[self.mask > 0], minlength=len(rank)) > 0
         return np.lexsort((~retained, self.hop, -rank, ~self.member))
 
-    def _described(self, edges: Positions) -> list[ExplainedEdge]:
-        graph, adjacency = self.graph, self.engine.adjacency
-        mask, attention = self._mask_and_attention(edges)
-        truth = [None] * len(edges) if graph.edge_truth is None else graph.edge_truth.numpy()[edges].tolist()
-        columns = (
-            adjacency.source[edges],
-            adjacency.target[edges],
-            mask,
-            attention,
-            np.isin(edges, self.edges[self.used]),
-        )
-        return [
-            ExplainedEdge(
-                source=graph.ids[source],
-                target=graph.ids[target],
-                mask=kept,
-                attention=layers,
-                importance=sum(layers) / len(layers),
-                in_rationale=used,
-                ground_truth=marked,
+    def described(self, links: Positions) -> list[ExplainedEdge]:
+        """The graph's edges behind these links. One that is read both ways shows the way that counts for more."""
+        graph, (mask, attention) = self.graph, self._mask_and_attention(links)
+        behind = links[None] if self.engine.links.forward is None else self.engine.edges_of_links[:, links]
+        rows = zip(np.isin(links, self.edges[self.used]).tolist(), attention.tolist(), mask.tolist(), strict=True)
+        ways: dict[int, list[tuple[bool, float, float, list[float], Flow]]] = {}
+        for (used, layers, kept), edges in zip(rows, behind.T.tolist(), strict=True):
+            for edge, flow in zip(edges, _FLOWS, strict=False):
+                if edge >= 0:
+                    ways.setdefault(edge, []).append((used, sum(layers) / len(layers), kept, layers, flow))
+        ends, described = graph.edge_index.numpy(), []
+        for edge, both in ways.items():
+            used, importance, kept, layers, flow = max(both)
+            twice = len(both) == 2 and all(way[0] if used else way[2] > 0 for way in both)
+            described.append(
+                ExplainedEdge(
+                    source=graph.ids[ends[0, edge]],
+                    target=graph.ids[ends[1, edge]],
+                    mask=kept,
+                    attention=layers,
+                    importance=importance,
+                    in_rationale=used,
+                    ground_truth=None if graph.edge_truth is None else bool(graph.edge_truth[edge]),
+                    flow="both" if twice else flow,
+                    values=self.cells.of_edge(edge) if self.cells else {},
+                )
             )
-            for source, target, kept, layers, used, marked in zip(*(c.tolist() for c in columns), truth, strict=True)
-        ]
+        return described
 
     def _mask_and_attention(self, edges: Positions) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """[E] and [E, layers], as in the whole graph. That takes the computation graph of the edges' targets."""

@@ -8,9 +8,10 @@ from torch import Tensor
 
 from glassgraph.data import Graph
 from glassgraph.data.neighbourhood import Neighbourhood
-from glassgraph.mapselect.engine import Engine, reaching
+from glassgraph.mapselect.engine import Engine, Flow, reaching
 from glassgraph.metrics import fidelity, truth
 from glassgraph.metrics.controls import CONTROLS, beside_controls, not_applicable, seeded
+from glassgraph.metrics.decision import MOST_PROBABLE, Rule
 from glassgraph.metrics.fidelity import RDT_DRAWS, noise_rows
 from glassgraph.schema import Score
 
@@ -22,26 +23,31 @@ class Scorer:
     def __init__(self, engine: Engine, graph: Graph) -> None:
         self.engine, self.graph = engine, graph
 
-    def scores(self, node: int, budget: float) -> dict[str, Score]:
+    def scores(self, node: int, budget: float, rule: Rule = MOST_PROBABLE, noisy: bool = True) -> dict[str, Score]:
+        """Without `noisy`, RDT-fidelity is left out, which takes most of the time."""
         engine, graph = self.engine, self.graph
         near, random = engine.around(node), seeded(graph.ids[node])
         mask = engine.mask(near, budget)
         mask = mask * reaching(near, mask > 0)
         masks = torch.cat([mask[None], random_rationales(near, mask[mask > 0], random)])
         alone = engine.flow(near, masks)
-        rest = engine.flow(near, torch.cat([torch.ones_like(masks[:1]), (masks == 0).float()])).logits.softmax(1)
+        everything = engine.mask(near, engine.module.selector.everything)
+        rest = engine.flow(near, torch.cat([everything[None], everything * (masks == 0)])).logits.softmax(1)
         full, probabilities = rest[0], alone.logits.softmax(1)
         scores = {
-            "agreement": beside_controls(fidelity.agreement(probabilities, full)),
-            "sufficiency": beside_controls(fidelity.sufficiency(probabilities, full)),
-            "necessity": beside_controls(fidelity.necessity(rest[1:], full)),
+            "agreement": beside_controls(fidelity.agreement(probabilities, full, rule)),
+            "sufficiency": beside_controls(fidelity.sufficiency(probabilities, full, rule)),
+            "necessity": beside_controls(fidelity.necessity(rest[1:], full, rule)),
             "entropy": beside_controls(fidelity.entropy(alone.importance)),
-            "rdt_fidelity": not_applicable("no feature varies, so there is no noise")
-            if graph.featureless
-            else self._rdt(near, budget, alone.importance, int(alone.logits[0].argmax()), random),
         }
-        if graph.edge_truth is not None:
-            marked, kept = graph.edge_truth[near.edges], masks > 0
+        if noisy:
+            scores["rdt_fidelity"] = (
+                not_applicable("no feature varies, so there is no noise")
+                if graph.featureless
+                else self._rdt(near, budget, alone, rule, random)
+            )
+        if self._truth is not None:
+            marked, kept = self._truth[near.edges], masks > 0
             scores["precision"] = (
                 beside_controls(truth.precision(kept, marked)) if mask.any() else not_applicable("no edge is kept")
             )
@@ -52,33 +58,62 @@ class Scorer:
             )
         return scores
 
-    def _rdt(
-        self, near: Neighbourhood, budget: float, importance: Tensor, label: int, random: torch.Generator
-    ) -> Score:
-        """The controls share another 100 draws. `importance` is [1 + CONTROLS, n]."""
-        controls = importance[1:].repeat_interleave(RDT_DRAWS // CONTROLS, dim=0)
-        weights = torch.cat([importance[:1].expand(RDT_DRAWS, -1), controls]).T
-        rows = torch.randint(_POOL, weights.shape, generator=random, device="cpu")
-        same = (self.noisy_logits(near, budget, weights, rows).argmax(1) == label).double()
+    def focus(self, node: int, budget: float, rule: Rule = MOST_PROBABLE) -> tuple[float, float]:
+        """RDT-fidelity and entropy alone, without controls. Where no feature varies, the first is 1."""
+        near = self.engine.around(node)
+        alone = self.engine.flow(near, self.engine.mask(near, budget)[None])
+        entropy = float(fidelity.entropy(alone.importance))
+        if self.graph.featureless:
+            return 1, entropy
+        return float(
+            self._survives(
+                near, budget, alone, alone.importance.expand(RDT_DRAWS, -1), rule, seeded(self.graph.ids[node])
+            ).mean()
+        ), entropy
+
+    @cached_property
+    def _truth(self) -> Tensor | None:
+        """[L]: the links along a ground-truth edge."""
+        truth = self.graph.edge_truth
+        return None if truth is None else torch.stack(self.engine.links.spread(truth)).any(0)
+
+    def _rdt(self, near: Neighbourhood, budget: float, alone: Flow, rule: Rule, random: torch.Generator) -> Score:
+        """The controls share another 100 draws. `alone` is the rationale's flow, and then theirs."""
+        controls = alone.importance[1:].repeat_interleave(RDT_DRAWS // CONTROLS, dim=0)
+        same = self._survives(
+            near, budget, alone, torch.cat([alone.importance[:1].expand(RDT_DRAWS, -1), controls]), rule, random
+        )
         return Score(value=float(same[:RDT_DRAWS].mean()), random=float(same[RDT_DRAWS:].mean()))
+
+    def _survives(
+        self, near: Neighbourhood, budget: float, alone: Flow, weights: Tensor, rule: Rule, random: torch.Generator
+    ) -> Tensor:
+        """[K]: 1 for each draw under `weights` [K, n] that keeps the rationale's label."""
+        rows = torch.randint(_POOL, weights.T.shape, generator=random, device="cpu")
+        return (rule.labels(self.noisy_logits(near, budget, weights.T, rows)) == rule.labels(alone.logits[0])).double()
 
     def noisy_logits(self, near: Neighbourhood, budget: float, weights: Tensor, rows: Tensor) -> Tensor:
         """[K, C]: the whole model on `weights * x + (1 - weights) * noise[rows]`, both of them [n, K].
 
-        The first step of selector and classifier is affine in x, so the noise is mixed in after it.
+        The first step of selector and classifier is affine in the encoded x, so the noise is mixed in after it.
         """
         engine, size = self.engine, self.engine.batch_size(near)
+        selector, target, attributes = engine.module.selector, near.edge_index[1], engine.attributes_of(near)
         stored = engine.selecting[near.nodes], engine.projected[near.nodes]
-        own = self._project(self.graph.x[near.nodes])
-        logits = []
+        own, logits = self._project(self.graph.x[near.nodes]), []
+
+        def mixed(part: int, weight: Tensor, row: Tensor) -> Tensor:
+            noise = self._pool[part].index_select(0, row.flatten()).view(*row.shape, -1).sub_(own[part][:, None])
+            return noise.mul_(1 - weight[..., None]).add_(stored[part][:, None])
+
         for weight, row in zip(weights.split(size, dim=1), rows.split(size, dim=1), strict=True):
-            selecting, classifying = (
-                torch.addcmul(clean[:, None], 1 - weight[..., None], pool[row] - features[:, None])
-                for clean, features, pool in zip(stored, own, self._pool, strict=True)
-            )
-            selector = engine.module.selector
-            masks = selector.mask(selector.scores(selecting, near.edge_index), near.edge_index[1], budget)
-            logits.append(engine.run(near, masks.float(), classifying).logits[0])
+            if selector.is_settled(budget):
+                masks = selector.mask(engine.scores[near.edges], target, budget)[:, None].expand(-1, weight.shape[1])
+            else:
+                masks = selector.mask(
+                    selector.scores(mixed(0, weight, row), near.edge_index, attributes=attributes), target, budget
+                )
+            logits.append(engine.run(near, masks.float(), mixed(1, weight, row)).logits[0])
         return torch.cat(logits)
 
     def noise(self) -> Tensor:
@@ -100,7 +135,9 @@ def random_rationales(near: Neighbourhood, values: Tensor, random: torch.Generat
     A random set of edges would mostly be cut off from the centre, and make a control that is too easy to beat.
     """
     turn = torch.rand(CONTROLS, len(near.edges), generator=random, device="cpu")
-    before = turn[:, near.edge_index[1, near.inner :] - 1]
+    source, target = near.edge_index
+    before = turn.new_zeros(CONTROLS, near.receivers).index_copy_(1, source[: near.inner], turn[:, : near.inner])
+    before = before[:, target[near.inner :]]
     # An outer edge's turn comes at a random time after that of the edge that leads on from it.
     turn[:, near.inner :] = before + (1 - before) * turn[:, near.inner :]
     chosen = turn.argsort(dim=1, stable=True)[:, : len(values)]

@@ -1,45 +1,43 @@
-"""The selector: a score for every edge, and the mask that a budget makes of the scores."""
+"""The selector: a learned score for every link."""
 
-import math
+from abc import ABC
 from typing import final
 
 import torch
 from torch import Tensor, nn
 
-from glassgraph.mapselect.config import MapSelectConfig
-from glassgraph.ops import budget_threshold, sparsemap_budget
-from glassgraph.ops.attention import PerEdge, masked_softmax, pair_scores
+from glassgraph.mapselect.budgeting import SERVING_TEMPERATURE, TRAINING_TEMPERATURE, Budgeting
+from glassgraph.mapselect.config import AttentionConfig
+from glassgraph.mapselect.layer import LAST_RESORT
+from glassgraph.mapselect.links import Links
+from glassgraph.ops.attention import PerEdge, masked_softmax, pair_scores, per_link
 from glassgraph.ops.sparse import SparseRows
 
-TRAINING_TEMPERATURE = 0.1
-SERVING_TEMPERATURE = 1e-3
-# Served masks this near to 0 or 1 are rounding, and must not count as a retained or a shared edge.
-_ROUNDING = 1e-6
+__all__ = ["SERVING_TEMPERATURE", "TRAINING_TEMPERATURE", "Scoring", "Selector"]
+
 _LARGEST_EXPONENT = 15
+# Links are scored in blocks of about this many numbers, which stay in the CPU's cache.
+_CELLS = 500_000
 
 
-@final
-class Selector(nn.Module):
+class Scoring(Budgeting, ABC):
     """One GATv2 scoring layer.
 
     Attributes:
-        standard: the mean, deviation and shift of the training graph's raw scores, for the `staged` recipe.
-        reference: for a global budget, the training graph's scores in ascending order. A budget's threshold
-            always comes from them, so that a node's answer depends on its surroundings alone.
+        standard: the mean, deviation and shift of the training graph's raw scores, for all but the `paper` recipe.
     """
 
     standard: Tensor
-    reference: Tensor
 
-    def __init__(self, inputs: int, edges: int, directed: bool, config: MapSelectConfig) -> None:
-        super().__init__()
-        self.config = config
-        self.symmetric = config.scope == "global" and config.recipe == "staged" and not directed
+    def __init__(self, inputs: int, edges: int, directed: bool, config: AttentionConfig, attributes: int = 0) -> None:
+        super().__init__(edges, config)
+        self.two_way = directed and config.both_ways
+        self.symmetric = config.scope == "global" and (self.two_way or (config.recipe != "paper" and not directed))
         self.weight = nn.Parameter(torch.empty(inputs, 2 * config.selector_width))
         self.shift = nn.Parameter(torch.empty(2 * config.selector_width))
         self.vector = nn.Parameter(torch.empty(1, config.selector_width))
+        self.edge_weight = nn.Parameter(torch.empty(attributes, config.selector_width)) if attributes else None
         self.register_buffer("standard", torch.tensor([0.0, 1.0, 0.0], dtype=torch.float64))
-        self.register_buffer("reference", torch.zeros(edges if config.scope == "global" else 0).double())
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
@@ -47,16 +45,22 @@ class Selector(nn.Module):
         nn.init.xavier_uniform_(self.weight)
         nn.init.uniform_(self.shift, -bound, bound)
         nn.init.xavier_uniform_(self.vector)
+        if self.edge_weight is not None:
+            nn.init.xavier_uniform_(self.edge_weight)
 
     def project(self, x: Tensor | SparseRows) -> Tensor:
-        """[N, D] to [N, P], in the dtype of `x`; linear in `x`."""
         weight = self.weight.to(x.dtype) if isinstance(x, Tensor) else self.weight
         return x @ weight + self.shift
 
-    def scores(self, projected: Tensor, edge_index: Tensor, temperature: float = SERVING_TEMPERATURE) -> Tensor:
-        """What the projection takes, [E, ...], from `projected` [N, ..., P]: already divided by the temperature."""
-        raw = self._raw(projected, edge_index)
-        if self.config.recipe == "staged":
+    def scores(
+        self,
+        projected: Tensor,
+        edge_index: Tensor,
+        temperature: float = SERVING_TEMPERATURE,
+        attributes: Tensor | None = None,
+    ) -> Tensor:
+        raw = self.raw(projected, edge_index, attributes)
+        if self.config.recipe != "paper":
             mean, deviation, shift = _standard(raw) if self.training else self.standard
             # At 1 or more, every edge could be kept whole, so the whole budget is always spent.
             return (((raw - mean) / deviation + shift) / temperature).clamp(min=1)
@@ -64,52 +68,42 @@ class Selector(nn.Module):
             return raw.clamp(max=_LARGEST_EXPONENT).exp() / temperature
         sent, received = projected.unsqueeze(-2).chunk(2, dim=-1)
         loops = pair_scores(sent, received, self.vector)
+        loops = loops if self.config.keep_self_loops else torch.full_like(loops, LAST_RESORT)
         return masked_softmax(PerEdge(raw.unsqueeze(-1), loops), edge_index[1], None).edges[..., 0] / temperature
 
-    def mask(self, scores: Tensor, target: Tensor, budget: float) -> Tensor:
-        """[E, ...] from `scores` [E, ...]. For a local budget, `target` [E] must hold all edges into its nodes."""
-        if budget == 0 or not len(scores):
-            return scores * 0
-        if self.config.share and budget >= 1:
-            return scores * 0 + 1
-        if self.config.scope == "local":
-            batch = scores[0].numel()
-            group = (target[:, None] * batch + torch.arange(batch, device=target.device)).flatten()
-            sizes = group.bincount().double()
-            budgets = sizes * budget if self.config.relative else sizes.clamp(max=float(budget))
-            mask = sparsemap_budget(scores.flatten(), group, budgets)
-            mask = mask.where((budgets < sizes)[group], 1).view(scores.shape)
-        elif self.training:
-            mask = sparsemap_budget(scores, None, budget * len(scores))
-        else:
-            mask = (scores - self.threshold(budget)).clamp(0, 1)
-        return mask if self.training else mask.where(mask > _ROUNDING, 0).where(mask < 1 - _ROUNDING, 1)
-
-    def threshold(self, budget: float) -> Tensor:
-        """The score above which a global budget keeps an edge."""
-        if not len(self.reference):
-            return self.reference.new_zeros(())
-        mass = budget * len(self.reference)
-        pivot = self.reference[-max(math.ceil(mass), 1)]
-        # Scores more than 1 above the last one that fits are kept whole, and those 1 below it are dropped.
-        first, last = torch.searchsorted(self.reference, torch.stack([pivot - 1, pivot + 1])).tolist()
-        return budget_threshold(self.reference[first:last], None, mass - len(self.reference[last:]))[0]
-
     @torch.no_grad()
-    def calibrate(self, projected: Tensor, edge_index: Tensor) -> None:
-        """Fix `standard` and `reference` from the training graph, and leave training mode."""
-        self.eval()
+    def calibrate(
+        self, projected: Tensor, edge_index: Tensor, attributes: Tensor | None = None, links: Links | None = None
+    ) -> None:
         if edge_index.numel():
-            self.standard.copy_(torch.stack(_standard(self._raw(projected, edge_index))))
-        if len(self.reference):
-            self.reference.copy_(self.scores(projected, edge_index).sort().values)
+            self.standard.copy_(torch.stack(_standard(self.raw(projected, edge_index, attributes))))
+        super().calibrate(projected, edge_index, attributes, links)
 
-    def _raw(self, projected: Tensor, edge_index: Tensor) -> Tensor:
-        source, target = (projected.index_select(0, end).unsqueeze(-2).chunk(2, dim=-1) for end in edge_index)
-        raw = pair_scores(source[0], target[1], self.vector)
-        if self.symmetric:
-            raw = (raw + pair_scores(target[0], source[1], self.vector)) / 2
-        return raw[..., 0]
+    def raw(self, projected: Tensor, edge_index: Tensor, attributes: Tensor | None = None) -> Tensor:
+        """[E, ...], before any scaling."""
+        sending, receiving = (half.contiguous() for half in projected.unsqueeze(-2).chunk(2, dim=-1))
+
+        def one_way(source: Tensor, target: Tensor, own: Tensor | None, turned: bool) -> Tensor:
+            sent = sending.index_select(0, source)
+            if own is not None and self.edge_weight is not None:
+                # The attributes of the edge that goes the link's way come first, then those of the other.
+                weight = self.edge_weight.roll(len(self.edge_weight) // 2 * (turned and self.two_way), 0)
+                sent = sent + per_link(own, weight, sent)
+            return pair_scores(sent, receiving.index_select(0, target), self.vector)[..., 0]
+
+        # With a gradient, each block would make one as large as `projected`.
+        size = max(edge_index.shape[1] if projected.requires_grad else _CELLS // sending[0].numel(), 1)
+        parts = []
+        for k, (source, target) in enumerate(edge_index.split(size, dim=1)):
+            own = None if attributes is None else attributes[k * size : (k + 1) * size]
+            raw = one_way(source, target, own, False)
+            parts.append((raw + one_way(target, source, own, True)) / 2 if self.symmetric else raw)
+        return torch.cat(parts)
+
+
+@final
+class Selector(Scoring):
+    """Its scores are projected onto the budget, and nothing more is done to them."""
 
 
 def _standard(raw: Tensor) -> tuple[Tensor, Tensor, Tensor]:

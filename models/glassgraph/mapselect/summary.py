@@ -1,21 +1,29 @@
 """A rationale in plain words. Every clause is read off the numbers beside it."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from glassgraph.data.neighbourhood import Positions
 from glassgraph.mapselect.rationale import Rationale
-from glassgraph.schema import Prediction, counted, verdict
+from glassgraph.schema import Prediction, Reason, counted, verdict
+
+_NAMED = 2
 
 
 def summarise(
-    rationale: Rationale, predicted: Positions, budgeted: Prediction, full: Prediction, empty: Prediction
+    rationale: Rationale,
+    predicted: Positions,
+    budgeted: Prediction,
+    full: Prediction,
+    empty: Prediction,
+    reasons: Sequence[Reason] = (),
 ) -> str:
     """`predicted` [N] holds every node's full-graph class."""
-    graph, inner = rationale.graph, rationale.near.inner
+    graph, into = rationale.graph, (rationale.target == 0) & (rationale.source > 0)
     own = "degree" if graph.featureless else "features"
-    masks = rationale.mask[:inner]
-    neighbours = rationale.nodes[1 : inner + 1][masks > 0]
-    kind = "incoming neighbour" if graph.directed else "neighbour"
+    masks, inner = rationale.mask[into], int(into.sum())
+    neighbours = rationale.nodes[rationale.source[into]][masks > 0]
+    kind = "incoming neighbour" if graph.directed and not rationale.engine.module.two_way else "neighbour"
     if len(neighbours):
         classes = Counter(graph.classes[code] for code in predicted[neighbours].tolist())
         behind = rationale.size.nodes - len(neighbours)
@@ -24,11 +32,13 @@ def summarise(
     else:
         why = f"{counted(inner, kind)}, and this budget keeps none" if inner else f"no {kind}s"
         basis = f"its own {own} alone. No neighbour was used: it has {why}"
-    sentences = [f"Predicted {verdict(budgeted)} from {basis}."]
+    sentences = [f"Predicted {verdict(budgeted)} from {basis}.", *(f"{reason.text}." for reason in reasons[:_NAMED])]
     if len(shared := masks[(masks > 0) & (masks < 1)]):
         slots = f"{shared.sum():.2g}" if shared.sum() < 10 else f"{shared.sum():.0f}"
         sentences.append(
             f"{len(shared):,} of them tie and share a weight of {slots}."
+            if len(shared) > 1 and shared.max() - shared.min() < 1e-3
+            else f"{len(shared):,} of them are kept only in part, with a weight of {slots} in all."
             if len(shared) > 1
             else f"One edge is kept only in part, with a weight of {slots}."
         )

@@ -1,13 +1,13 @@
 """Scores beside their random controls."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from statistics import fmean
 from zlib import crc32
 
 import torch
 from torch import Tensor
 
-from glassgraph.schema import Score
+from glassgraph.schema import MARGIN, Score
 
 CONTROLS = 20
 """Random rationales behind each control."""
@@ -25,6 +25,12 @@ def beside_controls(values: Tensor, note: str | None = None) -> Score:
 
 def not_applicable(why: str) -> Score:
     return Score(value=None, random=None, note=f"Not applicable: {why}.")
+
+
+def beats_random(scores: Mapping[str, Score]) -> bool:
+    """Whether a rationale accounts for more of the prediction than its controls, by any of the three measures."""
+    pairs = ((scores[name].value, scores[name].random) for name in ("agreement", "sufficiency", "necessity"))
+    return any(value is not None and random is not None and value - random > MARGIN for value, random in pairs)
 
 
 def mean_score(scores: Iterable[Score]) -> Score:

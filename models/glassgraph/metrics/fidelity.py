@@ -7,22 +7,24 @@ against the probabilities [C] with everything kept.
 import torch
 from torch import Tensor
 
+from glassgraph.metrics.decision import MOST_PROBABLE, Rule
+
 RDT_DRAWS = 100
 
 
-def agreement(alone: Tensor, full: Tensor) -> Tensor:
+def agreement(alone: Tensor, full: Tensor, rule: Rule = MOST_PROBABLE) -> Tensor:
     """[K]: 1 where the rationale alone gives the full prediction's label."""
-    return (alone.argmax(-1) == full.argmax()).float()
+    return (rule.labels(alone.log()) == rule.labels(full.log())).float()
 
 
-def sufficiency(alone: Tensor, full: Tensor) -> Tensor:
+def sufficiency(alone: Tensor, full: Tensor, rule: Rule = MOST_PROBABLE) -> Tensor:
     """[K]: the change in that label's probability with the rationale alone."""
-    return alone[:, full.argmax()] - full.max()
+    return (alone - full)[:, rule.labels(full.log())]
 
 
-def necessity(without: Tensor, full: Tensor) -> Tensor:
+def necessity(without: Tensor, full: Tensor, rule: Rule = MOST_PROBABLE) -> Tensor:
     """[K]: the fall in that label's probability with everything but the rationale."""
-    return full.max() - without[:, full.argmax()]
+    return -sufficiency(without, full, rule)
 
 
 def entropy(importance: Tensor) -> Tensor:

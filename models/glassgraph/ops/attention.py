@@ -13,6 +13,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import leaky_relu
 
+from glassgraph.ops.entmax import entmax
+
 
 class PerEdge(NamedTuple):
     """A value for each edge, [E, ..., H], and for each receiving node's self-loop, [T, ..., H]."""
@@ -23,7 +25,43 @@ class PerEdge(NamedTuple):
 
 def pair_scores(sent: Tensor, received: Tensor, vector: Tensor) -> Tensor:
     """GATv2's score [E, ..., H] of projected endpoints [E, ..., H, C] under the attention vector [H, C]."""
-    return (leaky_relu(sent + received, 0.2) * vector).sum(-1)
+    # As a product with a block-diagonal matrix, which is several times quicker than a sum over a few channels.
+    blocks = (_own_channels(*vector.shape, sent) * vector.flatten().to(sent.dtype)).T
+    return leaky_relu(sent + received, 0.2, inplace=True).flatten(-2) @ blocks
+
+
+def _own_channels(heads: int, width: int, like: Tensor) -> Tensor:
+    """[H, H * C]: 1 where a channel is the head's."""
+    return torch.eye(heads, dtype=like.dtype, device=like.device).repeat_interleave(width, dim=1)
+
+
+def per_link(attributes: Tensor, weight: Tensor, sent: Tensor) -> Tensor:
+    """What `attributes` [E, A] add to the messages `sent` [E, ..., H, C], under `weight` [A, H * C]."""
+    added = attributes.to(sent.dtype) @ weight.to(sent.dtype)
+    return added.view(len(sent), *[1] * (sent.dim() - 3), *sent.shape[-2:])
+
+
+def dropped(x: Tensor, rate: float) -> Tensor:
+    """Dropout from uniform draws, which on a CPU are much quicker than torch's Bernoulli ones."""
+    return x * torch.rand_like(x).ge_(rate).div_(1 - rate) if rate else x
+
+
+def masked_entmax(scores: PerEdge, target: Tensor, mask: Tensor | None, alpha: float) -> PerEdge:
+    """`masked_softmax` with α-entmax in softmax's place."""
+    edges, loops = scores
+    if mask is not None:
+        edges = edges.where(mask.unsqueeze(-1) > 0, -torch.inf)
+    index = torch.cat([target, torch.arange(len(loops), device=target.device)])
+    weights = entmax(torch.cat([edges, loops.expand(-1, *edges.shape[1:])]), index, alpha)
+    edges, loops = weights.split([len(edges), len(loops)])
+    if mask is None:
+        return PerEdge(edges, loops)
+    return _normalised(edges * mask.unsqueeze(-1), loops, target)
+
+
+def _normalised(edges: Tensor, loops: Tensor, target: Tensor) -> PerEdge:
+    total = loops.index_add(0, target, edges)
+    return PerEdge(edges / total.index_select(0, target), loops / total)
 
 
 def masked_softmax(scores: PerEdge, target: Tensor, mask: Tensor | None) -> PerEdge:
@@ -38,10 +76,11 @@ def masked_softmax(scores: PerEdge, target: Tensor, mask: Tensor | None) -> PerE
     edges, loops = (edges - peak.index_select(0, target)).exp(), (loops - peak).exp()
     if mask is not None:
         edges = edges * mask.unsqueeze(-1)
-    total = loops.index_add(0, target, edges)
-    return PerEdge(edges / total.index_select(0, target), loops / total)
+    return _normalised(edges, loops, target)
 
 
 def aggregate(attention: PerEdge, sent: Tensor, own: Tensor, target: Tensor) -> Tensor:
     """Each node's weighted sum [T, ..., H, C] of its edges' messages [E, ..., H, C] and its own [T, ..., H, C]."""
-    return (attention.loops.unsqueeze(-1) * own).index_add(0, target, attention.edges.unsqueeze(-1) * sent)
+    spread = _own_channels(*sent.shape[-2:], sent)
+    edges, loops = ((part @ spread) * values.flatten(-2) for part, values in zip(attention, (sent, own), strict=True))
+    return loops.index_add_(0, target, edges).unflatten(-1, sent.shape[-2:])

@@ -16,13 +16,19 @@ def both_ways(edge_index: Tensor, nodes: int) -> Tensor:
 
 
 def shift_operator(edge_index: Tensor, nodes: int, averaging: bool, self_loops: bool) -> Tensor:
-    """S, sparse [N, N] float64, from edges [2, E] that stand in both directions.
+    """S, sparse [N, N] float64, with a row for each target of the edges [2, E].
 
-    Its rows sum to 1 if `averaging`; otherwise it is normalised symmetrically. A node without edges always
+    Its rows sum to 1 if `averaging`; otherwise it is normalised symmetrically, and the edges must be symmetric.
+    A node without edges always
     has its self-loop, so that it keeps its own value.
     """
     looped = ((edge_index[1].bincount(minlength=nodes) == 0) | self_loops).nonzero().squeeze(1)
-    source, target = torch.cat([edge_index, looped.expand(2, -1)], dim=1)
+    return step_operator(torch.cat([edge_index, looped.expand(2, -1)], dim=1), nodes, averaging)
+
+
+def step_operator(edge_index: Tensor, nodes: int, averaging: bool = True) -> Tensor:
+    """The same without any added self-loop, so that a node without edges has a row of zeros."""
+    source, target = edge_index
     order = (target * nodes + source).argsort()
     source, target = source[order], target[order]
     size = target.bincount(minlength=nodes).double()

@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import torch
 from torch import Tensor
-from torch.nn.functional import dropout
+
+from glassgraph.ops.attention import dropped
 
 
 def csr(starts: Tensor, columns: Tensor, values: Tensor, width: int) -> Tensor:
@@ -36,20 +37,22 @@ class SparseRows:
 
     @classmethod
     def of(cls, dense: Tensor) -> Self:
-        rows, columns = dense.nonzero().T.contiguous()
+        """From a dense matrix, or one in COO layout."""
+        entries = dense.coalesce() if dense.is_sparse else dense.to_sparse()
+        rows, columns = entries.indices()
         order = columns.argsort(stable=True)
         height, width = dense.shape
         return cls(
             row_starts(rows, height).int(),
             columns.int(),
-            dense[rows, columns],
+            entries.values(),
             row_starts(columns, width).int(),
             rows[order].int(),
             order,
         )
 
     def dropout(self, rate: float) -> Self:
-        return replace(self, values=dropout(self.values, rate))
+        return replace(self, values=dropped(self.values, rate))
 
     def __matmul__(self, weight: Tensor) -> Tensor:
         """[N, D] @ [D, F], differentiable in `weight`."""

@@ -1,19 +1,21 @@
 """Why a model said what it said about one node."""
 
 from importlib import import_module
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
-from glassgraph.schema.vocabulary import Result, Split
+from glassgraph.schema.molecules import Structure
+from glassgraph.schema.vocabulary import Cell, Result, Split
 
+Flow = Literal["forward", "backward", "both"]
 NODE_LIMIT = 5000
 """The most nodes that an explanation lists."""
 
 
 class Prediction(Result):
     label: str
-    """The most probable class; in regression, the value rounded for reading."""
+    """The most probable class, or the positive one from its threshold up. In regression, the value, rounded."""
     probabilities: dict[str, float]
     """Empty in regression."""
     logit: float
@@ -41,7 +43,7 @@ class ExplainedNode(Result):
 
 
 class ExplainedEdge(Result):
-    """Evidence flows from `source` to `target`. The two directions of an undirected edge are separate entries."""
+    """An edge of the input, in its true direction. The two directions of an undirected edge are separate entries."""
 
     source: str
     target: str
@@ -55,6 +57,10 @@ class ExplainedEdge(Result):
     """Whether the edge lies on a retained path of at most two steps into the explained node."""
     ground_truth: bool | None
     """Whether a right explanation would use this edge; null if the data does not say."""
+    flow: Flow = "forward"
+    """Evidence goes `forward` from source to target, or on a directed edge also `backward`, to the source."""
+    values: dict[str, Cell] = Field(default_factory=dict)
+    """The edge's own columns, as totals over its repeats."""
 
 
 class ExplainedFeature(Result):
@@ -66,6 +72,32 @@ class ExplainedFeature(Result):
     filtered_value: float
     """What the curve reads: the value mixed with the neighbours'."""
     contribution: float
+
+
+class Witness(Result):
+    """Another node behind a reason."""
+
+    id: str
+    name: str | None = None
+    values: dict[str, Cell] = Field(default_factory=dict)
+    """Its columns as they stand in the table."""
+    edges: list[ExplainedEdge] = Field(default_factory=list)
+    """Those between it and the explained node."""
+
+
+class Reason(Result):
+    """A neighbour that the model read, or a column. A category's features count as one column."""
+
+    text: str
+    weight: float
+    """The neighbour's importance, or the column's contribution."""
+    column: str | None = None
+    whose: Literal["own", "nearby", "outgoing", "incoming"] | None = None
+    """Whose column: the node's alone, mixed with those near it, or of those that its edges lead to or come from."""
+    value: Cell = None
+    """The node's own value in that column."""
+    nodes: list[Witness] = Field(default_factory=list)
+    """The neighbour, or those that supplied most of the column's contribution."""
 
 
 class Explained(Result):
@@ -123,6 +155,14 @@ class Explanation(Result):
     intercept: float | None = None
     remainder: float | None = None
     """The sum of the other features' contributions."""
+    reasons: list[Reason] = Field(default_factory=list)
+    """The rationale in the data's own terms, the strongest first. See the argument `reasons`."""
+    own_features_decide: bool | None = None
+    """Whether the node's own features alone give the same label."""
+    beats_random: bool | None = None
+    """Whether the rationale does better than random ones of its size; null if that was not, or cannot be, checked."""
+    structure: Structure | None = None
+    """For a molecule whose SMILES is known."""
 
     def to_networkx(self) -> Any:
         """A DiGraph of the listed nodes and edges, with their fields as attributes."""

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from glassgraph.schema.explanation import Explained, ExplainedEdge, ExplainedNode, Size
+from glassgraph.schema.molecules import Structure
 from glassgraph.schema.vocabulary import Page, Result
 
 Units = Literal["column", "unitless"]
@@ -36,6 +37,9 @@ class ShapeFunction(Result):
     """A title for `x`."""
     baseline: float
     """The filtered value that contributes 0: the training mean, or absence."""
+    knee: float | None = None
+    """For a heavy-tailed column: `x` is evenly spaced in asinh((x - pivot) / knee), and is best drawn so."""
+    pivot: float = 0
     x: list[float]
     curves: list[ShapeCurve]
     density: Density
@@ -102,3 +106,5 @@ class Sources(Result):
     """The share of the absolute contributions that comes from each distance."""
     readings: list[CurveReading]
     """For a single feature: the node's place on its curve, or that of each of the graph's nodes."""
+    structure: Structure | None = None
+    """For a molecule whose SMILES is known."""

@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from glassgraph.schema.reading import Reading
+from glassgraph.schema.molecules import Chemistry
+from glassgraph.schema.reading import EdgeColumn, Reading
 from glassgraph.schema.scores import Performance
 from glassgraph.schema.vocabulary import Result, Task, Unit
 
@@ -47,12 +48,17 @@ class DataInfo(Result):
     fold: int
     reading: Reading | None = None
     """For a user's tables: the columns' roles, and the encoders."""
+    edge_columns: list[EdgeColumn] = Field(default_factory=list)
+    positive: str | None = None
+    """The class to find, if there is one."""
+    chemistry: Chemistry | None = None
+    """For molecules: what a SMILES is converted to."""
     warnings: list[str]
 
     @property
     def unit(self) -> Unit:
         """What is predicted and explained."""
-        return "graph" if self.task == "graph-classification" else "node"
+        return "graph" if self.task.startswith("graph") else "node"
 
 
 class Example(Result):
@@ -89,6 +95,8 @@ class ModelInfo(ModelSummary):
     budget: BudgetRange
     scores: Performance
     """At the default budget."""
+    threshold: float | None = None
+    """The positive class is predicted from this probability up. It was chosen on the validation part."""
     limits: list[str]
     """What this model's explanations do not show."""
     config: dict[str, Any]

@@ -6,8 +6,8 @@ from pydantic import ConfigDict, Field
 
 from glassgraph.schema.vocabulary import Result, Split, Task
 
-Role = Literal["id", "name", "label", "split", "source", "target", "ground_truth"]
-NODE_ROLES: tuple[Role, ...] = ("id", "name", "label", "split")
+Role = Literal["id", "name", "label", "split", "source", "target", "ground_truth", "smiles"]
+NODE_ROLES: tuple[Role, ...] = ("id", "name", "label", "split", "smiles")
 EDGE_ROLES: tuple[Role, ...] = ("source", "target", "ground_truth")
 Kind = Literal["number", "boolean", "category", "date"]
 
@@ -22,13 +22,20 @@ class ReadOptions(Result):
     """What to call a node on pages."""
     label: str | None = None
     """The column to predict."""
+    positive: str | None = None
+    """The class to find. Left out, the rarer of two if it is under a tenth of the labels."""
     split: str | None = None
+    """A column of train, val and test; or of dates, of which the earliest are trained on and the latest tested."""
+    smiles: str | None = None
+    """The column that makes a table one of molecules."""
+    hydrogens: bool | None = None
+    """Whether a molecule's hydrogens are nodes. Left out, they are."""
     source: str | None = None
     target: str | None = None
     ground_truth: str | None = None
     """An edge column that marks right explanations. It is used for scoring only."""
     features: list[str] | None = None
-    """Use these columns and no others, even one that looks like an identifier or a copy of the label."""
+    """Use these node and edge columns and no others, even one that looks like an identifier or a copy of the label."""
     ignore: list[str] = Field(default_factory=list)
     categorical: list[str] = Field(default_factory=list)
     """Columns whose numbers are codes."""
@@ -59,6 +66,15 @@ class Encoder(Result):
         return f"category, {len(self.features)} features" if self.kind == "category" else self.kind
 
 
+class EdgeColumn(Result):
+    """A number on every edge: a total over the rows that repeat it."""
+
+    name: str
+    total: Literal["sum", "max"]
+    date: Encoder | None = None
+    """If the number is a date: how it is counted."""
+
+
 class Reading(Result):
     """What was decided about a user's tables."""
 
@@ -66,6 +82,10 @@ class Reading(Result):
     encoders: list[Encoder] = Field(default_factory=list)
     unused: dict[str, str] = Field(default_factory=dict)
     """Why each remaining node column is no feature."""
+    edge_encoders: list[Encoder] = Field(default_factory=list)
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+    """What the tables, or the user, settled. New data follows it where it could be read either way."""
     label_candidates: list[str] = Field(default_factory=list)
     """If no label was chosen: the columns that could be one."""
 
@@ -90,6 +110,8 @@ class Inspection(Result):
     label: str | None
     classes: dict[str, int]
     """Members of each class."""
+    positive: str | None = None
+    """The class to find, if there is one."""
     split: dict[Split, int]
     features: list[str]
     warnings: list[str]

@@ -15,6 +15,10 @@ class Score(Result):
     """Why it does not apply, or what it means here if that is not the usual."""
 
 
+MARGIN = 0.02
+"""A score beats its control by more than this. Less does not show in two decimals, and is within the noise."""
+
+
 class RationaleScores(Result):
     agreement: Score
     """How often the rationale alone gives the full prediction's label."""
@@ -52,10 +56,18 @@ class ClassScores(Result):
     """Test items in the class."""
     precision: float | None
     recall: float | None
+    pr_auc: float | None = None
+    """The average precision of ranking by this class's probability. At random it is the class's share."""
     agreement: Score | None = None
     """Over the scored sample's members of this class."""
     sufficiency: Score | None = None
     necessity: Score | None = None
+
+
+class PrecisionAt(Result):
+    k: int
+    precision: float
+    """The share of positives among the k test items with the highest probability."""
 
 
 class Performance(Result):
@@ -67,6 +79,17 @@ class Performance(Result):
     """The mean of the classes' recalls."""
     majority_accuracy: float | None = None
     """Of always answering the commonest training class."""
+    positive: str | None = None
+    """The class to find, if there is one."""
+    threshold: float | None = None
+    """The probability from which it is predicted."""
+    pr_auc: float | None = None
+    """Its average precision."""
+    prevalence: float | None = None
+    """Its share of the test items, which is the PR-AUC of a random ranking."""
+    precision_at: list[PrecisionAt] = Field(default_factory=list)
+    calibration_error: float | None = None
+    """The mean gap between probability and frequency over ten bins: of the positive class, or else the predicted."""
     r2: float | None = None
     """In regression: the share of the test targets' variance that is explained."""
     rmse: float | None = None
@@ -107,6 +130,9 @@ class CurvePoint(Result):
     """With a random choice of the same size."""
     r2: float | None = None
     random_r2: float | None = None
+    pr_auc: float | None = None
+    """Of the positive class, if there is one."""
+    random_pr_auc: float | None = None
     kept: int
     """Directed edges whose mask is above 0, or features."""
 

@@ -20,8 +20,8 @@ class NodeQuery(Result):
     """The known class."""
     predicted: str | None = None
     split: Split | None = None
-    order: Literal["id", "least-sure", "most-sure"] = "id"
-    """`id` is the order of the input."""
+    order: Literal["id", "least-sure", "most-sure", "risk"] = "id"
+    """`id` is the order of the input, and `risk` puts the highest probability of the positive class first."""
     offset: int = Field(0, ge=0, le=2**53)
     limit: int = Field(50, ge=1, le=10_000)
 
@@ -34,6 +34,8 @@ class NodeRow(Result):
     predicted: str
     confidence: float | None
     """Null in regression."""
+    risk: float | None = None
+    """The probability of the positive class, if there is one."""
     wrong: bool
     split: Split
 
@@ -50,6 +52,10 @@ class EdgeColumns(Page):
     source: list[str]
     target: list[str]
     mask: list[float]
+    """Where evidence flows both ways along a directed edge, the larger of the two ways' masks."""
+    backward_mask: list[float] | None = None
+    """There, the mask of the way from `target` to `source`."""
+    forward_mask: list[float] | None = None
 
 
 class MaskPage(EdgeColumns):
@@ -59,7 +65,7 @@ class MaskPage(EdgeColumns):
 
 class AttentionPage(EdgeColumns):
     attention: list[list[float]]
-    """A column per layer, averaged over the heads."""
+    """A column per layer, averaged over the heads. Of two ways along an edge, that with more attention."""
     importance: list[float]
     """The edge-level explanation: the layers' mean."""
 

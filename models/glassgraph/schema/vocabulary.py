@@ -4,7 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-Task = Literal["node-classification", "node-regression", "graph-classification"]
+Task = Literal["node-classification", "node-regression", "graph-classification", "graph-regression"]
+Cell = bool | int | float | str | None
+"""A value as it stands in a table; null is a missing one."""
 Unit = Literal["node", "graph"]
 Split = Literal["train", "val", "test", "none"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test", "none")

@@ -3,6 +3,7 @@
 import re
 
 from glassgraph.schema.explanation import Explained, Prediction
+from glassgraph.schema.vocabulary import Cell
 
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
@@ -35,6 +36,13 @@ def figure(value: float) -> str:
     if abs(value) < 100:
         return f"{value:z.3g}"
     return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"
+
+
+def shown_cell(cell: Cell) -> str:
+    """A table's value in a sentence."""
+    if cell is None or isinstance(cell, bool):
+        return {None: "missing", True: "yes", False: "no"}[cell]
+    return cell if isinstance(cell, str) else f"{cell:,}" if abs(cell) >= 10_000 else str(cell)
 
 
 def signed(value: float) -> str:

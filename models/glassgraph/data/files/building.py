@@ -1,9 +1,8 @@
 """From a node table and an edge table to a Graph."""
 
 import re
-from collections import defaultdict
 from dataclasses import replace
-from typing import final
+from typing import NamedTuple, final
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +11,13 @@ import torch
 from torch import Tensor
 
 from glassgraph.data.assembly import assemble, some
+from glassgraph.data.edge_columns import with_edge_columns
 from glassgraph.data.files import names
-from glassgraph.data.files.encoding import Encoding
+from glassgraph.data.files.applying import new_edge_rows, node_rows
+from glassgraph.data.files.edge_encoding import edge_columns, edge_rows, fit_edge_encoders
+from glassgraph.data.files.encoding import Encoding, encoded
 from glassgraph.data.files.joining import direction_column
-from glassgraph.data.files.labels import Labels, guess_label, guess_split, read_labels, read_split
+from glassgraph.data.files.labels import Labels, guess_label, guess_split, labels_like, read_labels, read_split
 from glassgraph.data.files.limits import require_within
 from glassgraph.data.files.records import Tables
 from glassgraph.data.files.table import Codes, Column, Table
@@ -30,6 +32,19 @@ _FOOTER = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?|```", re.I)
 
 def build(name: str, tables: Tables, options: ReadOptions) -> Graph:
     return _Builder(tables, options).graph(name)
+
+
+def build_like(like: Graph, name: str, tables: Tables) -> Graph:
+    """A newer snapshot of a graph, read with that graph's encoders and classes."""
+    return _Builder(tables, ReadOptions()).graph_like(like, name)
+
+
+class _Edges(NamedTuple):
+    """The ends [2, n] of the usable edges, their ground truth, and their `rows` in the edge table."""
+
+    ends: Codes
+    truth: Tensor | None
+    rows: Codes | slice
 
 
 @final
@@ -48,21 +63,22 @@ class _Builder:
 
     def graph(self, name: str) -> Graph:
         options, ids = self.options, self.key.texts()
+        given = [table for table in (self.nodes, self.tables.edges) if table is not None]
+        for column in (*options.ignore, *options.categorical, *(options.features or ())):
+            next((table for table in given if table.find(column)), self.nodes).column(column)
         parts = self._split_columns()
         labels, shown = self._labels(), self._display_names(ids)
-        split = complete_split(read_split(self.values, parts) if parts else None, labels.y, self.notes)
+        split = complete_split(read_split(self.values, parts, labels.y) if parts else None, labels.y, self.notes)
         encoding = Encoding(self.values, self.free, labels, split.numpy())
-        x = encoding.matrix()
+        x, missing = encoded(self.values, encoding.fitted)
         self.reading.encoders, self.reading.unused = [encoder for _, encoder in encoding.fitted], encoding.unused
-        by_reason = defaultdict(list)
-        for column, why in encoding.unused.items():
-            by_reason[why].append(column)
-        self.notes += [f"Not used as features ({why}): {some(columns, 30)}." for why, columns in by_reason.items()]
-        edge_index, truth = self._edges()
+        self.reading.decimal, self.reading.day_first = self.values.decimal, self.values.day_first
+        encoding.note_unused("Not used as features")
+        edges = self._edges()
         graph = assemble(
             name,
             ids,
-            edge_index,
+            torch.from_numpy(edges.ends),
             x=torch.from_numpy(x),
             y=labels.y,
             split=split,
@@ -70,11 +86,61 @@ class _Builder:
             features=encoding.features,
             directed=self.tables.directed if options.directed is None else options.directed,
             target=self.reading.roles.get("label", "label"),
-            edge_truth=truth,
+            edge_truth=edges.truth,
             names=shown,
             warnings=self.notes,
+            positive=options.positive,
         )
-        return replace(graph, reading=self.reading)
+        graph = replace(graph, reading=self.reading, missing=torch.from_numpy(missing) if missing.size else None)
+        return self._with_edge_columns(graph, edges)
+
+    def graph_like(self, like: Graph, name: str) -> Graph:
+        ids, wanted = self.key.texts(), like.reading.encoders if like.reading else []
+        if wanted and not any(self.nodes.find(encoder.column) for encoder in wanted):
+            columns = some([encoder.column for encoder in wanted], 12)
+            raise InputError(f"{self.nodes.name} has none of the node columns that the model reads: {columns}.")
+        (x, missing), y = node_rows(self.nodes, like, self.notes, strict=False), labels_like(self.values, like)
+        called = self.nodes.find(like.reading.roles.get("name", "")) if like.reading else None
+        edges, table = self._edges(), self.tables.edges or Table(name, [], np.zeros(0, np.int64))
+        rows = new_edge_rows(table, like, self.notes, strict=False)[edges.rows] if like.edge_columns else None
+        graph = assemble(
+            name,
+            ids,
+            torch.from_numpy(edges.ends),
+            x=x,
+            features=like.features[: like.own_features],
+            directed=like.directed,
+            edge_truth=edges.truth,
+            names=[text or own for text, own in zip(called.texts(), ids, strict=True)] if called else (),
+            warnings=self.notes,
+        ).unlabelled_like(like)
+        stored = np.array([like.node_positions.get(own, -1) for own in ids])
+        split = like.split[stored].where(torch.from_numpy(stored >= 0), graph.split)
+        graph = replace(graph, y=graph.y if y is None else y, split=split, missing=missing)
+        return graph if rows is None else with_edge_columns(graph, edges.ends, rows, like.edge_columns)
+
+    def _with_edge_columns(self, graph: Graph, edges: _Edges) -> Graph:
+        """In an undirected list without columns, a repeat is a slip of the export, and is not counted."""
+        table, notes, roles = self.tables.edges, list(graph.warnings), self.reading.roles
+        if table is None or not graph.num_edges:
+            return graph
+        used = {*self.tables.ends, roles.get("ground_truth"), getattr(direction_column(table), "name", None)}
+        free = [column.composed() for column in table.columns if column.name not in used and column.filled]
+        values = Values(replace(table, columns=free), self.options, notes, self.reading)
+        encoding = fit_edge_encoders(values, free, roles.get("label"))
+        encoding.note_unused("Edge columns that are not used")
+        if not graph.directed and self.options.directed is None and self.ends[0].key in names.ENDS[3][0]:
+            notes.append(f"{some(self.tables.ends)} are read as undirected. Keep their direction with --directed.")
+        repeats = graph.directed and self.options.features is None and _has_repeats(edges.ends, graph.num_edges)
+        if encoding.fitted or repeats:
+            self.reading.edge_encoders = [encoder for _, encoder in encoding.fitted]
+            self.reading.decimal = self.reading.decimal or values.decimal
+            self.reading.day_first = self.reading.day_first if values.day_first is None else values.day_first
+            rows = edge_rows(values, encoding.fitted)[edges.rows]
+            graph = with_edge_columns(graph, edges.ends, rows, edge_columns(self.reading.edge_encoders))
+            counted = " They are counted, and their columns are totalled."
+            notes = [note + counted * note.startswith("Duplicate edges") for note in notes]
+        return replace(graph, warnings=tuple(notes))
 
     def _identified(self) -> tuple[Table, Column]:
         """The node table with one row for each id, and its id column."""
@@ -141,7 +207,7 @@ class _Builder:
         """The columns that a guess may take: those that the user has not given another use."""
         options = self.options
         named = [options.label, options.name, options.split, *options.ignore, *(options.features or ())]
-        spoken = {self.nodes.column(name) for name in named if name}
+        spoken = {self.nodes.find(name) for name in named if name}
         return [column for column in self.free if column not in spoken]
 
     def _split_columns(self) -> list[Column]:
@@ -167,24 +233,22 @@ class _Builder:
         shown = [] if column is None else [text or own for text, own in zip(column.texts(), ids, strict=True)]
         return [] if shown == ids else shown
 
-    def _edges(self) -> tuple[Tensor, Tensor | None]:
+    def _edges(self) -> _Edges:
         edges = self.tables.edges
         if edges is None:
-            return torch.empty((2, 0), dtype=torch.long, device="cpu"), None
+            return _Edges(np.zeros((2, 0), np.int64), None, slice(0))
         rows = self.known_rows or [self._rows_of(end, self.key.values.take(self.key.codes)) for end in self.ends]
         ends = np.stack([own.take(end.codes) for own, end in zip(rows, self.ends, strict=True)])
         truth, kind = self._truth(edges), direction_column(edges)
         known = (ends[0] >= 0) & (ends[1] >= 0)
         if not known.all():
             self._report_unknown(edges, ends, np.flatnonzero(~known))
-        if kind and self.tables.directed and (mutual := ~kind.matches("^directed$")[kind.codes]).any():
-            ends, known = np.hstack([ends, ends[::-1, mutual]]), np.append(known, known[mutual])
-            truth = None if truth is None else np.append(truth, truth[mutual])
-        used = {*self.tables.ends, self.reading.roles.get("ground_truth"), kind.name if kind else None}
-        if rest := [column.name for column in edges.columns if column.name not in used and column.filled]:
-            self.notes.append(f"Edge columns are not used, so all edges are read as of one kind: {some(rest, 30)}.")
-        ends, truth = (ends, truth) if known.all() else (ends[:, known], None if truth is None else truth[known])
-        return torch.from_numpy(ends), None if truth is None else torch.from_numpy(truth)
+        used: Codes | slice = slice(None) if known.all() else np.flatnonzero(known)
+        ends = ends[:, used]
+        if kind and self.tables.directed and (mutual := ~kind.matches("^directed$")[kind.codes][used]).any():
+            listed = np.flatnonzero(known)
+            ends, used = np.hstack([ends, ends[::-1, mutual]]), np.append(listed, listed[mutual])
+        return _Edges(ends, None if truth is None else torch.from_numpy(truth[used]), used)
 
     def _rows_of(self, end: Column, ids: pa.Array) -> Codes:
         rows = end.positions_in(ids)
@@ -215,3 +279,7 @@ class _Builder:
         if 2 * len(rows) > len(edges):
             raise InputError(f"Most edges {message}. Check that the ids are written alike in both.")
         self.notes.append(f"Edges are left out that {message}.")
+
+
+def _has_repeats(ends: Codes, distinct: int) -> bool:
+    return int((ends[0] != ends[1]).sum()) > distinct

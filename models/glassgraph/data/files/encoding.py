@@ -1,6 +1,6 @@
 """From columns to named features. Whatever is fitted, is fitted on the training rows; test labels are not read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import final
 
 import numpy as np
@@ -28,23 +28,30 @@ class Encoding:
     unused: why each column that was left out is no feature.
     """
 
-    def __init__(self, values: Values, columns: Sequence[Column], labels: Labels, split: NDArray[np.int8]) -> None:
-        self.values, self.labels, table, options = values, labels, values.table, values.options
-        self.y = labels.y.numpy()
-        self.judged = (self.y >= 0 if labels.classes else np.isfinite(self.y) & (self.y.dtype.kind == "f")) & (
-            split != TEST
-        )
+    def __init__(
+        self,
+        values: Values,
+        columns: Sequence[Column],
+        labels: Labels | None,
+        split: NDArray[np.int8],
+        most_categories: int = MOST_CATEGORIES,
+        barred: Mapping[Column, str] | None = None,
+    ) -> None:
+        """`barred` holds objections to columns, which count as this class's own do."""
+        self.values, self.labels, self.split, self.most_categories = values, labels, split, most_categories
+        table, options = values.table, values.options
         self.training: Flags = split == TRAIN if (split == TRAIN).any() else np.ones(len(split), dtype=bool)
-        ignored, self.codes = (
-            {table.column(name) for name in listed} for listed in (options.ignore, options.categorical)
-        )
-        wanted = None if options.features is None else {table.column(name) for name in options.features}
+        # The options name node and edge columns alike.
+        ignored, self.codes = ({table.find(name) for name in named} for named in (options.ignore, options.categorical))
+        wanted = None if options.features is None else {table.find(name) for name in options.features}
         self.fitted: list[tuple[Column, Encoder]] = []
         self.unused: dict[str, str] = {}
         for column in columns:
             if column in ignored or (wanted is not None and column not in wanted):
                 self.unused[column.name] = "left out as asked"
-            elif (why := self._objection(column)) and (wanted is None or column.distinct < 1):
+            elif (why := (barred or {}).get(column) or self._objection(column)) and (
+                wanted is None or column.distinct < 1
+            ):
                 self.unused[column.name] = why
             else:
                 values.notes += [f"{column.name!r} is used as asked, though it is {why}."] if why else []
@@ -57,31 +64,10 @@ class Encoding:
     def features(self) -> list[str]:
         return [name for _, encoder in self.fitted for name in encoder.features]
 
-    def matrix(self) -> NDArray[np.float32]:
-        """[N, D]."""
-        rows, width, name = len(self.values.table), len(self.features), self.values.table.name
-        require_within("encoded features", width, name)
-        require_within("cells of features", rows * width, name)
-        x, start, filled = np.zeros((width, rows), dtype=np.float32), 0, {}
-        for column, encoder in self.fitted:
-            if (numbers := self._kind(column)[1]) is None:
-                places = {category: k for k, category in enumerate(encoder.categories)}
-                other = len(places) if len(encoder.features) > len(places) else -1
-                slot = np.array([places.get(text, other if text else -1) for text in column.values.to_pylist()])[
-                    column.codes
-                ]
-                x[start + slot[slot >= 0], np.flatnonzero(slot >= 0)] = 1
-            else:
-                x[start] = np.nan_to_num(_in_units(numbers, encoder), nan=encoder.fill or 0).clip(-1e30, 1e30)[
-                    column.codes
-                ]
-                filled[column.name] = int(column.counts[np.isnan(numbers)].sum())
-            start += len(encoder.features)
-        if gaps := [name for name, count in filled.items() if count]:
-            self.values.notes.append(
-                f"Missing values filled with the training mean: {sum(filled.values()):,}, in {some(gaps)}."
-            )
-        return np.ascontiguousarray(x.T)
+    def note_unused(self, noun: str) -> None:
+        for why in dict.fromkeys(self.unused.values()):
+            columns = [column for column, own in self.unused.items() if own == why]
+            self.values.notes.append(f"{noun} ({why}): {some(columns, 30)}.")
 
     def _kind(self, column: Column) -> tuple[Kind, Numbers | None]:
         if column in self.codes:
@@ -106,9 +92,13 @@ class Encoding:
         return "a copy of the label" if self._copies_label(column, numbers) else None
 
     def _copies_label(self, column: Column, numbers: Numbers | None) -> bool:
-        rows = self.judged & ~(column.blank if numbers is None else np.isnan(numbers))[column.codes]
-        y, codes = self.y[rows], column.codes[rows]
-        if len(y) < max(4, self.judged.sum() / 2) or y.min() == y.max():
+        if self.labels is None:
+            return False
+        y = self.labels.y.numpy()
+        judged = (y >= 0 if self.labels.classes else np.isfinite(y) & (y.dtype.kind == "f")) & (self.split != TEST)
+        rows = judged & ~(column.blank if numbers is None else np.isnan(numbers))[column.codes]
+        y, codes = y[rows], column.codes[rows]
+        if len(y) < max(4, judged.sum() / 2) or y.min() == y.max():
             return False
         if not self.labels.classes:
             x = None if numbers is None else numbers[codes]
@@ -125,7 +115,7 @@ class Encoding:
                 (-count, text) for count, text in zip(counts.tolist(), column.values.to_pylist(), strict=True) if count
             )
             # A value that one node alone has would only identify that node.
-            kept = sorted(text for count, text in seen[:MOST_CATEGORIES] if count < -1 or len(seen) <= _FEW_ROWS)
+            kept = sorted(text for count, text in seen[: self.most_categories] if count < -1 or len(seen) <= _FEW_ROWS)
             rest = ["(other)"] * (len(seen) > len(kept))
             if column.distinct > len(kept):
                 fate = "share one feature" if rest else "are not in the training rows, and get no feature"
@@ -143,6 +133,34 @@ class Encoding:
             encoder.features = [f"{column.name} ({f'days since {encoder.origin}' if encoder.origin else 'year'})"]
         encoder.fill = float(_in_units(cells, encoder).clip(-1e30, 1e30).mean()) if len(cells) else 0
         return encoder
+
+
+def encoded(
+    values: Values, fitted: Sequence[tuple[Column | None, Encoder]]
+) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    """The features [rows, D], and the rows and features [2, M] that hold a stand-in. A column may be absent."""
+    rows, width, name = len(values.table), sum(len(encoder.features) for _, encoder in fitted), values.table.name
+    require_within("encoded features", width, name)
+    require_within("cells of features", rows * width, name)
+    x, start, missing, filled = np.zeros((width, rows), dtype=np.float32), 0, [np.zeros((2, 0), np.int64)], {}
+    for column, encoder in fitted:
+        if encoder.kind != "category":
+            numbers = _in_units(values.read_as(column, encoder.kind), encoder)[column.codes] if column else np.nan
+            x[start] = np.nan_to_num(numbers, nan=encoder.fill or 0).clip(-1e30, 1e30)
+            if encoder.fill is not None and (gaps := np.flatnonzero(np.isnan(numbers) | np.zeros(rows, bool))).size:
+                missing.append(np.stack([gaps, np.full_like(gaps, start)]))
+                filled |= {column.name: len(gaps)} if column else {}
+        elif column:
+            places = {category: k for k, category in enumerate(encoder.categories)}
+            other = len(places) if len(encoder.features) > len(places) else -1
+            slots = [places.get(text, other if text else -1) for text in column.values.to_pylist()]
+            slot = np.array(slots, dtype=np.int64)[column.codes]
+            x[start + slot[slot >= 0], np.flatnonzero(slot >= 0)] = 1
+        start += len(encoder.features)
+    if filled:
+        count = sum(filled.values())
+        values.notes.append(f"Missing values filled with the training mean: {count:,}, in {some(list(filled))}.")
+    return np.ascontiguousarray(x.T), np.hstack(missing)
 
 
 def _in_units(numbers: Numbers, encoder: Encoder) -> Numbers:

@@ -8,6 +8,7 @@ from glassgraph.data.files import gml
 from glassgraph.data.files.blobs import ZIP, Blob
 from glassgraph.data.files.delimited import read_delimited
 from glassgraph.data.files.json_graphs import read_json
+from glassgraph.data.files.molecules import SDF, read_sdf
 from glassgraph.data.files.records import Records
 from glassgraph.data.files.table import Table
 from glassgraph.data.files.typed import read_parquet, read_workbook
@@ -48,6 +49,8 @@ def _parts(blob: Blob, options: ReadOptions) -> Sequence[Table | Records]:
         return [read_xml(blob, text)]
     if re.match(rb'\{\s*["}]|\[\s*[{\]]', start) or name.lower().endswith((".json", ".cyjs")):
         return [read_json(name, text)]
+    if SDF.search(start[:1000]) and b"M  END" in text:
+        return [read_sdf(name, text)]
     if gml.START.search(start):
         return [gml.read_gml(name, text.decode())]
     if re.match(rb"(?i)\*vertices|\*network|%%MatrixMarket|(strict\s+)?(di)?graph\b[^\n,;]*\{", start):

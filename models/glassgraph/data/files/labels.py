@@ -12,7 +12,8 @@ from glassgraph.data.columns import MOST_NUMERIC_CLASSES
 from glassgraph.data.files import names
 from glassgraph.data.files.table import Codes, Column, text_of
 from glassgraph.data.files.values import NO_VALUE, Values, booleans
-from glassgraph.data.splits import NONE, TEST, TRAIN, VAL
+from glassgraph.data.graph import Graph
+from glassgraph.data.splits import NONE, TEST, TRAIN, VAL, dated_split
 from glassgraph.errors import InputError
 
 MOST_CLASSES = 1000
@@ -95,6 +96,19 @@ def read_labels(values: Values, column: Column) -> Labels:
     return Labels(torch.from_numpy(codes[column.codes]).long(), classes)
 
 
+def labels_like(values: Values, like: Graph) -> Tensor | None:
+    """A new table's labels among the classes of `like`, if it has that graph's label column."""
+    if (column := values.table.find(like.target)) is None:
+        return None
+    if not like.classes:
+        return torch.from_numpy(values.read_as(column, "number")[column.codes]).float()
+    position, texts = {name: code for code, name in enumerate(like.classes)}, column.values.to_pylist()
+    codes = np.array([position.get(text, position.get(text.removesuffix(".0"), -1)) for text in texts], dtype=np.int64)
+    if (unknown := (codes < 0) & ~column.matches(NO_VALUE)).any():
+        values.notes.append(f"A label that the model does not know is read as none: {values.first(column, unknown)}.")
+    return torch.from_numpy(codes[column.codes])
+
+
 def _note_odd_classes(values: Values, column: Column, classes: list[str]) -> None:
     if (several := column.matches(r"[|;]|^\[.*,|^:[^:]+:")).any():
         values.notes.append(
@@ -114,7 +128,11 @@ def guess_split(free: Sequence[Column]) -> list[Column]:
     return masks if any(column.key == "trainmask" for column in masks) else []
 
 
-def read_split(values: Values, columns: Sequence[Column]) -> Tensor:
+def read_split(values: Values, columns: Sequence[Column], y: Tensor | None = None) -> Tensor:
+    """A column of dates divides the rows that have a label in `y` by time."""
+    kind, days = values.parsed(columns[0])
+    if kind == "date" and days is not None:
+        return dated_split(columns[0].name, days[columns[0].codes], y, values.notes)
     split = np.full(len(values.table), NONE, dtype=np.int8)
     for column in columns:
         if column.key.endswith("mask"):
@@ -123,8 +141,8 @@ def read_split(values: Values, columns: Sequence[Column]) -> Tensor:
             continue
         if (unknown := ~column.matches(_ANY_PART)).any():
             raise InputError(
-                f"The split column {column.name!r} holds {values.first(column, unknown)}. Use train, val or test; "
-                "or, if it is no split, say so with --split ''."
+                f"The split column {column.name!r} holds {values.first(column, unknown)}. Use train, val or test, "
+                "or dates; or, if it is no split, say so with --split ''."
             )
         for part, pattern in _PARTS.items():
             split[column.matches(pattern)[column.codes]] = part

@@ -23,10 +23,11 @@ LABELS = [
     ("group", "community", "category", "modularityclass", "cluster", "club", "type", "labelv", "value"),
 ]
 DISPLAY_NAMES = ("name", "displayname", "fullname", "label", "title")
+FRAUD = ("fraud", "isfraud", "islaundering", "laundering", "issar")
 TRUTHS = ("groundtruth", "isgroundtruth", "truth", "gt")
 
 # Values such as "to", "u" or "class" could be data, so only these prove that a row is a header.
-_HEADERS = {*IDS[:4], "label", "name", "weight", *ENDS[0][0], *ENDS[0][1], "from", "fromnodeid", "startid"}
+_HEADERS = {*IDS[:4], "label", "name", "weight", "smiles", *ENDS[0][0], *ENDS[0][1], "from", "fromnodeid", "startid"}
 _NEO4J = re.compile(
     r"(?P<name>.*?):(?P<kind>ID|START_ID|END_ID|LABEL|TYPE|int|long|float|double|boolean|string|date)(\(.*\))?"
 )
@@ -46,6 +47,10 @@ def is_header_word(cell: str) -> bool:
 def names_a_code(name: str) -> bool:
     """Whether whole numbers under this name stand for things, and have no size."""
     return _last_word(name) in ("id", "uid", "uuid", "key", "code", "zip", "postcode", "zipcode")
+
+
+def names_a_molecule(name: str) -> bool:
+    return key_of(name) in (*IDS, *DISPLAY_NAMES[:3], "title") or _last_word(name) in ("id", "name")
 
 
 def names_a_serial(name: str) -> bool:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from glassgraph.data.files.table import Column, Flags, Table
 from glassgraph.errors import InputError
-from glassgraph.schema import Kind, ReadOptions
+from glassgraph.schema import Kind, Reading, ReadOptions
 
 Numbers = NDArray[np.float64]
 NO_VALUE = r"^(|na|n/a|nan|null|\?|#n/a|<na>|\\n)$"
@@ -34,10 +34,19 @@ _MOSTLY = 0.9
 
 @final
 class Values:
-    """Reads the columns of one table, whose habits settle what a single value leaves open."""
+    """Reads the columns of one table, whose habits settle what a single value leaves open.
 
-    def __init__(self, table: Table, options: ReadOptions, notes: list[str]) -> None:
-        self.table, self.options, self.notes = table, options, notes
+    Attributes:
+        decimal, day_first: what has been settled so far, beginning with what `earlier` tables settled.
+        strict: whether `read_as` refuses a cell that does not fit.
+    """
+
+    def __init__(
+        self, table: Table, options: ReadOptions, notes: list[str], earlier: Reading | None = None, strict: bool = False
+    ) -> None:
+        self.table, self.options, self.notes, self.strict = table, options, notes, strict
+        self.earlier = earlier or Reading()
+        self.decimal, self.day_first = options.decimal, options.day_first
         self._known: dict[Column, tuple[Kind, Numbers | None]] = {}
 
     def parsed(self, column: Column) -> tuple[Kind, Numbers | None]:
@@ -57,23 +66,38 @@ class Values:
         }
         for kind, parse in parsers.items():
             if (numbers := parse(column)) is not None and _mostly(column, np.isfinite(numbers), absent):
-                if (stray := ~np.isfinite(numbers) & ~absent).any():
-                    count, where = column.counts[stray].sum(), self.first(column, stray)
-                    self.notes.append(
-                        f"Cells of {column.name!r} that are no {kind} are read as missing: {count:,}, first {where}."
-                    )
-                return kind, np.where(np.isfinite(numbers), numbers, np.nan)
+                return kind, self._without_strays(column, kind, numbers)
         return "category", None
+
+    def read_as(self, column: Column, kind: Kind) -> Numbers:
+        """A number for each value, whatever this table's cells alone would suggest."""
+        if (known := self._known.get(column)) and known[0] == kind and known[1] is not None:
+            return known[1]
+        parse = self._dates if kind == "date" else self._numbers
+        numbers = booleans(column) if kind == "boolean" else parse(column, forced=True)
+        return self._without_strays(column, kind, np.full(len(column.values), np.nan) if numbers is None else numbers)
+
+    def _without_strays(self, column: Column, kind: Kind, numbers: Numbers) -> Numbers:
+        if (stray := ~np.isfinite(numbers) & ~column.matches(_NO_NUMBER)).any():
+            count, where = column.counts[stray].sum(), self.first(column, stray)
+            if self.strict:
+                raise InputError(f"{column.name!r} must be a {kind}, or null if it is missing, and not {where}.")
+            self.notes.append(
+                f"Cells of {column.name!r} that are no {kind} are read as missing: {count:,}, first {where}."
+            )
+        return np.where(np.isfinite(numbers), numbers, np.nan)
 
     def first(self, column: Column, among: Flags) -> str:
         row = np.argmax(among[column.codes])
         return f"{column.texts([row])[0][:60]!r} ({self.table.place(row)})"
 
-    def _numbers(self, column: Column) -> Numbers | None:
+    def _numbers(self, column: Column, forced: bool = False) -> Numbers | None:
         bare = _bare(column)
         fits = {mark: bare.matches(style) for mark, style in _STYLES.items()}
         # A leading zero marks a code, such as a postcode.
-        if not _mostly(column, fits["."] | fits[","], column.matches(_NO_NUMBER)) or bare.matches(r"^0\d+$").any():
+        if not forced and (
+            not _mostly(column, fits["."] | fits[","], column.matches(_NO_NUMBER)) or bare.matches(r"^0\d+$").any()
+        ):
             return None
         mark = self.options.decimal or self._mark(column, bare, fits)
         digits = pc.replace_substring(bare.values, "," if mark == "." else ".", "")
@@ -89,7 +113,8 @@ class Values:
                 f"{column.name!r} has both {self.first(column, point)} and {self.first(column, comma)}. {remedy}"
             )
         if point.any() or comma.any():
-            return "." if point.any() else ","
+            self.decimal = "." if point.any() else ","
+            return self.decimal
         unclear = fits["."] & bare.matches("[.,]")
         if not unclear.any():
             return "."
@@ -98,6 +123,7 @@ class Values:
         mark = self._habit or ("." if dotted and self.table.decimal != "," else None)
         mark = mark or (self.table.decimal if self.table.decimal == "," and not dotted else None)
         mark = mark or ("." if self.table.decimal == "." and not bare.matches(r"^[+-]?\d+,\d+$").all() else None)
+        mark = mark or self.earlier.decimal
         if mark is None:
             raise InputError(
                 f"In {column.name!r}, {self.first(column, unclear)} could be thousands or a fraction. {remedy}"
@@ -115,9 +141,9 @@ class Values:
                 marks |= {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
         return marks.pop() if len(marks) == 1 else None
 
-    def _dates(self, column: Column) -> Numbers | None:
+    def _dates(self, column: Column, forced: bool = False) -> Numbers | None:
         short, plain = column.matches(_SHORT_DATE), column.matches(_PLAIN_DATE)
-        if not _mostly(column, short | plain, column.matches(_NO_NUMBER)):
+        if not forced and not _mostly(column, short | plain, column.matches(_NO_NUMBER)):
             return None
         texts = column.values.to_pylist()
         day_first = self._day_first(column, short) if short.any() else False
@@ -136,7 +162,12 @@ class Values:
         days, months = (any(int(part[at]) > 12 for part in parts) for at in (0, 2))
         if self.options.day_first is not None:
             return self.options.day_first
-        if days != months or all(part[1] == "." or int(part[0]) == int(part[2]) for part in parts):
+        if days != months:
+            self.day_first = days
+            return days
+        if self.earlier.day_first is not None:
+            return self.earlier.day_first
+        if all(part[1] == "." or int(part[0]) == int(part[2]) for part in parts):
             return not months
         raise InputError(
             f"In {column.name!r}, it is not clear whether the day or the month comes first in "

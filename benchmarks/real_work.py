@@ -1,0 +1,89 @@
+"""Rare positives in generated transfers, and the planted group in generated molecules. Each seed is a new data set."""
+
+from statistics import fmean
+
+import numpy as np
+from report import bar, row, run, timed_training
+from scipy.sparse import coo_array
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.preprocessing import StandardScaler
+
+from glassgraph import Graph, Model
+from glassgraph.data.planted_molecules import planted_molecules
+from glassgraph.data.transfers import transfers
+
+METHODS = ("mapselect-l", "gnamrff")
+
+
+def logistic(graph: Graph, with_neighbours: bool) -> float:
+    """Test PR-AUC. The penalty is chosen on validation. By hand: means and sums over payees and over payers."""
+    x, actual = graph.x.numpy().astype(float), (graph.y == graph.class_position("mule")).numpy()
+    x = np.where(x.max(0) > 1, np.log1p(x.clip(0)), x)
+    own = x[:, : graph.own_features]
+    if with_neighbours:
+        pays = coo_array((np.ones(graph.num_edges), tuple(graph.edge_index.numpy())), shape=(len(x), len(x))).tocsr()
+        sums = [(side @ own, side.sum(1).clip(1)[:, None]) for side in (pays, pays.T)]
+        x = np.hstack([x, *(part for total, count in sums for part in (total, total / count))])
+    x, (train, val, test) = StandardScaler().fit_transform(x), (graph.rows(part) for part in ("train", "val", "test"))
+    fits = [LogisticRegression(C=c, max_iter=2000).fit(x[train], actual[train]) for c in (0.01, 0.1, 1, 10)]
+    best = max(fits, key=lambda fit: average_precision_score(actual[val], fit.decision_function(x[val])))
+    return float(average_precision_score(actual[test], best.decision_function(x[test])))
+
+
+def planted_first(model: Model) -> tuple[float, float]:
+    """For the mules found in the test part: how often the top edge is planted, and how often a random own edge is."""
+    graph, top, random = model.graph, [], []
+    for node in graph.rows("test").tolist():
+        if graph.label(node) == "mule" and (shown := model.explain(graph.ids[node])).prediction.label == "mule":
+            top.append(any(edge.ground_truth for edge in shown.reasons[0].nodes[0].edges))
+            random.append(float(graph.edge_truth[(graph.edge_index == node).any(0)].float().mean()))
+    return fmean(top or [0]), fmean(random or [0])
+
+
+def rare_positives(seeds: int) -> None:
+    row(
+        "Seed", "Model", "PR-AUC", "P@10", "Precision", "Recall", "Calibration", "Top edge planted", "Random", "Seconds"
+    )
+    areas: dict[str, list[float]] = {}
+    tops = []
+    for seed in range(seeds):
+        graph = transfers(seed)
+        for name, wide in {"logistic, own columns": False, "logistic, neighbours by hand": True}.items():
+            areas.setdefault(name, []).append(logistic(graph, wide))
+            row(seed, name, areas[name][-1])
+        for method in METHODS:
+            model, seconds = timed_training(graph, method, seed)
+            scores, edges = model.info.scores, planted_first(model) if method != "gnamrff" else ()
+            mule = next(one for one in scores.classes if one.name == "mule")
+            areas.setdefault(method, []).append(scores.pr_auc)
+            tops += [edges] if edges else []
+            found = scores.precision_at[0].precision, mule.precision, mule.recall, f"{scores.calibration_error:.4f}"
+            row(seed, method, scores.pr_auc, *found, *(edges or "--"), f"{seconds:.0f}")
+    for name, values in areas.items():
+        row("all", name, f"{fmean(values):.3f} ({min(values):.3f} to {max(values):.3f})")
+    for method in METHODS:
+        bar(f"{method}, lowest PR-AUC", min(areas[method]), 0.8)
+    top, random = map(fmean, zip(*tops, strict=True))
+    bar(f"top edge planted (random: {random:.3f})", top, 0.8)
+
+
+def planted_group(seeds: int) -> None:
+    row("Seed", "Accuracy", "AUC of the nitro atoms", "AUC of being N or O")
+    areas = []
+    for seed in range(seeds):
+        graph = planted_molecules(seed)
+        model, _ = timed_training(graph, "gnamrff", seed)
+        planted = set(graph.edge_index[:, graph.edge_truth].flatten().tolist())
+        active = [graph.graph_ids[k] for k in graph.rows("test").tolist() if graph.label(k) == "active"]
+        atoms = [
+            atom for one in model.explain_many(active, len(graph.features) + 1, label="active") for atom in one.nodes
+        ]
+        truth = [int(atom.id) in planted for atom in atoms]
+        areas.append(float(roc_auc_score(truth, [atom.contribution for atom in atoms])))
+        row(seed, model.info.scores.accuracy, areas[-1], float(roc_auc_score(truth, [a.name in "NO" for a in atoms])))
+    bar("lowest AUC", min(areas), 0.95)
+
+
+if __name__ == "__main__":
+    run(__doc__, {"transfers": rare_positives, "molecules": planted_group})

@@ -1,0 +1,65 @@
+"""Reading new tables with the encoders that a model was trained with."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from glassgraph.data.assembly import some
+from glassgraph.data.columns import absent_at_zero
+from glassgraph.data.files.edge_encoding import edge_rows
+from glassgraph.data.files.encoding import encoded
+from glassgraph.data.files.table import Column, Table, key_of
+from glassgraph.data.files.values import Values
+from glassgraph.data.graph import Graph
+from glassgraph.schema import Encoder, ReadOptions
+
+
+def encoders_of(graph: Graph) -> list[Encoder]:
+    """A graph that came without tables has a column of numbers for each feature."""
+    if graph.reading:
+        return graph.reading.encoders
+    means = graph.x.mean(0).where(~absent_at_zero(graph.x), 0).tolist()
+    return [
+        Encoder(column=name, kind="number", features=[name], fill=mean or None)
+        for name, mean in zip(graph.features, means, strict=True)
+    ]
+
+
+def node_rows(table: Table, like: Graph, notes: list[str], strict: bool) -> tuple[torch.Tensor, torch.Tensor]:
+    """The own features [rows, D] of a node table, and where cells were missing [2, M].
+
+    With `strict`, a cell that does not fit its column is refused; otherwise it is missing, and noted.
+    """
+    values = Values(table, ReadOptions(), notes, like.reading, strict)
+    x, missing = encoded(values, _matched(values, encoders_of(like), complete=like.reading is not None))
+    own, x = like.x[:, : like.own_features], torch.from_numpy(x)
+    beyond = ((x < own.amin(0)) | (x > own.amax(0))).any(0).nonzero().squeeze(1).tolist() if len(x) else []
+    if beyond:
+        notes.append(
+            f"Values lie outside the range that was trained on, in {some([like.features[k] for k in beyond])}."
+        )
+    return x, torch.from_numpy(missing)
+
+
+def new_edge_rows(table: Table, like: Graph, notes: list[str], strict: bool) -> NDArray[np.float32]:
+    """[rows, K], for a graph that has edge columns."""
+    values = Values(table, ReadOptions(), notes, like.reading, strict)
+    return edge_rows(values, _matched(values, like.reading.edge_encoders if like.reading else [], complete=True))
+
+
+def _matched(values: Values, encoders: Sequence[Encoder], complete: bool) -> list[tuple[Column | None, Encoder]]:
+    """Each encoder with its column. Unless `complete`, a column whose absence means 0 is not missed."""
+    table, wanted = values.table, {encoder.column for encoder in encoders}
+    exact = {column.name: column for column in table.columns}
+    near = {column.key: column for column in table.columns if column.name not in wanted and column.key}
+    pairs = [(exact.get(one.column) or near.get(key_of(one.column)), one) for one in encoders]
+    if len(table) and (absent := [one.column for found, one in pairs if not found and (complete or one.fill)]):
+        values.notes.append(f"Columns that {table.name} lacks are read as missing: {some(absent, 30)}.")
+    for column, encoder in pairs:
+        if column and encoder.kind == "category":
+            unknown = sorted(set(column.values.to_pylist()) - {"", *encoder.categories})
+            fate = "as (other)" if len(encoder.features) > len(encoder.categories) else "as none of the known ones"
+            values.notes += [f"Unknown values of {column.name!r} are read {fate}: {some(unknown)}."] * bool(unknown)
+    return pairs

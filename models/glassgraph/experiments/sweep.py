@@ -1,0 +1,149 @@
+"""Running a grid: in processes here, or on a Ray cluster. Each finished run is a file, so a kill loses no other."""
+
+import json
+import multiprocessing
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from functools import lru_cache
+from importlib import import_module
+from importlib.util import find_spec
+from multiprocessing.connection import wait as wait_for
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+
+from glassgraph.data import Graph
+from glassgraph.errors import GlassgraphError, InputError
+from glassgraph.experiments.grid import Run, Shares
+from glassgraph.experiments.measuring import COLUMNS, Row, failed, graph_for, measured
+from glassgraph.export import write_atomically, write_table
+from glassgraph.progress import Report, silent
+
+Finished = Iterator[tuple[Run, list[Row]]]
+
+
+def sweep(
+    runs: Sequence[Run],
+    folder: Path,
+    workers: int | None = None,
+    ray_address: str | None = None,
+    device: str = "cpu",
+    report: Report = silent,
+) -> pd.DataFrame:
+    """Do the runs that `folder` has no result for, and write all to `results.csv`. Failed runs are tried again.
+
+    Each run has one thread, so that its result does not depend on where it ran or on what ran beside it.
+    """
+    write_table(pd.DataFrame(columns=list(COLUMNS)), folder / "runs" / ".columns.csv")
+    rows = {run.key: found for run in runs if (found := _stored(folder, run))}
+    todo = [run for run in runs if run.key not in rows]
+    report("Runs", len(rows), len(runs))
+    local = _in_processes(todo, workers or os.cpu_count() or 1, device)
+    try:
+        for run, result in _on_ray(todo, ray_address, device) if ray_address else local:
+            text = json.dumps({"run": run.model_dump(), "rows": result})
+            write_atomically(folder / "runs" / f"{run.key}.json", _writing(text))
+            rows[run.key] = result
+            report("Runs", len(rows), len(runs))
+    finally:
+        table = pd.DataFrame([row for run in runs for row in rows.get(run.key, ())], columns=list(COLUMNS))
+        write_table(table, folder / "results.csv")
+    return table
+
+
+def _writing(text: str) -> Callable[[Path], object]:
+    return lambda path: path.write_text(text, encoding="utf-8")
+
+
+def _stored(folder: Path, run: Run) -> list[Row] | None:
+    try:
+        rows: list[Row] = json.loads((folder / "runs" / f"{run.key}.json").read_bytes())["rows"]
+        return rows if rows[0]["status"] == "done" else None
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+
+
+@lru_cache(2)
+def _graph(data: str, fold: int, split: str | None) -> Graph:
+    return graph_for(data, fold, Shares.model_validate_json(split) if split else None)
+
+
+def _graph_of(run: Run) -> Graph:
+    return _graph(run.data, run.fold, run.split.model_dump_json() if run.split else None)
+
+
+def _execute(run: Run, device: str, graph: Graph | None = None) -> list[Row]:
+    torch.set_num_threads(1)
+    try:
+        return measured(run, graph or _graph_of(run), device)
+    except GlassgraphError as error:
+        return failed(run, error)
+
+
+def _end_with_parent() -> None:
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            wait_for([parent.sentinel])
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _in_processes(todo: Sequence[Run], workers: int, device: str) -> Finished:
+    """A pool for each worker, so that a process that dies takes only its own run with it."""
+
+    def pool() -> ProcessPoolExecutor:
+        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _end_with_parent)
+
+    waiting, idle = list(reversed(todo)), [pool() for _ in range(min(workers, len(todo)))]
+    busy: dict[Future[list[Row]], tuple[Run, ProcessPoolExecutor]] = {}
+    try:
+        while waiting or busy:
+            while waiting and idle:
+                run, worker = waiting.pop(), idle.pop()
+                busy[worker.submit(_execute, run, device)] = run, worker
+            for future in wait(busy, return_when=FIRST_COMPLETED).done:
+                (run, worker), error = busy.pop(future), future.exception()
+                died = isinstance(error, BrokenProcessPool)
+                idle.append(pool() if died else worker)
+                cause = "Its process was stopped, perhaps for lack of memory." if died else error
+                yield run, failed(run, cause) if cause else future.result()
+    finally:
+        for worker in [*idle, *(worker for _, worker in busy.values())]:
+            worker.shutdown(wait=not busy, cancel_futures=True)
+
+
+def _on_ray(todo: Sequence[Run], address: str, device: str) -> Finished:
+    """The graphs are read here and sent, so the cluster needs glassgraph but not the data."""
+    if not find_spec("ray"):
+        raise InputError("--ray-address needs Ray. In glassgraph's folder, run: pip install '.[ray]'")
+    ray = import_module("ray")
+    try:
+        ray.init(address=address, log_to_driver=False, logging_level="ERROR")
+    except (ConnectionError, ValueError, RuntimeError) as error:
+        raise InputError(f"No Ray cluster answers at {address}: {str(error).splitlines()[0]}") from None
+    try:
+        task = ray.remote(num_cpus=1, num_gpus=int(device != "cpu"), scheduling_strategy="SPREAD")(_execute)
+        pending: dict[Any, Run] = {}
+        sent: dict[tuple[str, int, str], Any] = {}
+        for run in todo:
+            try:
+                if (key := (run.data, run.fold, str(run.split))) not in sent:
+                    sent[key] = ray.put(_graph_of(run))
+                pending[task.remote(run, device, sent[key])] = run
+            except GlassgraphError as error:
+                yield run, failed(run, error)
+        while pending:
+            (ready,), _ = ray.wait(list(pending))
+            run = pending.pop(ready)
+            try:
+                yield run, ray.get(ready)
+            except ray.exceptions.RayError as error:
+                yield run, failed(run, error)
+    finally:
+        ray.shutdown()
