@@ -11,6 +11,9 @@ from typing import Any
 import torch
 
 import glassgraph
+from glassgraph.devices import choose_device
+
+DEVICE = "cpu"
 
 
 def run(description: str | None, parts: dict[str, Callable[[int], None]]) -> None:
@@ -19,11 +22,16 @@ def run(description: str | None, parts: dict[str, Callable[[int], None]]) -> Non
     parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(parts)}; left out, all")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
+    parser.add_argument("--device", default="cpu", help="cpu or cuda")
     arguments = parser.parse_args()
+    global DEVICE
+    DEVICE = arguments.device
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"unknown part: {', '.join(unknown)}")
     torch.set_num_threads(arguments.threads)
     print(f"{platform.machine()}, {os.cpu_count()} cores, {arguments.threads} threads, torch {torch.__version__}")
+    if DEVICE != "cpu":
+        print(torch.cuda.get_device_name(choose_device(DEVICE)))
     for name in arguments.parts or parts:
         print(f"\n## {name}", flush=True)
         try:
@@ -34,7 +42,7 @@ def run(description: str | None, parts: dict[str, Callable[[int], None]]) -> Non
 
 def timed_training(graph: Any, method: str, seed: int, **settings: Any) -> tuple[glassgraph.Model, float]:
     start = time.perf_counter()
-    model = glassgraph.train(graph, method, seed=seed, device="cpu", progress=False, **settings)
+    model = glassgraph.train(graph, method, seed=seed, progress=False, **{"device": DEVICE} | settings)
     return model, time.perf_counter() - start
 
 
@@ -50,3 +58,21 @@ def row(*cells: object) -> None:
 
 def bar(claim: str, value: float, least: float) -> None:
     print(f"{'met   ' if value >= least else 'MISSED'} {claim}: {value:.4f}, against {least}", flush=True)
+
+
+def ratio(work: str, peer: str, own: float, theirs: float, aim: float, faster: float = 0, slower: float = 0) -> None:
+    """From two times in seconds. The bar is to be so many times `faster`, or to take at most `slower` times as long."""
+    value, sign = (theirs / own, 1) if faster else (own / theirs, -1)
+    verdict = (
+        "aim met" if sign * value >= sign * aim else "met" if sign * value >= sign * (faster or slower) else "MISSED"
+    )
+    said = f"{value:,.{0 if value > 20 else 2}f}× {'as fast' if faster else 'its time'}"
+    row(
+        work,
+        f"{1000 * own:.3g} ms",
+        peer,
+        f"{1000 * theirs:.4g} ms",
+        said,
+        f"bar {faster or slower:g}, aim {aim:g}",
+        verdict,
+    )

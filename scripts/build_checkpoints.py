@@ -9,6 +9,7 @@ from glassgraph.checkpoint import shipped_folder
 SHIPPED = [
     ("ba-shapes", "mapselect-g"),
     ("ba-shapes", "mapselect-l"),
+    ("ba-shapes", "top-k"),
     ("cora", "mapselect-g"),
     ("cora", "mapselect-l"),
     *((data, "gnamrff") for data in ("planted-shapes", "cora", "pubmed", "mutagenicity")),

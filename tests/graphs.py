@@ -11,7 +11,7 @@ VARIANTS = {
     "local": ("mapselect-l", {}, {}),
     "relative": ("mapselect-l", {}, {"relative": True, "structure": True}),
     "global": ("mapselect-g", {}, {"budget": 0.4}),
-    "directed": ("mapselect-g", {"directed": True}, {"budget": 0.4, "structure": True}),
+    "directed": ("mapselect-g", {"directed": True}, {"budget": 0.4, "structure": True, "both_ways": False}),
     "featureless": ("mapselect-l", {"features": 0}, {}),
     "paper-local": ("mapselect-l", {}, {"recipe": "paper"}),
     "paper-global": ("mapselect-g", {}, {"recipe": "paper", "budget": 0.4}),

@@ -10,7 +10,19 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from glassgraph_server import problems
 from glassgraph_server.guards import Guards
 from glassgraph_server.jobs import JobQueue
-from glassgraph_server.routes import edges, explanations, features, health, jobs, models, nodes, scores, uploads
+from glassgraph_server.routes import (
+    changes,
+    edges,
+    evidence,
+    explanations,
+    features,
+    health,
+    jobs,
+    models,
+    nodes,
+    scores,
+    uploads,
+)
 from glassgraph_server.settings import Settings
 from glassgraph_server.store import ModelStore
 from glassgraph_server.uploads import UploadStore
@@ -39,7 +51,7 @@ def create_app(settings: Settings | None = None, pages: ASGIApp | None = None) -
     store.summaries()
     app.add_middleware(Guards, most_bytes=settings.max_upload_bytes)
     problems.handle_errors(app)
-    for resource in (models, nodes, explanations, scores, edges, features, uploads, jobs):
+    for resource in (models, nodes, explanations, scores, evidence, edges, features, changes, uploads, jobs):
         app.include_router(resource.router, prefix=PREFIX, responses=problems.RESPONSES)
     app.include_router(health.router, prefix=PREFIX)
     # Also at the root, where probes tend to look.

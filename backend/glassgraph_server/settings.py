@@ -17,6 +17,8 @@ class Settings(BaseSettings):
     """A folder of checkpoints, or one checkpoint. Left out: the shipped models, and those under `home`."""
     home: Path = Field(default_factory=lambda: user_data_path("glassgraph"))
     """Where uploads and the models trained on them are kept, unless `checkpoints` is given."""
+    results: Path | None = None
+    """A sweep's folder or its results.csv, to show on the Compare page in place of the shipped results."""
     max_upload_mb: int = Field(default=1024, ge=1)
     with_shipped: bool = False
     """Serve the shipped models beside those in `checkpoints`."""

@@ -13,6 +13,7 @@ import torch
 
 from glassgraph import checkpoint
 from glassgraph.data import catalogue
+from glassgraph.description import model_info
 from glassgraph.devices import choose_device
 from glassgraph.errors import (
     CheckpointError,
@@ -24,7 +25,7 @@ from glassgraph.errors import (
     choices,
 )
 from glassgraph.factory import assembled
-from glassgraph.model import Model, model_info
+from glassgraph.model import Model
 from glassgraph.schema import ModelInfo, ModelSummary
 from glassgraph_server.settings import Settings
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from glassgraph.schema import Split
 
-PageName = Literal["explore", "features", "data"]
+PageName = Literal["explore", "what-if", "features", "classes", "compare", "trade-offs", "data"]
 
 
 class Address(BaseModel):
@@ -27,7 +27,13 @@ class Address(BaseModel):
     misclassified: bool = False
     unsure: bool = False
     label: str | None = None
+    predicted: str | None = None
     split: Split | None = None
+    edits: str | None = None
+    other: str | None = None
+    other_budget: float | None = None
+    data: str | None = None
+    scope: Literal["all", "local", "global", "loops"] = "all"
 
     @classmethod
     def parse(cls, query: str) -> Self:

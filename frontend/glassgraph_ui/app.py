@@ -5,10 +5,10 @@ from typing import Any
 from dash import ClientsideFunction, Dash, Input, Output, dcc, html
 from dash.development.base_component import Component
 
-from glassgraph.schema import ModelInfo, ModelSummary
+from glassgraph.schema import ModelInfo, ModelSummary, NodePage
 from glassgraph_ui.address import Address
 from glassgraph_ui.client import Api, ApiError
-from glassgraph_ui.pages import explore, explore_callbacks, features, unavailable, your_data
+from glassgraph_ui.pages import classes, compare, explore, explore_callbacks, features, unavailable, what_if, your_data
 from glassgraph_ui.panels.header import header
 from glassgraph_ui.relay import relay
 
@@ -37,6 +37,8 @@ def create_app(api_url: str, public_api: str = "") -> Dash:
 
     explore_callbacks.register(app, api)
     features.register(app, api)
+    compare.register(app, api)
+    what_if.register(app, api)
     your_data.register(app, api)
     unavailable.register(app, api)
     relay(app.server, api)
@@ -51,15 +53,27 @@ def _page(api: Api, address: Address, public_api: str) -> list[Component]:
             return [header(models, address, public_api), your_data.page(api, address)]
         if models and not address.model:
             address.model = min(models, key=lambda model: (model.status != "ready", model.name != _FIRST_MODEL)).name
-        body = _body(api.get(ModelInfo, address.model), address, models) if address.model else unavailable.no_models()
+        if address.page in ("compare", "trade-offs"):
+            body = compare.page(api, address, models)
+        else:
+            body = _body(api, address.model, address, models) if address.model else unavailable.no_models()
     except ApiError as error:
         body = unavailable.failed(error)
     return [header(models, address, public_api), body]
 
 
-def _body(info: ModelInfo, address: Address, models: list[ModelSummary]) -> Component:
+def _body(api: Api, model: str, address: Address, models: list[ModelSummary]) -> Component:
+    info = api.get(ModelInfo, model)
     if address.page == "features" and "shape-functions" not in info.capabilities:
         return unavailable.no_curves(info, models)
     if info.status != "ready":
         return unavailable.needs_data(info)
+    if address.page == "classes":
+        return classes.page(api, info, address) if info.data.classes else unavailable.no_classes(info)
+    if address.page == "what-if":
+        return what_if.page(api, info, address)
+    if not address.node and address.predicted:
+        # A cell of the confusion matrix opens on the first of its nodes.
+        cell = address.model_dump(include={"label", "predicted", "split"})
+        address.node = next((row.id for row in api.get(NodePage, model, "nodes", **cell, limit=1).nodes), None)
     return (features.page if address.page == "features" else explore.page)(info, address)

@@ -44,6 +44,9 @@ class Api:
     def get(self, result: type[R], model: str, resource: str = "", **arguments: Any) -> R:
         return self._result(result, "GET", route(model, resource, **arguments))
 
+    def post(self, result: type[R], model: str, resource: str, body: dict[str, Any]) -> R:
+        return self._result(result, "POST", route(model, resource), json=body)
+
     def download_data(self, model: str) -> ModelInfo:
         return self._result(ModelInfo, "POST", route(model, "data"))
 

@@ -6,7 +6,7 @@ from glassgraph_ui.client import Api, ApiError, route
 
 _DOWNLOADS = {
     *("explanation", "fidelity", "budget-path", "curve", "attention"),
-    *("features", "shape-function", "shape-function.csv", "sources", "filter", "archive"),
+    *("features", "shape-function", "shape-function.csv", "sources", "filter", "archive", "classes"),
 }
 
 
@@ -14,6 +14,11 @@ def relay(server: flask.Flask, api: Api) -> None:
     @server.errorhandler(ApiError)
     def failed(error: ApiError) -> flask.Response:
         return flask.Response(str(error), 502 if error.unreachable else 400, mimetype="text/plain")
+
+    @server.get("/numbers/trade-offs")
+    def download_results() -> flask.Response:
+        answer = api.request("GET", "/api/v1/trade-offs", params=flask.request.args.to_dict())
+        return flask.Response(answer.content, mimetype="application/json")
 
     @server.get("/numbers/<resource>")
     def download(resource: str) -> flask.Response:

@@ -11,7 +11,10 @@ import pandas as pd
 
 from glassgraph.errors import InputError, choices
 from glassgraph.model import Model
-from glassgraph.schema import spreadsheet_text
+from glassgraph.progress import Report, silent
+from glassgraph.schema import signed, spreadsheet_text
+
+_REASONS = 3
 
 
 def _write_node_link(graph: Any, path: Path) -> None:
@@ -32,6 +35,24 @@ def write_predictions(model: Model, path: Path, budget: float | None = None) -> 
     table = model.predict(budget)
     write_table(table, path)
     return len(table)
+
+
+def reasons_table(model: Model, budget: float | None = None, report: Report = silent) -> pd.DataFrame:
+    """A row for each node: its prediction, its summary, and its first three reasons in words."""
+    ids, positive, rows = model.graph.item_ids, model.manifest.data.positive, []
+    for name in ids:
+        shown = model.explain(name, budget, reasons=True, limit=1)
+        said, texts = shown.prediction, [reason.text for reason in shown.reasons]
+        texts = texts or [f"{one.name} ({signed(one.contribution)})" for one in shown.features]
+        row = {"id": name, "name": shown.name, "prediction": said.label if said.value is None else said.value}
+        row |= {"probability": said.probabilities.get(said.label)}
+        row |= {"risk": said.probabilities[positive]} if positive else {}
+        row |= {f"reason_{k + 1}": texts[k] if k < len(texts) else "" for k in range(_REASONS)}
+        rows.append(
+            row | shown.model_dump(include={"own_features_decide", "beats_random"}) | {"summary": shown.summary}
+        )
+        report("Explaining", len(rows), len(ids))
+    return pd.DataFrame(rows)
 
 
 def write_retained(model: Model, path: Path, budget: float | None = None) -> int:

@@ -1,6 +1,5 @@
 """`Model`: what `train` and `load` return."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
@@ -15,9 +14,20 @@ from glassgraph.checkpoint import Checkpoint, Manifest
 from glassgraph.data import Graph, chemistry, edits, layout
 from glassgraph.data.edge_columns import without_edge_columns
 from glassgraph.data.loading import load_like
+from glassgraph.description import model_info
 from glassgraph.errors import InputError, NotFoundError, choices, validated
-from glassgraph.explainer import AdditiveExplainer, EdgeExplainer, Explainer, Request, curves, evaluation, tables
+from glassgraph.explainer import (
+    AdditiveExplainer,
+    EdgeExplainer,
+    Explainer,
+    Request,
+    changes,
+    curves,
+    evaluation,
+    tables,
+)
 from glassgraph.explainer.budgets import checked_budget
+from glassgraph.explainer.classes import class_summary
 from glassgraph.explainer.listing import Listing, feature_page
 from glassgraph.explainer.reasons import is_readable
 from glassgraph.methods import METHODS
@@ -127,6 +137,52 @@ class Model:
     ) -> list[schema.Explanation]:
         """`explain` for each id, in order, with the same options."""
         return [self.explain(node, budget, **options) for node in nodes]
+
+    def what_if(
+        self,
+        node: Id,
+        budget: float | None = None,
+        *,
+        remove_edges: Iterable[Any] = (),
+        add_edges: Iterable[Any] = (),
+        set_values: Iterable[Any] = (),
+        **options: Any,
+    ) -> schema.WhatIf:
+        """The explanation before and after some edits. Neither the model nor its graph changes.
+
+        Args:
+            remove_edges, add_edges: pairs of ids, or mappings with `source`, `target` and perhaps `values`.
+            set_values: triples of node, column and value, or mappings with those keys.
+        """
+        wanted, notes = edits.listed(remove_edges, add_edges, set_values), list[str]()
+        model, before = self._item(node, None)[0], self.explain(node, budget, **options)
+        edited = edits.edited(model.graph, wanted, notes)
+        after = (model if edited is model.graph else model.on(edited)).explain(before.node, before.budget, **options)
+        return schema.WhatIf(
+            before=before, after=after, changed=after.prediction.label != before.prediction.label, warnings=notes
+        )
+
+    def counterfactual(self, node: Id, budget: float | None = None, *, most: int = 5) -> schema.Counterfactual:
+        """What would change this prediction: a few edges to remove, or for an additive model a few values to set."""
+        if self.graph.task != "node-classification" or not 1 <= most <= 20:
+            raise InputError(
+                "The search is for another class of a node, by 1 to 20 edits. Try edits of your own with what-if."
+            )
+        item, budget = self._item(node, None)[1], self._budget(budget)
+        # Whatever the search believes, only a run on the edited graph counts.
+        found = self.explainer.counterfactual(item, budget, most) or schema.Edits()
+        return changes.outcome(
+            self.explainer, found, self.what_if(node, budget, **dict(found), reasons=False, limit=1), most
+        )
+
+    def values(self, node: Id) -> schema.NodeValues:
+        """A node's own columns, as they stand in its table."""
+        cells = self.explainer.cells
+        return schema.NodeValues(node=str(node), values=cells.values(self.graph.node_position(node), cells.own_groups))
+
+    def classes(self, budget: float | None = None, *, split: schema.Split | None = "test") -> schema.ClassSummary:
+        """The confusion matrix, and for each class whom it listens to and its top features. None takes all splits."""
+        return class_summary(self.explainer, self._budget(budget), split)
 
     def fidelity(
         self, node: Id | None = None, budget: float | None = None, *, graph: Id | None = None
@@ -297,23 +353,3 @@ def _window(offset: int, limit: int | None) -> slice:
     if offset < 0 or (limit is not None and limit < 0):
         raise InputError("offset and limit must not be negative.")
     return slice(offset, None if limit is None else offset + limit)
-
-
-def model_info(name: str, stored: Checkpoint, device: str) -> schema.ModelInfo:
-    """All that can be said of a checkpoint without its graph."""
-    manifest, method = stored.manifest, METHODS[stored.manifest.method]
-    if stored.graph and not manifest.data.chemistry:
-        data = manifest.data.model_copy(update={"chemistry": chemistry.chemistry_of(stored.graph)})
-        manifest = manifest.model_copy(update={"data": data})
-    return schema.ModelInfo(
-        name=name,
-        status="ready",
-        title=method.title,
-        recipe=manifest.config["recipe"],
-        question=method.question,
-        capabilities=list(method.capabilities),
-        limits=method.limits(method.config.model_validate(manifest.config), manifest.data),
-        fingerprint=hashlib.sha256(checkpoint.weights_of(stored.module)).hexdigest(),
-        device=device,
-        **manifest.model_dump(exclude={"format_version", "files"}),
-    )

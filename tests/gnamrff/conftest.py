@@ -10,7 +10,7 @@ WORDS = torch.rand(60, 120, generator=torch.manual_seed(0)) < 0.05 + 0.2 * (
 KINDS = {
     "columns": lambda: additive(communities(x=YEARS)),
     "words": lambda: additive(communities(x=WORDS.float()), R=3),
-    "directed, no self-loops": lambda: additive(communities(directed=True), self_loops=False),
+    "directed, no self-loops": lambda: additive(communities(directed=True), self_loops=False, directed=False),
     "featureless": lambda: additive(communities(features=0)),
     "regression": lambda: additive(communities(y=3e5 + 1e5 * parts()["x"][:, 0].sin())),
     "graphs": lambda: additive(molecules()),

@@ -72,7 +72,7 @@ def test_source_shares_are_integrated_gradients(model):
 
 
 def test_suppliers_are_connected_by_the_inputs_edges_at_their_true_distance():
-    model = additive(communities(directed=True))
+    model = additive(communities(directed=True), directed=False)
     graph = model.graph
     shape = nx.DiGraph((graph.ids[u], graph.ids[v]) for u, v in graph.edge_index.T.tolist())
     steps = nx.single_source_shortest_path_length(shape.to_undirected(), "v0")

@@ -139,9 +139,11 @@ def test_unlabelled_nodes_are_explained_and_not_trained_on():
     assert all(row.label for row in model.nodes(NodeQuery(misclassified=True)).nodes)
 
 
-def test_evidence_follows_the_direction_of_an_edge():
-    model = quick(communities(directed=True, edge_index=torch.tensor([[1, 0], [0, 2]])))
-    assert [(edge.source, edge.target) for edge in model.explain("v0").edges] == [("v1", "v0")]
+@pytest.mark.parametrize("both_ways", [False, True])
+def test_an_edge_keeps_its_direction_whichever_way_evidence_flows(both_ways):
+    model = quick(communities(directed=True, edge_index=torch.tensor([[1, 0], [0, 2]])), both_ways=both_ways)
+    edges = [(edge.source, edge.target, edge.flow) for edge in model.explain("v0").edges]
+    assert edges == ([("v1", "v0", "both"), ("v0", "v2", "both")] if both_ways else [("v1", "v0", "forward")])
 
 
 def test_constant_features_make_rdt_fidelity_not_applicable(houses):

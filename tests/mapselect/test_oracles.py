@@ -9,7 +9,7 @@ from glassgraph.mapselect.engine import reaching
 from glassgraph.mapselect.scoring import random_rationales
 from glassgraph.metrics.controls import seeded
 from glassgraph.ops import sparsemap_budget
-from tests.graphs import budgets
+from tests.graphs import budgets, communities, quick
 
 
 def whole(model, mask):
@@ -123,3 +123,9 @@ def test_a_random_control_is_a_connected_rationale_of_the_same_size(houses):
     for mask in controls:
         assert sorted(mask[mask > 0].tolist()) == sorted(values.tolist())
         assert torch.equal(reaching(near, mask > 0), mask > 0)
+
+
+@pytest.mark.parametrize("kept", [2, 4, 20, 100])
+def test_a_global_budget_that_ends_between_two_distant_scores_keeps_no_more(kept):
+    model = quick(communities(), "mapselect-g")
+    assert sum(model.mask(kept / model.graph.num_edges).mask) == pytest.approx(kept)

@@ -10,6 +10,7 @@ import pytest
 
 import glassgraph
 from glassgraph_server.cli import main
+from tests import ledger
 from tests.graphs import AWKWARD_IDS, additive, awkward, molecules, quick
 
 HOUSES = "ba-shapes-mapselect-g"
@@ -153,3 +154,30 @@ def test_a_taken_port_is_named(run):
 def test_help_and_the_pages_do_not_import_torch():
     script = "import sys, glassgraph_server.cli, glassgraph_ui.app; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_from_a_ledger_to_reasons_and_a_newer_snapshot(run, tmp_path):
+    nodes, edges = ledger.tables(300)
+    nodes.loc[0, "name"] = "=SUM(A1)"
+    nodes.to_csv("accounts.csv", index=False)
+    edges.to_csv("transfers.csv", index=False)
+    quickly = "--set", "refine_steps=0", "--set", "prune=0", "--set", "theta=2"
+    assert (
+        "PR-AUC for mule"
+        in run("train", "accounts.csv", "transfers.csv", "--directed", "--model", "gnamrff", "--out", "m", *quickly).out
+    )
+    run("explain", "m", "--all", "--out", "reasons.csv")
+    listed = rows(tmp_path / "reasons.csv")
+    assert [row["id"] for row in listed] == nodes["id"].tolist()
+    assert (listed[0]["name"], listed[5]["reason_1"]) == (
+        "'=SUM(A1)",
+        glassgraph.load("m").explain("AC00006").reasons[0].text,
+    )
+    nodes.loc[len(nodes)] = ["new", "New", "casino", "north", "2025-01-01", 5, "no", None]
+    nodes.to_csv("accounts.csv", index=False)
+    assert "'casino'" in run("predict", "m", "--out", "p.csv", "--data", "accounts.csv", "transfers.csv").err
+    answer = run("explain", "m", "--node", "new", "--json", "--data", "accounts.csv", "--data", "transfers.csv").out
+    assert json.loads(answer)["prediction"]["probabilities"]["mule"] == pytest.approx(
+        float(rows(tmp_path / "p.csv")[-1]["p_mule"]), abs=1e-5
+    )
+    assert "Predicted active" in run("explain", "planted-molecules-gnamrff", "--smiles", "c1ccccc1N(=O)=O").out

@@ -171,3 +171,36 @@ def test_a_model_is_ready_once_its_data_is_downloaded(shared, monkeypatch, tmp_p
     assert client.get(f"{cora}-g").json()["status"] == "ready"
     shown = Explanation.model_validate(client.get(f"{cora}-l/explanation?node=42&budget=2").json())
     assert sum(edge.mask for edge in shown.edges if edge.target == "42") == 2
+
+
+def test_new_nodes_and_molecules_are_explained_by_the_documents_own_examples(client):
+    bodies = client.get("/openapi.json").json()["components"]["schemas"]
+    routes = {
+        "transfers-gnamrff/new-nodes": "NewNodesRequest",
+        "planted-molecules-gnamrff/molecules": "MoleculesRequest",
+        "ba-shapes-mapselect-g/what-if": "WhatIfRequest",
+    }
+    new, molecule, tried = (
+        client.post(f"{API}/models/{path}", json=bodies[body]["examples"][0]).json() for path, body in routes.items()
+    )
+    assert (new["explanations"][0]["node"], new["warnings"]) == ("new-1", [])
+    assert molecule["explanations"][0]["prediction"]["label"] == "active"
+    assert tried["before"]["edges"] != tried["after"]["edges"]
+    assert client.get(f"{API}/models/transfers-gnamrff/explanation", params={"node": "new-1"}).status_code == 404
+    assert "no SMILES" in client.post(f"{HOUSES}/molecules", json={"smiles": "C"}).json()["detail"]
+
+
+@pytest.mark.parametrize("model", [HOUSES, f"{API}/models/transfers-gnamrff"])
+def test_each_cell_of_the_confusion_matrix_is_a_filter_of_the_node_list(client, model):
+    summary = client.get(f"{model}/classes").json()
+    names = [one["name"] for one in summary["classes"]]
+    for label, row in zip(names, summary["confusion"], strict=True):
+        queries = [{"label": label, "predicted": predicted, "split": "test"} for predicted in names]
+        assert row == [client.get(f"{model}/nodes", params=query).json()["total"] for query in queries]
+    if model == HOUSES:
+        assert summary["classes"][3]["retained_from"]["house middle"] > 0.9
+    else:
+        assert {one["name"] for one in summary["classes"][0]["features"][:2]} == {
+            "payees' watchlisted",
+            "payees' kind = exchange",
+        }

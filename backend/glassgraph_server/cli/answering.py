@@ -9,6 +9,39 @@ import glassgraph
 from glassgraph.errors import InputError
 from glassgraph_server.cli.options import Budget, Device, Json, ModelName
 
+Snapshot = Annotated[
+    list[str] | None,
+    typer.Option("--data", metavar="PATH", help="A newer snapshot of the graph, or other molecules; may repeat."),
+]
+# So that `--data nodes.csv edges.csv` works as people will write it.
+MoreData = Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")]
+
+
+def _loaded(model: str, device: str, data: list[str] | None, more: list[str] | None) -> "glassgraph.Model":
+    from glassgraph_server.cli import printing
+
+    if more and not data:
+        raise InputError(f"{more[0]!r} is one argument too many. To use other data, put --data before it.")
+    loaded = glassgraph.load(model, device=device)
+    if data:
+        loaded = loaded.on([*data, *(more or ())])
+        printing.warn(loaded.graph.warnings)
+    return loaded
+
+
+def _explain_all(loaded: "glassgraph.Model", budget: float | None, out: Path | None, as_json: bool) -> None:
+    from glassgraph.export import as_csv, reasons_table, write_atomically
+    from glassgraph.progress import reporting
+
+    with reporting(None) as report:
+        table = reasons_table(loaded, budget, report)
+    text = table.to_json(orient="records", force_ascii=False) if as_json else as_csv(table)
+    if out is None:
+        typer.echo(text, nl=as_json)
+    else:
+        write_atomically(out, lambda path: path.write_text(text, encoding="utf-8", newline=""))
+        typer.echo(f"Wrote reasons for {len(table):,} {loaded.graph.unit}s to {out}", err=as_json)
+
 
 def explain(
     model: ModelName,
@@ -22,19 +55,31 @@ def explain(
     ] = False,
     as_json: Json = False,
     device: Device = "auto",
+    smiles: Annotated[str | None, typer.Option(metavar="TEXT", help="A new molecule, in place of --graph.")] = None,
+    every: Annotated[bool, typer.Option("--all", help="A row of reasons for every node, as CSV.")] = False,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="For --all. Left out, it is printed.")] = None,
+    data: Snapshot = None,
+    more: MoreData = None,
 ) -> None:
-    """Say why the model predicts what it does for one node or graph."""
+    """Say why the model predicts what it does for one node or graph, or for all."""
+    from glassgraph.schema import SMILES_ID
     from glassgraph_server.cli import printing
 
-    loaded = glassgraph.load(model, device=device)
-    item = node if loaded.graph.unit == "node" else graph
-    if item is None or (node is not None and graph is not None):
+    asked = [name for name in (node, graph, smiles) if name is not None]
+    if (every and (asked or label or versus)) or (out and not every):
+        raise InputError("--all explains every prediction, and stands in place of an id. --out goes with it.")
+    loaded = _loaded(model, device, data, more)
+    if every:
+        return _explain_all(loaded, budget, out, as_json)
+    item = node if loaded.graph.unit == "node" else graph if smiles is None else SMILES_ID + smiles
+    if item is None or len(asked) > 1:
         raise InputError(f"{loaded.name} explains {loaded.graph.unit}s. Say which with --{loaded.graph.unit} ID.")
     explanation = loaded.explain(item, budget, include_dropped=include_dropped, label=label, versus=versus)
     if as_json:
         typer.echo(explanation.model_dump_json(indent=2))
     else:
         printing.explanation(loaded.info, explanation, loaded.fidelity(item, budget), loaded.budget_path(item))
+    return None
 
 
 def predict(
@@ -42,11 +87,13 @@ def predict(
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="id, prediction, and p_<class> for each class.")],
     budget: Budget = None,
     device: Device = "auto",
+    data: Snapshot = None,
+    more: MoreData = None,
 ) -> None:
     """Write every node's prediction."""
     from glassgraph.export import write_predictions
 
-    rows = write_predictions(glassgraph.load(model, device=device), out, budget)
+    rows = write_predictions(_loaded(model, device, data, more), out, budget)
     typer.echo(f"Wrote {rows:,} predictions to {out}")
 
 

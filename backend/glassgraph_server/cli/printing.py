@@ -20,6 +20,7 @@ from glassgraph.schema import (
     counted,
     figure,
     percent,
+    ranking,
     signed,
     subject,
 )
@@ -38,11 +39,14 @@ def inspection(read: Inspection) -> None:
     _say(f"{read.name}: {graphs}{counted(read.nodes, 'node')}, {counted(read.edges, f'{direction} edge')}")
     if read.task:
         _say(f"Task: {read.task} of {read.label!r}; " + ", ".join(f"{n:,} {part}" for part, n in read.split.items()))
+    if read.positive:
+        _say(f"The class to find: {read.positive!r}")
     if read.classes:
         _table(("Class", "Members"), [(name, f"{count:,}") for name, count in read.classes.items()])
     if read.reading:
         uses = [(column, role.replace("_", " ")) for role, column in read.reading.roles.items()]
         uses += [(one.column, one.description) for one in read.reading.encoders[:_COLUMNS]]
+        uses += [(one.column, f"edge column: {one.description}") for one in read.reading.edge_encoders[:_COLUMNS]]
         _table(("Column", "Read as"), uses)
     more = f" and {len(read.features) - _ROWS:,} more" if read.features[_ROWS:] else ""
     _say(
@@ -63,6 +67,8 @@ def explanation(info: ModelInfo, shown: Explanation, scores: Fidelity, path: Bud
     _say(
         f"From budget {path.holds_from:g} up, the rationale alone gives {about}the full prediction: {path.full_label}."
     )
+    if shown.reasons:
+        _table(("Reason",), [(reason.text,) for reason in shown.reasons])
     if shown.explains:
         rows = [(f.name, figure(f.value), figure(f.filtered_value), signed(f.contribution)) for f in shown.features]
         ends = {"intercept": shown.intercept, "other features": shown.remainder, "total": shown.explains.value}
@@ -110,8 +116,13 @@ def _performance(scores: Performance) -> None:
             f"Test accuracy on {scores.tested:,}: {_share(scores.accuracy)} (majority class "
             f"{_share(scores.majority_accuracy)}); balanced accuracy {_share(scores.balanced_accuracy)}"
         )
-        rows = [(one.name, f"{one.support:,}", _share(one.precision), _share(one.recall)) for one in scores.classes]
-        _table(("Class", "Tested", "Precision", "Recall"), rows)
+        if scores.positive:
+            _say(ranking(scores))
+        rows = [
+            (one.name, f"{one.support:,}", *map(_share, (one.precision, one.recall, one.pr_auc)))
+            for one in scores.classes
+        ]
+        _table(("Class", "Tested", "Precision", "Recall", "PR-AUC"), rows)
     warn(scores.warnings)
 
 

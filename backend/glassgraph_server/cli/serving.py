@@ -24,13 +24,14 @@ def serve(
     port: Port = None,
     device: Annotated[str | None, typer.Option(help="auto, cpu or cuda.", show_default="auto")] = None,
     no_ui: Annotated[bool, typer.Option("--no-ui", help="Serve the API alone.")] = False,
+    results: Annotated[Path | None, typer.Option(metavar="DIR", help="A sweep to show on the Compare page.")] = None,
 ) -> None:
     """Serve the API and the pages on one port."""
     from glassgraph_server.app import create_app
     from glassgraph_server.settings import Settings
 
     settings = Settings.with_flags(
-        checkpoints=checkpoints, with_shipped=with_shipped or None, host=host, port=port, device=device
+        checkpoints=checkpoints, with_shipped=with_shipped or None, host=host, port=port, device=device, results=results
     )
     listener, url = _bind(settings.host, settings.port)
     app = create_app(settings, None if no_ui else _pages(url, public_api=""))

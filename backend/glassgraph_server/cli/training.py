@@ -20,7 +20,10 @@ Data = Annotated[
 Label = Annotated[str | None, _column("--label", "The column to predict.")]
 Id = Annotated[str | None, _column("--id", "The nodes' ids.")]
 Name = Annotated[str | None, _column("--name", "What to call a node on pages.")]
-Split = Annotated[str | None, _column("--split", "train, val or test for each node.")]
+Split = Annotated[str | None, _column("--split", "train, val or test for each node; or a date, to split by time.")]
+Positive = Annotated[str | None, typer.Option(metavar="CLASS", help="The class to find. Left out, a rare one of two.")]
+Smiles = Annotated[str | None, _column("--smiles", "Makes the table one of molecules.")]
+Hydrogens = Annotated[bool | None, typer.Option("--hydrogens/--no-hydrogens", help="Whether they are nodes.")]
 Source = Annotated[str | None, _column("--source", "Where an edge starts.")]
 Target = Annotated[str | None, _column("--target", "Where an edge ends.")]
 Truth = Annotated[str | None, _column("--ground-truth", "Marks the edges of a right explanation.")]
@@ -55,6 +58,9 @@ def inspect(
     decimal: Decimal = None,
     day_first: DayFirst = None,
     fold: Fold = 0,
+    positive: Positive = None,
+    smiles: Smiles = None,
+    hydrogens: Hydrogens = None,
 ) -> None:
     """Say how the input is read. Every guess has a flag that overrides it; '' means no column."""
     from glassgraph.data.inspection import inspect as inspected
@@ -70,7 +76,10 @@ def inspect(
 def train(
     context: typer.Context,
     data: Data,
-    model: Annotated[str, typer.Option(help="The method: mapselect-l, mapselect-g or gnamrff.")],
+    model: Annotated[
+        str,
+        typer.Option(help="mapselect-l, mapselect-g or gnamrff; or gat, top-k, entmax, neuralsparse, sgat, dropedge."),
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The checkpoint's folder.")],
     seed: int = 0,
     recipe: Annotated[str | None, typer.Option(help="`paper` trains as published. Left out, our own.")] = None,
@@ -94,6 +103,9 @@ def train(
     decimal: Decimal = None,
     day_first: DayFirst = None,
     fold: Fold = 0,
+    positive: Positive = None,
+    smiles: Smiles = None,
+    hydrogens: Hydrogens = None,
 ) -> None:
     """Train a model and save it as a checkpoint. The data is read as by `inspect`."""
     from glassgraph import checkpoint
@@ -115,11 +127,14 @@ def train(
     printing.trained(trained.info, out)
 
 
-def example(folder: Annotated[Path, typer.Argument(help="Where to write them.")]) -> None:
-    """Write a small generated pair of tables to try glassgraph on."""
+def example(
+    folder: Annotated[Path, typer.Argument(help="Where to write them.")],
+    kind: Annotated[str, typer.Option(help="shops, transfers or molecules.")] = "shops",
+) -> None:
+    """Write generated tables to try glassgraph on."""
     from glassgraph.data.example import example_tables
 
-    tables = {folder / name: text for name, text in example_tables().items()}
+    tables = {folder / name: text for name, text in example_tables(kind).items()}
     if taken := [path for path in tables if path.exists()]:
         raise InputError(f"{taken[0]} exists already. Choose another folder.")
     try:

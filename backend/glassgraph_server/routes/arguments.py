@@ -1,13 +1,14 @@
 """Arguments that several routes take."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Path, Query, Request
 from fastapi.openapi.models import Example
+from pydantic import ConfigDict, Field
 
 from glassgraph.errors import InputError
 from glassgraph.model import Model
-from glassgraph.schema import NODE_LIMIT
+from glassgraph.schema import NODE_LIMIT, SMILES_ID, Result
 from glassgraph_server.jobs import JobQueue
 from glassgraph_server.store import ModelStore
 from glassgraph_server.uploads import UploadStore
@@ -61,8 +62,11 @@ async def _item(
     served: Served,
     node: Annotated[str | None, Query(description="The node's own id.", openapi_examples=example("404"))] = None,
     graph: Annotated[str | None, Query(description="In a graph task, the graph's id in place of `node`.")] = None,
+    smiles: Annotated[str | None, Query(description="For a model of molecules, a new one in place of `graph`.")] = None,
 ) -> str:
-    return by_unit(served, node, graph)
+    if smiles is not None and (node is not None or graph is not None or served.graph.unit == "node"):
+        raise InputError("`smiles` stands alone, and is for a model of molecules.")
+    return by_unit(served, node, graph if smiles is None else SMILES_ID + smiles)
 
 
 Item = Annotated[str, Depends(_item)]
@@ -73,3 +77,25 @@ NodeLimit = Annotated[
 ]
 Label = Annotated[str | None, Query(description="For an additive model: a class to explain, not the predicted one.")]
 Versus = Annotated[str | None, Query(description="For an additive model: explain the class rather than this one.")]
+Reasons = Annotated[
+    bool | None, Query(description="Give `reasons` and `beats_random`. Left out, if the graph has readable columns.")
+]
+Traced = Annotated[bool, Query(description="For an additive model: list the nodes that supplied the contributions.")]
+
+
+class ExplainOptions(Result):
+    """As the arguments of one explanation."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    budget: float | None = None
+    include_dropped: bool = False
+    limit: int | None = Field(None, ge=1, le=NODE_LIMIT)
+    label: str | None = None
+    versus: str | None = None
+    reasons: bool | None = None
+    sources: bool = True
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.model_dump(include=set(ExplainOptions.model_fields))

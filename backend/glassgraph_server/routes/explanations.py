@@ -5,8 +5,19 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import ConfigDict, Field, StrictInt
 
-from glassgraph.schema import NODE_LIMIT, BudgetPath, Explanation, Explanations, Result
-from glassgraph_server.routes.arguments import Budget, Item, Label, NodeLimit, Served, Versus, by_unit
+from glassgraph.schema import BudgetPath, Explanation, Explanations
+from glassgraph_server.routes.arguments import (
+    Budget,
+    ExplainOptions,
+    Item,
+    Label,
+    NodeLimit,
+    Reasons,
+    Served,
+    Traced,
+    Versus,
+    by_unit,
+)
 
 router = APIRouter(prefix="/models/{model}", tags=["explanations"])
 
@@ -14,7 +25,7 @@ MOST_NODES = 5000
 Ids = Annotated[list[str | StrictInt], Field(max_length=MOST_NODES)]
 
 
-class ExplanationsRequest(Result):
+class ExplanationsRequest(ExplainOptions):
     """`nodes`, or in a graph task `graphs`. The rest is as for one explanation."""
 
     model_config = ConfigDict(
@@ -23,11 +34,6 @@ class ExplanationsRequest(Result):
 
     nodes: Ids | None = None
     graphs: Ids | None = None
-    budget: float | None = None
-    include_dropped: bool = False
-    limit: int | None = Field(None, ge=1, le=NODE_LIMIT)
-    label: str | None = None
-    versus: str | None = None
 
 
 @router.get("/explanation")
@@ -41,16 +47,27 @@ def explain_node(
     limit: NodeLimit = None,
     label: Label = None,
     versus: Versus = None,
+    reasons: Reasons = None,
+    sources: Traced = True,
 ) -> Explanation:
     """A node's or a graph's prediction and rationale at a budget."""
-    return served.explain(item, budget, include_dropped=include_dropped, limit=limit, label=label, versus=versus)
+    return served.explain(
+        item,
+        budget,
+        include_dropped=include_dropped,
+        limit=limit,
+        label=label,
+        versus=versus,
+        reasons=reasons,
+        sources=sources,
+    )
 
 
 @router.post("/explanations")
 def explain_nodes(served: Served, body: ExplanationsRequest) -> Explanations:
     """Many at once, in the order asked."""
     items = by_unit(served, body.nodes, body.graphs, plural="s")
-    return Explanations(explanations=served.explain_many(items, **body.model_dump(exclude={"nodes", "graphs"})))
+    return Explanations(explanations=served.explain_many(items, **body.options))
 
 
 @router.get("/budget-path")

@@ -13,7 +13,8 @@ router = APIRouter(tags=["your data"])
 def list_methods() -> Methods:
     """What can be trained."""
     listed = [
-        MethodInfo(name=name, title=m.title, question=m.question, tasks=list(m.tasks)) for name, m in METHODS.items()
+        MethodInfo(name=name, title=m.title, question=m.question, tasks=list(m.tasks), baseline=m.baseline)
+        for name, m in METHODS.items()
     ]
     return Methods(methods=listed)
 

@@ -1,11 +1,11 @@
 """How far to trust a rationale and a model."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 
 from glassgraph.model import SAMPLE
-from glassgraph.schema import BudgetCurve, Evaluation, Fidelity
+from glassgraph.schema import BudgetCurve, ClassSummary, Evaluation, Fidelity, Split
 from glassgraph_server.routes.arguments import Budget, Item, Served
 
 router = APIRouter(prefix="/models/{model}", tags=["scores"])
@@ -34,3 +34,9 @@ def evaluation(
 ) -> Evaluation:
     """Test accuracy and the means of all scores. It takes seconds."""
     return served.evaluate(budget, sample=sample)
+
+
+@router.get("/classes")
+def class_summary(served: Served, budget: Budget = None, split: Split | Literal["all"] = "test") -> ClassSummary:
+    """The confusion matrix, and for each class whom its retained edges come from, and its top features."""
+    return served.classes(budget, split=None if split == "all" else split)

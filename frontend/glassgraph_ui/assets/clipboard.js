@@ -3,7 +3,9 @@ document.addEventListener("click", async (event) => {
   const button = event.target.closest("[data-curl]");
   if (!button) return;
   const api = document.getElementById("shell").dataset.api || location.origin;
-  const command = `curl '${(api + button.dataset.curl).replaceAll("'", "%27")}'`;
+  const { curl, body } = button.dataset;
+  const sent = body ? ` -H 'content-type: application/json' -d '${body.replaceAll("'", "\\u0027")}'` : "";
+  const command = `curl '${(api + curl).replaceAll("'", "%27")}'${sent}`;
   try {
     await navigator.clipboard.writeText(command);
   } catch {

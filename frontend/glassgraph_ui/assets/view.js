@@ -89,6 +89,11 @@
     else if (tries) setTimeout(pickBestMatch, 100, text, tries - 1);
   }
 
+  function pickMolecule() {
+    const text = element("smiles").value.trim();
+    if (text) pick(`smiles:${text}`);
+  }
+
   function highlightRow(kind, name) {
     highlight.textContent = `.node-row[data-${kind}="${CSS.escape(name)}"] { background: var(--chosen); }`;
   }
@@ -97,8 +102,10 @@
     const target = new URL(link.href);
     const current = new URLSearchParams(location.search);
     for (const name of link.dataset.keep?.split(" ") ?? []) {
+      // Another model has other nodes and another unit of budget.
+      if (current.has("model") && current.get("model") !== target.searchParams.get("model")) break;
       const value = page ? page.wanted[name] : current.get(name);
-      if (value) target.searchParams.set(name, value);
+      if (value || value === 0) target.searchParams.set(name, value);
     }
     open(target);
   }
@@ -141,9 +148,15 @@
       return window.dash_clientside.no_update;
     },
 
-    filters(q, flags, label, split) {
+    filters(q, flags, label, predicted, split) {
       const flag = (name) => (flags.includes(name) ? "true" : null);
-      remember({ q, label, split, misclassified: flag("misclassified"), unsure: flag("unsure") });
+      remember({ q, label, predicted, split, misclassified: flag("misclassified"), unsure: flag("unsure") });
+    },
+
+    // The last argument names the others.
+    remembered(...values) {
+      const names = values.pop();
+      remember(Object.fromEntries(names.map((name, k) => [name, values[k]])));
     },
 
     features(feature, explains, node, q, drawn) {
@@ -183,6 +196,7 @@
   document.addEventListener("click", (event) => {
     const chooser = element("model-chooser");
     if (chooser && !chooser.contains(event.target)) chooser.open = false;
+    if (event.target.closest("[data-action=smiles]")) pickMolecule();
     const target = event.target.closest("[data-view], [data-node], [data-feature], [data-offset]");
     if (!target) return;
     const { node, feature, offset } = target.dataset;
@@ -204,6 +218,7 @@
     if (event.key === "Enter" && event.target.id === "search" && event.target.value.trim()) {
       pickBestMatch(event.target.value.trim().toLowerCase(), 30);
     }
+    if (event.key === "Enter" && event.target.id === "smiles") pickMolecule();
     const row = event.target.closest?.(".node-row");
     const next = { ArrowDown: row?.nextElementSibling, ArrowUp: row?.previousElementSibling }[event.key];
     if (next) {

@@ -5,12 +5,21 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from glassgraph.schema import BudgetCurve, BudgetPath, BudgetRange
+from glassgraph.schema import BudgetCurve, BudgetPath, BudgetRange, CurvePoint
 from glassgraph_ui import palette
 from glassgraph_ui.figures.theme import axis, themed
 
 # `--axis-left` and `--axis-right` in the style sheet put the slider on the same axis.
 _MARGIN = {"l": 40, "r": 16, "t": 6, "b": 6}
+
+
+def measured(point: CurvePoint) -> tuple[str, float | None, float | None]:
+    """The score that suits the task, by name, with its control. With a rare class, accuracy says nothing."""
+    if point.pr_auc is not None:
+        return "PR-AUC", point.pr_auc, point.random_pr_auc
+    return (
+        ("accuracy", point.accuracy, point.random_accuracy) if point.r2 is None else ("R²", point.r2, point.random_r2)
+    )
 
 
 def budget_curves(
@@ -32,9 +41,9 @@ def budget_curves(
 
     lines = []
     if curve:
-        random = {p.budget: p.random_accuracy if p.r2 is None else p.random_r2 for p in curve.points}
+        random = {p.budget: measured(p)[2] for p in curve.points}
         lines.append(line("at random", random, color=palette.NEUTRAL, dash="dot", width=1.5))
-        tested = {p.budget: p.accuracy if p.r2 is None else p.r2 for p in curve.points}
+        tested = {p.budget: measured(p)[1] for p in curve.points}
         lines.append(line("on the test split", tested, color=palette.ACCENT, width=2))
     if path:
         lines.append(

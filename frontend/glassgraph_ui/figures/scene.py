@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from glassgraph.schema import ExplainedEdge, ExplainedNode, Explanation, Overview, counted, percent
+from glassgraph.schema import ExplainedEdge, ExplainedNode, Explanation, Overview, counted, percent, shown_cell
 from glassgraph_ui import palette
 from glassgraph_ui.figures.placement import Places, place
 
@@ -69,6 +69,10 @@ def node_element(
     return {"data": fields | looks, "classes": kinds, "position": at and {"x": at[0], "y": at[1]}}
 
 
+def edge_values(edge: ExplainedEdge) -> str:
+    return "".join(f"\n{column}: {shown_cell(cell)}" for column, cell in edge.values.items())
+
+
 def _edge(edge: ExplainedEdge, layer: str) -> Element:
     attention = edge.importance if layer == "mean" else edge.attention[int(layer) - 1]
     kind = "rationale" if edge.in_rationale else "retained" if edge.mask > 0 else "dropped"
@@ -80,7 +84,10 @@ def _edge(edge: ExplainedEdge, layer: str) -> Element:
             "target": f"n{edge.target}",
             "width": round(1.2 + 6 * attention, 2),
             "about": f"{edge.source} → {edge.target}\n"
-            + (f"Mask {edge.mask:.2g}, attention by layer {layers}" if edge.mask else "Dropped"),
+            + (f"Mask {edge.mask:.2g}, attention by layer {layers}" if edge.mask else "Dropped")
+            + {"forward": "", "backward": "\nRead by its source", "both": "\nRead by both ends"}[edge.flow]
+            * bool(edge.mask)
+            + edge_values(edge),
         },
         "classes": [kind, *["shared"] * (0 < edge.mask < 1), *["truth"] * bool(edge.ground_truth)],
     }

@@ -7,8 +7,8 @@ import plotly.graph_objects as go
 
 from glassgraph.schema import ExplainedNode, ModelInfo, Sources, counted, signed, subject
 from glassgraph_ui import palette
-from glassgraph_ui.figures.placement import Places, place
-from glassgraph_ui.figures.scene import Element, node_element
+from glassgraph_ui.figures.placement import EDGE_LENGTH, Places, place
+from glassgraph_ui.figures.scene import Element, edge_values, node_element
 from glassgraph_ui.figures.theme import axis, text, themed
 
 
@@ -18,16 +18,20 @@ def nodes_drawn(info: ModelInfo) -> int:
 
 def scene(sources: Sources, info: ModelInfo, taken: Places) -> dict[str, Any]:
     whole, places, most = info.data.unit == "graph", _places(sources, taken), _most(sources)
-    nodes = []
+    nodes, charges = [], {atom.id: atom.charge for atom in sources.structure.atoms} if sources.structure else {}
     for node in sources.nodes:
         share = (node.contribution or 0) / most
         kind = "atom" if whole else "supplier"
         looks = {
             "colour": palette.diverging(share),
             "shape": "ellipse",
-            "size": 52 if whole else 28 + 34 * abs(share) ** 0.5,
+            "size": (32 if node.name == "H" else 52) if whole else 28 + 34 * abs(share) ** 0.5,
         }
-        marks = [kind, *["explained"] * (node.id == sources.node and not whole)]
+        marks = [kind, *["explained"] * (node.id == sources.node and not whole), *["hydrogen"] * (node.name == "H")]
+        if charge := charges.get(node.id):
+            node = node.model_copy(
+                update={"name": f"{node.name}{abs(charge) if abs(charge) > 1 else ''}{'+' if charge > 0 else '−'}"}
+            )
         nodes.append(node_element(node, looks, [_supplied(node, sources)], marks, places[node.id]))
     what = sources.features[0] if len(sources.features) == 1 else counted(len(sources.features), "feature")
     rest = f"and {signed(sources.remainder)} from {counted(sources.omitted.nodes, 'more node')}"
@@ -62,6 +66,8 @@ def molecule_figure(sources: Sources) -> Any:
 
 
 def _places(sources: Sources, taken: Places) -> dict[str, list[float]]:
+    if sources.structure:
+        return {atom.id: [EDGE_LENGTH * atom.x, -EDGE_LENGTH * atom.y] for atom in sources.structure.atoms}
     # By id, and not by contribution, so that the picture is the same for every feature.
     ids = [node.id for node in sorted(sources.nodes, key=lambda node: (node.hop, len(node.id), node.id))]
     return place(ids, [(edge.source, edge.target) for edge in sources.edges], taken)
@@ -76,16 +82,25 @@ def _supplied(node: ExplainedNode, sources: Sources) -> str:
 
 
 def _links(sources: Sources, directed: bool, kind: str) -> list[Element]:
-    """An undirected edge is drawn once, since the filter treats its two directions alike."""
+    """An undirected edge is drawn once, since the filter treats its two directions alike; a double bond twice."""
+    orders = {frozenset((b.source, b.target)): b.order for b in sources.structure.bonds} if sources.structure else {}
     return [
         {
             "data": {
-                "id": json.dumps([edge.source, edge.target]),
+                "id": json.dumps([edge.source, edge.target, *[line] * bool(line)]),
                 "source": f"n{edge.source}",
                 "target": f"n{edge.target}",
+                "about": f"{edge.source} {'→' if directed else '–'} {edge.target}{edge_values(edge)}",
             },
-            "classes": [kind, *["directed"] * directed, *["truth"] * bool(edge.ground_truth)],
+            "classes": [
+                kind,
+                *["directed"] * directed,
+                *["truth"] * bool(edge.ground_truth),
+                *["multiple"] * (order > 1),
+            ],
         }
         for edge in sources.edges
         if directed or edge.source < edge.target
+        for order in [orders.get(frozenset((edge.source, edge.target)), 1)]
+        for line in range(order)
     ]

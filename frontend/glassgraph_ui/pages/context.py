@@ -19,6 +19,7 @@ class Context(Result):
     info: ModelInfo
     node: str
     feature: str | None
+    budget: float | None = None
     stops: list[int | float] = Field(default_factory=list)
     labels: list[str] = Field(default_factory=list)
 

@@ -18,7 +18,7 @@ from glassgraph_ui.pages.context import EXPLORING, Json, held_info
 from glassgraph_ui.panels import budget, node_list, trust
 from glassgraph_ui.panels.parts import notice
 
-_FILTERS = [Input(control, "value") for control in ("search", "flags", "label", "split")]
+_FILTERS = [Input(control, "value") for control in ("search", "flags", "label", "predicted", "split")]
 
 
 def register(app: Dash, api: Api) -> None:
@@ -33,10 +33,17 @@ def register(app: Dash, api: Api) -> None:
 
     @app.callback(Output("node-rows", "children"), *_FILTERS, Input("offset", "data"), EXPLORING)
     def list_nodes(
-        q: str | None, flags: list[str], label: str | None, split: str | None, turn: Json, held: Json
+        q: str | None,
+        flags: list[str],
+        label: str | None,
+        predicted: str | None,
+        split: str | None,
+        turn: Json,
+        held: Json,
     ) -> Any:
         info, offset = held_info(held), turn["offset"] if ctx.triggered_id == "offset" and turn else 0
         query: Json = {"q": q, "label": label, "split": split, "offset": offset, "limit": node_list.PAGE_SIZE}
+        query |= {"predicted": predicted, "order": "risk" if info.data.positive else None}
         try:
             return node_list.rows(
                 api.get(NodePage, info.name, "nodes", **query, **dict.fromkeys(flags, True)), info, q or ""

@@ -39,6 +39,10 @@ def no_curves(info: ModelInfo, models: Sequence[ModelSummary]) -> Component:
     )
 
 
+def no_classes(info: ModelInfo) -> Component:
+    return _card("This model has no classes", html.P(f"{info.name} predicts a number, {info.data.target}."))
+
+
 def needs_data(info: ModelInfo) -> Component:
     data = info.data
     return _card(

@@ -110,7 +110,7 @@ def _register_reading(app: Dash, api: Api) -> None:
     def read(chosen: list[Any], ids: list[Json], method: str | None, upload: str) -> tuple[Any, ...]:
         try:
             shown = api.call(Preview, "POST", f"uploads/{upload}/preview", _options(ids, chosen))
-            methods = api.call(Methods, "GET", "methods").methods
+            methods = [one for one in api.call(Methods, "GET", "methods").methods if not one.baseline]
         except ApiError as error:
             shown, methods = Preview(problem=str(error)), []
         able = [one.name for one in methods if shown.inspection and shown.inspection.task in one.tasks]

@@ -8,7 +8,7 @@ from dash.development.base_component import Component
 
 from glassgraph.schema import BudgetCurve, BudgetPath, BudgetRange, CurvePoint, ModelInfo, percent
 from glassgraph_ui.client import item
-from glassgraph_ui.figures.budget_curves import budget_curves
+from glassgraph_ui.figures.budget_curves import budget_curves, measured
 from glassgraph_ui.panels.parts import aria, plot, tools
 
 
@@ -59,9 +59,11 @@ def captions(curve: BudgetCurve, info: ModelInfo) -> list[str]:
         kept = f"{point.kept:,} of {curve.total:,} " + (
             "edges kept" if "edges" in info.capabilities else "features alone"
         )
-        if point.accuracy is not None and point.random_accuracy is not None:
-            return f"{kept}, test accuracy {percent(point.accuracy)} (random {percent(point.random_accuracy)})"
-        return kept if point.r2 is None else f"{kept}, test R² {point.r2:z.2f} (random {point.random_r2:z.2f})"
+        name, value, random = measured(point)
+        if value is None or random is None:
+            return kept
+        shown = [percent(one) if name == "accuracy" else f"{one:z.2f}" for one in (value, random)]
+        return f"{kept}, test {name} {shown[0]} (random {shown[1]})"
 
     return [caption(point) for point in curve.points]
 
@@ -70,7 +72,7 @@ def legend(info: ModelInfo, path: BudgetPath | None, colour: str) -> list[Any]:
     def entry(kind: str, *children: Any, **style: str) -> Component:
         return html.Span([html.Span(className=f"line {kind}", style=style), *children], className="tag")
 
-    tested = "test accuracy" if info.data.classes else "test R²"
+    tested = "test PR-AUC" if info.scores.pr_auc else "test accuracy" if info.data.classes else "test R²"
     entries = [entry("accuracy", tested), entry("random", "at random", tools(info.name, "curve"))]
     if path:
         holds = "throughout" if path.holds_from == 0 else f"from {written(path.holds_from, info.budget)}"

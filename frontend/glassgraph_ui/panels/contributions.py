@@ -73,6 +73,8 @@ def waterfall(shown: Explanation, info: ModelInfo, chosen: str | None, numbers: 
 def _values(feature: ExplainedFeature, info: ModelInfo) -> str:
     if info.data.unit == "graph":
         return f"mean {figure(feature.value)}"
+    if info.config.get("directed"):
+        return f"value {figure(feature.filtered_value)}"
     return f"own {figure(feature.value)}, filtered {figure(feature.filtered_value)}"
 
 

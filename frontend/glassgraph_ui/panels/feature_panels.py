@@ -20,7 +20,7 @@ from glassgraph_ui.client import item
 from glassgraph_ui.figures.filter_response import filter_response
 from glassgraph_ui.figures.shape_curves import shape_curves
 from glassgraph_ui.figures.supply_scene import molecule_figure
-from glassgraph_ui.panels.parts import bar, class_tag, data, heading, notice, plot, tools
+from glassgraph_ui.panels.parts import bar, called, class_tag, data, heading, notice, plot, tools
 
 
 def rows(page: FeaturePage, info: ModelInfo) -> list[Component]:
@@ -61,7 +61,7 @@ def shape(curves: ShapeFunction, label: str | None, sources: Sources | None, inf
     marked = ""
     if sources:
         marked = (
-            f"{unit.title()} {sources.node} is marked: {signed(sources.contribution)} to {subject(sources.explains)}."
+            f"{called(info, sources.node)} is marked: {signed(sources.contribution)} to {subject(sources.explains)}."
         )
     title = html.H1(f"What {curves.feature} adds to {whom}", className="clip", **data(shown=curves.feature))
     numbers = tools(info.name, "shape-function", table=True, feature=curves.feature)
@@ -78,7 +78,7 @@ def molecule(sources: Sources, info: ModelInfo) -> list[Component]:
         info.name, "sources", **item(info, sources.node), feature=sources.features[0], label=sources.explains.label
     )
     return [
-        heading(f"Graph {sources.node}", numbers),
+        heading(called(info, sources.node), numbers),
         plot(molecule_figure(sources), "molecule"),
         html.Small(f"Through {sources.features[0]}: red speaks for {subject(sources.explains)}, and blue against."),
     ]

@@ -9,7 +9,7 @@ from dash.development.base_component import Component
 from glassgraph.schema import ModelInfo
 from glassgraph_ui import palette
 from glassgraph_ui.address import Address
-from glassgraph_ui.panels.parts import aria, class_choice, class_tag, data
+from glassgraph_ui.panels.parts import aria, class_choice, class_tag, data, link
 
 _LEGEND_CLASSES = 12
 _VIEWS = {"near": "Neighbourhood", "whole": "Whole graph"}
@@ -29,7 +29,12 @@ def edges_panel(info: ModelInfo, address: Address) -> Component:
         return dcc.RadioItems(options, getattr(address, name), id={"choice": name}, className="segments")
 
     classes = info.data.classes
-    toolbar = [switch("view", _VIEWS), html.Span("Attention", className="muted push"), switch("layer", _LAYERS)]
+    toolbar = [
+        switch("view", _VIEWS),
+        html.Span("Attention", className="muted push"),
+        switch("layer", _LAYERS),
+        _what_if(info),
+    ]
     edges = [_line(kind) for kind in _LINES if kind != "truth" or info.data.ground_truth]
     nodes = [
         html.Span("Predicted:", className="muted"),
@@ -38,6 +43,8 @@ def edges_panel(info: ModelInfo, address: Address) -> Component:
         html.Span("Size: importance", className="muted"),
     ]
     hint = "Bold arrows are the links that the model read. Click a node, or drag the budget."
+    if info.data.directed and info.config.get("both_ways"):
+        hint = "Bold edges were read, from either end. Arrows show their true direction."
     return _panel(toolbar, _canvas(hint), [html.Div(edges), html.Div(nodes)])
 
 
@@ -60,7 +67,19 @@ def additive_panel(info: ModelInfo, address: Address) -> Component:
         html.Span("Click a feature to see its curve, and who supplied it.", className="muted"),
     ]
     body = html.Div([html.Div(id="reasons"), _canvas("")], className="halves")
-    return _panel(toolbar if classes else [], body, [html.Div(legend)])
+    blind = html.Div(info.limits[0], id="blind", className="muted") if info.data.chemistry else None
+    synthetic = [html.Div(note, className="muted") for note in info.data.warnings if "synthetic" in note]
+    return _panel(
+        [*toolbar * bool(classes), html.Span(className="push"), _what_if(info)],
+        body,
+        [html.Div(legend), blind, *synthetic],
+    )
+
+
+def _what_if(info: ModelInfo) -> Component:
+    return link(
+        "What if…", Address(page="what-if", model=info.name), className="chip action", **data(keep="node budget")
+    )
 
 
 def _line(kind: str) -> Component:
@@ -68,7 +87,7 @@ def _line(kind: str) -> Component:
     return html.Span([html.Span(className=f"line {kind}"), name], title=about, className="tag")
 
 
-def _panel(toolbar: list[Any], body: Component, legend: list[Component]) -> Component:
+def _panel(toolbar: list[Any], body: Component, legend: list[Any]) -> Component:
     parts = [html.Div(toolbar, className="toolbar"), body, html.Div(legend, className="legend")]
     return html.Section(parts, className="card drawing", **aria(label="Graph"))
 

@@ -13,11 +13,14 @@ _TITLES = {
     "task": "As",
     "directed": "Edges are",
     "ignore": "Leave out",
-    "id": "Node id",
-    "name": "Display name",
+    "positive": "Class to find",
+    "split": "Split, or date to split by",
     "source": "Edge source",
     "target": "Edge target",
-    "split": "Split",
+    "id": "Node id",
+    "name": "Display name",
+    "smiles": "SMILES",
+    "hydrogens": "Hydrogens",
     "ground_truth": "Ground truth",
     "features": "Use only",
     "categorical": "Numbers that are codes",
@@ -30,6 +33,7 @@ _LISTS = ("ignore", "features", "categorical")
 _FIXED = {
     "task": {"classification": "classes", "regression": "a number"},
     "directed": {"false": "undirected", "true": "directed"},
+    "hydrogens": {"true": "are atoms", "false": "are left out"},
     "header": {"true": "names the columns", "false": "is data"},
     "decimal": {".": "point: 1.5", ",": "comma: 1,5"},
     "day_first": {"true": "1 February", "false": "2 January"},
@@ -54,7 +58,12 @@ def offer(name: str, shown: Preview) -> tuple[list[dict[str, str]], str]:
         known = {"task": read.task and read.task.split("-")[1], "directed": str(read.directed).lower()} if read else {}
         guess = _FIXED[name].get(known.get(name) or "", "guessed")
         return [{"value": value, "label": label} for value, label in _FIXED[name].items()], guess
+    if name == "positive":
+        classes = [{"value": one, "label": one} for one in (read.classes if read else ())]
+        return [*classes, {"value": _NONE, "label": "(none)"}], (read.positive if read else None) or "none"
     columns = shown.edge_columns if name in EDGE_ROLES else shown.node_columns
+    if name in _LISTS:
+        columns = list({column.name: column for column in (*columns, *shown.edge_columns)}.values())
     choices = [{"value": column.name, "label": column.name} for column in columns]
     if name not in (*NODE_ROLES, *EDGE_ROLES):
         return choices, "all that fit" if name == "features" else "none"

@@ -9,7 +9,14 @@ from glassgraph.schema import ModelSummary
 from glassgraph_ui.address import Address, PageName
 from glassgraph_ui.panels.parts import aria, data, link
 
-_PAGES: dict[PageName, str] = {"explore": "Explore", "features": "Features", "data": "Your data"}
+_PAGES: dict[PageName, str] = {
+    "explore": "Explore",
+    "features": "Features",
+    "classes": "Classes",
+    "compare": "Compare",
+    "data": "Your data",
+}
+_PARENTS = {"what-if": "explore", "trade-offs": "compare"}
 _STATUS = {"needs-data": "needs its data", "damaged": "damaged"}
 
 
@@ -39,7 +46,9 @@ def header(models: Sequence[ModelSummary], address: Address, public_api: str) ->
 
 def _tab(page: PageName, address: Address) -> Component:
     """`assets/view.js` carries the node and the feature along, since they change after the page is drawn."""
-    marks = data(keep="node feature explains") | (aria(current="page") if page == address.page else {})
+    marks = data(keep="node budget feature explains") | (
+        aria(current="page") if page == _PARENTS.get(address.page, address.page) else {}
+    )
     return link(_PAGES[page], Address(page=page, model=address.model), **marks)
 
 

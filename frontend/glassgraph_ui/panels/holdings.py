@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import Job, ModelSummary, Performance, Uploads, figure, percent
+from glassgraph.schema import Job, ModelSummary, Performance, Uploads, figure, percent, ranking
 from glassgraph_ui.address import Address
 from glassgraph_ui.panels.parts import aria, data, heading, link, notice
 
@@ -91,6 +91,8 @@ def _result(scores: Performance) -> str:
         return (
             f"Test error (RMSE) {figure(scores.rmse)}; always answering the mean gives {figure(scores.baseline_rmse)}."
         )
+    if scores.pr_auc is not None:
+        return ranking(scores)
     if scores.accuracy is None or scores.majority_accuracy is None or scores.balanced_accuracy is None:
         return ""
     return (

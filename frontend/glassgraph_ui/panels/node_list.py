@@ -5,9 +5,9 @@ from typing import Any
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from glassgraph.schema import SPLITS, ModelInfo, NodePage, NodeRow, percent
+from glassgraph.schema import SMILES_ID, SPLITS, ModelInfo, NodePage, NodeRow, percent
 from glassgraph_ui.address import Address
-from glassgraph_ui.panels.parts import aria, class_choice, class_tag, data, dot, node_button, notice, search_box
+from glassgraph_ui.panels.parts import aria, class_choice, class_tag, data, dot, field, node_button, notice, search_box
 
 PAGE_SIZE = 50
 _SHORT_ID = 5
@@ -20,14 +20,31 @@ def panel(info: ModelInfo, address: Address) -> Component:
     split = dcc.Dropdown(list(SPLITS), address.split, id="split", placeholder="Split", searchable=False)
     return html.Section(
         [
+            _smiles_box(address) if info.data.chemistry else None,
             search_box("search", f"Find a {unit}", address.q),
             dcc.Checklist(options, [flag for flag in flags if getattr(address, flag)], id="flags", className="toggles"),
-            html.Div([class_choice("label", classes, address.label, "True class"), split], className="filters"),
+            html.Div(
+                [
+                    class_choice("label", classes, address.label, "True"),
+                    class_choice("predicted", classes, address.predicted, "Predicted"),
+                    split,
+                ],
+                className="filters",
+            ),
             html.Div(notice("Loading…"), id="node-rows", className="" if classes else "values"),
         ],
         className="card finder",
         **aria(label=f"{unit.title()}s"),
     )
+
+
+def _smiles_box(address: Address) -> Component:
+    pasted = address.node.removeprefix(SMILES_ID) if address.node and address.node.startswith(SMILES_ID) else ""
+    box = dcc.Input(
+        id="smiles", value=pasted, placeholder="Cc1ccccc1[N+](=O)[O-]", autoComplete="off", spellCheck=False
+    )
+    explain = html.Button("Explain", className="chip", **data(action="smiles"))
+    return html.Div([field("Paste a SMILES", box), explain], className="form-row")
 
 
 def rows(page: NodePage, info: ModelInfo, search: str) -> list[Component]:
@@ -37,7 +54,16 @@ def rows(page: NodePage, info: ModelInfo, search: str) -> list[Component]:
     end = page.offset + len(page.nodes)
     titles = [html.Span(title) for title in ("Name" if page.nodes[0].name else "Id", "True", "Predicted")]
     longest = max(len(node.name or node.id) for node in page.nodes)
-    titles += [html.Span("p", title="Probability with everything kept")] if classes else []
+    titles += (
+        [
+            html.Span(
+                "Risk" if info.data.positive else "p",
+                title=f"Probability of {info.data.positive or 'the predicted class'} with everything kept",
+            )
+        ]
+        if classes
+        else []
+    )
     listed = [
         html.Div(titles, className="node-row titles"),
         html.Div([_row(node, classes) for node in page.nodes], className="scroll", key=str(page.offset)),
@@ -74,6 +100,6 @@ def _row(node: NodeRow, classes: list[str]) -> Component:
         cells = [
             html.Span(truth, title=node.label or "No label", className="tag"),
             class_tag(node.predicted, classes),
-            html.Span(percent(node.confidence), className="number"),
+            html.Span(percent(node.confidence if node.risk is None else node.risk), className="number"),
         ]
     return node_button(node.id, [name, *cells], "node-row")

@@ -1,12 +1,14 @@
 """Small pieces that several panels use. Clicks on their `data-*` attributes are handled in `assets/view.js`."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from dash import dcc, html
 from dash.development.base_component import Component
 
+from glassgraph.schema import SMILES_ID, ModelInfo, Result
 from glassgraph_ui import palette
 from glassgraph_ui.address import Address
 from glassgraph_ui.client import route
@@ -27,6 +29,12 @@ def link(children: Any, address: Address, **props: Any) -> Component:
 
 def node_button(node: str, children: Any, class_name: str) -> Component:
     return html.Button(children, className=class_name, **data(node=node))
+
+
+def called(info: ModelInfo, item: str) -> str:
+    if info.data.chemistry:
+        return f"Molecule {item.removeprefix(SMILES_ID)}"
+    return f"{info.data.unit.title()} {item}"
 
 
 def dot(name: str | None, classes: Sequence[str]) -> Component:
@@ -50,26 +58,47 @@ def notice(text: str, kind: str = "") -> Component:
 def tools(model: str, resource: str, table: bool = False, **arguments: Any) -> Component:
     """The numbers behind a picture: as a curl command, and as a file. `table` offers CSV too."""
     given = {name: value for name, value in arguments.items() if value is not None}
-    marks = aria(label=f"Copy the {resource} request as curl") | data(curl=route(model, resource, **given))
-    files = [
+    query = urlencode({"model": model, **given}, doseq=True)
+    files = {"JSON": f"numbers/{resource}?{query}"} | ({"CSV": f"numbers/{resource}.csv?{query}"} if table else {})
+    return _tools(resource, data(curl=route(model, resource, **given)), files)
+
+
+def route_tools(resource: str, **arguments: Any) -> Component:
+    """The same for a route that is not a model's."""
+    path = f"{resource}?{urlencode(arguments)}"
+    return _tools(resource, data(curl=f"/api/v1/{path}"), {"JSON": f"numbers/{path}"})
+
+
+def posted_tools(model: str, resource: str, body: dict[str, Any], result: Result) -> Component:
+    """The same for a request with a body, which no link can repeat."""
+    request = data(curl=route(model, resource), body=json.dumps(body))
+    return _tools(resource, request, {"JSON": f"data:application/json,{quote(result.model_dump_json())}"})
+
+
+def _tools(resource: str, request: dict[str, Any], files: dict[str, str]) -> Component:
+    links = [
         html.A(
             kind,
-            href=f"numbers/{path}?{urlencode({'model': model, **given}, doseq=True)}",
+            href=href,
             download=f"{resource}.{kind.lower()}",
             title="Download the numbers",
             **aria(label=f"Download the {resource} as {kind}"),
         )
-        for kind, path in [("JSON", resource), *[("CSV", f"{resource}.csv")] * table]
+        for kind, href in files.items()
     ]
-    return html.Span([html.Button("curl", title="Copy as curl", **marks), *files], className="tools")
+    marks = aria(label=f"Copy the {resource} request as curl") | request
+    return html.Span([html.Button("curl", title="Copy as curl", **marks), *links], className="tools")
 
 
-def plot(figure: Any, name: str) -> Component:
+def plot(figure: Any, name: str, zooms: bool = False) -> Component:
     """The style sheet gives it its size, by `name`."""
-    graph = dcc.Graph(
-        id=name, figure=figure, config={"displayModeBar": False}, responsive=True, style={"height": "100%"}
-    )
+    config: Any = {"displayModeBar": False, "scrollZoom": zooms}
+    graph = dcc.Graph(id=name, figure=figure, config=config, responsive=True, style={"height": "100%"})
     return html.Div(graph, className=name)
+
+
+def field(title: str, control: Component, kind: str = "") -> Component:
+    return html.Label([html.Small(title, className="clip"), control], className=f"field {kind}")
 
 
 def search_box(name: str, purpose: str, value: str) -> Component:

@@ -30,7 +30,7 @@ def welcome() -> list[Component]:
                 html.P(
                     "Tables: CSV, TSV, text, xlsx or Parquet. Graphs: GraphML, GML, GEXF, "
                     "node-link or Cytoscape JSON, "
-                    "or a set in TU layout. Any of them may be zipped. "
+                    "or a set in TU layout. Molecules: a table of SMILES, or SDF. Any of them may be zipped. "
                     "The files stay on the machine that runs glassgraph.",
                     className="muted",
                 ),
@@ -51,9 +51,18 @@ def preview(shown: Preview) -> list[Any]:
         uses = {column: f"not used: {why}" for column, why in read.reading.unused.items()}
         uses |= {encoder.column: encoder.description for encoder in read.reading.encoders}
     of_edges = {roles[role]: role.replace("_", " ") for role in ("source", "target", "ground_truth") if role in roles}
+    of_edges |= {
+        one.column: f"{one.description}, totalled" for one in (read.reading.edge_encoders if read.reading else ())
+    }
     uses |= {
         roles[role]: title
-        for role, title in (("id", "id"), ("name", "display name"), ("split", "split"), ("label", "label, to predict"))
+        for role, title in (
+            ("id", "id"),
+            ("name", "display name"),
+            ("split", "split"),
+            ("smiles", "molecule"),
+            ("label", "label, to predict"),
+        )
         if role in roles
     }
     return [

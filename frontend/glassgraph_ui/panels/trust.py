@@ -3,22 +3,23 @@
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import SCORE_MEANINGS, Fidelity, ModelInfo, Score, figure, percent
+from glassgraph.schema import MARGIN, SCORE_MEANINGS, Fidelity, ModelInfo, Score, figure, percent, ranking
 from glassgraph_ui.client import item
 from glassgraph_ui.panels.budget import written
 from glassgraph_ui.panels.parts import heading, notice, tools
 
 _LOWER_IS_BETTER = ("entropy",)
-# Smaller differences do not show in two decimals, and are within the controls' noise.
-_MARGIN = 0.02
 
 
 def scores(fidelity: Fidelity, info: ModelInfo) -> list[Component]:
     listed: dict[str, Score] = {name: score for name in SCORE_MEANINGS if (score := getattr(fidelity, name, None))}
-    better = {name for name, score in listed.items() if _lead(name, score) > _MARGIN}
+    better = {name for name, score in listed.items() if _lead(name, score) > MARGIN}
     warnings = list(fidelity.warnings)
-    if not better - set(_LOWER_IS_BETTER):
-        warnings.append("Here a random rationale of the same size does as well.")
+    if not better & {"agreement", "sufficiency", "necessity"}:
+        warnings.append(
+            "Here a random rationale of the same size does as well"
+            + (" for the verdict." if better - set(_LOWER_IS_BETTER) else ".")
+        )
     titles = [html.Span(f"At budget {written(fidelity.budget, info.budget)}"), html.Span("This"), html.Span("Random")]
     return [
         heading("Can I trust it?", tools(info.name, "fidelity", **item(info, fidelity.node), budget=fidelity.budget)),
@@ -64,6 +65,6 @@ def about(info: ModelInfo) -> list[Component]:
         heading("What this does not show"),
         html.Ul([html.Li(limit) for limit in info.limits], className="limits"),
         heading("This model"),
-        html.P(facts, className="muted"),
+        html.P(f"{facts} {ranking(tested)}", className="muted"),
         *(notice(warning, "warning") for warning in data.warnings),
     ]

@@ -7,7 +7,8 @@ from dash.development.base_component import Component
 
 from glassgraph.schema import ExplainedNode, Explanation, ModelInfo, percent
 from glassgraph_ui import palette
-from glassgraph_ui.panels.parts import bar, class_tag, heading, node_button, notice
+from glassgraph_ui.panels.parts import bar, called, class_tag, heading, node_button, notice
+from glassgraph_ui.panels.reasons import reasons
 
 _CLASSES = 4
 _NEIGHBOURS = 6
@@ -17,7 +18,7 @@ def verdict(shown: Explanation, info: ModelInfo) -> list[Any]:
     said, alone, full = shown.prediction, shown.rationale_prediction, shown.full_prediction
     classes, edges = info.data.classes, "edges" in info.capabilities
     name = html.Span(
-        f"{shown.name} ({shown.node})" if shown.name else f"{info.data.unit.title()} {shown.node}",
+        f"{shown.name} ({shown.node})" if shown.name else called(info, shown.node),
         className="clip muted",
         title=shown.node,
     )
@@ -32,6 +33,8 @@ def verdict(shown: Explanation, info: ModelInfo) -> list[Any]:
         notice(f"Verdict changed: {changed}.", "warning") if classes and alone.label != full.label else None,
         html.P(shown.summary, id="summary"),
         _probabilities(shown, classes) if classes else None,
+        html.Small(f"{info.data.positive} is predicted from {percent(info.threshold)} up.") if info.threshold else None,
+        reasons(shown) if info.data.reading else None,
     ]
 
 

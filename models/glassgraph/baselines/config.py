@@ -32,4 +32,5 @@ def defaults(kind: Kind, graph: Graph, given: Mapping[str, Any]) -> dict[str, An
     if kind not in _LOCAL:
         # Entmax and SGAT decide for themselves how much to drop, so their budget starts by cutting nothing more.
         chosen["budget"] = 0.5 if kind == "dropedge" else 1
-    return chosen | {"entmax": {"alpha": 4}, "sgat": {"penalty": 0.05}}.get(kind, {})
+    own: dict[str, dict[str, Any]] = {"entmax": {"alpha": 4}, "sgat": {"penalty": 0.05}}
+    return chosen | own.get(kind, {})

@@ -24,7 +24,7 @@ def as_written(number: np.floating | float) -> int | float:
     return int(short) if short.is_integer() and abs(short) < 1e15 else short
 
 
-def _decoded(number: np.floating, encoder: Encoder | None) -> Cell:
+def decoded(number: np.floating, encoder: Encoder | None) -> Cell:
     if encoder is None or encoder.kind == "number":
         return as_written(number)
     if encoder.kind == "boolean":
@@ -47,6 +47,11 @@ class Cells:
             name = graph.features[k].replace(date.features[0], date.column) if date else graph.features[k]
             self.groups.append(Group(name, range(k, k + 1), date))
 
+    @cached_property
+    def own_groups(self) -> list[Group]:
+        """The node table's columns, without the totals over edges."""
+        return [group for group in self.groups if group.features.start < self.graph.own_features]
+
     def value(self, node: int, group: Group) -> Cell:
         """None for a missing cell, whatever the model was given in its place."""
         first, encoder = group.features.start, group.encoder
@@ -55,15 +60,13 @@ class Cells:
             return [*encoder.categories, "(other)"][int(flags.argmax())] if flags.any() else None
         if self._is_missing(node, first):
             return None
-        return _decoded(self.x[node, first], encoder)
+        return decoded(self.x[node, first], encoder)
 
     def striking(self, node: int, most: int, beyond: float = -1) -> list[Group]:
         """The node's own columns that lie over `beyond` standard deviations from the mean, the farthest first."""
         own, (mean, deviation) = self.graph.own_features, self._usual
         far = np.abs(self.x[node, :own] - mean) / deviation
-        scores = [
-            (far[g.features.start : g.features.stop].max(initial=0), g) for g in self.groups if g.features.start < own
-        ]
+        scores = [(far[g.features.start : g.features.stop].max(initial=0), g) for g in self.own_groups]
         return [group for score, group in sorted(scores, key=lambda pair: -pair[0])[:most] if score > beyond]
 
     def values(self, node: int, groups: Sequence[Group]) -> dict[str, Cell]:
@@ -74,7 +77,7 @@ class Cells:
         if graph.edge_x is None:
             return {}
         return {
-            f"last {column.date.column}" if column.date else column.name: _decoded(number, column.date)
+            f"last {column.date.column}" if column.date else column.name: decoded(number, column.date)
             for column, number in zip(graph.edge_columns, graph.edge_x.numpy()[edge], strict=True)
         }
 

@@ -38,7 +38,7 @@ def edge_keys(ends: NDArray[np.int64]) -> NDArray[np.int64]:
 
 
 def with_edge_columns(
-    graph: Graph, ends: NDArray[np.int64], rows: NDArray[np.floating], columns: Sequence[EdgeColumn]
+    graph: Graph, ends: np.ndarray, rows: NDArray[np.floating], columns: Sequence[EdgeColumn]
 ) -> Graph:
     """`graph` was assembled from the edges `ends` [2, n], whose columns are `rows` [n, K]."""
     apart, keys = ends[0] != ends[1], edge_keys(graph.edge_index.numpy())

@@ -1,6 +1,6 @@
 """A changed copy of a graph. Whatever follows from its edges, such as totals and degrees, is worked out again."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,15 +10,57 @@ import torch
 from numpy.typing import NDArray
 
 from glassgraph.data.assembly import require_distinct, some
+from glassgraph.data.cells import Cells
 from glassgraph.data.edge_columns import edge_keys, reduced, with_totals
 from glassgraph.data.files.applying import encoders_of, new_edge_rows, node_rows
 from glassgraph.data.files.table import Column, Table, key_of, text_of
 from glassgraph.data.graph import Graph
 from glassgraph.data.splits import NONE
-from glassgraph.errors import InputError, NotFoundError, choices
-from glassgraph.schema import Cell, Encoder, NewEdge, NewNode
+from glassgraph.errors import InputError, NotFoundError, choices, validated
+from glassgraph.schema import Cell, Edits, Encoder, NewEdge, NewNode, NewValue
 
 Pair = tuple[str | int, str | int]
+
+
+def listed(remove_edges: Iterable[Any], add_edges: Iterable[Any], set_values: Iterable[Any]) -> Edits:
+    """Each edit may also be given as a tuple of its fields."""
+
+    def named(edits: Iterable[Any], *fields: str) -> list[Any]:
+        return [dict(zip(fields, one, strict=False)) if isinstance(one, tuple | list) else one for one in edits]
+
+    lists = {
+        "remove_edges": named(remove_edges, "source", "target"),
+        "add_edges": named(add_edges, "source", "target", "values"),
+        "set_values": named(set_values, "node", "column", "value"),
+    }
+    return validated(Edits, [lists])[0]
+
+
+def edited(graph: Graph, edits: Edits, notes: list[str]) -> Graph:
+    graph = without_edges(graph, [(edge.source, edge.target) for edge in edits.remove_edges])
+    return with_values(with_edges(graph, edits.add_edges, notes), edits.set_values, notes)
+
+
+def with_values(graph: Graph, changes: Sequence[NewValue], notes: list[str]) -> Graph:
+    if not changes:
+        return graph
+    groups = {group.column: group for group in Cells(graph).own_groups}
+    if unknown := [change.column for change in changes if change.column not in groups]:
+        raise NotFoundError(
+            f"{graph.name} has no column {unknown[0][:200]!r} to set. Degrees and totals follow from the edges. "
+            + choices(unknown[0], groups)
+        )
+    x, encoders = graph.x.clone(), encoders_of(graph)
+    missing = set() if graph.missing is None else set(map(tuple, graph.missing.T.tolist()))
+    for column in dict.fromkeys(change.column for change in changes):
+        own, span = [change for change in changes if change.column == column], groups[column].features
+        table = _table("the request", "value", [{column: change.value} for change in own], encoders, notes)
+        rows, gaps = node_rows(table, graph, notes, strict=True, whole=False)
+        for row, change in enumerate(own):
+            cell = graph.node_position(change.node), span.start
+            x[cell[0], span.start : span.stop] = rows[row, span.start : span.stop]
+            missing = missing | {cell} if [row, span.start] in gaps.T.tolist() else missing - {cell}
+    return replace(_own(graph), x=x, missing=graph.edge_index.new_tensor(sorted(missing)).view(-1, 2).T)
 
 
 def with_nodes(graph: Graph, nodes: Sequence[NewNode], notes: list[str]) -> Graph:

@@ -1,15 +1,33 @@
-"""A small generated pair of tables, to try the product on: shops, and which of them share customers."""
+"""Generated tables to try the product on."""
+
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from glassgraph.data.planted_molecules import molecule_table
+from glassgraph.data.transfers import transfer_tables
+from glassgraph.errors import NotFoundError, choices
+
 _TRADES = ("Bakery", "Bookshop", "Café", "Florist", "Grocer")
 _SHOPS = 400
 
 
-def example_tables() -> dict[str, str]:
-    """File names and their CSV text.
+def example_tables(kind: str = "shops") -> dict[str, str]:
+    """File names and their CSV text."""
+    kinds: dict[str, Callable[[], dict[str, pd.DataFrame]]] = {
+        "shops": _shops,
+        "transfers": lambda: dict(zip(("accounts.csv", "transfers.csv"), transfer_tables(), strict=True)),
+        "molecules": lambda: {"molecules.csv": molecule_table()},
+    }
+    if kind not in kinds:
+        raise NotFoundError(f"There is no example {kind!r}. {choices(kind, kinds)}")
+    return {name: table.to_csv(index=False, lineterminator="\n") for name, table in kinds[kind]().items()}
+
+
+def _shops() -> dict[str, pd.DataFrame]:
+    """Shops, and which of them share customers.
 
     A shop does well if the shops that it shares customers with are busy, if its rent is moderate, and if it delivers.
     """
@@ -39,7 +57,4 @@ def example_tables() -> dict[str, str]:
         }
     )
     links = pd.DataFrame(ids[np.array(pairs)], columns=["source", "target"])
-    return {
-        name: table.to_csv(index=False, lineterminator="\n")
-        for name, table in {"shops-nodes.csv": shops, "shops-edges.csv": links}.items()
-    }
+    return {"shops-nodes.csv": shops, "shops-edges.csv": links}

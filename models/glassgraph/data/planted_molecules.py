@@ -29,7 +29,7 @@ _FRAMES = (
 
 
 def molecule_table(seed: int = 0, count: int = 600) -> pd.DataFrame:
-    random, rows = np.random.RandomState(seed), {}
+    random, rows = np.random.RandomState(seed), dict[tuple[str, ...], tuple[str, str]]()
     while len(rows) < count:
         groups, active = [_DECOYS[k] for k in random.randint(len(_DECOYS), size=3)], random.rand() < 0.4
         if active:

@@ -49,7 +49,8 @@ class Curves(nn.Module):
             hidden = dropped(torch.baddbmm(bias, hidden, weight).relu(), self.dropout * self.training / 5)
         values = hidden @ self.weights[-1]
         rises = (values[:, 1:] - values[:, :1]).transpose(0, 1).flatten(0, 1)
-        return self.spread.dropout(self.dropout * self.training) @ rises + self.bias
+        total: Tensor = self.spread.dropout(self.dropout * self.training) @ rises + self.bias
+        return total
 
 
 @final

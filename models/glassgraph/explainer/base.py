@@ -11,7 +11,17 @@ from torch import Tensor
 from glassgraph.data import Graph
 from glassgraph.data.cells import Cells
 from glassgraph.metrics.decision import MOST_PROBABLE
-from glassgraph.schema import BudgetRange, Explanation, Fidelity, FilterInfo, Prediction, ShapeFunction, Sources, figure
+from glassgraph.schema import (
+    BudgetRange,
+    Edits,
+    Explanation,
+    Fidelity,
+    FilterInfo,
+    Prediction,
+    ShapeFunction,
+    Sources,
+    figure,
+)
 
 
 class Request(NamedTuple):
@@ -114,6 +124,14 @@ class Explainer(ABC):
     def fidelity(self, item: int, budget: float) -> Fidelity:
         """One item's scores beside their controls."""
 
+    @abstractmethod
+    def counterfactual(self, item: int, budget: float, most: int) -> Edits | None:
+        """At most `most` edits that should give a node another label."""
+
+    @abstractmethod
+    def feature_weights(self, items: Tensor, label: int, budget: float) -> dict[str, float]:
+        """How far each feature speaks for a class, on average over `items`."""
+
 
 class EdgeExplainer(Explainer):
     """For a method that keeps some edges and attends to them. The budget changes what it answers."""
@@ -135,6 +153,10 @@ class EdgeExplainer(Explainer):
     @abstractmethod
     def mask(self, budget: float) -> Tensor:
         """[E]."""
+
+    @abstractmethod
+    def retained(self, budget: float) -> Tensor:
+        """[2, kept]: the nodes that send evidence, and those that read it."""
 
     @abstractmethod
     def ways(self, budget: float) -> list[Tensor]:

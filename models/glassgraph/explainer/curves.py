@@ -49,7 +49,7 @@ def budget_curve(explainer: Explainer, budgets: Sequence[float]) -> BudgetCurve:
         actual = graph.y[graph.rows("test")] == rule.positive
         measures["pr_auc"] = lambda logits: average_precision(rule.risk(logits), actual)
     for budget, tested in zip(budgets, explainer.tested(budgets), strict=True):
-        scores = {}
+        scores: dict[str, float | None] = {}
         for name, measure in measures.items():
             controls = [value for logits in tested.controls if (value := measure(logits)) is not None]
             scores |= {name: measure(tested.logits), f"random_{name}": fmean(controls) if controls else None}

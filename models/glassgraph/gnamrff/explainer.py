@@ -14,13 +14,14 @@ from glassgraph.explainer.budgets import count_range
 from glassgraph.explainer.reasons import NO_BETTER
 from glassgraph.gnamrff import scoring, shapes
 from glassgraph.gnamrff.config import GNAMRFFConfig
+from glassgraph.gnamrff.counterfactual import values_to_change
 from glassgraph.gnamrff.engine import Engine
 from glassgraph.gnamrff.module import GNAMRFF
 from glassgraph.gnamrff.rationale import Rationale, ranked
 from glassgraph.gnamrff.reasons import reasons
 from glassgraph.gnamrff.summary import summarise
 from glassgraph.metrics.controls import beats_random, seeded
-from glassgraph.schema import SPLITS, DataInfo, Explanation, Fidelity, FilterInfo, ShapeFunction, Size, Sources
+from glassgraph.schema import SPLITS, DataInfo, Edits, Explanation, Fidelity, FilterInfo, ShapeFunction, Size, Sources
 
 _RANDOM_DRAWS = 3
 
@@ -106,6 +107,13 @@ class GNAMRFFExplainer(AdditiveExplainer):
     def fidelity(self, item: int, budget: float) -> Fidelity:
         scores = scoring.scores(self._rationale(Request(item, budget)))
         return Fidelity(model=self.name, node=self.graph.item_ids[item], budget=budget, warnings=[], **scores)
+
+    def counterfactual(self, item: int, budget: float, most: int) -> Edits | None:
+        return values_to_change(self._rationale(Request(item, budget)), self.cells, most)
+
+    def feature_weights(self, items: Tensor, label: int, budget: float) -> dict[str, float]:
+        total = torch.stack([each[..., label].sum(0) for each in self.engine.all_contributions(items)]).sum(0)
+        return dict(zip(self.features, (total / len(items)).tolist(), strict=True))
 
     def shape_function(self, feature: int) -> ShapeFunction:
         return shapes.shape_function(self.engine, self.graph, self.name, feature)

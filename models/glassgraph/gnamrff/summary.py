@@ -28,7 +28,8 @@ def summarise(
     graph, explains, features = rationale.graph, rationale.explains, rationale.features
     sentences = [f"Predicted {verdict(full) if graph.classes else f'{graph.target} {full.label}'}."]
     if not features:
-        return f"{sentences[0]} No feature is in the rationale; the intercept alone gives {verdict(alone)}."
+        why = "is in the rationale" if rationale.contribution.any() else "contributes anything"
+        return f"{sentences[0]} No feature {why}; the intercept alone gives {verdict(alone)}."
 
     def named(feature: ExplainedFeature) -> str:
         readable = rationale.engine.averaging and graph.unit == "node"

@@ -19,6 +19,8 @@ _VALIDATE_EVERY = 20
 _PATIENCE = 100
 # In summed cross-entropy.
 _AS_GOOD = 2
+# In logits.
+_NEGLIGIBLE = 0.005
 
 
 @torch.no_grad()
@@ -61,6 +63,10 @@ def _fit_curves(problem: Problem, ridge: float) -> tuple[Linear, float, float]:
     least = min(linear.loss for linear, *_ in rounds)
     linear, penalty, gain, state = next(one for one in reversed(rounds) if not one[0].loss > least + _AS_GOOD)
     module.load_state_dict(state)
+    if len(rounds) > 1:
+        # What pruning has all but switched off must not stand among the reasons.
+        curves = torch.einsum("dgm,dmc->dgc", module.cosines().features(module.band_grid()).float(), module.weight)
+        module.weight[curves.abs().amax((1, 2)) < _NEGLIGIBLE] = 0
     return linear, penalty, gain
 
 

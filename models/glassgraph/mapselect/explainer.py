@@ -13,6 +13,7 @@ from glassgraph.explainer import EdgeExplainer, Request
 from glassgraph.explainer.budgets import count_range, share_range
 from glassgraph.explainer.reasons import NO_BETTER
 from glassgraph.mapselect.config import AttentionConfig
+from glassgraph.mapselect.counterfactual import edges_to_remove
 from glassgraph.mapselect.engine import Engine
 from glassgraph.mapselect.module import MaskedAttention
 from glassgraph.mapselect.rationale import Rationale
@@ -20,7 +21,7 @@ from glassgraph.mapselect.reasons import reasons
 from glassgraph.mapselect.scoring import Scorer
 from glassgraph.mapselect.summary import summarise
 from glassgraph.metrics.controls import beats_random, seeded
-from glassgraph.schema import NODE_LIMIT, SPLITS, BudgetRange, DataInfo, Explanation, Fidelity
+from glassgraph.schema import NODE_LIMIT, SPLITS, BudgetRange, DataInfo, Edits, Explanation, Fidelity
 
 _SMALL_GRAPH_EDGES = 50_000
 _CHECKED_UP_TO = 20_000
@@ -45,6 +46,24 @@ class MapSelectExplainer(EdgeExplainer):
 
     def ways(self, budget: float) -> list[Tensor]:
         return self.engine.links.ways(self.engine.whole_mask(budget).cpu())
+
+    def retained(self, budget: float) -> Tensor:
+        ends = self.engine.links.edge_index
+        return ends[:, (self.engine.whole_mask(budget).cpu() > 0) & (ends[0] != ends[1])]
+
+    def counterfactual(self, item: int, budget: float, most: int) -> Edits | None:
+        return edges_to_remove(self.engine, self.graph, item, budget, self.rule, most)
+
+    def feature_weights(self, items: Tensor, label: int, budget: float) -> dict[str, float]:
+        """Gradient times input, of the class's lead over the mean class, with the mask held."""
+        engine, graph, near = self.engine, self.graph, self.engine.adjacency.around(items.numpy())
+        inputs = engine.module.inputs.for_classifier(graph.x[near.nodes], graph.degree[near.nodes])
+        with torch.enable_grad():
+            projected = engine.module.classifier.first.project(inputs.requires_grad_())
+            logits = engine.run(near, engine.mask(near, budget)[:, None], projected[:, None]).logits[:, 0]
+            (slopes,) = torch.autograd.grad((logits[:, label] - logits.mean(1)).mean(), inputs)
+        weights, own = (slopes * inputs.detach()).sum(0), len(graph.features)
+        return {"degree": float(weights[own:].sum())} | dict(zip(graph.features, weights[:own].tolist(), strict=True))
 
     def attention(self, budget: float) -> Tensor:
         mask = self.engine.whole_mask(budget)

@@ -11,7 +11,7 @@ from glassgraph.schema import ExplainedEdge, Reason, Witness
 MOST_REASONS = 10
 _COLUMNS = 30
 # A sentence names up to this many of a neighbour's columns, if they lie this many standard deviations out.
-_NAMED, _UNUSUAL = 2, 1.5
+_NAMED, _UNUSUAL = 2, 2
 
 
 def reasons(rationale: Rationale, cells: Cells) -> list[Reason]:

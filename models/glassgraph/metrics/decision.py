@@ -23,6 +23,15 @@ class Rule:
         others = logits.index_fill(-1, logits.new_tensor(self.positive, dtype=torch.long), -torch.inf).argmax(-1)
         return others.where(self.risk(logits) < self.threshold, self.positive)
 
+    def margin(self, logits: Tensor, label: int) -> Tensor:
+        """[...]: in log-odds, how far logits [..., C] are from giving another class than `label`."""
+        chosen = logits.new_tensor(label, dtype=torch.long)
+        if self.positive is None:
+            return logits[..., label] - logits.index_fill(-1, chosen, -torch.inf).amax(-1)
+        rest = logits.index_fill(-1, chosen.new_tensor(self.positive), -torch.inf).logsumexp(-1)
+        above = logits[..., self.positive] - rest - logits.new_tensor(self.threshold).logit(eps=1e-7)
+        return above if label == self.positive else -above
+
     def risk(self, logits: Tensor) -> Tensor:
         """[...]: the probability of the positive class."""
         return logits.double().softmax(-1)[..., self.positive or 0]

@@ -26,12 +26,13 @@ class PerEdge(NamedTuple):
 def pair_scores(sent: Tensor, received: Tensor, vector: Tensor) -> Tensor:
     """GATv2's score [E, ..., H] of projected endpoints [E, ..., H, C] under the attention vector [H, C]."""
     # As a product with a block-diagonal matrix, which is several times quicker than a sum over a few channels.
-    blocks = (_own_channels(*vector.shape, sent) * vector.flatten().to(sent.dtype)).T
+    blocks = (_own_channels(sent) * vector.flatten().to(sent.dtype)).T
     return leaky_relu(sent + received, 0.2, inplace=True).flatten(-2) @ blocks
 
 
-def _own_channels(heads: int, width: int, like: Tensor) -> Tensor:
-    """[H, H * C]: 1 where a channel is the head's."""
+def _own_channels(like: Tensor) -> Tensor:
+    """[H, H * C] for `like` [..., H, C]: 1 where a channel is the head's."""
+    heads, width = like.shape[-2:]
     return torch.eye(heads, dtype=like.dtype, device=like.device).repeat_interleave(width, dim=1)
 
 
@@ -81,6 +82,7 @@ def masked_softmax(scores: PerEdge, target: Tensor, mask: Tensor | None) -> PerE
 
 def aggregate(attention: PerEdge, sent: Tensor, own: Tensor, target: Tensor) -> Tensor:
     """Each node's weighted sum [T, ..., H, C] of its edges' messages [E, ..., H, C] and its own [T, ..., H, C]."""
-    spread = _own_channels(*sent.shape[-2:], sent)
+    spread = _own_channels(sent)
     edges, loops = ((part @ spread) * values.flatten(-2) for part, values in zip(attention, (sent, own), strict=True))
-    return loops.index_add_(0, target, edges).unflatten(-1, sent.shape[-2:])
+    total: Tensor = loops.index_add_(0, target, edges).unflatten(-1, sent.shape[-2:])
+    return total

@@ -51,8 +51,8 @@ class Taming(nn.Module):
             for buffer, values in zip(self.buffers(), (x.amin(0), x.amax(0), *tails(x)), strict=True):
                 buffer.copy_(values)
 
-    def forward(self, x: Tensor) -> Tensor:
-        low, high, pivot, knee = (buffer.to(x.dtype) for buffer in self.buffers())
+    def forward(self, x: Tensor, columns: Tensor | slice = slice(None)) -> Tensor:
+        low, high, pivot, knee = (buffer[columns].to(x.dtype) for buffer in self.buffers())
         x = x.clamp(low, high)
         return torch.where(knee > 0, ((x - pivot) / knee.where(knee > 0, 1)).asinh(), x)
 

@@ -1,11 +1,12 @@
-"""Data that a model was not trained on: new nodes and edges, with their columns as they stand in the tables."""
+"""Data that a model was not trained on: new nodes and edges, and changes to try, in the tables' own columns."""
 
 from pydantic import ConfigDict, Field, StrictInt
 
-from glassgraph.schema.explanation import Explanations
+from glassgraph.schema.explanation import Explanation, Explanations, Prediction
 from glassgraph.schema.vocabulary import Cell, Result
 
 Id = str | StrictInt
+MOST_EDITS = 1000
 
 
 class NewNode(Result):
@@ -31,3 +32,59 @@ class NewEdge(Result):
 class NewExplanations(Explanations):
     warnings: list[str]
     """What was missing, unknown or out of range in the request."""
+
+
+class EdgeEnds(Result):
+    model_config = ConfigDict(extra="forbid")
+
+    source: Id
+    target: Id
+
+
+class NewValue(Result):
+    model_config = ConfigDict(extra="forbid")
+
+    node: Id
+    column: str
+    """A column of the node table; in a graph without tables, a feature."""
+    value: Cell
+
+
+class Edits(Result):
+    """Changes to try. Edges are removed first, and an undirected edge counts in both directions."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    remove_edges: list[EdgeEnds] = Field(default_factory=list, max_length=MOST_EDITS)
+    add_edges: list[NewEdge] = Field(default_factory=list, max_length=MOST_EDITS)
+    set_values: list[NewValue] = Field(default_factory=list, max_length=MOST_EDITS)
+
+
+class WhatIf(Result):
+    before: Explanation
+    after: Explanation
+    """As a fresh run on the edited graph gives it."""
+    changed: bool
+    """Whether the label is another."""
+    warnings: list[str]
+
+
+class Counterfactual(Result):
+    """A small change that gives another label. The search is greedy, so a smaller one may exist."""
+
+    model: str
+    node: str
+    budget: int | float
+    found: bool
+    summary: str
+    edits: Edits
+    """Empty if none was found."""
+    before: Prediction
+    after: Prediction | None
+    """From running the model on the edited graph."""
+
+
+class NodeValues(Result):
+    node: str
+    values: dict[str, Cell]
+    """The columns that can be changed, as they stand in the table."""

@@ -15,6 +15,8 @@ class MethodInfo(Result):
     title: str
     question: str
     tasks: list[Task]
+    baseline: bool = False
+    """Whether it is there for comparison."""
 
 
 class Methods(Result):

@@ -77,6 +77,8 @@ class ModelSummary(Result):
     own: bool = False
     """Whether it lies in the service's own folder, and so can be deleted."""
     method: str | None = None
+    dataset: str | None = None
+    """The name of the data that it was trained on."""
     title: str | None = None
     """The method's name in prose."""
     recipe: str | None = None

@@ -3,6 +3,7 @@
 import re
 
 from glassgraph.schema.explanation import Explained, Prediction
+from glassgraph.schema.scores import Performance
 from glassgraph.schema.vocabulary import Cell
 
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
@@ -59,6 +60,17 @@ def signed(value: float) -> str:
 
 def verdict(said: Prediction) -> str:
     return f"{said.label} ({percent(said.probabilities[said.label])})" if said.probabilities else said.label
+
+
+def ranking(scores: Performance) -> str:
+    """How well the positive class is found, if there is one."""
+    if scores.pr_auc is None or scores.prevalence is None or scores.threshold is None:
+        return ""
+    depths = ", ".join(f"{percent(one.precision)} of the top {one.k:,}" for one in scores.precision_at)
+    return (
+        f"PR-AUC for {scores.positive} is {scores.pr_auc:.2f} (at random {scores.prevalence:.2g}). Right are {depths}. "
+        f"It is predicted from {percent(scores.threshold)} up; the calibration error is {scores.calibration_error:.2g}."
+    )
 
 
 def subject(explains: Explained) -> str:

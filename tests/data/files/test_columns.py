@@ -178,10 +178,10 @@ def test_edges_are_undirected_unless_the_file_or_the_user_says_otherwise(read):
     assert read(edges="# Directed graph: x\n1 2\n2 3\n").directed
 
 
-def test_several_kinds_and_several_labels_are_read_as_one_with_a_warning(read):
+def test_kinds_of_edge_are_counted_and_several_labels_are_read_as_one_with_a_warning(read):
     edges = written([["source", "target", "relation"], *([k, k + 1, "xy"[k % 2]] for k in range(59))])
     graph = read(table(label=lambda k: ["a", "b", "a|b"][k % 3]), edges)
-    assert warned(graph, "one kind", "'relation'")
+    assert "edge relation = x (count)" in graph.features
     assert warned(graph, "Several labels", "'a|b'")
 
 

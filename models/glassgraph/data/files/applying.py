@@ -27,14 +27,20 @@ def encoders_of(graph: Graph) -> list[Encoder]:
     ]
 
 
-def node_rows(table: Table, like: Graph, notes: list[str], strict: bool) -> tuple[torch.Tensor, torch.Tensor]:
+def node_rows(
+    table: Table, like: Graph, notes: list[str], strict: bool, whole: bool = True
+) -> tuple[torch.Tensor, torch.Tensor]:
     """The own features [rows, D] of a node table, and where cells were missing [2, M].
 
     With `strict`, a cell that does not fit its column is refused; otherwise it is missing, and noted.
+    Unless the table is meant to be `whole`, the columns that it lacks are not remarked on.
     """
     values = Values(table, ReadOptions(), notes, like.reading, strict)
-    x, missing = encoded(values, _matched(values, encoders_of(like), complete=like.reading is not None))
-    own, x = like.x[:, : like.own_features], torch.from_numpy(x)
+    fitted = _matched(values, encoders_of(like))
+    # Without tables, a column whose absence means 0, such as a word, is not missed.
+    _note_absent(values, [one for found, one in fitted if whole and not found and (like.reading or one.fill)])
+    rows, missing = encoded(values, fitted)
+    own, x = like.x[:, : like.own_features], torch.from_numpy(rows)
     beyond = ((x < own.amin(0)) | (x > own.amax(0))).any(0).nonzero().squeeze(1).tolist() if len(x) else []
     if beyond:
         notes.append(
@@ -46,17 +52,23 @@ def node_rows(table: Table, like: Graph, notes: list[str], strict: bool) -> tupl
 def new_edge_rows(table: Table, like: Graph, notes: list[str], strict: bool) -> NDArray[np.float32]:
     """[rows, K], for a graph that has edge columns."""
     values = Values(table, ReadOptions(), notes, like.reading, strict)
-    return edge_rows(values, _matched(values, like.reading.edge_encoders if like.reading else [], complete=True))
+    fitted = _matched(values, like.reading.edge_encoders if like.reading else [])
+    _note_absent(values, [encoder for found, encoder in fitted if not found])
+    return edge_rows(values, fitted)
 
 
-def _matched(values: Values, encoders: Sequence[Encoder], complete: bool) -> list[tuple[Column | None, Encoder]]:
-    """Each encoder with its column. Unless `complete`, a column whose absence means 0 is not missed."""
+def _note_absent(values: Values, absent: Sequence[Encoder]) -> None:
+    if absent and len(values.table):
+        columns = some([encoder.column for encoder in absent], 30)
+        values.notes.append(f"Columns that {values.table.name} lacks are read as missing: {columns}.")
+
+
+def _matched(values: Values, encoders: Sequence[Encoder]) -> list[tuple[Column | None, Encoder]]:
+    """Each encoder with its column."""
     table, wanted = values.table, {encoder.column for encoder in encoders}
     exact = {column.name: column for column in table.columns}
     near = {column.key: column for column in table.columns if column.name not in wanted and column.key}
     pairs = [(exact.get(one.column) or near.get(key_of(one.column)), one) for one in encoders]
-    if len(table) and (absent := [one.column for found, one in pairs if not found and (complete or one.fill)]):
-        values.notes.append(f"Columns that {table.name} lacks are read as missing: {some(absent, 30)}.")
     for column, encoder in pairs:
         if column and encoder.kind == "category":
             unknown = sorted(set(column.values.to_pylist()) - {"", *encoder.categories})

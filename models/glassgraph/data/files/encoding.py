@@ -142,7 +142,12 @@ def encoded(
     rows, width, name = len(values.table), sum(len(encoder.features) for _, encoder in fitted), values.table.name
     require_within("encoded features", width, name)
     require_within("cells of features", rows * width, name)
-    x, start, missing, filled = np.zeros((width, rows), dtype=np.float32), 0, [np.zeros((2, 0), np.int64)], {}
+    x, start, missing, filled = (
+        np.zeros((width, rows), dtype=np.float32),
+        0,
+        [np.zeros((2, 0), np.int64)],
+        dict[str, int](),
+    )
     for column, encoder in fitted:
         if encoder.kind != "category":
             numbers = _in_units(values.read_as(column, encoder.kind), encoder)[column.codes] if column else np.nan

@@ -73,9 +73,9 @@ def read_molecules(name: str, table: Table, column: Column, options: ReadOptions
     smiles = table.column(column.name).texts()
     graph = chemistry.molecule_graph(name, smiles, parsed, hydrogens, known.elements if known else None, **parts)
     if like:
-        y = labels_like(values, like)
+        given = labels_like(values, like)
         graph = graph.unlabelled_like(like)
-        return replace(graph, y=graph.y if y is None else y, warnings=tuple(notes))
+        return replace(graph, y=graph.y if given is None else given, warnings=tuple(notes))
     return replace(graph, reading=reading, warnings=(*notes, *graph.warnings, *_untrained(graph)))
 
 

@@ -1,0 +1,49 @@
+"""From a sweep's tidy table to means, and to the tables of the docs."""
+
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from pathlib import Path
+
+import pandas as pd
+
+from glassgraph.errors import InputError
+from glassgraph.schema import TradeOff
+
+_KEYS = ["data", "label", "scope", "setting", "level", "budget"]
+_MEANS = [name for name in TradeOff.model_fields if name not in (*_KEYS, "runs", "accuracy_deviation")]
+
+
+def shipped_results() -> list[Path]:
+    return sorted(Path(str(files("glassgraph.experiments") / "results")).glob("*.csv"))
+
+
+def trade_offs(paths: Sequence[Path]) -> list[TradeOff]:
+    """Failed runs are left out."""
+    points = []
+    for path in paths:
+        try:
+            table = pd.read_csv(path, dtype={"data": str, "label": str})
+            groups = table[table["status"] == "done"].groupby(_KEYS, dropna=False, sort=False)
+            means = groups[_MEANS].mean().assign(runs=groups.size(), accuracy_deviation=groups["accuracy"].std())
+            rows = means.round(5).reset_index().astype(object)
+            points += [TradeOff.model_validate(row) for row in rows.where(rows.notna(), None).to_dict("records")]
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{path} cannot be read as the results.csv of a sweep ({error}).") from None
+    return points
+
+
+def written(point: TradeOff) -> str:
+    """Accuracy in percent, with its deviation over the runs."""
+    if point.accuracy is None:
+        return "–"
+    spread = "" if point.accuracy_deviation is None else f" ± {100 * point.accuracy_deviation:.1f}"
+    return f"{100 * point.accuracy:.1f}{spread}"
+
+
+def accuracy_table(points: Sequence[TradeOff], data: Sequence[str]) -> Iterator[str]:
+    """Markdown: a row for each method that has one setting, and a column for each data set."""
+    yield f"| Model | {' | '.join(data)} |"
+    yield "| --- " * (1 + len(data)) + "|"
+    cells = {(point.label, point.data): written(point) for point in points if point.scope is None}
+    for label in dict.fromkeys(label for label, _ in cells):
+        yield f"| {label} | {' | '.join(cells.get((label, name), '–') for name in data)} |"
