@@ -10,16 +10,18 @@ from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
+from weakref import WeakValueDictionary
 
 import torch
 from filelock import FileLock
 from pydantic import Field, ValidationError
 from safetensors import SafetensorError
-from safetensors.torch import load as from_bytes
+from safetensors.torch import load_file
 from safetensors.torch import save as to_bytes
 from torch import Tensor, nn
 
 from glassgraph.data import Graph, catalogue
+from glassgraph.data.mapped import LARGE_BYTES
 from glassgraph.data.packing import pack, unpack
 from glassgraph.errors import CheckpointError, DataMissingError, NotFoundError, choices, described
 from glassgraph.methods import METHODS
@@ -28,6 +30,8 @@ from glassgraph.schema import BudgetRange, DataInfo, Example, Performance, Resul
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 _OWN_FILE = re.compile(r"(weights|graph)-[0-9a-f]{16}\.safetensors(\.partial)?")
+# Models of one public set share its Graph.
+_in_use: WeakValueDictionary[str, Graph] = WeakValueDictionary()
 
 
 class StoredFile(Result):
@@ -175,12 +179,15 @@ def read(folder: Path) -> Checkpoint:
 
 def public_graph(data: DataInfo, download: bool) -> Graph:
     """The catalogue set that a checkpoint names, if it is the one that was trained on."""
-    graph = catalogue.load(data.catalogue or data.name, data.fold, download)
+    name = data.catalogue or data.name
+    known = None if catalogue.missing(name) else _in_use.get(data.fingerprint)
+    graph = known or catalogue.load(name, data.fold, download)
     if graph.fingerprint != data.fingerprint:
         raise DataMissingError(
             f"The {data.name} data on this machine is not what the model was trained on: their fingerprints "
             "differ. Replace its files with the published ones, or train the model again."
         )
+    _in_use[data.fingerprint] = graph
     return graph
 
 
@@ -246,11 +253,12 @@ def _tensors(folder: Path, manifest: Manifest, role: str) -> dict[str, Tensor]:
         raise _damaged(folder, f"{MANIFEST} names no {role} file.")
     file = manifest.files[role]
     try:
-        content = (folder / file.name).read_bytes()
-        if hashlib.sha256(content).hexdigest() != file.sha256:
-            raise _damaged(folder, f"{file.name} was cut short or altered (its SHA-256 differs).")
-        # Copied, because tensors over the file's bytes are not aligned as torch's own are.
-        return {name: tensor.clone() for name, tensor in from_bytes(content).items()}
+        with (folder / file.name).open("rb") as stream:
+            if hashlib.file_digest(stream, "sha256").hexdigest() != file.sha256:
+                raise _damaged(folder, f"{file.name} was cut short or altered (its SHA-256 differs).")
+        # Large tensors stay mapped, so that processes share them. The rest are copied, to be aligned as torch's are.
+        mapped = load_file(folder / file.name)
+        return {name: tensor if tensor.nbytes >= LARGE_BYTES else tensor.clone() for name, tensor in mapped.items()}
     except OSError as error:
         raise _damaged(folder, f"{file.name} cannot be read ({error.strerror}).") from None
     except SafetensorError as error:

@@ -34,6 +34,10 @@ class ConflictError(GlassgraphError):
     """What is stored, or what is running, does not allow the request."""
 
 
+class CapacityError(GlassgraphError):
+    """There is not enough memory for this now."""
+
+
 def choices(wanted: str, known: Collection[str]) -> str:
     """A sentence that offers the known names: all of a short list, the nearest of a long one."""
     if not known:

@@ -1,5 +1,6 @@
 """The two ways to get a Model: train one, or load one."""
 
+import hashlib
 import os
 from importlib.metadata import version
 from typing import Any
@@ -9,8 +10,9 @@ import torch
 from glassgraph import checkpoint
 from glassgraph.checkpoint import Checkpoint, Manifest
 from glassgraph.data import load_graph
+from glassgraph.data.mapped import sharing
 from glassgraph.data.packing import describe
-from glassgraph.devices import choose_device
+from glassgraph.devices import choose_device, enough_memory
 from glassgraph.errors import InputError
 from glassgraph.explainer.examples import pick_examples
 from glassgraph.methods import find_method
@@ -44,12 +46,12 @@ def train(
     chosen.check_graph(graph)
     config, data = chosen.configure(graph, settings), describe(graph)
     gpus = range(torch.cuda.device_count()) if place.type == "cuda" else ()
-    with torch.random.fork_rng(gpus), torch.enable_grad(), reporting(progress) as report:
+    with enough_memory(place), torch.random.fork_rng(gpus), torch.enable_grad(), reporting(progress) as report:
         torch.manual_seed(seed)
         module = chosen.module(config, data).to(place)
         chosen.fit(module, graph, report)
-    name = f"{graph.name}-{method}"
-    explainer = chosen.explainer(name, module, graph)
+        name = f"{graph.name}-{method}"
+        explainer = chosen.explainer(name, module, graph)
     threshold, val = None, graph.rows("val")
     logits = explainer.logits(explainer.budget.default)
     if graph.positive is not None:
@@ -84,4 +86,10 @@ def load(source: str | os.PathLike[str], *, device: str | torch.device = "auto",
 def assembled(name: str, stored: Checkpoint, device: torch.device, download: bool) -> Model:
     """A checkpoint with its graph, wherever that is."""
     graph = stored.graph or checkpoint.public_graph(stored.manifest.data, download)
-    return Model(name, stored.manifest, stored.module.to(device), graph)
+    sources = (
+        stored.manifest.model_dump_json(include={"files", "config", "method"}),
+        graph.fingerprint,
+        version("glassgraph"),
+    )
+    with enough_memory(device), sharing(hashlib.sha256(repr(sources).encode()).hexdigest()[:32]):
+        return Model(name, stored.manifest, stored.module.to(device), graph)

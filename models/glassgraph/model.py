@@ -26,7 +26,7 @@ from glassgraph.explainer import (
     evaluation,
     tables,
 )
-from glassgraph.explainer.budgets import checked_budget
+from glassgraph.explainer.budgets import LARGE_EDGES, checked_budget
 from glassgraph.explainer.classes import class_summary
 from glassgraph.explainer.listing import Listing, feature_page
 from glassgraph.explainer.reasons import is_readable
@@ -85,7 +85,7 @@ class Model:
         label: str | None = None,
         versus: str | None = None,
         reasons: bool | None = None,
-        sources: bool = True,
+        sources: bool | None = None,
     ) -> schema.Explanation:
         """A node's prediction and rationale. In a graph task the id is a graph's, and may be given as `graph`.
 
@@ -97,17 +97,26 @@ class Model:
             label: for an additive model, the class to explain if not the predicted one.
             versus: for an additive model, explain that class rather than this one.
             reasons: give `reasons` and `beats_random`. Left out, they are given if the graph has readable columns.
-            sources: for an additive model, trace the nodes that supplied the contributions.
+            sources: for an additive model, trace the nodes that supplied the contributions. Left out, they
+                are traced unless the graph has over a million edges.
         """
         model, item = self._item(node, graph)
-        reasons = is_readable(self.graph) if reasons is None else reasons
-        request = self._request(item, budget, limit, label, versus)
-        shown = model.explainer.explain(
-            request._replace(include_dropped=include_dropped, reasons=reasons, sources=sources)
-        )
+        request = self._request(item, budget, limit, label, versus, include_dropped, reasons, sources)
+        shown = model.explainer.explain(request)
         if model.graph.smiles:
             shown.structure = chemistry.structure(model.graph, item)
         return shown
+
+    def is_quick(self, node: str, include_dropped: bool = False, reasons: bool | None = None) -> bool:
+        """Whether `explain` is sure to take no more than about a millisecond."""
+        item = self.graph.positions.get(node)
+        return item is not None and self.explainer.is_quick(
+            self._request(item, None, None, None, None, include_dropped, reasons)
+        )
+
+    def rationales(self, budget: float | None = None) -> pd.DataFrame:
+        """Every node's node-level explanation in one pass, as columns: `node`, `source` and `importance`."""
+        return tables.rationales(self._edges(), self._budget(budget))
 
     def explain_new(
         self,
@@ -313,13 +322,25 @@ class Model:
             return self._molecule(name.removeprefix(SMILES_ID).strip()), 0
         return self, self.graph.position(name)
 
-    def _request(self, item: int, budget: float | None, limit: int | None, *classes: str | None) -> Request:
+    def _request(
+        self,
+        item: int,
+        budget: float | None,
+        limit: int | None,
+        label: str | None,
+        versus: str | None,
+        include_dropped: bool = False,
+        reasons: bool | None = None,
+        sources: bool | None = None,
+    ) -> Request:
         if limit is not None and limit < 1:
             raise InputError(f"limit must be 1 or more, not {limit}.")
-        if classes != (None, None):
+        if (label, versus) != (None, None):
             self._additive()
-        label, versus = (None if name is None else self.graph.class_position(name) for name in classes)
-        return Request(item, self._budget(budget), limit=limit, label=label, versus=versus)
+        first, second = (None if name is None else self.graph.class_position(name) for name in (label, versus))
+        reasons = is_readable(self.graph) if reasons is None else reasons
+        sources = reasons or self.graph.num_edges <= LARGE_EDGES if sources is None else sources
+        return Request(item, self._budget(budget), include_dropped, limit, first, second, reasons, sources)
 
     def _feature(self, name: str) -> int:
         known = self._additive().features

@@ -80,7 +80,9 @@ Versus = Annotated[str | None, Query(description="For an additive model: explain
 Reasons = Annotated[
     bool | None, Query(description="Give `reasons` and `beats_random`. Left out, if the graph has readable columns.")
 ]
-Traced = Annotated[bool, Query(description="For an additive model: list the nodes that supplied the contributions.")]
+Traced = Annotated[
+    bool | None, Query(description="For an additive model: list the nodes that supplied the contributions.")
+]
 
 
 class ExplainOptions(Result):
@@ -94,7 +96,7 @@ class ExplainOptions(Result):
     label: str | None = None
     versus: str | None = None
     reasons: bool | None = None
-    sources: bool = True
+    sources: bool | None = None
 
     @property
     def options(self) -> dict[str, Any]:

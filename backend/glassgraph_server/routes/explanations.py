@@ -48,7 +48,7 @@ def explain_node(
     label: Label = None,
     versus: Versus = None,
     reasons: Reasons = None,
-    sources: Traced = True,
+    sources: Traced = None,
 ) -> Explanation:
     """A node's or a graph's prediction and rationale at a budget."""
     return served.explain(

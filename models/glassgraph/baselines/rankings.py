@@ -61,7 +61,11 @@ class AtRandom(Budgeting):
         self.register_buffer("salt", torch.randint(1, _PRIME, (3,)))
 
     def project(self, x: Tensor | SparseRows) -> Tensor:
-        return x[..., :0] if isinstance(x, Tensor) else x.values.new_zeros(len(x.starts) - 1, 0)
+        return (
+            torch.zeros(len(x), 0, dtype=x.dtype, device=x.device)
+            if isinstance(x, Tensor)
+            else x.values.new_zeros(len(x.starts) - 1, 0)
+        )
 
     def scores(
         self,
@@ -82,6 +86,8 @@ class AtRandom(Budgeting):
 @final
 class Gates(Scoring):
     """SGAT: each link has a hard concrete gate, and a budget can close more of them."""
+
+    keeps_the_highest = False
 
     def drawn(self, raw: Tensor) -> Tensor:
         """The gates in a training step."""

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from glassgraph.data.features import settled
 from glassgraph.data.files.limits import require_within
 from glassgraph.data.graph import Graph
 from glassgraph.data.splits import TRAIN, complete_split
@@ -58,8 +59,12 @@ def assemble(
         raise InputError(f"There are {len(features)} feature names for {x.shape[1]} columns.")
     require_distinct(features, "feature name")
     training = split == TRAIN
-    missing = (~x.isfinite()).nonzero().T
-    x = _imputed(x.float(), training if membership is None else training[membership], features, notes)
+    x, missing = settled(x), None
+    if not x.is_sparse_csr:
+        missing = (~x.isfinite()).nonzero().T
+        x = _imputed(x.float(), training if membership is None else training[membership], features, notes)
+    elif not x.values().isfinite().all():
+        raise InputError("Sparse features must not hold NaN or infinity.")
     if classes:
         _note_thin_classes(y, training, classes, notes)
     return Graph(
@@ -78,7 +83,7 @@ def assemble(
         graph_ids=tuple(graph_ids),
         names=tuple(names),
         warnings=tuple(notes),
-        missing=missing if missing.numel() else None,
+        missing=missing if missing is not None and missing.numel() else None,
         positive=positive_class(y, classes, positive),
     )
 

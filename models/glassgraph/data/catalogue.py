@@ -9,6 +9,7 @@ from glassgraph.data.convert import from_pyg
 from glassgraph.data.files.blobs import gather
 from glassgraph.data.files.tu import read_tu
 from glassgraph.data.graph import Graph
+from glassgraph.data.ogb import OgbSet
 from glassgraph.data.planted import planted_shapes
 from glassgraph.data.planted_molecules import planted_molecules
 from glassgraph.data.public import Files, geom_gcn, planetoid
@@ -63,7 +64,7 @@ GENERATED: dict[str, Callable[[], Graph]] = {
     "planted-molecules": planted_molecules,
 }
 
-PUBLIC: dict[str, NodeSet | GraphSet] = {
+PUBLIC: dict[str, NodeSet | GraphSet | OgbSet] = {
     "cora": NodeSet(
         planetoid("Cora"),
         (
@@ -100,6 +101,8 @@ PUBLIC: dict[str, NodeSet | GraphSet] = {
         ("course", "staff", "faculty", "student", "project"),
         folds=10,
     ),
+    "ogbn-arxiv": OgbSet("ogbn-arxiv", "time"),
+    "ogbn-products": OgbSet("ogbn-products", "sales_ranking"),
     "mutag": GraphSet("MUTAG", "C N O F I Cl Br"),
     "mutagenicity": GraphSet("Mutagenicity", "C O Cl H N F Br S P I Na K Li Ca", ("mutagen", "nonmutagen")),
     "proteins": GraphSet("PROTEINS"),

@@ -37,7 +37,7 @@ def decoded(number: np.floating, encoder: Encoder | None) -> Cell:
 @final
 class Cells:
     def __init__(self, graph: Graph) -> None:
-        self.graph, self.x, self.groups = graph, graph.x.numpy(), list[Group]()
+        self.graph, self.groups = graph, list[Group]()
         start = 0
         for encoder in graph.reading.encoders if graph.reading else ():
             self.groups.append(Group(encoder.column, range(start, start := start + len(encoder.features)), encoder))
@@ -46,6 +46,10 @@ class Cells:
             date = total.date if total else None
             name = graph.features[k].replace(date.features[0], date.column) if date else graph.features[k]
             self.groups.append(Group(name, range(k, k + 1), date))
+
+    @cached_property
+    def x(self) -> np.ndarray:
+        return self.graph.dense_x("Showing or changing values").numpy()
 
     @cached_property
     def own_groups(self) -> list[Group]:

@@ -3,10 +3,12 @@
 from typing import Any
 
 import torch
+from scipy.sparse import issparse
 from torch import Tensor
 
 from glassgraph.data.assembly import assemble
 from glassgraph.data.columns import MOST_NUMERIC_CLASSES
+from glassgraph.data.features import from_scipy, settled
 from glassgraph.data.graph import Graph
 from glassgraph.data.splits import NONE, TEST, TRAIN, VAL
 from glassgraph.errors import InputError
@@ -20,7 +22,10 @@ def from_pyg(data: Any, name: str = "graph", fold: int = 0, **overrides: Any) ->
 
     def part(key: str) -> Tensor | None:
         value = getattr(data, key, None)
-        return None if value is None else torch.as_tensor(value).detach().cpu().to_dense()
+        if value is None:
+            return None
+        tensor = from_scipy(value) if issparse(value) else torch.as_tensor(value).detach().cpu()
+        return settled(tensor) if key == "x" and tensor.dim() == 2 else tensor.to_dense()
 
     x, y, edge_index, truth = part("x"), part("y"), part("edge_index"), part("edge_mask")
     # PyG guesses the count from the edges when there is no x, and so misses trailing isolated nodes.

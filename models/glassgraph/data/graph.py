@@ -21,6 +21,7 @@ class Graph:
     Attributes:
         ids: [N], the user's own node ids.
         x: [N, D] float32, in the columns' own units. D is 0 for a graph without features.
+            It is in CSR layout if it came so and is large; `features.dense_rows` reads both.
         edge_index: [2, E], sources then targets, sorted by target and then source. It has no self-loop and
             no duplicate; an undirected edge stands in both directions.
         y: [I], the position of each item's class (-1 if unlabelled), or a float32 target (NaN if unlabelled).
@@ -115,7 +116,13 @@ class Graph:
     @cached_property
     def featureless(self) -> bool:
         """True if no column tells two nodes apart."""
-        return bool((self.x == self.x[:1]).all())
+        return not self.x.values().any() if self.x.is_sparse_csr else bool((self.x == self.x[:1]).all())
+
+    def dense_x(self, purpose: str) -> Tensor:
+        """`x`, for the few things that cannot be done on sparse features."""
+        if self.x.is_sparse_csr:
+            raise InputError(f"{purpose} needs dense features, and those of {self.name} are large and sparse.")
+        return self.x
 
     def position(self, item: str | int) -> int:
         """Where the node with this id (in a graph task, the graph) stands."""
@@ -137,9 +144,9 @@ class Graph:
 
     def label(self, item: int) -> str | None:
         """An item's known class or value, if it has one."""
-        if not self.labelled[item]:
+        if not self.labelled.numpy()[item]:
             return None
-        return self.classes[int(self.y[item])] if self.classes else figure(float(self.y[item]))
+        return self.classes[self.y.numpy()[item]] if self.classes else figure(float(self.y[item]))
 
     def display_name(self, item: int) -> str | None:
         return self.names[item] if self.names and self.membership is None else None
@@ -167,7 +174,8 @@ class Graph:
     def fingerprint(self) -> str:
         """A SHA-256 of ids, features, edges, labels and split, whatever files they came from."""
         digest = hashlib.sha256(json.dumps([self.ids, self.directed, self.x.shape]).encode())
-        for tensor in (self.x, self.edge_index, self.y, self.split, self.membership, self.edge_x):
+        x = (self.x.crow_indices(), self.x.col_indices(), self.x.values()) if self.x.is_sparse_csr else (self.x,)
+        for tensor in (*x, self.edge_index, self.y, self.split, self.membership, self.edge_x):
             if tensor is not None:
                 digest.update(tensor.contiguous().numpy().reshape(-1).data)
         return digest.hexdigest()

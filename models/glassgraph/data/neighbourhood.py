@@ -29,6 +29,12 @@ class Neighbourhood(NamedTuple):
     receivers: int
     inner: int
 
+    def only(self, kept: Tensor) -> "Neighbourhood":
+        """With the edges that are `kept` [e] alone."""
+        return self._replace(
+            edges=self.edges[kept], edge_index=self.edge_index[:, kept], inner=int(kept[: self.inner].sum())
+        )
+
 
 class Sampler(NamedTuple):
     """Takes at most `fanout` of a node's edges."""
@@ -65,13 +71,30 @@ class Adjacency:
     def around(self, centres: Positions, sampler: Sampler | None = None) -> Neighbourhood:
         """`centres` must be distinct."""
         inner = self.edges_into(centres, sampler)
-        near = np.setdiff1d(self.source[inner], centres)
+        near = _others(self.source[inner], centres)
         outer = self.edges_into(near, sampler)
         receivers, edges = np.concatenate([centres, near]), np.concatenate([inner, outer])
-        nodes = np.concatenate([receivers, np.setdiff1d(self.source[outer], receivers)])
-        edge_index = locate(np.stack([self.source[edges], self.target[edges]]), nodes)
+        nodes, ends = (
+            np.concatenate([receivers, _others(self.source[outer], receivers)]),
+            np.stack([self.source[edges], self.target[edges]]),
+        )
+        if 200 * len(edges) < len(self.starts):
+            edge_index = locate(ends, nodes)
+        else:
+            places = np.empty(len(self.starts), dtype=np.int64)
+            places[nodes] = np.arange(len(nodes))
+            edge_index = places[ends]
         tensor = torch.from_numpy
         return Neighbourhood(tensor(nodes), tensor(edges), tensor(edge_index), len(centres), len(receivers), len(inner))
+
+
+def _others(found: Positions, known: Positions) -> Positions:
+    """`np.setdiff1d` in a single sort, which the lowest bit makes put a known value before its repeats."""
+    keys = np.sort(np.concatenate([known << 1, found << 1 | 1]))
+    new = (keys & 1).astype(bool)
+    new[1:] &= keys[1:] >> 1 != keys[:-1] >> 1
+    others: Positions = keys[new] >> 1
+    return others
 
 
 def spans(first: Positions, sizes: Positions) -> Positions:

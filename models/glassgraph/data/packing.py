@@ -4,9 +4,11 @@ import json
 from collections.abc import Mapping
 
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from glassgraph.data.chemistry import chemistry_of
+from glassgraph.data.features import from_scipy
 from glassgraph.data.graph import Graph
 from glassgraph.schema import SPLITS, DataInfo
 
@@ -49,9 +51,15 @@ def pack(graph: Graph) -> dict[str, Tensor]:
         "edge_x": graph.edge_x,
         "missing": graph.missing,
     }
+    if graph.x.is_sparse_csr:
+        parts |= {
+            "x_starts": graph.x.crow_indices(),
+            "x_columns": graph.x.col_indices().int(),
+            "x_values": graph.x.values(),
+        }
+        parts["stays_sparse"] = graph.split.new_ones(1)
     # By their bits, since -0.0 equals 0 but has another fingerprint.
-    present = graph.x.view(torch.int32) != 0
-    if 3 * present.sum() < present.numel():
+    elif 3 * (present := graph.x.view(torch.int32) != 0).sum() < present.numel():
         rows, columns = present.nonzero().T
         starts = torch.searchsorted(rows.contiguous(), torch.arange(graph.num_nodes + 1, device="cpu"))
         parts |= {"x_starts": starts, "x_columns": columns.int(), "x_values": graph.x[present]}
@@ -68,7 +76,7 @@ def unpack(parts: Mapping[str, Tensor], data: DataInfo) -> Graph:
         graph = Graph(
             name=data.name,
             ids=tuple(ids),
-            x=parts["x"] if "x" in parts else _dense(parts, len(ids), len(data.features)),
+            x=parts["x"] if "x" in parts else _from_csr(parts, len(ids), len(data.features)),
             edge_index=parts["edge_index"],
             y=parts["y"],
             split=parts["split"],
@@ -96,7 +104,13 @@ def unpack(parts: Mapping[str, Tensor], data: DataInfo) -> Graph:
     return graph
 
 
-def _dense(parts: Mapping[str, Tensor], height: int, width: int) -> Tensor:
+def _from_csr(parts: Mapping[str, Tensor], height: int, width: int) -> Tensor:
+    if "stays_sparse" in parts:
+        matrix = csr_array(
+            tuple(parts[f"x_{name}"].numpy() for name in ("values", "columns", "starts")), shape=(height, width)
+        )
+        matrix.check_format()
+        return from_scipy(matrix)
     x = parts["x_values"].new_zeros(height, width)
     x[torch.repeat_interleave(parts["x_starts"].diff()), parts["x_columns"]] = parts["x_values"]
     return x
@@ -110,7 +124,8 @@ def _check(graph: Graph, data: DataInfo) -> None:
     nodes, items, (source, target) = data.nodes, len(graph.item_ids), graph.edge_index
     sound = {
         "ids": len(set(graph.ids)) == graph.num_nodes == nodes and len(graph.names) in (0, nodes),
-        "features": graph.x.shape == (nodes, len(data.features)) and bool(graph.x.isfinite().all()),
+        "features": graph.x.shape == (nodes, len(data.features))
+        and bool((graph.x.values() if graph.x.is_sparse_csr else graph.x).isfinite().all()),
         "edges": graph.edge_index.shape == (2, data.edges)
         and _within(graph.edge_index, 0, nodes)
         and bool(((target * nodes + source).diff() > 0).all() & (source != target).all()),

@@ -54,9 +54,10 @@ class Files:
             folder.mkdir(parents=True, exist_ok=True)
             with TemporaryDirectory(dir=folder.parent) as staging:
                 raw = Path(staging, self.folder)
-                self._open(raw, Path(staging, self.reader))
-                for file in raw.iterdir():
-                    file.replace(folder / file.name)
+                self.fetch(raw, Path(staging, self.reader))
+                for file in [path for path in raw.rglob("*") if path.is_file()]:
+                    (folder / file.relative_to(raw)).parent.mkdir(parents=True, exist_ok=True)
+                    file.replace(folder / file.relative_to(raw))
         # PyG downloads through urllib, fsspec and aiohttp, which share no error type.
         except Exception as error:
             raise DataMissingError(
@@ -64,6 +65,9 @@ class Files:
                 f"({type(error).__name__}: {error}). {self.remedy()}"
             ) from error
         return folder
+
+    def fetch(self, raw: Path, root: Path) -> None:
+        self._open(raw, root)
 
     def read(self, folder: Path) -> Any:
         """The PyG data set in a folder of raw files, which is not written to."""

@@ -1,11 +1,14 @@
 """The interface between a trained module and the rest of the product."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+import torch
 from torch import Tensor
 
 from glassgraph.data import Graph
@@ -76,6 +79,10 @@ class Explainer(ABC):
         """[I]: the classes, with everything kept."""
         return self.rule.labels(self.full_logits).numpy()
 
+    @cached_property
+    def id_type(self) -> pd.CategoricalDtype:
+        return pd.CategoricalDtype(list(self.graph.ids))
+
     def outcome(self, item: int) -> str:
         """The class or the value that is predicted with everything kept."""
         classes = self.graph.classes
@@ -91,14 +98,30 @@ class Explainer(ABC):
     def empty_logits(self) -> Tensor:
         """[I, C], from an empty rationale."""
 
-    def prediction(self, logits: Tensor) -> Prediction:
-        """From one item's logits [C]."""
-        best, classes = int(self.rule.labels(logits)), self.graph.classes
-        logit = float(logits[best])
+    def prediction(self, logits: Tensor | np.ndarray) -> Prediction:
+        """From one item's logits [C]. In plain Python, which is quickest for so few numbers."""
+        scores, classes = logits.tolist(), self.graph.classes
+        highest = max(scores)
         if not classes:
-            return Prediction(label=figure(logit), probabilities={}, logit=logit, value=logit)
-        probabilities = dict(zip(classes, logits.double().softmax(0).tolist(), strict=True))
-        return Prediction(label=classes[best], probabilities=probabilities, logit=logit)
+            return Prediction(label=figure(highest), probabilities={}, logit=highest, value=highest)
+        weights = [math.exp(score - highest) for score in scores]
+        total = sum(weights)
+        best = (
+            scores.index(highest)
+            if self.rule.positive is None
+            else int(self.rule.labels(torch.as_tensor(logits, device="cpu")))
+        )
+        probabilities = {name: weight / total for name, weight in zip(classes, weights, strict=True)}
+        return Prediction(label=classes[best], probabilities=probabilities, logit=scores[best])
+
+    def is_quick(self, request: Request) -> bool:
+        """Whether the explanation takes about a millisecond at most, and so is not worth a thread."""
+        return False
+
+    @cached_property
+    def curve_rows(self) -> Tensor:
+        """The test items that `tested` covers: all, or on a large graph a sample."""
+        return self.graph.rows("test")
 
     @property
     @abstractmethod
@@ -153,6 +176,10 @@ class EdgeExplainer(Explainer):
     @abstractmethod
     def mask(self, budget: float) -> Tensor:
         """[E]."""
+
+    @abstractmethod
+    def importances(self, budget: float) -> tuple[Tensor, Any]:
+        """All logits [N, C], and all node-level explanations as a SciPy CSR matrix with a row for each node."""
 
     @abstractmethod
     def retained(self, budget: float) -> Tensor:

@@ -6,9 +6,12 @@ from numbers import Real
 from glassgraph.errors import InputError
 from glassgraph.schema import BudgetRange, BudgetUnit
 
+LARGE_EDGES = 1_000_000
+"""Above this, what the page asks of a whole graph is measured on a sample, and at fewer budgets."""
 
-def share_range(unit: BudgetUnit, default: float) -> BudgetRange:
-    stops = sorted({default, *(step / 100 for step in range(101))})
+
+def share_range(unit: BudgetUnit, default: float, steps: int = 100) -> BudgetRange:
+    stops = sorted({default, *(step / steps for step in range(steps + 1))})
     return BudgetRange(unit=unit, max=1, default=default, share=True, stops=stops)
 
 

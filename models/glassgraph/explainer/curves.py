@@ -6,6 +6,7 @@ from statistics import fmean
 from torch import Tensor
 
 from glassgraph.explainer.base import Explainer
+from glassgraph.explainer.budgets import LARGE_EDGES
 from glassgraph.metrics.performance import average_precision, quality
 from glassgraph.schema import BudgetCurve, BudgetPath, CurvePoint, PathPoint
 
@@ -16,7 +17,7 @@ _NEAR = 0.1
 
 def budget_path(explainer: Explainer, item: int) -> BudgetPath:
     allowed, graph = explainer.budget, explainer.graph
-    counts = () if allowed.share else range(min(allowed.max, _EVERY_COUNT_UP_TO))
+    counts = () if allowed.share or graph.num_edges > LARGE_EDGES else range(min(allowed.max, _EVERY_COUNT_UP_TO))
     budgets = sorted({*allowed.stops, *counts})
     path = [explainer.prediction(logits) for logits in explainer.path_logits(item, budgets)]
     full = path[-1]
@@ -42,11 +43,12 @@ def budget_path(explainer: Explainer, item: int) -> BudgetPath:
 
 def budget_curve(explainer: Explainer, budgets: Sequence[float]) -> BudgetCurve:
     graph, rule, points = explainer.graph, explainer.rule, []
+    rows = explainer.curve_rows
     measures: dict[str, Callable[[Tensor], float | None]] = {
-        "accuracy" if graph.classes else "r2": lambda logits: quality(logits, graph, rule)
+        "accuracy" if graph.classes else "r2": lambda logits: quality(logits, graph, rule, rows)
     }
     if rule.positive is not None:
-        actual = graph.y[graph.rows("test")] == rule.positive
+        actual = graph.y[rows] == rule.positive
         measures["pr_auc"] = lambda logits: average_precision(rule.risk(logits), actual)
     for budget, tested in zip(budgets, explainer.tested(budgets), strict=True):
         scores: dict[str, float | None] = {}
@@ -54,4 +56,5 @@ def budget_curve(explainer: Explainer, budgets: Sequence[float]) -> BudgetCurve:
             controls = [value for logits in tested.controls if (value := measure(logits)) is not None]
             scores |= {name: measure(tested.logits), f"random_{name}": fmean(controls) if controls else None}
         points.append(CurvePoint(budget=budget, kept=tested.kept, **scores))
-    return BudgetCurve(model=explainer.name, total=explainer.total, points=points)
+    sample = len(rows) if len(rows) < len(graph.rows("test")) else None
+    return BudgetCurve(model=explainer.name, sample=sample, total=explainer.total, points=points)

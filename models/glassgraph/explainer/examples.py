@@ -16,7 +16,9 @@ def pick_examples(explainer: Explainer) -> list[Example]:
 
     def clarity(item: int) -> float:
         """Most for a rationale that is all ground truth, in a picture that is small but not trivial."""
-        shown = explainer.explain(Request(item, budget, include_dropped=True, limit=_READABLE))
+        shown = explainer.explain(
+            Request(item, budget, include_dropped=True, limit=_READABLE, sources=graph.unit == "graph")
+        )
         marks = [edge.ground_truth for edge in shown.edges if edge.in_rationale]
         size = len(shown.nodes) + shown.omitted.nodes
         if isinstance(explainer, EdgeExplainer):

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
@@ -38,6 +40,16 @@ def _edge_columns(
         "target": [ids[node] for node in target],
         "mask": mask[edges].tolist(),
     }
+
+
+def rationales(explainer: EdgeExplainer, budget: float) -> pd.DataFrame:
+    """Ids are categories, so that no string is made for an entry."""
+    _, matrix = explainer.importances(budget)
+    nodes = np.arange(matrix.shape[0]).repeat(np.diff(matrix.indptr))
+    node, source = (
+        pd.Categorical.from_codes(codes, dtype=explainer.id_type, validate=False) for codes in (nodes, matrix.indices)
+    )
+    return pd.DataFrame({"node": node, "source": source, "importance": matrix.data}, copy=False)
 
 
 def overview(explainer: Explainer, drawing: Drawing) -> Overview:

@@ -12,6 +12,8 @@ _LOPSIDED = 9
 
 def is_bag_of_words(graph: Graph) -> bool:
     """Whether many columns are flags or rare counts. A category's flags are one column, and do not count."""
+    if graph.x.is_sparse_csr:
+        return True
     encoders = graph.reading.encoders if graph.reading else []
     categories = sum(len(encoder.features) for encoder in encoders if encoder.kind == "category")
     return int(absent_at_zero(graph.x).sum()) - categories >= _MANY_FLAGS

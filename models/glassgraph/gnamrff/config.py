@@ -8,6 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from glassgraph.data import Graph
 from glassgraph.explainer.traits import is_bag_of_words, is_lopsided, needs_taming
 
+# Items times features. The design has ten or twenty numbers for each.
+_DESIGN_CELLS = 7_000_000
+
 
 class GNAMRFFConfig(BaseModel):
     """Every setting of G-NAMRFF. R, M and theta are named as in its formulas."""
@@ -27,6 +30,7 @@ class GNAMRFFConfig(BaseModel):
     robust: bool = Field(False, description="Draw in heavy tails, and hold new values within the known range.")
     balance: float = Field(0, ge=0, le=1, description="Class weights: 0 for none, 1 for classes of equal weight.")
     prune: int = Field(0, ge=0, le=20, description="For classes: rounds that hold weak features back further.")
+    most_items: int = Field(200_000, ge=100, description="More training items than this are sampled.")
     refine_steps: int = Field(60, ge=0, description="Trials for refining the taps.")
     refits: int = Field(20, ge=2, le=200, description="Refits on resampled training data, for the bands.")
     epochs: int = Field(600, ge=1, description="For `paper`: training steps.")
@@ -44,6 +48,7 @@ class GNAMRFFConfig(BaseModel):
 
 def defaults(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
     """Columns that people read keep their units. Bags of words have none to keep, and gain from a free filter."""
+    graph.dense_x("G-NAMRFF, whose filter fills every cell,")
     words = is_bag_of_words(graph)
     kind = given.get("filter", "symmetric" if words or given.get("recipe") == "paper" else "mean")
     directed = graph.directed and kind == "mean" and graph.unit == "node" and str(given.get("R")) != "0"
@@ -52,6 +57,7 @@ def defaults(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
         "robust": needs_taming(graph),
         "balance": 0.5 if is_lopsided(graph) and given.get("recipe") != "paper" else 0.0,
         "prune": 4 if is_lopsided(graph) or directed or graph.smiles else 0,
+        "most_items": min(max(_DESIGN_CELLS // (len(graph.features) * (1 + 2 * directed) + 1), 20_000), 200_000),
         "filter": kind,
         # An element all but fixes an atom's degree, and the two would trade large contributions of opposite sign.
         "degree": (kind == "mean" and not graph.smiles) or graph.featureless,

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from glassgraph.data import Graph
+from glassgraph.data.mapped import shared
 from glassgraph.gnamrff.module import GNAMRFF, pooled
 from glassgraph.ops.fourier import Expansion, block_rows
 from glassgraph.ops.graph_filter import both_ways
@@ -30,13 +31,15 @@ class Engine:
     def __init__(self, module: GNAMRFF, graph: Graph) -> None:
         module, device, nodes = deepcopy(module).eval().requires_grad_(False), module.weight.device, graph.num_nodes
         edge_index = graph.edge_index.to(device)
-        columns, ways = module.columns(graph.x.to(device), both_ways(edge_index, nodes)), module.ways(edge_index, nodes)
-        encoded = module.encoded(columns)
-        z = module.filtered(encoded, ways)
-        self.logits = module.read(z, None if graph.membership is None else graph.membership.to(device)).cpu()
-        self.module, self.columns, self.z = module.cpu(), columns.cpu(), z.cpu()
+        links = both_ways(edge_index, nodes) if graph.directed else edge_index
+        columns, ways = module.columns(graph.x.to(device), links), module.ways(edge_index, links, nodes)
+        encoded, membership = module.encoded(columns), None if graph.membership is None else graph.membership.to(device)
+        self.z = shared("z", lambda: module.filtered(encoded, ways))
+        self.logits = shared("logits", lambda: module.read(self.z.to(device), membership))
+        self.module, self.columns = module.cpu(), shared("columns", lambda: columns)
         self.cosines, self.weight, self.bias = module.cosines(), module.weight.double(), module.bias.double()
-        self.encoded, self.ways = encoded.cpu(), [(_scipy(way.first), _scipy(way.shift)) for way in ways]
+        self.encoded = self.columns if encoded is columns else shared("encoded", lambda: encoded)
+        self.ways = [(_scipy(way.first, f"first-{k}"), _scipy(way.shift, f"shift-{k}")) for k, way in enumerate(ways)]
         self.counts = torch.zeros(len(module.features), dtype=torch.bool, device="cpu")
         if module.counted is not None:
             self.counts[module.width :] = module.counted.repeat(2)
@@ -80,11 +83,17 @@ class Engine:
         return values.where(self.counts[features], values.clamp(self.bounds[0][columns], self.bounds[1][columns]))
 
 
-def _scipy(matrix: Tensor | None) -> Any:
+def _scipy(matrix: Tensor | None, name: str) -> Any:
     if matrix is None:
         return None
-    arrays = tuple(part.cpu().numpy() for part in (matrix.values(), matrix.col_indices(), matrix.crow_indices()))
-    return csr_array(arrays, shape=tuple(matrix.shape))
+    parts = {
+        "values": matrix.values,
+        "columns": lambda: matrix.col_indices().int(),
+        "starts": lambda: matrix.crow_indices().int(),
+    }
+    return csr_array(
+        tuple(shared(f"{name}-{role}", part).numpy() for role, part in parts.items()), shape=tuple(matrix.shape)
+    )
 
 
 def as_typed(values: Tensor) -> Tensor:

@@ -24,6 +24,7 @@ from glassgraph.metrics.controls import beats_random, seeded
 from glassgraph.schema import SPLITS, DataInfo, Edits, Explanation, Fidelity, FilterInfo, ShapeFunction, Size, Sources
 
 _RANDOM_DRAWS = 3
+_MOST_ITEMS = 50_000
 
 
 @final
@@ -47,7 +48,7 @@ class GNAMRFFExplainer(AdditiveExplainer):
     def tested(self, budgets: Sequence[float]) -> Iterator[Tested]:
         bias, random = self.engine.bias, seeded()
         parts = [bias.new_zeros(1 + _RANDOM_DRAWS, len(budgets), 0, len(bias))]
-        for each in self.engine.all_contributions(self.graph.rows("test")):
+        for each in self.engine.all_contributions(self.curve_rows):
             added = scoring.toward_prediction(each, bias, self.rule)
             orders = [ranked(added), *(scoring.shuffled(added, random) for _ in range(_RANDOM_DRAWS))]
             parts.append(torch.stack([bias + scoring.running(each, order, budgets) for order in orders]))
@@ -119,8 +120,13 @@ class GNAMRFFExplainer(AdditiveExplainer):
         return shapes.shape_function(self.engine, self.graph, self.name, feature)
 
     @cached_property
+    def curve_rows(self) -> Tensor:
+        rows = self.graph.rows("test")
+        return rows[:: len(rows) // (_MOST_ITEMS // 10) + 1]
+
+    @cached_property
     def importance(self) -> Tensor:
-        items = torch.arange(len(self.graph.item_ids), device="cpu")
+        items = torch.arange(0, len(self.graph.item_ids), len(self.graph.item_ids) // _MOST_ITEMS + 1, device="cpu")
         total = torch.zeros_like(self.engine.weight[:, 0])
         for each in self.engine.all_contributions(items):
             total += each.abs().sum(0)

@@ -16,6 +16,8 @@ from glassgraph.ops.fourier import block_rows
 _CURVATURE = 0.15
 # Keeps the bias of a class that has no example finite.
 _BIAS_PENALTY = 0.01
+# Multiplications in one step of the refits.
+_BAND_WORK = 4_000_000_000
 
 
 class Fit(NamedTuple):
@@ -87,10 +89,15 @@ class Linear:
 
     def measure_bands(self, penalty: float, gain: float) -> None:
         """Refit on training items that are drawn with replacement, and keep each curve's standard deviation."""
-        items, module = len(self.targets), self.module
+        module, work = self.module, self.axes.scores.shape[1] * self.targets.shape[1] * self.module.config.refits
+        # Refits on a part of many items vary more, by the root of the ratio, which is taken out again.
+        items = min(len(self.targets), max(_BAND_WORK // max(work, 1), 5000))
+        rows, share = torch.randperm(len(self.targets), device=self.targets.device)[:items], items / len(self.targets)
         draws = torch.randint(items, (items, module.config.refits), device=self.targets.device)
         counts = self.targets.new_zeros(draws.shape).scatter_add_(0, draws, self.targets.new_ones(draws.shape))
-        coefficients = self._solved(penalty, counts).coefficients
+        coefficients = (
+            self._solved(penalty, counts / share, rows if share < 1 else slice(None)).coefficients * share**0.5
+        )
         weights = (self.axes.weights(coefficients.flatten(1)) * self.emphasis[:, None]).view(
             len(module.weight), -1, *coefficients.shape[1:]
         )
@@ -101,14 +108,14 @@ class Linear:
             basis = (module.cosines().features(grid) @ self.basis.directions).float()
             out.copy_(torch.einsum("dgr,drbc->dgbc", basis, part).std(2) * gain * self.problem.unit)
 
-    def _solved(self, penalty: float, counts: Tensor) -> Fit:
+    def _solved(self, penalty: float, counts: Tensor, rows: Tensor | slice = slice(None)) -> Fit:
         """A fit for each column of `counts` [n, B], which says how often each training item is used."""
-        scores, shape = self.axes.scores, (counts.shape[1], self.targets.shape[1])
+        scores, targets, shape = self.axes.scores[rows], self.targets[rows], (counts.shape[1], self.targets.shape[1])
         if self.problem.graph.classes:
-            counts = counts * (self.targets @ self.problem.weights)[:, None]
+            counts = counts * (targets @ self.problem.weights)[:, None]
         # Scaled by the inverse root of the curvature, the problem is nearly round, and L-BFGS needs few steps.
         step = (self.curvature * self.axes.energy + penalty).rsqrt()[:, None, None]
-        bias_step = 1 / math.sqrt(self.curvature * len(scores))
+        bias_step = 1 / math.sqrt(self.curvature * len(self.targets))
         free = [scores.new_zeros(size, requires_grad=True) for size in ((scores.shape[1], *shape), shape)]
         optimiser = torch.optim.LBFGS(
             free, max_iter=100, history_size=10, tolerance_grad=1e-3, line_search_fn="strong_wolfe"
@@ -120,7 +127,7 @@ class Linear:
         def loss() -> Tensor:
             optimiser.zero_grad()
             fit = current()
-            total = (self.problem.losses(fit.logits(scores), self.targets) * counts).double().sum()
+            total = (self.problem.losses(fit.logits(scores), targets) * counts).double().sum()
             total = total + (penalty * fit.coefficients.square().sum() + _BIAS_PENALTY * fit.bias.square().sum()) / 2
             total.backward()
             return total.detach()

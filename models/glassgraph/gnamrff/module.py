@@ -79,17 +79,20 @@ class GNAMRFF(nn.Module):
 
     def forward(self, x: Tensor, edge_index: Tensor, membership: Tensor | None = None) -> Tensor:
         """Logits [N, C] in float64, from features [N, D] and edges [2, E]; [graphs, C] given `membership` [N]."""
-        columns = self.encoded(self.columns(x, both_ways(edge_index, len(x))))
-        return self.read(self.filtered(columns, self.ways(edge_index, len(x))), membership)
+        links = both_ways(edge_index, len(x))
+        columns = self.encoded(self.columns(x, links))
+        return self.read(self.filtered(columns, self.ways(edge_index, links, len(x))), membership)
 
     def encoded(self, columns: Tensor) -> Tensor:
         """[N, width], with heavy tails drawn in."""
         tamed: Tensor = self.taming(columns.double()) if self.taming else columns
         return tamed
 
-    def ways(self, edge_index: Tensor, nodes: int, self_loops: bool | None = None) -> list[Way]:
+    def ways(self, edge_index: Tensor, links: Tensor, nodes: int, self_loops: bool | None = None) -> list[Way]:
         looped = bool(self.self_loops) if self_loops is None else self_loops
-        return ways_of(edge_index, nodes, self.directed, self.config.filter == "mean", looped)
+        return ways_of(
+            edge_index if self.directed else links, nodes, self.directed, self.config.filter == "mean", looped
+        )
 
     def columns(self, x: Tensor, links: Tensor) -> Tensor:
         """[N, width]: the features, and the degree in `links` [2, E] if it is one."""

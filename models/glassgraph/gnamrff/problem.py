@@ -22,11 +22,12 @@ class Problem:
     def __init__(self, module: GNAMRFF, graph: Graph) -> None:
         self.module, self.graph, self.device = module, graph, module.weight.device
         self.edge_index = graph.edge_index.to(self.device)
-        columns = module.columns(graph.x.to(self.device), both_ways(self.edge_index, graph.num_nodes))
+        self.links = both_ways(self.edge_index, graph.num_nodes) if graph.directed else self.edge_index
+        columns = module.columns(graph.x.to(self.device), self.links)
         if module.taming:
             module.taming.measure(columns)
         self.columns = module.encoded(columns)
-        self.train, self.val = self.rows(graph.rows("train")), self.rows(graph.rows("val"))
+        self.train, self.val = self._capped(graph.rows("train"), 1), self._capped(graph.rows("val"), 4)
         self.flags = module.measure(self.columns, self.train.nodes)
         # Words share one scale, so that a rare one is not blown up. Readable columns each have their own.
         own = typical_size(self.columns).float().repeat(len(self.flags) // module.width).where(self.flags, 1)
@@ -42,6 +43,13 @@ class Problem:
 
     def rows(self, items: Tensor) -> Rows:
         return Rows.of(self.graph, items, self.device)
+
+    def _capped(self, items: Tensor, fraction: int) -> Rows:
+        """A sample, if there are so many that their design would not fit."""
+        most = self.module.config.most_items // fraction
+        if len(items) > most:
+            items = items[torch.randperm(len(items), device="cpu")[:most].sort().values]
+        return self.rows(items)
 
     def targets(self, rows: Rows) -> Tensor:
         """[items, C]: one-hot classes, or the standardised target."""
@@ -62,7 +70,7 @@ class Problem:
         module = self.module
         centred, ways = (
             self.columns - module.centre[: module.width],
-            module.ways(self.edge_index, len(self.columns), self_loops),
+            module.ways(self.edge_index, self.links, len(self.columns), self_loops),
         )
         stepped = (
             [way.counting(power, module.counted)[nodes].float() for power in way.powers(centred, len(module.taps))]

@@ -16,6 +16,7 @@ from glassgraph.gnamrff.engine import Engine, as_typed
 from glassgraph.gnamrff.sources import Supply, Walks, shares_of
 from glassgraph.metrics.decision import MOST_PROBABLE, Rule
 from glassgraph.schema import (
+    EDGE_LIMIT,
     NODE_LIMIT,
     CurveReading,
     Explained,
@@ -110,19 +111,20 @@ class Rationale:
         supply = Supply(engine, self.request.item, features, self.contrast, self.walks)
         local = supply.chosen(self.request.limit or (NODE_LIMIT if whole else _SUPPLIERS), whole)
         nodes, importance = supply.nodes[local], shares_of(np.abs(supply.contribution))
-        rest = np.delete(supply.contribution, local)
+        rest, total = np.delete(supply.contribution, local), float(self.contribution[features].sum())
         return Sources(
             model=model,
             node=graph.item_ids[self.request.item],
             explains=self.explains,
             features=[engine.module.features[k] for k in features.tolist()],
-            contribution=float(self.contribution[features].sum()),
+            contribution=total,
             nodes=[
                 self._node(node, supply.hop[k], importance[k], supply.contribution[k])
                 for k, node in zip(local.tolist(), nodes.tolist(), strict=True)
             ],
             edges=self.edges_among(adjacency, nodes),
-            remainder=rest.sum(),
+            remainder=rest.sum() if supply.walks.complete else total - supply.contribution[local].sum(),
+            complete=supply.walks.complete,
             omitted=Size(nodes=len(rest) if whole else np.count_nonzero(rest)),
             by_distance=supply.by_distance.tolist(),
             influence=supply.influence.tolist(),
@@ -146,7 +148,7 @@ class Rationale:
         return self.graph.classes[int(self.rule.labels(logits))] if self.graph.classes else self.graph.outcome(logits)
 
     def edges_among(self, adjacency: Adjacency, nodes: np.ndarray) -> list[ExplainedEdge]:
-        return [self._edge(adjacency, edge) for edge in adjacency.edges_among(nodes).tolist()]
+        return [self._edge(adjacency, edge) for edge in adjacency.edges_among(nodes)[:EDGE_LIMIT].tolist()]
 
     def _edge(self, adjacency: Adjacency, edge: int) -> ExplainedEdge:
         graph = self.graph

@@ -12,9 +12,11 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from glassgraph.data.neighbourhood import Positions
+from glassgraph.data.neighbourhood import Positions, spans
 from glassgraph.gnamrff.engine import Engine
 from glassgraph.ops.fourier import block_rows
+
+_MOST_STEPS = 200_000
 
 
 @final
@@ -24,13 +26,16 @@ class Walks:
     Attributes:
         weights: [ways, pairs], H's entry for them; `steps` [pairs] is their distance.
         nodes: [n] ascending, the sources. `local` [pairs] points into them, and `hop` [n] is their least distance.
+        complete: false if some walks were not followed.
     """
 
     def __init__(self, engine: Engine, item: int) -> None:
         span, size, taps = engine.nodes(item), len(engine.z), engine.module.taps.tolist()
-        count = span.stop - span.start
+        count, self.complete = span.stop - span.start, True
         start = csr_array((np.ones(count), np.arange(span.start, span.stop), np.arange(count + 1)), shape=(count, size))
-        found = [(way, *term) for way, matrices in enumerate(engine.ways) for term in _terms(start, *matrices, taps)]
+        found = [
+            (way, *term) for way, matrices in enumerate(engine.ways) for term in self._terms(start, *matrices, taps)
+        ]
         ways, steps = (np.repeat([one[at] for one in found], [one[3].nnz for one in found]) for at in (0, 1))
         keys = np.concatenate([entries.row.astype(np.int64) * size + entries.col for *_, entries in found])
         pairs, pair = np.unique(keys, return_inverse=True)
@@ -44,13 +49,31 @@ class Walks:
         np.minimum.at(self.steps, pair, steps)
         np.minimum.at(self.hop, self.local, self.steps)
 
+    def _terms(self, start: Any, first: Any, shift: Any, taps: list[float]) -> Iterator[tuple[int, float, Any]]:
+        """The steps taken, the tap, and the rows of that power."""
+        power = start if first is None else _times(start, first)
+        for hop, tap in enumerate([1.0] if shift is None else taps):
+            power = _times(self._heaviest(power, shift), shift) if hop else power
+            yield hop + (first is not None), tap, power.tocoo()
 
-def _terms(start: Any, first: Any, shift: Any, taps: list[float]) -> Iterator[tuple[int, float, Any]]:
-    """The steps taken, the tap, and the rows of that power."""
-    power = start if first is None else start @ first
-    for hop, tap in enumerate([1.0] if shift is None else taps):
-        power = power @ shift if hop else power
-        yield hop + (first is not None), tap, power.tocoo()
+    def _heaviest(self, power: Any, shift: Any) -> Any:
+        """Without its lightest walks, if one more step from all of them would read too much."""
+        onward = shift.indptr[power.indices + 1] - shift.indptr[power.indices]
+        if onward.sum() <= _MOST_STEPS:
+            return power
+        order, self.complete, power = np.argsort(-np.abs(power.data) / onward, kind="stable"), False, power.copy()
+        power.data[order[onward[order].cumsum() > _MOST_STEPS]] = 0
+        power.eliminate_zeros()
+        return power
+
+
+def _times(power: Any, matrix: Any) -> Any:
+    """`power @ matrix`. SciPy's own product clears an array as long as the graph for it."""
+    first = matrix.indptr[power.indices].astype(np.int64)
+    sizes, rows = matrix.indptr[power.indices + 1] - first, np.arange(power.shape[0]).repeat(np.diff(power.indptr))
+    entries = spans(first, sizes)
+    values = power.data.repeat(sizes) * matrix.data[entries]
+    return csr_array((values, (rows.repeat(sizes), matrix.indices[entries])), shape=power.shape)
 
 
 @final

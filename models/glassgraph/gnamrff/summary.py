@@ -45,7 +45,7 @@ def summarise(
         if main := [text for weight, text in side[:_NAMED] if abs(weight) >= _MINOR * abs(largest)]:
             more = f" and {len(side) - len(main)} more" if len(side) > len(main) else ""
             sentences.append(f"{lead}: {', '.join(main)}{more}.")
-    if sources and graph.unit == "node":
+    if sources and sources.complete and graph.unit == "node":
         own = sources.influence[0]
         sentences.append(
             "No neighbour was used." if own == 1 else f"Other nodes supply {percent(1 - own)} of the evidence."

@@ -73,7 +73,7 @@ def _fit_curves(problem: Problem, ridge: float) -> tuple[Linear, float, float]:
 def _filtered(problem: Problem) -> Tensor:
     """z under the module's present settings, whose range is noted in the module."""
     module = problem.module
-    z = module.filtered(problem.columns, module.ways(problem.edge_index, len(problem.columns)))
+    z = module.filtered(problem.columns, module.ways(problem.edge_index, problem.links, len(problem.columns)))
     module.extent.copy_(torch.stack([z.amin(0).clamp(max=0), z.amax(0).clamp(min=0)], dim=1))
     return z
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from glassgraph.ops.graph_filter import apply_filter, both_ways, powers, shift_operator, step_operator
+from glassgraph.ops.graph_filter import apply_filter, powers, shift_operator, step_operator
 
 
 class Way(NamedTuple):
@@ -39,8 +39,9 @@ class Way(NamedTuple):
 
 
 def ways_of(edge_index: Tensor, nodes: int, directed: bool, averaging: bool, self_loops: bool) -> list[Way]:
+    """Unless `directed`, the edges must stand in both directions."""
     if not directed:
-        return [Way(None, shift_operator(both_ways(edge_index, nodes), nodes, averaging, self_loops))]
+        return [Way(None, shift_operator(edge_index, nodes, averaging, self_loops))]
     # A walk that reaches a dead end stays there. A node that has no first step gets the baseline.
     sides = edge_index.flip(0), edge_index
     return [Way(None, None), *(Way(step_operator(e, nodes), shift_operator(e, nodes, True, False)) for e in sides)]

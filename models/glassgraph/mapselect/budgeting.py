@@ -3,12 +3,14 @@
 import math
 from abc import ABC, abstractmethod
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from glassgraph.mapselect.config import AttentionConfig
 from glassgraph.mapselect.links import Links
-from glassgraph.ops import budget_threshold, sparsemap_budget
+from glassgraph.ops import sparsemap_budget
+from glassgraph.ops.sorting import in_order
 from glassgraph.ops.sparse import SparseRows
 
 TRAINING_TEMPERATURE = 0.1
@@ -17,15 +19,37 @@ ROUNDING = 1e-6
 """Served masks this near to 0 or 1 are rounding, and must not count as a retained or a shared edge."""
 
 
+def window_threshold(reference: Tensor | np.ndarray, budget: float) -> float:
+    """The projection's threshold for a share of the ascending scores `reference`, from the few at its boundary."""
+    mass = budget * len(reference)
+    pivot = float(reference[-max(math.ceil(mass), 1)])
+    # Scores more than 1 above the last one that fits are kept whole, and those 1 below it are dropped.
+    if isinstance(reference, Tensor):
+        first, last = torch.searchsorted(reference, reference.new_tensor([pivot - 1, pivot + 1])).tolist()
+        gaps = reference[first:last].cpu().numpy() - pivot
+    else:
+        first, last = reference.searchsorted((pivot - 1, pivot + 1)).tolist()
+        gaps = reference[first:last] - pivot
+    # The mass that a threshold keeps is piecewise linear in it, with kinks at each score and 1 below.
+    kinks, sums = np.sort(np.concatenate([gaps - 1, gaps])), np.concatenate([[0], gaps.cumsum()])
+    low, high = gaps.searchsorted(kinks), gaps.searchsorted(kinks + 1)
+    kept = sums[high] - sums[low] - kinks * (high - low) + (len(reference) - first - high)
+    at = min(max(int((kept >= mass - 1e-9).sum()) - 1, 0), len(kinks) - 2)
+    along = min(max((kept[at] - mass) / (kept[at] - kept[at + 1] or 1), 0), 1)
+    return max(pivot + float(kinks[at] + along * (kinks[at + 1] - kinks[at])), 0)
+
+
 class Budgeting(nn.Module, ABC):
     """Attributes:
     reference: for a global budget, the training graph's scores in ascending order. A budget's threshold
         always comes from them, so that a node's answer depends on its surroundings alone.
     reads: the inputs that it projects: the selector's own, or the classifier's.
+    keeps_the_highest: whether the mask is the projection of the scores, and nothing more.
     """
 
     reference: Tensor
     reads = "selector"
+    keeps_the_highest = True
 
     def __init__(self, edges: int, config: AttentionConfig) -> None:
         super().__init__()
@@ -50,13 +74,15 @@ class Budgeting(nn.Module, ABC):
         """[E, ...] from `scores` [E, ...]. For a local budget, `target` [E] must hold all edges into its nodes."""
         if budget == 0 or not len(scores):
             return scores * 0
-        if self.config.share and budget >= 1:
+        if budget >= self.everything:
             return scores * 0 + 1
         if self.config.scope == "local":
             batch = scores[0].numel()
             group = (target[:, None] * batch + torch.arange(batch, device=target.device)).flatten()
             sizes = group.bincount().double()
             budgets = sizes * budget if self.config.relative else sizes.clamp(max=float(budget))
+            if bool((budgets >= sizes).all()):
+                return scores * 0 + 1
             mask = sparsemap_budget(scores.flatten(), group, budgets)
             mask = mask.where((budgets < sizes)[group], 1).view(scores.shape)
         elif self.training:
@@ -76,15 +102,7 @@ class Budgeting(nn.Module, ABC):
 
     def threshold(self, budget: float) -> Tensor:
         """The score above which a global budget keeps an edge."""
-        if not len(self.reference):
-            return self.reference.new_zeros(())
-        mass = budget * len(self.reference)
-        pivot = self.reference[-max(math.ceil(mass), 1)]
-        # Scores more than 1 above the last one that fits are kept whole, and those 1 below it are dropped.
-        first, last = torch.searchsorted(self.reference, torch.stack([pivot - 1, pivot + 1])).tolist()
-        tau = budget_threshold(self.reference[first:last], None, mass - len(self.reference[last:]))[0]
-        # If the budget covers these few exactly, their own threshold is 0, which would let in all below them too.
-        return tau.maximum(pivot - 1)
+        return self.reference.new_tensor(window_threshold(self.reference, budget) if len(self.reference) else 0)
 
     @torch.no_grad()
     def calibrate(
@@ -94,4 +112,4 @@ class Budgeting(nn.Module, ABC):
         self.eval()
         if len(self.reference):
             scores = self.scores(projected, edge_index, attributes=attributes)
-            self.reference.copy_((links or Links(edge_index)).counted(scores).sort().values)
+            self.reference.copy_(in_order((links or Links(edge_index)).counted(scores)))

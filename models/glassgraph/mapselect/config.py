@@ -7,6 +7,7 @@ import torch
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from glassgraph.data import Graph
+from glassgraph.explainer.budgets import LARGE_EDGES
 from glassgraph.explainer.traits import is_bag_of_words, is_lopsided, needs_taming
 
 Scope = Literal["local", "global"]
@@ -100,6 +101,9 @@ def defaults(scope: Scope, graph: Graph, given: Mapping[str, Any]) -> dict[str, 
         chosen |= {"sharpen": 10.0, "restarts": restarts, "selector_width": 64, "selector_epochs": max(steps, 100)}
     if graph.num_edges > _SAMPLED_ABOVE:
         chosen |= {"batch_size": 512, "selector_epochs": 300, "restarts": min(chosen.get("restarts", 4), 2)}
+    if graph.num_edges > LARGE_EDGES:
+        # The selector's projection is in float64, for every node at once.
+        chosen |= {"selector_width": 16, "epochs": 1000, "patience": 300}
     if chosen["balance"] and few:
         chosen |= {"batch_size": 192, "fanout": 20, "lasso": 1e-2, "epochs": 500, "patience": 500}
         chosen |= {"sharpen": 1.0, "restarts": 1, "selector_epochs": 400}

@@ -7,6 +7,7 @@ import torch
 
 from glassgraph.data import Graph
 from glassgraph.data.edits import without_edges
+from glassgraph.data.features import dense_rows
 from glassgraph.mapselect.engine import Engine, reaching
 from glassgraph.metrics.decision import Rule
 from glassgraph.schema import EdgeEnds, Edits
@@ -50,7 +51,7 @@ def _surroundings(engine: Engine, graph: Graph, node: int, budget: float) -> tup
     part = replace(
         graph,
         ids=tuple(graph.ids[k] for k in nodes.tolist()),
-        x=graph.x[nodes],
+        x=dense_rows(graph.x, nodes),
         edge_index=local[1:].view(2, -1),
         edge_x=None if graph.edge_x is None else graph.edge_x[kept],
         edge_truth=None,

@@ -2,13 +2,15 @@
 
 from copy import deepcopy
 from functools import cached_property
-from typing import NamedTuple, final
+from typing import Any, NamedTuple, final
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array, diags_array
 from torch import Tensor
 
 from glassgraph.data import Graph
+from glassgraph.data.mapped import shared
 from glassgraph.data.neighbourhood import Adjacency, Neighbourhood
 from glassgraph.mapselect.module import MaskedAttention, Pass
 
@@ -38,10 +40,15 @@ class Engine:
         self.adjacency, self.edge_index = Adjacency(graph, self.links.edge_index), self.links.edge_index.to(device)
         self.attributes = self.module.inputs.for_links(self.links, graph.edge_x)
         self.whole_attributes = None if self.attributes is None else self.attributes.to(device)
-        selecting, self.whole_projected = self.whole.project(graph.x.to(device), graph.degree.to(device))
-        self.whole_scores = self.whole.selector.scores(selecting, self.edge_index, attributes=self.whole_attributes)
-        self.selecting, self.projected = selecting.cpu(), self.whole_projected.cpu()
-        self.scores = self.whole_scores.cpu()
+        x, degree = graph.x.to(device), graph.degree.to(device)
+        self.scores = shared(
+            "scores",
+            lambda: self.whole.selector.scores(
+                self.whole.selecting(x, degree), self.edge_index, attributes=self.whole_attributes
+            ),
+        )
+        self.projected = shared("projected", lambda: self.whole.classifying(x, degree))
+        self.whole_scores, self.whole_projected = self.scores.to(device), self.projected.to(device)
         self.open: Tensor | None = None
         if module.classifier.first.alpha > 1:
             # Entmax itself drops links: those that get no attention in any head of either layer.
@@ -61,9 +68,12 @@ class Engine:
 
     def whole_pass(self, mask: Tensor) -> Pass:
         """Under `mask` [E]. Attention is listed for the retained edges only."""
-        kept = mask > 0
-        attributes = None if self.whole_attributes is None else self.whole_attributes[kept]
-        return self.whole.classify(self.whole_projected, self.edge_index[:, kept], mask[kept], attributes)
+        edge_index, attributes = self.edge_index, self.whole_attributes
+        if not mask.all():
+            kept = mask.nonzero().squeeze(1)
+            edge_index, mask = edge_index.index_select(1, kept), mask.index_select(0, kept)
+            attributes = None if attributes is None else attributes.index_select(0, kept)
+        return self.whole.classifier.sweep(self.whole_projected, edge_index, mask, attributes)
 
     def attributes_of(self, near: Neighbourhood) -> Tensor | None:
         return None if self.attributes is None else self.attributes[near.edges]
@@ -73,8 +83,25 @@ class Engine:
 
     def mask(self, near: Neighbourhood, budget: float) -> Tensor:
         """[e]: the whole graph's mask on these edges."""
-        mask = self.module.selector.mask(self.scores[near.edges], near.edge_index[1], budget).float()
-        return mask if self.open is None else mask * self.open[near.edges]
+        return self.masked(near.edges, near.edge_index[1], budget)
+
+    def masked(self, links: Tensor, groups: Tensor, budget: float) -> Tensor:
+        """The same for all the `links` into some nodes, which `groups` numbers."""
+        mask = self.module.selector.mask(self.scores[links], groups, budget).float()
+        return mask if self.open is None else mask * self.open[links]
+
+    def importance(self, budget: float) -> tuple[Tensor, Any]:
+        """All logits [N, C], and all node-level explanations as a sparse matrix with a row for each node."""
+        mask = self.whole_mask(budget)
+        result, (source, target) = self.whole_pass(mask), self.edge_index[:, mask > 0].cpu().numpy()
+        size = len(result.logits)
+        starts = np.searchsorted(target, np.arange(size + 1))
+        first, second = (
+            csr_array((layer.edges.mean(-1).cpu().numpy(), source, starts), shape=(size, size))
+            + diags_array(layer.loops.mean(-1).cpu().numpy())
+            for layer in result.attention
+        )
+        return result.logits.cpu(), second @ first
 
     def run(self, near: Neighbourhood, masks: Tensor, projected: Tensor | None = None) -> Pass:
         """The centres' pass under `masks` [e, K], from the stored projection or from `projected` [n, K, P]."""

@@ -1,22 +1,25 @@
 """MapSelect behind the interface that all methods share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import final
+from typing import Any, final
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from glassgraph.data import Graph
-from glassgraph.explainer import EdgeExplainer, Request
-from glassgraph.explainer.budgets import count_range, share_range
+from glassgraph.data.features import dense_rows
+from glassgraph.data.mapped import shared
+from glassgraph.explainer import EdgeExplainer, Request, Tested
+from glassgraph.explainer.budgets import LARGE_EDGES, count_range, share_range
 from glassgraph.explainer.reasons import NO_BETTER
 from glassgraph.mapselect.config import AttentionConfig
 from glassgraph.mapselect.counterfactual import edges_to_remove
 from glassgraph.mapselect.engine import Engine
 from glassgraph.mapselect.module import MaskedAttention
 from glassgraph.mapselect.rationale import Rationale
+from glassgraph.mapselect.reader import Reader
 from glassgraph.mapselect.reasons import reasons
 from glassgraph.mapselect.scoring import Scorer
 from glassgraph.mapselect.summary import summarise
@@ -25,17 +28,26 @@ from glassgraph.schema import NODE_LIMIT, SPLITS, BudgetRange, DataInfo, Edits, 
 
 _SMALL_GRAPH_EDGES = 50_000
 _CHECKED_UP_TO = 20_000
+_QUICK_UP_TO = 500
+_CURVE_SAMPLE = 200
 
 
 @final
 class MapSelectExplainer(EdgeExplainer):
     def __init__(self, name: str, module: MaskedAttention, graph: Graph) -> None:
         self.engine = Engine(module, graph)
-        super().__init__(name, graph, _budget_range(module.config, int(np.diff(self.engine.adjacency.starts).max())))
+        super().__init__(
+            name, graph, _budget_range(module.config, int(np.diff(self.engine.adjacency.starts).max()), graph.num_edges)
+        )
         self.local = module.config.scope == "local"
         self.scorer = Scorer(self.engine, graph)
         # Now, so that no node's explanation ever waits for a pass over the whole graph.
-        self._empty_logits, self.full_logits = self.logits(0), self.logits(self.budget.max)
+        self._empty_logits, self.full_logits = (
+            shared("empty", lambda: self.logits(0)),
+            shared("full", lambda: self.logits(self.budget.max)),
+        )
+        self.reader = Reader(self.engine)
+        self._rows = self.full_logits.numpy(), self._empty_logits.numpy()
 
     @property
     def empty_logits(self) -> Tensor:
@@ -57,7 +69,7 @@ class MapSelectExplainer(EdgeExplainer):
     def feature_weights(self, items: Tensor, label: int, budget: float) -> dict[str, float]:
         """Gradient times input, of the class's lead over the mean class, with the mask held."""
         engine, graph, near = self.engine, self.graph, self.engine.adjacency.around(items.numpy())
-        inputs = engine.module.inputs.for_classifier(graph.x[near.nodes], graph.degree[near.nodes])
+        inputs = engine.module.inputs.for_classifier(dense_rows(graph.x, near.nodes), graph.degree[near.nodes])
         with torch.enable_grad():
             projected = engine.module.classifier.first.project(inputs.requires_grad_())
             logits = engine.run(near, engine.mask(near, budget)[:, None], projected[:, None]).logits[:, 0]
@@ -81,18 +93,17 @@ class MapSelectExplainer(EdgeExplainer):
         return torch.stack([self.engine.whole_pass(mask[order]).logits for order in self._shuffles]).cpu()
 
     def path_logits(self, item: int, budgets: Sequence[float]) -> Tensor:
-        near = self.engine.around(item)
-        return self.engine.flow(near, torch.stack([self.engine.mask(near, budget) for budget in budgets])).logits
+        reader, node, cuts = self.reader, np.array([item]), map(self.reader.cut, budgets)
+        paths = (reader.read(reader.kept(node, *asked), *asked).logits for asked in zip(budgets, cuts, strict=True))
+        return torch.from_numpy(np.concatenate(list(paths)))
 
     def explain(self, request: Request) -> Explanation:
         item, budget = request.item, request.budget
-        rationale = Rationale(self.engine, self.graph, item, budget, self.cells)
+        rationale = Rationale(self.reader, self.graph, item, budget, self.cells)
         given = reasons(rationale, self.cells) if request.reasons else []
         better = self._beats_random(rationale, item) if request.reasons else None
         nodes, edges, omitted = rationale.listed(self.predicted, request.include_dropped, request.limit or NODE_LIMIT)
-        budgeted, full, empty = map(
-            self.prediction, (rationale.logits, self.full_logits[item], self.empty_logits[item])
-        )
+        budgeted, full, empty = map(self.prediction, (rationale.logits, self._rows[0][item], self._rows[1][item]))
         return Explanation(
             model=self.name,
             node=self.graph.ids[item],
@@ -105,7 +116,7 @@ class MapSelectExplainer(EdgeExplainer):
             full_prediction=full,
             empty_prediction=empty,
             label=self.graph.label(item),
-            split=SPLITS[int(self.graph.split[item])],
+            split=SPLITS[self.graph.split.numpy()[item]],
             nodes=nodes,
             edges=edges,
             rationale=rationale.size,
@@ -115,9 +126,49 @@ class MapSelectExplainer(EdgeExplainer):
             beats_random=better,
         )
 
+    def _within_two_steps(self, item: int) -> int:
+        """How many links the node's computation graph has."""
+        reader = self.reader
+        senders = reader.senders[reader.firsts[item] : reader.firsts[item + 1]]
+        return int((reader.sizes[np.unique(senders)] - 1).sum())
+
+    def is_quick(self, request: Request) -> bool:
+        return not (request.reasons or request.include_dropped) and self._within_two_steps(request.item) <= _QUICK_UP_TO
+
+    def importances(self, budget: float) -> tuple[Tensor, Any]:
+        return self.engine.importance(budget)
+
+    def tested(self, budgets: Sequence[float]) -> Iterator[Tested]:
+        rows = self.curve_rows
+        if len(rows) == len(self.graph.rows("test")):
+            yield from super().tested(budgets)
+            return
+        engine, near = self.engine, self.engine.adjacency.around(rows.numpy())
+        keys = torch.rand(len(near.edges), generator=seeded(), dtype=torch.float64, device="cpu")
+        order = (keys + self.local * near.edge_index[1]).argsort()
+        for budget in budgets:
+            mask = engine.mask(near, budget)
+            own, random = (
+                engine.run(near.only(one > 0), one[one > 0, None]).logits[:, 0] for one in (mask, mask[order])
+            )
+            yield Tested(own, random[None], self._kept_about(budget))
+
+    def _kept_about(self, budget: float) -> int:
+        """Without a pass over all edges: ties are not counted."""
+        if self.budget.share:
+            return round(budget * self.total)
+        return min(int(np.minimum(self.reader.sizes - 1, budget).sum()), self.total)
+
+    @cached_property
+    def curve_rows(self) -> Tensor:
+        rows = self.graph.rows("test")
+        if self.total <= LARGE_EDGES:
+            return rows
+        return rows[torch.randperm(len(rows), generator=seeded(), device="cpu")[:_CURVE_SAMPLE]]
+
     def _beats_random(self, rationale: Rationale, item: int) -> bool | None:
         """A rationale of nothing or of everything has no rival, and a hub's would hold up the answer."""
-        if not 0 < rationale.used.sum() < len(rationale.used) <= _CHECKED_UP_TO:
+        if not 0 < len(rationale.used) < self._within_two_steps(item) <= _CHECKED_UP_TO:
             return None
         return beats_random(self.scorer.scores(item, rationale.budget, self.rule, noisy=False))
 
@@ -135,10 +186,12 @@ class MapSelectExplainer(EdgeExplainer):
         return (keys + self.local * target).argsort(dim=1).to(self.engine.device)
 
 
-def _budget_range(config: AttentionConfig, most_links: int) -> BudgetRange:
+def _budget_range(config: AttentionConfig, most_links: int, edges: int) -> BudgetRange:
     if config.share:
         return share_range(
-            "share of edges" if config.scope == "global" else "share of each node's edges", config.budget
+            "share of edges" if config.scope == "global" else "share of each node's edges",
+            config.budget,
+            100 if edges <= LARGE_EDGES else 20,
         )
     return count_range("edges per node", int(config.budget), most_links)
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from glassgraph.data.columns import absent_at_zero, typical_size
+from glassgraph.errors import InputError
 from glassgraph.mapselect.links import Links
 from glassgraph.ops.taming import Taming
 
@@ -49,9 +50,18 @@ class Inputs(nn.Module):
             deviation, mean = torch.std_mean(self.edge_taming(edge_x), dim=0, correction=0)
             self.edge_centre.copy_(mean)
             self.edge_scale.copy_(deviation.reciprocal().where(deviation > 1e-6 * mean.abs(), 0))
+        if self.taming and x.is_sparse_csr:
+            raise InputError("Large sparse features cannot be tamed. Set robust=false.")
         if self.taming:
             self.taming.measure(x)
             x = self.taming(x)
+        (self._measure_sparse if x.is_sparse_csr else self._measure_dense)(x, training)
+        if len(self.degree_centre):
+            deviation, mean = torch.std_mean(degree.float().log1p(), dim=0, correction=0)
+            self.degree_centre.copy_(mean)
+            self.degree_scale.copy_(deviation.reciprocal().where(deviation > 1e-6, 0))
+
+    def _measure_dense(self, x: Tensor, training: Tensor) -> None:
         # Columns of counts and flags keep their zeros, which also keeps a bag of words sparse.
         flags, typical = absent_at_zero(x), typical_size(x)
         per_row = ((x != 0).sum(0)[flags].sum() / len(x)).clamp(min=1)
@@ -60,17 +70,22 @@ class Inputs(nn.Module):
         varies = (x != x[:1]).any(0) & (spread > 0)
         self.centre.copy_(x[training].mean(0).where(~flags, 0))
         self.scale.copy_(spread.reciprocal().where(varies, 0))
-        if len(self.degree_centre):
-            deviation, mean = torch.std_mean(degree.float().log1p(), dim=0, correction=0)
-            self.degree_centre.copy_(mean)
-            self.degree_scale.copy_(deviation.reciprocal().where(deviation > 1e-6, 0))
+
+    def _measure_sparse(self, x: Tensor, training: Tensor) -> None:
+        """As for flags."""
+        columns, values = x.col_indices(), x.values()
+        squares = columns.bincount(values.square(), x.shape[1]) / columns.bincount(minlength=x.shape[1]).clamp(min=1)
+        self.scale.copy_((squares * max(len(values) / len(x), 1)).rsqrt().where(squares > 0, 0))
+
+    def _beside(self, x: Tensor, more: Tensor) -> Tensor:
+        return torch.cat([x, more.to_sparse() if x.is_sparse else more], dim=1)
 
     def for_selector(self, x: Tensor, degree: Tensor) -> Tensor:
         """[N, selector_size], in the dtype of `x`: the features, then the standardised log degree."""
-        scaled = ((self.taming(x) if self.taming else x) - self.centre) * self.scale
+        scaled = x * self.scale if x.is_sparse else ((self.taming(x) if self.taming else x) - self.centre) * self.scale
         if not len(self.degree_centre):
             return scaled
-        return torch.cat([scaled, (degree.to(x.dtype).log1p() - self.degree_centre) * self.degree_scale], dim=1)
+        return self._beside(scaled, (degree.to(x.dtype).log1p() - self.degree_centre) * self.degree_scale)
 
     def for_classifier(self, x: Tensor, degree: Tensor) -> Tensor:
         """[N, classifier_size]: the selector's inputs, then whether the degree passes each of a few steps."""
@@ -78,7 +93,7 @@ class Inputs(nn.Module):
         if not len(self.degree_centre):
             return shared
         steps = degree.unsqueeze(-1) > degree.new_tensor(_DEGREE_STEPS)
-        return torch.cat([shared, steps.flatten(1).to(x.dtype)], dim=1)
+        return self._beside(shared, steps.flatten(1).to(x.dtype))
 
     def for_links(self, links: Links, edge_x: Tensor | None) -> Tensor | None:
         """[L, link_size]. With two ways, each half begins with whether there is an edge that way."""

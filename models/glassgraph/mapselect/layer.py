@@ -1,5 +1,6 @@
 """The masked GATv2 layer."""
 
+from itertools import pairwise, starmap
 from typing import NamedTuple, final
 
 import torch
@@ -10,6 +11,7 @@ from glassgraph.ops.sparse import SparseRows
 
 # A score that wins attention only where nothing else is kept.
 LAST_RESORT = -1e4
+_CELLS_AT_ONCE = {True: 500_000, False: 100_000_000}
 
 
 class Messages(NamedTuple):
@@ -69,13 +71,21 @@ class MaskedGATv2(nn.Module):
         return x @ self.weight + self.shift
 
     def messages(
-        self, projected: Tensor, edge_index: Tensor, receivers: int | None = None, attributes: Tensor | None = None
+        self,
+        projected: Tensor,
+        edge_index: Tensor,
+        receivers: int | None = None,
+        attributes: Tensor | None = None,
+        skip: int = 0,
     ) -> Messages:
-        """For edges [2, E] that all end in the first `receivers` nodes of `projected` [N, ..., P]."""
+        """For edges [2, E] that all end in the first `receivers` nodes of `projected` [N, ..., P].
+
+        With `skip`, that many of those nodes are left out, and targets count from the next.
+        """
         source, target = edge_index
         parts = projected.unflatten(-1, (-1, self.heads, self.width)).unbind(-3)
-        sending, receiving, root = parts[0].contiguous(), parts[1][:receivers].contiguous(), parts[2:]
-        sent, own = sending.index_select(0, source), sending[:receivers]
+        (sending, *_), (own, receiving, *root) = parts, (part[skip:receivers] for part in parts)
+        sent, target = sending.index_select(0, source), target - skip if skip else target
         if attributes is not None and self.edge_weight is not None:
             sent = sent + per_link(attributes, self.edge_weight, sent)
         loops = pair_scores(own, receiving, self.vector)
@@ -83,7 +93,27 @@ class MaskedGATv2(nn.Module):
         scores = pair_scores(sent, receiving.index_select(0, target), self.vector)
         if self.two_way and attributes is not None:
             scores = scores + self.shut(attributes).view(len(scores), *[1] * (scores.dim() - 2), self.heads)
-        return Messages(PerEdge(scores, loops), sent, own, root[0][:receivers] if root else None, target)
+        return Messages(PerEdge(scores, loops), sent, own, root[0] if root else None, target)
+
+    def sweep(
+        self, projected: Tensor, edge_index: Tensor, mask: Tensor | None, attributes: Tensor | None
+    ) -> tuple[Tensor, PerEdge]:
+        """`attend` on a whole graph whose edges are sorted by target, a stretch of nodes at a time.
+
+        Memory stays bounded, and on a CPU the messages stay in its cache.
+        """
+        target, step = edge_index[1].contiguous(), _CELLS_AT_ONCE[projected.is_cpu] // (self.heads * self.width + 8)
+        cuts = sorted({*range(0, len(projected), step), *target[::step].tolist(), len(projected)})
+        firsts = torch.searchsorted(target, target.new_tensor(cuts)).tolist()
+        out = projected.new_empty(len(projected), self.heads * self.width)
+        attention = PerEdge(*(projected.new_empty(count, self.heads) for count in (len(target), len(projected))))
+        for nodes, edges in zip(starmap(slice, pairwise(cuts)), starmap(slice, pairwise(firsts)), strict=True):
+            own = None if attributes is None else attributes[edges]
+            messages = self.messages(projected, edge_index[:, edges], nodes.stop, own, nodes.start)
+            out[nodes], (attention.edges[edges], attention.loops[nodes]) = self.attend(
+                messages, None if mask is None else mask[edges]
+            )
+        return out, attention
 
     def shut(self, attributes: Tensor) -> Tensor:
         """[E, H]: 0 where a head reads a link, and far below any score where it does not."""

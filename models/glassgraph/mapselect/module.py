@@ -2,12 +2,14 @@
 
 import warnings
 from abc import ABC
+from collections.abc import Callable
 from typing import NamedTuple, final
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import elu
 
+from glassgraph.data.features import dense_rows, sparse_rows
 from glassgraph.mapselect.budgeting import Budgeting
 from glassgraph.mapselect.config import AttentionConfig, MapSelectConfig
 from glassgraph.mapselect.inputs import Inputs
@@ -17,7 +19,7 @@ from glassgraph.mapselect.selector import Selector
 from glassgraph.ops.attention import PerEdge, dropped
 from glassgraph.schema import DataInfo
 
-_BLOCK = 8192
+_BLOCK_CELLS = 2_000_000
 
 
 class Pass(NamedTuple):
@@ -69,6 +71,12 @@ class Classifier(nn.Module):
         logits, second = self.second.attend(messages, mask)
         return Pass(self.gain * logits, (first, second))
 
+    def sweep(self, projected: Tensor, edge_index: Tensor, mask: Tensor | None, attributes: Tensor | None) -> Pass:
+        """The same on a whole graph in bounded memory, without a gradient. Edges must be sorted by target."""
+        hidden, first = self.first.sweep(projected, edge_index, mask, attributes)
+        logits, second = self.second.sweep(self.second.project(elu(hidden, inplace=True)), edge_index, mask, attributes)
+        return Pass(self.gain * logits, (first, second))
+
 
 class MaskedAttention(nn.Module, ABC):
     """Graph attention under a mask. A subclass gives it a `selector` and a `classifier`."""
@@ -112,13 +120,13 @@ class MaskedAttention(nn.Module, ABC):
 
         The selector's is in float64: its scores are divided by 1e-3, and tied edges must stay tied.
         """
-        blocks = zip(x.split(_BLOCK), degree.split(_BLOCK), strict=True)
-        classifying = [self.classifier.first.project(self.inputs.for_classifier(*block)) for block in blocks]
-        return self.selecting(x, degree), torch.cat(classifying)
+        return self.selecting(x, degree), self.classifying(x, degree)
 
     def selecting(self, x: Tensor, degree: Tensor) -> Tensor:
-        blocks = zip(x.split(_BLOCK), degree.split(_BLOCK), strict=True)
-        return torch.cat([self.selector.project(self.selector_inputs(x.double(), d)) for x, d in blocks])
+        return _in_blocks(lambda x, degree: self.selector.project(self.selector_inputs(x.double(), degree)), x, degree)
+
+    def classifying(self, x: Tensor, degree: Tensor) -> Tensor:
+        return _in_blocks(lambda *block: self.classifier.first.project(self.inputs.for_classifier(*block)), x, degree)
 
     def classify(
         self, projected: Tensor, edge_index: Tensor, mask: Tensor | None, attributes: Tensor | None = None
@@ -127,6 +135,21 @@ class MaskedAttention(nn.Module, ABC):
         messages = self.classifier.first.messages(projected, edge_index, None, attributes)
         result: Pass = self.classifier(messages, edge_index, mask, None, attributes)
         return result
+
+
+def _in_blocks(project: Callable[[Tensor, Tensor], Tensor], x: Tensor, degree: Tensor) -> Tensor:
+    size, rows_of = (
+        max(_BLOCK_CELLS // ((200 if x.is_sparse_csr else x.shape[1]) + 32), 1),
+        sparse_rows if x.is_sparse_csr else dense_rows,
+    )
+    first = project(rows_of(x, slice(0, size)), degree[:size])
+    if len(x) <= size:
+        return first
+    whole = first.new_empty(len(x), first.shape[1])
+    for start in range(0, len(x), size):
+        rows = slice(start, start + size)
+        whole[rows] = project(rows_of(x, rows), degree[rows]) if start else first
+    return whole
 
 
 @final

@@ -17,9 +17,9 @@ _NAMED, _UNUSUAL = 2, 2
 def reasons(rationale: Rationale, cells: Cells) -> list[Reason]:
     """Attention does not say which of a neighbour's columns mattered, so the text names its most unusual ones."""
     graph, centre = rationale.graph, rationale.graph.ids[rationale.nodes[0]]
-    first = np.flatnonzero((rationale.hop == 1) & rationale.member)
+    first = np.arange(1, 1 + len(rationale.neighbours))
     first = first[np.argsort(-rationale.importance[first], kind="stable")[:MOST_REASONS]]
-    edges = rationale.described(rationale.edges[(rationale.target == 0) & np.isin(rationale.source, first)])
+    edges = rationale.described(rationale.own.links[np.isin(rationale.own.senders, rationale.nodes[first])])
     found = []
     for node, weight in zip(rationale.nodes[first].tolist(), rationale.importance[first].tolist(), strict=True):
         columns = sorted(cells.striking(node, _COLUMNS), key=lambda group: group.features.start)

@@ -7,15 +7,22 @@ import torch
 from torch import Tensor
 
 from glassgraph.data import Graph
+from glassgraph.data.features import dense_rows
 from glassgraph.data.neighbourhood import Neighbourhood
 from glassgraph.mapselect.engine import Engine, Flow, reaching
 from glassgraph.metrics import fidelity, truth
 from glassgraph.metrics.controls import CONTROLS, beside_controls, not_applicable, seeded
 from glassgraph.metrics.decision import MOST_PROBABLE, Rule
 from glassgraph.metrics.fidelity import RDT_DRAWS, noise_rows
-from glassgraph.schema import Score
+from glassgraph.schema import RationaleScores, Score
 
 _POOL = 2048
+# Links within two steps. Beyond these, a hub's scores would take minutes.
+_SCORED_UP_TO, _NOISY_UP_TO = 100_000, 25_000
+
+
+def _too_many(limit: int) -> Score:
+    return Score(value=None, random=None, note=f"Not measured: over {limit:,} edges lie within two steps.")
 
 
 @final
@@ -27,6 +34,8 @@ class Scorer:
         """Without `noisy`, RDT-fidelity is left out, which takes most of the time."""
         engine, graph = self.engine, self.graph
         near, random = engine.around(node), seeded(graph.ids[node])
+        if len(near.edges) > _SCORED_UP_TO:
+            return dict.fromkeys(RationaleScores.model_fields, _too_many(_SCORED_UP_TO))
         mask = engine.mask(near, budget)
         mask = mask * reaching(near, mask > 0)
         masks = torch.cat([mask[None], random_rationales(near, mask[mask > 0], random)])
@@ -44,6 +53,8 @@ class Scorer:
             scores["rdt_fidelity"] = (
                 not_applicable("no feature varies, so there is no noise")
                 if graph.featureless
+                else _too_many(_NOISY_UP_TO)
+                if len(near.edges) > _NOISY_UP_TO
                 else self._rdt(near, budget, alone, rule, random)
             )
         if self._truth is not None:
@@ -99,8 +110,9 @@ class Scorer:
         """
         engine, size = self.engine, self.engine.batch_size(near)
         selector, target, attributes = engine.module.selector, near.edge_index[1], engine.attributes_of(near)
-        stored = engine.selecting[near.nodes], engine.projected[near.nodes]
-        own, logits = self._project(self.graph.x[near.nodes]), []
+        x, degree, logits = dense_rows(self.graph.x, near.nodes), self.graph.degree[near.nodes], []
+        stored = engine.module.selecting(x, degree), engine.projected[near.nodes]
+        own = self._project(x) if len(engine.module.inputs.degree_centre) else stored
 
         def mixed(part: int, weight: Tensor, row: Tensor) -> Tensor:
             noise = self._pool[part].index_select(0, row.flatten()).view(*row.shape, -1).sub_(own[part][:, None])

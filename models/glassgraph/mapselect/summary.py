@@ -19,11 +19,11 @@ def summarise(
     reasons: Sequence[Reason] = (),
 ) -> str:
     """`predicted` [N] holds every node's full-graph class."""
-    graph, into = rationale.graph, (rationale.target == 0) & (rationale.source > 0)
+    graph, node, engine = rationale.graph, rationale.node, rationale.reader.engine
     own = "degree" if graph.featureless else "features"
-    masks, inner = rationale.mask[into], int(into.sum())
-    neighbours = rationale.nodes[rationale.source[into]][masks > 0]
-    kind = "incoming neighbour" if graph.directed and not rationale.engine.module.two_way else "neighbour"
+    masks, neighbours = rationale.masks, rationale.neighbours
+    inner = int(rationale.reader.sizes[node]) - 1 - (engine.links.loops is not None)
+    kind = "incoming neighbour" if graph.directed and not engine.module.two_way else "neighbour"
     if len(neighbours):
         classes = Counter(graph.classes[code] for code in predicted[neighbours].tolist())
         behind = rationale.size.nodes - len(neighbours)
@@ -33,7 +33,7 @@ def summarise(
         why = f"{counted(inner, kind)}, and this budget keeps none" if inner else f"no {kind}s"
         basis = f"its own {own} alone. No neighbour was used: it has {why}"
     sentences = [f"Predicted {verdict(budgeted)} from {basis}.", *(f"{reason.text}." for reason in reasons[:_NAMED])]
-    if len(shared := masks[(masks > 0) & (masks < 1)]):
+    if len(shared := masks[masks < 1]):
         slots = f"{shared.sum():.2g}" if shared.sum() < 10 else f"{shared.sum():.0f}"
         sentences.append(
             f"{len(shared):,} of them tie and share a weight of {slots}."

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from glassgraph.data import Graph
+from glassgraph.data.features import sparse_rows
 from glassgraph.data.neighbourhood import Adjacency, Sampler
 from glassgraph.errors import InputError
 from glassgraph.mapselect.layer import Messages
@@ -74,9 +75,13 @@ class Trainer:
         sampler = Sampler(self.config.fanout, self.random) if self.sampled else None
         near = self.adjacency.around(centres.numpy(), sampler)
         nodes, links, edge_index = (part.to(self.device) for part in near[:3])
-        x, degree, module = self.x[nodes], self.degree[nodes], self.module
+        x, degree, module = (
+            sparse_rows(self.x, nodes) if self.x.is_sparse_csr else self.x[nodes],
+            self.degree[nodes],
+            self.module,
+        )
         inputs = module.selector_inputs(x, degree), module.inputs.for_classifier(x, degree)
-        selecting, classifying = (_compact(part) if reused else part for part in inputs)
+        selecting, classifying = (_compact(part) if reused or part.is_sparse else part for part in inputs)
         attributes = None if self.attributes is None else self.attributes[links]
         return View(
             nodes, links, edge_index, near.centres, near.receivers, near.inner, attributes, selecting, classifying
@@ -214,4 +219,6 @@ class Trainer:
 
 
 def _compact(inputs: Tensor) -> Tensor | SparseRows:
-    return SparseRows.of(inputs) if inputs.count_nonzero() < _SPARSE_BELOW * inputs.numel() else inputs
+    return (
+        SparseRows.of(inputs) if inputs.is_sparse or inputs.count_nonzero() < _SPARSE_BELOW * inputs.numel() else inputs
+    )

@@ -7,6 +7,7 @@ against the probabilities [C] with everything kept.
 import torch
 from torch import Tensor
 
+from glassgraph.data.features import dense_rows
 from glassgraph.metrics.decision import MOST_PROBABLE, Rule
 
 RDT_DRAWS = 100
@@ -35,4 +36,7 @@ def entropy(importance: Tensor) -> Tensor:
 
 def noise_rows(x: Tensor, count: int, random: torch.Generator) -> Tensor:
     """[count, D]: RDT-fidelity's noise. Each cell is drawn from its column of `x` [N, D]."""
+    if x.is_sparse_csr:
+        # Each column shuffles the same sample of rows, which spares drawing from the whole matrix cell by cell.
+        x = dense_rows(x, torch.randint(len(x), (count,), generator=random, device="cpu"))
     return x.gather(0, torch.randint(len(x), (count, x.shape[1]), generator=random, device="cpu"))

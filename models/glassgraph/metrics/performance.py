@@ -15,9 +15,9 @@ _NEAR_CHANCE = 0.05
 _FEW_POSITIVES = 10
 
 
-def quality(logits: Tensor, graph: Graph, rule: Rule = MOST_PROBABLE) -> float | None:
+def quality(logits: Tensor, graph: Graph, rule: Rule = MOST_PROBABLE, rows: Tensor | None = None) -> float | None:
     """Accuracy, or in regression R², from the test items' logits [T, C]. None where it has no meaning."""
-    labels = graph.y[graph.rows("test")]
+    labels = graph.y[graph.rows("test") if rows is None else rows]
     if not len(labels):
         return None
     if graph.classes:

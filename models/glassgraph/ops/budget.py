@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from glassgraph.errors import InputError
+from glassgraph.ops.sorting import ascending, by_group, kth_smallest
 
 _ROUNDING = 1e-12
 
@@ -38,13 +39,15 @@ def _checked(scores: Tensor, index: Tensor | None, budget: float | Tensor) -> tu
     """The group of each score [E] and the budget of each group [G]."""
     if scores.dim() != 1 or not scores.is_floating_point():
         raise InputError(f"scores must be a vector of floats, not {scores.dtype} of shape {list(scores.shape)}.")
-    if not bool((scores < torch.inf).all()):
+    if len(scores) and not bool(scores.detach().max() < torch.inf):
         raise InputError("scores must not contain NaN or +inf.")
+    groups = 1
     if index is None:
-        index = torch.zeros_like(scores, dtype=torch.long)
-    if index.shape != scores.shape or index.is_floating_point() or bool((index < 0).any()):
+        index = torch.zeros(1, dtype=torch.long, device=scores.device).expand(len(scores))
+    elif index.shape != scores.shape or index.is_floating_point() or (len(index) and int(index.min()) < 0):
         raise InputError("index must hold one non-negative integer for each score.")
-    groups = int(index.max()) + 1 if len(index) else 1
+    elif len(index):
+        groups = int(index.max()) + 1
     budgets = torch.as_tensor(budget, dtype=torch.float64, device=scores.device).detach()
     if not bool((budgets >= 0).all()):
         raise InputError("budget must be 0 or more.")
@@ -55,8 +58,13 @@ def _checked(scores: Tensor, index: Tensor | None, budget: float | Tensor) -> tu
     return index.long(), budgets
 
 
+def _spread(values: Tensor, index: Tensor) -> Tensor:
+    """Each score's group's value. One group's broadcasts."""
+    return values if len(values) == 1 else values.index_select(0, index)
+
+
 def _sums(values: Tensor, index: Tensor, groups: int) -> Tensor:
-    return values.new_zeros(groups).index_add_(0, index, values)
+    return values.sum(0, keepdim=True) if groups == 1 else values.new_zeros(groups).index_add_(0, index, values)
 
 
 def _solve(z: Tensor, index: Tensor, budget: Tensor) -> tuple[Tensor, Tensor]:
@@ -66,23 +74,21 @@ def _solve(z: Tensor, index: Tensor, budget: Tensor) -> tuple[Tensor, Tensor]:
     """
     groups = len(budget)
     binds = _sums(z.clamp(0, 1), index, groups) > budget
-    rivals = (binds[index] & (z > 0)).nonzero().squeeze(1)
-    if not len(rivals):
+    if not binds.any():
         return z.new_zeros(groups), z.new_zeros(groups)
-    z, index = z[rivals], index[rivals]
-    pivot = _kth_largest(z, index, budget.ceil().clamp(1, len(z)).long())
-    lift = _lift((z - pivot[index]).clamp(-1, 1), index, budget)
+    k = budget.ceil().clamp(1, len(z)).long()
+    if groups == 1:
+        pivot = kth_smallest(z, len(z) - int(k))
+    else:
+        rivals = _spread(binds, index).nonzero().squeeze(1)
+        z, index = z.index_select(0, rivals), index.index_select(0, rivals)
+        sizes = index.bincount(minlength=groups)
+        pivot = z[by_group(z, index)[(sizes.cumsum(0) - sizes + k - 1).clamp(max=len(z) - 1)]]
+    # Only the scores within 1 of the pivot can be kept in part. Those further above it are kept whole.
+    gap = z - _spread(pivot, index)
+    left, close = budget - _sums((gap >= 1).double(), index, groups), (gap.abs() < 1).nonzero().squeeze(1)
+    lift = _lift(gap.index_select(0, close), index.index_select(0, close), left)
     return pivot.where(binds, 0), lift.where(binds, 0)
-
-
-def _kth_largest(z: Tensor, index: Tensor, k: Tensor) -> Tensor:
-    """Each group's k-th largest score, [G]; arbitrary for a group with fewer."""
-    if len(k) == 1:
-        return z.kthvalue(len(z) + 1 - int(k)).values.reshape(1)
-    order = z.argsort(descending=True)
-    order = order[index[order].argsort(stable=True)]
-    sizes = index.bincount(minlength=len(k))
-    return z[order[(sizes.cumsum(0) - sizes + k - 1).clamp(max=len(z) - 1)]]
 
 
 def _lift(gap: Tensor, index: Tensor, budget: Tensor) -> Tensor:
@@ -98,10 +104,11 @@ def _lift(gap: Tensor, index: Tensor, budget: Tensor) -> Tensor:
 
     kink = torch.where(above, 1 - gap, -gap)
     inside = ((kink > 0) & (kink < 1)).nonzero().squeeze(1)
-    inside = inside[(2 * index[inside] + kink[inside]).argsort()]
+    inside = inside[ascending(2 * index[inside] + kink[inside])]
     kink, index, turn = kink[inside], index[inside], 1 - 2 * above[inside].double()
 
-    first = torch.searchsorted(index, index)
+    sizes = index.bincount(minlength=groups)
+    first = (sizes.cumsum(0) - sizes)[index]
     steps = torch.stack([turn, turn * kink])
     earlier = steps.cumsum(1) - steps
     turns, offsets = earlier - earlier[:, first]
@@ -115,10 +122,10 @@ class _Projection(torch.autograd.Function):
     def forward(ctx: Any, scores: Tensor, index: Tensor, budget: Tensor) -> Tensor:
         z = scores.double()
         pivot, lift = _solve(z, index, budget)
-        mask = (z - pivot[index] + lift[index]).clamp(0, 1)
-        mask = mask.where(mask > _ROUNDING, 0).where(mask < 1 - _ROUNDING, 1)
-        ctx.save_for_backward((mask > 0) & (mask < 1), index, pivot > 0)
-        return mask.to(scores.dtype)
+        mask = (z - _spread(pivot, index)).add_(_spread(lift, index))
+        dropped, whole = mask <= _ROUNDING, mask >= 1 - _ROUNDING
+        ctx.save_for_backward(~(dropped | whole), index, pivot > 0)
+        return mask.masked_fill_(dropped, 0).masked_fill_(whole, 1).to(scores.dtype)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:

@@ -71,6 +71,10 @@ class Expansion:
         """[n, C]: each row's sum of its D curves, for a block `z` [n, D]."""
         inside, (rows, columns) = self._split(z)
         total = z.new_zeros(len(z), folded.shape[-1])
+        if not (torch.is_grad_enabled() and (z.requires_grad or folded.requires_grad)):
+            return self._total_in_place(inside, folded).index_add_(
+                0, rows, self._direct(z[rows, columns], weight, columns)
+            )
         for term, part in zip(self._terms(inside), folded, strict=True):
             total = torch.addmm(total, term, part)
         return total.index_add(0, rows, self._direct(z[rows, columns], weight, columns))
@@ -88,6 +92,16 @@ class Expansion:
         values: Tensor = (terms.T @ (self.coefficients @ directions).to(z.dtype)).unflatten(0, z.shape)
         values[rows, columns] = self.cosines.features(z[rows, columns]) @ directions.to(z.dtype)
         return values
+
+    def _total_in_place(self, z: Tensor, folded: Tensor) -> Tensor:
+        """`previous - 2 x current` is minus the next polynomial, and needs no new memory. So signs go + + - - + +."""
+        x = (z - self.middle).div_(self.half)
+        previous, current = torch.ones_like(x), x.clone()
+        total = torch.addmm(folded[0].sum(0)[:, None], folded[1].T, x.T)
+        for order, part in enumerate(folded[2:], 2):
+            previous, current = current, previous.addcmul_(x, current, value=2 if order % 2 else -2)
+            total.addmm_(part.T, current.T, alpha=-1 if order % 4 > 1 else 1)
+        return total.T
 
     def _split(self, z: Tensor) -> tuple[Tensor, Tensor]:
         """`z` with 0 for the values outside the range, and where those are, [2, outside]."""

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
+from glassgraph.ops.sorting import in_order
 from glassgraph.ops.sparse import csr, row_starts
 
 
 def both_ways(edge_index: Tensor, nodes: int) -> Tensor:
     """[2, E']: each edge and its reverse, once, sorted by target."""
     source, target = edge_index
-    keys = torch.cat([target * nodes + source, source * nodes + target]).unique()
+    keys = in_order(torch.cat([target * nodes + source, source * nodes + target])).unique_consecutive()
     return torch.stack([keys % nodes, keys // nodes])
 
 
@@ -29,8 +30,8 @@ def shift_operator(edge_index: Tensor, nodes: int, averaging: bool, self_loops: 
 def step_operator(edge_index: Tensor, nodes: int, averaging: bool = True) -> Tensor:
     """The same without any added self-loop, so that a node without edges has a row of zeros."""
     source, target = edge_index
-    order = (target * nodes + source).argsort()
-    source, target = source[order], target[order]
+    keys = in_order(target * nodes + source)
+    source, target = keys % nodes, keys // nodes
     size = target.bincount(minlength=nodes).double()
     values = 1 / size[target] if averaging else (size[target] * size[source]).rsqrt()
     return csr(row_starts(target, nodes), source, values, nodes)

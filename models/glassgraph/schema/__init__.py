@@ -24,6 +24,7 @@ from glassgraph.schema.evidence import (
     rationale_nodes,
 )
 from glassgraph.schema.explanation import (
+    EDGE_LIMIT,
     NODE_LIMIT,
     BudgetPath,
     Explained,
@@ -99,6 +100,7 @@ from glassgraph.schema.tables import (
     NodeRow,
     Overview,
     OverviewMask,
+    RationalePage,
 )
 from glassgraph.schema.vocabulary import SPLITS, Cell, Page, Problem, Result, Split, Task, Unit
 from glassgraph.schema.wording import (
@@ -115,6 +117,7 @@ from glassgraph.schema.wording import (
 )
 
 __all__ = [
+    "EDGE_LIMIT",
     "EDGE_ROLES",
     "MARGIN",
     "MOST_EDITS",
@@ -192,6 +195,7 @@ __all__ = [
     "Prediction",
     "Preview",
     "Problem",
+    "RationalePage",
     "RationaleScores",
     "ReadOptions",
     "Readiness",

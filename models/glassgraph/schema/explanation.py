@@ -11,6 +11,7 @@ from glassgraph.schema.vocabulary import Cell, Result, Split
 Flow = Literal["forward", "backward", "both"]
 NODE_LIMIT = 5000
 """The most nodes that an explanation lists."""
+EDGE_LIMIT = 20_000
 
 
 class Prediction(Result):

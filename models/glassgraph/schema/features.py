@@ -98,7 +98,9 @@ class Sources(Result):
     edges: list[ExplainedEdge]
     """The input's edges among the listed nodes."""
     remainder: float
-    """From the nodes that `limit` left out."""
+    """From the nodes that `limit` left out, and from those that were not traced."""
+    complete: bool = True
+    """False if the walks reach too much of the graph, and only the heaviest were followed."""
     omitted: Size
     by_distance: list[float]
     """The part of `contribution` that comes from 0, 1, 2, ... steps away."""

@@ -143,4 +143,6 @@ class BudgetCurve(Result):
     model: str
     total: int
     """What `kept` is out of."""
+    sample: int | None = None
+    """On a large graph: how many test nodes the scores are from."""
     points: list[CurvePoint]

@@ -70,6 +70,16 @@ class AttentionPage(EdgeColumns):
     """The edge-level explanation: the layers' mean."""
 
 
+class RationalePage(Page):
+    """Every node's node-level explanation: an entry for each node and each member of its rationale, itself included."""
+
+    model: str
+    budget: int | float
+    node: list[str]
+    source: list[str]
+    importance: list[float]
+
+
 class Overview(Result):
     """The graph laid out in the plane, or its best-connected part if it is large. Positions span 0 to 1."""
 

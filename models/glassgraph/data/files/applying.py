@@ -20,7 +20,7 @@ def encoders_of(graph: Graph) -> list[Encoder]:
     """A graph that came without tables has a column of numbers for each feature."""
     if graph.reading:
         return graph.reading.encoders
-    means = graph.x.mean(0).where(~absent_at_zero(graph.x), 0).tolist()
+    means = graph.dense_x("Adding or changing values").mean(0).where(~absent_at_zero(graph.x), 0).tolist()
     return [
         Encoder(column=name, kind="number", features=[name], fill=mean or None)
         for name, mean in zip(graph.features, means, strict=True)

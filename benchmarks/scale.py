@@ -1,0 +1,94 @@
+"""Time and peak memory on large generated graphs, with default settings. Each figure is from a process of its own."""
+
+import multiprocessing
+import resource
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from statistics import fmean
+
+import report
+import torch
+from glassgraph.data.scaled import heavy_tailed
+from report import row, timed_training
+
+import glassgraph
+
+
+def peak_gb() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+def alone(work: Callable[..., tuple], *arguments: object) -> tuple:
+    with ProcessPoolExecutor(
+        1, multiprocessing.get_context("spawn"), torch.set_num_threads, (torch.get_num_threads(),)
+    ) as pool:
+        return pool.submit(work, *arguments).result()
+
+
+def train(shape: tuple[int, ...], method: str, folder: Path, device: str) -> tuple:
+    model, seconds = timed_training(heavy_tailed(*shape), method, 0, device=device)
+    model.save(folder)
+    return model.info.scores.accuracy, f"{seconds:.0f}", f"{peak_gb():.2f}"
+
+
+def serve(folder: Path) -> tuple:
+    """What the page asks for, of a plain node and of the largest hub."""
+    start = time.perf_counter()
+    model = glassgraph.load(folder, device="cpu")
+    times = [time.perf_counter() - start]
+    for node in (0, int(model.graph.degree.argmax())):
+        start = time.perf_counter()
+        model.explain(node, include_dropped=True, limit=30, sources=True)
+        times.append(time.perf_counter() - start)
+        model.fidelity(node), model.budget_path(node)
+    start = time.perf_counter()
+    model.curve(), model.nodes()
+    return *(f"{one:.2f}" for one in (*times, time.perf_counter() - start)), f"{peak_gb():.2f}"
+
+
+def measure(shapes: list[tuple[int, ...]], methods: tuple[str, ...]) -> None:
+    row(
+        "Nodes",
+        "Method",
+        "Accuracy",
+        "Training, s",
+        "GB",
+        "Loading, s",
+        "A node, s",
+        "The hub, s",
+        "Curve, s",
+        "Serving, GB",
+    )
+    for method in methods:
+        for shape in shapes:
+            with tempfile.TemporaryDirectory() as folder:
+                row(
+                    f"{shape[0]:,}",
+                    method,
+                    *alone(train, shape, method, Path(folder), report.DEVICE),
+                    *alone(serve, Path(folder)),
+                )
+
+
+def million(_: int) -> None:
+    measure([(100_000, 1_000_000), (1_000_000, 10_000_000)], ("mapselect-l", "gnamrff"))
+
+
+def arxiv(_: int) -> None:
+    measure([(169_343, 1_200_000, 128, 40)], ("gnamrff",))
+
+
+def sampled(seeds: int) -> None:
+    """Test accuracy on PubMed with every edge and at budget 2. Only 60 nodes are labelled, so batches are small."""
+    for name, settings in {"full batch": {}, "sampled": {"batch_size": 256, "fanout": 5}}.items():
+        models = [
+            timed_training("pubmed", "mapselect-l", seed, selector_epochs=100, **settings)[0] for seed in range(seeds)
+        ]
+        row(name, *(fmean(model.curve([budget]).points[0].accuracy for model in models) for budget in (1000, 2)))
+
+
+if __name__ == "__main__":
+    report.run(__doc__, {part.__name__: part for part in (million, arxiv, sampled)})
