@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import threading
 import time
 import traceback
 from pathlib import Path
@@ -13,7 +14,7 @@ from filelock import FileLock
 import glassgraph
 from glassgraph.errors import ConflictError, GlassgraphError
 from glassgraph.schema import JobState
-from glassgraph_server.jobs import SAVING, STAGING, STATE, Order
+from glassgraph_server.jobs import CANCELLED, SAVING, STAGING, STATE, Order
 from glassgraph_server.workspace import write_record
 
 _REPORT_SECONDS = 0.25
@@ -24,7 +25,13 @@ class _Worker:
     def __init__(self, folder: Path) -> None:
         self.folder, self.state, self.written = folder, JobState(), 0.0
 
+    def _obey_cancelling(self) -> None:
+        while not (self.folder / CANCELLED).exists() and self.folder.exists():
+            time.sleep(_REPORT_SECONDS)
+        os._exit(1)
+
     def run(self) -> None:
+        threading.Thread(target=self._obey_cancelling, daemon=True).start()
         try:
             # One job trains at a time. The others wait here, before they have loaded torch.
             with FileLock(self.folder.parent / ".turn"):

@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from glassgraph.errors import ConflictError, NotFoundError
 
 R = TypeVar("R", bound=BaseModel)
 _ID = re.compile(r"[0-9a-f]{12}")
+_ABANDONED_SECONDS = 24 * 3600
 
 
 def write_record(path: Path, record: BaseModel) -> None:
@@ -45,12 +47,21 @@ class Shelf(Generic[R]):
         folder = self.root / secrets.token_hex(6)
         try:
             folder.mkdir(parents=True)
+            self._sweep_up(self.root)
             yield folder
         except OSError as error:
             raise ConflictError(f"The {self.noun} cannot be stored in {self.root}: {error.strerror}.") from None
         finally:
             if not os.path.exists(folder / "record.json"):  # noqa: PTH110 - the folder may be unreadable
                 shutil.rmtree(folder, ignore_errors=True)
+
+    def _sweep_up(self, root: Path) -> None:
+        """What a process that was killed left unfinished, once it is too old to be another's work in progress."""
+        for folder in root.iterdir():
+            with suppress(OSError):
+                unfinished = _ID.fullmatch(folder.name) and not (folder / "record.json").exists()
+                if unfinished and time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
+                    shutil.rmtree(folder)
 
     def put(self, folder: Path, record: R) -> R:
         write_record(folder / "record.json", record)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import dash_cytoscape
 from dash import ClientsideFunction, Dash, Input, Output, dcc, html
 from dash.development.base_component import Component
 
@@ -10,22 +11,37 @@ from glassgraph_ui.address import Address
 from glassgraph_ui.client import Api, ApiError
 from glassgraph_ui.pages import classes, compare, explore, explore_callbacks, features, unavailable, what_if, your_data
 from glassgraph_ui.panels.header import header
+from glassgraph_ui.panels.parts import data
 from glassgraph_ui.relay import relay
 
 # The first screen: a model that needs no download and shows a pattern that anyone can recognise.
 _FIRST_MODEL = "ba-shapes-mapselect-g"
 
 
-def create_app(api_url: str, public_api: str = "") -> Dash:
-    """`public_api` is where a browser reaches the API; empty if that is where it reaches the pages."""
-    api = Api(api_url)
-    app = Dash(__name__, title="glassgraph", update_title="", suppress_callback_exceptions=True)
+def create_app(
+    api_url: str, public_api: str = "", prefix: str = "", token: str | None = None, read_only: bool = False
+) -> Dash:
+    """`public_api` is where a browser reaches the API; empty if that is where it reaches the pages.
+
+    `prefix` is the path that a proxy serves the pages under, and `token` is what they show to the API.
+    """
+    api = Api(api_url, token, read_only)
+    # For its export to SVG.
+    dash_cytoscape.load_extra_layouts()
+    app = Dash(
+        __name__,
+        title="glassgraph",
+        update_title="",
+        suppress_callback_exceptions=True,
+        requests_pathname_prefix=f"{prefix}/",
+        routes_pathname_prefix="/",
+    )
     app.index_string = app.index_string.replace("<html>", '<html lang="en">').replace(
         "{%favicon%}", '<link rel="icon" href="assets/logo.svg">'
     )
     public = public_api.rstrip("/").removesuffix("/api/v1")
     shell = [dcc.Store(id="address"), html.Div(html.P("Loading…", className="notice"), id="page")]
-    app.layout = html.Div(shell, id="shell", **{"data-api": public})  # type: ignore[arg-type]
+    app.layout = html.Div(shell, id="shell", **data(api=public, token="needed" if token else ""))
     app.clientside_callback(ClientsideFunction("view", "address"), Output("address", "data"), Input("shell", "id"))
 
     @app.callback(Output("page", "children"), Input("address", "data"), prevent_initial_call=True)

@@ -33,10 +33,17 @@ def item(info: ModelInfo, name: str) -> dict[str, Any]:
 
 @final
 class Api:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, token: str | None = None, read_only: bool = False) -> None:
+        headers = {"Authorization": f"Bearer {token}".encode()} if token else {}
+        headers |= {"Glassgraph-Read-Only": b"1"} if read_only else {}
         self.url = url.rstrip("/").removesuffix("/api/v1")
         # A proxy from the environment would not find a service on loopback or in a compose network.
-        self._http = httpx.Client(base_url=self.url, trust_env=False, timeout=httpx.Timeout(600, connect=3))
+        self._http = httpx.Client(
+            base_url=self.url,
+            headers={name.encode(): value for name, value in headers.items()},
+            trust_env=False,
+            timeout=httpx.Timeout(600, connect=3),
+        )
 
     def models(self) -> Models:
         return self._result(Models, "GET", "/api/v1/models")
@@ -65,7 +72,9 @@ class Api:
         if response.is_success:
             return response
         try:
-            raise ApiError(Problem.model_validate_json(response.content).detail)
+            raise ApiError(
+                Problem.model_validate_json(response.content).detail, unreachable=response.status_code == 503
+            )
         except ValidationError:
             raise ApiError(f"The API at {self.url} answered {response.status_code}.", unreachable=True) from None
 

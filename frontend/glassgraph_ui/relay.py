@@ -7,6 +7,7 @@ from glassgraph_ui.client import Api, ApiError, route
 _DOWNLOADS = {
     *("explanation", "fidelity", "budget-path", "curve", "attention"),
     *("features", "shape-function", "shape-function.csv", "sources", "filter", "archive", "classes"),
+    *(f"explanation.{suffix}" for suffix in ("csv", "graphml", "html")),
 }
 
 
@@ -14,6 +15,12 @@ def relay(server: flask.Flask, api: Api) -> None:
     @server.errorhandler(ApiError)
     def failed(error: ApiError) -> flask.Response:
         return flask.Response(str(error), 502 if error.unreachable else 400, mimetype="text/plain")
+
+    @server.get("/health/<probe>")
+    @server.get("/api/v1/health/<probe>")
+    def health(probe: str) -> flask.Response:
+        """Probes need no token, so their paths must not fall through to the page."""
+        return flask.jsonify(status="ok")
 
     @server.get("/numbers/trade-offs")
     def download_results() -> flask.Response:

@@ -2,10 +2,16 @@
 
 import hashlib
 
+from torch import nn
+
 from glassgraph.checkpoint import Checkpoint, weights_of
 from glassgraph.data.chemistry import chemistry_of
 from glassgraph.methods import METHODS
 from glassgraph.schema import ModelInfo
+
+
+def fingerprint(module: nn.Module) -> str:
+    return hashlib.sha256(weights_of(module)).hexdigest()
 
 
 def model_info(name: str, stored: Checkpoint, device: str) -> ModelInfo:
@@ -22,7 +28,7 @@ def model_info(name: str, stored: Checkpoint, device: str) -> ModelInfo:
         question=method.question,
         capabilities=list(method.capabilities),
         limits=method.limits(method.config.model_validate(manifest.config), data),
-        fingerprint=hashlib.sha256(weights_of(stored.module)).hexdigest(),
+        fingerprint=fingerprint(stored.module),
         device=device,
         data=data,
         **manifest.model_dump(exclude={"format_version", "files", "data"}),

@@ -23,13 +23,17 @@ def choose_device(wanted: str | torch.device = "auto") -> torch.device:
     return torch.device(name)
 
 
+def out_of_memory(device: torch.device | str) -> CapacityError:
+    """Also gives back what the GPU had cached, so that smaller work can go on."""
+    torch.cuda.empty_cache()
+    return CapacityError(
+        f"The device {device} ran out of memory. Free some, or use --device cpu; in training, set a batch_size."
+    )
+
+
 @contextmanager
 def enough_memory(device: torch.device | str) -> Iterator[None]:
-    """Turns running out of memory into an error that says what to do, and gives back what the GPU had cached."""
     try:
         yield
     except (torch.OutOfMemoryError, MemoryError):
-        torch.cuda.empty_cache()
-        raise CapacityError(
-            f"The device {device} ran out of memory. Free some, or use --device cpu; in training, set a batch_size."
-        ) from None
+        raise out_of_memory(device) from None

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from glassgraph.data import Graph
 
 _DRAWN = 40
+_FRAME = 'xmlns="http://www.w3.org/2000/svg" width="440" height="330" viewBox="0 0 440 330" font-family="sans-serif"'
 
 
 def to_networkx(explanation: Explanation) -> Any:
@@ -51,22 +52,34 @@ def to_html(explanation: Explanation) -> str:
     table = f"<table><tr><th>Feature</th><th>Contribution</th></tr>{rows}</table>" if rows else ""
     title = f"{'Graph' if explanation.graph else 'Node'} {explanation.name or explanation.node}"
     words = f"<p><strong>{escape(title)}.</strong> {escape(explanation.summary)}</p>"
-    return f"<div>{words}{table}{_drawing(explanation)}</div>"
+    return f"<div>{words}{table}{to_svg(explanation)}</div>"
 
 
-def _drawing(explanation: Explanation) -> str:
-    nodes = {node.id: node for node in explanation.nodes[:_DRAWN]}
+def to_svg(explanation: Explanation) -> str:
+    nodes = {node.id: node for node in explanation.nodes[: None if explanation.structure else _DRAWN]}
     edges = [edge for edge in explanation.edges if edge.source in nodes and edge.target in nodes]
     shape = nx.empty_graph(nodes)
     shape.add_edges_from((edge.source, edge.target) for edge in edges)
-    places = nx.kamada_kawai_layout(shape) if nx.is_connected(shape) else nx.spring_layout(shape, seed=0)
-    at = {name: complex(220 + 180 * x, 170 + 130 * y) for name, (x, y) in places.items()}
+    if explanation.structure:
+        places = nx.rescale_layout_dict(
+            {atom.id: (atom.x, -atom.y) for atom in explanation.structure.atoms if atom.id in nodes}
+        )
+    else:
+        places = nx.kamada_kawai_layout(shape) if nodes and nx.is_connected(shape) else nx.spring_layout(shape, seed=0)
+    at = {
+        name: complex(220 + (130 if explanation.structure else 180) * x, 170 + 130 * y)
+        for name, (x, y) in places.items()
+    }
     radius = {name: 6 + 14 * node.importance**0.5 for name, node in nodes.items()}
     parts = []
     for edge in edges:
         start, end = at[edge.source], at[edge.target]
         end -= (end - start) / (abs(end - start) or 1) * (radius[edge.target] + 2)
-        arrow = ' marker-end="url(#glassgraph-arrow)"' if edge.in_rationale and edge.attention else ""
+        arrow = (
+            ' marker-end="url(#glassgraph-arrow)"'
+            if edge.in_rationale and (edge.attention or edge.flow != "forward")
+            else ""
+        )
         parts.append(
             f'<path d="M{start.real:.0f} {start.imag:.0f}L{end.real:.0f} {end.imag:.0f}" stroke="currentColor" '
             f'opacity="{0.7 if edge.in_rationale else 0.15}" stroke-width="{1 + 4 * edge.importance:.1f}"{arrow}/>'
@@ -84,4 +97,4 @@ def _drawing(explanation: Explanation) -> str:
         '<marker id="glassgraph-arrow" viewBox="0 0 8 8" refX="7" refY="4" orient="auto" markerUnits="userSpaceOnUse" '
         'markerWidth="9" markerHeight="9"><path d="M0 0L8 4L0 8z" fill="currentColor"/></marker>'
     )
-    return f'<svg width="440" height="330" role="img">{marker}{"".join(parts)}</svg>'
+    return f'<svg {_FRAME} role="img" aria-label="The rationale">{marker}{"".join(parts)}</svg>'

@@ -14,7 +14,7 @@ from glassgraph.checkpoint import Checkpoint, Manifest
 from glassgraph.data import Graph, chemistry, edits, layout
 from glassgraph.data.edge_columns import without_edge_columns
 from glassgraph.data.loading import load_like
-from glassgraph.description import model_info
+from glassgraph.description import fingerprint, model_info
 from glassgraph.errors import InputError, NotFoundError, choices, validated
 from glassgraph.explainer import (
     AdditiveExplainer,
@@ -59,6 +59,7 @@ class Model:
             self.explainer.rule = Rule(graph.class_position(manifest.data.positive), manifest.threshold)
         if not graph.classes and len(training := graph.y[graph.rows("train")]):
             self.explainer.target_spread = float(training.std(correction=0))
+        self._fingerprint = fingerprint(module)
         self._molecule = lru_cache(16)(
             lambda text: self.on(chemistry.molecules_like(graph, [text], [SMILES_ID + text]))
         )
@@ -103,6 +104,7 @@ class Model:
         model, item = self._item(node, graph)
         request = self._request(item, budget, limit, label, versus, include_dropped, reasons, sources)
         shown = model.explainer.explain(request)
+        shown.fingerprint = self._fingerprint
         if model.graph.smiles:
             shown.structure = chemistry.structure(model.graph, item)
         return shown

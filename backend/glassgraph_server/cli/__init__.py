@@ -46,3 +46,8 @@ def main() -> None:
     except GlassgraphError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(1)
+    except (MemoryError, RuntimeError) as error:
+        if not isinstance(error, MemoryError) and type(error).__name__ != "OutOfMemoryError":
+            raise
+        typer.echo("Error: There is not enough memory. Free some, or use --device cpu.", err=True)
+        sys.exit(1)

@@ -30,17 +30,22 @@ def _loaded(model: str, device: str, data: list[str] | None, more: list[str] | N
 
 
 def _explain_all(loaded: "glassgraph.Model", budget: float | None, out: Path | None, as_json: bool) -> None:
-    from glassgraph.export import as_csv, reasons_table, write_atomically
+    from glassgraph.export import as_csv, reasons_table
     from glassgraph.progress import reporting
 
     with reporting(None) as report:
         table = reasons_table(loaded, budget, report)
-    text = table.to_json(orient="records", force_ascii=False) if as_json else as_csv(table)
+    _emit(table.to_json(orient="records", force_ascii=False) + "\n" if as_json else as_csv(table), out)
+
+
+def _emit(text: str, out: Path | None) -> None:
+    from glassgraph.export import write_atomically
+
     if out is None:
-        typer.echo(text, nl=as_json)
+        typer.echo(text, nl=False)
     else:
         write_atomically(out, lambda path: path.write_text(text, encoding="utf-8", newline=""))
-        typer.echo(f"Wrote reasons for {len(table):,} {loaded.graph.unit}s to {out}", err=as_json)
+        typer.echo(f"Wrote {out}", err=True)
 
 
 def explain(
@@ -57,26 +62,37 @@ def explain(
     device: Device = "auto",
     smiles: Annotated[str | None, typer.Option(metavar="TEXT", help="A new molecule, in place of --graph.")] = None,
     every: Annotated[bool, typer.Option("--all", help="A row of reasons for every node, as CSV.")] = False,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="For --all. Left out, it is printed.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A .json, .csv, .graphml, .svg or .html file.")
+    ] = None,
+    as_html: Annotated[
+        bool, typer.Option("--html", help="A report in one file: to --out, or a name after it.")
+    ] = False,
     data: Snapshot = None,
     more: MoreData = None,
 ) -> None:
     """Say why the model predicts what it does for one node or graph, or for all."""
+    from glassgraph.reports import render
     from glassgraph.schema import SMILES_ID
     from glassgraph_server.cli import printing
 
     asked = [name for name in (node, graph, smiles) if name is not None]
-    if (every and (asked or label or versus)) or (out and not every):
-        raise InputError("--all explains every prediction, and stands in place of an id. --out goes with it.")
+    if every and (asked or label or versus or as_html):
+        raise InputError("--all explains every prediction as a table, and stands in place of an id.")
+    if as_html and more and not out and more[-1].lower().endswith((".html", ".htm")):
+        out = Path(more.pop())
     loaded = _loaded(model, device, data, more)
     if every:
         return _explain_all(loaded, budget, out, as_json)
     item = node if loaded.graph.unit == "node" else graph if smiles is None else SMILES_ID + smiles
     if item is None or len(asked) > 1:
         raise InputError(f"{loaded.name} explains {loaded.graph.unit}s. Say which with --{loaded.graph.unit} ID.")
+    if as_html or (out and not as_json and out.suffix.lower() != ".json"):
+        suffix = out.suffix.lower()[1:] if out and not as_html else "html"
+        return _emit(render(loaded, suffix, item, budget, label=label, versus=versus), out)
     explanation = loaded.explain(item, budget, include_dropped=include_dropped, label=label, versus=versus)
-    if as_json:
-        typer.echo(explanation.model_dump_json(indent=2))
+    if as_json or out:
+        _emit(explanation.model_dump_json(indent=2) + "\n", out)
     else:
         printing.explanation(loaded.info, explanation, loaded.fidelity(item, budget), loaded.budget_path(item))
     return None

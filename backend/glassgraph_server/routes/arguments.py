@@ -3,6 +3,7 @@
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Path, Query, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.openapi.models import Example
 from pydantic import ConfigDict, Field
 
@@ -42,8 +43,9 @@ _MODELS = example("ba-shapes-mapselect-g", "planted-shapes-gnamrff")
 Name = Annotated[str, Path(description="A name from `/models`.", openapi_examples=_MODELS)]
 
 
-def _model(store: Store, model: Name) -> Model:
-    return store.model(model)
+async def _model(request: Request, model: Name) -> Model:
+    store: ModelStore = request.app.state.store
+    return store.loaded(model) or await run_in_threadpool(store.model, model)
 
 
 Served = Annotated[Model, Depends(_model)]

@@ -1,10 +1,11 @@
 """The whole graph."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 
-from glassgraph.schema import AttentionPage, MaskPage, Overview, OverviewMask
+from glassgraph.explainer.budgets import checked_budget
+from glassgraph.schema import AttentionPage, MaskPage, Overview, OverviewMask, RationalePage
 from glassgraph_server.routes.arguments import Budget, Offset, Served
 
 router = APIRouter(prefix="/models/{model}", tags=["whole graph"])
@@ -28,6 +29,15 @@ def attention(
 ) -> AttentionPage:
     """Every directed edge's attention per layer, and the edge-level explanation, in columns."""
     return served.attention(budget, retained_only=retained_only, offset=offset, limit=limit)
+
+
+@router.get("/rationales")
+def rationales(served: Served, budget: Budget = None, offset: Offset = 0, limit: Limit = _PAGE) -> RationalePage:
+    """Every node's node-level explanation from one pass, in columns."""
+    table = served.rationales(budget)
+    columns: Any = table[offset : offset + limit].to_dict("list")
+    budget = checked_budget(served.info.budget, budget)
+    return RationalePage(model=served.name, budget=budget, total=len(table), offset=offset, **columns)
 
 
 @router.get("/overview")

@@ -1,11 +1,13 @@
 """Rationales."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
+from fastapi.concurrency import run_in_threadpool
 from pydantic import ConfigDict, Field, StrictInt
 
-from glassgraph.schema import BudgetPath, Explanation, Explanations
+from glassgraph.errors import InputError
+from glassgraph.schema import BudgetPath, Explanation, Explanations, Result
 from glassgraph_server.routes.arguments import (
     Budget,
     ExplainOptions,
@@ -22,6 +24,7 @@ from glassgraph_server.routes.arguments import (
 router = APIRouter(prefix="/models/{model}", tags=["explanations"])
 
 MOST_NODES = 5000
+MOST_ENTRIES = 2_000_000
 Ids = Annotated[list[str | StrictInt], Field(max_length=MOST_NODES)]
 
 
@@ -36,8 +39,8 @@ class ExplanationsRequest(ExplainOptions):
     graphs: Ids | None = None
 
 
-@router.get("/explanation")
-def explain_node(
+@router.get("/explanation", response_model=Explanation)
+async def explain_node(
     served: Served,
     item: Item,
     budget: Budget = None,
@@ -49,25 +52,40 @@ def explain_node(
     versus: Versus = None,
     reasons: Reasons = None,
     sources: Traced = None,
-) -> Explanation:
+) -> Response:
     """A node's or a graph's prediction and rationale at a budget."""
-    return served.explain(
-        item,
-        budget,
-        include_dropped=include_dropped,
-        limit=limit,
-        label=label,
-        versus=versus,
-        reasons=reasons,
-        sources=sources,
-    )
+
+    def answer() -> Response:
+        options: dict[str, Any] = {
+            "limit": limit,
+            "label": label,
+            "versus": versus,
+            "reasons": reasons,
+            "sources": sources,
+        }
+        return _as_json(served.explain(item, budget, include_dropped=include_dropped, **options))
+
+    # Handing over to a thread costs more than a small explanation does. Anything larger must leave the loop.
+    return answer() if served.is_quick(item, include_dropped, reasons) else await run_in_threadpool(answer)
 
 
-@router.post("/explanations")
-def explain_nodes(served: Served, body: ExplanationsRequest) -> Explanations:
+def _as_json(result: Result) -> Response:
+    """Written at once, since FastAPI would check it again first, on the loop."""
+    return Response(result.model_dump_json(), media_type="application/json")
+
+
+@router.post("/explanations", response_model=Explanations)
+def explain_nodes(served: Served, body: ExplanationsRequest) -> Response:
     """Many at once, in the order asked."""
     items = by_unit(served, body.nodes, body.graphs, plural="s")
-    return Explanations(explanations=served.explain_many(items, **body.options))
+    explanations, entries = [], 0
+    for item in items:
+        explanations.append(shown := served.explain(item, **body.options))
+        if (entries := entries + len(shown.nodes) + len(shown.edges)) > MOST_ENTRIES:
+            raise InputError(
+                f"The answer would list over {MOST_ENTRIES:,} nodes and edges. Ask for fewer, or give a `limit`."
+            )
+    return _as_json(Explanations(explanations=explanations))
 
 
 @router.get("/budget-path")

@@ -1,20 +1,38 @@
-"""Probes."""
+"""Probes and metrics."""
 
-from fastapi import APIRouter
+from collections import Counter
+
+from fastapi import APIRouter, HTTPException, Request, Response
 
 from glassgraph.schema import Health, Readiness
+from glassgraph_server import problems
 from glassgraph_server.routes.arguments import Store
 
-router = APIRouter(prefix="/health", tags=["health"])
+router = APIRouter(tags=["health"])
 
 
-@router.get("/live")
+@router.get("/health/live")
 async def live() -> Health:
     """The process answers."""
     return Health()
 
 
-@router.get("/ready")
+@router.get("/health/ready", responses={503: problems.RESPONSES[503]})
 def ready(store: Store) -> Readiness:
-    """The checkpoints have been read. Names the device in use."""
-    return Readiness(device=str(store.device), models=sum(model.status == "ready" for model in store.summaries()))
+    """The checkpoints have been checked. If there are some and none can answer, the service is not ready."""
+    counts = Counter(model.status for model in store.summaries())
+    if counts and not counts["ready"]:
+        raise HTTPException(503, "No model can answer. /api/v1/models says why.", {"Retry-After": "5"})
+    return Readiness(
+        device=str(store.device),
+        models=counts["ready"],
+        damaged=counts["damaged"],
+        needing_data=counts["needs-data"],
+        loaded=store.held[0],
+    )
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def metrics(request: Request) -> Response:
+    """In Prometheus' text format."""
+    return Response(request.app.state.metrics.text(), media_type="text/plain; version=0.0.4")

@@ -27,7 +27,12 @@ def upload_example(uploads: Uploaded) -> Upload:
 
 @router.get("")
 def list_uploads(uploads: Uploaded, request: Request) -> Uploads:
-    return Uploads(uploads=uploads.listed(), most_bytes=request.app.state.settings.max_upload_bytes)
+    settings = request.app.state.settings
+    return Uploads(
+        uploads=uploads.listed(),
+        most_bytes=settings.max_upload_bytes,
+        read_only=settings.is_read_only or "glassgraph-read-only" in request.headers,
+    )
 
 
 @router.post("/{upload}/preview")

@@ -2,10 +2,12 @@
 document.addEventListener("click", async (event) => {
   const button = event.target.closest("[data-curl]");
   if (!button) return;
-  const api = document.getElementById("shell").dataset.api || location.origin;
+  const shell = document.getElementById("shell").dataset;
+  const api = shell.api.startsWith("http") ? shell.api : location.origin + shell.api;
+  const token = shell.token ? ' -H "Authorization: Bearer $GLASSGRAPH_TOKEN"' : "";
   const { curl, body } = button.dataset;
   const sent = body ? ` -H 'content-type: application/json' -d '${body.replaceAll("'", "\\u0027")}'` : "";
-  const command = `curl '${(api + curl).replaceAll("'", "%27")}'${sent}`;
+  const command = `curl '${(api + curl).replaceAll("'", "%27")}'${token}${sent}`;
   try {
     await navigator.clipboard.writeText(command);
   } catch {

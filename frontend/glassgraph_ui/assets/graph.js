@@ -179,6 +179,19 @@
     },
   };
 
+  function download(kind) {
+    const cy = instance();
+    const options = { full: true, bg: getComputedStyle(document.documentElement).getPropertyValue("--card").trim() };
+    const picture = kind === "png" ? cy.png({ ...options, output: "blob", maxWidth: 2400, maxHeight: 2400 }) : new Blob([cy.svg(options)], { type: "image/svg+xml" });
+    const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(picture), download: `rationale.${kind}` });
+    link.click();
+    setTimeout(() => URL.revokeObjectURL(link.href), 10000);
+  }
+
+  document.addEventListener("click", (event) => {
+    const kind = event.target.closest("[data-picture]")?.dataset.picture;
+    if (kind && instance()?.nodes().length) download(kind);
+  });
   window.addEventListener("themechange", () => instance()?.style(stylesheet()));
   document.addEventListener("click", (event) => event.target.closest("[data-action=fit]") && fit(instance()));
 })();

@@ -22,6 +22,7 @@ def page(info: ModelInfo, address: Address) -> Component:
         None if edges else html.Div(id="detail"),
         html.Div(id="scores"),
         html.Div(id="reasons") if edges else None,
+        html.Div(id="exports"),
         html.Div(trust.about(info)),
     ]
     stores = ("ask", "scene", "settled", "picked", "offset", "captions", "wants-backdrop", "backdrop")

@@ -16,7 +16,7 @@ from glassgraph_ui.figures.budget_curves import budget_curves
 from glassgraph_ui.pages import answers
 from glassgraph_ui.pages.context import EXPLORING, Json, held_info
 from glassgraph_ui.panels import budget, node_list, trust
-from glassgraph_ui.panels.parts import notice
+from glassgraph_ui.panels.parts import exports, notice
 
 _FILTERS = [Input(control, "value") for control in ("search", "flags", "label", "predicted", "split")]
 
@@ -88,6 +88,12 @@ def _register_slower_panels(app: Dash, api: Api) -> None:
         except ApiError as error:
             return notice(str(error), "error"), ""
         return trust.scores(fidelity, info), ""
+
+    @app.callback(Output("exports", "children"), Input("settled", "data"), EXPLORING, prevent_initial_call=True)
+    def offer_exports(settled: Json, held: Json) -> Any:
+        info = held_info(held)
+        query = item(info, settled["node"]) | {"budget": settled["budget"], "label": settled.get("explains")}
+        return None if settled["failed"] else exports(info.name, **query)
 
     @app.callback(*plotted, Input("picked", "data"), EXPLORING, prevent_initial_call=True)
     def plot(picked: Json, held: Json) -> tuple[Any, ...]:

@@ -103,7 +103,11 @@ def _canvas(hint: str) -> Component:
         maxZoom=4,
         style={"position": "absolute", "inset": 0, "width": "100%", "height": "100%"},
     )
-    fit = html.Span(html.Button("Fit", title="Show everything", **data(action="fit")), className="tools")
+    pictures = [
+        html.Button(kind.upper(), title=f"Download the picture as {kind.upper()}", **data(picture=kind))
+        for kind in ("png", "svg")
+    ]
+    fit = html.Span([html.Button("Fit", title="Show everything", **data(action="fit")), *pictures], className="tools")
     overlays = [
         html.P(hint, id="graph-hint", className="hint"),
         html.P("Loading…", id="graph-note"),

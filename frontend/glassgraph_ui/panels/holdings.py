@@ -23,6 +23,7 @@ def uploads(held: Uploads, current: str | None) -> list[Component]:
     drop = html.Button(
         [html.Strong("Drop files here, or choose them"), html.Small(f"Up to {held.most_bytes // 2**20:,} MB")],
         id="drop",
+        disabled=held.read_only,
         **data(limit=str(held.most_bytes)),
     )
     rows = [
@@ -46,7 +47,8 @@ def uploads(held: Uploads, current: str | None) -> list[Component]:
         )
         for one in held.uploads
     ]
-    status = html.Div(id="upload-status", role="status")
+    locked = notice("This service is read-only, so nothing can be uploaded or trained.", "warning")
+    status = html.Div(locked if held.read_only else None, id="upload-status", role="status")
     return [drop, status, heading("Uploads"), html.Div(rows or notice("None yet."), className="scroll")]
 
 

@@ -63,6 +63,17 @@ def tools(model: str, resource: str, table: bool = False, **arguments: Any) -> C
     return _tools(resource, data(curl=route(model, resource, **given)), files)
 
 
+def exports(model: str, **arguments: Any) -> Component:
+    """The rationale in the formats that other tools and other people read."""
+    query = urlencode({"model": model} | {name: value for name, value in arguments.items() if value is not None})
+    kinds = {"html": "Report", "csv": "CSV", "graphml": "GraphML"}
+    links = [
+        html.A(title, href=f"numbers/explanation.{kind}?{query}", download=f"rationale.{kind}")
+        for kind, title in kinds.items()
+    ]
+    return html.Div([html.H2("Take it with you"), html.Span(links, className="tools")], className="heading")
+
+
 def route_tools(resource: str, **arguments: Any) -> Component:
     """The same for a route that is not a model's."""
     path = f"{resource}?{urlencode(arguments)}"

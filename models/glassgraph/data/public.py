@@ -1,9 +1,12 @@
 """Public data sets: finding, downloading and parsing their files through PyG."""
 
+import hashlib
+import json
 import os
 import sys
 from contextlib import redirect_stdout
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -69,6 +72,16 @@ class Files:
     def fetch(self, raw: Path, root: Path) -> None:
         self._open(raw, root)
 
+    def verify(self, folder: Path) -> None:
+        """Against the pinned hashes. It comes before parsing, since a Planetoid file is a pickle, which can run code."""
+        pinned = json.loads((files("glassgraph.data") / "pinned.json").read_bytes())
+        for name in self.names:
+            wanted = pinned.get(f"{self.folder}/{name}")
+            if wanted and hashlib.sha256((folder / name).read_bytes()).hexdigest() != wanted:
+                raise DataMissingError(
+                    f"{name} is not the published file, since its SHA-256 differs, and was not opened"
+                )
+
     def read(self, folder: Path) -> Any:
         """The PyG data set in a folder of raw files, which is not written to."""
         try:
@@ -88,6 +101,7 @@ class Files:
         # Imported here because it takes seconds, and a model that carries its graph never needs it.
         from torch_geometric import datasets
 
+        verify = self.verify
         with TemporaryDirectory() as processed, redirect_stdout(sys.stderr):
 
             class Quiet(getattr(datasets, self.reader)):  # type: ignore[misc]
@@ -96,6 +110,7 @@ class Files:
 
                 def _process(self) -> None:
                     self.log = False
+                    verify(raw)
                     super()._process()
 
             return Quiet(str(root), *([self.argument] if self.argument else []))

@@ -122,6 +122,8 @@ class Explanation(Result):
     """A prediction and its rationale."""
 
     model: str
+    fingerprint: str | None = None
+    """The checkpoint's, as in `/models/{model}`. It says which weights gave this answer."""
     node: str
     """The id of what is explained: a node, or in a graph task a graph."""
     graph: str | None = None

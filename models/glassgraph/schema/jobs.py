@@ -35,6 +35,8 @@ class Uploads(Result):
     """The newest first."""
     most_bytes: int
     """The limit on one upload."""
+    read_only: bool = False
+    """Whether the service refuses to store anything."""
 
 
 class JobRequest(Result):

@@ -119,3 +119,7 @@ class Readiness(Health):
     device: str
     models: int
     """Models that can answer now."""
+    damaged: int = 0
+    needing_data: int = 0
+    loaded: int = 0
+    """Models that this worker holds in memory."""
