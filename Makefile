@@ -3,20 +3,26 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: demo test lint format checkpoints constraints
+.PHONY: demo test lint bench format checkpoints constraints
 
 demo: .venv/.runtime
 	@$(BIN)/glassgraph serve --port $(PORT)
 
 test: lint
 	scripts/ensure-chromium $(BIN)/python
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# BENCH="--device cuda" or "--threads 1" goes to the scripts. They need Cora, CiteSeer and PubMed.
+bench: .venv/.dev
+	scripts/ensure-chromium $(BIN)/python
+	$(BIN)/python benchmarks/speed.py $(BENCH)
+	$(BIN)/python benchmarks/service.py rest slider $(BENCH)
 
 format: .venv/.dev
 	$(BIN)/ruff check --fix-only .

@@ -98,7 +98,7 @@ def rdt(_: int) -> None:
             engine.module(share * own + (1 - share) * noise_rows(x, len(own), random), near.edge_index, 2)[0].argmax()
 
     for node in some_nodes(model.graph, 21):
-        own = median(seconds(lambda node=node: model.explainer.scorer.focus(node, 2)) for _ in range(3))
+        own = median(seconds(lambda node=node: model.explainer.focus(node, 2)) for _ in range(3))
         pairs.append((own, seconds(lambda node=node: plain(node))))
     ratio("RDT-fidelity, Cora", "the plain loop", *map(median, zip(*pairs, strict=True)), faster=40, aim=100)
 
@@ -139,9 +139,11 @@ def additive(_: int) -> None:
 
 
 def training(_: int) -> None:
-    """On the whole graph, with the selector and the projection. A step on the labelled nodes alone is far quicker."""
+    """On the whole graph, with the selector and the projection. Neither side has dropout."""
     graph, method = glassgraph.load_graph("pubmed"), METHODS["mapselect-l"]
-    module = method.module(method.configure(graph, {"recipe": "paper"}), describe(graph)).to(report.DEVICE)
+    module = method.module(method.configure(graph, {"recipe": "paper", "dropout": 0}), describe(graph)).to(
+        report.DEVICE
+    )
     trainer, gat, y = Trainer(module, graph, silent), Gat(500, 3).to(report.DEVICE), graph.y.to(report.DEVICE)
     x, edges, rows = (part.to(report.DEVICE) for part in (graph.x, graph.edge_index, graph.rows("train")))
 

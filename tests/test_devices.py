@@ -1,10 +1,15 @@
+import pandas as pd
 import pytest
 import torch
 
 import glassgraph
+from glassgraph.data.packing import describe
 from glassgraph.devices import choose_device
 from glassgraph.errors import InputError
+from glassgraph.methods import METHODS
 from glassgraph.ops import sparsemap_budget
+from glassgraph.progress import silent
+from tests import ledger
 from tests.graphs import additive, communities, molecules, quick
 
 
@@ -66,3 +71,45 @@ def test_a_model_trained_on_a_gpu_answers_the_same_on_a_cpu(method, tmp_path):
     assert model.info.device.startswith("cuda")
     assert moved.attention().importance == pytest.approx(model.attention().importance, abs=1e-3)
     assert moved.explain("v0").prediction.logit == pytest.approx(model.explain("v0").prediction.logit, abs=1e-3)
+
+
+@pytest.mark.parametrize("method", ["mapselect-l", "gnamrff"])
+def test_no_answer_about_directed_edges_or_new_data_makes_a_tensor_on_the_default_device(method):
+    model = ledger.trained(method)
+
+    def answers(on):
+        return on.explain("AC00003"), on.classes(), on.counterfactual("AC00003", most=1), on.explain_new([{"id": "n"}])
+
+    expected = answers(model)
+    with torch.device("meta"):
+        assert answers(model.on(model.graph)) == expected
+
+
+@pytest.mark.parametrize("method", ["mapselect-l", "mapselect-g", "neuralsparse", "sgat", "entmax", "dropedge"])
+@pytest.mark.parametrize("batch_size", [0, 50])
+def test_training_makes_no_tensor_on_the_default_device(method, batch_size):
+    graph, chosen = glassgraph.load_graph(*ledger.tables(200), directed=True), METHODS[method]
+    brief = {"epochs": 2, "batch_size": batch_size} | ({} if chosen.baseline else {"selector_epochs": 2})
+    module = chosen.module(chosen.configure(graph, brief), describe(graph))
+    with torch.device("meta"):
+        chosen.fit(module, graph, silent)
+    assert module.classifier.gain.isfinite()
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", ["transfers-mapselect-l", "transfers-gnamrff", "ba-shapes-top-k"])
+def test_a_checkpoint_from_a_cpu_answers_the_same_on_a_gpu(name):
+    here, there = (glassgraph.load(name, device=device) for device in ("cpu", "cuda"))
+    pd.testing.assert_frame_equal(there.predict(), here.predict(), atol=1e-3)
+    if "edges" in here.info.capabilities:
+        assert there.rationales()["importance"].sum() == pytest.approx(here.graph.num_nodes, rel=1e-3)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("method", ["mapselect-l", "gnamrff", "sgat", "entmax"])
+def test_rare_positives_and_edge_columns_train_on_a_gpu(method):
+    brief = {"refine_steps": 0} if method == "gnamrff" else {"epochs": 20}
+    model = glassgraph.train(glassgraph.load_graph(*ledger.tables(), directed=True), method, device="cuda", **brief)
+    assert model.explain("AC00003").prediction.probabilities["mule"] == pytest.approx(
+        model.predict()["p_mule"][2], abs=1e-3
+    )

@@ -109,12 +109,10 @@ class Model:
             shown.structure = chemistry.structure(model.graph, item)
         return shown
 
-    def is_quick(self, node: str, include_dropped: bool = False, reasons: bool | None = None) -> bool:
-        """Whether `explain` is sure to take no more than about a millisecond."""
+    def is_quick(self, node: str) -> bool:
+        """Whether `explain(node, budget)` takes about a millisecond at most."""
         item = self.graph.positions.get(node)
-        return item is not None and self.explainer.is_quick(
-            self._request(item, None, None, None, None, include_dropped, reasons)
-        )
+        return item is not None and not is_readable(self.graph) and self.explainer.is_quick(item)
 
     def rationales(self, budget: float | None = None) -> pd.DataFrame:
         """Every node's node-level explanation in one pass, as columns: `node`, `source` and `importance`."""

@@ -23,7 +23,7 @@ def free_port():
 def test_the_compose_files_commands_serve_the_page(page, tmp_path):
     """Only what Docker itself provides is swapped: the service's host name, free ports and the volume."""
     swaps = {"8000": str(free_port()), "8050": str(free_port()), "//api:": "//127.0.0.1:", "0.0.0.0": "127.0.0.1"}
-    swaps |= {"/cache": str(tmp_path), "/data": str(tmp_path)}
+    swaps |= {"/cache": str(tmp_path), "/data": str(tmp_path), "${GLASSGRAPH_TOKEN:-}": ""}
 
     def here(text):
         return re.sub("|".join(map(re.escape, swaps)), lambda found: swaps[found[0]], text)
@@ -36,8 +36,8 @@ def test_the_compose_files_commands_serve_the_page(page, tmp_path):
         return running([here(word) for word in service["command"]], tmp_path / name, **variables)
 
     with start("api"), start("ui") as site:
-        _, _, *check = COMPOSE["api"]["healthcheck"]["test"]
-        subprocess.run([sys.executable, *map(here, check)], check=True)
+        for service in COMPOSE.values():
+            subprocess.run([sys.executable, *map(here, service["healthcheck"]["test"][2:])], check=True)
         page.goto(site)
         shown(page, budget=0.25)
         assert drawn(page, ".rationale")

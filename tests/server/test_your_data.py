@@ -149,3 +149,12 @@ def test_what_must_not_change_does_not(start, local, tmp_path):
     assert "one checkpoint" in start(checkpoints=tmp_path / "kept").post("uploads/example").json()["detail"]
     client.delete("models/kept")
     assert [path.name for path in (tmp_path / "kept").iterdir()] == ["notes.txt"]
+
+
+def test_a_replica_that_cannot_see_the_process_still_follows_and_cancels_its_job(start, monkeypatch):
+    client = start()
+    job = submit(client, upload(client), settings=ENDLESS).json()["id"]
+    monkeypatch.setattr(jobs, "_worker", lambda record: None)
+    replica = start()
+    assert wait(replica, job, lambda state: state["status"] != "queued")["status"] == "running"
+    assert replica.post(f"jobs/{job}/cancel").json()["status"] == "cancelled"

@@ -1,9 +1,13 @@
 """Rationales."""
 
+import re
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Annotated, Any
+from urllib.parse import parse_qsl
 
-from fastapi import APIRouter, Query, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.routing import APIRoute
 from pydantic import ConfigDict, Field, StrictInt
 
 from glassgraph.errors import InputError
@@ -23,6 +27,7 @@ from glassgraph_server.routes.arguments import (
 
 router = APIRouter(prefix="/models/{model}", tags=["explanations"])
 
+_PLAIN_NUMBER = re.compile(r"[0-9]{1,9}(\.[0-9]{1,20})?")
 MOST_NODES = 5000
 MOST_ENTRIES = 2_000_000
 Ids = Annotated[list[str | StrictInt], Field(max_length=MOST_NODES)]
@@ -39,8 +44,29 @@ class ExplanationsRequest(ExplainOptions):
     graphs: Ids | None = None
 
 
-@router.get("/explanation", response_model=Explanation)
-async def explain_node(
+class _WithShortcut(APIRoute):
+    """The commonest request, a node and a budget, is answered without FastAPI's argument checks or a thread.
+
+    Each costs about as much as a small explanation does. All else, and every error, goes the ordinary way.
+    """
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        ordinary = super().get_route_handler()
+
+        async def handler(request: Request) -> Response:
+            query = dict(parse_qsl(request.scope["query_string"].decode("latin-1"), keep_blank_values=True))
+            node, budget = query.pop("node", ""), query.pop("budget", None)
+            plain = not query and (budget is None or _PLAIN_NUMBER.fullmatch(budget))
+            served = plain and request.app.state.store.loaded(request.path_params["model"])
+            if served and served.is_quick(node):
+                with suppress(InputError):
+                    return _as_json(served.explain(node, None if budget is None else float(budget)))
+            return await ordinary(request)
+
+        return handler
+
+
+def explain_node(
     served: Served,
     item: Item,
     budget: Budget = None,
@@ -54,19 +80,11 @@ async def explain_node(
     sources: Traced = None,
 ) -> Response:
     """A node's or a graph's prediction and rationale at a budget."""
+    options: dict[str, Any] = {"limit": limit, "label": label, "versus": versus, "reasons": reasons, "sources": sources}
+    return _as_json(served.explain(item, budget, include_dropped=include_dropped, **options))
 
-    def answer() -> Response:
-        options: dict[str, Any] = {
-            "limit": limit,
-            "label": label,
-            "versus": versus,
-            "reasons": reasons,
-            "sources": sources,
-        }
-        return _as_json(served.explain(item, budget, include_dropped=include_dropped, **options))
 
-    # Handing over to a thread costs more than a small explanation does. Anything larger must leave the loop.
-    return answer() if served.is_quick(item, include_dropped, reasons) else await run_in_threadpool(answer)
+router.add_api_route("/explanation", explain_node, response_model=Explanation, route_class_override=_WithShortcut)
 
 
 def _as_json(result: Result) -> Response:

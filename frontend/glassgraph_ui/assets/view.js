@@ -2,10 +2,11 @@
 (() => {
   const SETTLE_MS = 120;
   const RETRY_MS = 2000;
-  const LOST_MS = 15000;
   const USUAL = { view: "near", layer: "mean" };
   const set = (id, props) => window.dash_clientside.set_props(id, props);
   const element = (id) => document.getElementById(id);
+  // Dash never fills these elements, and writing to them directly spares a render of the whole page.
+  const say = (id, text) => element(id) && (element(id).textContent = text ?? "");
   const highlight = document.head.appendChild(document.createElement("style"));
   let serial = 0;
   let page = null; // All that is forgotten when another page is shown.
@@ -38,27 +39,50 @@
     page.timer = setTimeout(action, milliseconds);
   }
 
-  // One request at a time, always for the latest state. Dash drops an answer that a newer request has
-  // overtaken, so without this nothing would be painted during a drag.
-  function ask() {
+  // One request at a time, always for the latest state, so that a drag is painted as it goes.
+  async function ask() {
     if (page.asked) return;
-    page.asked = { ...page.wanted, serial: ++serial };
-    set("ask", { data: { ...page.asked, places: window.glassgraphDrawing.places(page, page.asked) } });
-    set("scores", { className: "stale" });
-    if (page.asked.view === "whole" && !page.backdrop) {
-      set("wants-backdrop", { data: serial });
-      set("graph-note", { children: "Laying out the graph…" });
+    const own = page;
+    const asked = (own.asked = { ...own.wanted });
+    clearTimeout(own.timer);
+    const body = JSON.stringify({ info: own.context.info, ask: { ...asked, places: window.glassgraphDrawing.places(own, asked) } });
+    const answer = fetch("answer", { method: "POST", headers: { "content-type": "application/json" }, body })
+      .then((response) => response.json())
+      .catch(() => ({ scene: { failed: true, retry: true, note: "The service does not answer. This page keeps trying." }, panels: {} }));
+    element("scores")?.classList.add("stale");
+    if (asked.view === "whole" && !own.backdrop) {
+      set("wants-backdrop", { data: ++serial });
+      say("graph-note", "Laying out the graph…");
     }
-    wait(LOST_MS, askAgain);
+    const { scene, panels } = await answer;
+    if (page !== own) return;
+    own.scene = { ...scene, ask: asked };
+    paint();
+    // The picture gets a frame to itself. A hidden tab has no frames, hence the timer beside it.
+    await new Promise((resolve) => (requestAnimationFrame(() => setTimeout(resolve)), setTimeout(resolve, 100)));
+    if (page === own) answered(own.scene, panels);
   }
 
-  function askAgain() {
+  function paint() {
+    const { scene, backdrop } = page;
+    window.glassgraphDrawing.paint(page);
+    const whole = scene.ask.view === "whole" && !scene.failed;
+    say("graph-note", whole ? (backdrop?.note ?? "Laying out the graph…") : scene.note);
+    if (scene.hint) say("graph-hint", scene.hint);
+  }
+
+  function answered(scene, panels) {
+    for (const [id, children] of Object.entries(panels)) set(id, { children });
+    highlightRow("node", scene.ask.node);
     page.asked = null;
-    ask();
+    showBudget();
+    if (Object.entries(page.wanted).some(([name, value]) => scene.ask[name] !== value)) ask();
+    else if (scene.retry) wait(RETRY_MS, ask);
+    else wait(SETTLE_MS, () => settle(scene));
   }
 
   function settle(scene) {
-    const data = { ...scene.ask, failed: Boolean(scene.failed) };
+    const data = { ...scene.ask, serial: ++serial, failed: Boolean(scene.failed) };
     set("settled", { data });
     const picked = JSON.stringify([data.node, data.feature, data.explains, data.versus, data.failed]);
     if (picked !== page.picked) set("picked", { data });
@@ -118,9 +142,9 @@
 
   function showBudget() {
     const { position, context, captions } = page;
-    set("budget-value", { children: context.labels[position] });
-    set("budget-caption", { children: captions?.[position] ?? "" });
-    set("budget-marker", { style: { left: `${(100 * position) / (context.stops.length - 1)}%` } });
+    say("budget-value", context.labels[position]);
+    say("budget-caption", captions?.[position]);
+    element("budget-marker")?.style.setProperty("left", `${(100 * position) / (context.stops.length - 1)}%`);
     const thumb = element("slider")?.querySelector("[role=slider]");
     thumb?.setAttribute("aria-label", "Budget");
     thumb?.setAttribute("aria-valuetext", context.labels[position]);
@@ -143,8 +167,8 @@
       page.position = position;
       page.wanted.budget = context.stops[position];
       for (const { id, value } of window.dash_clientside.callback_context.inputs_list[2]) page.wanted[id.choice] = value ?? null;
-      showBudget();
       ask();
+      showBudget();
       return window.dash_clientside.no_update;
     },
 
@@ -171,23 +195,15 @@
       showBudget();
     },
 
-    answered(scene, backdrop) {
-      if (!page || !scene) return;
-      page.backdrop = backdrop?.failed ? null : backdrop;
-      const fresh = scene.ask.serial === page.asked?.serial;
-      if (!fresh && scene !== page.scene) return;
-      page.scene = scene;
-      window.glassgraphDrawing.paint(page);
-      const whole = scene.ask.view === "whole" && !scene.failed;
-      set("graph-note", { children: whole ? (backdrop?.note ?? "Laying out the graph…") : scene.note });
-      if (!fresh) return;
-      highlightRow("node", scene.ask.node);
-      if (scene.hint) set("graph-hint", { children: scene.hint });
-      page.asked = null;
-      showBudget();
-      if (Object.entries(page.wanted).some(([name, value]) => scene.ask[name] !== value)) ask();
-      else if (scene.retry) wait(RETRY_MS, ask);
-      else wait(SETTLE_MS, () => settle(scene));
+    backdrop(backdrop) {
+      if (!page || !backdrop) return;
+      page.backdrop = backdrop.failed ? null : backdrop;
+      if (page.scene) paint();
+      if (backdrop.failed) say("graph-note", backdrop.note);
+    },
+
+    scored() {
+      if (!page?.asked) element("scores")?.classList.remove("stale");
     },
   };
 

@@ -25,7 +25,7 @@ def page(info: ModelInfo, address: Address) -> Component:
         html.Div(id="exports"),
         html.Div(trust.about(info)),
     ]
-    stores = ("ask", "scene", "settled", "picked", "offset", "captions", "wants-backdrop", "backdrop")
+    stores = ("settled", "picked", "offset", "captions", "wants-backdrop", "backdrop")
     return html.Main(
         [
             Context.of(info, address, stops=stops, labels=budget.labels(stops, allowed)).store("context"),

@@ -1,11 +1,13 @@
 """The Explore page's wiring.
 
-`assets/view.js` turns the controls into one request at a time (`ask`), and sets `settled` once they rest, and
-`picked` if more than the budget changed. The picture follows `ask`, so the slower panels never hold it up.
+`assets/view.js` turns the controls into one request at a time to `/answer`, which passes by Dash's scheduler so that
+the picture is painted first. It sets `settled` once the controls rest, and `picked` if more than the budget changed.
 """
 
+import json
 from typing import Any
 
+import flask
 from dash import ALL, ClientsideFunction, Dash, Input, Output, ctx, no_update
 
 from glassgraph.schema import BudgetCurve, BudgetPath, Fidelity, NodePage, Overview
@@ -27,7 +29,7 @@ def register(app: Dash, api: Api) -> None:
     app.clientside_callback(ClientsideFunction("view", "controls"), Output("context", "clear_data"), *controls)
     app.clientside_callback(ClientsideFunction("view", "filters"), *_FILTERS)
     app.clientside_callback(ClientsideFunction("view", "captions"), Input("captions", "data"))
-    app.clientside_callback(ClientsideFunction("view", "answered"), Input("scene", "data"), Input("backdrop", "data"))
+    app.clientside_callback(ClientsideFunction("view", "backdrop"), Input("backdrop", "data"))
     _register_picture(app, api)
     _register_slower_panels(app, api)
 
@@ -53,17 +55,21 @@ def register(app: Dash, api: Api) -> None:
 
 
 def _register_picture(app: Dash, api: Api) -> None:
-    panels = [Output(panel, "children") for panel in ("verdict", "reasons", "graph-tools")]
-
-    @app.callback(Output("scene", "data"), *panels, Input("ask", "data"), EXPLORING, prevent_initial_call=True)
-    def explain(ask: Json, held: Json) -> tuple[Any, ...]:
-        info, echo = held_info(held), {"ask": {name: value for name, value in ask.items() if name != "places"}}
+    def explain() -> flask.Response:
+        ask, info = flask.request.json["ask"], held_info(flask.request.json)
         try:
             drawn, *shown = (answers.by_edges if "edges" in info.capabilities else answers.by_features)(api, info, ask)
         except ApiError as error:
-            failure = {"note": str(error), "failed": True, "retry": error.unreachable}
-            return echo | failure, notice(str(error), "error"), None, None
-        return echo | drawn, *shown
+            drawn, shown = (
+                {"note": str(error), "failed": True, "retry": error.unreachable},
+                [notice(str(error), "error"), None, None],
+            )
+        panels = dict(zip(("verdict", "reasons", "graph-tools"), shown, strict=True))
+        return flask.Response(
+            json.dumps({"scene": drawn, "panels": panels}, default=_as_json), mimetype="application/json"
+        )
+
+    app.server.add_url_rule("/answer", view_func=explain, methods=["POST"])
 
     @app.callback(Output("backdrop", "data"), Input("wants-backdrop", "data"), EXPLORING, prevent_initial_call=True)
     def lay_out(_: int, held: Json) -> Json:
@@ -74,20 +80,24 @@ def _register_picture(app: Dash, api: Api) -> None:
             return {"failed": True, "note": str(error)}
 
 
+def _as_json(component: Any) -> Any:
+    return component.to_plotly_json()
+
+
 def _register_slower_panels(app: Dash, api: Api) -> None:
-    scored = Output("scores", "children"), Output("scores", "className")
+    app.clientside_callback(ClientsideFunction("view", "scored"), Input("scores", "children"))
     plotted = Output("curves", "figure"), Output("curve-legend", "children"), Output("captions", "data")
 
-    @app.callback(*scored, Input("settled", "data"), EXPLORING, prevent_initial_call=True)
-    def score(settled: Json, held: Json) -> tuple[Any, str]:
+    @app.callback(Output("scores", "children"), Input("settled", "data"), EXPLORING, prevent_initial_call=True)
+    def score(settled: Json, held: Json) -> Any:
         info = held_info(held)
         if settled["failed"]:
-            return None, ""
+            return None
         try:
             fidelity = api.get(Fidelity, info.name, "fidelity", **item(info, settled["node"]), budget=settled["budget"])
         except ApiError as error:
-            return notice(str(error), "error"), ""
-        return trust.scores(fidelity, info), ""
+            return notice(str(error), "error")
+        return trust.scores(fidelity, info)
 
     @app.callback(Output("exports", "children"), Input("settled", "data"), EXPLORING, prevent_initial_call=True)
     def offer_exports(settled: Json, held: Json) -> Any:

@@ -109,8 +109,8 @@ def _canvas(hint: str) -> Component:
     ]
     fit = html.Span([html.Button("Fit", title="Show everything", **data(action="fit")), *pictures], className="tools")
     overlays = [
-        html.P(hint, id="graph-hint", className="hint"),
-        html.P("Loading…", id="graph-note"),
+        html.P(hint or None, id="graph-hint", className="hint"),
+        html.P(id="graph-note"),
         html.Div([fit, html.Span(id="graph-tools")], className="corner"),
         html.Div(id="tooltip", hidden=True),
     ]

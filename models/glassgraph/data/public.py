@@ -73,7 +73,7 @@ class Files:
         self._open(raw, root)
 
     def verify(self, folder: Path) -> None:
-        """Against the pinned hashes. It comes before parsing, since a Planetoid file is a pickle, which can run code."""
+        """Against the pinned hashes. It comes before parsing, since a Planetoid file is a pickle and can run code."""
         pinned = json.loads((files("glassgraph.data") / "pinned.json").read_bytes())
         for name in self.names:
             wanted = pinned.get(f"{self.folder}/{name}")

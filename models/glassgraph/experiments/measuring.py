@@ -106,9 +106,7 @@ def _rows(run: Run, model: Model) -> list[Row]:
             row["scope"] = "local" if config.get("kind") == "entmax" else config["scope"]
             row["edges_removed"] = 1 - int(explainer.mask(budget).count_nonzero()) / max(graph.num_edges, 1)
             row["requested_removed"] = 1 - budget if config["scope"] == "global" and not own_choice else None
-            if scored := [
-                explainer.scorer.focus(n, budget, explainer.rule) for n in scored_items(graph, run.sample).tolist()
-            ]:
+            if scored := [explainer.focus(n, budget) for n in scored_items(graph, run.sample).tolist()]:
                 row["rdt_fidelity"] = None if graph.featureless else fmean(rdt for rdt, _ in scored)
                 row["entropy"] = fmean(entropy for _, entropy in scored)
             row |= {name: score.value for name, score in truth_scores(explainer, budget).items() if name in COLUMNS}

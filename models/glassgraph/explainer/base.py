@@ -114,7 +114,7 @@ class Explainer(ABC):
         probabilities = {name: weight / total for name, weight in zip(classes, weights, strict=True)}
         return Prediction(label=classes[best], probabilities=probabilities, logit=scores[best])
 
-    def is_quick(self, request: Request) -> bool:
+    def is_quick(self, item: int) -> bool:
         """Whether the explanation takes about a millisecond at most, and so is not worth a thread."""
         return False
 

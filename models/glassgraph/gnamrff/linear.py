@@ -16,6 +16,7 @@ from glassgraph.ops.fourier import block_rows
 _CURVATURE = 0.15
 # Keeps the bias of a class that has no example finite.
 _BIAS_PENALTY = 0.01
+_MANY_ITEMS = 20_000
 # Multiplications in one step of the refits.
 _BAND_WORK = 4_000_000_000
 
@@ -57,6 +58,8 @@ class Linear:
         classes = bool(self.problem.graph.classes)
         balanced = classes and self.module.config.balance and len(self.held_out)
         steps = (0,) if self.module.config.ridge or not classes else (0, 0.5, -0.5, 1, -1, 1.5)
+        # With many items each fit is slow, and the penalty matters less.
+        steps = steps[::3] if len(self.targets) > _MANY_ITEMS else steps
         wanted, tried, sizes = self.problem.targets(self.problem.val).argmax(1), [], []
         for step in steps:
             penalty = ridge * self.curvature * 10**step

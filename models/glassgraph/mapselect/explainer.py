@@ -11,6 +11,7 @@ from torch import Tensor
 from glassgraph.data import Graph
 from glassgraph.data.features import dense_rows
 from glassgraph.data.mapped import shared
+from glassgraph.data.neighbourhood import locate
 from glassgraph.explainer import EdgeExplainer, Request, Tested
 from glassgraph.explainer.budgets import LARGE_EDGES, count_range, share_range
 from glassgraph.explainer.reasons import NO_BETTER
@@ -24,6 +25,7 @@ from glassgraph.mapselect.reasons import reasons
 from glassgraph.mapselect.scoring import Scorer
 from glassgraph.mapselect.summary import summarise
 from glassgraph.metrics.controls import beats_random, seeded
+from glassgraph.metrics.fidelity import RDT_DRAWS, entropy
 from glassgraph.schema import NODE_LIMIT, SPLITS, BudgetRange, DataInfo, Edits, Explanation, Fidelity
 
 _SMALL_GRAPH_EDGES = 50_000
@@ -130,10 +132,16 @@ class MapSelectExplainer(EdgeExplainer):
         """How many links the node's computation graph has."""
         reader = self.reader
         senders = reader.senders[reader.firsts[item] : reader.firsts[item + 1]]
-        return int((reader.sizes[np.unique(senders)] - 1).sum())
+        # A self-loop that competes for the budget puts the node among its own senders again.
+        senders = senders if self.engine.links.loops is None else np.unique(senders)
+        return int(reader.sizes[senders].sum()) - len(senders)
 
-    def is_quick(self, request: Request) -> bool:
-        return not (request.reasons or request.include_dropped) and self._within_two_steps(request.item) <= _QUICK_UP_TO
+    def is_quick(self, item: int) -> bool:
+        return (
+            self.reader.plain
+            and self.reader.sizes[item] <= _QUICK_UP_TO
+            and self._within_two_steps(item) <= _QUICK_UP_TO
+        )
 
     def importances(self, budget: float) -> tuple[Tensor, Any]:
         return self.engine.importance(budget)
@@ -175,6 +183,17 @@ class MapSelectExplainer(EdgeExplainer):
     def fidelity(self, item: int, budget: float) -> Fidelity:
         scores = self.scorer.scores(item, budget, self.rule)
         return Fidelity(model=self.name, node=self.graph.ids[item], budget=budget, warnings=[], **scores)
+
+    def focus(self, item: int, budget: float) -> tuple[float, float]:
+        """RDT-fidelity and entropy alone, without controls. Where no feature varies, the first is 1."""
+        rationale, near = Rationale(self.reader, self.graph, item, budget), self.engine.around(item)
+        weights = np.zeros(len(near.nodes), dtype=np.float32)
+        weights[locate(rationale.nodes, near.nodes.numpy())] = rationale.importance
+        share, label = torch.from_numpy(weights)[None], self.rule.labels(torch.from_numpy(rationale.logits))
+        if self.graph.featureless:
+            return 1, float(entropy(share))
+        drawn = self.scorer.drawn_logits(near, budget, share.expand(RDT_DRAWS, -1), seeded(self.graph.ids[item]))
+        return int((self.rule.labels(drawn) == label).sum()) / RDT_DRAWS, float(entropy(share))
 
     @cached_property
     def _shuffles(self) -> Tensor:

@@ -42,13 +42,13 @@ class Rationale:
 
     @property
     def hop(self) -> Positions:
-        return np.repeat([0, 1, 2], [1, len(self.neighbours), len(self.nodes) - len(self.kept.nodes)])
+        return np.array([0] + [1] * len(self.neighbours) + [2] * (len(self.nodes) - len(self.kept.nodes)))
 
     def listed(
         self, predicted: Positions, include_dropped: bool, limit: int
     ) -> tuple[list[ExplainedNode], list[ExplainedEdge], Size]:
         """The nodes, their edges, and what `limit` left out. `predicted` [N] holds the full-graph classes."""
-        graph, adjacency, total = self.graph, self.reader.engine.adjacency, Size(**dict(self.size))
+        graph, adjacency, total = self.graph, self.reader.engine.adjacency, self.size
         chosen = np.arange(len(self.nodes)) if len(self.nodes) <= limit else self._ranked()[:limit]
         chosen[1:] = chosen[1:][(-self.importance[chosen[1:]]).argsort(kind="stable")]
         nodes, hops, weights = (part[chosen].tolist() for part in (self.nodes, self.hop, self.importance))

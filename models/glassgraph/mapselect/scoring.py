@@ -69,19 +69,6 @@ class Scorer:
             )
         return scores
 
-    def focus(self, node: int, budget: float, rule: Rule = MOST_PROBABLE) -> tuple[float, float]:
-        """RDT-fidelity and entropy alone, without controls. Where no feature varies, the first is 1."""
-        near = self.engine.around(node)
-        alone = self.engine.flow(near, self.engine.mask(near, budget)[None])
-        entropy = float(fidelity.entropy(alone.importance))
-        if self.graph.featureless:
-            return 1, entropy
-        return float(
-            self._survives(
-                near, budget, alone, alone.importance.expand(RDT_DRAWS, -1), rule, seeded(self.graph.ids[node])
-            ).mean()
-        ), entropy
-
     @cached_property
     def _truth(self) -> Tensor | None:
         """[L]: the links along a ground-truth edge."""
@@ -91,17 +78,14 @@ class Scorer:
     def _rdt(self, near: Neighbourhood, budget: float, alone: Flow, rule: Rule, random: torch.Generator) -> Score:
         """The controls share another 100 draws. `alone` is the rationale's flow, and then theirs."""
         controls = alone.importance[1:].repeat_interleave(RDT_DRAWS // CONTROLS, dim=0)
-        same = self._survives(
-            near, budget, alone, torch.cat([alone.importance[:1].expand(RDT_DRAWS, -1), controls]), rule, random
-        )
+        weights = torch.cat([alone.importance[:1].expand(RDT_DRAWS, -1), controls])
+        same = (rule.labels(self.drawn_logits(near, budget, weights, random)) == rule.labels(alone.logits[0])).double()
         return Score(value=float(same[:RDT_DRAWS].mean()), random=float(same[RDT_DRAWS:].mean()))
 
-    def _survives(
-        self, near: Neighbourhood, budget: float, alone: Flow, weights: Tensor, rule: Rule, random: torch.Generator
-    ) -> Tensor:
-        """[K]: 1 for each draw under `weights` [K, n] that keeps the rationale's label."""
+    def drawn_logits(self, near: Neighbourhood, budget: float, weights: Tensor, random: torch.Generator) -> Tensor:
+        """[K, C]: a draw of noise for each of the node-level explanations `weights` [K, n]."""
         rows = torch.randint(_POOL, weights.T.shape, generator=random, device="cpu")
-        return (rule.labels(self.noisy_logits(near, budget, weights.T, rows)) == rule.labels(alone.logits[0])).double()
+        return self.noisy_logits(near, budget, weights.T, rows)
 
     def noisy_logits(self, near: Neighbourhood, budget: float, weights: Tensor, rows: Tensor) -> Tensor:
         """[K, C]: the whole model on `weights * x + (1 - weights) * noise[rows]`, both of them [n, K].
@@ -125,7 +109,9 @@ class Scorer:
                 masks = selector.mask(
                     selector.scores(mixed(0, weight, row), near.edge_index, attributes=attributes), target, budget
                 )
-            logits.append(engine.run(near, masks.float(), mixed(1, weight, row)).logits[0])
+            # A link that no draw keeps need not be computed.
+            kept = masks.any(1)
+            logits.append(engine.run(near.only(kept), masks[kept].float(), mixed(1, weight, row)).logits[0])
         return torch.cat(logits)
 
     def noise(self) -> Tensor:

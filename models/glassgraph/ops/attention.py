@@ -7,6 +7,7 @@ edges: every node attends to itself, with mask 1.
 Gathers use `index_select`, because the gradient of `x[index]` varies from run to run.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import torch
@@ -27,13 +28,18 @@ def pair_scores(sent: Tensor, received: Tensor, vector: Tensor) -> Tensor:
     """GATv2's score [E, ..., H] of projected endpoints [E, ..., H, C] under the attention vector [H, C]."""
     # As a product with a block-diagonal matrix, which is several times quicker than a sum over a few channels.
     blocks = (_own_channels(sent) * vector.flatten().to(sent.dtype)).T
-    return leaky_relu(sent + received, 0.2, inplace=True).flatten(-2) @ blocks
+    return leaky_relu(sent.flatten(-2) + received.flatten(-2), 0.2, inplace=True) @ blocks
 
 
 def _own_channels(like: Tensor) -> Tensor:
     """[H, H * C] for `like` [..., H, C]: 1 where a channel is the head's."""
-    heads, width = like.shape[-2:]
-    return torch.eye(heads, dtype=like.dtype, device=like.device).repeat_interleave(width, dim=1)
+    return _blocks(like.shape[-2], like.shape[-1], like.dtype, like.device)
+
+
+@lru_cache(64)
+def _blocks(heads: int, width: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    with torch.inference_mode(False):
+        return torch.eye(heads, dtype=dtype, device=device).repeat_interleave(width, dim=1)
 
 
 def per_link(attributes: Tensor, weight: Tensor, sent: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import threshold_
 
 from glassgraph.errors import InputError
 from glassgraph.ops.sorting import ascending, by_group, kth_smallest
@@ -104,15 +105,14 @@ def _lift(gap: Tensor, index: Tensor, budget: Tensor) -> Tensor:
 
     kink = torch.where(above, 1 - gap, -gap)
     inside = ((kink > 0) & (kink < 1)).nonzero().squeeze(1)
-    inside = inside[ascending(2 * index[inside] + kink[inside])]
-    kink, index, turn = kink[inside], index[inside], 1 - 2 * above[inside].double()
+    inside = inside.index_select(0, ascending(torch.add(kink, index, alpha=2).index_select(0, inside)))
+    kink, index, turn = (part.index_select(0, inside) for part in (kink, index, 1 - 2 * above.double()))
 
     sizes = index.bincount(minlength=groups)
-    first = (sizes.cumsum(0) - sizes)[index]
-    steps = torch.stack([turn, turn * kink])
-    earlier = steps.cumsum(1) - steps
-    turns, offsets = earlier - earlier[:, first]
-    passed = (slope[index] + turns) * kink - offsets < missing[index]
+    first = (sizes.cumsum(0) - sizes).clamp(max=max(len(kink) - 1, 0))
+    earlier = [steps.cumsum(0) - steps for steps in (turn, turn * kink)]
+    turns, offsets = (part - _spread(part[first], index) if len(kink) else part for part in earlier)
+    passed = (_spread(slope, index) + turns) * kink - offsets < _spread(missing, index)
     slope = slope + _sums(turn * passed, index, groups)
     return ((missing + _sums(turn * kink * passed, index, groups)) / slope.clamp(min=1)).clamp(0, 1)
 
@@ -123,9 +123,11 @@ class _Projection(torch.autograd.Function):
         z = scores.double()
         pivot, lift = _solve(z, index, budget)
         mask = (z - _spread(pivot, index)).add_(_spread(lift, index))
-        dropped, whole = mask <= _ROUNDING, mask >= 1 - _ROUNDING
-        ctx.save_for_backward(~(dropped | whole), index, pivot > 0)
-        return mask.masked_fill_(dropped, 0).masked_fill_(whole, 1).to(scores.dtype)
+        # What is within rounding of 0 or of 1 becomes exactly that.
+        mask = threshold_(threshold_(mask, _ROUNDING, 0).neg_(), _ROUNDING - 1, -1).neg_()
+        if ctx.needs_input_grad[0]:
+            ctx.save_for_backward((mask > 0) & (mask < 1), index, pivot > 0)
+        return mask.to(scores.dtype)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:

@@ -16,6 +16,7 @@ BLOCK_CELLS = 65_536
 """Values of z that are handled at once. It bounds every intermediate, and keeps a block in the CPU's cache."""
 # Radians that the fastest cosine may turn through on either side of 0 before the direct formula takes over.
 _WIDEST = 45
+_SAMPLE, _TAIL = 100_000, 0.015
 
 
 class Cosines(NamedTuple):
@@ -71,13 +72,19 @@ class Expansion:
         """[n, C]: each row's sum of its D curves, for a block `z` [n, D]."""
         inside, (rows, columns) = self._split(z)
         total = z.new_zeros(len(z), folded.shape[-1])
-        if not (torch.is_grad_enabled() and (z.requires_grad or folded.requires_grad)):
-            return self._total_in_place(inside, folded).index_add_(
-                0, rows, self._direct(z[rows, columns], weight, columns)
-            )
         for term, part in zip(self._terms(inside), folded, strict=True):
             total = torch.addmm(total, term, part)
         return total.index_add(0, rows, self._direct(z[rows, columns], weight, columns))
+
+    def at(self, values: Tensor, columns: Tensor, weight: Tensor, by_column: Tensor) -> Tensor:
+        """[o, C]: the curves of `columns` [o] at `values` [o]. `by_column` is the folded weights as [D, K, C]."""
+        angles = ((values - self.middle) / self.half).clamp(-1, 1).acos()
+        terms = (angles[:, None] * torch.arange(by_column.shape[1], dtype=values.dtype, device=values.device)).cos()
+        curves = (terms[:, None] @ by_column.index_select(0, columns))[:, 0]
+        if not self.covers:
+            far = (values < self.low) | (values > self.high)
+            curves[far] = self._direct(values[far], weight, columns[far])
+        return curves
 
     def each(self, z: Tensor, weight: Tensor, folded: Tensor) -> Tensor:
         """[n, D, C]: every curve's value."""
@@ -93,9 +100,12 @@ class Expansion:
         values[rows, columns] = self.cosines.features(z[rows, columns]) @ directions.to(z.dtype)
         return values
 
-    def _total_in_place(self, z: Tensor, folded: Tensor) -> Tensor:
-        """`previous - 2 x current` is minus the next polynomial, and needs no new memory. So signs go + + - - + +."""
-        x = (z - self.middle).div_(self.half)
+    def total_in_place(self, z: Tensor, folded: Tensor) -> Tensor:
+        """`total` without a gradient, for a `z` within the range, which it overwrites.
+
+        `previous - 2 x current` is minus the next polynomial, and needs no new memory. So the signs go + + - - + +.
+        """
+        x = z.sub_(self.middle).div_(self.half)
         previous, current = torch.ones_like(x), x.clone()
         total = torch.addmm(folded[0].sum(0)[:, None], folded[1].T, x.T)
         for order, part in enumerate(folded[2:], 2):
@@ -129,9 +139,22 @@ def block_rows(columns: int) -> int:
 
 def fast_total(cosines: Cosines, z: Tensor, weight: Tensor, tolerance: float = 1e-6) -> Tensor:
     """[N, C]: `sum_k (phi(z_ik) - phi(0)) . weight_kc` within `tolerance`, for z [N, D] and weight [D, M, C]."""
-    expansion = Expansion(cosines, z, weight.abs().sum(0).amax(-1), tolerance)
-    folded = expansion.fold(weight)
-    return torch.cat([expansion.total(block, weight, folded) for block in z.split(block_rows(z.shape[1]))])
+    gain, blocks = weight.abs().sum(0).amax(-1), z.split(block_rows(z.shape[1]))
+    wide = Expansion(cosines, z, gain, tolerance / 2)
+    folded = wide.fold(weight)
+    if not z.numel() or (torch.is_grad_enabled() and (z.requires_grad or weight.requires_grad)):
+        return torch.cat([wide.total(block, weight, folded) for block in blocks])
+    # A few large values set the range, and with it the order. The bulk gets a narrower expansion of its own.
+    sample = z[:: z.numel() // _SAMPLE + 1].flatten()[: _SAMPLE * 10]
+    core = Expansion(cosines, sample.quantile(z.new_tensor([_TAIL / 4, 1 - _TAIL])), gain, tolerance / 2)
+    narrow, by_column, totals = core.fold(weight), folded.transpose(0, 1).contiguous(), []
+    for block in blocks:
+        inside = block.clamp(core.low, core.high)
+        rows, columns = (inside != block).nonzero().T
+        inside[rows, columns] = 0
+        rest = wide.at(block[rows, columns], columns, weight, by_column)
+        totals.append(core.total_in_place(inside, narrow).index_add(0, rows, rest))
+    return torch.cat(totals)
 
 
 def direct_total(cosines: Cosines, z: Tensor, weight: Tensor) -> Tensor:

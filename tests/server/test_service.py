@@ -1,0 +1,220 @@
+"""Guards, limits, the model cache, metrics and exports."""
+
+import asyncio
+import io
+import json
+import threading
+from xml.etree import ElementTree
+
+import httpx
+import networkx as nx
+import pandas as pd
+import pytest
+import torch
+from fastapi.testclient import TestClient
+
+from glassgraph.model import Model
+from glassgraph_server.app import create_app
+from glassgraph_server.settings import Settings
+from tests.graphs import additive, awkward, communities, quick
+
+ASK = "/api/v1/models/mine/explanation?node=alice"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("service")
+    quick(awkward()).save(folder / "mine")
+    additive(awkward()).save(folder / "curves")
+    quick(communities(features=30), "mapselect-g").save(folder / "plain")
+    return folder
+
+
+@pytest.fixture
+def serve(folder):
+    return lambda **settings: TestClient(create_app(Settings(**{"checkpoints": folder, "device": "cpu"} | settings)))
+
+
+def test_a_token_guards_all_but_health(serve):
+    client = serve(token="sésame")
+    for path in (ASK, "/docs", "/openapi.json", "/metrics", "/", "/api/v1/health/live/../../models"):
+        assert client.get(path).status_code == 401, path
+    assert client.get(ASK, headers={"Authorization": "Bearer wrong"}).status_code == 401
+    assert client.get(ASK, headers={"Authorization": "Bearer sésame".encode()}).status_code == 200
+    assert client.get("/docs", auth=("anyone", "sésame")).status_code == 200
+    assert client.get("/api/v1/health/ready").status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("settings", "writable"),
+    [
+        ({}, True),
+        ({"host": "0.0.0.0"}, False),
+        ({"host": "0.0.0.0", "token": "t"}, True),
+        ({"host": "0.0.0.0", "read_only": False}, True),
+        ({"read_only": True}, False),
+    ],
+)
+def test_beyond_loopback_without_a_token_nothing_stored_can_change(serve, settings, writable):
+    client = serve(**settings)
+    client.headers["Authorization"] = "Bearer t"
+    asking = {"explanations", "new-nodes", "molecules", "what-if", "preview"}
+    for path, methods in client.get("/openapi.json").json()["paths"].items():
+        for method in set(methods) - {"get"} if path != "/api/v1/uploads/example" or not writable else ():
+            refused = client.request(method, path.format(model="none", upload="none", job="none")).status_code == 403
+            assert refused == (not writable and path.rpartition("/")[2] not in asking), (method, path)
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "rebound.example:8000"}, 403),
+        ({"Host": "localhost.example"}, 403),
+        ({"Host": "api:8000"}, 200),
+        ({"Host": "[::1]:8000", "Origin": "http://[::1]:8000"}, 200),
+        ({"Origin": "https://other.example"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Host": "localhost:8000", "Origin": "http://localhost:3000"}, 403),
+        ({"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "script"}, 403),
+        ({"Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": "iframe"}, 403),
+        ({"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}, 200),
+    ],
+)
+def test_another_sites_page_is_refused(serve, headers, status):
+    assert serve(allowed_hosts="api, other").get(ASK, headers=headers).status_code == status
+
+
+def test_a_large_body_and_a_large_batch_are_refused(serve):
+    client, path = serve(max_body_mb=1), "/api/v1/models/mine/explanations"
+    assert client.post(path, content=b" " * 2**21).status_code == 413
+    assert (
+        client.post(path, content=iter([b" " * 2**20] * 2), headers={"content-type": "application/json"}).status_code
+        == 413
+    )
+    assert "5000" in client.post(path, json={"nodes": ["alice"] * 5001}).json()["detail"]
+
+
+def test_slow_requests_are_shared_and_bounded_and_hold_up_no_explanation(serve, monkeypatch):
+    app, release, calls, fidelity = serve(max_requests=16).app, threading.Event(), [], Model.fidelity
+
+    def held(self, node, *more):
+        calls.append(node)
+        assert release.wait(60)
+        return fidelity(self, node, *more)
+
+    async def scenario():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost") as client:
+            nodes = ["alice"] * 3 + [f"v{k}" for k in range(5)]
+            slow = [asyncio.create_task(client.get(f"/api/v1/models/mine/fidelity?node={node}")) for node in nodes]
+            while len(calls) < 4:
+                await asyncio.sleep(0.01)
+            extra, picture = await client.get("/api/v1/models/mine/fidelity?node=v9"), await client.get(ASK)
+            release.set()
+            return extra, picture, await asyncio.gather(*slow)
+
+    monkeypatch.setattr(Model, "fidelity", held)
+    extra, picture, answers = asyncio.run(scenario())
+    assert (extra.status_code, extra.headers["retry-after"], picture.status_code) == (503, "1", 200)
+    assert {answer.status_code for answer in answers} == {200}
+    assert calls.count("alice") == 1
+    assert len({answer.text for answer in answers[:3]}) == 1
+    assert len({answer.headers["x-request-id"] for answer in answers}) == 8
+
+
+def test_models_load_when_asked_and_leave_when_the_cache_is_full(serve, monkeypatch):
+    monkeypatch.setattr("glassgraph_server.store.footprint", lambda model: 400_000)
+    client = serve(cache_mb=1)
+    assert client.get("/health/ready").json() | {"device": ""} == {
+        "status": "ok",
+        "device": "",
+        "models": 3,
+        "damaged": 0,
+        "needing_data": 0,
+        "loaded": 0,
+    }
+    first = client.get(ASK).text
+    for name in ("curves", "plain"):
+        client.get(f"/api/v1/models/{name}/nodes")
+    assert (client.app.state.store.held, client.app.state.store.loaded("mine")) == ((2, 800_000), None)
+    assert client.get(ASK).text == first
+
+
+def test_the_footprint_counts_a_models_arrays_once(houses):
+    from glassgraph_server.footprint import footprint
+
+    own = houses.explainer.engine.projected.nbytes
+    assert own < footprint(houses) == footprint([houses, houses]) < 4 * own
+
+
+def test_the_shortcut_answers_as_the_ordinary_route_does(serve):
+    client, path = serve(), "/api/v1/models/plain/explanation"
+    for query in (
+        "node=v1",
+        "node=v1&budget=0.3",
+        "node=v1&budget=7",
+        "node=nobody",
+        "node=v1&node=v2",
+        "node=v1&budget=",
+    ):
+        ordinary = client.get(f"{path}?{query}&include_dropped=false")
+        assert client.get(f"{path}?{query}").json() == ordinary.json()
+    assert client.app.state.store.loaded("plain").is_quick("v1")
+
+
+def test_running_out_of_device_memory_leaves_the_service_up(serve, monkeypatch):
+    def exhausted(*arguments, **options):
+        raise torch.OutOfMemoryError
+
+    client = serve()
+    monkeypatch.setattr(Model, "attention", exhausted)
+    answer = client.get("/api/v1/models/mine/attention")
+    assert (answer.status_code, "ran out of memory" in answer.json()["detail"]) == (503, True)
+    assert client.get(ASK).status_code == 200
+
+
+def test_readiness_metrics_and_request_ids(serve, tmp_path):
+    client = serve()
+    assert client.get(ASK, headers={"X-Request-ID": "abc-1"}).headers["x-request-id"] == "abc-1"
+    assert " " not in client.get(ASK, headers={"X-Request-ID": 'a" b'}).headers["x-request-id"]
+    assert 'route="/api/v1/models/{model}/explanation",status="200"} 2.0' in client.get("/metrics").text
+    (tmp_path / "broken").mkdir()
+    (tmp_path / "broken/manifest.json").write_text("{")
+    assert serve(checkpoints=tmp_path).get("/api/v1/health/ready").status_code == 503
+
+
+def test_replicas_see_a_new_a_replaced_and_a_deleted_model(serve, tmp_path):
+    replicas, prints = [serve(checkpoints=tmp_path) for _ in range(2)], set()
+    for seed in range(2):
+        model = quick(awkward(), seed=seed)
+        model.save(tmp_path / "mine")
+        one, other = (client.get(ASK).json() for client in replicas)
+        assert one == other
+        assert one["fingerprint"] == model.info.fingerprint
+        prints.add(one["fingerprint"])
+    assert len(prints) == 2
+    replicas[0].delete("/api/v1/models/mine")
+    assert replicas[1].get(ASK).status_code == 404
+
+
+@pytest.mark.parametrize("model", ["mine", "curves"])
+def test_exports_hold_the_rationale_and_keep_text_as_text(serve, model):
+    client = serve()
+
+    def export(suffix):
+        return (
+            client.get(f"/api/v1/models/{model}/explanation{suffix}", params={"node": "<b>x</b>"})
+            .raise_for_status()
+            .text
+        )
+
+    shown, table, page = json.loads(export("")), pd.read_csv(io.StringIO(export(".csv"))), export(".html")
+    assert set(nx.parse_graphml(export(".graphml")).edges) == {
+        (edge["source"], edge["target"]) for edge in shown["edges"]
+    }
+    assert "<b>x</b>" in "".join(ElementTree.fromstring(export(".svg")).itertext())
+    assert not any(text in page for text in ("<b>", "<i>", "<script", "src=", "href="))
+    assert shown["fingerprint"] in page
+    if model == "curves":
+        assert table["contribution"].sum() == pytest.approx(shown["prediction"]["logit"])
+    else:
+        assert table["importance"].tolist() == pytest.approx([edge["importance"] for edge in shown["edges"]])
