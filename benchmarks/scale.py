@@ -11,10 +11,10 @@ from statistics import fmean
 
 import report
 import torch
-from glassgraph.data.scaled import heavy_tailed
 from report import row, timed_training
 
 import glassgraph
+from glassgraph.data.scaled import heavy_tailed
 
 
 def peak_gb() -> float:

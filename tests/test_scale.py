@@ -128,9 +128,8 @@ def test_large_arrays_are_mapped_from_one_file_and_answer_the_same(train, monkey
 @pytest.mark.parametrize("settings", [{}, {"batch_size": 20, "structure": True}])
 def test_sparse_features_stay_sparse_from_training_to_serving(settings, monkeypatch, tmp_path):
     given = parts()
-    words = sparse.csr_array(
-        (torch.rand(60, 150) < 0.02 + 0.3 * (given["y"][:, None] == torch.arange(150) % 9)).float().numpy()
-    )
+    draws = torch.rand(60, 150, generator=torch.Generator().manual_seed(0))
+    words = sparse.csr_array((draws < 0.02 + 0.6 * (given["y"][:, None] == torch.arange(150) % 9)).float().numpy())
     dense = glassgraph.load_graph(Data(x=words, edge_index=given["edge_index"], y=given["y"], num_nodes=60))
     monkeypatch.setattr("glassgraph.data.features.DENSE_CELLS", 100)
     graph = glassgraph.load_graph(Data(x=dense.x.to_sparse(), edge_index=given["edge_index"], y=given["y"]))

@@ -15,18 +15,10 @@ from glassgraph.data import Graph, chemistry, edits, layout
 from glassgraph.data.edge_columns import without_edge_columns
 from glassgraph.data.loading import load_like
 from glassgraph.description import fingerprint, model_info
-from glassgraph.errors import InputError, NotFoundError, choices, validated
-from glassgraph.explainer import (
-    AdditiveExplainer,
-    EdgeExplainer,
-    Explainer,
-    Request,
-    changes,
-    curves,
-    evaluation,
-    tables,
-)
-from glassgraph.explainer.budgets import LARGE_EDGES, checked_budget
+from glassgraph.errors import InputError, validated
+from glassgraph.explainer import Explainer, arguments, changes, curves, evaluation, tables
+from glassgraph.explainer.arguments import additive, by_edges, window
+from glassgraph.explainer.budgets import checked_budget
 from glassgraph.explainer.classes import class_summary
 from glassgraph.explainer.listing import Listing, feature_page
 from glassgraph.explainer.reasons import is_readable
@@ -102,7 +94,9 @@ class Model:
                 are traced unless the graph has over a million edges.
         """
         model, item = self._item(node, graph)
-        request = self._request(item, budget, limit, label, versus, include_dropped, reasons, sources)
+        request = arguments.request(
+            self.explainer, item, budget, limit, label, versus, include_dropped, reasons, sources
+        )
         shown = model.explainer.explain(request)
         shown.fingerprint = self._fingerprint
         if model.graph.smiles:
@@ -116,7 +110,7 @@ class Model:
 
     def rationales(self, budget: float | None = None) -> pd.DataFrame:
         """Every node's node-level explanation in one pass, as columns: `node`, `source` and `importance`."""
-        return tables.rationales(self._edges(), self._budget(budget))
+        return tables.rationales(by_edges(self.explainer), self._budget(budget))
 
     def explain_new(
         self,
@@ -238,33 +232,35 @@ class Model:
         self, budget: float | None = None, *, retained_only: bool = False, offset: int = 0, limit: int | None = None
     ) -> schema.MaskPage:
         """The whole graph's mask, in columns."""
-        return tables.mask_page(self._edges(), self._budget(budget), retained_only, _window(offset, limit))
+        return tables.mask_page(by_edges(self.explainer), self._budget(budget), retained_only, window(offset, limit))
 
     def attention(
         self, budget: float | None = None, *, retained_only: bool = False, offset: int = 0, limit: int | None = None
     ) -> schema.AttentionPage:
         """The whole graph's attention per layer and its edge-level explanation, in columns."""
-        return tables.attention_page(self._edges(), self._budget(budget), retained_only, _window(offset, limit))
+        return tables.attention_page(
+            by_edges(self.explainer), self._budget(budget), retained_only, window(offset, limit)
+        )
 
     def overview(self) -> schema.Overview:
         """The graph laid out for drawing. The first call takes some seconds."""
-        return tables.overview(self._edges(), self._drawing)
+        return tables.overview(by_edges(self.explainer), self._drawing)
 
     def overview_mask(self, budget: float | None = None) -> schema.OverviewMask:
         """Which of the overview's edges a budget retains."""
         budget = self._budget(budget)
-        kept = self._edges().mask(budget)[self._drawing.edges].nonzero().squeeze(1)
+        kept = by_edges(self.explainer).mask(budget)[self._drawing.edges].nonzero().squeeze(1)
         return schema.OverviewMask(budget=budget, retained=kept.tolist())
 
     def features(
         self, q: str = "", *, label: str | None = None, offset: int = 0, limit: int | None = None
     ) -> schema.FeaturePage:
         """An additive model's features whose name contains `q`, by importance to one class or to all."""
-        return feature_page(self._additive(), q, label, _window(offset, limit))
+        return feature_page(additive(self.explainer), q, label, window(offset, limit))
 
     def shape_function(self, feature: str) -> schema.ShapeFunction:
         """A feature's curve for each class, with its band and the data's density."""
-        return self._additive().shape_function(self._feature(feature))
+        return additive(self.explainer).shape_function(arguments.feature_position(self.explainer, feature))
 
     def sources(
         self,
@@ -279,14 +275,16 @@ class Model:
     ) -> schema.Sources:
         """The nodes that supplied one feature's contribution, or else the rationale's. The rest is as in `explain`."""
         model, item = self._item(node, graph)
-        request = self._request(item, budget, limit, label, versus)
-        traced = model._additive().sources(request, None if feature is None else self._feature(feature))
+        request = arguments.request(self.explainer, item, budget, limit, label, versus)
+        traced = additive(model.explainer).sources(
+            request, None if feature is None else arguments.feature_position(self.explainer, feature)
+        )
         traced.structure = chemistry.structure(model.graph, item)
         return traced
 
     def filter(self) -> schema.FilterInfo:
         """An additive model's taps, their frequency response, and influence by distance."""
-        return self._additive().filter.model_copy(deep=True)
+        return additive(self.explainer).filter.model_copy(deep=True)
 
     def on(self, graph: Any, *more: Any) -> "Model":
         """The same weights on another Graph, or on a newer snapshot: files or DataFrames, read as the first were."""
@@ -322,45 +320,6 @@ class Model:
             return self._molecule(name.removeprefix(SMILES_ID).strip()), 0
         return self, self.graph.position(name)
 
-    def _request(
-        self,
-        item: int,
-        budget: float | None,
-        limit: int | None,
-        label: str | None,
-        versus: str | None,
-        include_dropped: bool = False,
-        reasons: bool | None = None,
-        sources: bool | None = None,
-    ) -> Request:
-        if limit is not None and limit < 1:
-            raise InputError(f"limit must be 1 or more, not {limit}.")
-        if (label, versus) != (None, None):
-            self._additive()
-        first, second = (None if name is None else self.graph.class_position(name) for name in (label, versus))
-        reasons = is_readable(self.graph) if reasons is None else reasons
-        sources = reasons or self.graph.num_edges <= LARGE_EDGES if sources is None else sources
-        return Request(item, self._budget(budget), include_dropped, limit, first, second, reasons, sources)
-
-    def _feature(self, name: str) -> int:
-        known = self._additive().features
-        if name not in known:
-            raise NotFoundError(f"{self.name} has no feature {name[:200]!r}. {choices(name, known)}")
-        return known.index(name)
-
-    def _additive(self) -> AdditiveExplainer:
-        if not isinstance(self.explainer, AdditiveExplainer):
-            raise InputError(
-                f"{self.name} explains by edges, so it has no curves and no contributions to a class. "
-                "Train an additive model, such as gnamrff, for those."
-            )
-        return self.explainer
-
-    def _edges(self) -> EdgeExplainer:
-        if not isinstance(self.explainer, EdgeExplainer):
-            raise InputError(f"{self.name} uses every edge, so it has no mask or attention. Ask for an explanation.")
-        return self.explainer
-
     @cached_property
     def _listing(self) -> Listing:
         return Listing(self.explainer)
@@ -368,9 +327,3 @@ class Model:
     @cached_property
     def _drawing(self) -> layout.Drawing:
         return layout.draw(self.graph)
-
-
-def _window(offset: int, limit: int | None) -> slice:
-    if offset < 0 or (limit is not None and limit < 0):
-        raise InputError("offset and limit must not be negative.")
-    return slice(offset, None if limit is None else offset + limit)

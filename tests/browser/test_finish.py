@@ -80,5 +80,6 @@ def test_the_pages_work_under_a_prefix_with_a_token(browser, tmp_path):
         page.goto(f"{url}/why/docs")
         expect(page.locator("body")).to_contain_text("/api/v1/models")
         assert outside == []
-        assert page.request.get(f"{url}/api/v1/models").ok, "for a proxy that strips the prefix"
+        stripped = page.request.get(f"{url}/api/v1/models", headers={"Authorization": "Bearer secret"})
+        assert stripped.ok, "for a proxy that strips the prefix"
         context.close()

@@ -4,7 +4,7 @@ import os
 
 import pytest
 import schemathesis
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, given, settings
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import (
     content_type_conformance,
@@ -30,12 +30,16 @@ def document(tmp_path_factory):
     return schemathesis.openapi.from_asgi("/openapi.json", create_app(Settings(checkpoints=folder, device="cpu")))
 
 
-schema = schemathesis.pytest.from_fixture("document")
+def test_no_request_gives_a_server_error_or_breaks_the_document(document):
+    operations = [found.ok() for found in document.get_all_operations()]
+    assert len(operations) > 30
+    for operation in operations:
+        settings(max_examples=EXAMPLES, suppress_health_check=list(HealthCheck))(
+            given(operation.as_strategy())(check)
+        )()
 
 
-@schema.parametrize()
-@settings(max_examples=EXAMPLES, suppress_health_check=list(HealthCheck))
-def test_no_request_gives_a_server_error_or_breaks_the_document(case):
+def check(case):
     """Random names would nearly all end in 404, so most requests are also sent with a real model and id."""
     case.call_and_validate(checks=CHECKS)
     if "{model}" not in case.path or case.method == "DELETE":

@@ -176,7 +176,7 @@ def test_readiness_metrics_and_request_ids(serve, tmp_path):
     client = serve()
     assert client.get(ASK, headers={"X-Request-ID": "abc-1"}).headers["x-request-id"] == "abc-1"
     assert " " not in client.get(ASK, headers={"X-Request-ID": 'a" b'}).headers["x-request-id"]
-    assert 'route="/api/v1/models/{model}/explanation",status="200"} 2.0' in client.get("/metrics").text
+    assert 'route="/models/{model}/explanation",status="200"} 2.0' in client.get("/metrics").text
     (tmp_path / "broken").mkdir()
     (tmp_path / "broken/manifest.json").write_text("{")
     assert serve(checkpoints=tmp_path).get("/api/v1/health/ready").status_code == 503
