@@ -57,7 +57,7 @@ class Linear:
         """
         classes = bool(self.problem.graph.classes)
         balanced = classes and self.module.config.balance and len(self.held_out)
-        steps = (0,) if self.module.config.ridge or not classes else (0, 0.5, -0.5, 1, -1, 1.5)
+        steps = [0] if self.module.config.ridge or not classes else [0, 0.5, -0.5, 1, -1, 1.5]
         # With many items each fit is slow, and the penalty matters less.
         steps = steps[::3] if len(self.targets) > _MANY_ITEMS else steps
         wanted, tried, sizes = self.problem.targets(self.problem.val).argmax(1), [], []

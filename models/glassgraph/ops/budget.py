@@ -4,7 +4,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import threshold_
 
 from glassgraph.errors import InputError
 from glassgraph.ops.sorting import ascending, by_group, kth_smallest
@@ -124,7 +123,7 @@ class _Projection(torch.autograd.Function):
         pivot, lift = _solve(z, index, budget)
         mask = (z - _spread(pivot, index)).add_(_spread(lift, index))
         # What is within rounding of 0 or of 1 becomes exactly that.
-        mask = threshold_(threshold_(mask, _ROUNDING, 0).neg_(), _ROUNDING - 1, -1).neg_()
+        mask = torch.threshold_(torch.threshold_(mask, _ROUNDING, 0).neg_(), _ROUNDING - 1, -1).neg_()
         if ctx.needs_input_grad[0]:
             ctx.save_for_backward((mask > 0) & (mask < 1), index, pivot > 0)
         return mask.to(scores.dtype)
