@@ -1,6 +1,7 @@
 """Two rationales side by side. A node has the same place in both, and they pan and zoom together."""
 
 import json
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from glassgraph_ui.figures.theme import GRID, text, themed
 
 NODES_DRAWN = 22
 _LABEL_LENGTH = 14
+# With the direction of each, on a y axis that runs down.
+_LABEL_SIDES = {"top center": -math.pi / 2, "bottom center": math.pi / 2}
 
 
 def pair(shown: Sequence[Explanation], classes: Sequence[Sequence[str]], directed: bool) -> Any:
@@ -24,7 +27,7 @@ def pair(shown: Sequence[Explanation], classes: Sequence[Sequence[str]], directe
     for side, (one, names) in enumerate(zip(shown, classes, strict=True)):
         axes = {"xaxis": ("x", "x2")[side], "yaxis": "y"}
         traces += [trace.update(**axes) for trace in (*_edges(one, places), _nodes(one, names, places, common))]
-        sizes = {node.id: _size(node) for node in one.nodes}
+        sizes = {node.id: _size(node, one) for node in one.nodes}
         lit = [edge for edge in one.edges if edge.in_rationale and (directed or edge.attention)]
         arrows += [_arrow(edge, places, sizes) | {"xref": axes["xaxis"], "axref": axes["xaxis"]} for edge in lit]
     xs, ys = zip(*places.values(), strict=True)
@@ -56,8 +59,8 @@ def blank() -> Any:
     return themed([], xaxis={"visible": False}, yaxis={"visible": False})
 
 
-def _size(node: ExplainedNode) -> float:
-    return 11 + 22 * float(node.importance**0.5)
+def _size(node: ExplainedNode, shown: Explanation) -> float:
+    return max(11 + 22 * float(node.importance**0.5), 18 * (node.id == shown.node and not shown.graph))
 
 
 def _nodes(shown: Explanation, classes: Sequence[str], places: Places, common: set[str]) -> Any:
@@ -82,17 +85,28 @@ def _nodes(shown: Explanation, classes: Sequence[str], places: Places, common: s
         y=[places[node.id][1] for node in nodes],
         mode="markers+text",
         text=[f"<b>{label}</b>" if node.id == shown.node else label for node, label in zip(nodes, labels, strict=True)],
-        textposition="top center",
+        textposition=[_free_side(node.id, shown.edges, places) for node in nodes],
         hovertext=list(map(about, nodes)),
         hoverinfo="text",
         marker={
-            "size": list(map(_size, nodes)),
+            "size": [_size(node, shown) for node in nodes],
             "color": list(map(colour, nodes)),
             "opacity": [1 if node.in_rationale else 0.3 for node in nodes],
             "symbol": ["square" if node.id == shown.node and not shown.graph else "circle" for node in nodes],
-            "line": {"color": palette.ACCENT, "width": [3 * (node.id in common) for node in nodes]},
+            "line": {
+                "color": [palette.ACCENT if node.id in common else palette.NEUTRAL for node in nodes],
+                "width": [3 if node.id in common else 1 for node in nodes],
+            },
         },
     )
+
+
+def _free_side(node: str, edges: Sequence[ExplainedEdge], places: Places) -> str:
+    """Where a label is crossed least by the node's own edges."""
+    x, y = places[node]
+    others = [places[e.target if e.source == node else e.source] for e in edges if node in (e.source, e.target)]
+    angles = [math.atan2(far_y - y, far_x - x) for far_x, far_y in others]
+    return min(_LABEL_SIDES, key=lambda side: max((math.cos(a - _LABEL_SIDES[side]) for a in angles), default=0))
 
 
 def _edges(shown: Explanation, places: Places) -> list[Any]:

@@ -71,7 +71,7 @@ def trade_off(chart: Chart, points: Sequence[TradeOff], labels: Sequence[str]) -
             )
         )
     x, y = (
-        axis(title={"text": _TITLES[name], "standoff": 6}, tickformat=".0%" * (name in _SHARES)) for name in chart[1:]
+        axis(title={"text": _TITLES[name], "standoff": 6}, tickformat=".1~%" * (name in _SHARES)) for name in chart[1:]
     )
     return themed(lines, margin={"l": 58, "r": 12, "t": 6, "b": 42}, xaxis=x, yaxis=y) if lines else None
 

@@ -48,7 +48,8 @@ def page(api: Api, info: ModelInfo, address: Address) -> Component:
     }
     first = shown.nodes[0].id
     ends = [field("From", dcc.Input(id="edge-source", value=first)), field("To", dcc.Input(id="edge-target", value=""))]
-    columns = [encoder.column for encoder in info.data.reading.edge_encoders] if info.data.reading else []
+    encoders = info.data.reading.edge_encoders if info.data.reading else []
+    columns = [field(one.column, dcc.Input(id={"edge-column": one.column}, value="")) for one in encoders]
     search = html.Button(
         "What would change this prediction?",
         id="search-change",
@@ -64,26 +65,15 @@ def page(api: Api, info: ModelInfo, address: Address) -> Component:
             "Remove an edge, or click it in the picture",
             dcc.Dropdown(_options(removable), id="edge-to-remove", placeholder="Choose an edge"),
         ),
-        html.Div([*ends, html.Button("Add edge", id="add-edge", className="chip")], className="form-row"),
-        html.Div(
-            [field(name, dcc.Input(id={"edge-column": name}, value="")) for name in columns], className="form-row"
-        ),
-        html.Div(
+        _form(ends, [*columns, html.Button("Add edge", id="add-edge", className="chip")]),
+        _form(
             [
-                html.Div(
-                    [
-                        field("Node", dcc.Dropdown(_options(called), first, id="value-node", clearable=False)),
-                        field("Column", dcc.Dropdown([], id="value-column")),
-                    ],
-                    className="form-row",
-                ),
-                html.Div(
-                    [
-                        field("New value", dcc.Input(id="value", value="")),
-                        html.Button("Set value", id="set-value", className="chip"),
-                    ],
-                    className="form-row",
-                ),
+                field("Node", dcc.Dropdown(_options(called), first, id="value-node", clearable=False)),
+                field("Column", dcc.Dropdown([], id="value-column")),
+            ],
+            [
+                field("New value", dcc.Input(id="value", value="")),
+                html.Button("Set value", id="set-value", className="chip"),
             ],
             hidden=not info.data.features,
         ),
@@ -107,6 +97,10 @@ def page(api: Api, info: ModelInfo, address: Address) -> Component:
         ],
         className="single what-if",
     )
+
+
+def _form(*rows: list[Component], hidden: bool = False) -> Component:
+    return html.Div([html.Div(row, className="form-row") for row in rows], className="edit-form", hidden=hidden)
 
 
 def _options(labels: dict[str, str]) -> Any:

@@ -37,5 +37,10 @@ def overlap_note(first: Explanation, second: Explanation) -> Component:
 
     cut = any(one.rationale.nodes + (not one.graph) > sum(n.in_rationale for n in one.nodes) for one in (first, second))
     parts = [clause(nodes, "nodes"), clause(edges, "edges") if edges else "", "Only the nodes drawn are counted." * cut]
-    key = html.Span("A ring marks a node in both rationales; the square is the one explained.", className="muted")
+    marks = [
+        "Ring: in both.",
+        "Square: the node explained." * (not first.graph),
+        "Red: for; blue: against." * any(node.contribution is not None for node in (*first.nodes, *second.nodes)),
+    ]
+    key = html.Span(" ".join(filter(None, marks)), className="muted")
     return html.Div([html.Strong(" ".join(filter(None, parts)), id="overlap"), key], className="legend overlap")
