@@ -91,7 +91,9 @@ def _nodes(shown: Explanation, classes: Sequence[str], places: Places, common: s
         marker={
             "size": [_size(node, shown) for node in nodes],
             "color": list(map(colour, nodes)),
-            "opacity": [1 if node.in_rationale else 0.3 for node in nodes],
+            "opacity": [
+                1 if node.in_rationale or (node.id == shown.node and not shown.graph) else 0.3 for node in nodes
+            ],
             "symbol": ["square" if node.id == shown.node and not shown.graph else "circle" for node in nodes],
             "line": {
                 "color": [palette.ACCENT if node.id in common else palette.NEUTRAL for node in nodes],
