@@ -19,6 +19,7 @@ def sweep(
     """Train and measure methods × sparsity settings × seeds. A run that fails is recorded, and the rest go on."""
     from glassgraph.experiments.grid import read_grid
     from glassgraph.experiments.sweep import sweep as run_all
+    from glassgraph.experiments.tables import accuracy_table, trade_offs
     from glassgraph.progress import reporting
     from glassgraph_server.cli import printing
 
@@ -36,6 +37,8 @@ def sweep(
     printing.warn(
         f"{row.label} on {row.data}, seed {row.seed}, failed: {row.problem}" for row in failed.head(10).itertuples()
     )
+    for line in accuracy_table(trade_offs([out / "results.csv"])):
+        typer.echo(line)
     typer.echo(f"Wrote {len(table):,} rows to {out / 'results.csv'}. Failed runs: {len(failed):,} of {len(runs):,}.")
     if len(failed) == len(runs):
         raise typer.Exit(1)

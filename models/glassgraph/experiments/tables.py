@@ -40,10 +40,17 @@ def written(point: TradeOff) -> str:
     return f"{100 * point.accuracy:.1f}{spread}"
 
 
-def accuracy_table(points: Sequence[TradeOff], data: Sequence[str]) -> Iterator[str]:
-    """Markdown: a row for each method that has one setting, and a column for each data set."""
-    yield f"| Model | {' | '.join(data)} |"
-    yield "| --- " * (1 + len(data)) + "|"
-    cells = {(point.label, point.data): written(point) for point in points if point.scope is None}
-    for label in dict.fromkeys(label for label, _ in cells):
-        yield f"| {label} | {' | '.join(cells.get((label, name), '–') for name in data)} |"
+def accuracy_table(points: Sequence[TradeOff]) -> Iterator[str]:
+    """Markdown: a row for each data set, and a column for each method without a budget of edges. Nothing, if none."""
+    cells = {(point.data, _title(point)): written(point) for point in points if point.scope is None}
+    if not cells:
+        return
+    data, titles = map(dict.fromkeys, zip(*cells, strict=True))
+    yield f"| Data | {' | '.join(titles)} |"
+    yield "| --- " * (1 + len(titles)) + "|"
+    for name in data:
+        yield f"| {name} | {' | '.join(cells.get((name, title), '–') for title in titles)} |"
+
+
+def _title(point: TradeOff) -> str:
+    return point.label if point.level is None else f"{point.label} ({point.setting} = {point.level})"
