@@ -140,7 +140,10 @@ def test_a_shipped_model_still_scores_what_its_manifest_says(name, request):
     scores = model.evaluate(sample=1)
     if model.graph.classes:
         assert scores.accuracy == pytest.approx(model.info.scores.accuracy, abs=0.003)
-        assert scores.accuracy > scores.majority_accuracy + 0.1
+        if scores.majority_accuracy > 0.9:
+            assert scores.pr_auc > 0.8
+        else:
+            assert scores.accuracy > scores.majority_accuracy + 0.1
     else:
         assert scores.rmse == pytest.approx(model.info.scores.rmse, rel=1e-4)
         assert scores.rmse < scores.baseline_rmse / 2

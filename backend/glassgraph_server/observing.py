@@ -35,6 +35,7 @@ class JsonLines(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
         self.waiting: deque[dict[str, object]] = deque(maxlen=20_000)
+        self._writing = threading.Lock()
         threading.Thread(target=self._write_on, daemon=True).start()
         atexit.register(self.flush)
 
@@ -44,7 +45,7 @@ class JsonLines(logging.Handler):
         self.waiting.append(line | {"request_id": request_id.get()} | getattr(record, "fields", {}) | fault)
 
     def flush(self) -> None:
-        with suppress(OSError, ValueError, IndexError):
+        with self._writing, suppress(OSError, ValueError):
             lines = [self.waiting.popleft() for _ in range(len(self.waiting))]
             for line in lines:
                 line["time"] = datetime.fromtimestamp(float(str(line["time"])), UTC).isoformat(timespec="milliseconds")
@@ -86,6 +87,17 @@ class Metrics:
         return generate_latest(together)
 
 
+def _flushing(send: Send) -> Send:
+    """After a graceful stop uvicorn ends the process by its signal, so `atexit` would not write the last lines."""
+
+    async def sending(message: Message) -> None:
+        for handler in log.handlers:
+            handler.flush()
+        await send(message)
+
+    return sending
+
+
 @final
 class Observing:
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
@@ -93,7 +105,7 @@ class Observing:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self.app(scope, receive, send)
+            return await self.app(scope, receive, _flushing(send))
         given = next((value for name, value in scope["headers"] if name == b"x-request-id"), b"")
         own, start, status = (
             given.decode() if _USABLE_ID.fullmatch(given) else f"{getrandbits(64):016x}",

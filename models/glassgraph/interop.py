@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from glassgraph.data import Graph
 
 _DRAWN = 40
-_FRAME = 'xmlns="http://www.w3.org/2000/svg" width="440" height="330" viewBox="0 0 440 330" font-family="sans-serif"'
+_FRAME = 'width="440" height="330" viewBox="0 0 440 330" font-family="sans-serif"'
 
 
 def to_networkx(explanation: Explanation) -> Any:
@@ -55,7 +55,7 @@ def to_html(explanation: Explanation) -> str:
     return f"<div>{words}{table}{to_svg(explanation)}</div>"
 
 
-def to_svg(explanation: Explanation) -> str:
+def to_svg(explanation: Explanation, standalone: bool = False) -> str:
     nodes = {node.id: node for node in explanation.nodes[: None if explanation.structure else _DRAWN]}
     edges = [edge for edge in explanation.edges if edge.source in nodes and edge.target in nodes]
     shape = nx.empty_graph(nodes)
@@ -97,4 +97,5 @@ def to_svg(explanation: Explanation) -> str:
         '<marker id="glassgraph-arrow" viewBox="0 0 8 8" refX="7" refY="4" orient="auto" markerUnits="userSpaceOnUse" '
         'markerWidth="9" markerHeight="9"><path d="M0 0L8 4L0 8z" fill="currentColor"/></marker>'
     )
-    return f'<svg {_FRAME} role="img" aria-label="The rationale">{marker}{"".join(parts)}</svg>'
+    namespace = 'xmlns="http://www.w3.org/2000/svg" ' if standalone else ""
+    return f'<svg {namespace}{_FRAME} role="img" aria-label="The rationale">{marker}{"".join(parts)}</svg>'

@@ -45,7 +45,7 @@ def render(model: Model, suffix: str, node: Id, budget: float | None = None, **o
         return as_csv(table(shown))
     if suffix == "html":
         return report(model.info, shown, model.fidelity(node, budget))
-    return _NOT_XML.sub("\ufffd", to_svg(shown) if suffix == "svg" else graphml(shown))
+    return _NOT_XML.sub("\ufffd", to_svg(shown, standalone=True) if suffix == "svg" else graphml(shown))
 
 
 def table(shown: Explanation) -> pd.DataFrame:

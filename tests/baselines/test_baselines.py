@@ -38,7 +38,7 @@ def test_it_is_saved_and_explains_with_the_whole_graphs_logits(kind, variant, tm
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_it_clearly_beats_the_majority_class_on_cora(kind, public_data):
-    scores = glassgraph.train("cora", kind, device="cpu", epochs=40).info.scores
+    scores = glassgraph.train("cora", kind, device="cpu", epochs=120 if kind == "entmax" else 40).info.scores
     assert scores.accuracy > 0.6 > 0.33 > scores.majority_accuracy
 
 

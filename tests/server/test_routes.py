@@ -116,7 +116,7 @@ def test_the_examples_in_the_api_docs_work(client):
     for path, route in routes.items():
         given = {one["name"]: list(one["examples"]) for one in route.get("parameters", []) if "examples" in one}
         model = given.pop("model", [""])[-("additive models" in route["tags"])]
-        assert client.get(path.format(model=model), params=given).status_code == 200, path
+        assert client.get(path.format(model=model, suffix="html"), params=given).status_code == 200, path
 
 
 def test_an_additive_model_answers_over_rest_as_in_python(client, planted):

@@ -1,5 +1,5 @@
 // Dash 4's controls, mended for screen readers: Tab stops on a hidden input of each dropdown, and radio buttons
-// and checkboxes are wrapped in the options of a list that has no name.
+// and checkboxes are wrapped in the options of a list that has no name. The slider has none either.
 (() => {
   const INLINE = ":is(.dash-radioitems, .dash-checklist)";
   const MENDS = [
@@ -7,6 +7,7 @@
     ['.dash-dropdown-focus-target + button[tabindex="-1"]', (button) => (button.tabIndex = 0)],
     [`${INLINE}[role=listbox]`, (list) => (list.role = list.matches(".dash-checklist") ? "group" : "radiogroup")],
     [`${INLINE} [aria-selected]`, (label) => ["role", "aria-selected"].forEach((name) => label.removeAttribute(name))],
+    ['#slider [role=slider]:not([aria-label=Budget])', (thumb) => (thumb.ariaLabel = "Budget")],
   ];
   new MutationObserver(() => {
     for (const [selector, mend] of MENDS) document.querySelectorAll(selector).forEach(mend);

@@ -146,7 +146,6 @@
     say("budget-caption", captions?.[position]);
     element("budget-marker")?.style.setProperty("left", `${(100 * position) / (context.stops.length - 1)}%`);
     const thumb = element("slider")?.querySelector("[role=slider]");
-    thumb?.setAttribute("aria-label", "Budget");
     thumb?.setAttribute("aria-valuetext", context.labels[position]);
   }
 

@@ -51,7 +51,9 @@ def defaults(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
     graph.dense_x("G-NAMRFF, whose filter fills every cell,")
     words = is_bag_of_words(graph)
     kind = given.get("filter", "symmetric" if words or given.get("recipe") == "paper" else "mean")
-    directed = graph.directed and kind == "mean" and graph.unit == "node" and str(given.get("R")) != "0"
+    # A setting from the command line is still text here.
+    switched_off = str(given.get("R")) == "0" or str(given.get("directed")).lower() in ("false", "0", "no", "off")
+    directed = graph.directed and kind == "mean" and graph.unit == "node" and not switched_off
     return {
         "directed": directed,
         "robust": needs_taming(graph),
