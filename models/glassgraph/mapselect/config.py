@@ -11,7 +11,8 @@ from glassgraph.explainer.budgets import LARGE_EDGES
 from glassgraph.explainer.traits import is_bag_of_words, is_lopsided, needs_taming
 
 Scope = Literal["local", "global"]
-_SAMPLED_ABOVE = 150_000
+# Sampling costs a few points of accuracy on a dense graph, so it starts only where whole steps get too slow.
+_SAMPLED_ABOVE = 400_000
 
 
 class AttentionConfig(BaseModel):
