@@ -31,7 +31,8 @@ def alone(work: Callable[..., tuple], *arguments: object) -> tuple:
 def train(shape: tuple[int, ...], method: str, folder: Path, device: str) -> tuple:
     model, seconds = timed_training(heavy_tailed(*shape), method, 0, device=device)
     model.save(folder)
-    return model.info.scores.accuracy, f"{seconds:.0f}", f"{peak_gb():.2f}"
+    cost = f"{seconds:.0f}", f"{peak_gb():.2f}"
+    return model.info.scores.accuracy, model.curve([model.info.budget.max]).points[0].accuracy, *cost
 
 
 def serve(folder: Path) -> tuple:
@@ -54,6 +55,7 @@ def measure(shapes: list[tuple[int, ...]], methods: tuple[str, ...]) -> None:
         "Nodes",
         "Method",
         "Accuracy",
+        "With no budget",
         "Training, s",
         "GB",
         "Loading, s",
