@@ -117,3 +117,10 @@ def test_the_shipped_grids_read_and_the_shipped_results_cover_theirs():
         found = set(table[["data", "label", "fold", "seed"]].itertuples(index=False, name=None))
         assert found == {(run.data, run.label, run.fold, run.seed) for run in read_grid(path.stem)}
     assert glassgraph.load("ba-shapes-top-k").info.recipe == "baseline"
+
+
+def test_the_docs_table_of_additive_models_is_that_of_the_shipped_results():
+    page = (Path(__file__).parents[2] / "docs" / "claims.md").read_text().lower()
+    table = "\n".join(tables.accuracy_table(tables.trade_offs(tables.shipped_results())))
+    assert "| cora | " in table
+    assert table.lower() in page
