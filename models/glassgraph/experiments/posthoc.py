@@ -89,7 +89,15 @@ def pg_explainer(dense: Dense, nodes: Tensor, epochs: int = 30, **coefficients: 
     for epoch in range(epochs):
         for lesson in lessons:
             explainer.algorithm.train(epoch, dense, **lesson)
-    return lambda near: explainer(**inputs(near)).edge_mask
+    # The logits, since their sigmoid often rounds to 0 or 1, and would rank every edge alike.
+    logits: list[Tensor] = []
+    explainer.algorithm.mlp.register_forward_hook(lambda _, __, output: logits.append(output.detach().flatten()))
+
+    def rank(near: Neighbourhood) -> Tensor:
+        explainer(**inputs(near))
+        return logits.pop()
+
+    return rank
 
 
 def low_degree(model: Model) -> Ranking:
