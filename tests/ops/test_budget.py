@@ -61,6 +61,20 @@ def test_equals_bisection_in_every_group(entries, budget, scale):
         torch.testing.assert_close(mask[index == group], bisected(scores[index == group], budget), atol=1e-8, rtol=0)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize("groups", [1, 40])
+@pytest.mark.parametrize("rounded", [False, True])
+@pytest.mark.parametrize("budget", [0, 0.4, 2, 3, 7.5, 60, 2500.25, 9000])
+def test_many_scores_equal_bisection_whichever_way_the_pivot_is_found(dtype, groups, rounded, budget):
+    random = torch.Generator().manual_seed(3)
+    scores, index = torch.randn(9000, generator=random) + 1, torch.randint(groups, (9000,), generator=random)
+    scores = ((scores * 4).round() / 4 if rounded else scores).to(dtype)
+    mask = sparsemap_budget(scores, index, budget).double()
+    for group in range(min(groups, 5)):
+        expected = bisected(scores[index == group].double(), budget)
+        torch.testing.assert_close(mask[index == group], expected, atol=1e-7, rtol=0)
+
+
 def test_equals_entmax_where_the_budget_binds():
     scores = 2 + torch.randn(8, 12, dtype=torch.float64, generator=torch.Generator().manual_seed(1))
     mask = sparsemap_budget(scores.flatten(), torch.arange(8).repeat_interleave(12), 3)

@@ -8,7 +8,7 @@ Gathers use `index_select`, because the gradient of `x[index]` varies from run t
 """
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -89,6 +89,27 @@ def masked_softmax(scores: PerEdge, target: Tensor, mask: Tensor | None) -> PerE
 def aggregate(attention: PerEdge, sent: Tensor, own: Tensor, target: Tensor) -> Tensor:
     """Each node's weighted sum [T, ..., H, C] of its edges' messages [E, ..., H, C] and its own [T, ..., H, C]."""
     spread = _own_channels(sent)
+    if attention.edges.requires_grad and sent.dim() == attention.edges.dim() + 1 == 3:
+        own_part = (attention.loops @ spread) * own.flatten(-2)
+        summed = _WeightedSum.apply(attention.edges, sent.flatten(-2), spread, target, len(own))  # type: ignore[no-untyped-call]
+        trained: Tensor = (own_part + summed).unflatten(-1, sent.shape[-2:])
+        return trained
     edges, loops = ((part @ spread) * values.flatten(-2) for part, values in zip(attention, (sent, own), strict=True))
     total: Tensor = loops.index_add_(0, target, edges).unflatten(-1, sent.shape[-2:])
     return total
+
+
+class _WeightedSum(torch.autograd.Function):
+    """The edges' part of `aggregate`, in place, since on a CPU fresh memory costs more than the arithmetic."""
+
+    @staticmethod
+    def forward(ctx: Any, weights: Tensor, sent: Tensor, spread: Tensor, target: Tensor, receivers: int) -> Tensor:
+        ctx.save_for_backward(weights, sent, spread, target)
+        return sent.new_zeros(receivers, sent.shape[1]).index_add_(0, target, (weights @ spread).mul_(sent))
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None, None, None]:
+        weights, sent, spread, target = ctx.saved_tensors
+        each = gradients[0].index_select(0, target)
+        of_sent = (weights @ spread).mul_(each)
+        return each.mul_(sent) @ spread.T, of_sent, None, None, None

@@ -1,14 +1,15 @@
 """SparseMAP with a budget: the Euclidean projection onto {0 <= mu <= 1, sum(mu) <= B}."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from glassgraph.errors import InputError
-from glassgraph.ops.sorting import ascending, by_group, kth_smallest
+from glassgraph.ops.sorting import ascending, kth_largest, kth_smallest
 
 _ROUNDING = 1e-12
+_MANY_KINKS = 2000
 
 
 def sparsemap_budget(scores: Tensor, index: Tensor | None, budget: float | Tensor) -> Tensor:
@@ -31,8 +32,8 @@ def sparsemap_budget(scores: Tensor, index: Tensor | None, budget: float | Tenso
 
 def budget_threshold(scores: Tensor, index: Tensor | None, budget: float | Tensor) -> Tensor:
     """The `tau` of `sparsemap_budget` for each group, [G] in float64. Same arguments."""
-    pivot, lift = _solve(scores.detach().double(), *_checked(scores, index, budget))
-    return pivot - lift
+    solution = _solve(scores.detach(), *_checked(scores, index, budget))
+    return solution.pivot - solution.lift
 
 
 def _checked(scores: Tensor, index: Tensor | None, budget: float | Tensor) -> tuple[Tensor, Tensor]:
@@ -67,28 +68,35 @@ def _sums(values: Tensor, index: Tensor, groups: int) -> Tensor:
     return values.sum(0, keepdim=True) if groups == 1 else values.new_zeros(groups).index_add_(0, index, values)
 
 
-def _solve(z: Tensor, index: Tensor, budget: Tensor) -> tuple[Tensor, Tensor]:
-    """`tau` as `pivot - lift`, both [G]. Kept apart, they stay exact however large the scores are.
+class _Solution(NamedTuple):
+    """`tau` is `pivot - lift`, both [G] in float64. Kept apart, they stay exact however large the scores are."""
 
-    With the pivot at a group's ceil(B)-th largest score, the lift lies in [0, 1].
-    """
-    groups = len(budget)
-    binds = _sums(z.clamp(0, 1), index, groups) > budget
+    mask: Tensor
+    pivot: Tensor
+    lift: Tensor
+
+
+def _solve(z: Tensor, index: Tensor, budget: Tensor) -> _Solution:
+    """With the pivot at a group's ceil(B)-th largest score, the lift lies in [0, 1]."""
+    groups, mask = len(budget), z.clamp(0, 1)
+    binds = _sums(mask.double(), index, groups) > budget
     if not binds.any():
-        return z.new_zeros(groups), z.new_zeros(groups)
+        return _Solution(mask, budget.new_zeros(groups), budget.new_zeros(groups))
     k = budget.ceil().clamp(1, len(z)).long()
-    if groups == 1:
-        pivot = kth_smallest(z, len(z) - int(k))
-    else:
-        rivals = _spread(binds, index).nonzero().squeeze(1)
-        z, index = z.index_select(0, rivals), index.index_select(0, rivals)
-        sizes = index.bincount(minlength=groups)
-        pivot = z[by_group(z, index)[(sizes.cumsum(0) - sizes + k - 1).clamp(max=len(z) - 1)]]
-    # Only the scores within 1 of the pivot can be kept in part. Those further above it are kept whole.
-    gap = z - _spread(pivot, index)
-    left, close = budget - _sums((gap >= 1).double(), index, groups), (gap.abs() < 1).nonzero().squeeze(1)
-    lift = _lift(gap.index_select(0, close), index.index_select(0, close), left)
-    return pivot.where(binds, 0), lift.where(binds, 0)
+    z = z if z.dtype == torch.float64 else z.float()
+    pivot = (kth_smallest(z, len(z) - int(k)) if groups == 1 else kth_largest(z, index, k)).where(binds, 0)
+    # Only the scores within 1 of the pivot can be kept in part, and need float64. Those further above are kept whole.
+    rough = z - _spread(pivot, index)
+    mask.copy_(rough).clamp_(0, 1)
+    close = rough.abs_() <= 1
+    close = (close if groups == 1 else close.logical_and_(_spread(binds, index))).nonzero().squeeze(1)
+    owner = index[: len(close)] if groups == 1 else index.index_select(0, close)
+    gap = z.index_select(0, close).double() - _spread(pivot.double(), owner)
+    whole = _sums(mask.index_fill_(0, close, 0).double(), index, groups)
+    lift = _lift(gap, owner, budget - whole).where(binds, 0)
+    # What is within rounding of 0 or of 1 becomes exactly that.
+    part = torch.threshold_(torch.threshold_(gap + _spread(lift, owner), _ROUNDING, 0).neg_(), _ROUNDING - 1, -1).neg_()
+    return _Solution(mask.index_copy_(0, close, part.to(mask.dtype)), pivot.double(), lift)
 
 
 def _lift(gap: Tensor, index: Tensor, budget: Tensor) -> Tensor:
@@ -97,13 +105,19 @@ def _lift(gap: Tensor, index: Tensor, budget: Tensor) -> Tensor:
     That sum is piecewise linear in v, with at most one kink per score: a score above the pivot stops
     growing at 1 - gap, and one below starts at -gap. Sorting the kinks finds the piece that holds the answer.
     """
-    groups = len(budget)
+    groups, start, width = len(budget), torch.zeros_like(budget), 1.0
+    if groups == 1 and len(gap) > _MANY_KINKS:
+        # A few halvings leave far fewer kinks to sort.
+        for _ in range(6):
+            width /= 2
+            start = start + width * ((gap + (start + width)).clamp_(0, 1).sum() < budget)
+        gap = gap + start
     above = gap >= 0
-    missing = budget - _sums(gap.clamp(min=0), index, groups)
+    missing = budget - _sums(gap.clamp(0, 1), index, groups)
     slope = _sums((above & (gap < 1)).double(), index, groups)
 
     kink = torch.where(above, 1 - gap, -gap)
-    inside = ((kink > 0) & (kink < 1)).nonzero().squeeze(1)
+    inside = ((kink > 0) & (kink < width)).nonzero().squeeze(1)
     inside = inside.index_select(0, ascending(torch.add(kink, index, alpha=2).index_select(0, inside)))
     kink, index, turn = (part.index_select(0, inside) for part in (kink, index, 1 - 2 * above.double()))
 
@@ -113,20 +127,16 @@ def _lift(gap: Tensor, index: Tensor, budget: Tensor) -> Tensor:
     turns, offsets = (part - _spread(part[first], index) if len(kink) else part for part in earlier)
     passed = (_spread(slope, index) + turns) * kink - offsets < _spread(missing, index)
     slope = slope + _sums(turn * passed, index, groups)
-    return ((missing + _sums(turn * kink * passed, index, groups)) / slope.clamp(min=1)).clamp(0, 1)
+    return start + ((missing + _sums(turn * kink * passed, index, groups)) / slope.clamp(min=1)).clamp(0, width)
 
 
 class _Projection(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, scores: Tensor, index: Tensor, budget: Tensor) -> Tensor:
-        z = scores.double()
-        pivot, lift = _solve(z, index, budget)
-        mask = (z - _spread(pivot, index)).add_(_spread(lift, index))
-        # What is within rounding of 0 or of 1 becomes exactly that.
-        mask = torch.threshold_(torch.threshold_(mask, _ROUNDING, 0).neg_(), _ROUNDING - 1, -1).neg_()
+        mask, pivot, _ = _solve(scores, index, budget)
         if ctx.needs_input_grad[0]:
             ctx.save_for_backward((mask > 0) & (mask < 1), index, pivot > 0)
-        return mask.to(scores.dtype)
+        return mask
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:

@@ -9,6 +9,8 @@ from torch import Tensor
 
 from glassgraph.ops.attention import dropped
 
+_TALL = 5000
+
 
 def csr(starts: Tensor, columns: Tensor, values: Tensor, width: int) -> Tensor:
     """A sparse [len(starts) - 1, width] matrix from CSR arrays that are known to be valid."""
@@ -71,4 +73,8 @@ class _Product(torch.autograd.Function):
         rows: SparseRows = ctx.rows
         values = rows.values.index_select(0, rows.transposed_order)
         transposed = csr(rows.transposed_starts, rows.transposed_columns, values, len(gradients[0]))
-        return transposed @ gradients[0].contiguous(), None
+        # Each row of the transpose reads all over the gradient, so a tall one goes in strips that stay in the cache.
+        strips = gradients[0].split(
+            32 if gradients[0].is_cpu and len(gradients[0]) > _TALL else gradients[0].shape[1], 1
+        )
+        return torch.cat([transposed @ strip.contiguous() for strip in strips], 1), None
