@@ -34,14 +34,17 @@ listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 print(f"http://127.0.0.1:{listener.getsockname()[1]}", flush=True)
 uvicorn.Server(uvicorn.Config(WSGIMiddleware(app.server), log_level="warning")).run([listener])
 """
-# From the key press to the frame after the watched element changed.
+# From the key press to the frame after the watched element changed. A message arrives right after a frame;
+# a timer would also wait for what the page does next.
 STEP = """([watched, key]) => new Promise(resolve => {
     const element = document.querySelector(watched), state = () => element.dataset.budget ?? element.textContent;
     const before = state(), start = performance.now();
     const observer = new MutationObserver(() => {
         if (state() === before) return;
         observer.disconnect();
-        requestAnimationFrame(() => setTimeout(() => resolve((performance.now() - start) / 1000)));
+        const {port1, port2} = new MessageChannel();
+        port1.onmessage = () => resolve((performance.now() - start) / 1000);
+        requestAnimationFrame(() => port2.postMessage(0));
     });
     observer.observe(element, {attributes: true, childList: true, characterData: true, subtree: true});
     document.querySelector("[role=slider]").dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));

@@ -105,6 +105,9 @@
     const existing = cy.getElementById(data.id);
     if (existing.empty()) return cy.add({ data: { ...data }, classes, position: position && { ...position } });
     const { id, source, target, ...looks } = data;
+    // Even an equal value would make Cytoscape work out the element's style again.
+    const same = Object.entries(looks).every(([name, value]) => existing.data(name) === value);
+    if (same && existing.classes().length === classes.length && classes.every((name) => existing.hasClass(name))) return existing;
     return existing.data(looks).classes(classes);
   }
 

@@ -158,14 +158,12 @@
       if (reason) load();
     },
 
-    controls(context, position) {
+    controls(context, _, position) {
       if (page?.context !== context) {
         clearTimeout(page?.timer);
-        page = { context, pick, wanted: { node: context.node, feature: context.feature } };
+        page = { context, pick, position, wanted: { node: context.node, feature: context.feature, budget: context.stops[position] } };
       }
-      page.position = position;
-      page.wanted.budget = context.stops[position];
-      for (const { id, value } of window.dash_clientside.callback_context.inputs_list[2]) page.wanted[id.choice] = value ?? null;
+      for (const { id, value } of window.dash_clientside.callback_context.inputs_list[1]) page.wanted[id.choice] = value ?? null;
       ask();
       showBudget();
       return window.dash_clientside.no_update;
@@ -205,6 +203,17 @@
       if (!page?.asked) element("scores")?.classList.remove("stale");
     },
   };
+
+  // The slider is watched here, since a Dash callback on it would hold the picture back by a render of the page.
+  new MutationObserver((changes) => {
+    const thumb = changes.findLast(({ target }) => target.closest("#slider"))?.target;
+    const position = Number(thumb?.getAttribute("aria-valuenow") ?? NaN);
+    if (!page || position === page.position || !(position in page.context.stops)) return;
+    page.position = position;
+    page.wanted.budget = page.context.stops[position];
+    ask();
+    showBudget();
+  }).observe(document.documentElement, { subtree: true, attributeFilter: ["aria-valuenow"] });
 
   window.addEventListener("popstate", load);
 

@@ -8,7 +8,7 @@ import json
 from typing import Any
 
 import flask
-from dash import ALL, ClientsideFunction, Dash, Input, Output, ctx, no_update
+from dash import ALL, ClientsideFunction, Dash, Input, Output, State, ctx, no_update
 
 from glassgraph.schema import BudgetCurve, BudgetPath, Fidelity, NodePage, Overview
 from glassgraph_ui import palette
@@ -24,7 +24,7 @@ _FILTERS = [Input(control, "value") for control in ("search", "flags", "label", 
 
 
 def register(app: Dash, api: Api) -> None:
-    controls = Input("context", "data"), Input("slider", "value"), Input({"choice": ALL}, "value")
+    controls = Input("context", "data"), Input({"choice": ALL}, "value"), State("slider", "value")
     # Dash starts a callback on a new page only if it has an output there.
     app.clientside_callback(ClientsideFunction("view", "controls"), Output("context", "clear_data"), *controls)
     app.clientside_callback(ClientsideFunction("view", "filters"), *_FILTERS)
