@@ -26,7 +26,7 @@ class Traffic:
     def __init__(self, app: ASGIApp, most_requests: int) -> None:
         self.app, self.most, self.active, self.slow = app, most_requests, 0, 0
         self.lane = anyio.Semaphore(_SLOW_AT_ONCE)
-        self.answering: dict[tuple[str, bytes, int], asyncio.Future[list[Message] | None]] = {}
+        self.answering: dict[tuple[str, bytes, int], tuple[Scope, asyncio.Future[list[Message] | None]]] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = route_path(scope) if scope["type"] == "http" else ""
@@ -53,9 +53,15 @@ class Traffic:
         """A request that is being answered already waits for that answer. Nothing is kept afterwards."""
         loop = asyncio.get_running_loop()
         key = scope["path"], scope["query_string"], id(loop)
-        messages = await asyncio.shield(self.answering[key]) if key in self.answering else None
+        messages = None
+        if key in self.answering:
+            first, outcome = self.answering[key]
+            messages = await asyncio.shield(outcome)
+            # A twin never meets the router, and is counted in the metrics by its route.
+            scope["route"] = first.get("route")
         if messages is None:
-            outcome = self.answering[key] = loop.create_future()
+            outcome = loop.create_future()
+            self.answering[key] = scope, outcome
             collected: list[Message] = []
 
             async def collect(message: Message) -> None:
