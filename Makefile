@@ -8,6 +8,8 @@ BIN := .venv/bin
 demo: .venv/.runtime
 	@$(BIN)/glassgraph serve --port $(PORT)
 
+# The tests start many processes, and each would compile the source again.
+test: export PYTHONDONTWRITEBYTECODE =
 test: lint
 	scripts/ensure-chromium $(BIN)/python
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

@@ -119,6 +119,7 @@ def test_slow_requests_are_shared_and_bounded_and_hold_up_no_explanation(serve, 
     assert calls.count("alice") == 1
     assert len({answer.text for answer in answers[:3]}) == 1
     assert len({answer.headers["x-request-id"] for answer in answers}) == 8
+    assert b'fidelity",status="200"} 8.0' in app.state.metrics.text()
 
 
 def test_models_load_when_asked_and_leave_when_the_cache_is_full(serve, monkeypatch):
