@@ -89,7 +89,7 @@ def pg_explainer(dense: Dense, nodes: Tensor, epochs: int = 30, **coefficients: 
     for epoch in range(epochs):
         for lesson in lessons:
             explainer.algorithm.train(epoch, dense, **lesson)
-    # The logits, since their sigmoid often rounds to 0 or 1, and would rank every edge alike.
+    # The logits, since their sigmoid can round to 0 or 1, which would tie edges that they tell apart.
     logits: list[Tensor] = []
     explainer.algorithm.mlp.register_forward_hook(lambda _, __, output: logits.append(output.detach().flatten()))
 
