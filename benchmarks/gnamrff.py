@@ -11,8 +11,8 @@ import torch
 from report import bar, row, run, spread, timed_training
 
 import glassgraph
-from glassgraph.data.catalogue import PUBLIC
-from glassgraph.data.planted import COLUMNS, planted
+from glassgraph.data.sets.catalogue import PUBLIC
+from glassgraph.data.sets.planted import COLUMNS, planted
 from glassgraph.metrics.truth import auc
 from glassgraph.ops.fourier import direct_total, fast_total
 

@@ -17,11 +17,12 @@ import torch
 from report import bar, row, run, spread, timed_training
 
 import glassgraph
-from glassgraph.data import Graph, generators
-from glassgraph.data.convert import from_pyg
-from glassgraph.data.splits import stratified_split
+from glassgraph.data import Graph
+from glassgraph.data.core.convert import from_pyg
+from glassgraph.data.core.splits import stratified_split
+from glassgraph.data.sets import generators
 from glassgraph.explainer import EdgeExplainer
-from glassgraph.explainer.evaluation import truth_scores
+from glassgraph.views.evaluation import truth_scores
 
 CENTRES = torch.arange(400, 700, 5)
 

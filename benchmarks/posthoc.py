@@ -7,8 +7,8 @@ from report import row, run, timed_training
 
 import glassgraph
 from glassgraph.experiments import posthoc
-from glassgraph.explainer.evaluation import scored_items
 from glassgraph.metrics.truth import auc
+from glassgraph.views.evaluation import scored_items
 
 BUDGETS = (1, 2)
 

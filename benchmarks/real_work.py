@@ -10,8 +10,8 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
 from glassgraph import Graph, Model
-from glassgraph.data.planted_molecules import planted_molecules
-from glassgraph.data.transfers import transfers
+from glassgraph.data.sets.planted_molecules import planted_molecules
+from glassgraph.data.sets.transfers import transfers
 
 METHODS = ("mapselect-l", "gnamrff")
 

@@ -14,7 +14,7 @@ import torch
 from report import row, timed_training
 
 import glassgraph
-from glassgraph.data.scaled import heavy_tailed
+from glassgraph.data.sets.scaled import heavy_tailed
 
 
 def peak_gb() -> float:

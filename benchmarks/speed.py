@@ -13,8 +13,7 @@ from torch.nn.functional import cross_entropy, elu
 from torch_geometric.nn import GATv2Conv
 
 import glassgraph
-from glassgraph.data.packing import describe
-from glassgraph.data.scaled import heavy_tailed
+from glassgraph.data.sets.scaled import heavy_tailed
 from glassgraph.experiments import posthoc
 from glassgraph.mapselect.trainer import Trainer
 from glassgraph.methods import METHODS
@@ -22,6 +21,7 @@ from glassgraph.metrics.fidelity import noise_rows
 from glassgraph.ops import sparsemap_budget
 from glassgraph.ops.fourier import direct_total, fast_total
 from glassgraph.progress import silent
+from glassgraph.storage.packing import describe
 
 
 def seconds(work: Callable[[], object]) -> float:

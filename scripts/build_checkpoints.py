@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import glassgraph
-from glassgraph.checkpoint import shipped_folder
+from glassgraph.storage.checkpoint import shipped_folder
 
 SHIPPED = [
     ("ba-shapes", "mapselect-g"),

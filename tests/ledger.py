@@ -3,7 +3,7 @@
 import pandas as pd
 
 import glassgraph
-from glassgraph.data.transfers import transfer_tables
+from glassgraph.data.sets.transfers import transfer_tables
 from tests.graphs import additive, quick
 
 COLUMNS = ["kind", "region", "opened", "balance", "watchlisted"]

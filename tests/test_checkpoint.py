@@ -9,8 +9,8 @@ import torch
 from safetensors.torch import load_file, save
 
 import glassgraph
-from glassgraph import checkpoint
 from glassgraph.errors import CheckpointError, DataMissingError, NotFoundError
+from glassgraph.storage import checkpoint
 from tests.graphs import awkward, communities, quick
 
 

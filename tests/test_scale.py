@@ -11,8 +11,8 @@ from scipy import sparse
 from torch_geometric.data import Data
 
 import glassgraph
-from glassgraph.data.neighbourhood import Adjacency, Sampler
-from glassgraph.data.scaled import heavy_tailed
+from glassgraph.data.core.neighbourhood import Adjacency, Sampler
+from glassgraph.data.sets.scaled import heavy_tailed
 from glassgraph.errors import CapacityError, DataMissingError, InputError
 from glassgraph.mapselect.budgeting import window_threshold
 from glassgraph.ops import sparsemap_budget
@@ -111,7 +111,7 @@ def test_a_large_graphs_curve_is_from_a_sample(local, monkeypatch):
 @pytest.mark.parametrize("train", [quick, additive])
 def test_large_arrays_are_mapped_from_one_file_and_answer_the_same(train, monkeypatch, tmp_path):
     monkeypatch.setenv("GLASSGRAPH_CACHE", str(tmp_path))
-    for module in ("glassgraph.data.mapped", "glassgraph.checkpoint"):
+    for module in ("glassgraph.data.core.mapped", "glassgraph.storage.checkpoint"):
         monkeypatch.setattr(f"{module}.LARGE_BYTES", 500)
     model = train(communities())
     model.save(tmp_path / model.name)
@@ -131,7 +131,7 @@ def test_sparse_features_stay_sparse_from_training_to_serving(settings, monkeypa
     draws = torch.rand(60, 150, generator=torch.Generator().manual_seed(0))
     words = sparse.csr_array((draws < 0.02 + 0.6 * (given["y"][:, None] == torch.arange(150) % 9)).float().numpy())
     dense = glassgraph.load_graph(Data(x=words, edge_index=given["edge_index"], y=given["y"], num_nodes=60))
-    monkeypatch.setattr("glassgraph.data.features.DENSE_CELLS", 100)
+    monkeypatch.setattr("glassgraph.data.core.features.DENSE_CELLS", 100)
     graph = glassgraph.load_graph(Data(x=dense.x.to_sparse(), edge_index=given["edge_index"], y=given["y"]))
     quick(graph, **settings).save(tmp_path)
     model = glassgraph.load(tmp_path)
@@ -151,7 +151,7 @@ def test_a_folder_in_ogbs_layout_is_read(name, split, monkeypatch, tmp_path):
     tables |= {f"split/{split}/{part}": torch.arange(60)[k::4] for k, part in enumerate(["train", "valid", "test"])}
     monkeypatch.setenv("GLASSGRAPH_DATA", str(tmp_path))
     with pytest.raises(DataMissingError, match=r"edge\.csv\.gz"):
-        glassgraph.data.catalogue.load(name, download=False)
+        glassgraph.data.sets.catalogue.load(name, download=False)
     for file, table in tables.items():
         (folder / file).parent.mkdir(parents=True, exist_ok=True)
         with gzip.open(folder / f"{file}.csv.gz", "wt") as stream:

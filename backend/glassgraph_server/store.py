@@ -17,9 +17,7 @@ from typing import Any, Self, final
 import torch
 from cachetools import LRUCache
 
-from glassgraph import checkpoint
-from glassgraph.data import catalogue
-from glassgraph.description import model_info
+from glassgraph.data.sets import catalogue
 from glassgraph.devices import choose_device
 from glassgraph.errors import (
     CapacityError,
@@ -33,6 +31,8 @@ from glassgraph.errors import (
 from glassgraph.factory import assembled
 from glassgraph.model import Model
 from glassgraph.schema import ModelInfo, ModelSummary
+from glassgraph.storage import checkpoint
+from glassgraph.storage.description import model_info
 from glassgraph_server.footprint import footprint
 from glassgraph_server.settings import Settings
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, final
 
-from glassgraph.data.files.limits import require_within
+from glassgraph.data.core.limits import require_within
 from glassgraph.errors import InputError
 from glassgraph.schema import Upload
 from glassgraph_server.workspace import Shelf

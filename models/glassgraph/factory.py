@@ -7,19 +7,19 @@ from typing import Any
 
 import torch
 
-from glassgraph import checkpoint
-from glassgraph.checkpoint import Checkpoint, Manifest
 from glassgraph.data import load_graph
-from glassgraph.data.mapped import sharing
-from glassgraph.data.packing import describe
+from glassgraph.data.core.mapped import sharing
 from glassgraph.devices import choose_device, enough_memory
 from glassgraph.errors import InputError
-from glassgraph.explainer.examples import pick_examples
 from glassgraph.methods import find_method
 from glassgraph.metrics.decision import Rule, best_threshold
 from glassgraph.metrics.performance import performance
 from glassgraph.model import Model
 from glassgraph.progress import Report, reporting
+from glassgraph.storage import checkpoint
+from glassgraph.storage.checkpoint import Checkpoint, Manifest
+from glassgraph.storage.packing import describe
+from glassgraph.views.examples import pick_examples
 
 
 def train(

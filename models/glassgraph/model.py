@@ -9,23 +9,27 @@ from typing import Any, final
 import pandas as pd
 from torch import nn
 
-from glassgraph import checkpoint, schema
-from glassgraph.checkpoint import Checkpoint, Manifest
-from glassgraph.data import Graph, chemistry, edits, layout
-from glassgraph.data.edge_columns import without_edge_columns
+from glassgraph import schema
+from glassgraph.data import Graph
+from glassgraph.data.core import edits
+from glassgraph.data.core.edge_columns import without_edge_columns
 from glassgraph.data.loading import load_like
-from glassgraph.description import fingerprint, model_info
+from glassgraph.data.molecules import chemistry
 from glassgraph.errors import InputError, validated
-from glassgraph.explainer import Explainer, arguments, changes, curves, evaluation, tables
+from glassgraph.explainer import Explainer, arguments
 from glassgraph.explainer.arguments import additive, by_edges, window
 from glassgraph.explainer.budgets import checked_budget
-from glassgraph.explainer.classes import class_summary
-from glassgraph.explainer.listing import Listing, feature_page
 from glassgraph.explainer.reasons import is_readable
 from glassgraph.methods import METHODS
 from glassgraph.metrics.decision import Rule
 from glassgraph.progress import Report, reporting
 from glassgraph.schema import SMILES_ID
+from glassgraph.storage import checkpoint
+from glassgraph.storage.checkpoint import Checkpoint, Manifest
+from glassgraph.storage.description import fingerprint, model_info
+from glassgraph.views import changes, curves, evaluation, layout, tables
+from glassgraph.views.classes import class_summary
+from glassgraph.views.listing import Listing, feature_page
 
 SAMPLE = 300
 Id = str | int

@@ -6,7 +6,7 @@ import networkx as nx
 import pytest
 
 from glassgraph import load_graph
-from glassgraph.data import catalogue
+from glassgraph.data.sets import catalogue
 from glassgraph.errors import DataMissingError, InputError, NotFoundError
 
 

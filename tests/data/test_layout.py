@@ -1,6 +1,6 @@
 import torch
 
-from glassgraph.data import layout
+from glassgraph.views import layout
 from tests.graphs import star
 
 

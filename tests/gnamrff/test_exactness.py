@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import glassgraph
-from glassgraph.data.assembly import assemble
+from glassgraph.data.core.assembly import assemble
 from tests.gnamrff import dense
 from tests.graphs import additive, communities
 

@@ -7,15 +7,15 @@ from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import glassgraph
-from glassgraph.data.packing import describe
-from glassgraph.data.planted import COLUMNS, planted
-from glassgraph.data.splits import TEST, TRAIN
+from glassgraph.data.core.splits import TEST, TRAIN
+from glassgraph.data.sets.planted import COLUMNS, planted
 from glassgraph.errors import InputError
 from glassgraph.gnamrff import GNAMRFF, GNAMRFFConfig, design
 from glassgraph.gnamrff.linear import Linear
 from glassgraph.gnamrff.problem import Problem
 from glassgraph.gnamrff.search import Search
 from glassgraph.progress import silent
+from glassgraph.storage.packing import describe
 from tests.graphs import additive, communities, molecules, parts
 
 

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 import glassgraph
-from glassgraph.data.assembly import assemble
-from glassgraph.data.splits import NONE, TEST, TRAIN, VAL
+from glassgraph.data.core.assembly import assemble
+from glassgraph.data.core.splits import NONE, TEST, TRAIN, VAL
 from glassgraph.schema import NodeQuery
 from tests import graphs
 from tests.graphs import budgets, communities, parts, quick

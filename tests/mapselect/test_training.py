@@ -4,8 +4,8 @@ import pytest
 import torch
 
 import glassgraph
-from glassgraph.data.generators import ba_shapes
-from glassgraph.data.splits import TEST
+from glassgraph.data.core.splits import TEST
+from glassgraph.data.sets.generators import ba_shapes
 from glassgraph.errors import InputError
 from tests.graphs import communities, parts, quick
 

@@ -4,7 +4,7 @@ from rdkit import Chem
 from sklearn.metrics import roc_auc_score
 
 import glassgraph
-from glassgraph.data.planted_molecules import molecule_table
+from glassgraph.data.sets.planted_molecules import molecule_table
 from glassgraph.errors import InputError
 from tests.graphs import additive
 
@@ -113,7 +113,7 @@ def test_a_checkpoint_without_hydrogens_converts_new_molecules_to_match(tmp_path
 
 
 def test_without_rdkit_the_shipped_model_still_answers_and_reading_says_what_to_install(nitro, monkeypatch):
-    monkeypatch.setattr("glassgraph.data.chemistry.has_rdkit", lambda: False)
+    monkeypatch.setattr("glassgraph.data.molecules.chemistry.has_rdkit", lambda: False)
     assert nitro.explain("M001").structure is None
     with pytest.raises(InputError, match=r"^Reading molecules needs RDKit"):
         glassgraph.load_graph(molecule_table(count=5))

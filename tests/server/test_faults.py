@@ -14,9 +14,9 @@ import psutil
 import pytest
 
 import glassgraph
-from glassgraph.checkpoint import models_in
-from glassgraph.data import catalogue
+from glassgraph.data.sets import catalogue
 from glassgraph.errors import DataMissingError
+from glassgraph.storage.checkpoint import models_in
 from tests.browser.services import running
 from tests.data.files.clean import tables
 from tests.graphs import communities, quick

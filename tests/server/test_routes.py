@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
 
-from glassgraph.data.public import Files
+from glassgraph.data.sets.public import Files
 from glassgraph.schema import Explanation
 from glassgraph_server.app import create_app
 from glassgraph_server.settings import Settings

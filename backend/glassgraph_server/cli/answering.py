@@ -30,7 +30,7 @@ def _loaded(model: str, device: str, data: list[str] | None, more: list[str] | N
 
 
 def _explain_all(loaded: "glassgraph.Model", budget: float | None, out: Path | None, as_json: bool) -> None:
-    from glassgraph.export import as_csv, reasons_table
+    from glassgraph.exporting.export import as_csv, reasons_table
     from glassgraph.progress import reporting
 
     with reporting(None) as report:
@@ -39,7 +39,7 @@ def _explain_all(loaded: "glassgraph.Model", budget: float | None, out: Path | N
 
 
 def _emit(text: str, out: Path | None) -> None:
-    from glassgraph.export import write_atomically
+    from glassgraph.exporting.export import write_atomically
 
     if out is None:
         typer.echo(text, nl=False)
@@ -72,7 +72,7 @@ def explain(
     more: MoreData = None,
 ) -> None:
     """Say why the model predicts what it does for one node or graph, or for all."""
-    from glassgraph.reports import render
+    from glassgraph.exporting.reports import render
     from glassgraph.schema import SMILES_ID
     from glassgraph_server.cli import printing
 
@@ -107,7 +107,7 @@ def predict(
     more: MoreData = None,
 ) -> None:
     """Write every node's prediction."""
-    from glassgraph.export import write_predictions
+    from glassgraph.exporting.export import write_predictions
 
     rows = write_predictions(_loaded(model, device, data, more), out, budget)
     typer.echo(f"Wrote {rows:,} predictions to {out}")
@@ -120,7 +120,7 @@ def export(
     device: Device = "auto",
 ) -> None:
     """Write the graph that a budget retains."""
-    from glassgraph.export import write_retained
+    from glassgraph.exporting.export import write_retained
 
     edges = write_retained(glassgraph.load(model, device=device), out, budget)
     typer.echo(f"Wrote {edges:,} retained directed edges to {out}")

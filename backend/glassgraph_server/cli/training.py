@@ -108,9 +108,9 @@ def train(
     hydrogens: Hydrogens = None,
 ) -> None:
     """Train a model and save it as a checkpoint. The data is read as by `inspect`."""
-    from glassgraph import checkpoint
     from glassgraph.devices import choose_device
     from glassgraph.methods import find_method
+    from glassgraph.storage import checkpoint
     from glassgraph_server.cli import printing
 
     given: dict[str, Any] = _parsed(settings or []) | ({"recipe": recipe} if recipe else {})
@@ -132,7 +132,7 @@ def example(
     kind: Annotated[str, typer.Option(help="shops, transfers or molecules.")] = "shops",
 ) -> None:
     """Write generated tables to try glassgraph on."""
-    from glassgraph.data.example import example_tables
+    from glassgraph.data.sets.example import example_tables
 
     tables = {folder / name: text for name, text in example_tables(kind).items()}
     if taken := [path for path in tables if path.exists()]:

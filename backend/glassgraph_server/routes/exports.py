@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from fastapi import APIRouter, Response
 
-from glassgraph import reports
+from glassgraph.exporting import reports
 from glassgraph_server.routes.arguments import Budget, Item, Label, Served, Versus
 
 router = APIRouter(prefix="/models/{model}", tags=["explanations"])

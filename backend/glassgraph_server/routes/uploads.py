@@ -4,8 +4,8 @@ import io
 
 from fastapi import APIRouter, Request, UploadFile
 
-from glassgraph.data.example import example_tables
 from glassgraph.data.inspection import preview
+from glassgraph.data.sets.example import example_tables
 from glassgraph.errors import ConflictError
 from glassgraph.schema import Preview, ReadOptions, Upload, Uploads
 from glassgraph_server.routes.arguments import Queue, Uploaded

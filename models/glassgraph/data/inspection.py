@@ -3,11 +3,11 @@
 import os
 from collections.abc import Sequence
 
-from glassgraph.data.files.building import build
-from glassgraph.data.files.molecules import smiles_column
-from glassgraph.data.files.table import Table
-from glassgraph.data.graph import Graph
+from glassgraph.data.core.graph import Graph
+from glassgraph.data.formats.table import Table
 from glassgraph.data.loading import built, joined, name_of, read_files
+from glassgraph.data.molecules.molecules import smiles_column
+from glassgraph.data.tables.building import build
 from glassgraph.errors import GlassgraphError
 from glassgraph.schema import SPLITS, ColumnSample, Inspection, Preview, ReadOptions
 

@@ -11,19 +11,19 @@ import networkx as nx
 import pandas as pd
 from pydantic import ValidationError
 
-from glassgraph.data import catalogue
-from glassgraph.data.assembly import positive_class
-from glassgraph.data.convert import from_pyg
-from glassgraph.data.files.blobs import gather
-from glassgraph.data.files.building import build, build_like
-from glassgraph.data.files.formats import parse
-from glassgraph.data.files.joining import join
-from glassgraph.data.files.molecules import read_molecules, smiles_column
-from glassgraph.data.files.records import Records, Tables, from_networkx
-from glassgraph.data.files.table import Table
-from glassgraph.data.files.tu import is_tu, read_tu
-from glassgraph.data.files.typed import from_frame
-from glassgraph.data.graph import Graph
+from glassgraph.data.core.assembly import positive_class
+from glassgraph.data.core.convert import from_pyg
+from glassgraph.data.core.graph import Graph
+from glassgraph.data.formats.blobs import gather
+from glassgraph.data.formats.formats import parse
+from glassgraph.data.formats.records import Records, Tables, from_networkx
+from glassgraph.data.formats.table import Table
+from glassgraph.data.formats.tu import is_tu, read_tu
+from glassgraph.data.formats.typed import from_frame
+from glassgraph.data.molecules.molecules import read_molecules, smiles_column
+from glassgraph.data.sets import catalogue
+from glassgraph.data.tables.building import build, build_like
+from glassgraph.data.tables.joining import join
 from glassgraph.errors import InputError, NotFoundError, choices, described
 from glassgraph.schema import ReadOptions
 

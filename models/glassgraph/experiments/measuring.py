@@ -10,16 +10,16 @@ import torch
 from torch import Tensor
 
 from glassgraph.data import Graph, load_graph
-from glassgraph.data.splits import stratified_split
+from glassgraph.data.core.splits import stratified_split
 from glassgraph.errors import GlassgraphError, validated
 from glassgraph.experiments.grid import Run, Shares, combinations
 from glassgraph.experiments.peers import PEERS, PeerConfig, train_peer
 from glassgraph.explainer.budgets import checked_budget
-from glassgraph.explainer.evaluation import scored_items, truth_scores
 from glassgraph.factory import train
 from glassgraph.mapselect import MapSelectExplainer
 from glassgraph.metrics.performance import performance
 from glassgraph.model import Model
+from glassgraph.views.evaluation import scored_items, truth_scores
 
 Row = dict[str, Any]
 COLUMNS = (

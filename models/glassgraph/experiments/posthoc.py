@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import elu
 
-from glassgraph.data.neighbourhood import Neighbourhood
+from glassgraph.data.core.neighbourhood import Neighbourhood
 from glassgraph.errors import InputError
 from glassgraph.mapselect import MapSelectExplainer
 from glassgraph.mapselect.engine import reaching

@@ -21,7 +21,7 @@ from glassgraph.data import Graph
 from glassgraph.errors import GlassgraphError, InputError
 from glassgraph.experiments.grid import Run, Shares
 from glassgraph.experiments.measuring import COLUMNS, Row, failed, graph_for, measured
-from glassgraph.export import write_atomically, write_table
+from glassgraph.exporting.export import write_atomically, write_table
 from glassgraph.progress import Report, silent
 
 Finished = Iterator[tuple[Run, list[Row]]]

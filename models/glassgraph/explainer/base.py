@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from glassgraph.data import Graph
-from glassgraph.data.cells import Cells
+from glassgraph.data.core.cells import Cells
 from glassgraph.metrics.decision import MOST_PROBABLE
 from glassgraph.schema import (
     BudgetRange,

@@ -3,7 +3,7 @@
 import torch
 
 from glassgraph.data import Graph
-from glassgraph.data.columns import absent_at_zero
+from glassgraph.data.core.columns import absent_at_zero
 from glassgraph.ops.taming import tails
 
 _MANY_FLAGS = 100

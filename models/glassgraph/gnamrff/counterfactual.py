@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from glassgraph.data.cells import Cells, Group, decoded
+from glassgraph.data.core.cells import Cells, Group, decoded
 from glassgraph.gnamrff.rationale import Rationale
 from glassgraph.gnamrff.sources import Supply
 from glassgraph.schema import Cell, Edits, NewValue

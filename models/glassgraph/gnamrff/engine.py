@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from glassgraph.data import Graph
-from glassgraph.data.mapped import shared
+from glassgraph.data.core.mapped import shared
 from glassgraph.gnamrff.module import GNAMRFF, pooled
 from glassgraph.ops.fourier import Expansion, block_rows
 from glassgraph.ops.graph_filter import both_ways

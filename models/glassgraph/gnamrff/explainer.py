@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from glassgraph.data import Graph
-from glassgraph.data.neighbourhood import Adjacency
+from glassgraph.data.core.neighbourhood import Adjacency
 from glassgraph.explainer import AdditiveExplainer, Request, Tested
 from glassgraph.explainer.budgets import count_range
 from glassgraph.explainer.reasons import NO_BETTER

@@ -6,9 +6,9 @@ from typing import final
 import torch
 from torch import Tensor, nn
 
-from glassgraph.data.columns import absent_at_zero
-from glassgraph.data.files.table import distinct_names
-from glassgraph.data.relations import relation
+from glassgraph.data.core.columns import absent_at_zero
+from glassgraph.data.formats.table import distinct_names
+from glassgraph.data.tables.relations import relation
 from glassgraph.gnamrff.config import GNAMRFFConfig
 from glassgraph.gnamrff.ways import Way, side_by_side, ways_of
 from glassgraph.ops.fourier import Cosines, fast_total

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
 from glassgraph.data import Graph
-from glassgraph.data.columns import typical_size
+from glassgraph.data.core.columns import typical_size
 from glassgraph.gnamrff.design import Rows
 from glassgraph.gnamrff.module import GNAMRFF
 from glassgraph.gnamrff.ways import side_by_side

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from glassgraph.data import Graph
-from glassgraph.data.cells import Cells
-from glassgraph.data.neighbourhood import Adjacency
+from glassgraph.data.core.cells import Cells
+from glassgraph.data.core.neighbourhood import Adjacency
 from glassgraph.errors import InputError
 from glassgraph.explainer import Request
 from glassgraph.gnamrff.engine import Engine, as_typed

@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from glassgraph.data.cells import Cells, Group
-from glassgraph.data.neighbourhood import Adjacency
-from glassgraph.data.relations import relation
+from glassgraph.data.core.cells import Cells, Group
+from glassgraph.data.core.neighbourhood import Adjacency
+from glassgraph.data.tables.relations import relation
 from glassgraph.explainer.reasons import witness
 from glassgraph.gnamrff.rationale import Rationale
 from glassgraph.gnamrff.sources import Supply

@@ -4,11 +4,11 @@ import numpy as np
 import torch
 
 from glassgraph.data import Graph
-from glassgraph.explainer.evaluation import scored_items
 from glassgraph.gnamrff.engine import Engine
 from glassgraph.gnamrff.rationale import ranked
 from glassgraph.gnamrff.sources import Supply, shares_of
 from glassgraph.schema import Density, FilterInfo, ShapeCurve, ShapeFunction, Units
+from glassgraph.views.evaluation import scored_items
 
 _POINTS = 201
 _BINS = 40

@@ -12,7 +12,7 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from glassgraph.data.neighbourhood import Positions, spans
+from glassgraph.data.core.neighbourhood import Positions, spans
 from glassgraph.gnamrff.engine import Engine
 from glassgraph.ops.fourier import block_rows
 

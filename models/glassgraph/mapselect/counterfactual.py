@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from glassgraph.data import Graph
-from glassgraph.data.edits import without_edges
-from glassgraph.data.features import dense_rows
+from glassgraph.data.core.edits import without_edges
+from glassgraph.data.core.features import dense_rows
 from glassgraph.mapselect.engine import Engine, reaching
 from glassgraph.metrics.decision import Rule
 from glassgraph.schema import EdgeEnds, Edits

@@ -10,8 +10,8 @@ from scipy.sparse import csr_array, diags_array
 from torch import Tensor
 
 from glassgraph.data import Graph
-from glassgraph.data.mapped import shared
-from glassgraph.data.neighbourhood import Adjacency, Neighbourhood
+from glassgraph.data.core.mapped import shared
+from glassgraph.data.core.neighbourhood import Adjacency, Neighbourhood
 from glassgraph.mapselect.module import MaskedAttention, Pass
 
 # Batches are cut so that no intermediate tensor is much larger than this many numbers.

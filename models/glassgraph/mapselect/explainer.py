@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from glassgraph.data import Graph
-from glassgraph.data.features import dense_rows
-from glassgraph.data.mapped import shared
-from glassgraph.data.neighbourhood import locate
+from glassgraph.data.core.features import dense_rows
+from glassgraph.data.core.mapped import shared
+from glassgraph.data.core.neighbourhood import locate
 from glassgraph.explainer import EdgeExplainer, Request, Tested
 from glassgraph.explainer.budgets import LARGE_EDGES, count_range, share_range
 from glassgraph.explainer.reasons import NO_BETTER

@@ -5,7 +5,7 @@ from typing import final
 import torch
 from torch import Tensor, nn
 
-from glassgraph.data.columns import absent_at_zero, typical_size
+from glassgraph.data.core.columns import absent_at_zero, typical_size
 from glassgraph.errors import InputError
 from glassgraph.mapselect.links import Links
 from glassgraph.ops.taming import Taming

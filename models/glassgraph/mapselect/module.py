@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import elu
 
-from glassgraph.data.features import dense_rows, sparse_rows
+from glassgraph.data.core.features import dense_rows, sparse_rows
 from glassgraph.mapselect.budgeting import Budgeting
 from glassgraph.mapselect.config import AttentionConfig, MapSelectConfig
 from glassgraph.mapselect.inputs import Inputs

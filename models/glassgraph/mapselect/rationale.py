@@ -5,8 +5,8 @@ from typing import final
 import numpy as np
 
 from glassgraph.data import Graph
-from glassgraph.data.cells import Cells
-from glassgraph.data.neighbourhood import Positions, locate
+from glassgraph.data.core.cells import Cells
+from glassgraph.data.core.neighbourhood import Positions, locate
 from glassgraph.mapselect.reader import Read, Reader
 from glassgraph.schema import EDGE_LIMIT, ExplainedEdge, ExplainedNode, Flow, Size
 

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from glassgraph.data.mapped import shared
-from glassgraph.data.neighbourhood import Positions, spans
+from glassgraph.data.core.mapped import shared
+from glassgraph.data.core.neighbourhood import Positions, spans
 from glassgraph.mapselect.budgeting import ROUNDING, window_threshold
 from glassgraph.mapselect.engine import Engine
 from glassgraph.mapselect.layer import LAST_RESORT, MaskedGATv2

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from glassgraph.data.cells import Cells
-from glassgraph.data.relations import relation
+from glassgraph.data.core.cells import Cells
+from glassgraph.data.tables.relations import relation
 from glassgraph.explainer.reasons import listed, witness
 from glassgraph.mapselect.rationale import Rationale
 from glassgraph.schema import ExplainedEdge, Reason, Witness

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from glassgraph.data import Graph
-from glassgraph.data.features import dense_rows
-from glassgraph.data.neighbourhood import Neighbourhood
+from glassgraph.data.core.features import dense_rows
+from glassgraph.data.core.neighbourhood import Neighbourhood
 from glassgraph.mapselect.engine import Engine, Flow, reaching
 from glassgraph.metrics import fidelity, truth
 from glassgraph.metrics.controls import CONTROLS, beside_controls, not_applicable, seeded

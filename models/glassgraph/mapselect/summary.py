@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from glassgraph.data.neighbourhood import Positions
+from glassgraph.data.core.neighbourhood import Positions
 from glassgraph.mapselect.rationale import Rationale
 from glassgraph.schema import Prediction, Reason, counted, verdict
 

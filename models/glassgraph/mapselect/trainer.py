@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from glassgraph.data import Graph
-from glassgraph.data.features import sparse_rows
-from glassgraph.data.neighbourhood import Adjacency, Sampler
+from glassgraph.data.core.features import sparse_rows
+from glassgraph.data.core.neighbourhood import Adjacency, Sampler
 from glassgraph.errors import InputError
 from glassgraph.mapselect.layer import Messages
 from glassgraph.mapselect.module import MaskedAttention

@@ -7,7 +7,7 @@ against the probabilities [C] with everything kept.
 import torch
 from torch import Tensor
 
-from glassgraph.data.features import dense_rows
+from glassgraph.data.core.features import dense_rows
 from glassgraph.metrics.decision import MOST_PROBABLE, Rule
 
 RDT_DRAWS = 100

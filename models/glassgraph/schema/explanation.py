@@ -181,7 +181,7 @@ class Explanation(Result):
 
 def _interop() -> Any:
     """Found when it is needed, so that the result types bring neither networkx nor torch with them."""
-    return import_module("glassgraph.interop")
+    return import_module("glassgraph.exporting.interop")
 
 
 class Explanations(Result):

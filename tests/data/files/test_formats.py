@@ -11,7 +11,7 @@ import openpyxl
 import pytest
 
 import glassgraph
-from glassgraph.data.files.limits import LIMITS
+from glassgraph.data.core.limits import LIMITS
 from glassgraph.data.inspection import inspect
 from glassgraph.errors import InputError, NotFoundError
 from tests.data.files.clean import pairs, tables, warned

@@ -1,0 +1,1 @@
+"""Explanations and predictions as files, and as objects of other libraries."""

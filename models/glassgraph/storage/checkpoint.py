@@ -1,0 +1,266 @@
+"""A trained model on disk: a folder with `manifest.json` and safetensors files. Nothing is pickled."""
+
+import hashlib
+import io
+import json
+import os
+import re
+import zipfile
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+from weakref import WeakValueDictionary
+
+import torch
+from filelock import FileLock
+from pydantic import Field, ValidationError
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from safetensors.torch import save as to_bytes
+from torch import Tensor, nn
+
+from glassgraph.data import Graph
+from glassgraph.data.core.mapped import LARGE_BYTES
+from glassgraph.data.sets import catalogue
+from glassgraph.errors import CheckpointError, DataMissingError, NotFoundError, choices, described
+from glassgraph.methods import METHODS
+from glassgraph.schema import BudgetRange, DataInfo, Example, Performance, Result
+from glassgraph.storage.packing import pack, unpack
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+_OWN_FILE = re.compile(r"(weights|graph)-[0-9a-f]{16}\.safetensors(\.partial)?")
+# Models of one public set share its Graph.
+_in_use: WeakValueDictionary[str, Graph] = WeakValueDictionary()
+
+
+class StoredFile(Result):
+    name: Annotated[str, Field(pattern=r"^[a-z]+-[0-9a-f]{16}\.safetensors$")]
+    sha256: str
+
+
+class Manifest(Result):
+    format_version: int = FORMAT_VERSION
+    method: str
+    config: dict[str, Any]
+    seed: int
+    data: DataInfo
+    budget: BudgetRange
+    scores: Performance
+    threshold: float | None = Field(None, ge=0, le=1)
+    examples: list[Example]
+    parameters: int
+    versions: dict[str, str]
+    files: dict[str, StoredFile] = Field(default_factory=dict)
+
+
+class Checkpoint(NamedTuple):
+    """`graph` is None if the model was trained on a public data set."""
+
+    manifest: Manifest
+    module: nn.Module
+    graph: Graph | None
+
+
+def shipped_folder() -> Path:
+    return Path(str(files("glassgraph_checkpoints")))
+
+
+def models_in(folder: Path) -> dict[str, Path]:
+    """The checkpoints directly below a folder, by name; or the folder itself, if it is one."""
+    if (folder / MANIFEST).exists():
+        return {folder.resolve().name: folder}
+    return {path.parent.name: path.parent for path in sorted(folder.glob(f"*/{MANIFEST}"))}
+
+
+def locate(source: str | os.PathLike[str]) -> Path:
+    """A folder, or else the shipped checkpoint of that name."""
+    folder, shipped = Path(source).expanduser(), models_in(shipped_folder())
+    if os.path.exists(folder / MANIFEST):  # noqa: PTH110 - Path.exists raises on a name that is too long
+        return folder
+    if str(source) in shipped:
+        return shipped[str(source)]
+    raise NotFoundError(
+        f"{str(source)!r} is neither a folder with a {MANIFEST} nor a shipped model. {choices(str(source), shipped)}"
+    )
+
+
+def weights_of(module: nn.Module) -> bytes:
+    return to_bytes({name: tensor.detach().cpu().contiguous() for name, tensor in module.state_dict().items()})
+
+
+def check_destination(folder: Path) -> None:
+    """Refuse a place where a save would fail, or would replace something that is not a model."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if os.path.exists(path))  # noqa: PTH110
+    if not existing.is_dir():
+        raise CheckpointError(f"Cannot save in {folder}: {existing} is a file. Choose a folder.")
+    if not os.access(existing, os.W_OK):
+        raise CheckpointError(f"Cannot save in {folder}: {existing} is not writable. Choose another folder.")
+    if (folder / MANIFEST).exists() and not any(_OWN_FILE.fullmatch(path.name) for path in folder.iterdir()):
+        raise CheckpointError(f"{folder} holds a {MANIFEST} that is not a model's. Choose another folder.")
+
+
+def save(folder: Path, checkpoint: Checkpoint) -> None:
+    """Files named by their content go first and the manifest last, so a reader sees the old model or the new."""
+    contents = {"weights": weights_of(checkpoint.module)}
+    if checkpoint.graph is not None:
+        contents["graph"] = to_bytes(pack(checkpoint.graph))
+    digests = {role: hashlib.sha256(content).hexdigest() for role, content in contents.items()}
+    stored = {role: StoredFile(name=f"{role}-{d[:16]}.safetensors", sha256=d) for role, d in digests.items()}
+    manifest = checkpoint.manifest.model_copy(update={"files": stored})
+    check_destination(folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / ".lock"):
+            for role, content in contents.items():
+                _replace(folder / stored[role].name, content)
+            _replace(folder / MANIFEST, (manifest.model_dump_json(indent=1) + "\n").encode())
+            for path in folder.iterdir():
+                if _OWN_FILE.fullmatch(path.name) and all(path.name != file.name for file in stored.values()):
+                    path.unlink()
+    except OSError as error:
+        raise CheckpointError(
+            f"Cannot save the model in {folder}: {error.strerror}. A model that was there before is unchanged."
+        ) from error
+
+
+def archive(folder: Path) -> bytes:
+    """A zip file that unpacks to a copy of the checkpoint's folder."""
+    buffer = io.BytesIO()
+    try:
+        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as packed:
+            for name in (MANIFEST, *(file.name for file in _read_manifest(folder).files.values())):
+                packed.write(folder / name, f"{folder.resolve().name}/{name}")
+    except OSError as error:
+        raise _damaged(folder, f"a file cannot be read ({error.strerror}).") from None
+    return buffer.getvalue()
+
+
+def delete(folder: Path) -> None:
+    """The manifest goes first, so that no half of a model is seen. Files that are not the model's stay."""
+    try:
+        if folder.is_symlink():
+            return folder.unlink()
+        for path in [
+            folder / MANIFEST,
+            *filter(lambda path: _OWN_FILE.fullmatch(path.name), folder.iterdir()),
+            folder / ".lock",
+        ]:
+            path.unlink(missing_ok=True)
+        if not any(folder.iterdir()):
+            folder.rmdir()
+    except OSError as error:
+        raise CheckpointError(f"Cannot delete {folder.name!r}: {error.strerror}.") from None
+
+
+def _replace(path: Path, content: bytes) -> None:
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read(folder: Path) -> Checkpoint:
+    """On the CPU, with version, hashes, shapes, finiteness and index ranges checked."""
+    while True:
+        manifest = _read_manifest(folder)
+        try:
+            return _read_files(folder, manifest)
+        except CheckpointError:
+            # A save in between removes the files that the older manifest named.
+            if _read_manifest(folder) == manifest:
+                raise
+
+
+def public_graph(data: DataInfo, download: bool) -> Graph:
+    """The catalogue set that a checkpoint names, if it is the one that was trained on."""
+    name = data.catalogue or data.name
+    known = None if catalogue.missing(name) else _in_use.get(data.fingerprint)
+    graph = known or catalogue.load(name, data.fold, download)
+    if graph.fingerprint != data.fingerprint:
+        raise DataMissingError(
+            f"The {data.name} data on this machine is not what the model was trained on: their fingerprints "
+            "differ. Replace its files with the published ones, or train the model again."
+        )
+    _in_use[data.fingerprint] = graph
+    return graph
+
+
+def _damaged(folder: Path, cause: str) -> CheckpointError:
+    return CheckpointError(
+        f"The checkpoint {folder.resolve().name!r} is damaged: {cause} Restore it, or train it again."
+    )
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    try:
+        fields = json.loads((folder / MANIFEST).read_bytes())
+    except OSError as error:
+        raise _damaged(folder, f"{MANIFEST} cannot be read ({error.strerror}).") from None
+    except (ValueError, RecursionError) as error:
+        raise _damaged(folder, f"{MANIFEST} is not JSON ({error}).") from None
+    version = fields.get("format_version") if isinstance(fields, dict) else None
+    if not isinstance(version, int) or version < 1:
+        raise _damaged(folder, f"{MANIFEST} has no format version.")
+    if version > FORMAT_VERSION:
+        raise CheckpointError(
+            f"The checkpoint {folder.resolve().name!r} has format version {version}, and this glassgraph reads "
+            f"up to {FORMAT_VERSION}. Upgrade glassgraph."
+        )
+    try:
+        manifest = Manifest.model_validate(fields)
+    except ValidationError as error:
+        raise _damaged(folder, f"in {MANIFEST}, {described(error.errors())}") from None
+    if manifest.method not in METHODS:
+        raise _damaged(folder, f"its method, {manifest.method!r}, is unknown to this version of glassgraph.")
+    return manifest
+
+
+def _read_files(folder: Path, manifest: Manifest) -> Checkpoint:
+    method, graph = METHODS[manifest.method], None
+    weights = _tensors(folder, manifest, "weights")
+    try:
+        # Built without storage, which leaves torch's random state alone and trusts no size in the manifest.
+        with torch.device("meta"):
+            module = method.module(method.config.model_validate(manifest.config), manifest.data)
+        _check_weights(weights, module.state_dict())
+        module.load_state_dict(weights, assign=True)
+        if manifest.data.catalogue is None:
+            graph = unpack(_tensors(folder, manifest, "graph"), manifest.data)
+    except ValidationError as error:
+        raise _damaged(folder, f"in its settings, {described(error.errors())}") from None
+    except (ValueError, RuntimeError) as error:
+        raise _damaged(folder, str(error)) from None
+    return Checkpoint(manifest, module.eval(), graph)
+
+
+def _check_weights(weights: Mapping[str, Tensor], expected: Mapping[str, Tensor]) -> None:
+    for name in sorted({*weights, *expected}):
+        found, wanted = weights.get(name), expected.get(name)
+        if found is None or wanted is None or (found.shape, found.dtype) != (wanted.shape, wanted.dtype):
+            raise ValueError(f"the weight {name} does not have the shape that {MANIFEST} implies.")
+        if not found.isfinite().all():
+            raise ValueError(f"the weight {name} holds NaN or infinity.")
+
+
+def _tensors(folder: Path, manifest: Manifest, role: str) -> dict[str, Tensor]:
+    if role not in manifest.files:
+        raise _damaged(folder, f"{MANIFEST} names no {role} file.")
+    file = manifest.files[role]
+    try:
+        with (folder / file.name).open("rb") as stream:
+            if hashlib.file_digest(stream, "sha256").hexdigest() != file.sha256:
+                raise _damaged(folder, f"{file.name} was cut short or altered (its SHA-256 differs).")
+        # Large tensors stay mapped, so that processes share them. The rest are copied, to be aligned as torch's are.
+        mapped = load_file(folder / file.name)
+        return {name: tensor if tensor.nbytes >= LARGE_BYTES else tensor.clone() for name, tensor in mapped.items()}
+    except OSError as error:
+        raise _damaged(folder, f"{file.name} cannot be read ({error.strerror}).") from None
+    except SafetensorError as error:
+        raise _damaged(folder, f"{file.name} is not a safetensors file ({error}).") from None

@@ -1,0 +1,1 @@
+"""What is worked out from any explainer: the node list, curves, the class summary and the evaluation."""
