@@ -10,24 +10,24 @@ import pandas as pd
 from torch import nn
 
 from glassgraph import schema
+from glassgraph.budgets import checked_budget
 from glassgraph.data import Graph
 from glassgraph.data.core import edits
 from glassgraph.data.core.edge_columns import without_edge_columns
 from glassgraph.data.loading import load_like
 from glassgraph.data.molecules import chemistry
 from glassgraph.errors import InputError, validated
-from glassgraph.explainer import Explainer, arguments
-from glassgraph.explainer.arguments import additive, by_edges, window
-from glassgraph.explainer.budgets import checked_budget
-from glassgraph.explainer.reasons import is_readable
+from glassgraph.explainer import Explainer
 from glassgraph.methods import METHODS
 from glassgraph.metrics.decision import Rule
 from glassgraph.progress import Report, reporting
+from glassgraph.reasons import is_readable
 from glassgraph.schema import SMILES_ID
 from glassgraph.storage import checkpoint
 from glassgraph.storage.checkpoint import Checkpoint, Manifest
 from glassgraph.storage.description import fingerprint, model_info
-from glassgraph.views import changes, curves, evaluation, layout, tables
+from glassgraph.views import arguments, changes, curves, evaluation, layout, tables
+from glassgraph.views.arguments import window
 from glassgraph.views.classes import class_summary
 from glassgraph.views.listing import Listing, feature_page
 
@@ -83,6 +83,7 @@ class Model:
         versus: str | None = None,
         reasons: bool | None = None,
         sources: bool | None = None,
+        smallest: bool = False,
     ) -> schema.Explanation:
         """A node's prediction and rationale. In a graph task the id is a graph's, and may be given as `graph`.
 
@@ -99,7 +100,7 @@ class Model:
         """
         model, item = self._item(node, graph)
         request = arguments.request(
-            self.explainer, item, budget, limit, label, versus, include_dropped, reasons, sources
+            self.explainer, item, budget, limit, label, versus, include_dropped, reasons, sources, smallest
         )
         shown = model.explainer.explain(request)
         shown.fingerprint = self._fingerprint
@@ -114,7 +115,7 @@ class Model:
 
     def rationales(self, budget: float | None = None) -> pd.DataFrame:
         """Every node's node-level explanation in one pass, as columns: `node`, `source` and `importance`."""
-        return tables.rationales(by_edges(self.explainer), self._budget(budget))
+        return tables.rationales(self.explainer.by_edges(), self._budget(budget))
 
     def explain_new(
         self,
@@ -236,35 +237,35 @@ class Model:
         self, budget: float | None = None, *, retained_only: bool = False, offset: int = 0, limit: int | None = None
     ) -> schema.MaskPage:
         """The whole graph's mask, in columns."""
-        return tables.mask_page(by_edges(self.explainer), self._budget(budget), retained_only, window(offset, limit))
+        return tables.mask_page(self.explainer.by_edges(), self._budget(budget), retained_only, window(offset, limit))
 
     def attention(
         self, budget: float | None = None, *, retained_only: bool = False, offset: int = 0, limit: int | None = None
     ) -> schema.AttentionPage:
         """The whole graph's attention per layer and its edge-level explanation, in columns."""
         return tables.attention_page(
-            by_edges(self.explainer), self._budget(budget), retained_only, window(offset, limit)
+            self.explainer.by_edges(), self._budget(budget), retained_only, window(offset, limit)
         )
 
     def overview(self) -> schema.Overview:
         """The graph laid out for drawing. The first call takes some seconds."""
-        return tables.overview(by_edges(self.explainer), self._drawing)
+        return tables.overview(self.explainer.by_edges(), self._drawing)
 
     def overview_mask(self, budget: float | None = None) -> schema.OverviewMask:
         """Which of the overview's edges a budget retains."""
         budget = self._budget(budget)
-        kept = by_edges(self.explainer).mask(budget)[self._drawing.edges].nonzero().squeeze(1)
+        kept = self.explainer.by_edges().mask(budget)[self._drawing.edges].nonzero().squeeze(1)
         return schema.OverviewMask(budget=budget, retained=kept.tolist())
 
     def features(
         self, q: str = "", *, label: str | None = None, offset: int = 0, limit: int | None = None
     ) -> schema.FeaturePage:
         """An additive model's features whose name contains `q`, by importance to one class or to all."""
-        return feature_page(additive(self.explainer), q, label, window(offset, limit))
+        return feature_page(self.explainer.additive(), q, label, window(offset, limit))
 
     def shape_function(self, feature: str) -> schema.ShapeFunction:
         """A feature's curve for each class, with its band and the data's density."""
-        return additive(self.explainer).shape_function(arguments.feature_position(self.explainer, feature))
+        return self.explainer.additive().shape_function(arguments.feature_position(self.explainer, feature))
 
     def sources(
         self,
@@ -280,7 +281,7 @@ class Model:
         """The nodes that supplied one feature's contribution, or else the rationale's. The rest is as in `explain`."""
         model, item = self._item(node, graph)
         request = arguments.request(self.explainer, item, budget, limit, label, versus)
-        traced = additive(model.explainer).sources(
+        traced = model.explainer.additive().sources(
             request, None if feature is None else arguments.feature_position(self.explainer, feature)
         )
         traced.structure = chemistry.structure(model.graph, item)
@@ -288,7 +289,7 @@ class Model:
 
     def filter(self) -> schema.FilterInfo:
         """An additive model's taps, their frequency response, and influence by distance."""
-        return additive(self.explainer).filter.model_copy(deep=True)
+        return self.explainer.additive().filter.model_copy(deep=True)
 
     def on(self, graph: Any, *more: Any) -> "Model":
         """The same weights on another Graph, or on a newer snapshot: files or DataFrames, read as the first were."""

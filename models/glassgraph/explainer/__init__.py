@@ -1,5 +1,8 @@
-"""What every method's explainer provides, and the reports that are built on that alone."""
+"""The interfaces between a trained model and the rest of the product."""
 
-from glassgraph.explainer.base import AdditiveExplainer, EdgeExplainer, Explainer, Request, Tested
+from glassgraph.explainer.base import AdditiveExplainer, Explainer, ExplainsByEdges, Request, Tested
 
-__all__ = ["AdditiveExplainer", "EdgeExplainer", "Explainer", "Request", "Tested"]
+EdgeExplainer = ExplainsByEdges
+"""Another name for the interface. The class that implements it is `glassgraph.edges.EdgeExplainer`."""
+
+__all__ = ["AdditiveExplainer", "EdgeExplainer", "Explainer", "ExplainsByEdges", "Request", "Tested"]

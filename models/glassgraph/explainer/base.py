@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,11 @@ from torch import Tensor
 
 from glassgraph.data import Graph
 from glassgraph.data.core.cells import Cells
+from glassgraph.errors import InputError
 from glassgraph.metrics.decision import MOST_PROBABLE
 from glassgraph.schema import (
     BudgetRange,
+    Capability,
     Edits,
     Explanation,
     Fidelity,
@@ -35,6 +37,7 @@ class Request(NamedTuple):
         label: the class to explain, if not the predicted one. With `versus`, it is explained against that class.
         reasons: whether to give reasons in the data's terms, and to check the rationale against random ones.
         sources: for an additive model, whether to trace the nodes that supplied the contributions.
+        smallest: for an edge model, whether to prune the rationale to the fewest edges found that keep the verdict.
     """
 
     item: int
@@ -45,6 +48,7 @@ class Request(NamedTuple):
     versus: int | None = None
     reasons: bool = False
     sources: bool = True
+    smallest: bool = False
 
 
 class Tested(NamedTuple):
@@ -66,9 +70,36 @@ class Explainer(ABC):
             Both belong to the training graph, so the Model sets them before anything is asked.
     """
 
+    capabilities: tuple[Capability, ...] = ()
+
     def __init__(self, name: str, graph: Graph, budget: BudgetRange) -> None:
         self.name, self.graph, self.budget = name, graph, budget
         self.rule, self.target_spread = MOST_PROBABLE, 0.0
+
+    def can(self, capability: Capability) -> bool:
+        return capability in self.capabilities
+
+    def by_edges(self) -> "ExplainsByEdges":
+        """Return this explainer as one that keeps edges, or refuse if it does not declare that."""
+        if not self.can("edges"):
+            raise InputError(f"{self.name} uses every edge, so it has no mask or attention. Ask for an explanation.")
+        return cast(ExplainsByEdges, self)
+
+    def additive(self) -> "AdditiveExplainer":
+        """Return this explainer as one that has a curve per feature, or refuse if it does not declare that."""
+        if not self.can("shape-functions"):
+            raise InputError(
+                f"{self.name} explains by edges, so it has no curves and no contributions to a class. "
+                "Train an additive model, such as gnamrff, for those."
+            )
+        return cast(AdditiveExplainer, self)
+
+    def on(self, graph: Graph) -> "Explainer":
+        """Return an explainer with the same name and the same frozen weights on another graph.
+
+        The caller has checked that the graph has the same columns, and sets `rule` and `target_spread` afterwards.
+        """
+        raise InputError(f"{self.name} answers on its own graph only, so it takes no edits and no other data.")
 
     @cached_property
     def cells(self) -> Cells:
@@ -156,8 +187,11 @@ class Explainer(ABC):
         """How far each feature speaks for a class, on average over `items`."""
 
 
-class EdgeExplainer(Explainer):
-    """For a method that keeps some edges and attends to them. The budget changes what it answers."""
+class ExplainsByEdges(Explainer):
+    """For a method that keeps some edges. The budget changes what it answers."""
+
+    capabilities: tuple[Capability, ...] = ("edges", "attention")
+    hops: int = 2
 
     @property
     def total(self) -> int:
@@ -191,11 +225,19 @@ class EdgeExplainer(Explainer):
 
     @abstractmethod
     def attention(self, budget: float) -> Tensor:
-        """[layers, E], averaged over the heads."""
+        """[layers, E], averaged over the heads. It is asked only of an explainer that declares "attention"."""
+
+    def edge_importance(self, budget: float) -> Tensor:
+        """[E]: the edge-level explanation, which is the attention if there is any, and otherwise the mask."""
+        if self.can("attention"):
+            return self.attention(budget).mean(0)
+        return self.mask(budget)
 
 
 class AdditiveExplainer(Explainer):
     """For a method that adds up a curve per feature. The budget limits the rationale, and not the answer."""
+
+    capabilities: tuple[Capability, ...] = ("shape-functions",)
 
     @property
     @abstractmethod

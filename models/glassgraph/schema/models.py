@@ -7,7 +7,7 @@ from pydantic import Field
 from glassgraph.schema.molecules import Chemistry
 from glassgraph.schema.reading import EdgeColumn, Reading
 from glassgraph.schema.scores import Performance
-from glassgraph.schema.vocabulary import Result, Task, Unit
+from glassgraph.schema.vocabulary import SCORE_TITLES, Result, ScoreName, Task, Unit
 
 Capability = Literal["edges", "attention", "shape-functions"]
 BudgetUnit = Literal["edges per node", "share of each node's edges", "share of edges", "features"]
@@ -59,6 +59,33 @@ class DataInfo(Result):
     def unit(self) -> Unit:
         """What is predicted and explained."""
         return "graph" if self.task.startswith("graph") else "node"
+
+    @property
+    def items_are_nodes(self) -> bool:
+        """False in a set of graphs, where a whole graph gets a prediction."""
+        return self.unit == "node"
+
+    @property
+    def has_classes(self) -> bool:
+        """False where a number is predicted."""
+        return self.task.endswith("classification")
+
+    @property
+    def outputs(self) -> list[str]:
+        """The names of what the model scores: the classes, or the numeric target."""
+        return self.classes if self.has_classes else [self.target]
+
+    @property
+    def score_name(self) -> ScoreName:
+        """The field of `Performance` that models of this data are compared by."""
+        if not self.has_classes:
+            return "r2"
+        return "accuracy" if self.positive is None else "pr_auc"
+
+    @property
+    def score_title(self) -> str:
+        """That score's name in a sentence."""
+        return SCORE_TITLES[self.score_name]
 
 
 class Example(Result):

@@ -8,6 +8,8 @@ Task = Literal["node-classification", "node-regression", "graph-classification",
 Cell = bool | int | float | str | None
 """A value as it stands in a table; null is a missing one."""
 Unit = Literal["node", "graph"]
+ScoreName = Literal["accuracy", "pr_auc", "r2"]
+SCORE_TITLES: dict[ScoreName, str] = {"accuracy": "accuracy", "pr_auc": "PR-AUC", "r2": "R²"}
 Split = Literal["train", "val", "test", "none"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test", "none")
 

@@ -18,7 +18,7 @@ _TEXTS = ("ids", "graph_ids", "names", "smiles")
 def describe(graph: Graph) -> DataInfo:
     return DataInfo(
         name=graph.name,
-        task=graph.task,
+        task=graph.task.name,
         target=graph.target,
         nodes=graph.num_nodes,
         edges=graph.num_edges,

@@ -1,7 +1,7 @@
 """The outcome of a search for a change, in words."""
 
 from glassgraph.data import Graph
-from glassgraph.explainer.base import EdgeExplainer, Explainer
+from glassgraph.explainer.base import Explainer
 from glassgraph.schema import Counterfactual, Edits, WhatIf, counted, shown_cell, verdict
 
 
@@ -27,7 +27,7 @@ def outcome(explainer: Explainer, edits: Edits, tried: WhatIf, most: int) -> Cou
             "That is what the model would say, and not what would happen."
         )
     else:
-        verb, noun = ("removing", "edge") if isinstance(explainer, EdgeExplainer) else ("changing", "value")
+        verb, noun = ("removing", "edge") if explainer.can("edges") else ("changing", "value")
         summary = (
             f"No way was found to change {before.label} by {verb} up to {counted(most, noun)}. "
             "The search is greedy, so one may still exist."

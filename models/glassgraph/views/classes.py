@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from glassgraph.errors import InputError
-from glassgraph.explainer.base import EdgeExplainer, Explainer
+from glassgraph.explainer.base import Explainer
 from glassgraph.metrics.controls import seeded
 from glassgraph.schema import SPLITS, ClassProfile, ClassSummary, Split, WeightedFeature
 
@@ -24,8 +24,8 @@ def class_summary(explainer: Explainer, budget: float, split: Split | None) -> C
     known = inside & graph.labelled
     confusion = (graph.y[known] * size + predicted[known]).bincount(minlength=size * size).view(size, size)
     flows: list[Tensor] = []
-    if isinstance(explainer, EdgeExplainer):
-        for ends in map(explainer.retained, (budget, explainer.budget.max)):
+    if explainer.can("edges"):
+        for ends in map(explainer.by_edges().retained, (budget, explainer.budget.max)):
             senders, receivers = predicted[ends[:, inside[ends[1]]]]
             flows.append((receivers * size + senders).bincount(minlength=size * size).view(size, size))
     profiles = []

@@ -5,8 +5,8 @@ from statistics import fmean
 
 from torch import Tensor
 
+from glassgraph.budgets import LARGE_EDGES
 from glassgraph.explainer.base import Explainer
-from glassgraph.explainer.budgets import LARGE_EDGES
 from glassgraph.metrics.performance import average_precision, quality
 from glassgraph.schema import BudgetCurve, BudgetPath, CurvePoint, PathPoint
 

@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor
 
-from glassgraph.data import Graph
-from glassgraph.explainer.base import EdgeExplainer, Explainer
+from glassgraph.explainer.base import Explainer, ExplainsByEdges
 from glassgraph.metrics import truth
 from glassgraph.metrics.controls import CONTROLS, beside_controls, mean_score, seeded
 from glassgraph.metrics.performance import performance
+from glassgraph.metrics.sampling import scored_items
 from glassgraph.progress import Report
 from glassgraph.schema import Evaluation, RationaleScores, Score
 from glassgraph.views.curves import budget_curve
@@ -28,7 +28,7 @@ def evaluate(explainer: Explainer, recipe: str, budget: float, sample: int, repo
             for name in ("agreement", "sufficiency", "necessity"):
                 setattr(scores, name, mean_score(getattr(one, name) for one in members))
     point, full = budget_curve(explainer, [budget, explainer.budget.max]).points
-    edges = isinstance(explainer, EdgeExplainer)
+    edges = explainer.can("edges")
     return Evaluation(
         model=explainer.name,
         recipe=recipe,
@@ -40,22 +40,11 @@ def evaluate(explainer: Explainer, recipe: str, budget: float, sample: int, repo
         edges_retained=point.kept / max(explainer.total, 1) if edges else 1,
         **dict(tested),
         **{name: mean_score(getattr(one, name) for one in scored) for name in RationaleScores.model_fields},
-        **(truth_scores(explainer, budget) if isinstance(explainer, EdgeExplainer) else {}),
+        **(truth_scores(explainer.by_edges(), budget) if explainer.can("edges") else {}),
     )
 
 
-def scored_items(graph: Graph, sample: int) -> Tensor:
-    """Test items, the same for every method. Rare classes are filled first, so that each class is scored."""
-    rows = graph.rows("test")
-    rows = rows if len(rows) else torch.arange(len(graph.y), device="cpu")
-    rows = rows[torch.randperm(len(rows), generator=seeded(), device="cpu")]
-    first = torch.zeros_like(rows, dtype=torch.bool)
-    for code in range(len(graph.classes)):
-        first[(graph.y[rows] == code).nonzero()[:5]] = True
-    return torch.cat([rows[first], rows[~first]])[:sample]
-
-
-def truth_scores(explainer: EdgeExplainer, budget: float, centres: Tensor | None = None) -> dict[str, Score]:
+def truth_scores(explainer: ExplainsByEdges, budget: float, centres: Tensor | None = None) -> dict[str, Score]:
     """Against ground-truth edges, if there are any. AUC pools the subgraphs around `centres`.
 
     Left out, they are every fifth node on a ground-truth edge: on BA-Shapes, one node of each house.
@@ -68,7 +57,7 @@ def truth_scores(explainer: EdgeExplainer, budget: float, centres: Tensor | None
     random = seeded()
     shuffles = [torch.randperm(len(marked), generator=random, device="cpu") for _ in range(CONTROLS)]
     orders = torch.stack([torch.arange(len(marked), device="cpu"), *shuffles])
-    kept, weights = (explainer.mask(budget) > 0)[orders], explainer.attention(budget).mean(0)[orders]
+    kept, weights = (explainer.mask(budget) > 0)[orders], explainer.edge_importance(budget)[orders]
     scores = {
         "precision": beside_controls(truth.precision(kept, marked)),
         "recall": beside_controls(truth.recall(kept, marked)),

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from glassgraph.explainer.base import EdgeExplainer, Explainer, Request
+from glassgraph.explainer.base import Explainer, Request
 from glassgraph.schema import Example
 
 _CANDIDATES = 40
@@ -21,7 +21,7 @@ def pick_examples(explainer: Explainer) -> list[Example]:
         )
         marks = [edge.ground_truth for edge in shown.edges if edge.in_rationale]
         size = len(shown.nodes) + shown.omitted.nodes
-        if isinstance(explainer, EdgeExplainer):
+        if explainer.can("edges"):
             return marks.count(True) - 3 * marks.count(False) - abs(size - 12) / 10
         return 0 if graph.unit == "node" else 10 * any(marks) - abs(size - 20)
 

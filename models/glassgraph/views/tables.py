@@ -7,25 +7,25 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from glassgraph.explainer.base import EdgeExplainer, Explainer
+from glassgraph.explainer.base import Explainer, ExplainsByEdges
 from glassgraph.schema import AttentionPage, MaskPage, Overview
 from glassgraph.views.layout import Drawing
 
 
-def mask_page(explainer: EdgeExplainer, budget: float, retained_only: bool, window: slice) -> MaskPage:
+def mask_page(explainer: ExplainsByEdges, budget: float, retained_only: bool, window: slice) -> MaskPage:
     mask = explainer.mask(budget)
     _, columns = _edge_columns(explainer, budget, mask, retained_only, window)
     return MaskPage(retained=int(mask.count_nonzero()), **columns)
 
 
-def attention_page(explainer: EdgeExplainer, budget: float, retained_only: bool, window: slice) -> AttentionPage:
+def attention_page(explainer: ExplainsByEdges, budget: float, retained_only: bool, window: slice) -> AttentionPage:
     edges, columns = _edge_columns(explainer, budget, explainer.mask(budget), retained_only, window)
     attention = explainer.attention(budget)[:, edges]
     return AttentionPage(attention=attention.tolist(), importance=attention.mean(0).tolist(), **columns)
 
 
 def _edge_columns(
-    explainer: EdgeExplainer, budget: float, mask: Tensor, retained_only: bool, window: slice
+    explainer: ExplainsByEdges, budget: float, mask: Tensor, retained_only: bool, window: slice
 ) -> tuple[Tensor, dict[str, Any]]:
     listed = mask.nonzero().squeeze(1) if retained_only else torch.arange(len(mask), device="cpu")
     edges, ids = listed[window], explainer.graph.ids
@@ -42,7 +42,7 @@ def _edge_columns(
     }
 
 
-def rationales(explainer: EdgeExplainer, budget: float) -> pd.DataFrame:
+def rationales(explainer: ExplainsByEdges, budget: float) -> pd.DataFrame:
     """Ids are categories, so that no string is made for an entry."""
     _, matrix = explainer.importances(budget)
     nodes = np.arange(matrix.shape[0]).repeat(np.diff(matrix.indptr))

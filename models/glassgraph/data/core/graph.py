@@ -8,8 +8,9 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from glassgraph.data.core.task import Classification, Regression, Task
 from glassgraph.errors import InputError, NotFoundError, choices
-from glassgraph.schema import SPLITS, Chemistry, EdgeColumn, Reading, Split, Task, Unit, figure
+from glassgraph.schema import SPLITS, Chemistry, EdgeColumn, Reading, Split, Unit, figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,11 +84,13 @@ class Graph:
         """How many features are the nodes' own, and no totals over their edges."""
         return len(self.features) - (1 + self.directed) * len(self.edge_columns)
 
-    @property
+    @cached_property
     def task(self) -> Task:
-        if self.membership is not None:
-            return "graph-regression" if self.y.is_floating_point() else "graph-classification"
-        return "node-regression" if self.y.is_floating_point() else "node-classification"
+        """What is predicted. It is equal to its name, such as `"node-classification"`."""
+        if self.y.is_floating_point():
+            return Regression([self.target], self.membership)
+        positive = None if self.positive is None else self.class_position(self.positive)
+        return Classification(self.classes, self.membership, positive)
 
     @property
     def unit(self) -> Unit:
