@@ -60,7 +60,7 @@ def train(
         explainer.rule = Rule(positive, threshold)
     manifest = Manifest(
         method=method,
-        config=config.model_dump(mode="json"),
+        config=module.config.model_dump(mode="json"),
         seed=seed,
         data=data,
         budget=explainer.budget,
