@@ -2,14 +2,19 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from glassgraph.schema.explanation import Explained, ExplainedEdge, ExplainedNode, Size
 from glassgraph.schema.molecules import Structure
 from glassgraph.schema.vocabulary import Page, Result
 
 Units = Literal["column", "unitless"]
+AxisKind = Literal["continuous", "whole", "category"]
 
 
 class ShapeCurve(Result):
+    """A feature's curve for one class, with its band of uncertainty."""
+
     label: str
     """The class, or in regression the target."""
     contribution: list[float]
@@ -23,6 +28,7 @@ class Density(Result):
     """A histogram of the filtered values over the nodes. A curve means little where it is empty."""
 
     edges: list[float]
+    """For whole numbers and categories they lie halfway between two values of the axis."""
     counts: list[int]
 
 
@@ -36,16 +42,29 @@ class ShapeFunction(Result):
     axis: str
     """A title for `x`."""
     baseline: float
-    """The filtered value that contributes 0: the training mean, or absence."""
+    """The filtered value that the band is measured from: the training mean, or absence."""
     knee: float | None = None
     """For a heavy-tailed column: `x` is evenly spaced in asinh((x - pivot) / knee), and is best drawn so."""
     pivot: float = 0
     x: list[float]
     curves: list[ShapeCurve]
     density: Density
+    kind: AxisKind = "continuous"
+    """With `whole`, only the values in `x` can occur. With `category`, `x` counts along `categories`."""
+    categories: list[str] = Field(default_factory=list)
+    column: str | None = None
+    """The column that the feature reads."""
+    place: str | None = None
+    """Whose values it reads, in a few words, such as "own" or "2 steps away"."""
+    related: list[str] = Field(default_factory=list)
+    """All features that read this column, this one included, the nearest first."""
+    structure: Structure | None = None
+    """For a substructure: its drawing, if RDKit is installed."""
 
 
 class FeatureRow(Result):
+    """A feature's place in the order of importance."""
+
     name: str
     rank: int
     importance: float
@@ -53,6 +72,8 @@ class FeatureRow(Result):
 
 
 class FeaturePage(Page):
+    """Some of a model's features, the most important first."""
+
     label: str | None
     most: float
     """The importance of the first-ranked feature, whatever the search."""
@@ -66,7 +87,8 @@ class FilterInfo(Result):
     units: Units
     self_loops: bool
     taps: list[float]
-    """The coefficient of each power of the normalised adjacency. They are not the importance of each distance."""
+    """The coefficient of each power of the normalised adjacency. They are not the importance of each distance.
+    Empty if each distance has curves of its own, and so are `frequency` and `response`."""
     frequency: list[float]
     """Eigenvalues of the normalised Laplacian: at 0 neighbours agree, at 2 they alternate."""
     response: list[float]
@@ -82,6 +104,7 @@ class CurveReading(Result):
 
     node: str
     filtered_value: float
+    """For a column of categories: the position in `ShapeFunction.categories` of the one with the largest share."""
     contribution: float
 
 
@@ -107,6 +130,7 @@ class Sources(Result):
     influence: list[float]
     """The share of the absolute contributions that comes from each distance."""
     readings: list[CurveReading]
-    """For a single feature: the node's place on its curve, or that of each of the graph's nodes."""
+    """For a single feature: the node's place on its curve, or that of each of the graph's nodes.
+    Empty if the feature has no value there, as for a blank category."""
     structure: Structure | None = None
     """For a molecule whose SMILES is known."""
