@@ -41,30 +41,32 @@ CHECKPOINTS = {
     "additive": ("communities", "gnamrff", ADDITIVE),
     "additive-paper": ("communities", "gnamrff", ADDITIVE | {"recipe": "paper"}),
     "additive-payments": ("payments", "gnamrff", ADDITIVE),
+    "additive-threshold": ("more-payments", "gnamrff", ADDITIVE),
+    "local-threshold": ("more-payments", "mapselect-l", SELECTOR | {"recipe": "staged"}),
     "additive-values": ("balances", "gnamrff", ADDITIVE),
     "additive-graphs": ("activities", "gnamrff", ADDITIVE),
     "additive-graph-values": ("solubilities", "gnamrff", ADDITIVE),
 }
 
 
-def payment_tables():
-    """Accounts and their payments. One account in twelve is flagged, and pays large amounts."""
+def payment_tables(count=72, flagged_one_in=12):
+    """Accounts and their payments. A flagged account is young, and pays large amounts."""
     random = np.random.default_rng(0)
-    ids = np.array([f"A{number:02}" for number in range(72)])
-    flagged = np.arange(72) % 12 == 0
-    age = random.normal(40, 10, 72) - 15 * flagged
+    ids = np.array([f"A{number:02}" for number in range(count)])
+    flagged = np.arange(count) % flagged_one_in == 0
+    age = random.normal(40, 10, count) - 15 * flagged
     accounts = pd.DataFrame(
         {
             "id": ids,
             "age": age.round(2),
-            "region": random.choice(["north", "south", "east"], 72),
-            "balance": (3 * age + random.normal(0, 5, 72)).round(2),
+            "region": random.choice(["north", "south", "east"], count),
+            "balance": (3 * age + random.normal(0, 5, count)).round(2),
             "flagged": np.where(flagged, "yes", "no"),
-            "split": np.repeat(["train", "val", "test"], 24),
+            "split": np.repeat(["train", "val", "test"], count // 3),
         }
     )
-    payer = random.integers(0, 72, 110)
-    payee = (payer + random.integers(1, 72, 110)) % 72
+    payer = random.integers(0, count, 110)
+    payee = (payer + random.integers(1, count, 110)) % count
     amount = random.lognormal(3, 0.5, 110) * np.where(flagged[payer], 10, 1)
     payments = pd.DataFrame({"source": ids[payer], "target": ids[payee], "amount": amount.round(2)})
     return accounts, payments
@@ -87,6 +89,10 @@ def small_graphs():
         "communities": graphs.communities(**graphs.parts(nodes=36, features=4)),
         "featureless": graphs.communities(**graphs.parts(nodes=36, features=0)),
         "payments": glassgraph.load_graph(accounts, payments, label="flagged", ignore=["balance"], directed=True),
+        # With enough flagged accounts for a threshold to be chosen on validation.
+        "more-payments": glassgraph.load_graph(
+            *payment_tables(132, 4), label="flagged", positive="yes", ignore=["balance"], directed=True
+        ),
         "balances": glassgraph.load_graph(accounts, payments, label="balance", ignore=["flagged"], directed=False),
         "activities": glassgraph.load_graph(molecules, label="active", ignore=["solubility"], hydrogens=False),
         "solubilities": glassgraph.load_graph(molecules, label="solubility", ignore=["active"], hydrogens=False),
