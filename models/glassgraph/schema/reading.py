@@ -9,7 +9,10 @@ from glassgraph.schema.vocabulary import Result, Split, Task
 Role = Literal["id", "name", "label", "split", "source", "target", "ground_truth", "smiles"]
 NODE_ROLES: tuple[Role, ...] = ("id", "name", "label", "split", "smiles")
 EDGE_ROLES: tuple[Role, ...] = ("source", "target", "ground_truth")
-Kind = Literal["number", "boolean", "category", "date"]
+Kind = Literal["number", "boolean", "category", "date", "text"]
+Layout = Literal["table", "adjacency-list", "adjacency-matrix"]
+OTHER = "(other)"
+"""The category that the rare values of a column share."""
 
 
 class ReadOptions(Result):
@@ -24,6 +27,8 @@ class ReadOptions(Result):
     """The column to predict."""
     positive: str | None = None
     """The class to find. Left out, the rarer of two if it is under a tenth of the labels."""
+    unlabelled: list[str] | None = None
+    """The values of the label that mean "no label", such as -1. Left out: NA, null, unknown and their like."""
     split: str | None = None
     """A column of train, val and test; or of dates, of which the earliest are trained on and the latest tested."""
     smiles: str | None = None
@@ -39,23 +44,66 @@ class ReadOptions(Result):
     ignore: list[str] = Field(default_factory=list)
     categorical: list[str] = Field(default_factory=list)
     """Columns whose numbers are codes."""
+    text: list[str] = Field(default_factory=list)
+    """Node columns of free text. Each word becomes a feature."""
     directed: bool | None = None
+    same_ids: bool | None = None
+    """Whether an id means the same thing in every table and at both ends of an edge."""
     task: Literal["classification", "regression"] | None = None
     header: bool | None = None
     """Whether the tables begin with a row of column names."""
+    layout: Layout | None = None
+    """How a file without column names lists the edges: a row for each, each node's neighbours, or a matrix."""
+    encoding: str | None = None
+    """The text encoding of the files, such as cp1251."""
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     """Whether 01/02/2024 is in February."""
+    edition: Literal[1, 2] = 2
+    """The edition of the guesses. The service sets it, so that a stored upload keeps its reading.
+
+    In the first, Neo4j's relationships are undirected, and a label `unknown` among words is a class.
+    """
+
+
+class Candidate(Result):
+    """One answer to a question."""
+
+    value: bool | str
+    """What to set the option to."""
+    description: str
+
+
+class Question(Result):
+    """The data could mean two things, and an option decides which."""
+
+    text: str
+    """The whole message, which also names the candidates and the flag."""
+    option: str
+    """The field of `ReadOptions` that decides."""
+    candidates: list[Candidate]
+
+
+class LeftOut(Result):
+    """A part of the input that is not used."""
+
+    kind: Literal["file", "table", "key", "node column", "edge column"]
+    name: str
+    reason: str
+    option: str | None = None
+    """The field of `ReadOptions` that would use it, if one would."""
 
 
 class Encoder(Result):
-    """How one column becomes features. It is fitted on the training rows."""
+    """How one column becomes features. It is fitted without the validation and test rows."""
 
     column: str
     kind: Kind
     features: list[str]
     categories: list[str] = Field(default_factory=list)
-    """A feature each. One more feature, if there is one, stands for all other values."""
+    """The categories or words, which have a feature each. One more feature, if there is one, is for rare values."""
+    rare: list[str] | None = None
+    """The values that share that last feature. Null if they are not listed: then every other value does."""
     fill: float | None = None
     """For a missing cell: the training mean."""
     origin: str | None = None
@@ -63,7 +111,11 @@ class Encoder(Result):
 
     @property
     def description(self) -> str:
-        return f"category, {len(self.features)} features" if self.kind == "category" else self.kind
+        if self.kind == "category":
+            return f"category, {len(self.features)} features"
+        if self.kind == "text":
+            return f"text, {len(self.features):,} words"
+        return self.kind
 
 
 class EdgeColumn(Result):
@@ -82,10 +134,16 @@ class Reading(Result):
     encoders: list[Encoder] = Field(default_factory=list)
     unused: dict[str, str] = Field(default_factory=dict)
     """Why each remaining node column is no feature."""
+    left_out: list[LeftOut] = Field(default_factory=list)
+    """Every file, table, key and column that is not used."""
     edge_encoders: list[Encoder] = Field(default_factory=list)
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     """What the tables, or the user, settled. New data follows it where it could be read either way."""
+    encoding: str | None = None
+    layout: Layout | None = None
+    same_ids: bool | None = None
+    """These three are the user's options. New data is read with them too."""
     label_candidates: list[str] = Field(default_factory=list)
     """If no label was chosen: the columns that could be one."""
 
@@ -93,7 +151,8 @@ class Reading(Result):
     def label_advice(self) -> str:
         if not self.label_candidates:
             return "Name a column of the node table with --label."
-        return f"Choose one with --label. The candidates are: {', '.join(map(repr, self.label_candidates[:12]))}."
+        candidates = ", ".join(map(repr, self.label_candidates[:12]))
+        return f"Choose one with --label. The candidates are: {candidates}."
 
 
 class Inspection(Result):
@@ -131,3 +190,5 @@ class Preview(Result):
     edge_columns: list[ColumnSample] = Field(default_factory=list)
     inspection: Inspection | None = None
     problem: str | None = None
+    question: Question | None = None
+    """Set beside `problem` if an option would settle it."""
