@@ -1,0 +1,109 @@
+"""A database as it was read: its tables, keys and dates, the features made from them, and the rows behind one."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from glassgraph.schema.vocabulary import Cell, Result
+
+ColumnKind = Literal["number", "boolean", "category", "date", "text", "empty"]
+Origin = Literal["declared", "guessed", "given"]
+"""Who says so: the database itself, glassgraph's guess, or an option."""
+AggregateFunction = Literal["count", "sum", "mean", "min", "max", "last", "share", "since last", "since first", "value"]
+
+
+class DatabaseColumn(Result):
+    name: str
+    kind: ColumnKind
+    """`text` is different in most rows, like a name, and makes no feature."""
+    date_format: str | None = None
+    """For dates that are written as text or digits: how, as `strptime` takes it, or `iso`."""
+    decimal: Literal[".", ","] | None = None
+    """For numbers that are written as text: their decimal mark."""
+    can_date: bool = False
+    """Whether its values could be read as dates, so that it could date the table."""
+
+
+class DatabaseTable(Result):
+    name: str
+    rows: int
+    columns: list[DatabaseColumn]
+    id: str | None = None
+    """The column that tells its rows apart."""
+    time: str | None = None
+    """The column that dates its rows."""
+    time_origin: Origin | None = None
+    dated_through: list[str] = Field(default_factory=list)
+    """For a table without a `time`: the keys to dated tables. A row takes the latest date of the rows it points to."""
+
+    @property
+    def is_dated(self) -> bool:
+        return self.time is not None or bool(self.dated_through)
+
+
+class ForeignKey(Result):
+    """A column whose values name rows of a table."""
+
+    table: str
+    column: str
+    target: str
+    target_column: str
+    origin: Origin
+    matched: float = 1
+    """The share of the column's filled cells that name a row of `target`."""
+
+
+class KeyStep(Result):
+    """One move along a key."""
+
+    table: str
+    column: str
+    """The key is this column of `table`."""
+    forward: bool
+    """True from a row to the one that it points to; false from a row to the many that point to it."""
+
+
+class Aggregate(Result):
+    """A feature of the predicted rows that is worked out from the rows which a path of keys leads to."""
+
+    name: str
+    """In words, such as "lowest balance in its account's transactions, last 90 days"."""
+    path: list[KeyStep]
+    function: AggregateFunction
+    """`value` reads the one row that a path of forward steps leads to."""
+    column: str | None = None
+    category: str | None = None
+    """For `share`: the value of `column` whose share of the rows is taken."""
+    days: int | None = None
+    """The window: only rows dated at most this many days before the predicted row. Null takes all before it."""
+
+
+class Database(Result):
+    """What was decided about a database. It never holds an address or a password."""
+
+    table: str | None = None
+    """The table whose rows are predicted. In a preview it is null until one is chosen."""
+    tables: list[DatabaseTable]
+    keys: list[ForeignKey]
+    dated: bool = False
+    """Whether the predicted rows have times. Then they are read with `aggregates`; otherwise as a graph of keys."""
+    can_leak: list[str] = Field(default_factory=list)
+    """The tables that are read although they have no date of their own, so that they may hold what came later."""
+    aggregates: list[Aggregate] = Field(default_factory=list)
+
+
+class SourceRows(Result):
+    """The rows of a database that one feature of one predicted row was worked out from."""
+
+    node: str
+    column: str
+    """The feature, as a reason names it."""
+    table: str
+    total: int
+    """How many rows there are, of which `rows` holds those from `offset` on."""
+    offset: int = 0
+    columns: list[str]
+    rows: list[list[Cell]]
+    """A cell for each of `columns`. The row that decides a lowest or highest value is first; otherwise the latest."""
+    value_column: str | None = None
+    """The one of `columns` that the feature reads."""
