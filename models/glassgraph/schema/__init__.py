@@ -38,6 +38,7 @@ from glassgraph.schema.explanation import (
     Prediction,
     Reason,
     Size,
+    SmallestRationale,
     Witness,
 )
 from glassgraph.schema.features import (
@@ -65,6 +66,7 @@ from glassgraph.schema.models import (
     Readiness,
 )
 from glassgraph.schema.molecules import SMILES_ID, Atom, Bond, Chemistry, Structure
+from glassgraph.schema.monitoring import ColumnDrift, Drift, Snapshot, Threshold
 from glassgraph.schema.reading import (
     EDGE_ROLES,
     NODE_ROLES,
@@ -80,6 +82,7 @@ from glassgraph.schema.reading import (
 )
 from glassgraph.schema.scores import (
     MARGIN,
+    BaselineScores,
     BudgetCurve,
     ClassScores,
     CurvePoint,
@@ -128,6 +131,7 @@ __all__ = [
     "SPLITS",
     "Atom",
     "AttentionPage",
+    "BaselineScores",
     "Bond",
     "BudgetCurve",
     "BudgetPath",
@@ -139,12 +143,14 @@ __all__ = [
     "ClassProfile",
     "ClassScores",
     "ClassSummary",
+    "ColumnDrift",
     "ColumnSample",
     "Counterfactual",
     "CurvePoint",
     "CurveReading",
     "DataInfo",
     "Density",
+    "Drift",
     "EdgeColumn",
     "EdgeColumns",
     "EdgeEnds",
@@ -207,10 +213,13 @@ __all__ = [
     "ShapeCurve",
     "ShapeFunction",
     "Size",
+    "SmallestRationale",
+    "Snapshot",
     "Sources",
     "Split",
     "Structure",
     "Task",
+    "Threshold",
     "TradeOff",
     "TradeOffs",
     "TruthScores",

@@ -78,8 +78,11 @@ class Counterfactual(Result):
     found: bool
     summary: str
     edits: Edits
-    """Empty if none was found."""
+    """Those that the search found, which come on top of `given`. Empty if none was found."""
+    given: Edits = Field(default_factory=Edits)
+    """The edits that the search started from."""
     before: Prediction
+    """With the `given` edits."""
     after: Prediction | None
     """From running the model on the edited graph."""
 

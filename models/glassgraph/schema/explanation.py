@@ -55,7 +55,7 @@ class ExplainedEdge(Result):
     importance: float
     """The edge-level explanation: the mean of `attention`."""
     in_rationale: bool
-    """Whether the edge lies on a retained path of at most two steps into the explained node."""
+    """Whether the edge lies on a retained path into the explained node, within the steps that the model reads."""
     ground_truth: bool | None
     """Whether a right explanation would use this edge; null if the data does not say."""
     flow: Flow = "forward"
@@ -118,12 +118,29 @@ class Size(Result):
     features: int = 0
 
 
+class SmallestRationale(Result):
+    """The outcome of pruning a rationale to the fewest edges that keep the verdict. The search is greedy."""
+
+    found: bool
+    """Whether the listed rationale is the pruned one. If not, it is the budget's, and `note` says why."""
+    edges: int
+    """The edges that are left."""
+    retained_edges: int
+    """The edges of the budget's rationale, before pruning."""
+    alternatives: int | None = None
+    """How many other retained edges would do in place of one that is left. Null if they were not counted."""
+    note: str
+    """The outcome in words."""
+
+
 class Explanation(Result):
     """A prediction and its rationale."""
 
     model: str
     fingerprint: str | None = None
     """The checkpoint's, as in `/models/{model}`. It says which weights gave this answer."""
+    data_fingerprint: str | None = None
+    """Which data gave this answer. After edits or new nodes, it is that of the data to which they were made."""
     node: str
     """The id of what is explained: a node, or in a graph task a graph."""
     graph: str | None = None
@@ -164,6 +181,18 @@ class Explanation(Result):
     """Whether the node's own features alone give the same label."""
     beats_random: bool | None = None
     """Whether the rationale does better than random ones of its size; null if that was not, or cannot be, checked."""
+    sealed: bool | None = None
+    """Whether the prediction was computed from the listed rationale and its nodes' own columns, and nothing else."""
+    sealed_note: str | None = None
+    """One sentence on what the prediction was computed from."""
+    smallest: SmallestRationale | None = None
+    """Given if the smallest rationale was asked for."""
+    post_hoc: bool = False
+    """Whether the rationale was searched for after the prediction, as it is for a model that was wrapped."""
+    post_hoc_note: str | None = None
+    """One sentence on what that means for the rationale."""
+    warnings: list[str] = Field(default_factory=list)
+    """What a reader must know about this answer, such as a blank or unknown category among its columns."""
     structure: Structure | None = None
     """For a molecule whose SMILES is known."""
 

@@ -5,12 +5,13 @@ from typing import Any, Literal
 from pydantic import Field
 
 from glassgraph.schema.molecules import Chemistry
+from glassgraph.schema.monitoring import Snapshot
 from glassgraph.schema.reading import EdgeColumn, Reading
 from glassgraph.schema.scores import Performance
 from glassgraph.schema.vocabulary import SCORE_TITLES, Result, ScoreName, Task, Unit
 
 Capability = Literal["edges", "attention", "shape-functions"]
-BudgetUnit = Literal["edges per node", "share of each node's edges", "share of edges", "features"]
+BudgetUnit = Literal["edges per node", "share of each node's edges", "share of edges", "edges", "features"]
 
 
 class BudgetRange(Result):
@@ -135,6 +136,12 @@ class ModelInfo(ModelSummary):
     """Of the libraries that trained it."""
     fingerprint: str
     """A SHA-256 of the weights."""
+    data_fingerprint: str | None = None
+    """A SHA-256 of the data that it answers on: that of `snapshot`, or else that of `data`."""
+    snapshot: Snapshot | None = None
+    """The newer data that it answers on, if it was given any."""
+    post_hoc: bool = False
+    """Whether rationales are searched for after the prediction, as they are for a model that was wrapped."""
     device: str
 
 

@@ -42,7 +42,7 @@ class TruthScores(Result):
 
 
 class Fidelity(TruthScores, RationaleScores):
-    """One node's scores. Precision and recall count the edges within two steps of it."""
+    """One node's scores. Precision and recall count the edges within the steps that the model reads."""
 
     model: str
     node: str
@@ -70,6 +70,16 @@ class PrecisionAt(Result):
     """The share of positives among the k test items with the highest probability."""
 
 
+class BaselineScores(Result):
+    """A plain model that was trained and tested on the same split. A score that does not apply is null."""
+
+    name: str
+    accuracy: float | None = None
+    roc_auc: float | None = None
+    pr_auc: float | None = None
+    rmse: float | None = None
+
+
 class Performance(Result):
     """Predictions against test labels. Scores are null if there are none."""
 
@@ -79,6 +89,8 @@ class Performance(Result):
     """The mean of the classes' recalls."""
     majority_accuracy: float | None = None
     """Of always answering the commonest training class."""
+    roc_auc: float | None = None
+    """The area under the ROC curve. With more than two classes, the mean of each class against the rest."""
     positive: str | None = None
     """The class to find, if there is one."""
     threshold: float | None = None
@@ -96,6 +108,8 @@ class Performance(Result):
     baseline_rmse: float | None = None
     """Of always answering the training mean."""
     classes: list[ClassScores] = Field(default_factory=list)
+    baselines: list[BaselineScores] = Field(default_factory=list)
+    """Plain models on the same split. An evaluation always has them."""
     warnings: list[str] = Field(default_factory=list)
 
 
@@ -104,6 +118,8 @@ class Evaluation(TruthScores, RationaleScores, Performance):
 
     model: str
     recipe: str
+    data_fingerprint: str | None = None
+    """Which data was scored."""
     budget: int | float
     sample: int
     """Nodes behind the rationale scores."""

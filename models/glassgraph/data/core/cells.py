@@ -6,8 +6,12 @@ from typing import NamedTuple, final
 
 import numpy as np
 
+from glassgraph.data.core.features import dense_rows
 from glassgraph.data.core.graph import Graph
 from glassgraph.schema import Cell, Encoder
+
+OTHER_CATEGORY = "(other)"
+_DAYS_IN_A_YEAR = 365.2425
 
 
 class Group(NamedTuple):
@@ -19,87 +23,136 @@ class Group(NamedTuple):
 
 
 def as_written(number: np.floating | float) -> int | float:
-    """With the fewest digits that give the same float32, so that 35.2 does not show as 35.20000076."""
-    short = float(str(np.float32(number)))
-    return int(short) if short.is_integer() and abs(short) < 1e15 else short
+    """Return a float32 with the fewest digits that give it again, so that 35.2 does not show as 35.20000076."""
+    shortest = float(str(np.float32(number)))
+    if shortest.is_integer() and abs(shortest) < 1e15:
+        return int(shortest)
+    return shortest
 
 
 def decoded(number: np.floating, encoder: Encoder | None) -> Cell:
+    """Return the cell of a number, boolean or date column that one feature's value stands for."""
     if encoder is None or encoder.kind == "number":
         return as_written(number)
     if encoder.kind == "boolean":
         return bool(number >= 0.5)
     if encoder.origin:
         return str(np.datetime64(encoder.origin, "D") + int(np.floor(number)))
-    return str(np.datetime64(round((float(number) - 1970) * 365.2425), "D"))
+    days_since_1970 = round((float(number) - 1970) * _DAYS_IN_A_YEAR)
+    return str(np.datetime64(days_since_1970, "D"))
+
+
+def column_groups(graph: Graph) -> list[Group]:
+    """Return a graph's columns in the order of its features: the node table's, then the totals over edges."""
+    groups = []
+    start = 0
+    for encoder in graph.reading.encoders if graph.reading else ():
+        end = start + len(encoder.features)
+        groups.append(Group(encoder.column, range(start, end), encoder))
+        start = end
+
+    for feature in range(start, len(graph.features)):
+        name = graph.features[feature]
+        date = None
+        if feature >= graph.own_features:
+            date = graph.edge_columns[_edge_column_of(graph, feature)].date
+        if date:
+            name = name.replace(date.features[0], date.column)
+        groups.append(Group(name, range(feature, feature + 1), date))
+    return groups
 
 
 @final
 class Cells:
+    """Reads a graph's values as they stood in the user's tables.
+
+    Attributes:
+        groups: All columns, as `column_groups` gives them.
+        own_groups: The node table's columns, without the totals over edges.
+    """
+
     def __init__(self, graph: Graph) -> None:
-        self.graph, self.groups = graph, list[Group]()
-        start = 0
-        for encoder in graph.reading.encoders if graph.reading else ():
-            self.groups.append(Group(encoder.column, range(start, start := start + len(encoder.features)), encoder))
-        for k in range(start, len(graph.features)):
-            total = graph.edge_columns[(k - start) % len(graph.edge_columns)] if graph.edge_columns else None
-            date = total.date if total else None
-            name = graph.features[k].replace(date.features[0], date.column) if date else graph.features[k]
-            self.groups.append(Group(name, range(k, k + 1), date))
+        self.graph = graph
+        self.groups = column_groups(graph)
+        self.own_groups = [group for group in self.groups if group.features.start < graph.own_features]
 
     @cached_property
     def x(self) -> np.ndarray:
+        """[N, D], for a graph whose features are dense."""
         return self.graph.dense_x("Showing or changing values").numpy()
 
-    @cached_property
-    def own_groups(self) -> list[Group]:
-        """The node table's columns, without the totals over edges."""
-        return [group for group in self.groups if group.features.start < self.graph.own_features]
+    def row(self, node: int) -> np.ndarray:
+        """Return one node's features [D], whether the graph's are dense or sparse."""
+        if self.graph.x.is_sparse_csr:
+            return dense_rows(self.graph.x, self.graph.edge_index.new_tensor([node]))[0].numpy()
+        row: np.ndarray = self.x[node]
+        return row
 
     def value(self, node: int, group: Group) -> Cell:
-        """None for a missing cell, whatever the model was given in its place."""
-        first, encoder = group.features.start, group.encoder
-        if encoder and encoder.kind == "category":
-            flags = self.x[node, first : group.features.stop]
-            return [*encoder.categories, "(other)"][int(flags.argmax())] if flags.any() else None
-        if self._is_missing(node, first):
-            return None
-        return decoded(self.x[node, first], encoder)
-
-    def striking(self, node: int, most: int, beyond: float = -1) -> list[Group]:
-        """The node's own columns that lie over `beyond` standard deviations from the mean, the farthest first."""
-        own, (mean, deviation) = self.graph.own_features, self._usual
-        far = np.abs(self.x[node, :own] - mean) / deviation
-        scores = [(far[g.features.start : g.features.stop].max(initial=0), g) for g in self.own_groups]
-        return [group for score, group in sorted(scores, key=lambda pair: -pair[0])[:most] if score > beyond]
+        """Return a node's cell in one column. A missing cell is None, whatever the model was given in its place."""
+        return self._cell(node, self.row(node), group)
 
     def values(self, node: int, groups: Sequence[Group]) -> dict[str, Cell]:
-        return {group.column: self.value(node, group) for group in groups}
+        """Return a node's cells in these columns, by column name."""
+        row = self.row(node)
+        return {group.column: self._cell(node, row, group) for group in groups}
+
+    def striking(self, node: int, most: int, beyond: float = -1) -> list[Group]:
+        """Return the own columns in which a node is most unusual, the farthest from the mean first.
+
+        Args:
+            node: Its position.
+            most: The most columns to return.
+            beyond: Leave out those that are no more than this many standard deviations from the mean.
+        """
+        groups = self._own_groups_with_features
+        if not groups:
+            return []
+        mean, deviation = self.graph.stored.value_moments
+        distances = np.abs(self.row(node)[: len(mean)] - mean) / deviation.clip(1e-30)
+        by_column = np.maximum.reduceat(distances, [group.features.start for group in groups])
+        farthest = np.argsort(-by_column, kind="stable")[:most]
+        return [groups[position] for position in farthest if by_column[position] > beyond]
 
     def of_edge(self, edge: int) -> dict[str, Cell]:
-        graph = self.graph
-        if graph.edge_x is None:
+        """Return an edge's cells by column name, as totals over its repeats."""
+        if self.graph.edge_x is None:
             return {}
-        return {
-            f"last {column.date.column}" if column.date else column.name: decoded(number, column.date)
-            for column, number in zip(graph.edge_columns, graph.edge_x.numpy()[edge], strict=True)
-        }
+        cells = {}
+        for column, number in zip(self.graph.edge_columns, self.graph.edge_x.numpy()[edge], strict=True):
+            name = f"last {column.date.column}" if column.date else column.name
+            cells[name] = decoded(number, column.date)
+        return cells
 
-    def _is_missing(self, node: int, feature: int) -> bool:
+    @cached_property
+    def _own_groups_with_features(self) -> list[Group]:
+        return [group for group in self.own_groups if group.features]
+
+    def _cell(self, node: int, row: np.ndarray, group: Group) -> Cell:
+        first = group.features.start
+        encoder = group.encoder
+        if self._is_missing(node, row, first):
+            return None
+        if encoder and encoder.kind == "category":
+            flags = row[first : group.features.stop]
+            if not flags.any():
+                return None
+            return [*encoder.categories, OTHER_CATEGORY][int(flags.argmax())]
+        return decoded(row[first], encoder)
+
+    def _is_missing(self, node: int, row: np.ndarray, feature: int) -> bool:
         graph = self.graph
         if feature >= graph.own_features:
-            # Without an edge on that side, whose count comes first, there is no last date.
-            column = (feature - graph.own_features) % len(graph.edge_columns)
-            return graph.edge_columns[column].date is not None and not self.x[node, feature - column]
+            # Without an edge on that side, whose count is the side's first total, there is no last date.
+            edge_column = _edge_column_of(graph, feature)
+            return graph.edge_columns[edge_column].date is not None and not row[feature - edge_column]
+        if graph.missing is None:
+            return False
         key = node * len(graph.features) + feature
-        return bool(key in self._missing[np.searchsorted(self._missing, key) :][:1])
+        position = graph.missing_keys.searchsorted(key)
+        return bool(position < len(graph.missing_keys) and graph.missing_keys[position] == key)
 
-    @cached_property
-    def _missing(self) -> np.ndarray:
-        nodes, features = np.zeros((2, 0), int) if self.graph.missing is None else self.graph.missing.numpy()
-        return np.sort(nodes * len(self.graph.features) + features)
 
-    @cached_property
-    def _usual(self) -> tuple[np.ndarray, np.ndarray]:
-        own = self.x[:: len(self.x) // 100_000 + 1, : self.graph.own_features].astype(np.float64)
-        return own.mean(0), own.std(0).clip(1e-30)
+def _edge_column_of(graph: Graph, feature: int) -> int:
+    """Return the position of the edge column that a feature is a total of."""
+    return (feature - graph.own_features) % len(graph.edge_columns)

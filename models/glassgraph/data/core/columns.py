@@ -7,11 +7,21 @@ MOST_NUMERIC_CLASSES = 50
 
 
 def absent_at_zero(x: Tensor) -> Tensor:
-    """[D] bool: the columns of `x` [N, D] that are flags or rare counts. Their 0 means absence, so it is kept."""
+    """Find the columns that are flags or rare counts. Their 0 means absence, so scaling must keep it at 0.
+
+    Args:
+        x: [N, D], dense.
+
+    Returns:
+        [D] bool.
+    """
     present = (x != 0).sum(0)
-    return (x >= 0).all(0) & ((2 * present <= len(x)) | (x == x.amax(0)).sum(0).eq(present))
+    is_rare = 2 * present <= len(x)
+    is_flag = (x == x.amax(0)).sum(0) == present
+    return (x >= 0).all(0) & (is_rare | is_flag)
 
 
 def typical_size(x: Tensor) -> Tensor:
-    """[D]: the root mean square of each column's values that are not 0."""
-    return (x.square().sum(0) / (x != 0).sum(0).clamp(min=1)).sqrt()
+    """Return [D]: in each column of `x` [N, D], the root mean square of the values that are not 0."""
+    present = (x != 0).sum(0)
+    return (x.square().sum(0) / present.clamp(min=1)).sqrt()

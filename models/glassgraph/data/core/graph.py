@@ -2,41 +2,51 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from glassgraph.data.core.features import column_moments, column_range
 from glassgraph.data.core.task import Classification, Regression, Task
 from glassgraph.errors import InputError, NotFoundError, choices
-from glassgraph.schema import SPLITS, Chemistry, EdgeColumn, Reading, Split, Unit, figure
+from glassgraph.schema import SPLITS, Chemistry, EdgeColumn, Reading, Split, Unit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Graph:
-    """A graph in canonical form, on the CPU. `glassgraph.load_graph` and `data.assemble` make one.
+    """A graph in canonical form, on the CPU. `glassgraph.load_graph` makes one.
 
-    What is predicted, a node or in a graph task a whole graph, is called an item. There are I of them.
+    It has N nodes with D features, and E directed edges. What gets a prediction, a node or in a set of graphs a
+    whole graph, is called an *item*, and there are I of them.
 
     Attributes:
         ids: [N], the user's own node ids.
-        x: [N, D] float32, in the columns' own units. D is 0 for a graph without features.
-            It is in CSR layout if it came so and is large; `features.dense_rows` reads both.
-        edge_index: [2, E], sources then targets, sorted by target and then source. It has no self-loop and
-            no duplicate; an undirected edge stands in both directions.
+        x: [N, D] float32, in the columns' own units. D is 0 for a graph without features. It is in CSR layout if it
+            came so and is large; `features.dense_rows` reads both layouts.
+        edge_index: [2, E], sources then targets, sorted by target and then source. It has no self-loop and no
+            duplicate, and an undirected edge stands in both directions.
         y: [I], the position of each item's class (-1 if unlabelled), or a float32 target (NaN if unlabelled).
         split: [I] int8, a position in `SPLITS`.
-        edge_truth: [E] bool, the edges that a right explanation would use. Used for scoring only.
-        membership: [N], ascending; in a graph task, the position of each node's graph in `graph_ids`.
+        classes: The names of the classes. It is empty for a numeric target.
+        features: [D], the names of the features.
+        target: The name of what is predicted.
+        edge_truth: [E] bool, the edges that a right explanation would use. It is used for scoring only.
+        membership: [N], ascending. In a set of graphs, the position of each node's graph in `graph_ids`.
         names: [N] or empty: what to call each node, such as an atom's element.
-        catalogue: the name of the public data set that this is, which checkpoints then need not carry.
-        fold: which of that data set's splits this is.
-        reading: for a user's tables, the columns' roles and their encoders.
+        catalogue: The name of the public data set that this is, which checkpoints then need not carry.
+        fold: Which of that data set's splits this is.
+        reading: For a user's tables, the columns' roles and their encoders.
+        warnings: What was repaired or left out when the graph was read.
         edge_x: [E, K] float32, the `edge_columns`. The last features of `x` are their totals at each node.
         missing: [2, M], the nodes and features whose cell was empty, and holds a stand-in.
-        positive: the class to find, if one is rare or was named.
+        positive: The class to find, if one is rare or was named.
         smiles: [I] or empty: for molecules, what each was read from.
+        unknown_categories: For a later snapshot: by column, how often each value occurs that training did not know.
+        origin: For a part or an edited copy of a graph, that graph.
     """
 
     name: str
@@ -63,6 +73,8 @@ class Graph:
     positive: str | None = None
     smiles: tuple[str, ...] = ()
     chemistry: Chemistry | None = None
+    unknown_categories: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    origin: "Graph | None" = None
 
     def __repr__(self) -> str:
         return (
@@ -70,19 +82,99 @@ class Graph:
             f"features={len(self.features)}, classes={len(self.classes)}, task={self.task!r})"
         )
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """A SHA-256 of ids, features, edges, labels and split, whatever files they came from."""
+        digest = hashlib.sha256(json.dumps([self.ids, self.directed, self.x.shape]).encode())
+        features = [self.x]
+        if self.x.is_sparse_csr:
+            features = [self.x.crow_indices(), self.x.col_indices(), self.x.values()]
+        for tensor in (*features, self.edge_index, self.y, self.split, self.membership, self.edge_x):
+            if tensor is not None:
+                digest.update(tensor.contiguous().numpy().reshape(-1).data)
+        return digest.hexdigest()
+
+    @property
+    def stored(self) -> "Graph":
+        """The graph that this one was cut or edited from, or else itself. Whole-graph statistics come from there."""
+        return self.origin or self
+
+    # Nodes and edges
+
     @property
     def num_nodes(self) -> int:
         return len(self.ids)
 
     @property
     def num_edges(self) -> int:
-        """Directed edges: an undirected one counts twice."""
+        """The number of directed edges, in which an undirected one counts twice."""
         return self.edge_index.shape[1]
+
+    @cached_property
+    def degree(self) -> Tensor:
+        """[N, 1]; or for a directed graph [N, 2], the edges in and then the edges out."""
+        source, target = self.edge_index
+        ends = [target, source] if self.directed else [target]
+        return torch.stack([end.bincount(minlength=self.num_nodes) for end in ends], dim=1)
+
+    @cached_property
+    def edges_by_source(self) -> tuple[np.ndarray, np.ndarray]:
+        """The edges' positions [E] in the order of their sources, and where each node's begin in that order [N + 1]."""
+        source = self.edge_index[0].numpy()
+        starts = np.append(0, np.bincount(source, minlength=self.num_nodes).cumsum())
+        return np.argsort(source, kind="stable"), starts
+
+    @cached_property
+    def node_positions(self) -> dict[str, int]:
+        """The position of each node, by its id."""
+        return dict(zip(self.ids, range(self.num_nodes), strict=True))
+
+    def node_position(self, node: str | int) -> int:
+        """Return the position of the node with this id, or raise NotFoundError with similar ids."""
+        return self._look_up(node, self.node_positions, "node")
+
+    # Features
 
     @property
     def own_features(self) -> int:
-        """How many features are the nodes' own, and no totals over their edges."""
-        return len(self.features) - (1 + self.directed) * len(self.edge_columns)
+        """How many features are the nodes' own columns. The rest are totals over their edges."""
+        sides = 2 if self.directed else 1
+        return len(self.features) - sides * len(self.edge_columns)
+
+    @cached_property
+    def featureless(self) -> bool:
+        """Whether no feature tells two nodes apart."""
+        if self.x.is_sparse_csr:
+            return not self.x.values().any()
+        return bool((self.x == self.x[:1]).all())
+
+    def dense_x(self, purpose: str) -> Tensor:
+        """Return `x` for one of the few things that need dense features, or refuse by naming that `purpose`."""
+        if self.x.is_sparse_csr:
+            raise InputError(f"{purpose} needs dense features, and those of {self.name} are large and sparse.")
+        return self.x
+
+    @cached_property
+    def value_range(self) -> tuple[Tensor, Tensor]:
+        """The lowest and the highest value of each own feature, as two of [own_features]."""
+        lowest, highest = column_range(self.x)
+        return lowest[: self.own_features], highest[: self.own_features]
+
+    @cached_property
+    def value_moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the standard deviation of each own feature, as two of [own_features]."""
+        mean, deviation = column_moments(self.x)
+        return mean[: self.own_features], deviation[: self.own_features]
+
+    @cached_property
+    def missing_keys(self) -> np.ndarray:
+        """[M], ascending: `node * D + feature` for each cell that is `missing`."""
+        if self.missing is None:
+            return np.zeros(0, dtype=np.int64)
+        nodes, features = self.missing.numpy()
+        return np.sort(nodes * len(self.features) + features)
+
+    # Items and their labels
 
     @cached_property
     def task(self) -> Task:
@@ -94,91 +186,78 @@ class Graph:
 
     @property
     def unit(self) -> Unit:
-        return "node" if self.membership is None else "graph"
+        """The word for an item."""
+        return self.task.unit
 
     @property
     def item_ids(self) -> tuple[str, ...]:
-        return self.ids if self.membership is None else self.graph_ids
+        """[I]."""
+        return self.ids if self.task.items_are_nodes else self.graph_ids
+
+    @property
+    def item_names(self) -> tuple[str, ...]:
+        """[I] or empty: what to call each item."""
+        return self.names if self.task.items_are_nodes else ()
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """The position of each item, by its id."""
+        if self.task.items_are_nodes:
+            return self.node_positions
+        return {name: position for position, name in enumerate(self.graph_ids)}
+
+    def position(self, item: str | int) -> int:
+        """Return the position of the item with this id, or raise NotFoundError with similar ids."""
+        return self._look_up(item, self.positions, self.unit)
+
+    def display_name(self, item: int) -> str | None:
+        """Return what to call an item, if the data says."""
+        names = self.item_names
+        return names[item] if names else None
 
     @cached_property
     def labelled(self) -> Tensor:
         """[I] bool."""
-        return ~self.y.isnan() if self.y.is_floating_point() else self.y >= 0
+        return self.task.is_labelled(self.y)
 
     def rows(self, split: Split) -> Tensor:
-        """The positions of a split's labelled items."""
-        return ((self.split == SPLITS.index(split)) & self.labelled).nonzero().squeeze(1)
+        """Return the positions of a split's labelled items."""
+        in_split = self.split == SPLITS.index(split)
+        return (in_split & self.labelled).nonzero().squeeze(1)
 
-    @cached_property
-    def degree(self) -> Tensor:
-        """[N, 1], or for a directed graph [N, 2]: edges in, then out."""
-        source, target = self.edge_index
-        ends = [target, source] if self.directed else [target]
-        return torch.stack([end.bincount(minlength=self.num_nodes) for end in ends], dim=1)
-
-    @cached_property
-    def featureless(self) -> bool:
-        """True if no column tells two nodes apart."""
-        return not self.x.values().any() if self.x.is_sparse_csr else bool((self.x == self.x[:1]).all())
-
-    def dense_x(self, purpose: str) -> Tensor:
-        """`x`, for the few things that cannot be done on sparse features."""
-        if self.x.is_sparse_csr:
-            raise InputError(f"{purpose} needs dense features, and those of {self.name} are large and sparse.")
-        return self.x
-
-    def position(self, item: str | int) -> int:
-        """Where the node with this id (in a graph task, the graph) stands."""
-        return self._found(item, self.positions, self.unit)
-
-    def node_position(self, node: str | int) -> int:
-        return self._found(node, self.node_positions, "node")
-
-    def _found(self, item: str | int, among: dict[str, int], unit: Unit) -> int:
-        wanted = str(item)
-        if wanted not in among:
-            raise NotFoundError(f"{self.name} has no {unit} with the id {wanted[:200]!r}. {choices(wanted, among)}")
-        return among[wanted]
+    def label(self, item: int) -> str | None:
+        """Return an item's known class or value as text, if it has one."""
+        if not self.labelled.numpy()[item]:
+            return None
+        return self.task.label_text(self.y.numpy()[item])
 
     def class_position(self, name: str) -> int:
         if name not in self.classes:
             raise InputError(f"{self.name} has no class {name[:200]!r}. {choices(name, self.classes)}")
         return self.classes.index(name)
 
-    def label(self, item: int) -> str | None:
-        """An item's known class or value, if it has one."""
-        if not self.labelled.numpy()[item]:
-            return None
-        return self.classes[self.y.numpy()[item]] if self.classes else figure(float(self.y[item]))
-
-    def display_name(self, item: int) -> str | None:
-        return self.names[item] if self.names and self.membership is None else None
-
     def outcome(self, logits: Tensor) -> str:
-        """The class or value that logits [C] predict."""
-        return self.classes[int(logits.argmax())] if self.classes else figure(float(logits[0]))
+        """Return the most probable class, or the value, for logits [C].
 
-    @cached_property
-    def node_positions(self) -> dict[str, int]:
-        return dict(zip(self.ids, range(self.num_nodes), strict=True))
-
-    @cached_property
-    def positions(self) -> dict[str, int]:
-        """Of the items, by id."""
-        return self.node_positions if self.membership is None else {name: k for k, name in enumerate(self.graph_ids)}
+        This knows no threshold. A model's own verdict is `Explainer.prediction(logits).label`.
+        """
+        label = logits.argmax() if self.task.has_classes else logits[0]
+        return self.task.label_text(float(label))
 
     def unlabelled_like(self, other: "Graph") -> "Graph":
-        """This graph's nodes and edges, with the task, classes and encoders of `other` and no label."""
-        y = other.y.new_full((len(self.item_ids),), -1 if other.classes else torch.nan)
-        shared = {name: getattr(other, name) for name in ("classes", "target", "positive", "reading")}
-        return replace(self, y=y, split=torch.full_like(self.split, SPLITS.index("none")), **shared)
+        """Return this graph's nodes and edges with the task, classes and encoders of `other`, and no label."""
+        return replace(
+            self,
+            y=other.y.new_full(self.y.shape, other.task.missing_label),
+            split=torch.full_like(self.split, SPLITS.index("none")),
+            classes=other.classes,
+            target=other.target,
+            positive=other.positive,
+            reading=other.reading,
+        )
 
-    @cached_property
-    def fingerprint(self) -> str:
-        """A SHA-256 of ids, features, edges, labels and split, whatever files they came from."""
-        digest = hashlib.sha256(json.dumps([self.ids, self.directed, self.x.shape]).encode())
-        x = (self.x.crow_indices(), self.x.col_indices(), self.x.values()) if self.x.is_sparse_csr else (self.x,)
-        for tensor in (*x, self.edge_index, self.y, self.split, self.membership, self.edge_x):
-            if tensor is not None:
-                digest.update(tensor.contiguous().numpy().reshape(-1).data)
-        return digest.hexdigest()
+    def _look_up(self, item: str | int, positions: dict[str, int], unit: Unit) -> int:
+        wanted = str(item)
+        if wanted not in positions:
+            raise NotFoundError(f"{self.name} has no {unit} with the id {wanted[:200]!r}. {choices(wanted, positions)}")
+        return positions[wanted]

@@ -15,5 +15,6 @@ LIMITS = {
 
 
 def require_within(what: str, count: int, where: str) -> None:
+    """Refuse a `count` of `what`, a key of `LIMITS`, that is too large. `where` names the input."""
     if count > LIMITS[what]:
         raise InputError(f"{where} has over {LIMITS[what]:,} {what}, which is the limit. Use a part of it.")

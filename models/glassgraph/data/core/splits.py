@@ -1,4 +1,4 @@
-"""Dividing labelled items into training, validation and test."""
+"""Dividing labelled items into training, validation and test. A split is [I] int8, of positions in `SPLITS`."""
 
 import numpy as np
 import torch
@@ -11,47 +11,67 @@ TRAIN, VAL, TEST, NONE = range(len(SPLITS))
 
 
 def stratified_split(y: Tensor, val: float = 0.2, test: float = 0.2, seed: int = 0) -> Tensor:
-    """[I] int8: the given shares of each class, at random. Every class keeps a training example."""
-    strata = np.where(np.isnan(y.numpy()), -1, 0) if y.is_floating_point() else y.numpy()
+    """Split each class at random, so that every class keeps a training example.
+
+    Args:
+        y: [I], as in `Graph.y`. Numeric targets are split as one class.
+        val: The share for validation.
+        test: The share for testing.
+        seed: Of the draw.
+    """
+    strata = _strata(y)
     split = np.full(len(strata), NONE, dtype=np.int8)
     # RandomState's stream is frozen, so a data set's fingerprint survives NumPy upgrades.
     random = np.random.RandomState(seed)
     for stratum in np.unique(strata[strata >= 0]):
         members = random.permutation(np.flatnonzero(strata == stratum))
-        tests = min(round(test * len(members)), len(members) - 1)
-        vals = min(round(val * len(members)), len(members) - 1 - tests)
-        split[members] = np.repeat([TEST, VAL, TRAIN], [tests, vals, len(members) - tests - vals])
+        num_test = min(round(test * len(members)), len(members) - 1)
+        num_val = min(round(val * len(members)), len(members) - 1 - num_test)
+        num_train = len(members) - num_test - num_val
+        split[members] = np.repeat([TEST, VAL, TRAIN], [num_test, num_val, num_train])
     return torch.from_numpy(split)
 
 
 def fold_split(y: Tensor, fold: int, folds: int = 10) -> Tensor:
-    """[I] int8, for stratified cross-validation: one fold is the test part, and the next is for validation."""
-    order = np.random.RandomState(0).permutation(len(y))
-    order = order[np.argsort(y.numpy()[order], kind="stable")]
-    after = (order.argsort() - fold) % folds
-    return torch.from_numpy(np.select([after == 0, after == 1], [TEST, VAL], TRAIN).astype(np.int8))
+    """Split for stratified cross-validation: one fold is the test part, and the next is for validation."""
+    shuffled = np.random.RandomState(0).permutation(len(y))
+    by_class = shuffled[np.argsort(y.numpy()[shuffled], kind="stable")]
+    folds_after_test = (by_class.argsort() - fold) % folds
+    split = np.select([folds_after_test == 0, folds_after_test == 1], [TEST, VAL], TRAIN)
+    return torch.from_numpy(split.astype(np.int8))
 
 
 def dated_split(column: str, days: np.ndarray, y: Tensor | None, notes: list[str]) -> Tensor:
-    """[I] int8: the earliest 60% of the labelled items, the next 20% and the latest 20%. Equal dates stay together."""
-    labelled = np.ones(len(days), bool) if y is None else (y.isfinite() if y.is_floating_point() else y >= 0).numpy()
+    """Split by time: the earliest 60% of the labelled items, the next 20% and the latest 20%.
+
+    Equal dates stay together.
+
+    Args:
+        column: The name of the dates, for messages.
+        days: [I], days since 1970, or NaN.
+        y: [I], as in `Graph.y`. With None, every item counts.
+        notes: Gains a sentence that says where the cuts fall.
+    """
+    labelled = np.ones(len(days), dtype=bool) if y is None else _strata(y) >= 0
     dated = labelled & np.isfinite(days)
-    ends = np.quantile(days[dated], [0.6, 0.8], method="lower") if dated.any() else np.zeros(2)
-    split = np.where(dated, np.searchsorted(ends, days), NONE).astype(np.int8)
+    last_days = np.quantile(days[dated], [0.6, 0.8], method="lower") if dated.any() else np.zeros(2)
+    split = np.where(dated, np.searchsorted(last_days, days), NONE).astype(np.int8)
     if not (split == TEST).any():
         raise InputError(f"The labelled rows have too few different dates in {column!r} to be split by it.")
-    first, second = (np.datetime64(int(np.floor(end)), "D") for end in ends)
+
+    training_end, validation_end = np.floor(last_days).astype(np.int64).astype("datetime64[D]")
     notes.append(
-        f"Split by {column!r}: training up to {first}, validation up to {second}, test after that. Edges are not "
-        "split, so later edges still reach the training rows."
+        f"Split by {column!r}: training up to {training_end}, validation up to {validation_end}, test after that. "
+        "Edges are not split, so later edges still reach the training rows."
     )
-    if undated := int((labelled & ~dated).sum()):
+    undated = int((labelled & ~dated).sum())
+    if undated:
         notes.append(f"Labelled rows without a date are in no part of the split: {undated:,}.")
     return torch.from_numpy(split)
 
 
 def complete_split(split: Tensor | None, y: Tensor, notes: list[str]) -> Tensor:
-    """The given split, with a validation part held out of training if it has none; or a new one."""
+    """Return the given split, with a validation part held out of training if it has none; or, for None, a new one."""
     if split is None:
         return stratified_split(y)
     if split.shape != y.shape:
@@ -64,3 +84,10 @@ def complete_split(split: Tensor | None, y: Tensor, notes: list[str]) -> Tensor:
             split[held_out] = VAL
             notes.append(f"The split has no validation part: {len(held_out):,} training rows are held out as one.")
     return split
+
+
+def _strata(y: Tensor) -> np.ndarray:
+    """Return [I]: each item's class, 0 for every known number, and -1 for an unlabelled item."""
+    if y.is_floating_point():
+        return np.where(y.isfinite().numpy(), 0, -1)
+    return y.numpy()

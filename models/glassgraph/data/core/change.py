@@ -1,0 +1,193 @@
+"""Edits to a graph, applied to the part of it that a question needs, at a cost that the rest does not add to."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple, final
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from glassgraph.data.core.features import select_rows, stack_rows
+from glassgraph.data.core.graph import Graph
+from glassgraph.data.core.neighbourhood import Positions, spans
+
+
+class Part(NamedTuple):
+    """Some nodes of a graph with all the edges among them.
+
+    Attributes:
+        graph: The part, with its nodes in their stored order and any new nodes last.
+        nodes: [n], each node's position in the stored graph. New nodes count on from the stored graph's last.
+    """
+
+    graph: Graph
+    nodes: Positions
+
+
+@final
+class Change:
+    """Edits that are yet to be applied to `graph`, which itself never changes.
+
+    Args:
+        graph: The stored graph.
+        apply: Returns an edited copy of any part of `graph` that holds the touched nodes. Its second argument is
+            a list to which it adds warnings.
+        touched: The ids of all nodes that the edits name, new ones included.
+        linked: The ids of the ends of added edges.
+        new: The ids of added nodes.
+
+    Attributes:
+        warnings: What was missing, unknown or out of range in the edits, once they have been applied.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        apply: Callable[[Graph, list[str]], Graph],
+        touched: Iterable[str],
+        linked: Iterable[str] = (),
+        new: Iterable[str] = (),
+    ) -> None:
+        self.graph = graph
+        self.touched = list(dict.fromkeys(touched))
+        self.linked = list(dict.fromkeys(linked))
+        self.new = list(new)
+        self.warnings: list[str] = []
+        self._apply = apply
+
+    def whole(self) -> Graph:
+        """Return an edited copy of the whole graph."""
+        return replace(self._edit(self.graph), origin=self.graph.stored)
+
+    def around(self, ids: Sequence[str], steps: int, edited: bool = True) -> Part:
+        """Return a part that holds all nodes within `steps` of some items in the edited graph, and the touched ones.
+
+        Steps go along edges in either direction. Every node has the features that it has in the whole graph, totals
+        over its edges included, but a node at the rim has lost edges and so degree. In a set of graphs, the part is
+        made of whole graphs.
+
+        Args:
+            ids: The items at the centre.
+            steps: How far the part reaches.
+            edited: If false, return the same stored nodes as they are before the edits.
+        """
+        graph = self.graph
+        touched = self._stored_positions(self.touched)
+        if graph.task.items_are_nodes:
+            # Totals are worked out again from a touched node's edges, so all of those are needed.
+            totals_steps = 1 if graph.edge_columns else 0
+            nodes = _union(
+                within_steps(graph, self._stored_positions(ids), steps),
+                within_steps(graph, self._stored_positions(self.linked), steps - 1),
+                within_steps(graph, touched, totals_steps),
+            )
+        else:
+            items = {graph.position(name) for name in ids}
+            items.update(graph.task.items_of(torch.from_numpy(touched)).tolist())
+            nodes = _union(*(np.array(graph.task.nodes_of(item)) for item in items))
+
+        before = induced(graph, nodes)
+        if not edited:
+            return Part(before, nodes)
+        after = self._edit(before)
+        if graph.edge_columns:
+            after = _with_stored_totals(after, before, np.searchsorted(nodes, touched))
+        new_nodes = graph.num_nodes + np.arange(len(self.new))
+        return Part(after, np.concatenate([nodes, new_nodes]))
+
+    def _edit(self, graph: Graph) -> Graph:
+        warnings: list[str] = []
+        edited = self._apply(graph, warnings)
+        self.warnings = warnings
+        return edited
+
+    def _stored_positions(self, ids: Iterable[str]) -> Positions:
+        """Look up the ids that are stored. One that is neither stored nor new is refused."""
+        new = set(self.new)
+        stored = [name for name in ids if name in self.graph.node_positions or name not in new]
+        return np.array([self.graph.node_position(name) for name in stored], dtype=np.int64)
+
+
+def edges_into(graph: Graph, nodes: Positions) -> Positions:
+    """Return the positions of the edges whose target is one of `nodes`."""
+    target = graph.edge_index[1].numpy()
+    first = np.searchsorted(target, nodes)
+    return spans(first, np.searchsorted(target, nodes + 1) - first)
+
+
+def edges_out_of(graph: Graph, nodes: Positions) -> Positions:
+    """Return the positions of the edges whose source is one of `nodes`."""
+    order, starts = graph.edges_by_source
+    edges: Positions = order[spans(starts[nodes], starts[nodes + 1] - starts[nodes])]
+    return edges
+
+
+def within_steps(graph: Graph, centres: Positions, steps: int) -> Positions:
+    """Return, ascending, the nodes at most `steps` from any of `centres`, along edges in either direction."""
+    source, target = graph.edge_index.numpy()
+    reached = np.unique(centres)
+    frontier = reached
+    for _ in range(steps):
+        neighbours = source[edges_into(graph, frontier)]
+        if graph.directed:
+            neighbours = np.append(neighbours, target[edges_out_of(graph, frontier)])
+        frontier = np.setdiff1d(neighbours, reached)
+        reached = _union(reached, frontier)
+    return reached
+
+
+def induced(graph: Graph, nodes: Positions) -> Graph:
+    """Return the graph of `nodes` [n], which ascend, and of all edges among them. Its `origin` is the stored graph."""
+    edges = edges_into(graph, nodes)
+    edges = edges[np.isin(graph.edge_index[0].numpy()[edges], nodes)]
+    edge_index = np.searchsorted(nodes, graph.edge_index.numpy()[:, edges])
+    items, membership = graph.task.items_of(torch.from_numpy(nodes)).unique_consecutive(return_inverse=True)
+    return replace(
+        graph,
+        ids=_pick(graph.ids, nodes),
+        names=_pick(graph.names, nodes),
+        x=select_rows(graph.x, torch.from_numpy(nodes)),
+        missing=_missing_among(graph, nodes),
+        edge_index=torch.from_numpy(edge_index),
+        edge_x=None if graph.edge_x is None else graph.edge_x[edges],
+        edge_truth=None if graph.edge_truth is None else graph.edge_truth[edges],
+        y=graph.y[items],
+        split=graph.split[items],
+        membership=None if graph.membership is None else membership,
+        graph_ids=_pick(graph.graph_ids, items.numpy()),
+        smiles=_pick(graph.smiles, items.numpy()),
+        catalogue=None,
+        origin=graph.stored,
+    )
+
+
+def _union(*groups: Positions) -> Positions:
+    return np.unique(np.concatenate(groups))
+
+
+def _pick(texts: tuple[str, ...], positions: Positions) -> tuple[str, ...]:
+    """Select from a Graph's tuple of texts, which may be empty."""
+    if not texts:
+        return ()
+    return tuple(texts[position] for position in positions.tolist())
+
+
+def _missing_among(graph: Graph, nodes: Positions) -> Tensor | None:
+    """Return the `missing` cells [2, m] of `nodes`, by their positions among `nodes`."""
+    if graph.missing is None:
+        return None
+    keys = graph.missing_keys
+    width = len(graph.features)
+    first = np.searchsorted(keys, nodes * width)
+    counts = np.searchsorted(keys, (nodes + 1) * width) - first
+    rows = np.arange(len(nodes)).repeat(counts)
+    return torch.from_numpy(np.stack([rows, keys[spans(first, counts)] % width]))
+
+
+def _with_stored_totals(after: Graph, before: Graph, touched: Positions) -> Graph:
+    """Undo the recount of totals at untouched nodes, which in a part may lack some of their edges."""
+    untouched = np.setdiff1d(np.arange(before.num_nodes), touched)
+    rows = np.arange(after.num_nodes)
+    rows[untouched] = after.num_nodes + untouched
+    return replace(after, x=select_rows(stack_rows(after.x, before.x), torch.from_numpy(rows)))
