@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, final
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from torch import nn
 
 from glassgraph import baselines, gnamrff, mapselect
@@ -16,16 +16,25 @@ from glassgraph.progress import Report
 from glassgraph.schema import Capability, DataInfo, Task
 
 
+@final
 @dataclass(frozen=True)
 class Method:
-    """`Any` below is the method's own configuration or module.
+    """All that the rest of the product knows of a method. `Any` below is the method's own configuration or module.
 
     Attributes:
-        config: the typed settings, which include `recipe`.
-        defaults: the settings that suit a graph, given those that the user chose.
-        fixed: the settings that this name stands for, which the user cannot change.
-        limits: sentences on what the explanations do not show.
-        baseline: whether it is there for comparison.
+        title: Its name in prose.
+        question: What its explanations answer.
+        capabilities: What its explainer declares.
+        tasks: What it can be trained for.
+        config: The typed settings, which include `recipe`.
+        defaults: Gives the settings that suit a graph, from those that the user chose, which are parsed already.
+        fixed: The settings that this name stands for, which the user cannot change.
+        module: Makes the untrained module.
+        fit: Trains it in place.
+        explainer: Makes an explainer from a model's name, its module and a graph.
+        limits: Gives sentences on what the explanations do not show.
+        baseline: Whether it is there for comparison.
+        hops: Gives, from the settings, how many steps away a node can still change a prediction.
     """
 
     title: str
@@ -40,8 +49,10 @@ class Method:
     explainer: Callable[[str, Any, Graph], Explainer]
     limits: Callable[[Any, DataInfo], list[str]]
     baseline: bool = False
+    hops: Callable[[Any], int | None] = lambda config: None
 
     def check_names(self, given: Mapping[str, Any]) -> None:
+        """Refuse a setting that this method lacks."""
         known = [name for name in self.config.model_fields if name not in self.fixed]
         for name in given:
             if name not in known:
@@ -55,19 +66,31 @@ class Method:
         if not len(graph.rows("train")):
             raise InputError(f"None of the labelled rows of {graph.name} is in the training part of its split.")
         if graph.task not in self.tasks:
-            able = ", ".join(
-                name for name, other in METHODS.items() if graph.task in other.tasks and not other.baseline
-            )
+            able = ", ".join(methods_for(graph))
             raise InputError(f"{graph.name} is a {graph.task} task, which {self.title} cannot do. Use {able}.")
         if len(graph.classes) == 1:
             raise InputError(f"Every label of {graph.name} is {graph.classes[0]!r}. At least two classes are needed.")
 
     def configure(self, graph: Graph, given: Mapping[str, Any]) -> BaseModel:
+        """Return the whole configuration for a graph. The `given` settings may be text, as on a command line."""
         self.check_names(given)
+        chosen = {name: self._parse(name, value) for name, value in given.items()}
         try:
-            return self.config.model_validate(self.defaults(graph, given) | dict(given))
+            return self.config.model_validate(self.defaults(graph, chosen) | chosen)
         except ValidationError as error:
             raise InputError(f"A setting of {self.title} is wrong: {described(error.errors())}") from None
+
+    def _parse(self, name: str, value: Any) -> Any:
+        """Give one setting its type, so that the defaults and the configuration see the same value."""
+        try:
+            return TypeAdapter(self.config.model_fields[name].rebuild_annotation()).validate_python(value)
+        except ValidationError as error:
+            problems = [{**problem, "loc": (name,)} for problem in error.errors()]
+            raise InputError(f"A setting of {self.title} is wrong: {described(problems)}") from None
+
+
+def _layers(config: Any) -> int:
+    return int(getattr(config, "layers", 2))
 
 
 def _mapselect(title: str, question: str, scope: mapselect.Scope) -> Method:
@@ -83,6 +106,7 @@ def _mapselect(title: str, question: str, scope: mapselect.Scope) -> Method:
         fit=mapselect.fit,
         explainer=mapselect.MapSelectExplainer,
         limits=mapselect.limits,
+        hops=_layers,
     )
 
 
@@ -100,6 +124,7 @@ def _baseline(kind: baselines.Kind, title: str, question: str) -> Method:
         explainer=mapselect.MapSelectExplainer,
         limits=baselines.limits,
         baseline=True,
+        hops=_layers,
     )
 
 
@@ -129,6 +154,12 @@ METHODS = {
 
 
 def find_method(name: str) -> Method:
+    """Return the method of this name, or raise NotFoundError with the known names."""
     if name not in METHODS:
         raise NotFoundError(f"There is no method named {name!r}. {choices(name, METHODS)}")
     return METHODS[name]
+
+
+def methods_for(graph: Graph) -> list[str]:
+    """Return the names of the methods that can do a graph's task, without those that are there for comparison."""
+    return [name for name, method in METHODS.items() if graph.task in method.tasks and not method.baseline]

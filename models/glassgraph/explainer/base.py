@@ -13,8 +13,9 @@ from torch import Tensor
 
 from glassgraph.data import Graph
 from glassgraph.data.core.cells import Cells
+from glassgraph.data.core.change import Change
 from glassgraph.errors import InputError
-from glassgraph.metrics.decision import MOST_PROBABLE
+from glassgraph.metrics.decision import MOST_PROBABLE, Verdict
 from glassgraph.schema import (
     BudgetRange,
     Capability,
@@ -30,14 +31,18 @@ from glassgraph.schema import (
 
 
 class Request(NamedTuple):
-    """What to explain, checked.
+    """What to explain. It has been checked.
 
     Attributes:
-        limit: the most nodes to list; None leaves it to the method.
-        label: the class to explain, if not the predicted one. With `versus`, it is explained against that class.
-        reasons: whether to give reasons in the data's terms, and to check the rationale against random ones.
-        sources: for an additive model, whether to trace the nodes that supplied the contributions.
-        smallest: for an edge model, whether to prune the rationale to the fewest edges found that keep the verdict.
+        item: The position of the node or graph.
+        budget: How much to keep.
+        include_dropped: Whether to list the surroundings that are not in the rationale too.
+        limit: The most nodes to list. None leaves it to the method.
+        label: The class to explain, if not the predicted one.
+        versus: The class to explain it against, if any.
+        reasons: Whether to give reasons in the data's terms, and to check the rationale against random ones.
+        sources: For an additive model, whether to trace the nodes that supplied the contributions.
+        smallest: For an edge model, whether to prune the rationale to the fewest edges found that keep the verdict.
     """
 
     item: int
@@ -52,7 +57,13 @@ class Request(NamedTuple):
 
 
 class Tested(NamedTuple):
-    """The test items' logits [T, C] from their rationales alone, and [K, T, C] from K random choices."""
+    """The answers for T test items at one budget.
+
+    Attributes:
+        logits: [T, C], from their rationales alone.
+        controls: [K, T, C], from K random choices of the same size.
+        kept: How many edges or features the budget keeps.
+    """
 
     logits: Tensor
     controls: Tensor
@@ -62,19 +73,34 @@ class Tested(NamedTuple):
 class Explainer(ABC):
     """A frozen module on one graph. It keeps no state between calls, so threads can share it.
 
-    Items are positions in the graph, budgets have been checked, and tensors come back on the CPU.
-    In regression C is 1, and a logit is the predicted value.
+    Items are positions in the graph, budgets have been checked, and tensors come back on the CPU. There are I items
+    and C classes. In regression C is 1, and a logit is the predicted value.
+
+    Args:
+        name: The model's name, for results and messages.
+        graph: The graph that it answers on.
+        budget: The budgets that it takes.
 
     Attributes:
-        rule: how logits become a class. `target_spread` is, in regression, the training targets' deviation.
-            Both belong to the training graph, so the Model sets them before anything is asked.
+        capabilities: What it can do. Nothing else decides that.
+        hops: How many steps away a node can still change an item's logits, if there is such a bound.
+        post_hoc: Whether rationales are searched for after the prediction, and are no part of it.
+        rule: How logits become a class. It belongs to the training graph, so the Model sets it.
+        target_spread: In regression, the standard deviation of the training targets. The Model sets it too.
     """
 
     capabilities: tuple[Capability, ...] = ()
+    hops: int | None = None
+    post_hoc: bool = False
 
     def __init__(self, name: str, graph: Graph, budget: BudgetRange) -> None:
-        self.name, self.graph, self.budget = name, graph, budget
-        self.rule, self.target_spread = MOST_PROBABLE, 0.0
+        self.name = name
+        self.graph = graph
+        self.budget = budget
+        self.rule = MOST_PROBABLE
+        self.target_spread = 0.0
+
+    # Capabilities
 
     def can(self, capability: Capability) -> bool:
         return capability in self.capabilities
@@ -94,65 +120,103 @@ class Explainer(ABC):
             )
         return cast(AdditiveExplainer, self)
 
+    # Other graphs
+
     def on(self, graph: Graph) -> "Explainer":
         """Return an explainer with the same name and the same frozen weights on another graph.
 
         The caller has checked that the graph has the same columns, and sets `rule` and `target_spread` afterwards.
+        The graph may be a small part of this one, which `graph.origin` then names, so this should cost little
+        beyond a pass over `graph`.
         """
         raise InputError(f"{self.name} answers on its own graph only, so it takes no edits and no other data.")
 
+    @property
+    def reach(self) -> int | None:
+        """Within how many steps of an item the graph decides its logits and its rationale, at every budget.
+
+        Steps go along edges in either direction. A node at the rim of such a part has its true row of `graph.x` and
+        its true `graph.degree`, though `graph.edge_index` lacks some of its edges. None means the whole graph.
+        """
+        return None
+
+    def edited(self, change: Change, items: Sequence[str]) -> "Explainer":
+        """Return an explainer that answers about some items as this one would on the edited graph.
+
+        What it says of other items may be wrong. A method whose budget is shared by the whole graph can override
+        this, and update its threshold from the part before and after the change.
+
+        Args:
+            change: The edits.
+            items: The ids of the items, which may be new nodes.
+        """
+        if self.reach is None:
+            return self.on(change.whole())
+        return self.on(change.around(items, self.reach).graph)
+
+    # Verdicts
+
     @cached_property
     def cells(self) -> Cells:
+        """Reads the graph's values as they stood in the user's tables."""
         return Cells(self.graph)
 
     @cached_property
-    def predicted(self) -> np.ndarray:
-        """[I]: the classes, with everything kept."""
-        return self.rule.labels(self.full_logits).numpy()
-
-    @cached_property
     def id_type(self) -> pd.CategoricalDtype:
+        """The node ids as a pandas type, with which a long column of them needs no strings."""
         return pd.CategoricalDtype(list(self.graph.ids))
-
-    def outcome(self, item: int) -> str:
-        """The class or the value that is predicted with everything kept."""
-        classes = self.graph.classes
-        return classes[self.predicted[item]] if classes else figure(float(self.full_logits[item, 0]))
 
     @cached_property
     def full_logits(self) -> Tensor:
         """[I, C], with everything kept."""
         return self.logits(self.budget.max)
 
-    @property
-    @abstractmethod
-    def empty_logits(self) -> Tensor:
-        """[I, C], from an empty rationale."""
+    @cached_property
+    def predicted(self) -> np.ndarray:
+        """[I], the classes with everything kept."""
+        return self.rule.labels(self.full_logits).numpy()
+
+    def outcome(self, item: int) -> str:
+        """Return the class or the value that is predicted for an item with everything kept."""
+        task = self.graph.task
+        if task.has_classes:
+            return task.label_text(self.predicted[item])
+        return task.label_text(float(self.full_logits[item, 0]))
+
+    def verdict(self, logits: Tensor | np.ndarray) -> Verdict:
+        """Return the verdict that one item's `logits` [C] stand for."""
+        return Verdict(self.graph.task, self.rule, self.target_spread, torch.as_tensor(logits, device="cpu"))
 
     def prediction(self, logits: Tensor | np.ndarray) -> Prediction:
-        """From one item's logits [C]. In plain Python, which is quickest for so few numbers."""
-        scores, classes = logits.tolist(), self.graph.classes
+        """Describe one item's `logits` [C]."""
+        # Plain Python is quickest for so few numbers.
+        scores = logits.tolist()
         highest = max(scores)
-        if not classes:
+        if not self.graph.task.has_classes:
             return Prediction(label=figure(highest), probabilities={}, logit=highest, value=highest)
+
         weights = [math.exp(score - highest) for score in scores]
         total = sum(weights)
-        best = (
-            scores.index(highest)
-            if self.rule.positive is None
-            else int(self.rule.labels(torch.as_tensor(logits, device="cpu")))
-        )
+        classes = self.graph.classes
         probabilities = {name: weight / total for name, weight in zip(classes, weights, strict=True)}
-        return Prediction(label=classes[best], probabilities=probabilities, logit=scores[best])
+        label = scores.index(highest) if self.rule.positive is None else self.verdict(logits).label
+        return Prediction(label=classes[label], probabilities=probabilities, logit=scores[label])
 
     def is_quick(self, item: int) -> bool:
-        """Whether the explanation takes about a millisecond at most, and so is not worth a thread."""
+        """Return whether the explanation takes about a millisecond at most, and so is not worth a thread."""
         return False
 
     @cached_property
     def curve_rows(self) -> Tensor:
         """The test items that `tested` covers: all, or on a large graph a sample."""
         return self.graph.rows("test")
+
+    # What each method supplies
+
+    @property
+    @abstractmethod
+    def empty_logits(self) -> Tensor:
+        """[I, C], from an empty rationale."""
 
     @property
     @abstractmethod
@@ -161,34 +225,42 @@ class Explainer(ABC):
 
     @abstractmethod
     def logits(self, budget: float) -> Tensor:
-        """[I, C]: what the model answers at this budget."""
+        """Return [I, C]: what the model answers at this budget."""
 
     @abstractmethod
     def tested(self, budgets: Sequence[float]) -> Iterator[Tested]:
-        """For each budget in turn."""
+        """Answer for the `curve_rows` at each budget in turn."""
 
     @abstractmethod
     def path_logits(self, item: int, budgets: Sequence[float]) -> Tensor:
-        """[len(budgets), C] for one item, from its rationale alone."""
+        """Return [len(budgets), C]: one item's logits from its rationale alone."""
 
     @abstractmethod
-    def explain(self, request: Request) -> Explanation: ...
+    def explain(self, request: Request) -> Explanation:
+        """Return one item's prediction and rationale. The Model adds the fingerprints."""
 
     @abstractmethod
     def fidelity(self, item: int, budget: float) -> Fidelity:
-        """One item's scores beside their controls."""
+        """Return one item's scores beside their controls."""
+
+    def fidelity_of(self, request: Request) -> Fidelity:
+        """Return the scores of the rationale that `explain(request)` gives.
+
+        A method that obeys `label`, `versus` or `smallest` overrides this.
+        """
+        return self.fidelity(request.item, request.budget)
 
     @abstractmethod
     def counterfactual(self, item: int, budget: float, most: int) -> Edits | None:
-        """At most `most` edits that should give a node another label."""
+        """Search for at most `most` edits that should give a node another label. The caller tries them."""
 
     @abstractmethod
     def feature_weights(self, items: Tensor, label: int, budget: float) -> dict[str, float]:
-        """How far each feature speaks for a class, on average over `items`."""
+        """Return how far each feature speaks for a class, on average over `items` [n]."""
 
 
 class ExplainsByEdges(Explainer):
-    """For a method that keeps some edges. The budget changes what it answers."""
+    """For a method that keeps some of the graph's E edges. The budget changes what it answers."""
 
     capabilities: tuple[Capability, ...] = ("edges", "attention")
     hops: int = 2
@@ -205,44 +277,39 @@ class ExplainsByEdges(Explainer):
 
     @abstractmethod
     def random_logits(self, budget: float) -> Tensor:
-        """[K, I, C], under K seeded random choices of as many edges."""
+        """Return [K, I, C]: the logits under K seeded random choices of as many edges."""
 
     @abstractmethod
     def mask(self, budget: float) -> Tensor:
-        """[E]."""
+        """Return [E]: 1 for a retained edge and 0 for a dropped one."""
 
     @abstractmethod
     def importances(self, budget: float) -> tuple[Tensor, Any]:
-        """All logits [N, C], and all node-level explanations as a SciPy CSR matrix with a row for each node."""
+        """Return all logits [N, C], and all node-level explanations as a SciPy CSR matrix with a row for each node."""
 
     @abstractmethod
     def retained(self, budget: float) -> Tensor:
-        """[2, kept]: the nodes that send evidence, and those that read it."""
+        """Return [2, kept]: the nodes that send evidence, and those that read it."""
 
     @abstractmethod
     def ways(self, budget: float) -> list[Tensor]:
-        """The mask [E] forward along the edges, and backward if evidence flows that way too."""
+        """Return the mask [E] forward along the edges, and then the one backward if evidence flows that way too."""
 
     @abstractmethod
     def attention(self, budget: float) -> Tensor:
-        """[layers, E], averaged over the heads. It is asked only of an explainer that declares "attention"."""
+        """Return [layers, E], averaged over the heads. It is asked only of an explainer that declares "attention"."""
 
     def edge_importance(self, budget: float) -> Tensor:
-        """[E]: the edge-level explanation, which is the attention if there is any, and otherwise the mask."""
+        """Return [E]: the edge-level explanation, which is the attention if there is any, and otherwise the mask."""
         if self.can("attention"):
             return self.attention(budget).mean(0)
         return self.mask(budget)
 
 
 class AdditiveExplainer(Explainer):
-    """For a method that adds up a curve per feature. The budget limits the rationale, and not the answer."""
+    """For a method that adds up a curve for each of D features. The budget limits the rationale, not the answer."""
 
     capabilities: tuple[Capability, ...] = ("shape-functions",)
-
-    @property
-    @abstractmethod
-    def features(self) -> Sequence[str]:
-        """The graph's features, and any that the model derives."""
 
     @property
     def total(self) -> int:
@@ -250,16 +317,23 @@ class AdditiveExplainer(Explainer):
 
     @property
     @abstractmethod
-    def importance(self) -> Tensor:
-        """[D, C]: the mean absolute contribution."""
+    def features(self) -> Sequence[str]:
+        """[D]: the graph's features, and any that the model derives."""
 
     @property
     @abstractmethod
-    def filter(self) -> FilterInfo: ...
+    def importance(self) -> Tensor:
+        """[D, C], the mean absolute contribution."""
+
+    @property
+    @abstractmethod
+    def filter(self) -> FilterInfo:
+        """How the model mixes a node's values with those around it."""
 
     @abstractmethod
-    def shape_function(self, feature: int) -> ShapeFunction: ...
+    def shape_function(self, feature: int) -> ShapeFunction:
+        """Return the curves of the feature at this position."""
 
     @abstractmethod
     def sources(self, request: Request, feature: int | None) -> Sources:
-        """Of one feature, or else of the rationale's."""
+        """Return the nodes that supplied one feature's contribution, or else those of the whole rationale."""

@@ -30,6 +30,8 @@ class ClassSummary(Result):
     split: Split | None
     confusion: list[list[int]]
     """A row for each true class and a column for each predicted one, with everything kept, as in the node list."""
+    budget_confusion: list[list[int]] | None = None
+    """The same matrix for the predictions at `budget`."""
     feature_measure: Literal["contribution", "gradient × input"]
     """A contribution is exact. The other is only a first-order estimate."""
     classes: list[ClassProfile]

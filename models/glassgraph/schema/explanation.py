@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from glassgraph.schema.databases import SourceRows
 from glassgraph.schema.molecules import Structure
 from glassgraph.schema.vocabulary import Cell, Result, Split
 
@@ -99,6 +100,8 @@ class Reason(Result):
     """The node's own value in that column."""
     nodes: list[Witness] = Field(default_factory=list)
     """The neighbour, or those that supplied most of the column's contribution."""
+    rows: SourceRows | None = None
+    """For a database: the first of the rows that this column was worked out from."""
 
 
 class Explained(Result):

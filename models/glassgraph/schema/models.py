@@ -72,6 +72,11 @@ class DataInfo(Result):
         return self.task.endswith("classification")
 
     @property
+    def has_counterfactuals(self) -> bool:
+        """Whether a change can be searched for, which takes nodes that have classes."""
+        return self.items_are_nodes and self.has_classes
+
+    @property
     def outputs(self) -> list[str]:
         """The names of what the model scores: the classes, or the numeric target."""
         return self.classes if self.has_classes else [self.target]
@@ -140,6 +145,8 @@ class ModelInfo(ModelSummary):
     """A SHA-256 of the data that it answers on: that of `snapshot`, or else that of `data`."""
     snapshot: Snapshot | None = None
     """The newer data that it answers on, if it was given any."""
+    hops: int | None = None
+    """How many steps away a node can still change a prediction, if there is such a bound."""
     post_hoc: bool = False
     """Whether rationales are searched for after the prediction, as they are for a model that was wrapped."""
     device: str

@@ -4,11 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from glassgraph.schema.vocabulary import Page, Result, Split
+from glassgraph.schema.vocabulary import Cell, Page, Result, Split
 
 
 class NodeQuery(Result):
-    """Which nodes to list. Filters add up, and concern the prediction with everything kept."""
+    """Which nodes to list. Filters add up."""
 
     q: str = ""
     """Text that the id or the display name contains, in any letter case. An exact match comes first."""
@@ -22,6 +22,8 @@ class NodeQuery(Result):
     split: Split | None = None
     order: Literal["id", "least-sure", "most-sure", "risk"] = "id"
     """`id` is the order of the input, and `risk` puts the highest probability of the positive class first."""
+    budget: float | None = None
+    """The budget of the predictions that are listed and filtered. Left out, everything is kept."""
     offset: int = Field(0, ge=0, le=2**53)
     limit: int = Field(50, ge=1, le=10_000)
 
@@ -42,6 +44,22 @@ class NodeRow(Result):
 
 class NodePage(Page):
     nodes: list[NodeRow]
+
+
+class EdgeRow(Result):
+    source: str
+    target: str
+    source_name: str | None
+    target_name: str | None
+    values: dict[str, Cell]
+    """The edge's own columns, as totals over its repeats."""
+
+
+class EdgePage(Page):
+    """The edges at one node, whatever a model keeps of them. An undirected edge is listed once, into the node."""
+
+    node: str
+    edges: list[EdgeRow]
 
 
 class EdgeColumns(Page):

@@ -51,6 +51,7 @@ def pack(graph: Graph) -> dict[str, Tensor]:
         "edge_x": graph.edge_x,
         "missing": graph.missing,
     }
+    parts |= {f"source_table_{position}": table for position, table in enumerate(graph.source_tables)}
     if graph.x.is_sparse_csr:
         parts |= {
             "x_starts": graph.x.crow_indices(),
@@ -97,6 +98,9 @@ def unpack(parts: Mapping[str, Tensor], data: DataInfo) -> Graph:
             positive=data.positive,
             smiles=tuple(smiles),
             chemistry=data.chemistry,
+            source_tables=tuple(
+                parts[f"source_table_{k}"] for k in range(sum(name.startswith("source_table_") for name in parts))
+            ),
         )
         _check(graph, data)
     except (KeyError, IndexError, TypeError) as error:

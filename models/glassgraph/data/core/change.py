@@ -63,9 +63,9 @@ class Change:
     def around(self, ids: Sequence[str], steps: int, edited: bool = True) -> Part:
         """Return a part that holds all nodes within `steps` of some items in the edited graph, and the touched ones.
 
-        Steps go along edges in either direction. Every node has the features that it has in the whole graph, totals
-        over its edges included, but a node at the rim has lost edges and so degree. In a set of graphs, the part is
-        made of whole graphs.
+        Steps go along edges in either direction. A node at the rim has lost edges, but like every node it has the
+        features, the totals and the `degree` that it has in the whole graph. In a set of graphs, the part is made of
+        whole graphs.
 
         Args:
             ids: The items at the centre.
@@ -143,7 +143,7 @@ def induced(graph: Graph, nodes: Positions) -> Graph:
     edges = edges[np.isin(graph.edge_index[0].numpy()[edges], nodes)]
     edge_index = np.searchsorted(nodes, graph.edge_index.numpy()[:, edges])
     items, membership = graph.task.items_of(torch.from_numpy(nodes)).unique_consecutive(return_inverse=True)
-    return replace(
+    part = replace(
         graph,
         ids=_pick(graph.ids, nodes),
         names=_pick(graph.names, nodes),
@@ -158,8 +158,10 @@ def induced(graph: Graph, nodes: Positions) -> Graph:
         graph_ids=_pick(graph.graph_ids, items.numpy()),
         smiles=_pick(graph.smiles, items.numpy()),
         catalogue=None,
+        cut_degree=None,
         origin=graph.stored,
     )
+    return replace(part, cut_degree=graph.degree[nodes] - part.degree)
 
 
 def _union(*groups: Positions) -> Positions:

@@ -46,6 +46,8 @@ class Graph:
         positive: The class to find, if one is rare or was named.
         smiles: [I] or empty: for molecules, what each was read from.
         unknown_categories: For a later snapshot: by column, how often each value occurs that training did not know.
+        source_tables: For a database, its tables as the bytes of Parquet files, each [bytes] uint8.
+        cut_degree: For a part of a graph, the edges of each node that lead out of the part, in the shape of `degree`.
         origin: For a part or an edited copy of a graph, that graph.
     """
 
@@ -74,6 +76,8 @@ class Graph:
     smiles: tuple[str, ...] = ()
     chemistry: Chemistry | None = None
     unknown_categories: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    source_tables: tuple[Tensor, ...] = ()
+    cut_degree: Tensor | None = None
     origin: "Graph | None" = None
 
     def __repr__(self) -> str:
@@ -112,10 +116,16 @@ class Graph:
 
     @cached_property
     def degree(self) -> Tensor:
-        """[N, 1]; or for a directed graph [N, 2], the edges in and then the edges out."""
+        """[N, 1]; or for a directed graph [N, 2], the edges in and then the edges out.
+
+        In a part of a graph, it is the degree in the whole.
+        """
         source, target = self.edge_index
         ends = [target, source] if self.directed else [target]
-        return torch.stack([end.bincount(minlength=self.num_nodes) for end in ends], dim=1)
+        degree = torch.stack([end.bincount(minlength=self.num_nodes) for end in ends], dim=1)
+        if self.cut_degree is not None:
+            degree[: len(self.cut_degree)] += self.cut_degree
+        return degree
 
     @cached_property
     def edges_by_source(self) -> tuple[np.ndarray, np.ndarray]:
