@@ -72,6 +72,9 @@ READING_FLAGS = {
     "encoding": ReadingFlag("--encoding", "NAME", "The files' text encoding, such as cp1251."),
     "decimal": ReadingFlag("--decimal", "MARK", "The decimal mark: . or ,"),
     "day_first": ReadingFlag("--day-first/--month-first", None, "How to read 01/02/2024."),
+    "table": ReadingFlag("--table", "T", "Makes the tables a database: the one whose rows are predicted."),
+    "key": ReadingFlag("--key", "T.COL=U", "A column of table T that points to table U.", repeats=True),
+    "time": ReadingFlag("--time", "T.COL", "The column that dates the rows of table T.", repeats=True),
     "smiles": ReadingFlag("--smiles", "COL", "Makes the table one of molecules."),
     "hydrogens": ReadingFlag("--hydrogens/--no-hydrogens", None, "Whether they are nodes."),
 }

@@ -59,6 +59,12 @@ class ReadOptions(Result):
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     """Whether 01/02/2024 is in February."""
+    table: str | None = None
+    """Makes the tables a database: the table whose rows are predicted."""
+    key: list[str] = Field(default_factory=list)
+    """In a database, `T.COL=U`: a column of table T that points to table U."""
+    time: list[str] = Field(default_factory=list)
+    """In a database, `T.COL`: the column that dates the rows of table T."""
     edition: Literal[1, 2] = 2
     """The edition of the guesses. The service sets it, so that a stored upload keeps its reading.
 

@@ -1,19 +1,22 @@
 """Reading new tables with the encoders that a model was trained with."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import torch
 from numpy.typing import NDArray
 
 from glassgraph.data.core.assembly import some
 from glassgraph.data.core.columns import absent_at_zero
 from glassgraph.data.core.graph import Graph
-from glassgraph.data.formats.table import Column, Table, key_of
+from glassgraph.data.formats.table import Column, Table, key_of, text_of
 from glassgraph.data.tables.edge_encoding import edge_rows
 from glassgraph.data.tables.encoding import encoded
 from glassgraph.data.tables.values import Values
-from glassgraph.schema import Encoder, ReadOptions
+from glassgraph.errors import choices
+from glassgraph.schema import Cell, Encoder, ReadOptions
 
 
 def encoders_of(graph: Graph) -> list[Encoder]:
@@ -75,3 +78,24 @@ def _matched(values: Values, encoders: Sequence[Encoder]) -> list[tuple[Column |
             fate = "as (other)" if len(encoder.features) > len(encoder.categories) else "as none of the known ones"
             values.notes += [f"Unknown values of {column.name!r} are read {fate}: {some(unknown)}."] * bool(unknown)
     return pairs
+
+
+def request_table(
+    unit: str, records: Sequence[Mapping[str, Cell]], encoders: Sequence[Encoder], notes: list[str]
+) -> Table:
+    """The records' known columns. A record may spell a column in any letter case."""
+    known = {encoder.column: encoder.column for encoder in encoders}
+    known = {key_of(column): column for column in known} | known
+    cells: dict[str, list[Any]] = {}
+    strange: dict[str, None] = {}
+    for row, record in enumerate(records):
+        for given, cell in record.items():
+            if (column := known.get(given) or known.get(key_of(given))) is None:
+                strange[given[:200]] = None
+            else:
+                cells.setdefault(column, [""] * len(records))[row] = text_of(cell)
+    if strange:
+        offer = choices(next(iter(strange)), [encoder.column for encoder in encoders])
+        notes.append(f"The model reads no {unit} column {some(list(strange))}. {offer}")
+    columns = [Column.of(title, pa.array(texts, pa.string())).composed() for title, texts in cells.items()]
+    return Table("the request", columns, np.arange(1, len(records) + 1), unit=unit)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple, final
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import torch
@@ -18,10 +19,11 @@ from glassgraph.data.core.splits import complete_split
 from glassgraph.data.formats import names
 from glassgraph.data.formats.records import Tables
 from glassgraph.data.formats.table import Codes, Column, Table
+from glassgraph.data.formats.typed import from_frame
 from glassgraph.data.tables.applying import new_edge_rows, node_rows
 from glassgraph.data.tables.edge_encoding import edge_columns, edge_rows, fit_edge_encoders
 from glassgraph.data.tables.encoding import Encoding, encoded
-from glassgraph.data.tables.joining import direction_column
+from glassgraph.data.tables.joining import direction_column, join
 from glassgraph.data.tables.labels import Labels, guess_label, guess_split, labels_like, read_labels, read_split
 from glassgraph.data.tables.values import Values, booleans
 from glassgraph.errors import InputError
@@ -32,6 +34,11 @@ _FOOTER = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?|```", re.I)
 
 def build(name: str, tables: Tables, options: ReadOptions) -> Graph:
     return _Builder(tables, options).graph(name)
+
+
+def from_frames(name: str, nodes: pd.DataFrame, edges: pd.DataFrame, options: ReadOptions) -> Graph:
+    """Read a node table and an edge table as a user's would be."""
+    return build(name, join([from_frame(nodes, "nodes"), from_frame(edges, "edges")], options), options)
 
 
 def build_like(like: Graph, name: str, tables: Tables) -> Graph:
