@@ -8,6 +8,7 @@ from statistics import geometric_mean, median
 import entmax
 import report
 import torch
+from glassgraph.mapselect.trainer import Trainer
 from report import ratio
 from torch.nn.functional import cross_entropy, elu
 from torch_geometric.nn import GATv2Conv
@@ -15,7 +16,6 @@ from torch_geometric.nn import GATv2Conv
 import glassgraph
 from glassgraph.data.sets.scaled import heavy_tailed
 from glassgraph.experiments import posthoc
-from glassgraph.mapselect.trainer import Trainer
 from glassgraph.methods import METHODS
 from glassgraph.metrics.fidelity import noise_rows
 from glassgraph.ops import sparsemap_budget

@@ -6,13 +6,23 @@ import glassgraph
 from glassgraph.data.core.assembly import assemble
 
 AWKWARD_IDS = ["alice", "007", "7", "NA", "a/b?c", "Zoë", "9007199254740993", "<b>x</b>", "=SUM(A1)", 'a"b&c#', "45"]
-QUICK = {"epochs": 40, "selector_epochs": 15, "restarts": 1, "selector_width": 8, "heads": 2, "width": 4}
+QUICK = {
+    "epochs": 40,
+    "selector_epochs": 15,
+    "restarts": 1,
+    "selector_width": 8,
+    "heads": 2,
+    "width": 4,
+    "layers": 2,
+    "counting": False,
+    "choose_budget": False,
+}
 VARIANTS = {
-    "local": ("mapselect-l", {}, {}),
+    "local": ("mapselect-l", {}, {"counting": True}),
     "relative": ("mapselect-l", {}, {"relative": True, "structure": True}),
-    "global": ("mapselect-g", {}, {"budget": 0.4}),
+    "deep": ("mapselect-g", {}, {"budget": 0.4, "layers": 3, "counting": True}),
     "directed": ("mapselect-g", {"directed": True}, {"budget": 0.4, "structure": True, "both_ways": False}),
-    "featureless": ("mapselect-l", {"features": 0}, {}),
+    "staged-featureless": ("mapselect-l", {"features": 0}, {"recipe": "staged"}),
     "paper-local": ("mapselect-l", {}, {"recipe": "paper"}),
     "paper-global": ("mapselect-g", {}, {"recipe": "paper", "budget": 0.4}),
 }

@@ -11,10 +11,10 @@ from scipy import sparse
 from torch_geometric.data import Data
 
 import glassgraph
+from glassgraph.attention.budgeting import projection_threshold
 from glassgraph.data.core.neighbourhood import Adjacency, Sampler
 from glassgraph.data.sets.scaled import heavy_tailed
 from glassgraph.errors import CapacityError, DataMissingError, InputError
-from glassgraph.mapselect.budgeting import window_threshold
 from glassgraph.ops import sparsemap_budget
 from tests import ledger
 from tests.graphs import additive, budgets, communities, parts, quick, star
@@ -24,8 +24,8 @@ def test_the_numpy_reader_equals_the_torch_pass_on_the_whole_neighbourhood(model
     explainer = model.explainer
     for budget in budgets(model):
         for node in range(0, 60, 7):
-            near, shown = explainer.engine.around(node), model.explain(f"v{node}", budget)
-            plain = explainer.engine.flow(near, explainer.engine.mask(near, budget)[None])
+            near, shown = explainer.linked.around(node, explainer.hops), model.explain(f"v{node}", budget)
+            plain = explainer.predictor.flow(near, explainer.ranker.mask(near, budget)[None])
             importance = {
                 model.graph.ids[k]: share
                 for k, share in zip(near.nodes.tolist(), plain.importance[0].tolist(), strict=True)
@@ -49,9 +49,9 @@ def test_all_rationales_at_once_are_each_nodes_own(model):
 def test_a_pass_in_stretches_and_a_large_rationale_in_parts_change_nothing(model, monkeypatch):
     budget = budgets(model)[3]
     attention, shown = model.explainer.attention(budget), model.explain("v0", budget, include_dropped=True)
-    monkeypatch.setitem(glassgraph.mapselect.layer._CELLS_AT_ONCE, True, 100)
-    monkeypatch.setattr("glassgraph.mapselect.reader._AT_ONCE", 5)
-    monkeypatch.setattr("glassgraph.mapselect.rationale._SMALL", 0)
+    monkeypatch.setattr("glassgraph.attention.layer._CELLS_AT_ONCE_ON_CPU", 100)
+    monkeypatch.setattr("glassgraph.attention.tracer._ENTRIES_AT_ONCE", 5)
+    monkeypatch.setattr("glassgraph.attention.tracer._SMALL_RATIONALE", 0)
     torch.testing.assert_close(model.explainer.attention(budget), attention)
     ledger.same(model.explain("v0", budget, include_dropped=True), shown)
 
@@ -62,7 +62,7 @@ def test_a_threshold_from_the_boundary_alone_gives_the_projection(spread):
         (spread * torch.rand(200, generator=torch.manual_seed(0), dtype=torch.float64)).round(decimals=1).sort().values
     )
     for budget in (0.003, 0.1, 0.25, 0.5, 0.777, 0.999):
-        mask = (scores - window_threshold(scores.numpy(), budget)).clamp(0, 1)
+        mask = (scores - projection_threshold(scores, budget)).clamp(0, 1)
         torch.testing.assert_close(mask, sparsemap_budget(scores, None, 200 * budget))
 
 
@@ -81,8 +81,8 @@ def test_sampled_training_learns_from_the_neighbours(method):
 
 
 def test_a_hubs_answers_are_bounded_and_say_what_is_left_out(monkeypatch):
-    monkeypatch.setattr("glassgraph.mapselect.scoring._NOISY_UP_TO", 100)
-    monkeypatch.setattr("glassgraph.mapselect.rationale.EDGE_LIMIT", 10)
+    monkeypatch.setattr("glassgraph.edges.scores._MOST_NOISY_LINKS", 100)
+    monkeypatch.setattr("glassgraph.edges.listing.EDGE_LIMIT", 10)
     model = quick(star())
     shown = model.explain("v0", 500, limit=20)
     assert (len(shown.nodes), shown.omitted.nodes, len(shown.edges), shown.omitted.edges) == (20, 481, 10, 990)
@@ -100,8 +100,8 @@ def test_walks_that_are_cut_short_say_so_and_still_add_up(monkeypatch):
 
 
 def test_a_large_graphs_curve_is_from_a_sample(local, monkeypatch):
-    monkeypatch.setattr("glassgraph.mapselect.explainer.LARGE_EDGES", 10)
-    monkeypatch.setattr("glassgraph.mapselect.explainer._CURVE_SAMPLE", 8)
+    monkeypatch.setattr("glassgraph.edges.whole_graph.LARGE_EDGES", 10)
+    monkeypatch.setattr("glassgraph.edges.whole_graph._SAMPLED_TEST_NODES", 8)
     large = local.on(local.graph)
     rows, curve = large.explainer.curve_rows, large.curve([1])
     assert curve.sample == 8

@@ -3,23 +3,22 @@
 import hashlib
 import os
 from importlib.metadata import version
-from typing import Any
+from typing import Any, cast
 
 import torch
+from pydantic import BaseModel
 
 from glassgraph.data import load_graph
 from glassgraph.data.core.mapped import sharing
 from glassgraph.devices import choose_device, enough_memory
 from glassgraph.errors import InputError
 from glassgraph.methods import find_method
-from glassgraph.metrics.decision import Rule, best_threshold
-from glassgraph.metrics.performance import performance
 from glassgraph.model import Model
 from glassgraph.progress import Report, reporting
 from glassgraph.storage import checkpoint
-from glassgraph.storage.checkpoint import Checkpoint, Manifest
+from glassgraph.storage.checkpoint import Checkpoint
+from glassgraph.storage.manifests import manifest_of
 from glassgraph.storage.packing import describe
-from glassgraph.views.examples import pick_examples
 
 
 def train(
@@ -39,37 +38,21 @@ def train(
         progress: bars on standard error (by default, in a terminal only), or a callback.
         settings: fields of the method's configuration, such as `recipe`, `heads`, `width` and `epochs`.
     """
-    chosen, place = find_method(method), choose_device(device)
+    chosen = find_method(method)
+    place = choose_device(device)
     graph = load_graph(graph)
     if not 0 <= seed < 2**32:
         raise InputError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
     chosen.check_graph(graph)
-    config, data = chosen.configure(graph, settings), describe(graph)
+    config = chosen.configure(graph, settings)
     gpus = range(torch.cuda.device_count()) if place.type == "cuda" else ()
     with enough_memory(place), torch.random.fork_rng(gpus), torch.enable_grad(), reporting(progress) as report:
         torch.manual_seed(seed)
-        module = chosen.module(config, data).to(place)
+        module = chosen.module(config, describe(graph)).to(place)
         chosen.fit(module, graph, report)
         name = f"{graph.name}-{method}"
         explainer = chosen.explainer(name, module, graph)
-    threshold, val = None, graph.rows("val")
-    logits = explainer.logits(explainer.budget.default)
-    if graph.positive is not None:
-        positive = graph.class_position(graph.positive)
-        threshold = best_threshold(Rule(positive).risk(logits[val]), graph.y[val] == positive)
-        explainer.rule = Rule(positive, threshold)
-    manifest = Manifest(
-        method=method,
-        config=module.config.model_dump(mode="json"),
-        seed=seed,
-        data=data,
-        budget=explainer.budget,
-        scores=performance(logits, graph, explainer.rule),
-        threshold=threshold,
-        examples=pick_examples(explainer),
-        parameters=sum(weight.numel() for weight in module.parameters()),
-        versions={library: version(library) for library in ("glassgraph", "torch", "torch-geometric", "numpy")},
-    )
+    manifest = manifest_of(explainer, module, method, cast(BaseModel, module.config).model_dump(mode="json"), seed)
     return Model(name, manifest, module, graph, explainer)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from typing import Any, final
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -89,16 +90,12 @@ class Method:
             raise InputError(f"A setting of {self.title} is wrong: {described(problems)}") from None
 
 
-def _layers(config: Any) -> int:
-    return int(getattr(config, "layers", 2))
-
-
 def _mapselect(title: str, question: str, scope: mapselect.Scope) -> Method:
     return Method(
         title=title,
         question=question,
         capabilities=("edges", "attention"),
-        tasks=("node-classification",),
+        tasks=("node-classification", "node-regression"),
         config=mapselect.MapSelectConfig,
         defaults=partial(mapselect.defaults, scope),
         fixed=("scope",) if scope == "local" else ("scope", "relative"),
@@ -106,7 +103,7 @@ def _mapselect(title: str, question: str, scope: mapselect.Scope) -> Method:
         fit=mapselect.fit,
         explainer=mapselect.MapSelectExplainer,
         limits=mapselect.limits,
-        hops=_layers,
+        hops=attrgetter("depth"),
     )
 
 
@@ -115,7 +112,7 @@ def _baseline(kind: baselines.Kind, title: str, question: str) -> Method:
         title=title,
         question=question,
         capabilities=("edges", "attention"),
-        tasks=("node-classification",),
+        tasks=("node-classification", "node-regression"),
         config=baselines.BaselineConfig,
         defaults=partial(baselines.defaults, kind),
         fixed=baselines.foreign_settings(kind),
@@ -124,7 +121,7 @@ def _baseline(kind: baselines.Kind, title: str, question: str) -> Method:
         explainer=mapselect.MapSelectExplainer,
         limits=baselines.limits,
         baseline=True,
-        hops=_layers,
+        hops=attrgetter("depth"),
     )
 
 

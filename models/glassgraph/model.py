@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy, deepcopy
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, final
 
 import pandas as pd
+import torch
 from torch import nn
 
 from glassgraph import schema
@@ -25,7 +27,8 @@ from glassgraph.reasons import is_readable
 from glassgraph.schema import SMILES_ID
 from glassgraph.storage import checkpoint
 from glassgraph.storage.checkpoint import Checkpoint, Manifest
-from glassgraph.storage.description import fingerprint, model_info
+from glassgraph.storage.description import Profile, fingerprint, model_info
+from glassgraph.storage.manifests import manifest_of
 from glassgraph.views import arguments, changes, curves, evaluation, layout, tables
 from glassgraph.views.arguments import window
 from glassgraph.views.classes import class_summary
@@ -41,27 +44,62 @@ class Model:
 
     A budget that is left out is the checkpoint's default.
 
-    Attributes:
-        module: the `nn.Module`. Answers come from a frozen copy that is taken when the Model is made.
+    A Model has one set of weights, which it copies when it is made. Changing `module` afterwards changes nothing that
+    the Model answers or saves. To use changed weights, make a new Model of them.
+
+    Args:
+        name: What results and messages call it.
+        manifest: Its settings, scores and provenance.
+        module: The trained `nn.Module`.
+        graph: The graph to answer on.
+        explainer: The module's explainer on that graph, if there is one already.
+        profile: How it introduces itself, if it is not of one of the built-in methods.
+
+    Example:
+        >>> model = glassgraph.load("ba-shapes-mapselect-g")
+        >>> print(model.explain("400", budget=0.25).summary)
     """
 
     def __init__(
-        self, name: str, manifest: Manifest, module: nn.Module, graph: Graph, explainer: Explainer | None = None
+        self,
+        name: str,
+        manifest: Manifest,
+        module: nn.Module,
+        graph: Graph,
+        explainer: Explainer | None = None,
+        profile: Profile | None = None,
     ) -> None:
-        self.name, self.manifest, self.module, self.graph = name, manifest, module, graph
-        self.device = next(module.parameters()).device
-        self.explainer = explainer or METHODS[manifest.method].explainer(name, module, graph)
-        if manifest.data.positive is not None and manifest.threshold is not None:
-            self.explainer.rule = Rule(graph.class_position(manifest.data.positive), manifest.threshold)
-        if not graph.classes and len(training := graph.y[graph.rows("train")]):
-            self.explainer.target_spread = float(training.std(correction=0))
+        self.name = name
+        self.manifest = manifest
+        self.module = module
+        self.device = next((weight.device for weight in module.parameters()), torch.device("cpu"))
+        self._profile = profile
+        self._weights = deepcopy(module)
         self._fingerprint = fingerprint(module)
-        self._molecule = lru_cache(16)(
-            lambda text: self.on(chemistry.molecules_like(graph, [text], [SMILES_ID + text]))
-        )
-        # Each of these passes over the whole graph, and a slider asks for the same budgets again and again.
-        self._curve = lru_cache(64)(partial(curves.budget_curve, self.explainer))
-        self._evaluation = lru_cache(64)(partial(evaluation.evaluate, self.explainer, manifest.config["recipe"]))
+        self._target_spread = 0.0
+        if not graph.task.has_classes and len(targets := graph.y[graph.rows("train")]):
+            self._target_spread = float(targets.std(correction=0))
+        self._answer_from(explainer or METHODS[manifest.method].explainer(name, self._weights, graph))
+
+    @classmethod
+    def from_explainer(
+        cls,
+        explainer: Explainer,
+        module: nn.Module | None = None,
+        profile: Profile | None = None,
+    ) -> "Model":
+        """Make a Model of an explainer that no built-in method trained. It answers as any other, but is not saved.
+
+        Args:
+            explainer: Such as an `EdgeExplainer` of a predictor and a ranker of your own.
+            module: The weights behind it, for the fingerprint and the count of parameters.
+            profile: How it introduces itself.
+        """
+        module = nn.Module() if module is None else module
+        manifest = manifest_of(explainer, module, method="custom", config={"recipe": "custom"}, seed=0)
+        if profile is None:
+            profile = Profile("Custom model", "What did the prediction rest on?", list(explainer.capabilities), [])
+        return cls(explainer.name, manifest, module, explainer.graph, explainer, profile)
 
     def __repr__(self) -> str:
         return f"Model({self.name!r}, method={self.manifest.method!r}, recipe={self.info.recipe!r})"
@@ -69,7 +107,8 @@ class Model:
     @cached_property
     def info(self) -> schema.ModelInfo:
         """Capabilities, budget range, test scores and provenance."""
-        return model_info(self.name, Checkpoint(self.manifest, self.module, self.graph), str(self.device))
+        stored = Checkpoint(self.manifest, self._weights, self.graph)
+        return model_info(self.name, stored, str(self.device), self._profile)
 
     def explain(
         self,
@@ -90,13 +129,14 @@ class Model:
         A model of molecules also takes `"smiles:CCO"` wherever it takes an id.
 
         Args:
-            include_dropped: also list the other nodes within two steps, and every edge among the listed nodes.
+            include_dropped: also list the other nodes that the model can read, and every edge among the listed nodes.
             limit: the most nodes to list; `omitted` counts the rest.
             label: for an additive model, the class to explain if not the predicted one.
             versus: for an additive model, explain that class rather than this one.
             reasons: give `reasons` and `beats_random`. Left out, they are given if the graph has readable columns.
             sources: for an additive model, trace the nodes that supplied the contributions. Left out, they
                 are traced unless the graph has over a million edges.
+            smallest: for an edge model, prune the rationale to the fewest edges found that keep the verdict.
         """
         model, item = self._item(node, graph)
         request = arguments.request(
@@ -104,6 +144,7 @@ class Model:
         )
         shown = model.explainer.explain(request)
         shown.fingerprint = self._fingerprint
+        shown.data_fingerprint = self.graph.stored.fingerprint
         if model.graph.smiles:
             shown.structure = chemistry.structure(model.graph, item)
         return shown
@@ -115,7 +156,7 @@ class Model:
 
     def rationales(self, budget: float | None = None) -> pd.DataFrame:
         """Every node's node-level explanation in one pass, as columns: `node`, `source` and `importance`."""
-        return tables.rationales(self.explainer.by_edges(), self._budget(budget))
+        return self._tables.rationales(self._budget(budget))
 
     def explain_new(
         self,
@@ -125,10 +166,12 @@ class Model:
         **options: Any,
     ) -> schema.NewExplanations:
         """Explain nodes that the graph lacks, as they would be explained if it had them. Nothing is stored."""
-        new, notes = validated(schema.NewNode, nodes), list[str]()
-        merged = edits.with_edges(edits.with_nodes(self.graph, new, notes), validated(schema.NewEdge, edges), notes)
-        explanations = self.on(merged).explain_many([node.id for node in new], budget, **options)
-        return schema.NewExplanations(explanations=explanations, warnings=notes)
+        change = edits.addition_of(self.graph, validated(schema.NewNode, nodes), validated(schema.NewEdge, edges))
+        if not change.new:
+            return schema.NewExplanations(explanations=[], warnings=[])
+        model = self._with(self.explainer.edited(change, change.new))
+        explanations = model.explain_many(change.new, budget, **options)
+        return schema.NewExplanations(explanations=explanations, warnings=change.warnings)
 
     def explain_molecules(
         self, smiles: Sequence[str], budget: float | None = None, **options: Any
@@ -162,13 +205,15 @@ class Model:
             remove_edges, add_edges: pairs of ids, or mappings with `source`, `target` and perhaps `values`.
             set_values: triples of node, column and value, or mappings with those keys.
         """
-        wanted, notes = edits.listed(remove_edges, add_edges, set_values), list[str]()
-        model, before = self._item(node, None)[0], self.explain(node, budget, **options)
-        edited = edits.edited(model.graph, wanted, notes)
-        after = (model if edited is model.graph else model.on(edited)).explain(before.node, before.budget, **options)
-        return schema.WhatIf(
-            before=before, after=after, changed=after.prediction.label != before.prediction.label, warnings=notes
-        )
+        wanted = edits.listed(remove_edges, add_edges, set_values)
+        model, _ = self._item(node, None)
+        before = self.explain(node, budget, **options)
+        change = edits.change_of(model.graph, wanted)
+        if change.touched:
+            model = model._with(model.explainer.edited(change, [before.node]))
+        after = model.explain(before.node, before.budget, **options)
+        changed = after.prediction.label != before.prediction.label
+        return schema.WhatIf(before=before, after=after, changed=changed, warnings=change.warnings)
 
     def counterfactual(self, node: Id, budget: float | None = None, *, most: int = 5) -> schema.Counterfactual:
         """What would change this prediction: a few edges to remove, or for an additive model a few values to set."""
@@ -193,11 +238,19 @@ class Model:
         return class_summary(self.explainer, self._budget(budget), split)
 
     def fidelity(
-        self, node: Id | None = None, budget: float | None = None, *, graph: Id | None = None
+        self,
+        node: Id | None = None,
+        budget: float | None = None,
+        *,
+        graph: Id | None = None,
+        label: str | None = None,
+        versus: str | None = None,
+        smallest: bool = False,
     ) -> schema.Fidelity:
-        """A node's scores, each beside a random rationale's."""
+        """The scores of the rationale that `explain` gives for the same arguments, each beside a random one's."""
         model, item = self._item(node, graph)
-        scores = model.explainer.fidelity(item, self._budget(budget))
+        request = arguments.request(self.explainer, item, budget, None, label, versus, smallest=smallest)
+        scores = model.explainer.fidelity_of(request)
         scores.warnings += self.manifest.scores.warnings
         return scores
 
@@ -237,15 +290,13 @@ class Model:
         self, budget: float | None = None, *, retained_only: bool = False, offset: int = 0, limit: int | None = None
     ) -> schema.MaskPage:
         """The whole graph's mask, in columns."""
-        return tables.mask_page(self.explainer.by_edges(), self._budget(budget), retained_only, window(offset, limit))
+        return self._tables.mask_page(self._budget(budget), retained_only, window(offset, limit))
 
     def attention(
         self, budget: float | None = None, *, retained_only: bool = False, offset: int = 0, limit: int | None = None
     ) -> schema.AttentionPage:
         """The whole graph's attention per layer and its edge-level explanation, in columns."""
-        return tables.attention_page(
-            self.explainer.by_edges(), self._budget(budget), retained_only, window(offset, limit)
-        )
+        return self._tables.attention_page(self._budget(budget), retained_only, window(offset, limit))
 
     def overview(self) -> schema.Overview:
         """The graph laid out for drawing. The first call takes some seconds."""
@@ -254,7 +305,7 @@ class Model:
     def overview_mask(self, budget: float | None = None) -> schema.OverviewMask:
         """Which of the overview's edges a budget retains."""
         budget = self._budget(budget)
-        kept = self.explainer.by_edges().mask(budget)[self._drawing.edges].nonzero().squeeze(1)
+        kept = self._tables.mask(budget)[self._drawing.edges].nonzero().squeeze(1)
         return schema.OverviewMask(budget=budget, retained=kept.tolist())
 
     def features(
@@ -301,16 +352,40 @@ class Model:
                     f"{graph.name} differs in {part!r} from the graph that the model was trained on. "
                     "Give its files or DataFrames, so that they are read as that graph's were."
                 )
-        moved = Model(self.name, self.manifest, self.module, graph)
-        moved.explainer.target_spread = self.explainer.target_spread
-        return moved
+        return self._with(self.explainer.on(graph))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a checkpoint. One that is already there is replaced atomically."""
+        if self.manifest.method not in METHODS:
+            raise InputError(f"{self.name} is of no built-in method, so it could not be loaded again.")
         if self.graph.fingerprint != self.manifest.data.fingerprint:
             raise InputError("This model was moved to another graph. Save the one on its training graph.")
         carried = None if self.manifest.data.catalogue else self.graph
-        checkpoint.save(Path(folder).expanduser(), Checkpoint(self.manifest, self.module, carried))
+        checkpoint.save(Path(folder).expanduser(), Checkpoint(self.manifest, self._weights, carried))
+
+    def _answer_from(self, explainer: Explainer) -> None:
+        """Take an explainer and its graph, and give it what belongs to the training graph."""
+        manifest = self.manifest
+        self.explainer = explainer
+        self.graph = explainer.graph
+        if manifest.data.positive is not None and manifest.threshold is not None:
+            explainer.rule = Rule(self.graph.class_position(manifest.data.positive), manifest.threshold)
+        explainer.target_spread = self._target_spread
+        self._molecule = lru_cache(16)(self._on_molecule)
+        # Each of these passes over the whole graph, and a slider asks for the same budgets again and again.
+        self._curve = lru_cache(64)(partial(curves.budget_curve, explainer))
+        self._evaluation = lru_cache(64)(partial(evaluation.evaluate, explainer, manifest.config["recipe"]))
+
+    def _with(self, explainer: Explainer) -> "Model":
+        """Return a Model of the same weights that answers from another explainer."""
+        model = copy(self)
+        for cached in ("info", "_listing", "_drawing", "_tables"):
+            vars(model).pop(cached, None)
+        model._answer_from(explainer)
+        return model
+
+    def _on_molecule(self, smiles: str) -> "Model":
+        return self.on(chemistry.molecules_like(self.graph, [smiles], [SMILES_ID + smiles]))
 
     def _budget(self, budget: float | None) -> float:
         return checked_budget(self.explainer.budget, budget)
@@ -332,3 +407,7 @@ class Model:
     @cached_property
     def _drawing(self) -> layout.Drawing:
         return layout.draw(self.graph)
+
+    @cached_property
+    def _tables(self) -> tables.EdgeTables:
+        return tables.EdgeTables(self.explainer.by_edges())

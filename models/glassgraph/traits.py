@@ -4,7 +4,7 @@ import torch
 
 from glassgraph.data import Graph
 from glassgraph.data.core.columns import absent_at_zero
-from glassgraph.ops.taming import tails
+from glassgraph.ops.robust_scaling import heavy_tails
 
 _MANY_FLAGS = 100
 _LOPSIDED = 9
@@ -19,11 +19,11 @@ def is_bag_of_words(graph: Graph) -> bool:
     return int(absent_at_zero(graph.x).sum()) - categories >= _MANY_FLAGS
 
 
-def needs_taming(graph: Graph) -> bool:
+def needs_robust_scaling(graph: Graph) -> bool:
     """Tables get newer rows, which may lie anywhere. Other graphs need it only for a heavy tail."""
     if graph.unit == "graph" or is_bag_of_words(graph):
         return False
-    return graph.reading is not None or bool(tails(graph.x)[1].any())
+    return graph.reading is not None or bool(heavy_tails(graph.x)[1].any())
 
 
 def is_lopsided(graph: Graph) -> bool:

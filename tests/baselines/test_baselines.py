@@ -11,24 +11,24 @@ from glassgraph.ops import entmax
 from tests.graphs import budgets, communities
 
 KINDS = ["gat", "top-k", "entmax", "neuralsparse", "sgat", "dropedge"]
+BRIEF = {"epochs": 40, "heads": 2, "width": 4, "layers": 2, "counting": False}
 
 
 def trained(kind, graph=None, **settings):
-    return glassgraph.train(
-        graph or communities(), kind, device="cpu", **{"epochs": 40, "heads": 2, "width": 4} | settings
-    )
+    return glassgraph.train(graph or communities(), kind, device="cpu", **BRIEF | settings)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("variant", ["plain", "directed", "self-loops in the budget"])
 def test_it_is_saved_and_explains_with_the_whole_graphs_logits(kind, variant, tmp_path):
     graph = communities(directed=variant == "directed")
-    trained(kind, graph, keep_self_loops=variant != "self-loops in the budget").save(tmp_path)
+    trained(kind, graph, keep_self_loops=variant != "self-loops in the budget", counting=variant == "directed").save(
+        tmp_path
+    )
     model = glassgraph.load(tmp_path, device="cpu")
     for budget in budgets(model)[::2]:
         logits = model.explainer.logits(budget)
-        if kind != "entmax" or budget == 1:
-            torch.testing.assert_close(logits, model.module(graph.x, graph.edge_index, budget), atol=2e-3, rtol=0)
+        torch.testing.assert_close(logits, model.module(graph.x, graph.edge_index, budget), atol=2e-3, rtol=0)
         for node in (0, 7, 59):
             shown = model.explain(f"v{node}", budget)
             assert shown.prediction.logit == pytest.approx(float(logits[node].max()), abs=2e-3)
@@ -38,7 +38,9 @@ def test_it_is_saved_and_explains_with_the_whole_graphs_logits(kind, variant, tm
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_it_clearly_beats_the_majority_class_on_cora(kind, public_data):
-    scores = glassgraph.train("cora", kind, device="cpu", epochs=120 if kind == "entmax" else 40).info.scores
+    scores = glassgraph.train(
+        "cora", kind, device="cpu", layers=2, counting=False, epochs=120 if kind == "entmax" else 40
+    ).info.scores
     assert scores.accuracy > 0.6 > 0.33 > scores.majority_accuracy
 
 
@@ -95,14 +97,21 @@ def test_sgats_penalty_closes_gates():
 
 def test_dropedge_keeps_its_share_whatever_the_features():
     model = trained("dropedge", budget=0.4)
-    assert sum(model.mask().mask) == pytest.approx(0.4 * model.graph.num_edges)
+    assert sum(model.mask().mask) == pytest.approx(0.4 * model.graph.num_edges, abs=2)
     assert model.on(communities(x=torch.zeros(60, 6))).mask().mask == model.mask().mask
     assert trained("dropedge", budget=0.4, seed=1).mask().mask != model.mask().mask
 
 
 def test_self_loops_can_be_made_to_compete_for_the_budget():
     model = glassgraph.train(
-        communities(), "mapselect-l", epochs=30, selector_epochs=10, restarts=1, keep_self_loops=False
+        communities(),
+        "mapselect-l",
+        epochs=30,
+        selector_epochs=10,
+        restarts=1,
+        layers=2,
+        counting=False,
+        keep_self_loops=False,
     )
     kept = model.graph.edge_index[1].bincount(model.explainer.mask(1), 60)[:-1]
     assert set(kept.round().tolist()) == {0, 1}

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import networkx as nx
 import pytest
 import torch
 
@@ -42,8 +43,8 @@ def test_a_far_away_component_changes_no_rationale_and_is_not_read(model):
         )
     )
     # Anything that touched the other component would now answer NaN.
-    larger.explainer.engine.projected[graph.num_nodes :] = torch.nan
-    larger.explainer.engine.scores[graph.num_edges :] = torch.nan
+    larger.explainer.ranker.projected[graph.num_nodes :] = torch.nan
+    larger.explainer.ranker.scores[graph.num_edges :] = torch.nan
     for node in graph.ids[::5]:
         before, after = model.explain(node), larger.explain(node)
         assert [(e.source, e.target) for e in after.edges] == [(e.source, e.target) for e in before.edges]
@@ -84,16 +85,25 @@ def test_a_hub_drops_leaves_that_keep_it_and_its_picture_is_bounded(local):
 
 def test_tied_edges_share_their_slots_and_the_summary_says_so():
     star = graphs.star(5)
-    shown = quick(communities(**parts(6, 0) | {"edge_index": star.edge_index})).explain("v0", 2)
+    shown = quick(communities(**parts(6, 0) | {"edge_index": star.edge_index}), recipe="staged").explain("v0", 2)
     assert [edge.mask for edge in shown.edges if edge.target == "v0"] == pytest.approx([0.4] * 5)
     assert "all 5 of its neighbours" in shown.summary
     assert "5 of them tie and share a weight of 2" in shown.summary
+    assert shown.sealed is False
+    assert "5 partly kept edges" in shown.sealed_note
+
+
+def test_a_sealed_model_keeps_tied_edges_whole_or_not_at_all():
+    shown = quick(communities(**parts(6, 0) | {"edge_index": graphs.star(5).edge_index})).explain("v0", 2)
+    assert [(edge.source, edge.mask) for edge in shown.edges if edge.target == "v0"] == [("v1", 1), ("v2", 1)]
+    assert shown.sealed
 
 
 def test_a_limited_rationale_stays_connected(houses):
     shown = houses.explain("0", 1, limit=12)
-    near = {"0"} | {edge.source for edge in shown.edges if edge.target == "0"}
-    assert {node.id for node in shown.nodes} == near | {e.source for e in shown.edges if e.target in near}
+    paths = nx.DiGraph((edge.source, edge.target) for edge in shown.edges)
+    assert {node.id for node in shown.nodes} == {"0"} | nx.ancestors(paths, "0")
+    assert shown.sealed is False
     assert len(shown.nodes) + shown.omitted.nodes == shown.rationale.nodes + 1 > 12
     assert len(shown.edges) + shown.omitted.edges == shown.rationale.edges
 
@@ -105,7 +115,7 @@ def test_an_isolated_node_and_budget_zero_use_no_neighbour(model):
         assert shown.prediction.probabilities == pytest.approx(shown.empty_prediction.probabilities, abs=1e-6)
 
 
-@pytest.mark.parametrize("recipe", ["staged", "paper"])
+@pytest.mark.parametrize("recipe", ["sealed", "staged", "paper"])
 @pytest.mark.parametrize("method", ["mapselect-l", "mapselect-g"])
 @pytest.mark.parametrize("edges", [[[], []], [[0], [1]]], ids=["no edge", "one edge"])
 def test_graphs_with_almost_no_edges_do_everything(edges, method, recipe, tmp_path):

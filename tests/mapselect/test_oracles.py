@@ -1,12 +1,12 @@
 """Neighbourhood shortcuts against plain whole-graph computations."""
 
 import math
+from functools import reduce
 
 import pytest
 import torch
 
-from glassgraph.mapselect.engine import reaching
-from glassgraph.mapselect.scoring import random_rationales
+from glassgraph.edges.controls import random_rationales
 from glassgraph.metrics.controls import seeded
 from glassgraph.ops import sparsemap_budget
 from tests.graphs import budgets, communities, quick
@@ -36,16 +36,16 @@ def test_importance_is_a_row_of_the_dense_product_of_attention_matrices(model):
     graph = model.graph
     source, target = graph.edge_index
     for budget in budgets(model):
-        first, second = (
+        matrices = (
             torch.diag(layer.loops.mean(1)).index_put((target, source), layer.edges.mean(1))
             for layer in whole(model, torch.tensor(model.mask(budget).mask)).attention
         )
-        for node, row in zip(graph.ids, second @ first, strict=True):
+        for node, row in zip(graph.ids, reduce(lambda product, matrix: matrix @ product, matrices), strict=True):
             listed = {one.id: one.importance for one in model.explain(node, budget).nodes}
             assert [listed.get(other, 0) for other in graph.ids] == pytest.approx(row.tolist(), abs=1e-5)
 
 
-def test_a_rationale_is_the_retained_paths_of_two_steps_with_the_whole_graphs_attention(model):
+def test_a_rationale_is_the_retained_paths_into_the_node_with_the_whole_graphs_attention(model):
     budget = model.info.budget.default
     mask = torch.tensor(model.mask(budget).mask)
     layers = torch.stack([layer.edges.mean(1) for layer in whole(model, mask).attention], dim=1)
@@ -53,7 +53,9 @@ def test_a_rationale_is_the_retained_paths_of_two_steps_with_the_whole_graphs_at
     torch.testing.assert_close(torch.tensor(model.attention(budget).attention).T, layers)
     retained, cut_off = {pair for pair, (kept, _) in table.items() if kept}, 0
     for node in model.graph.ids:
-        near = {node} | {source for source, target in retained if target == node}
+        near = {node}
+        for _ in range(model.explainer.hops - 1):
+            near |= {source for source, target in retained if target in near}
         expected = {pair for pair in retained if pair[1] in near}
         assert {(edge.source, edge.target) for edge in model.explain(node).edges} == expected
         for edge in model.explain(node, include_dropped=True).edges:
@@ -64,11 +66,12 @@ def test_a_rationale_is_the_retained_paths_of_two_steps_with_the_whole_graphs_at
     assert cut_off, "the graph must have retained edges behind dropped ones"
 
 
-def test_a_global_threshold_gives_the_projection_of_all_scores(houses):
-    scores = houses.explainer.engine.scores
+def test_a_global_threshold_gives_the_projection_of_all_scores():
+    model = quick(communities(), "mapselect-g", recipe="staged")
+    scores = model.explainer.ranker.scores
     for budget in (0.01, 0.1, 0.25, 0.333, 0.9):
         expected = sparsemap_budget(scores, None, budget * len(scores))
-        assert houses.mask(budget).mask == pytest.approx(expected.tolist(), abs=1e-5)
+        assert model.mask(budget).mask == pytest.approx(expected.tolist(), abs=1e-5)
 
 
 def test_sufficiency_necessity_and_entropy_follow_their_definitions(model):
@@ -87,8 +90,11 @@ def test_sufficiency_necessity_and_entropy_follow_their_definitions(model):
 
 
 def test_noise_mixed_after_the_projection_equals_running_the_whole_model_on_noisy_features(model):
-    graph, scorer, budget = model.graph, model.explainer.scorer, model.info.budget.default
-    near, noise = scorer.engine.around(3), scorer.noise()
+    if model.module.selector.encoder is not None:
+        assert model.fidelity("v3").rdt_fidelity.note.startswith("Not applicable")
+        return
+    graph, scorer, budget = model.graph, model.explainer.predictor, model.info.budget.default
+    near, noise = model.explainer.linked.around(3, scorer.hops), scorer.noise()
     weights = torch.rand(len(near.nodes), 6, generator=seeded("weights"))
     rows = torch.randint(len(noise), weights.shape, generator=seeded("rows"))
     for draw, logits in enumerate(scorer.noisy_logits(near, budget, weights, rows)):
@@ -117,12 +123,12 @@ def test_rdt_fidelity_agrees_with_the_plain_loop(local):
 
 
 def test_a_random_control_is_a_connected_rationale_of_the_same_size(houses):
-    near, values = houses.explainer.engine.around(300), torch.tensor([1, 1, 1, 0.5, 0.5])
+    near, values = houses.explainer.linked.around(300, houses.explainer.hops), torch.tensor([1, 1, 1, 0.5, 0.5])
     controls = random_rationales(near, values, seeded())
     assert len(controls.unique(dim=0)) > len(controls) / 2
     for mask in controls:
         assert sorted(mask[mask > 0].tolist()) == sorted(values.tolist())
-        assert torch.equal(reaching(near, mask > 0), mask > 0)
+        assert torch.equal(near.reaching(mask > 0), mask > 0)
 
 
 @pytest.mark.parametrize("kept", [2, 4, 20, 100])

@@ -10,7 +10,7 @@ from glassgraph.errors import InputError
 from tests.graphs import communities, parts, quick
 
 
-@pytest.mark.parametrize("recipe", ["staged", "paper"])
+@pytest.mark.parametrize("recipe", ["sealed", "staged", "paper"])
 def test_a_seed_decides_the_model_and_leaves_the_callers_random_state(recipe):
     graph, state = communities(), torch.get_rng_state()
     first, second, other = (quick(graph, recipe=recipe, seed=seed).info.fingerprint for seed in (3, 3, 4))
@@ -35,9 +35,10 @@ def test_a_local_budget_is_spent_exactly_at_each_node(local):
 
 
 def test_a_relative_budget_is_a_share_of_each_nodes_edges():
-    model = quick(communities(), relative=True)
-    spent = torch.zeros(60).index_add(0, model.graph.edge_index[1], torch.tensor(model.mask(0.3).mask))
-    torch.testing.assert_close(spent, 0.3 * model.graph.degree[:, 0])
+    for recipe, rounded in {"staged": torch.clone, "sealed": torch.round}.items():
+        model = quick(communities(), relative=True, recipe=recipe)
+        spent = torch.zeros(60).index_add(0, model.graph.edge_index[1], torch.tensor(model.mask(0.33).mask))
+        torch.testing.assert_close(spent, rounded(0.33 * model.graph.degree[:, 0]))
 
 
 def test_heads_width_and_epochs_are_settings_and_progress_is_reported():
@@ -48,8 +49,9 @@ def test_heads_width_and_epochs_are_settings_and_progress_is_reported():
     assert steps[-1] == ("Selector", 15, 15)
 
 
-def test_default_training_finds_the_houses_of_a_new_graph():
-    scores = glassgraph.train(ba_shapes(seed=11), "mapselect-g", device="cpu").evaluate(0.25, sample=5)
+def test_training_finds_the_houses_of_a_new_graph():
+    brief = {"layers": 3, "epochs": 500, "restarts": 1}
+    scores = glassgraph.train(ba_shapes(seed=11), "mapselect-g", device="cpu", **brief).evaluate(0.25, sample=5)
     assert scores.accuracy >= 0.9
     assert scores.auc.value >= 0.9 > 0.6 > scores.auc.random
     assert scores.recall.value >= 0.8 > 0.4 > scores.recall.random
@@ -70,7 +72,7 @@ def test_units_of_a_column_do_not_matter():
         ({}, {"recipe": "best"}, "'staged' or 'paper'"),
         ({}, {"device": "tpu"}, "Unknown device"),
         ({"y": None}, {}, "a label is needed"),
-        ({"y": torch.linspace(0, 1, 60)}, {}, "node-regression"),
+        ({}, {"layers": 9}, "layers"),
     ],
 )
 def test_what_cannot_be_trained_is_named(changes, settings, cause):

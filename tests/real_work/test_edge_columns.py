@@ -5,7 +5,7 @@ import torch
 
 import glassgraph
 from glassgraph.errors import InputError
-from glassgraph.ops.taming import Taming
+from glassgraph.ops.robust_scaling import RobustScaler
 from tests import ledger
 from tests.graphs import additive, quick
 
@@ -62,7 +62,7 @@ def test_a_heavy_tail_is_drawn_in_and_restored_and_a_plain_column_is_left():
     draws = torch.randn(500, 3, generator=torch.manual_seed(0), dtype=torch.float64)
     x = torch.stack([(2 * draws[:, 0] + 6).exp(), 1990 + 8 * draws[:, 1], 1990 + 8 * draws[:, 2]], dim=1)
     x[0, 2] = 99_999
-    taming = Taming(3)
+    taming = RobustScaler(3)
     taming.measure(x)
     tamed = taming(x)
     assert torch.equal(tamed[:, 1], x[:, 1])

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 
-from glassgraph.explainer.budgets import checked_budget
+from glassgraph.budgets import checked_budget
 from glassgraph.schema import AttentionPage, MaskPage, Overview, OverviewMask, RationalePage
 from glassgraph_server.routes.arguments import Budget, Offset, Served
 

@@ -1,4 +1,4 @@
-"""The baselines' settings. Their defaults are those of MapSelect's classifier, so that widths and steps are equal."""
+"""The baselines' settings. Their defaults are those of MapSelect's classifier, so that the comparison is fair."""
 
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -6,31 +6,57 @@ from typing import Any, Literal
 from pydantic import Field
 
 from glassgraph import mapselect
+from glassgraph.attention.config import AttentionConfig
 from glassgraph.data import Graph
-from glassgraph.mapselect.config import AttentionConfig
 
 Kind = Literal["gat", "top-k", "entmax", "neuralsparse", "sgat", "dropedge"]
-_LOCAL = ("top-k", "neuralsparse")
-_OWN = {"alpha": ("entmax",), "penalty": ("sgat",), "selector_width": ("neuralsparse", "sgat"), "relative": _LOCAL}
+
+_WITH_LOCAL_BUDGET = ("top-k", "neuralsparse")
+_KINDS_OF_SETTING = {
+    "alpha": ("entmax",),
+    "penalty": ("sgat",),
+    "selector_width": ("neuralsparse", "sgat"),
+    "relative": _WITH_LOCAL_BUDGET,
+}
+# Entmax and SGAT decide for themselves how much to drop, so their budget starts by cutting nothing more.
+_OWN_DEFAULTS: dict[Kind, dict[str, Any]] = {
+    "gat": {"budget": 1},
+    "top-k": {},
+    "entmax": {"budget": 1, "alpha": 4},
+    "neuralsparse": {},
+    "sgat": {"budget": 1, "penalty": 0.05},
+    "dropedge": {"budget": 0.5},
+}
 
 
 class BaselineConfig(AttentionConfig):
+    """With the recipe `sealed`, a baseline has the sealed classifier. With `baseline`, it has that of `staged`."""
+
     kind: Kind
-    recipe: Literal["baseline"] = "baseline"
+    recipe: Literal["sealed", "baseline"] = "sealed"
     alpha: float = Field(1, ge=1, le=20, description="For entmax: 1 is softmax, 2 is sparsemax, and more is sparser.")
     penalty: float = Field(0, ge=0, description="For sgat: the weight of the expected share of open edges.")
 
 
 def foreign_settings(kind: Kind) -> tuple[str, ...]:
-    """Those that the name fixes, or that belong to another baseline."""
-    return "kind", "scope", *(name for name, kinds in _OWN.items() if kind not in kinds)
+    """Return the settings that a baseline's name fixes, or that belong to another baseline."""
+    of_others = [name for name, kinds in _KINDS_OF_SETTING.items() if kind not in kinds]
+    return "kind", "scope", *of_others
 
 
 def defaults(kind: Kind, graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
-    shared = mapselect.defaults("local" if kind in _LOCAL else "global", graph, {**given, "recipe": "staged"})
-    chosen = {name: value for name, value in shared.items() if name in AttentionConfig.model_fields} | {"kind": kind}
-    if kind not in _LOCAL:
-        # Entmax and SGAT decide for themselves how much to drop, so their budget starts by cutting nothing more.
-        chosen["budget"] = 0.5 if kind == "dropedge" else 1
-    own: dict[str, dict[str, Any]] = {"entmax": {"alpha": 4}, "sgat": {"penalty": 0.05}}
-    return chosen | own.get(kind, {})
+    """Choose the settings that suit a graph.
+
+    Args:
+        kind: The baseline.
+        graph: The training graph.
+        given: The settings that the user chose, already parsed.
+    """
+    scope: mapselect.Scope = "local" if kind in _WITH_LOCAL_BUDGET else "global"
+    recipe = "staged" if given.get("recipe") == "baseline" else "sealed"
+    of_mapselect = mapselect.defaults(scope, graph, {**given, "recipe": recipe})
+    chosen = {name: value for name, value in of_mapselect.items() if name in AttentionConfig.model_fields}
+    if kind != "top-k":
+        # The others train at their budget, or have none to choose.
+        chosen["choose_budget"] = False
+    return chosen | {"kind": kind} | _OWN_DEFAULTS[kind]

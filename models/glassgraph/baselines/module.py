@@ -1,43 +1,62 @@
-"""A baseline as an nn.Module: MapSelect's classifier, with another way to choose the edges."""
+"""A baseline as an `nn.Module`: MapSelect's classifier, with another way to choose the edges."""
 
 from typing import final
 
-from glassgraph import mapselect
-from glassgraph.baselines.config import BaselineConfig
+from glassgraph.attention import limits as shared
+from glassgraph.attention.budgeting import Budgeting
+from glassgraph.attention.classifier import Classifier
+from glassgraph.attention.module import MaskedAttention
+from glassgraph.baselines.config import BaselineConfig, Kind
 from glassgraph.baselines.rankings import AtRandom, ByAttention, Gates
-from glassgraph.mapselect.module import Classifier, MaskedAttention
 from glassgraph.mapselect.selector import Selector
 from glassgraph.schema import DataInfo
 
-_BY_ATTENTION = "Edges are ranked by the first layer's attention with every edge in place, which is no trained choice."
-_NOTES = {
-    "gat": f"It was trained with every edge. {_BY_ATTENTION}",
-    "top-k": f"It was trained with every edge. {_BY_ATTENTION}",
-    "entmax": "An edge that no head of either layer attends to is dropped. A budget below 100% drops more.",
+_BY_ATTENTION = (
+    "It was trained with every edge. "
+    "Edges are ranked by the first layer's attention with every edge in place, which is no trained choice."
+)
+_NOTES: dict[Kind, str] = {
+    "gat": _BY_ATTENTION,
+    "top-k": _BY_ATTENTION,
+    "entmax": "An edge that no head of any layer attends to is dropped. A budget below 100% drops more.",
     "neuralsparse": "It was trained on sampled neighbours at one budget. Here it keeps the highest-scoring ones.",
-    "sgat": "An edge's mask is its learned gate, which may be open in part. A budget below 100% closes more gates.",
+    "sgat": "An edge's mask follows its learned gate. A budget below 100% closes more gates.",
     "dropedge": "Edges are kept at random, so the rationale says what was read and not what mattered.",
 }
 
 
 @final
 class Baseline(MaskedAttention):
+    """One of the methods that MapSelect's paper compares it with. `config.kind` says which."""
+
     config: BaselineConfig
 
-    def __init__(self, config: BaselineConfig, data: DataInfo) -> None:
-        super().__init__(config, data)
-        inputs, edges = self.inputs, self.budgeted
-        self.classifier = Classifier(
-            inputs.classifier_size, len(data.classes), config, inputs.link_size, self.two_way, config.alpha
+    def build(self) -> None:
+        inputs = self.inputs
+        config = self.config
+        self.classifier = Classifier(inputs.classifier_size, self.num_outputs, config, inputs.link_sizes, config.alpha)
+        self.selector = self._ranking()
+
+    def _ranking(self) -> Budgeting:
+        config = self.config
+        learned = (
+            self.inputs.selector_size,
+            self.num_budgeted,
+            self.directed,
+            config,
+            self.inputs.link_sizes.attributes,
         )
-        if config.kind in ("neuralsparse", "sgat"):
-            scoring = Gates if config.kind == "sgat" else Selector
-            self.selector = scoring(inputs.selector_size, edges, data.directed, config, inputs.link_size)
-        else:
-            at_random = config.kind == "dropedge"
-            self.selector = AtRandom(edges, config) if at_random else ByAttention(edges, config, self.classifier.first)
+        match config.kind:
+            case "neuralsparse":
+                return Selector(*learned)
+            case "sgat":
+                return Gates(*learned)
+            case "dropedge":
+                return AtRandom(self.num_budgeted, config)
+            case "gat" | "top-k" | "entmax":
+                return ByAttention(self.num_budgeted, config, self.classifier.first)
 
 
 def limits(config: BaselineConfig, data: DataInfo) -> list[str]:
-    # MapSelect's first note is about its own selector.
-    return [_NOTES[config.kind], *mapselect.limits(config, data)[1:]]
+    """Return what a reader must know before trusting the explanations of a baseline with these settings."""
+    return [_NOTES[config.kind], *shared.limits(config, data)]

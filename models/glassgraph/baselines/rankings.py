@@ -1,38 +1,42 @@
 """How each baseline ranks the links for a budget."""
 
+import math
 from typing import final
 
 import torch
 from torch import Tensor
 
-from glassgraph.mapselect.budgeting import SERVING_TEMPERATURE, Budgeting
-from glassgraph.mapselect.config import AttentionConfig
-from glassgraph.mapselect.layer import MaskedGATv2
+from glassgraph.attention.budgeting import SERVING_TEMPERATURE, Budgeting
+from glassgraph.attention.config import AttentionConfig
+from glassgraph.attention.layer import MaskedGATv2
 from glassgraph.mapselect.selector import Scoring
 from glassgraph.ops.attention import masked_softmax
 from glassgraph.ops.sparse import SparseRows
 
 # The hard concrete distribution of Louizos et al. (2018): its temperature, and the ends that it is stretched to.
-_BETA, _LOW, _HIGH = 2 / 3, -0.1, 1.1
+_GATE_TEMPERATURE = 2 / 3
+_GATE_LOW = -0.1
+_GATE_HIGH = 1.1
 # Gates begin open, so that the classifier first learns from every edge.
-_OPEN = 2.5
+_GATE_BIAS = 2.5
 _PRIME = 2**31 - 1
 
 
 @final
 class ByAttention(Budgeting):
-    """By the first layer's dense attention, averaged over its heads. It has no weight of its own."""
+    """Ranks by the first layer's attention with every edge, averaged over its heads. It has no weight of its own."""
 
-    reads = "classifier"
+    reads_classifier_inputs = True
 
-    def __init__(self, edges: int, config: AttentionConfig, layer: MaskedGATv2) -> None:
-        super().__init__(edges, config)
-        # In a tuple, so that the layer's weights are not stored a second time.
-        self._held = (layer,)
+    def __init__(self, num_budgeted: int, config: AttentionConfig, layer: MaskedGATv2) -> None:
+        super().__init__(num_budgeted, config)
+        # In a tuple, the layer is no submodule, and its weights are not stored a second time.
+        self._borrowed = (layer,)
 
     def project(self, x: Tensor | SparseRows) -> Tensor:
-        layer = self._held[0]
-        return x @ (layer.weight.to(x.dtype) if isinstance(x, Tensor) else layer.weight) + layer.shift
+        (layer,) = self._borrowed
+        weight = layer.weight.to(x.dtype) if torch.is_tensor(x) else layer.weight
+        return x @ weight + layer.shift
 
     def scores(
         self,
@@ -41,9 +45,11 @@ class ByAttention(Budgeting):
         temperature: float = SERVING_TEMPERATURE,
         attributes: Tensor | None = None,
     ) -> Tensor:
-        messages = self._held[0].messages(projected, edge_index, None, attributes)
+        (layer,) = self._borrowed
+        messages = layer.messages(projected, edge_index, None, attributes)
+        attention = masked_softmax(messages.scores, messages.target, None).edges.mean(-1)
         # Attention is often nearly even, so it is stretched further than the selector's scores are.
-        return 1 + masked_softmax(messages.scores, messages.target, None).edges.mean(-1) / temperature**2 * 100
+        return 1 + attention / temperature**2 * 100
 
     def is_settled(self, budget: float) -> bool:
         return self.config.share and budget >= 1
@@ -51,21 +57,19 @@ class ByAttention(Budgeting):
 
 @final
 class AtRandom(Budgeting):
-    """By a hash of the two ends' positions, so that the same edges stay dropped."""
+    """Ranks by a hash of the two ends' positions, so that the same edges stay dropped."""
 
-    reads = "classifier"
+    reads_classifier_inputs = True
+    reads_positions = True
     salt: Tensor
 
-    def __init__(self, edges: int, config: AttentionConfig) -> None:
-        super().__init__(edges, config)
+    def __init__(self, num_budgeted: int, config: AttentionConfig) -> None:
+        super().__init__(num_budgeted, config)
         self.register_buffer("salt", torch.randint(1, _PRIME, (3,)))
 
     def project(self, x: Tensor | SparseRows) -> Tensor:
-        return (
-            torch.zeros(len(x), 0, dtype=x.dtype, device=x.device)
-            if isinstance(x, Tensor)
-            else x.values.new_zeros(len(x.starts) - 1, 0)
-        )
+        num_nodes = len(x) if torch.is_tensor(x) else len(x.starts) - 1
+        return self.reference.new_zeros(num_nodes, 0)
 
     def scores(
         self,
@@ -85,19 +89,26 @@ class AtRandom(Budgeting):
 
 @final
 class Gates(Scoring):
-    """SGAT: each link has a hard concrete gate, and a budget can close more of them."""
+    """SGAT: each link has a hard concrete gate, and a budget can close more of them.
+
+    The methods take the links' `raw` scores [E].
+    """
 
     keeps_the_highest = False
 
     def drawn(self, raw: Tensor) -> Tensor:
-        """The gates in a training step."""
-        return _stretched((torch.rand_like(raw).logit(eps=1e-6) + raw + _OPEN) / _BETA)
+        """Return the gates of one training step."""
+        noise = torch.rand_like(raw).logit(eps=1e-6)
+        return _stretched((noise + raw + _GATE_BIAS) / _GATE_TEMPERATURE)
 
     def settled(self, raw: Tensor) -> Tensor:
-        return _stretched(raw + _OPEN)
+        """Return the gates without noise. In a sealed model, each is open or shut."""
+        gates = _stretched(raw + _GATE_BIAS)
+        return gates.round() if self.config.sealed else gates
 
     def chance_open(self, raw: Tensor) -> Tensor:
-        return (raw + _OPEN - _BETA * raw.new_tensor(-_LOW / _HIGH).log()).sigmoid()
+        """Return the chance that a drawn gate is above 0."""
+        return (raw + _GATE_BIAS - _GATE_TEMPERATURE * math.log(-_GATE_LOW / _GATE_HIGH)).sigmoid()
 
     def mask(self, scores: Tensor, target: Tensor, budget: float) -> Tensor:
         mean, deviation, shift = self.standard
@@ -106,4 +117,4 @@ class Gates(Scoring):
 
 
 def _stretched(logits: Tensor) -> Tensor:
-    return (logits.sigmoid() * (_HIGH - _LOW) + _LOW).clamp(0, 1)
+    return (logits.sigmoid() * (_GATE_HIGH - _GATE_LOW) + _GATE_LOW).clamp(0, 1)

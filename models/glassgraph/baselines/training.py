@@ -1,80 +1,107 @@
 """Training the baselines on the labels, with the optimiser and the stopping rule of MapSelect's classifier."""
 
-from collections.abc import Callable
+from functools import partial
+from typing import cast, final
 
 import torch
 from torch import Tensor
 
+from glassgraph.attention.batches import Batch
+from glassgraph.attention.budgeting import SERVING_TEMPERATURE
+from glassgraph.attention.choices import choose_architecture, choose_budget
+from glassgraph.attention.layer import LAST_RESORT
+from glassgraph.attention.trainer import Trainer
 from glassgraph.baselines.module import Baseline
 from glassgraph.baselines.rankings import Gates
 from glassgraph.data import Graph
-from glassgraph.mapselect.budgeting import SERVING_TEMPERATURE
 from glassgraph.mapselect.selector import Scoring
-from glassgraph.mapselect.trainer import Trainer, View
 from glassgraph.ops.attention import PerEdge, masked_softmax
 from glassgraph.progress import Report
 
-Logits = Callable[[View, int], Tensor]
-_FIRST_TEMPERATURE, _LAST_TEMPERATURE = 1.0, 0.3
+_FIRST_TEMPERATURE = 1.0
+_LAST_TEMPERATURE = 0.3
 
 
 def fit(module: Baseline, graph: Graph, report: Report) -> None:
-    """Train `module` in place, on the device that it is on, drawing from torch's global generator."""
-    trainer, selector, config = Trainer(module, graph, report), module.selector, module.config
-    penalty: Callable[[], Tensor | float] = float
-    if isinstance(selector, Gates):
-        logits, penalty = _gated(trainer, selector, config.penalty)
-    elif isinstance(selector, Scoring):
-        logits = _sampling(trainer, selector)
-    else:
-        logits = _dropping(trainer, config.budget if config.kind == "dropedge" else 1)
-    # As in MapSelect's `staged` recipe, the selector has no weight decay, which would flatten its scores.
-    trainer.train_on_labels("Training", module.classifier.parameters(), logits, True, penalty, selector.parameters())
-    if config.dropout and not config.balance:
-        trainer.calibrate_probabilities()
-    trainer.finish()
+    """Train a module in place, on the device that it is on, drawing from torch's global generator.
+
+    Args:
+        module: Untrained. Afterwards, its `config` also holds the settings that were chosen on validation.
+        graph: The training graph.
+        report: Is told the progress.
+    """
+    trainer = Trainer(module, graph, report)
+    choose_architecture(trainer, partial(_train, module, trainer))
+    trainer.calibrate_probabilities()
+    scores = trainer.fix_thresholds()
+    choose_budget(trainer, scores)
+    trainer.finish(scores)
 
 
-def _dropping(trainer: Trainer, keep: float) -> Logits:
-    """DropEdge: other edges in each step. With `keep` at 1 it is a dense GAT."""
+def _train(module: Baseline, trainer: Trainer) -> None:
+    steps = _Steps(module, trainer)
+    logits_by_kind = {
+        "neuralsparse": steps.with_sampled_links,
+        "sgat": steps.with_gates,
+        "dropedge": steps.with_some_links,
+    }
+    trainer.train_on_labels(
+        "Training",
+        module.classifier.parameters(),
+        logits_by_kind.get(module.config.kind, steps.with_every_link),
+        penalty=steps.penalty,
+        # As in MapSelect, the selector has no weight decay, which would flatten its scores.
+        undecayed=module.selector.parameters(),
+    )
 
-    def logits(view: View, step: int) -> Tensor:
-        if keep < 1 and trainer.module.training:
-            view = view.only(torch.rand(len(view.links), device=trainer.device) < keep)
-        return trainer.classify(view)
 
-    return logits
+@final
+class _Steps:
+    """How each baseline gets the logits of a batch at a given step."""
 
+    def __init__(self, module: Baseline, trainer: Trainer) -> None:
+        self.module = module
+        self.trainer = trainer
+        self.share_open: Tensor | float = 0.0
 
-def _raw(selector: Scoring, view: View) -> Tensor:
-    return selector.raw(selector.project(view.selector_inputs), view.edge_index, view.attributes)
+    def penalty(self) -> Tensor | float:
+        """SGAT pays for the expected share of open gates, among the links that the last step read."""
+        return self.module.config.penalty * self.share_open
 
+    def with_every_link(self, batch: Batch, step: int) -> Tensor:
+        return self.trainer.classify(batch)
 
-def _sampling(trainer: Trainer, selector: Scoring) -> Logits:
-    """NeuralSparse: k neighbours drawn by the Gumbel trick, with the gradient of the Gumbel softmax."""
-    config = trainer.config
+    def with_some_links(self, batch: Batch, step: int) -> Tensor:
+        """DropEdge: each step keeps other links, as many as the budget allows."""
+        if self.module.training:
+            draws = torch.rand(len(batch.links), device=self.trainer.device)
+            batch = batch.only(draws < self.module.config.budget)
+        return self.trainer.classify(batch)
 
-    def logits(view: View, step: int) -> Tensor:
-        raw, target = _raw(selector, view), view.edge_index[1]
-        if not len(raw):
-            return trainer.classify(view)
-        noisy = raw - torch.empty_like(raw).exponential_().log() * trainer.module.training
-        hard = selector.mask(1 + (noisy - noisy.min()).detach() / SERVING_TEMPERATURE, target, config.budget)
+    def with_sampled_links(self, batch: Batch, step: int) -> Tensor:
+        """NeuralSparse: k neighbours are drawn by the Gumbel trick, with the gradient of the Gumbel softmax."""
+        config = self.module.config
+        scores = self._raw_scores(batch)
+        if not len(scores):
+            return self.trainer.classify(batch)
+        if self.module.training:
+            scores = scores - torch.empty_like(scores).exponential_().log()
+        target = batch.edge_index[1]
+        stretched = 1 + (scores - scores.min()).detach() / SERVING_TEMPERATURE
+        hard = self.module.selector.mask(stretched, target, config.budget)
+
         temperature = _FIRST_TEMPERATURE * (_LAST_TEMPERATURE / _FIRST_TEMPERATURE) ** (step / config.epochs)
-        nothing = raw.new_full((view.receivers, 1), -1e4)
-        soft = masked_softmax(PerEdge(noisy[:, None] / temperature, nothing), target, None).edges[:, 0]
-        return trainer.classify(view, hard * (1 + soft - soft.detach()))
+        no_loops = scores.new_full((len(batch.nodes), 1), LAST_RESORT)
+        soft = masked_softmax(PerEdge(scores[:, None] / temperature, no_loops), target, None).edges[:, 0]
+        return self.trainer.classify(batch, hard * (1 + soft - soft.detach()))
 
-    return logits
+    def with_gates(self, batch: Batch, step: int) -> Tensor:
+        gates = cast(Gates, self.module.selector)
+        scores = self._raw_scores(batch)
+        self.share_open = gates.chance_open(scores).mean() if len(scores) else 0.0
+        mask = gates.drawn(scores) if self.module.training else gates.settled(scores)
+        return self.trainer.classify(batch, mask)
 
-
-def _gated(trainer: Trainer, gates: Gates, weight: float) -> tuple[Logits, Callable[[], Tensor | float]]:
-    """SGAT: the penalty is the expected share of open gates, on the edges that the step has read."""
-    share_open: list[Tensor | float] = [0.0]
-
-    def logits(view: View, step: int) -> Tensor:
-        raw = _raw(gates, view)
-        share_open[0] = gates.chance_open(raw).mean() if len(raw) else 0.0
-        return trainer.classify(view, gates.drawn(raw) if trainer.module.training else gates.settled(raw))
-
-    return logits, lambda: weight * share_open[0]
+    def _raw_scores(self, batch: Batch) -> Tensor:
+        selector = cast(Scoring, self.module.selector)
+        return selector.raw(selector.project(batch.selector_inputs), batch.edge_index, batch.link_columns)

@@ -4,22 +4,23 @@ import json
 import time
 from dataclasses import replace
 from statistics import fmean
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
 
+from glassgraph.budgets import checked_budget
 from glassgraph.data import Graph, load_graph
 from glassgraph.data.core.splits import stratified_split
+from glassgraph.edges import EdgeExplainer
 from glassgraph.errors import GlassgraphError, validated
 from glassgraph.experiments.grid import Run, Shares, combinations
 from glassgraph.experiments.peers import PEERS, PeerConfig, train_peer
-from glassgraph.explainer.budgets import checked_budget
 from glassgraph.factory import train
-from glassgraph.mapselect import MapSelectExplainer
 from glassgraph.metrics.performance import performance
+from glassgraph.metrics.sampling import scored_items
 from glassgraph.model import Model
-from glassgraph.views.evaluation import scored_items, truth_scores
+from glassgraph.views.evaluation import truth_scores
 
 Row = dict[str, Any]
 COLUMNS = (
@@ -68,9 +69,8 @@ def _named(run: Run) -> Row:
 
 
 def _validation(logits: Tensor, graph: Graph) -> float:
-    """Accuracy, or minus the squared error, from the logits of the validation items."""
-    y = graph.y[graph.rows("val")]
-    return float((logits.argmax(1) == y).double().mean() if graph.classes else -(logits[:, 0] - y).square().mean())
+    """Return the score by which training chooses too, from the logits of the validation items."""
+    return graph.task.score(logits, graph.y[graph.rows("val")])
 
 
 def _peer(run: Run, graph: Graph, tuned: Row, device: str) -> tuple[float, Model | Row]:
@@ -94,13 +94,16 @@ def _budgets(run: Run, model: Model) -> list[float]:
 
 
 def _rows(run: Run, model: Model) -> list[Row]:
-    explainer, graph, config, rows = model.explainer, model.graph, model.manifest.config, []
+    graph = model.graph
+    config = model.manifest.config
+    rows = []
     for budget in _budgets(run, model):
-        row = performance(explainer.logits(budget), graph, explainer.rule).model_dump(
+        row = performance(model.explainer.logits(budget), graph, model.explainer.rule).model_dump(
             include={"accuracy", "majority_accuracy", "r2"}
         )
         row |= {"recipe": config["recipe"], "budget": budget, "parameters": model.manifest.parameters}
-        if isinstance(explainer, MapSelectExplainer):
+        if model.explainer.can("attention"):
+            explainer = cast(EdgeExplainer, model.explainer)
             own_choice = config.get("alpha", 1) > 1 or config.get("kind") == "sgat"
             # Entmax chooses among each node's edges, whatever the unit of the budget that can cut further.
             row["scope"] = "local" if config.get("kind") == "entmax" else config["scope"]

@@ -1,22 +1,22 @@
 """Explainers that come after training, on a dense GAT: PyG's GNNExplainer and PGExplainer, and two plain rankings."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, final
+from typing import Any, NamedTuple, cast, final
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import elu
 
-from glassgraph.data.core.neighbourhood import Neighbourhood
+from glassgraph.attention.layer import MaskedGATv2
+from glassgraph.attention.module import MaskedAttention
+from glassgraph.edges import EdgeExplainer, Subgraph
+from glassgraph.edges.whole_graph import rationale_mask
 from glassgraph.errors import InputError
-from glassgraph.mapselect import MapSelectExplainer
-from glassgraph.mapselect.engine import reaching
-from glassgraph.mapselect.layer import MaskedGATv2
 from glassgraph.metrics import fidelity
 from glassgraph.model import Model
 
-Ranking = Callable[[Neighbourhood], Tensor]
+Ranking = Callable[[Subgraph], Tensor]
 """A weight for each edge of one node's computation graph."""
 
 
@@ -43,23 +43,34 @@ class Dense(nn.Module):
 
     def __init__(self, model: Model) -> None:
         super().__init__()
-        self.engine, graph = _explainer(model).engine, model.graph
-        module = self.engine.module
-        if module.inputs.link_size or module.classifier.first.alpha > 1 or not module.config.keep_self_loops:
-            raise InputError("PyG's explainers are run only on plain attention, without edge columns or two ways.")
-        self.x, self.gain = module.inputs.for_classifier(graph.x, graph.degree), float(module.classifier.gain)
-        self.first, self.second = as_pyg(module.classifier.first), as_pyg(module.classifier.second)
+        self.explainer = _explainer(model)
+        module = cast(MaskedAttention, model.module)
+        config = module.config
+        classifier = module.classifier
+        is_plain = classifier.first.alpha == 1 and config.keep_self_loops and not config.counting
+        if module.inputs.link_sizes.attributes or not is_plain:
+            raise InputError("PyG's explainers are run only on plain attention: no counting, edge columns or two ways.")
+        self.x = module.inputs.for_classifier(model.graph.x, model.graph.degree)
+        self.gain = float(classifier.gain)
+        self.layers = nn.ModuleList(as_pyg(layer) for layer in classifier.layers)
         self.eval().requires_grad_(False)
 
     def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
-        logits: Tensor = self.gain * self.second(elu(self.first(x, edge_index)), edge_index)
-        return logits
+        for depth, layer in enumerate(self.layers):
+            x = layer(elu(x) if depth else x, edge_index)
+        return self.gain * x
 
 
-def _explainer(model: Model) -> MapSelectExplainer:
-    if not isinstance(model.explainer, MapSelectExplainer):
+def around(model: Model, node: int) -> Subgraph:
+    """Return a node's computation graph."""
+    explainer = _explainer(model)
+    return explainer.linked.around(node, explainer.hops)
+
+
+def _explainer(model: Model) -> EdgeExplainer:
+    if not model.explainer.can("attention"):
         raise InputError(f"{model.name} is no attention model.")
-    return model.explainer
+    return cast(EdgeExplainer, model.explainer)
 
 
 def _wrapped(dense: Dense, algorithm: Any, kind: str) -> Any:
@@ -80,20 +91,21 @@ def pg_explainer(dense: Dense, nodes: Tensor, epochs: int = 30, **coefficients: 
     """Trained on the model's own predictions for `nodes`."""
     from torch_geometric.explain import PGExplainer
 
-    def inputs(near: Neighbourhood) -> dict[str, Any]:
+    def inputs(near: Subgraph) -> dict[str, Any]:
         x = dense.x[near.nodes]
         return {"x": x, "edge_index": near.edge_index, "target": dense(x, near.edge_index).argmax(1), "index": 0}
 
     explainer = _wrapped(dense, PGExplainer(epochs, **coefficients), "phenomenon")
-    lessons = [inputs(near) for near in map(dense.engine.around, nodes.tolist()) if len(near.edges)]
+    subgraphs = [dense.explainer.linked.around(node, dense.explainer.hops) for node in nodes.tolist()]
+    examples = [inputs(near) for near in subgraphs if near.num_edges]
     for epoch in range(epochs):
-        for lesson in lessons:
-            explainer.algorithm.train(epoch, dense, **lesson)
+        for example in examples:
+            explainer.algorithm.train(epoch, dense, **example)
     # The logits, since their sigmoid can round to 0 or 1, which would tie edges that they tell apart.
     logits: list[Tensor] = []
     explainer.algorithm.mlp.register_forward_hook(lambda _, __, output: logits.append(output.detach().flatten()))
 
-    def rank(near: Neighbourhood) -> Tensor:
+    def rank(near: Subgraph) -> Tensor:
         explainer(**inputs(near))
         return logits.pop()
 
@@ -110,28 +122,31 @@ def at_random(seed: int) -> Ranking:
     return lambda near: torch.rand(len(near.edges), generator=random)
 
 
-def own_rationale(model: Model, near: Neighbourhood, budget: float) -> Tensor:
+def own_rationale(model: Model, near: Subgraph, budget: float) -> Tensor:
     """[e]: the model's mask on the edges that reach the node."""
-    mask = _explainer(model).engine.mask(near, budget)
-    return mask * reaching(near, mask > 0)
+    return rationale_mask(_explainer(model).ranker, near, budget)
 
 
-def best_edges(near: Neighbourhood, weights: Tensor, count: int) -> Tensor:
+def best_edges(near: Subgraph, weights: Tensor, count: int) -> Tensor:
     """[e]: 1 for `count` edges, each the heaviest of those that would reach the node.
 
     The plain top of a ranking is often cut off from the node, which would make the explainer look worse than it is.
     """
-    (source, target), order = near.edge_index.numpy(), np.argsort(-weights.numpy(), kind="stable")
-    chosen, reached = np.zeros(len(order), dtype=bool), np.arange(len(near.nodes)) == 0
+    source, target = near.edge_index.numpy()
+    order = np.argsort(-weights.numpy(), kind="stable")
+    chosen = np.zeros(len(order), dtype=bool)
+    steps = np.full(near.num_nodes, near.hops)
+    steps[0] = 0
     for _ in range(count):
-        edge = order[(reached[target] & ~chosen)[order]][0]
+        edge = order[((steps[target] < near.hops) & ~chosen)[order]][0]
         chosen[edge] = True
-        reached[source[edge]] |= edge < near.inner
+        for _ in range(near.hops - 1):
+            np.minimum.at(steps, source[chosen], steps[target[chosen]] + 1)
     return torch.from_numpy(chosen).float()
 
 
-def judged(model: Model, near: Neighbourhood, mask: Tensor) -> Judged:
+def judged(model: Model, near: Subgraph, mask: Tensor) -> Judged:
     """A rationale [e], on the model that it claims to explain."""
     masks = torch.stack([torch.ones_like(mask), mask, (mask == 0).float()])
-    full, alone, without = _explainer(model).engine.flow(near, masks).logits.softmax(1)
+    full, alone, without = _explainer(model).predictor.logits(near, masks).softmax(1)
     return Judged(float(fidelity.agreement(alone[None], full)), float(fidelity.necessity(without[None], full)))

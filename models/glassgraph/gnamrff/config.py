@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from glassgraph.data import Graph
-from glassgraph.explainer.traits import is_bag_of_words, is_lopsided, needs_taming
+from glassgraph.traits import is_bag_of_words, is_lopsided, needs_robust_scaling
 
 # Items times features. The design has ten or twenty numbers for each.
 _DESIGN_CELLS = 7_000_000
@@ -56,7 +56,7 @@ def defaults(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
     directed = graph.directed and kind == "mean" and graph.unit == "node" and not switched_off
     return {
         "directed": directed,
-        "robust": needs_taming(graph),
+        "robust": needs_robust_scaling(graph),
         "balance": 0.5 if is_lopsided(graph) and given.get("recipe") != "paper" else 0.0,
         "prune": 4 if is_lopsided(graph) or directed or graph.smiles else 0,
         "most_items": min(max(_DESIGN_CELLS // (len(graph.features) * (1 + 2 * directed) + 1), 20_000), 200_000),

@@ -7,11 +7,10 @@ from typing import final
 import torch
 from torch import Tensor
 
+from glassgraph.budgets import count_range
 from glassgraph.data import Graph
 from glassgraph.data.core.neighbourhood import Adjacency
 from glassgraph.explainer import AdditiveExplainer, Request, Tested
-from glassgraph.explainer.budgets import count_range
-from glassgraph.explainer.reasons import NO_BETTER
 from glassgraph.gnamrff import scoring, shapes
 from glassgraph.gnamrff.config import GNAMRFFConfig
 from glassgraph.gnamrff.counterfactual import values_to_change
@@ -21,6 +20,7 @@ from glassgraph.gnamrff.rationale import Rationale, ranked
 from glassgraph.gnamrff.reasons import reasons
 from glassgraph.gnamrff.summary import summarise
 from glassgraph.metrics.controls import beats_random, seeded
+from glassgraph.reasons import NO_BETTER
 from glassgraph.schema import SPLITS, DataInfo, Edits, Explanation, Fidelity, FilterInfo, ShapeFunction, Size, Sources
 
 _RANDOM_DRAWS = 3
@@ -33,6 +33,9 @@ class GNAMRFFExplainer(AdditiveExplainer):
         most = len(module.features)
         super().__init__(name, graph, count_range("features", min(module.config.budget, most), most))
         self.engine, self.adjacency = Engine(module, graph), Adjacency(graph)
+
+    def on(self, graph: Graph) -> "GNAMRFFExplainer":
+        return GNAMRFFExplainer(self.name, self.engine.module, graph)
 
     @property
     def features(self) -> Sequence[str]:

@@ -13,7 +13,7 @@ from glassgraph.gnamrff.config import GNAMRFFConfig
 from glassgraph.gnamrff.ways import Way, side_by_side, ways_of
 from glassgraph.ops.fourier import Cosines, fast_total
 from glassgraph.ops.graph_filter import both_ways, shift_operator
-from glassgraph.ops.taming import Taming
+from glassgraph.ops.robust_scaling import RobustScaler
 from glassgraph.schema import DataInfo
 
 BAND_POINTS = 21
@@ -56,7 +56,7 @@ class GNAMRFF(nn.Module):
                 name += " (in the graph)"
             self.features.append(name)
         self.width, self.directed = len(self.features), config.directed and data.directed
-        self.taming = Taming(self.width) if config.robust else None
+        self.taming = RobustScaler(self.width) if config.robust else None
         if self.directed:
             words = relation(data.reading)
             theirs = (f"{whose}' {name}" for whose in (words.targets, words.sources) for name in self.features)

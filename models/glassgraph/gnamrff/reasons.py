@@ -8,9 +8,9 @@ import numpy as np
 from glassgraph.data.core.cells import Cells, Group
 from glassgraph.data.core.neighbourhood import Adjacency
 from glassgraph.data.tables.relations import relation
-from glassgraph.explainer.reasons import witness
 from glassgraph.gnamrff.rationale import Rationale
 from glassgraph.gnamrff.sources import Supply
+from glassgraph.reasons import witness
 from glassgraph.schema import Cell, Reason, Witness, figure, shown_cell, signed
 
 Whose = Literal["own", "nearby", "outgoing", "incoming"]

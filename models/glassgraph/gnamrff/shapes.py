@@ -7,8 +7,8 @@ from glassgraph.data import Graph
 from glassgraph.gnamrff.engine import Engine
 from glassgraph.gnamrff.rationale import ranked
 from glassgraph.gnamrff.sources import Supply, shares_of
+from glassgraph.metrics.sampling import scored_items
 from glassgraph.schema import Density, FilterInfo, ShapeCurve, ShapeFunction, Units
-from glassgraph.views.evaluation import scored_items
 
 _POINTS = 201
 _BINS = 40

@@ -1,15 +1,17 @@
 """The selector: a learned score for every link."""
 
 from abc import ABC
-from typing import final
+from typing import NamedTuple, final
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import layer_norm
 
-from glassgraph.mapselect.budgeting import SERVING_TEMPERATURE, TRAINING_TEMPERATURE, Budgeting
-from glassgraph.mapselect.config import AttentionConfig
-from glassgraph.mapselect.layer import LAST_RESORT
-from glassgraph.mapselect.links import Links
+from glassgraph.attention.budgeting import SERVING_TEMPERATURE, TRAINING_TEMPERATURE, Budgeting
+from glassgraph.attention.classifier import Classifier
+from glassgraph.attention.config import AttentionConfig
+from glassgraph.attention.layer import LAST_RESORT, rows
+from glassgraph.edges.links import Links
 from glassgraph.ops.attention import PerEdge, masked_softmax, pair_scores, per_link
 from glassgraph.ops.sparse import SparseRows
 
@@ -17,26 +19,55 @@ __all__ = ["SERVING_TEMPERATURE", "TRAINING_TEMPERATURE", "Scoring", "Selector"]
 
 _LARGEST_EXPONENT = 15
 # Links are scored in blocks of about this many numbers, which stay in the CPU's cache.
-_CELLS = 500_000
+_CELLS_AT_ONCE = 500_000
+
+
+class _Standardisation(NamedTuple):
+    """`shift` lifts the lowest standardised score above the highest temperature."""
+
+    mean: Tensor
+    deviation: Tensor
+    shift: Tensor
 
 
 class Scoring(Budgeting, ABC):
-    """One GATv2 scoring layer.
+    """One GATv2 scoring layer, which reads both ends of a link and its attributes.
+
+    Args:
+        inputs: The number of inputs for a node.
+        edges: How many links of the training graph a global budget is a share of.
+        directed: Whether the graph is.
+        config: The model's settings.
+        attributes: The number of a link's attributes.
+        encoder: A network whose embedding of the two ends is read too, so that a link is seen in its surroundings.
 
     Attributes:
-        standard: the mean, deviation and shift of the training graph's raw scores, for all but the `paper` recipe.
+        standard: The mean, deviation and shift of the training graph's raw scores. The recipe `paper` uses none.
     """
 
     standard: Tensor
 
-    def __init__(self, inputs: int, edges: int, directed: bool, config: AttentionConfig, attributes: int = 0) -> None:
+    def __init__(
+        self,
+        inputs: int,
+        edges: int,
+        directed: bool,
+        config: AttentionConfig,
+        attributes: int = 0,
+        encoder: Classifier | None = None,
+    ) -> None:
         super().__init__(edges, config)
+        width = config.selector_width
         self.two_way = directed and config.both_ways
-        self.symmetric = config.scope == "global" and (self.two_way or (config.recipe != "paper" and not directed))
-        self.weight = nn.Parameter(torch.empty(inputs, 2 * config.selector_width))
-        self.shift = nn.Parameter(torch.empty(2 * config.selector_width))
-        self.vector = nn.Parameter(torch.empty(1, config.selector_width))
-        self.edge_weight = nn.Parameter(torch.empty(attributes, config.selector_width)) if attributes else None
+        self.encoder = encoder
+        # Under a global budget, the two directions between two nodes stay or go together.
+        has_pairs = self.two_way or (not directed and config.recipe != "paper")
+        self.symmetric = config.scope == "global" and has_pairs
+        self.weight = nn.Parameter(torch.empty(inputs, 2 * width))
+        self.shift = nn.Parameter(torch.empty(2 * width))
+        self.vector = nn.Parameter(torch.empty(1, width))
+        self.edge_weight = nn.Parameter(torch.empty(attributes, width)) if attributes else None
+        self.context_weight = nn.Parameter(torch.empty(encoder.first.size, 2 * width)) if encoder else None
         self.register_buffer("standard", torch.tensor([0.0, 1.0, 0.0], dtype=torch.float64))
         self.reset_parameters()
 
@@ -44,13 +75,17 @@ class Scoring(Budgeting, ABC):
         bound = len(self.weight) ** -0.5
         nn.init.xavier_uniform_(self.weight)
         nn.init.uniform_(self.shift, -bound, bound)
-        nn.init.xavier_uniform_(self.vector)
-        if self.edge_weight is not None:
-            nn.init.xavier_uniform_(self.edge_weight)
+        for weight in (self.vector, self.edge_weight, self.context_weight):
+            if weight is not None:
+                nn.init.xavier_uniform_(weight)
 
     def project(self, x: Tensor | SparseRows) -> Tensor:
-        weight = self.weight.to(x.dtype) if isinstance(x, Tensor) else self.weight
+        weight = self.weight.to(x.dtype) if torch.is_tensor(x) else self.weight
         return x @ weight + self.shift
+
+    def project_context(self, embedding: Tensor) -> Tensor:
+        assert self.context_weight is not None
+        return layer_norm(embedding, embedding.shape[-1:]) @ self.context_weight.to(embedding.dtype)
 
     def scores(
         self,
@@ -60,45 +95,62 @@ class Scoring(Budgeting, ABC):
         attributes: Tensor | None = None,
     ) -> Tensor:
         raw = self.raw(projected, edge_index, attributes)
-        if self.config.recipe != "paper":
-            mean, deviation, shift = _standard(raw) if self.training else self.standard
-            # At 1 or more, every edge could be kept whole, so the whole budget is always spent.
-            return (((raw - mean) / deviation + shift) / temperature).clamp(min=1)
-        if self.config.scope == "global":
-            return raw.clamp(max=_LARGEST_EXPONENT).exp() / temperature
-        sent, received = projected.unsqueeze(-2).chunk(2, dim=-1)
-        loops = pair_scores(sent, received, self.vector)
-        loops = loops if self.config.keep_self_loops else torch.full_like(loops, LAST_RESORT)
-        return masked_softmax(PerEdge(raw.unsqueeze(-1), loops), edge_index[1], None).edges[..., 0] / temperature
+        if self.config.recipe == "paper":
+            return self._as_in_the_paper(raw, projected, edge_index[1]) / temperature
+        mean, deviation, shift = _standardisation(raw) if self.training else self.standard
+        # At 1 or more, every edge could be kept whole, so the whole budget is always spent.
+        return (((raw - mean) / deviation + shift) / temperature).clamp(min=1)
 
     @torch.no_grad()
-    def calibrate(
-        self, projected: Tensor, edge_index: Tensor, attributes: Tensor | None = None, links: Links | None = None
-    ) -> None:
-        if edge_index.numel():
-            self.standard.copy_(torch.stack(_standard(self.raw(projected, edge_index, attributes))))
-        super().calibrate(projected, edge_index, attributes, links)
+    def calibrate(self, projected: Tensor, links: Links, attributes: Tensor | None = None) -> None:
+        if links.edge_index.numel():
+            self.standard.copy_(torch.stack(_standardisation(self.raw(projected, links.edge_index, attributes))))
+        super().calibrate(projected, links, attributes)
 
     def raw(self, projected: Tensor, edge_index: Tensor, attributes: Tensor | None = None) -> Tensor:
-        """[E, ...], before any scaling."""
+        """Return the scores [E, ...] before any scaling. The arguments are those of `scores`."""
         sending, receiving = (half.contiguous() for half in projected.unsqueeze(-2).chunk(2, dim=-1))
-
-        def one_way(source: Tensor, target: Tensor, own: Tensor | None, turned: bool) -> Tensor:
-            sent = sending.index_select(0, source)
-            if own is not None and self.edge_weight is not None:
-                # The attributes of the edge that goes the link's way come first, then those of the other.
-                weight = self.edge_weight.roll(len(self.edge_weight) // 2 * (turned and self.two_way), 0)
-                sent = sent + per_link(own, weight, sent)
-            return pair_scores(sent, receiving.index_select(0, target), self.vector)[..., 0]
-
+        num_links = edge_index.shape[1]
         # With a gradient, each block would make one as large as `projected`.
-        size = max(edge_index.shape[1] if projected.requires_grad else _CELLS // sending[0].numel(), 1)
-        parts = []
-        for k, (source, target) in enumerate(edge_index.split(size, dim=1)):
-            own = None if attributes is None else attributes[k * size : (k + 1) * size]
-            raw = one_way(source, target, own, False)
-            parts.append((raw + one_way(target, source, own, True)) / 2 if self.symmetric else raw)
-        return torch.cat(parts)
+        block = max(num_links if projected.requires_grad else _CELLS_AT_ONCE // sending[0].numel(), 1)
+        blocks = []
+        for start in range(0, max(num_links, 1), block):
+            links = slice(start, start + block)
+            source, target = edge_index[:, links]
+            columns = rows(attributes, links)
+            raw = self._one_way(sending, receiving, source, target, columns, reverse=False)
+            if self.symmetric:
+                raw = (raw + self._one_way(sending, receiving, target, source, columns, reverse=True)) / 2
+            blocks.append(raw)
+        return torch.cat(blocks)
+
+    def _one_way(
+        self,
+        sending: Tensor,
+        receiving: Tensor,
+        source: Tensor,
+        target: Tensor,
+        link_columns: Tensor | None,
+        reverse: bool,
+    ) -> Tensor:
+        sent = sending.index_select(0, source)
+        if link_columns is not None and self.edge_weight is not None:
+            weight: Tensor = self.edge_weight
+            if reverse and self.two_way:
+                # Seen from the other end, the attributes of the two directions change places.
+                weight = weight.roll(len(weight) // 2, 0)
+            sent = sent + per_link(link_columns[:, : len(weight)], weight, sent)
+        return pair_scores(sent, receiving.index_select(0, target), self.vector)[..., 0]
+
+    def _as_in_the_paper(self, raw: Tensor, projected: Tensor, target: Tensor) -> Tensor:
+        """The exponential of the score under a global budget, and the attention under a local one."""
+        if self.config.scope == "global":
+            return raw.clamp(max=_LARGEST_EXPONENT).exp()
+        sent, received = projected.unsqueeze(-2).chunk(2, dim=-1)
+        loops = pair_scores(sent, received, self.vector)
+        if not self.config.keep_self_loops:
+            loops = torch.full_like(loops, LAST_RESORT)
+        return masked_softmax(PerEdge(raw.unsqueeze(-1), loops), target, None).edges[..., 0]
 
 
 @final
@@ -106,8 +158,8 @@ class Selector(Scoring):
     """Its scores are projected onto the budget, and nothing more is done to them."""
 
 
-def _standard(raw: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Mean, deviation, and the shift that lifts the lowest standardised score above the highest temperature."""
+def _standardisation(raw: Tensor) -> _Standardisation:
     mean = raw.mean()
     deviation = ((raw - mean).square().mean() + 1e-12).sqrt()
-    return mean, deviation, (2 - (raw.min() - mean) / deviation).detach()
+    lowest = (raw.min() - mean) / deviation
+    return _Standardisation(mean, deviation, (2 - lowest).detach())

@@ -23,9 +23,12 @@ def kth_smallest(values: Tensor, k: int) -> Tensor:
     return values.kthvalue(k + 1).values.reshape(1)
 
 
-def by_group(values: Tensor, index: Tensor) -> Tensor:
-    """The order of [E] values by their group, and within it from the highest down."""
-    order = ascending(-values)
+def by_group(values: Tensor, index: Tensor, stable: bool = False) -> Tensor:
+    """Return the order of `values` [E] by their group `index` [E], and within it from the highest down.
+
+    Equal values keep their order only if `stable`, which is slower.
+    """
+    order = values.argsort(descending=True, stable=True) if stable else ascending(-values)
     ranked = index.index_select(0, order) << 32 | torch.arange(len(order), device=order.device)
     return order.index_select(0, in_order(ranked) & (2**32 - 1))
 

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from glassgraph.data.core.edge_columns import with_totals
 from glassgraph.data.core.features import select_rows, stack_rows
 from glassgraph.data.core.graph import Graph
 from glassgraph.data.core.neighbourhood import Positions, spans
@@ -140,10 +141,23 @@ def within_steps(graph: Graph, centres: Positions, steps: int) -> Positions:
 def induced(graph: Graph, nodes: Positions) -> Graph:
     """Return the graph of `nodes` [n], which ascend, and of all edges among them. Its `origin` is the stored graph."""
     edges = edges_into(graph, nodes)
-    edges = edges[np.isin(graph.edge_index[0].numpy()[edges], nodes)]
+    part = _select(graph, nodes, edges[np.isin(graph.edge_index[0].numpy()[edges], nodes)])
+    return replace(part, cut_degree=graph.degree[nodes] - part.degree)
+
+
+def of_edges(graph: Graph, edges: Positions, node: int) -> Graph:
+    """Return what is left when all but some `edges` [e], which ascend, are really deleted.
+
+    It holds their ends and one more `node`. Degrees and totals are those of the edges that are left.
+    """
+    nodes = np.union1d(graph.edge_index.numpy()[:, edges], [node])
+    return with_totals(_select(graph, nodes, edges))
+
+
+def _select(graph: Graph, nodes: Positions, edges: Positions) -> Graph:
     edge_index = np.searchsorted(nodes, graph.edge_index.numpy()[:, edges])
     items, membership = graph.task.items_of(torch.from_numpy(nodes)).unique_consecutive(return_inverse=True)
-    part = replace(
+    return replace(
         graph,
         ids=_pick(graph.ids, nodes),
         names=_pick(graph.names, nodes),
@@ -161,7 +175,6 @@ def induced(graph: Graph, nodes: Positions) -> Graph:
         cut_degree=None,
         origin=graph.stored,
     )
-    return replace(part, cut_degree=graph.degree[nodes] - part.degree)
 
 
 def _union(*groups: Positions) -> Positions:

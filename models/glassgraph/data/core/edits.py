@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 from glassgraph.data.core.assembly import require_distinct, some
 from glassgraph.data.core.cells import Cells
+from glassgraph.data.core.change import Change
 from glassgraph.data.core.edge_columns import edge_keys, reduced, with_totals
 from glassgraph.data.core.graph import Graph
 from glassgraph.data.core.splits import NONE
 from glassgraph.data.formats.table import Column, Table, key_of, text_of
 from glassgraph.data.tables.applying import encoders_of, new_edge_rows, node_rows
 from glassgraph.errors import InputError, NotFoundError, choices, validated
-from glassgraph.schema import Cell, Edits, Encoder, NewEdge, NewNode, NewValue
+from glassgraph.schema import Cell, EdgeEnds, Edits, Encoder, NewEdge, NewNode, NewValue
 
 Pair = tuple[str | int, str | int]
 
@@ -34,6 +35,30 @@ def listed(remove_edges: Iterable[Any], add_edges: Iterable[Any], set_values: It
         "set_values": named(set_values, "node", "column", "value"),
     }
     return validated(Edits, [lists])[0]
+
+
+def change_of(graph: Graph, edits: Edits) -> Change:
+    """Return `edits` as a change that is yet to be applied to `graph`."""
+    linked = _end_ids(edits.add_edges)
+    touched = [*linked, *_end_ids(edits.remove_edges), *(str(value.node) for value in edits.set_values)]
+    return Change(graph, lambda part, notes: edited(part, edits, notes), touched, linked)
+
+
+def addition_of(graph: Graph, nodes: Sequence[NewNode], edges: Sequence[NewEdge]) -> Change:
+    """Return new nodes and their edges as a change that is yet to be applied to `graph`."""
+    if not graph.task.items_are_nodes:
+        raise InputError(f"{graph.name} is a set of graphs, so it takes no new nodes.")
+    new = [str(node.id) for node in nodes]
+    linked = _end_ids(edges)
+
+    def apply(part: Graph, notes: list[str]) -> Graph:
+        return with_edges(with_nodes(part, nodes, notes), edges, notes)
+
+    return Change(graph, apply, [*new, *linked], linked, new)
+
+
+def _end_ids(edges: Sequence[NewEdge] | Sequence[EdgeEnds]) -> list[str]:
+    return [str(end) for edge in edges for end in (edge.source, edge.target)]
 
 
 def edited(graph: Graph, edits: Edits, notes: list[str]) -> Graph:

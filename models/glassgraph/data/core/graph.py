@@ -153,7 +153,9 @@ class Graph:
 
     @cached_property
     def featureless(self) -> bool:
-        """Whether no feature tells two nodes apart."""
+        """Whether no feature tells two nodes apart. For a part, that is said of the whole."""
+        if self.origin is not None:
+            return self.origin.featureless
         if self.x.is_sparse_csr:
             return not self.x.values().any()
         return bool((self.x == self.x[:1]).all())

@@ -58,6 +58,8 @@ class GraphSet:
 
 GENERATED: dict[str, Callable[[], Graph]] = {
     "ba-shapes": generators.ba_shapes,
+    "tree-cycles": generators.tree_cycles,
+    "tree-grid": generators.tree_grid,
     "karate": generators.karate,
     "planted-shapes": planted_shapes,
     "transfers": transfers,

@@ -1,6 +1,12 @@
-"""Graphs that need no files."""
+"""Small graphs that need no files: three with planted motifs, and the karate club.
+
+The motif graphs are those of Ying et al. (2019). They have no features, so a node's class can be told from the edges
+alone. The edges inside the motifs are the ground truth.
+"""
 
 import random
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import networkx as nx
 import torch
@@ -9,49 +15,122 @@ from glassgraph.data.core.assembly import assemble
 from glassgraph.data.core.graph import Graph
 from glassgraph.data.core.splits import stratified_split
 
-_HOUSE_EDGES = ((0, 1), (1, 2), (2, 3), (3, 0), (0, 4), (1, 4))
-_HOUSE_CLASSES = (1, 1, 2, 2, 3)
+
+class Motif(NamedTuple):
+    """A small pattern to plant. Its node 0 is joined to the base graph.
+
+    Attributes:
+        edges: Its edges, between nodes that are numbered from 0.
+        labels: The class of each of its nodes. Class 0 is that of the base graph.
+    """
+
+    edges: Sequence[tuple[int, int]]
+    labels: Sequence[int]
+
+
+HOUSE = Motif(edges=[(0, 1), (1, 2), (2, 3), (3, 0), (0, 4), (1, 4)], labels=[1, 1, 2, 2, 3])
+CYCLE = Motif(edges=list(nx.cycle_graph(6).edges), labels=[1] * 6)
+GRID = Motif(edges=list(nx.convert_node_labels_to_integers(nx.grid_2d_graph(3, 3)).edges), labels=[1] * 9)
 
 
 def ba_shapes(seed: int = 0, base: int = 300, houses: int = 80) -> Graph:
-    """BA-Shapes (Ying et al., 2019): five-node houses hung on a Barabási-Albert graph, and 1% random edges.
+    """Generate BA-Shapes: five-node houses on a Barabási-Albert graph, and 1% random edges.
 
-    A node's class is its place in a house. There are no features; the houses' edges are the ground truth.
+    Args:
+        seed: Decides the base graph, where the houses stand, the random edges and the split.
+        base: The number of nodes in the base graph.
+        houses: The number of houses.
+
+    Returns:
+        A graph in which a node's class is its place in a house.
     """
-    draw = random.Random(seed)
-    graph = nx.barabasi_albert_graph(base, 5, seed=draw)
-    for anchor in draw.sample(range(base), houses):
-        first = len(graph)
-        graph.add_edges_from(((first + u, first + v) for u, v in _HOUSE_EDGES), house=True)
-        graph.add_edge(anchor, first)
-    wanted = round(graph.number_of_edges() * 1.01)
-    while graph.number_of_edges() < wanted:
-        graph.add_edge(*draw.sample(range(len(graph)), 2))
-    y = torch.tensor([0] * base + list(_HOUSE_CLASSES) * houses, device="cpu")
-    return assemble(
-        "ba-shapes",
-        [str(node) for node in range(len(graph))],
-        y.new_tensor(list(graph.edges)).T,
-        y=y,
-        split=stratified_split(y, val=0.1, test=0.1, seed=seed),
-        classes=("base", "house middle", "house bottom", "house top"),
-        directed=False,
-        edge_truth=y.new_tensor([house for *_, house in graph.edges(data="house", default=False)]),
-    )
+    generator = random.Random(seed)
+    network = nx.barabasi_albert_graph(base, 5, seed=generator)
+    labels = _plant(network, HOUSE, houses, generator)
+    _add_random_edges(network, 0.01, generator)
+    return _motif_graph("ba-shapes", network, labels, ("base", "house middle", "house bottom", "house top"), seed)
+
+
+def tree_cycles(seed: int = 0, height: int = 8, cycles: int = 60) -> Graph:
+    """Generate Tree-Cycles: six-node cycles on a balanced binary tree, and 1% random edges.
+
+    Args:
+        seed: Decides where the cycles stand, the random edges and the split.
+        height: The number of steps from the tree's root to its leaves.
+        cycles: The number of cycles.
+
+    Returns:
+        A graph in which a node's class says whether it is on a cycle.
+    """
+    generator = random.Random(seed)
+    network = nx.balanced_tree(2, height)
+    labels = _plant(network, CYCLE, cycles, generator)
+    _add_random_edges(network, 0.01, generator)
+    return _motif_graph("tree-cycles", network, labels, ("tree", "cycle"), seed)
+
+
+def tree_grid(seed: int = 0, height: int = 8, grids: int = 80) -> Graph:
+    """Generate Tree-Grid: grids of three by three nodes on a balanced binary tree, and 10% random edges.
+
+    Args:
+        seed: Decides where the grids stand, the random edges and the split.
+        height: The number of steps from the tree's root to its leaves.
+        grids: The number of grids.
+
+    Returns:
+        A graph in which a node's class says whether it is in a grid.
+    """
+    generator = random.Random(seed)
+    network = nx.balanced_tree(2, height)
+    labels = _plant(network, GRID, grids, generator)
+    _add_random_edges(network, 0.1, generator)
+    return _motif_graph("tree-grid", network, labels, ("tree", "grid"), seed)
 
 
 def karate() -> Graph:
-    """Zachary's karate club, labelled by the side that each member took. A member's feature is who they are."""
-    graph = nx.karate_club_graph()
+    """Return Zachary's karate club, labelled by the side that each member took. A member's feature is who they are."""
+    network = nx.karate_club_graph()
     classes = ("Mr. Hi", "Officer")
-    y = torch.tensor([classes.index(club) for _, club in graph.nodes(data="club")], device="cpu")
+    labels = [classes.index(club) for _, club in network.nodes(data="club")]
     return assemble(
         "karate",
-        [str(node) for node in graph],
-        y.new_tensor(list(graph.edges)).T,
-        x=torch.eye(len(graph), device="cpu"),
-        y=y,
+        [str(node) for node in network],
+        torch.tensor(list(network.edges), device="cpu").T,
+        x=torch.eye(len(network), device="cpu"),
+        y=torch.tensor(labels, device="cpu"),
         classes=classes,
-        features=[f"is member {node}" for node in graph],
+        features=[f"is member {node}" for node in network],
         directed=False,
+    )
+
+
+def _plant(network: nx.Graph, motif: Motif, copies: int, generator: random.Random) -> list[int]:
+    """Join `copies` of the motif to different nodes of `network`, in place, and return every node's class."""
+    labels = [0] * len(network)
+    for anchor in generator.sample(range(len(network)), copies):
+        first = len(network)
+        network.add_edges_from(((first + u, first + v) for u, v in motif.edges), planted=True)
+        network.add_edge(anchor, first)
+        labels.extend(motif.labels)
+    return labels
+
+
+def _add_random_edges(network: nx.Graph, share: float, generator: random.Random) -> None:
+    wanted = round(network.number_of_edges() * (1 + share))
+    while network.number_of_edges() < wanted:
+        network.add_edge(*generator.sample(range(len(network)), 2))
+
+
+def _motif_graph(name: str, network: nx.Graph, labels: list[int], classes: tuple[str, ...], seed: int) -> Graph:
+    y = torch.tensor(labels, device="cpu")
+    is_planted = [planted for _, _, planted in network.edges(data="planted", default=False)]
+    return assemble(
+        name,
+        [str(node) for node in range(len(network))],
+        y.new_tensor(list(network.edges)).T,
+        y=y,
+        split=stratified_split(y, val=0.1, test=0.1, seed=seed),
+        classes=classes,
+        directed=False,
+        edge_truth=y.new_tensor(is_planted),
     )

@@ -1,0 +1,128 @@
+"""What the recipe `sealed` chooses on validation: the classifier's depth, whether it counts, and the default budget."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from glassgraph.attention.config import MOST_LAYERS
+from glassgraph.attention.layer import rows
+from glassgraph.attention.trainer import Trainer
+from glassgraph.budgets import count_range
+from glassgraph.metrics.calibration import best_gain
+
+# A more complex classifier must lower the validation loss by this share of it, and by this much.
+_CLEAR_SHARE = 0.05
+_CLEAR_AMOUNT = 0.005
+# A classifier of more than two layers is not tried if a step would read more links than this.
+_MOST_LINKS_IN_A_STEP = 150_000
+_TOLERATED_FALL = 0.01
+_SHARES = [step / 20 for step in range(1, 21)]
+
+
+class _Trial(NamedTuple):
+    settings: dict[str, Any]
+    loss: float
+    state: dict[str, Tensor]
+
+    def clearly_beats(self, other: "_Trial") -> bool:
+        return self.loss < other.loss - max(_CLEAR_SHARE * other.loss, _CLEAR_AMOUNT)
+
+
+def choose_architecture(trainer: Trainer, train: Callable[[], None]) -> None:
+    """Settle the settings `layers` and `counting` that were left out, and leave the module trained with them.
+
+    The depth grows for as long as that clearly lowers the validation loss. The classifier of the depth that is found
+    is then tried with and without counting. The simpler one wins a tie.
+
+    Args:
+        trainer: Holds the module.
+        train: Trains the module from its present weights.
+    """
+    module = trainer.module
+    given = module.config
+    if not given.sealed:
+        train()
+        return
+
+    def tried(layers: int, counting: bool) -> _Trial:
+        module.rebuild(layers=layers, counting=counting)
+        train()
+        return _Trial(
+            {"layers": layers, "counting": counting}, _validation_loss(trainer), deepcopy(module.state_dict())
+        )
+
+    # Where degrees are worth giving to the selector, counting is the likelier choice.
+    counting = given.structure if given.counting is None else given.counting
+    featureless = trainer.graph.featureless
+    # With nothing but edges to go by, one layer can tell only a node's degree.
+    best = tried(given.layers or (2 if featureless else 1), counting)
+    while given.layers is None and _can_deepen(trainer, best.settings["layers"] + 1):
+        deeper = tried(best.settings["layers"] + 1, counting)
+        if not deeper.clearly_beats(best):
+            break
+        best = deeper
+
+    if given.counting is None and not featureless:
+        other = tried(best.settings["layers"], not counting)
+        with_counting, without = (best, other) if counting else (other, best)
+        best = with_counting if with_counting.clearly_beats(without) else without
+    module.rebuild(**best.settings)
+    module.load_state_dict(best.state)
+
+
+def _can_deepen(trainer: Trainer, layers: int) -> bool:
+    if layers > MOST_LAYERS or not trainer.graph.num_edges:
+        return False
+    if layers <= 2:
+        return True
+    config = trainer.module.config
+    num_links = trainer.batches.links.edge_index.shape[1]
+    if not trainer.batches.sampled:
+        return num_links <= _MOST_LINKS_IN_A_STEP
+    fanout = min(config.fanout, num_links / trainer.graph.num_nodes)
+    return min(config.batch_size * fanout**layers, fanout * trainer.graph.num_nodes) <= _MOST_LINKS_IN_A_STEP
+
+
+@torch.no_grad()
+def _validation_loss(trainer: Trainer) -> float:
+    """With every edge, and as sure as the validation labels allow, so that mere timidity does not count."""
+    trainer.module.eval()
+    logits = trainer.classify(trainer.validation)
+    labels = trainer.labels(trainer.validation)
+    if trainer.task.has_classes and not trainer.is_balanced:
+        return best_gain(logits, labels)[0] / len(labels)
+    return float(trainer.task.loss(logits, labels, trainer.class_weights))
+
+
+@torch.no_grad()
+def choose_budget(trainer: Trainer, scores: Tensor) -> None:
+    """Make the default budget the smallest above 0 whose validation score is within a point of the full graph's.
+
+    Args:
+        trainer: Holds the trained module. Nothing happens unless its setting `choose_budget` is on.
+        scores: [L], the served scores of the graph's links.
+    """
+    module = trainer.module.eval()
+    if not module.config.choose_budget or not len(scores):
+        return
+    batch = trainer.batches.around(trainer.validation_nodes, reused=False, exact=True)
+    projected = module.classifier.first.project(batch.classifier_inputs)
+    labels = trainer.labels(batch)
+    target = batch.edge_index[1]
+
+    def score_at(budget: float) -> float:
+        mask = module.selector.mask(scores[batch.links], target, budget).float()
+        kept = batch.only(mask > 0)
+        result = module.classifier.sweep(
+            projected, kept.edge_index, rows(mask, mask > 0), kept.link_columns, kept.extents
+        )
+        return trainer.task.score(result.logits, labels)
+
+    enough = score_at(module.selector.everything) - _TOLERATED_FALL - 1e-9
+    most_links = int(target.bincount(minlength=1).max())
+    budgets = _SHARES if module.config.share else count_range("edges per node", 1, most_links).stops[1:]
+    chosen = next(budget for budget in budgets if score_at(budget) >= enough)
+    module.config = module.config.model_copy(update={"budget": float(chosen)})

@@ -1,0 +1,286 @@
+"""The masked GATv2 layer. Shapes are those of `ops.attention`: nodes or edges, any batch axes, heads, channels."""
+
+from itertools import pairwise
+from typing import NamedTuple, final
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import elu
+
+from glassgraph.ops.attention import PerEdge, aggregate, dropped, masked_entmax, masked_softmax, pair_scores, per_link
+from glassgraph.ops.sparse import SparseRows
+
+LAST_RESORT = -1e4
+"""A score that wins attention only where nothing else is kept."""
+COUNT_STEPS = (0.5, 1.5, 2.5, 3.5, 4.5, 6.5)
+"""A count is encoded by how far it passes each of these. The steps are soft, so that a selector gets a gradient."""
+STEP_SHARPNESS = 4
+
+_CELLS_AT_ONCE_ON_CPU = 500_000
+_CELLS_AT_ONCE_ON_GPU = 100_000_000
+
+
+class LinkSizes(NamedTuple):
+    """The columns of the tensor that describes the links: first its attributes, and then its amounts.
+
+    Attributes:
+        attributes: The number of standardised columns that shape a link's message.
+        amounts: The number of columns, in proportion to their own units, that a counting layer adds up.
+        two_way: Whether links also go against the edges. The first half of the attributes is then about the edge
+            that goes a link's way, the second about the opposite one, and each begins with 1 if that edge exists.
+    """
+
+    attributes: int = 0
+    amounts: int = 0
+    two_way: bool = False
+
+    @property
+    def directions(self) -> slice:
+        """The two columns that say in which directions there is an edge, if `two_way`."""
+        return slice(0, self.attributes, self.attributes // 2)
+
+
+NO_LINK_COLUMNS = LinkSizes()
+
+
+class Messages(NamedTuple):
+    """All that a layer computes before it sees the mask.
+
+    Attributes:
+        scores: The attention scores.
+        sent: [E, ..., H, C], what each link carries.
+        own: [T, ..., H, C], what each receiver's self-loop carries.
+        root: [T, ..., H, C], each receiver's skip connection, if there is one.
+        target: [E], each link's receiver.
+        link_columns: [E, A], if links have any.
+    """
+
+    scores: PerEdge
+    sent: Tensor
+    own: Tensor
+    root: Tensor | None
+    target: Tensor
+    link_columns: Tensor | None
+
+
+@final
+class Counter(nn.Module):
+    """What attention cannot do, since it averages: add up the retained links.
+
+    It takes the sum of their messages, their number in each direction and the totals of their amounts, and mixes those
+    with the attention's result in an MLP. A link's attributes gate its part in the sum, so that one layer can learn
+    "pays an exchange" as opposed to "is paid by one".
+
+    Args:
+        size: The number of channels, F.
+        links: The columns that describe a link.
+    """
+
+    steps: Tensor
+
+    def __init__(self, size: int, links: LinkSizes) -> None:
+        super().__init__()
+        self.links = links
+        self.num_counts = 2 if links.two_way else 1
+        self.gate = nn.Linear(links.attributes, size) if links.attributes else None
+        self.of_sum = nn.Linear(size, size, bias=False)
+        self.of_totals = nn.Linear(self.num_counts * (1 + len(COUNT_STEPS)) + links.amounts, size, bias=False)
+        self.output = nn.Linear(size, size)
+        self.register_buffer("steps", torch.tensor(COUNT_STEPS), persistent=False)
+
+    def forward(self, attended: Tensor, messages: Messages, mask: Tensor) -> Tensor:
+        """Return the outputs [T, ..., F], from the attention's result [T, ..., F] and the `mask` [E, ...]."""
+        batch_axes = [1] * (mask.dim() - 1)
+        weights = mask.unsqueeze(-1)
+        evidence = messages.sent.flatten(-2).relu()
+        addends = weights
+        if messages.link_columns is not None and self.gate is not None:
+            columns = messages.link_columns.to(mask.dtype)
+            columns = columns.view(len(columns), *batch_axes, columns.shape[1])
+            evidence = evidence * self.gate(columns[..., : self.links.attributes]).sigmoid()
+            counted = columns[..., self.links.directions] if self.links.two_way else torch.ones_like(columns[..., :1])
+            addends = weights * torch.cat([counted, columns[..., self.links.attributes :]], dim=-1)
+
+        summed = _sum_into(weights * evidence, messages.target, len(attended))
+        totals = _sum_into(addends, messages.target, len(attended))
+        steps = (STEP_SHARPNESS * (totals[..., : self.num_counts, None] - self.steps)).sigmoid()
+        # A hub's sums would swamp everything else, so they count on a logarithmic scale.
+        encoded_totals = torch.cat([steps.flatten(-2), totals.asinh()], dim=-1)
+        hidden = attended + self.of_sum(summed.log1p()) + self.of_totals(encoded_totals)
+        outputs: Tensor = self.output(elu(hidden))
+        return outputs
+
+
+def _sum_into(values: Tensor, target: Tensor, receivers: int) -> Tensor:
+    return values.new_zeros(receivers, *values.shape[1:]).index_add(0, target, values)
+
+
+@final
+class MaskedGATv2(nn.Module):
+    """PyG's `GATv2Conv` with its heads concatenated, under a mask that is an argument and not state.
+
+    The three steps are separate so that callers can keep what they do not change: `project` depends on the
+    features alone, `messages` on the edges too, and only `attend` on the mask.
+
+    Args:
+        inputs: The number of input channels, D.
+        heads: H.
+        width: The number of channels per head, C.
+        root: Whether each node also has a skip connection to itself.
+        dropout: The rate at which attention weights are dropped in training.
+        links: The columns that describe a link. Its attributes are added to its message, so they shape both what is
+            said and the attention to it. With two ways, every other head reads only incoming edges, and the rest
+            only outgoing ones.
+        keep_self_loops: If False, self-loops are expected among the edges.
+        alpha: Above 1, α-entmax takes the place of softmax.
+        counting: Whether a `Counter` follows the attention.
+    """
+
+    def __init__(
+        self,
+        inputs: int,
+        heads: int,
+        width: int,
+        root: bool = False,
+        dropout: float = 0.0,
+        links: LinkSizes = NO_LINK_COLUMNS,
+        keep_self_loops: bool = True,
+        alpha: float = 1,
+        counting: bool = False,
+    ) -> None:
+        super().__init__()
+        self.heads = heads
+        self.width = width
+        self.size = heads * width
+        self.dropout = dropout
+        self.links = links
+        self.keep_self_loops = keep_self_loops
+        self.alpha = alpha
+        self.heads_take_sides = links.two_way and heads > 1
+        # The projections of sender, receiver and root stand side by side, so that one product serves all three.
+        projections = [_xavier(inputs, self.size) for _ in range(3 if root else 2)]
+        self.weight = nn.Parameter(torch.cat(projections, dim=1))
+        self.shift = nn.Parameter(torch.zeros(self.weight.shape[1]))
+        self.vector = nn.Parameter(_xavier(heads, width))
+        self.bias = nn.Parameter(torch.zeros(self.size))
+        self.edge_weight = nn.Parameter(_xavier(links.attributes, self.size)) if links.attributes else None
+        self.counter = Counter(self.size, links) if counting else None
+
+    def forward(self, x: Tensor, edge_index: Tensor, mask: Tensor | None = None) -> tuple[Tensor, PerEdge]:
+        """Run the layer on a whole graph.
+
+        Args:
+            x: [N, D].
+            edge_index: [2, E], without self-loops.
+            mask: [E], from 0 to 1. None keeps every edge.
+
+        Returns:
+            The outputs [N, H * C], and the attention.
+        """
+        return self.attend(self.messages(self.project(x), edge_index), mask)
+
+    def project(self, x: Tensor | SparseRows) -> Tensor:
+        """Map `x` [N, ..., D] to the projections [N, ..., P]. This step is affine."""
+        return x @ self.weight + self.shift
+
+    def messages(
+        self,
+        projected: Tensor,
+        edge_index: Tensor,
+        receivers: int | None = None,
+        link_columns: Tensor | None = None,
+        first_receiver: int = 0,
+    ) -> Messages:
+        """Work out the messages and their scores.
+
+        Args:
+            projected: [N, ..., P].
+            edge_index: [2, E].
+            receivers: The edges all end in nodes before this one, and only those nodes get an output.
+            link_columns: [E, A], as `LinkSizes` describes them.
+            first_receiver: The nodes before this one get no output either, and no edge ends in them.
+        """
+        source, target = edge_index
+        if first_receiver:
+            target = target - first_receiver
+        parts = projected.unflatten(-1, (-1, self.heads, self.width)).unbind(-3)
+        own, receiving, *root = (part[first_receiver:receivers] for part in parts)
+
+        sent = parts[0].index_select(0, source)
+        if link_columns is not None and self.edge_weight is not None:
+            sent = sent + per_link(link_columns[:, : self.links.attributes], self.edge_weight, sent)
+        scores = pair_scores(sent, receiving.index_select(0, target), self.vector)
+        if link_columns is not None and self.heads_take_sides:
+            batch_axes = [1] * (scores.dim() - 2)
+            scores = scores + self.side_penalties(link_columns).view(len(scores), *batch_axes, self.heads)
+        loop_scores = pair_scores(own, receiving, self.vector)
+        if not self.keep_self_loops:
+            loop_scores = torch.full_like(loop_scores, LAST_RESORT)
+        return Messages(PerEdge(scores, loop_scores), sent, own, root[0] if root else None, target, link_columns)
+
+    def attend(self, messages: Messages, mask: Tensor | None) -> tuple[Tensor, PerEdge]:
+        """Return the outputs [T, ..., H * C] and the attention under `mask` [E, ...]."""
+        if self.alpha > 1:
+            attention = masked_entmax(messages.scores, messages.target, mask, self.alpha)
+        else:
+            attention = masked_softmax(messages.scores, messages.target, mask)
+        rate = self.dropout if self.training else 0.0
+        weights = PerEdge(dropped(attention.edges, rate), dropped(attention.loops, rate))
+        out = aggregate(weights, messages.sent, messages.own, messages.target)
+        if messages.root is not None:
+            out = out + messages.root
+        out = out.flatten(-2) + self.bias
+        if self.counter is None:
+            return out, attention
+        counted = out.new_ones(attention.edges.shape[:-1]) if mask is None else mask
+        if self.alpha > 1:
+            # A link that entmax gives no attention is not counted either.
+            counted = counted * attention.edges.any(-1)
+        return self.counter(out, messages, counted), attention
+
+    def sweep(
+        self,
+        projected: Tensor,
+        edge_index: Tensor,
+        mask: Tensor | None,
+        link_columns: Tensor | None,
+        receivers: int | None = None,
+    ) -> tuple[Tensor, PerEdge]:
+        """Run `messages` and `attend` on a stretch of receivers at a time, without a gradient.
+
+        Memory stays bounded, and on a CPU the messages stay in its cache. The edges must be sorted by target.
+        """
+        if receivers is None:
+            receivers = len(projected)
+        target = edge_index[1].contiguous()
+        cells = _CELLS_AT_ONCE_ON_CPU if projected.is_cpu else _CELLS_AT_ONCE_ON_GPU
+        stretch = cells // (self.size + 8)
+        node_cuts = sorted({*range(0, receivers, stretch), *target[::stretch].tolist(), receivers})
+        edge_cuts = torch.searchsorted(target, target.new_tensor(node_cuts)).tolist()
+
+        out = projected.new_empty(receivers, self.size)
+        attention = PerEdge(projected.new_empty(len(target), self.heads), projected.new_empty(receivers, self.heads))
+        for (first_node, end_node), edge_bounds in zip(pairwise(node_cuts), pairwise(edge_cuts), strict=True):
+            edges = slice(*edge_bounds)
+            messages = self.messages(projected, edge_index[:, edges], end_node, rows(link_columns, edges), first_node)
+            part, part_attention = self.attend(messages, rows(mask, edges))
+            out[first_node:end_node] = part
+            attention.edges[edges] = part_attention.edges
+            attention.loops[first_node:end_node] = part_attention.loops
+        return out, attention
+
+    def side_penalties(self, link_columns: Tensor) -> Tensor:
+        """Return [E, H]: 0 where a head reads a link, and far below any score where it does not."""
+        directions = link_columns[:, self.links.directions]
+        is_missing = directions.amax(1, keepdim=True) - directions
+        return 2 * LAST_RESORT * is_missing.repeat(1, self.heads)[:, : self.heads]
+
+
+def rows(values: Tensor | None, which: Tensor | slice) -> Tensor | None:
+    """Return those rows of a tensor that may be absent."""
+    return None if values is None else values[which]
+
+
+def _xavier(height: int, width: int) -> Tensor:
+    weight = torch.empty(height, width)
+    return nn.init.xavier_uniform_(weight) if weight.numel() else weight

@@ -1,0 +1,236 @@
+"""From a Trace to the nodes and edges that an Explanation lists."""
+
+from typing import NamedTuple, final
+
+import numpy as np
+
+from glassgraph.data.core.cells import Cells
+from glassgraph.data.core.neighbourhood import Positions, locate
+from glassgraph.edges.links import NO_EDGE, LinkedGraph
+from glassgraph.edges.trace import Floats, Trace
+from glassgraph.schema import EDGE_LIMIT, ExplainedEdge, ExplainedNode, Flow, Size
+
+_FLOWS: tuple[Flow, Flow] = ("forward", "backward")
+# Dropped nodes are listed from no further away than this many links reach.
+_MOST_CONTEXT_LINKS = 1_000_000
+# The edges among a larger neighbourhood's outermost nodes are not counted, since that would read one step more.
+_MOST_COUNTED_LINKS = 200_000
+
+
+class Listing(NamedTuple):
+    """What an Explanation lists.
+
+    Attributes:
+        omitted: What the limit left out of the nodes and edges.
+        omitted_from_rationale: How many of the rationale's own edges are among those left out.
+    """
+
+    nodes: list[ExplainedNode]
+    edges: list[ExplainedEdge]
+    omitted: Size
+    omitted_from_rationale: int
+
+
+class _Direction(NamedTuple):
+    """One direction in which an edge is read. Of two, the one that counts for more compares as the larger."""
+
+    in_rationale: bool
+    importance: float
+    mask: float
+    attention: list[float]
+    flow: Flow
+
+
+@final
+class RationaleLister:
+    """Lists one rationale.
+
+    Args:
+        trace: The rationale.
+        linked: The graph that it lies in.
+        cells: Reads the edges' columns.
+        hops: The predictor's depth.
+
+    Attributes:
+        size: The whole rationale's size, without the explained node.
+    """
+
+    def __init__(self, trace: Trace, linked: LinkedGraph, cells: Cells, hops: int) -> None:
+        self.trace = trace
+        self.linked = linked
+        self.cells = cells
+        self.hops = hops
+        self.size = Size(nodes=len(trace.nodes) - 1, edges=len(linked.distinct_edges(trace.links)))
+
+    def listing(self, predicted: Positions | Floats, include_dropped: bool, limit: int) -> Listing:
+        """List the rationale, the most important nodes first.
+
+        Args:
+            predicted: [N], each node's class or value with every edge.
+            include_dropped: Whether to add the nearest other nodes, and every edge among the listed nodes.
+            limit: The most nodes to list.
+        """
+        trace = self.trace
+        adjacency = self.linked.adjacency
+        chosen = self._most_important(limit)
+        nodes = trace.nodes[chosen].tolist()
+        hops = trace.hops[chosen].tolist()
+        importance = trace.importance[chosen].tolist()
+        links = np.sort(trace.links)
+        total = self.size
+
+        if include_dropped:
+            dropped_nodes, dropped_hops, total = self._dropped_nodes(room=limit - len(nodes))
+            nodes += dropped_nodes
+            hops += dropped_hops
+            links = np.sort(adjacency.edges_among(np.array(nodes)))
+        elif len(nodes) < len(trace.nodes):
+            links = links[np.isin(adjacency.source[links], nodes) & np.isin(adjacency.target[links], nodes)]
+
+        edges = self.describe(self._in_listing_order(links))
+        return Listing(
+            nodes=self._describe_nodes(nodes, hops, importance, predicted),
+            edges=edges,
+            omitted=Size(nodes=total.nodes + 1 - len(nodes), edges=max(total.edges - len(edges), 0)),
+            omitted_from_rationale=self.size.edges - sum(edge.in_rationale for edge in edges),
+        )
+
+    def describe(self, links: Positions) -> list[ExplainedEdge]:
+        """Describe the graph's edges behind some links.
+
+        An edge that is read in both directions shows the numbers of the direction that counts for more.
+        """
+        graph = self.linked.graph
+        directions_by_edge = self._directions(links)
+        edges = list(directions_by_edge)
+        ends = graph.edge_index.numpy()[:, edges].T.tolist()
+        truths = [None] * len(edges) if graph.edge_truth is None else graph.edge_truth.numpy()[edges].tolist()
+        described = []
+        for edge, (source, target), ground_truth in zip(edges, ends, truths, strict=True):
+            directions = directions_by_edge[edge]
+            main = max(directions)
+            described.append(
+                ExplainedEdge(
+                    source=graph.ids[source],
+                    target=graph.ids[target],
+                    mask=main.mask,
+                    attention=main.attention,
+                    importance=main.importance,
+                    in_rationale=main.in_rationale,
+                    ground_truth=ground_truth,
+                    flow="both" if _is_read_both_ways(directions) else main.flow,
+                    values=self.cells.of_edge(edge),
+                )
+            )
+        return described
+
+    def _directions(self, links: Positions) -> dict[int, list[_Direction]]:
+        """Gather the links' values under the edges that they follow."""
+        in_rationale = set(self.trace.links.tolist())
+        values = self.trace.values(links)
+        rows = zip(
+            links.tolist(),
+            self.linked.edges_of(links).tolist(),
+            values.importance.tolist(),
+            values.mask.tolist(),
+            values.attention.tolist(),
+            strict=True,
+        )
+        directions: dict[int, list[_Direction]] = {}
+        for link, edges, importance, mask, attention in rows:
+            for edge, flow in zip(edges, _FLOWS, strict=False):
+                if edge != NO_EDGE:
+                    direction = _Direction(link in in_rationale, importance, mask, attention, flow)
+                    directions.setdefault(edge, []).append(direction)
+        return directions
+
+    def _describe_nodes(
+        self,
+        nodes: list[int],
+        hops: list[int],
+        importance: list[float],
+        predicted: Positions | Floats,
+    ) -> list[ExplainedNode]:
+        """Describe `nodes`. The first are the rationale's, and only those have an `importance`."""
+        graph = self.linked.graph
+        label_text = graph.task.label_text
+        labels = graph.y.numpy()[nodes].tolist()
+        is_labelled = graph.labelled.numpy()[nodes].tolist()
+        predictions = predicted[nodes].tolist()
+        described = []
+        for place, node in enumerate(nodes):
+            in_rationale = place < len(importance)
+            described.append(
+                ExplainedNode(
+                    id=graph.ids[node],
+                    name=graph.names[node] if graph.names else None,
+                    hop=hops[place],
+                    importance=importance[place] if in_rationale else 0,
+                    in_rationale=in_rationale,
+                    label=label_text(labels[place]) if is_labelled[place] else None,
+                    predicted=label_text(predictions[place]),
+                )
+            )
+        return described
+
+    def _most_important(self, limit: int) -> Positions:
+        """Return at most `limit` places in the trace's nodes: the explained node, then the others by importance."""
+        trace = self.trace
+        chosen = np.arange(len(trace.nodes)) if len(trace.nodes) <= limit else self._connected_order()[:limit]
+        others = chosen[1:]
+        chosen[1:] = others[np.argsort(-trace.importance[others], kind="stable")]
+        return chosen
+
+    def _connected_order(self) -> Positions:
+        """Order the trace's nodes by importance, but so that any first few are connected to the explained node."""
+        trace = self.trace
+        adjacency = self.linked.adjacency
+        source = locate(adjacency.source[trace.links], trace.nodes)
+        target = locate(adjacency.target[trace.links], trace.nodes)
+        rank = trace.importance.copy()
+        # A node ranks at least as high as anything that it passes on.
+        for hop in reversed(range(1, self.hops)):
+            passed_on = (trace.hops[target] == hop) & (source != 0)
+            np.maximum.at(rank, target[passed_on], rank[source[passed_on]])
+        rank[0] = np.inf
+        return np.lexsort((trace.hops, -rank))
+
+    def _dropped_nodes(self, room: int) -> tuple[list[int], list[int], Size]:
+        """Return the nearest `room` nodes outside the rationale, their steps, and the whole neighbourhood's size."""
+        trace = self.trace
+        adjacency = self.linked.adjacency
+        around = self.linked.around(trace.node, self.hops, _MOST_CONTEXT_LINKS)
+        nodes = around.nodes.numpy()
+        is_outside = ~np.isin(nodes, trace.nodes)
+        outside = nodes[is_outside]
+        hops = around.distances[is_outside]
+
+        order = outside[:0]
+        if room > 0:
+            # At the same distance, a node that some other node listens to is the more telling one.
+            receivers = nodes[: around.node_counts[-2]]
+            is_silent = ~np.isin(outside, trace.retained_senders(receivers))
+            order = np.lexsort((is_silent, hops))[:room]
+
+        is_countable = adjacency.count_into(nodes).sum() <= _MOST_COUNTED_LINKS
+        links = adjacency.edges_among(nodes) if is_countable else around.edges.numpy()
+        total = Size(nodes=len(outside) + self.size.nodes, edges=len(self.linked.distinct_edges(links)))
+        return outside[order].tolist(), hops[order].tolist(), total
+
+    def _in_listing_order(self, links: Positions) -> Positions:
+        """Put the links into the explained node first. If there are too many, the rationale's take precedence."""
+        is_further = self.linked.adjacency.target[links] != self.trace.node
+        links = links[is_further.argsort(kind="stable")]
+        if len(links) <= EDGE_LIMIT:
+            return links
+        is_outside = ~np.isin(links, self.trace.links)
+        return links[is_outside.argsort(kind="stable")[:EDGE_LIMIT]]
+
+
+def _is_read_both_ways(directions: list[_Direction]) -> bool:
+    """For an edge of the rationale, both directions must be in it. For any other, both must be retained."""
+    if len(directions) < 2:
+        return False
+    if any(direction.in_rationale for direction in directions):
+        return all(direction.in_rationale for direction in directions)
+    return all(direction.mask > 0 for direction in directions)

@@ -1,0 +1,151 @@
+"""One rationale's scores, each beside that of random rationales of the same size."""
+
+from functools import cached_property
+from typing import Protocol, final
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from glassgraph.data.core.neighbourhood import Subgraph, locate
+from glassgraph.edges.controls import random_rationales
+from glassgraph.edges.extras import Attention, AttentionFlow, EdgeMethod
+from glassgraph.edges.links import LinkedGraph
+from glassgraph.edges.trace import Trace
+from glassgraph.metrics import fidelity, truth
+from glassgraph.metrics.controls import CONTROLS, beats_random, beside_controls, not_applicable, seeded
+from glassgraph.metrics.decision import Rule
+from glassgraph.metrics.fidelity import RDT_DRAWS
+from glassgraph.schema import BudgetRange, RationaleScores, Score, counted
+
+MOST_SCORED_LINKS = 100_000
+"""A larger computation graph is not scored, since that would take minutes."""
+_MOST_NOISY_LINKS = 25_000
+
+
+def unscored(hops: int) -> dict[str, Score]:
+    """Return the scores of a node whose computation graph is too large to be scored."""
+    return dict.fromkeys(RationaleScores.model_fields, _not_measured(MOST_SCORED_LINKS, hops))
+
+
+def _not_measured(limit: int, hops: int) -> Score:
+    return Score(
+        value=None, random=None, note=f"Not measured: over {limit:,} edges lie within {counted(hops, 'step')}."
+    )
+
+
+class Scored(Protocol):
+    """What scoring needs of an `EdgeExplainer`."""
+
+    method: EdgeMethod
+    linked: LinkedGraph
+    rule: Rule
+    budget: BudgetRange
+
+    @property
+    def full_logits(self) -> Tensor: ...
+
+
+@final
+class RationaleScorer:
+    """Scores one node's rationale. The controls are seeded by the node's id, so a score always comes out the same.
+
+    Args:
+        model: The explainer.
+        around: The node's whole computation graph.
+        trace: Its rationale.
+
+    Attributes:
+        masks: [1 + K, e], the rationale and then its controls.
+    """
+
+    def __init__(self, model: Scored, around: Subgraph, trace: Trace) -> None:
+        self.method = model.method
+        self.linked = model.linked
+        self.rule = model.rule
+        self.max_budget = model.budget.max
+        self.full_logits = model.full_logits[trace.node]
+        self.around = around
+        self.random = seeded(self.linked.graph.ids[trace.node])
+
+        values = np.zeros(around.num_edges, dtype=np.float32)
+        values[locate(trace.links, around.edges.numpy())] = trace.mask
+        mask = torch.from_numpy(values)
+        self.masks = torch.cat([mask[None], random_rationales(around, mask[mask > 0], self.random)])
+
+    def scores(self, budget: float | None) -> dict[str, Score]:
+        """Return every score of `Fidelity`.
+
+        Args:
+            budget: The budget at which the ranker chose the rationale. None if the ranker did not choose it.
+        """
+        scores = self._verdict_scores(self._logits_without) | self._ground_truth_scores()
+        attention = self.method.extras.attention
+        if attention is None:
+            return scores | dict.fromkeys(("entropy", "rdt_fidelity"), not_applicable("it needs attention over nodes"))
+        scores["entropy"] = beside_controls(fidelity.entropy(self._alone.importance))
+        scores["rdt_fidelity"] = self._rdt_fidelity(attention, budget)
+        return scores
+
+    def beats_random(self) -> bool:
+        """Return whether agreement, sufficiency or necessity is clearly above its control."""
+        # Necessity runs on the whole computation graph, so it is left until the other two have failed.
+        unchanged = self.full_logits.expand(len(self.masks), -1)
+        if beats_random(self._verdict_scores(unchanged)):
+            return True
+        return beats_random(self._verdict_scores(self._logits_without))
+
+    def _verdict_scores(self, logits_without: Tensor) -> dict[str, Score]:
+        task = self.linked.graph.task
+        return fidelity.verdict_scores(self._alone.logits, logits_without, self.full_logits, task, self.rule)
+
+    @cached_property
+    def _alone(self) -> AttentionFlow:
+        """What the rationale and each control give alone. Without attention, the importance is all zero."""
+        is_used = self.masks.amax(0) > 0
+        part, places = self.around.restricted(is_used)
+        masks = self.masks[:, is_used]
+        importance = masks.new_zeros(len(masks), self.around.num_nodes)
+        attention = self.method.extras.attention
+        if attention is None:
+            return AttentionFlow(self.method.predictor.logits(part, masks), importance)
+        flow = attention.flow(part, masks)
+        return AttentionFlow(flow.logits, importance.index_copy_(1, places, flow.importance))
+
+    @cached_property
+    def _logits_without(self) -> Tensor:
+        """[1 + K, C], from everything but the rationale, and from everything but each control."""
+        everything = self.method.ranker.mask(self.around, self.max_budget)
+        return self.method.predictor.logits(self.around, everything * (self.masks == 0))
+
+    def _ground_truth_scores(self) -> dict[str, Score]:
+        if self.linked.ground_truth is None:
+            return {}
+        is_true = self.linked.ground_truth[self.around.edges]
+        is_kept = self.masks > 0
+        precision = not_applicable("no edge is kept")
+        if is_kept.any():
+            precision = beside_controls(truth.precision(is_kept, is_true))
+        recall = not_applicable(f"no ground-truth edge lies within {counted(self.around.hops, 'step')}")
+        if is_true.any():
+            recall = beside_controls(truth.recall(is_kept, is_true))
+        return {"precision": precision, "recall": recall}
+
+    def _rdt_fidelity(self, attention: Attention, budget: float | None) -> Score:
+        """The rationale gets `RDT_DRAWS` draws of noise, and its controls share as many again."""
+        graph = self.linked.graph
+        if budget is None:
+            return not_applicable("it tests the choice that a budget makes")
+        if not graph.task.has_classes:
+            return not_applicable("a number has no class to keep")
+        if graph.featureless:
+            return not_applicable("no feature varies, so there is no noise")
+        if self.around.num_edges > _MOST_NOISY_LINKS:
+            return _not_measured(_MOST_NOISY_LINKS, self.around.hops)
+        own = self._alone.importance[:1].expand(RDT_DRAWS, -1)
+        controls = self._alone.importance[1:].repeat_interleave(RDT_DRAWS // CONTROLS, dim=0)
+        noisy = attention.logits_under_noise(self.around, budget, torch.cat([own, controls]), self.random)
+        if noisy is None:
+            return not_applicable("the choice of edges reads nodes beyond those that the noise is put on")
+        survives = (self.rule.labels(noisy) == self.rule.labels(self._alone.logits[0])).double()
+        return Score(value=float(survives[:RDT_DRAWS].mean()), random=float(survives[RDT_DRAWS:].mean()))

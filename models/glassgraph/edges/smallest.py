@@ -1,0 +1,204 @@
+"""Pruning a rationale to the fewest edges that keep the verdict.
+
+A budget may keep an edge for one of its ends only, but deleting all other edges leaves it to both. So the search works
+on *pairs*: two nodes with all that joins them, in both directions. Its result is checked by really deleting the rest.
+"""
+
+from typing import NamedTuple, final
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from glassgraph.data.core.change import of_edges
+from glassgraph.data.core.neighbourhood import Positions
+from glassgraph.edges.extras import EdgeMethod
+from glassgraph.edges.links import LinkedGraph
+from glassgraph.edges.trace import Trace
+from glassgraph.metrics.decision import Verdict
+from glassgraph.schema import SmallestRationale, counted
+
+_MOST_LINKS = 20_000
+# Up to this many pairs, they go one at a time, and to the very end. Above it they go in bunches.
+_FEW_PAIRS = 24
+# Above this many pairs, importance says which to delete first, since trying each would take too long.
+_MOST_WEIGHED_PAIRS = 200
+_MOST_REAL_DELETIONS = 8
+_MOST_SWAPS = 1000
+
+
+class Pruned(NamedTuple):
+    """The outcome of the search, and the links that are left if it found any."""
+
+    outcome: SmallestRationale
+    links: Positions | None
+
+
+def smallest_rationale(
+    method: EdgeMethod,
+    linked: LinkedGraph,
+    trace: Trace,
+    verdict: Verdict,
+    budgets: tuple[float, float],
+) -> Pruned:
+    """Delete from a rationale the edge whose loss costs least, again and again, and return the last that was enough.
+
+    Args:
+        method: The predictor, the ranker and their extras.
+        linked: The graph.
+        trace: The rationale.
+        verdict: What is to be kept.
+        budgets: The budget of the rationale, and the one that retains everything.
+    """
+    retained = _count_edges(linked, trace.links)
+
+    def not_found(note: str) -> Pruned:
+        return Pruned(SmallestRationale(found=False, edges=retained, retained_edges=retained, note=note), None)
+
+    if len(trace.links) > _MOST_LINKS:
+        return not_found(f"A rationale of over {_MOST_LINKS:,} edges is not pruned. Lower the budget.")
+    search = _Search(method, linked, trace, verdict)
+    kept = search.confirmed(search.descend()[::-1][:_MOST_REAL_DELETIONS], *budgets)
+    if kept is None:
+        return not_found("No part of this rationale was found that keeps the verdict once all other edges are deleted.")
+
+    links = search.links_of(kept)
+    edges = _count_edges(linked, links)
+    alternatives = search.count_alternatives(kept)
+    outcome = SmallestRationale(
+        found=True,
+        edges=edges,
+        retained_edges=retained,
+        alternatives=alternatives,
+        note=_note(edges, retained, alternatives),
+    )
+    return Pruned(outcome, links)
+
+
+@final
+class _Search:
+    """A set of the rationale's P pairs is a tensor [P] of bool."""
+
+    def __init__(self, method: EdgeMethod, linked: LinkedGraph, trace: Trace, verdict: Verdict) -> None:
+        self.method = method
+        self.linked = linked
+        self.node = trace.node
+        self.verdict = verdict
+        keys = np.unique(_pair_keys(linked, trace.links))
+        among = linked.adjacency.edges_among(trace.nodes)
+        self.links = among[np.isin(_pair_keys(linked, among), keys)]
+        self.pair_of_link = keys.searchsorted(_pair_keys(linked, self.links))
+        self.around = linked.along(trace.node, method.predictor.hops, self.links)
+        self.pair_of_edge = torch.from_numpy(keys.searchsorted(_pair_keys(linked, self.around.edges.numpy())))
+        pairs = keys.searchsorted(_pair_keys(linked, trace.links))
+        self.importance = torch.from_numpy(np.bincount(pairs, trace.values(trace.links).importance, len(keys)))
+        self.everything = torch.ones(len(keys), dtype=torch.bool, device="cpu")
+
+    def links_of(self, kept: Tensor) -> Positions:
+        links: Positions = self.links[kept.numpy()[self.pair_of_link]]
+        return links
+
+    def descend(self) -> list[Tensor]:
+        """Return ever smaller sets whose masks keep the verdict."""
+        kept = self.everything
+        visited = [kept]
+        while kept.any():
+            order = self._cheapest_first(kept)
+            counts = [1]
+            if len(order) > _FEW_PAIRS:
+                counts = [len(order) >> halvings for halvings in range(1, len(order).bit_length())]
+            trials = torch.stack([kept.index_fill(0, order[:count], False) for count in counts])
+            if len(order) > _FEW_PAIRS:
+                trials = trials[self._holds(trials)]
+            if not len(trials):
+                visited.append(torch.zeros_like(kept))
+                break
+            kept = self._connected(trials[0])
+            visited.append(kept)
+        sets = torch.stack(visited)
+        return list(sets[self._holds(sets)])
+
+    def confirmed(self, sets: list[Tensor], budget: float, max_budget: float) -> Tensor | None:
+        """Return the first set that keeps the verdict in a graph of its edges alone.
+
+        One that also keeps it when the ranker chooses again among those edges is preferred.
+        """
+        graph = self.linked.graph
+        with_every_edge = None
+        for kept in sets:
+            part = of_edges(graph, np.sort(self.linked.distinct_edges(self.links_of(kept))), self.node)
+            method = self.method.on(part)
+            node = part.node_position(graph.ids[self.node])
+            if not self.verdict.holds(method.logits(part, node, max_budget)):
+                continue
+            if self.verdict.holds(method.logits(part, node, budget)):
+                return kept
+            if with_every_edge is None:
+                with_every_edge = kept
+        return with_every_edge
+
+    def count_alternatives(self, kept: Tensor) -> int | None:
+        """Count the other pairs that keep the verdict in place of one of those that are `kept`."""
+        inside = kept.nonzero()[:, 0]
+        outside = (~kept).nonzero()[:, 0]
+        if not len(inside) or not len(outside):
+            return 0
+        if len(inside) * len(outside) > _MOST_SWAPS:
+            return None
+        leaving, entering = torch.cartesian_prod(inside, outside).T
+        without = kept.repeat(len(leaving), 1).scatter_(1, leaving[:, None], False)
+        swapped = without.scatter(1, entering[:, None], True)
+        return len(entering[self._holds(swapped) & ~self._holds(without)].unique())
+
+    def _cheapest_first(self, kept: Tensor) -> Tensor:
+        pairs = kept.nonzero()[:, 0]
+        if len(pairs) > _MOST_WEIGHED_PAIRS:
+            return pairs[self.importance[pairs].argsort(stable=True)]
+        without_each = kept.repeat(len(pairs), 1).scatter_(1, pairs[:, None], False)
+        return pairs[self.verdict.margins(self._logits(without_each)).argsort(descending=True, stable=True)]
+
+    def _connected(self, kept: Tensor) -> Tensor:
+        """Drop the pairs that no longer lead to the node."""
+        reaching = self.around.reaching(kept[self.pair_of_edge])
+        return torch.zeros_like(kept).index_fill_(0, self.pair_of_edge[reaching], True)
+
+    def _holds(self, sets: Tensor) -> Tensor:
+        return self.verdict.holds(self._logits(sets))
+
+    def _logits(self, sets: Tensor) -> Tensor:
+        masks = sets[:, self.pair_of_edge]
+        is_used = masks.any(0)
+        part, _ = self.around.restricted(is_used)
+        return self.method.predictor.logits(part, masks[:, is_used].float())
+
+
+def _pair_keys(linked: LinkedGraph, links: Positions) -> Positions:
+    """Return a number for each link. Two links share one if deleting an edge takes both."""
+    source = linked.adjacency.source[links]
+    target = linked.adjacency.target[links]
+    if linked.graph.directed and linked.links.backward is None:
+        return source * linked.graph.num_nodes + target
+    keys: Positions = np.minimum(source, target) * linked.graph.num_nodes + np.maximum(source, target)
+    return keys
+
+
+def _count_edges(linked: LinkedGraph, links: Positions) -> int:
+    """Count the edges behind some links. An undirected edge counts once."""
+    if linked.graph.directed:
+        return len(linked.distinct_edges(links))
+    links = links[linked.adjacency.source[links] != linked.adjacency.target[links]]
+    return len(np.unique(_pair_keys(linked, links)))
+
+
+def _note(edges: int, retained: int, alternatives: int | None) -> str:
+    if not edges:
+        return "The verdict needs no edge: it stands when all are deleted."
+    if edges == retained:
+        return "No edge could be spared. With every other edge deleted, the verdict stands."
+    verb = "is" if edges == 1 else "are"
+    enough = f"{edges:,} of the {retained:,} retained edges {verb} enough: with all others deleted, the verdict stands."
+    if not alternatives:
+        return f"{enough} That need not be all the evidence."
+    replaced = "it" if edges == 1 else "one of them"
+    others = counted(alternatives, "other edge")
+    return f"{enough} That is not all the evidence: {others} would do in place of {replaced}."

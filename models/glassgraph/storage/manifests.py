@@ -1,0 +1,46 @@
+"""What is measured of a newly trained model, and stored with it."""
+
+from importlib.metadata import version
+from typing import Any
+
+from torch import nn
+
+from glassgraph.explainer import Explainer
+from glassgraph.metrics.decision import Rule, best_threshold
+from glassgraph.metrics.performance import performance
+from glassgraph.storage.checkpoint import Manifest
+from glassgraph.storage.packing import describe
+from glassgraph.views.examples import pick_examples
+
+_RECORDED_LIBRARIES = ("glassgraph", "torch", "torch-geometric", "numpy")
+
+
+def manifest_of(explainer: Explainer, module: nn.Module, method: str, config: dict[str, Any], seed: int) -> Manifest:
+    """Score a model, and describe it. If there is a positive class, its threshold is chosen on validation.
+
+    Args:
+        explainer: The model on its training graph. It is given the rule that is chosen.
+        module: Its weights.
+        method: The method's name.
+        config: Its settings, which include `recipe`.
+        seed: What it was trained with.
+    """
+    graph = explainer.graph
+    logits = explainer.logits(explainer.budget.default)
+    threshold = None
+    if (positive := graph.task.positive) is not None:
+        validation = graph.rows("val")
+        threshold = best_threshold(Rule(positive).risk(logits[validation]), graph.y[validation] == positive)
+        explainer.rule = Rule(positive, threshold)
+    return Manifest(
+        method=method,
+        config=config,
+        seed=seed,
+        data=describe(graph),
+        budget=explainer.budget,
+        scores=performance(logits, graph, explainer.rule),
+        threshold=threshold,
+        examples=pick_examples(explainer),
+        parameters=sum(weight.numel() for weight in module.parameters()),
+        versions={library: version(library) for library in _RECORDED_LIBRARIES},
+    )

@@ -1,0 +1,47 @@
+"""Anything with a predictor and a ranker is explained by edges, with no change to the library."""
+
+import torch
+
+from glassgraph import Model
+from glassgraph.edges import EdgeExplainer
+from tests.graphs import communities
+
+
+class Smoother:
+    """Adds up the first three features along walks of up to three steps."""
+
+    hops = 3
+
+    def logits(self, around, masks):
+        source, target = around.edge_index
+        hidden = around.x[:, :3].expand(len(masks), -1, -1)
+        for _ in range(self.hops):
+            hidden = hidden.index_add(1, target, 0.3 * masks[..., None] * hidden[:, source])
+        return hidden[:, 0]
+
+
+class NearestFirst:
+    def mask(self, around, budget):
+        return (torch.arange(around.num_edges) < budget * around.num_edges).float()
+
+
+def test_a_toy_predictor_and_ranker_get_every_answer():
+    graph = communities()
+    model = Model.from_explainer(EdgeExplainer("toy", graph, Smoother(), NearestFirst()))
+    step = torch.eye(60).index_put(tuple(graph.edge_index.flip(0)), torch.tensor(0.3))
+    torch.testing.assert_close(model.explainer.full_logits, step.matrix_power(3) @ graph.x[:, :3])
+
+    shown = model.explain("v0", 0.8, include_dropped=True)
+    assert max(node.hop for node in shown.nodes if node.in_rationale) == 3
+    assert shown.summary.startswith(f"Predicted {shown.prediction.label}")
+    scores = model.fidelity("v0", 0.1)
+    assert scores.necessity.value > scores.necessity.random
+    assert model.budget_path("v0").points[-1].label == shown.full_prediction.label
+    assert model.explain("v0", 0.8, smallest=True).smallest.edges < shown.rationale.edges
+    needs_edges = (model.explainer.empty_logits.argmax(1) != model.explainer.full_logits.argmax(1)).nonzero()
+    assert model.counterfactual(graph.ids[needs_edges[0]], 1, most=20).found
+
+    assert model.info.capabilities == ["edges"]
+    assert model.curve([0, 1]).points[1].accuracy == model.evaluate(1, sample=3).accuracy
+    assert model.nodes().total == len(model.overview().id) == 60
+    assert model.overview_mask(0.1).retained
