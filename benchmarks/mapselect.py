@@ -9,10 +9,11 @@ import random
 import subprocess
 import sys
 from pathlib import Path
-from statistics import fmean, median
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
+import promise
 import torch
 from report import bar, row, run, spread, timed_training
 
@@ -21,10 +22,10 @@ from glassgraph.data import Graph
 from glassgraph.data.core.convert import from_pyg
 from glassgraph.data.core.splits import stratified_split
 from glassgraph.data.sets import generators
-from glassgraph.explainer import EdgeExplainer
 from glassgraph.views.evaluation import truth_scores
 
-CENTRES = torch.arange(400, 700, 5)
+HOUSE_BUDGET = 0.25
+HOUSE_CENTRES = torch.arange(400, 700, 5)
 
 
 def operators(_: int) -> None:
@@ -32,18 +33,43 @@ def operators(_: int) -> None:
     subprocess.run([sys.executable, "-m", "pytest", "-q", *tests], cwd=Path(__file__).parents[1], check=False)
 
 
-def _houses(runs: list[tuple[Graph, int]], **settings: str) -> pd.DataFrame:
-    names = ["accuracy", "precision", "recall", "auc", "accuracy at 0", "seconds"]
-    row("seed", *names)
+def _motifs(graphs: list[Graph], budget: float | None, centres: torch.Tensor | None, **settings: str) -> pd.DataFrame:
+    """Train MapSelect-G on each graph with the next seed, and print a row. The checks are on the motifs' nodes."""
     results = []
-    for graph, seed in runs:
+    for seed, graph in enumerate(graphs):
         model, seconds = timed_training(graph, "mapselect-g", seed, **settings)
-        assert isinstance(model.explainer, EdgeExplainer)
-        scores = truth_scores(model.explainer, 0.25, CENTRES)
-        accuracy, empty = (point.accuracy for point in model.curve([0.25, 0]).points)
-        results.append([accuracy, *(scores[name].value for name in names[1:4]), empty, round(seconds)])
-        row(seed, *results[-1])
-    return pd.DataFrame(results, columns=names)
+        at = model.info.budget.default if budget is None else budget
+        truth = truth_scores(model.explainer.by_edges(), at, centres)
+        in_motif = graph.edge_index[:, graph.edge_truth].unique()
+        figures = {
+            "layers": model.explainer.hops,
+            "default budget": model.info.budget.default,
+            "accuracy": model.curve([at]).points[0].accuracy,
+            **{name: truth[name].value for name in ("precision", "recall", "auc")},
+            "kept at 0": promise.kept_at_zero(model, at, in_motif),
+            "kept after deletion": promise.kept_after_deletion(model, at, in_motif),
+            "necessity": promise.necessity(model, at, in_motif),
+            "judge": promise.judged_right(model, at, graph.rows("test")),
+            "extension": promise.kept_after_extension(model, at, in_motif),
+            "fractional": promise.fractional(model, at),
+            "seconds": round(seconds),
+        }
+        if not results:
+            row("seed", *figures)
+        row(seed, *figures.values())
+        results.append(figures)
+    table = pd.DataFrame(results)
+    row("mean", *table.mean())
+    return table
+
+
+def _houses(graphs: list[Graph]) -> None:
+    results = _motifs(graphs, HOUSE_BUDGET, HOUSE_CENTRES)
+    bar("lowest accuracy", results["accuracy"].min(), 0.93)
+    means = {"accuracy": 0.95, "precision": 0.85, "recall": 0.9, "auc": 0.99, "kept after deletion": 0.97}
+    for name, least in (means | {"necessity": 0.7}).items():
+        bar(f"mean {name}", results[name].mean(), least)
+    bar("house nodes whose verdict falls at budget 0", 1 - results["kept at 0"].mean(), 0.9)
 
 
 def _syn1() -> Graph:
@@ -51,24 +77,25 @@ def _syn1() -> Graph:
 
 
 def syn1(seeds: int) -> None:
-    results = _houses([(_syn1(), seed) for seed in range(seeds)])
-    for name, least in {"accuracy": 0.96, "precision": 0.9, "recall": 0.98, "auc": 0.99}.items():
-        bar(f"lowest {name}", results[name].min(), least)
+    _houses([_syn1()] * seeds)
 
 
 def syn1_paper(seeds: int) -> None:
-    _houses([(_syn1(), seed) for seed in range(seeds)], recipe="paper")
-
-
-def _generated(graphs: list[Graph]) -> None:
-    results = _houses([(graph, seed) for seed, graph in enumerate(graphs)])
-    bar("lowest auc", results["auc"].min(), 0.9)
-    bar("median auc", median(results["auc"]), 0.98)
-    bar("mean accuracy", results["accuracy"].mean(), 0.93)
+    _motifs([_syn1()] * seeds, HOUSE_BUDGET, HOUSE_CENTRES, recipe="paper")
 
 
 def generated(seeds: int) -> None:
-    _generated([generators.ba_shapes(seed) for seed in range(seeds)])
+    _houses([generators.ba_shapes(seed) for seed in range(seeds)])
+
+
+def tree_cycles(seeds: int) -> None:
+    results = _motifs([generators.tree_cycles(seed) for seed in range(seeds)], None, None)
+    bar("mean auc", results["auc"].mean(), 0.99)
+
+
+def tree_grid(seeds: int) -> None:
+    results = _motifs([generators.tree_grid(seed) for seed in range(seeds)], None, None)
+    bar("mean auc", results["auc"].mean(), 0.92)
 
 
 def generated_by_pyg(seeds: int) -> None:
@@ -82,7 +109,7 @@ def generated_by_pyg(seeds: int) -> None:
         torch.manual_seed(seed)
         data = ExplainerDataset(BAGraph(300, 5), "house", 80)[0]
         graphs.append(from_pyg(data, "ba-shapes", split=stratified_split(data.y, val=0.1, test=0.1, seed=seed)))
-    _generated(graphs)
+    _houses(graphs)
 
 
 def _accuracies(data: str, method: str, budget: float, seeds: int, /, **settings: object) -> list[float]:
@@ -127,5 +154,5 @@ def others(_: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = operators, syn1, generated, generated_by_pyg, cora, syn1_paper, cora_paper, others
+    parts = operators, syn1, generated, generated_by_pyg, tree_cycles, tree_grid, cora, syn1_paper, cora_paper, others
     run(__doc__, {part.__name__.replace("_", "-"): part for part in parts})

@@ -1,5 +1,6 @@
 """MapSelect's rationales beside those of explainers that come after training, with the same number of edges."""
 
+from functools import partial
 from statistics import fmean
 
 import torch
@@ -11,6 +12,8 @@ from glassgraph.metrics.truth import auc
 from glassgraph.views.evaluation import scored_items
 
 BUDGETS = (1, 2)
+# PyG's explainers can mask its own layers only, and those cannot count.
+PLAIN = {"layers": 2, "counting": False}
 
 
 def rankings(model: glassgraph.Model, nodes: torch.Tensor, seed: int, quality) -> dict[str, posthoc.Ranking]:
@@ -30,8 +33,8 @@ def cora(seeds: int) -> None:
     """Each rationale is judged on the model that it explains."""
     graph, scores = glassgraph.load_graph("cora"), {}
     for seed in range(seeds):
-        own, gat = (timed_training(graph, method, seed)[0] for method in ("mapselect-l", "gat"))
-        around = gat.explainer.engine.around
+        own, gat = (timed_training(graph, method, seed, **PLAIN)[0] for method in ("mapselect-l", "gat"))
+        around = partial(posthoc.around, gat)
 
         def quality(rank: posthoc.Ranking, gat=gat, around=around) -> float:
             held_out = [near for near in map(around, graph.rows("val")[:100].tolist()) if len(near.edges) > 3]
@@ -57,11 +60,13 @@ def houses(seeds: int) -> None:
     """AUC over the edges within two steps of one node of each house, pooled. MapSelect's weight is its attention."""
     graph, areas = glassgraph.load_graph("ba-shapes"), {}
     for seed in range(seeds):
-        own, gat = (timed_training(graph, method, seed)[0] for method in ("mapselect-g", "gat"))
-        nears = [gat.explainer.engine.around(node) for node in range(300, 700, 5)]
+        own, _ = timed_training(graph, "mapselect-g", seed)
+        # Plain attention can tell the houses apart only if it is handed the degrees, which `sealed` does not do.
+        gat, _ = timed_training(graph, "gat", seed, recipe="baseline")
+        nears = [posthoc.around(gat, node) for node in range(300, 700, 5)]
 
         def quality(rank: posthoc.Ranking, gat=gat) -> float:
-            held_out = map(gat.explainer.engine.around, graph.rows("val").tolist())
+            held_out = map(partial(posthoc.around, gat), graph.rows("val").tolist())
             return fmean(sum(posthoc.judged(gat, one, posthoc.best_edges(one, rank(one), 4))) for one in held_out)
 
         ranked = rankings(gat, graph.rows("train")[::10], seed, quality)

@@ -3,6 +3,7 @@
 from statistics import fmean
 
 import numpy as np
+import promise
 from report import bar, row, run, timed_training
 from scipy.sparse import coo_array
 from sklearn.linear_model import LogisticRegression
@@ -31,22 +32,28 @@ def logistic(graph: Graph, with_neighbours: bool) -> float:
     return float(average_precision_score(actual[test], best.decision_function(x[test])))
 
 
-def planted_first(model: Model) -> tuple[float, float]:
-    """For the mules found in the test part: how often the top edge is planted, and how often a random own edge is."""
-    graph, top, random = model.graph, [], []
-    for node in graph.rows("test").tolist():
-        if graph.label(node) == "mule" and (shown := model.explain(graph.ids[node])).prediction.label == "mule":
-            top.append(any(edge.ground_truth for edge in shown.reasons[0].nodes[0].edges))
-            random.append(float(graph.edge_truth[(graph.edge_index == node).any(0)].float().mean()))
-    return fmean(top or [0]), fmean(random or [0])
+def smallest_rationales(model: Model) -> dict[str, float]:
+    """Check the smallest rationales of the test accounts that are flagged, at the default budget."""
+    graph = model.graph
+    budget = model.info.budget.default
+    test = graph.rows("test")
+    flagged = test[promise.verdicts(model, budget)[test] == graph.class_position("mule")]
+    shown = [model.explain(graph.ids[node], smallest=True, reasons=False) for node in flagged.tolist()]
+    return {
+        "layers": model.explainer.hops,
+        "budget": budget,
+        "edges": fmean(one.smallest.edges for one in shown),
+        "planted": fmean([bool(edge.ground_truth) for one in shown for edge in one.edges] or [0]),
+        "alone": promise.kept_after_deletion(model, budget, flagged, smallest=True),
+        "kept at 0": promise.kept_at_zero(model, budget, flagged),
+        "extension": promise.kept_after_extension(model, budget, flagged),
+    }
 
 
 def rare_positives(seeds: int) -> None:
-    row(
-        "Seed", "Model", "PR-AUC", "P@10", "Precision", "Recall", "Calibration", "Top edge planted", "Random", "Seconds"
-    )
+    row("Seed", "Model", "PR-AUC", "P@10", "Precision", "Recall", "Calibration", "Seconds")
     areas: dict[str, list[float]] = {}
-    tops = []
+    rationales = []
     for seed in range(seeds):
         graph = transfers(seed)
         for name, wide in {"logistic, own columns": False, "logistic, neighbours by hand": True}.items():
@@ -54,18 +61,22 @@ def rare_positives(seeds: int) -> None:
             row(seed, name, areas[name][-1])
         for method in METHODS:
             model, seconds = timed_training(graph, method, seed)
-            scores, edges = model.info.scores, planted_first(model) if method != "gnamrff" else ()
+            scores = model.info.scores
             mule = next(one for one in scores.classes if one.name == "mule")
             areas.setdefault(method, []).append(scores.pr_auc)
-            tops += [edges] if edges else []
             found = scores.precision_at[0].precision, mule.precision, mule.recall, f"{scores.calibration_error:.4f}"
-            row(seed, method, scores.pr_auc, *found, *(edges or "--"), f"{seconds:.0f}")
+            row(seed, method, scores.pr_auc, *found, f"{seconds:.0f}")
+            if model.explainer.can("edges"):
+                rationales.append(smallest_rationales(model))
     for name, values in areas.items():
         row("all", name, f"{fmean(values):.3f} ({min(values):.3f} to {max(values):.3f})")
-    for method in METHODS:
-        bar(f"{method}, lowest PR-AUC", min(areas[method]), 0.8)
-    top, random = map(fmean, zip(*tops, strict=True))
-    bar(f"top edge planted (random: {random:.3f})", top, 0.8)
+    row("Smallest rationale, seed", *rationales[0])
+    for seed, figures in enumerate(rationales):
+        row(seed, *figures.values())
+    bar("mapselect-l, mean PR-AUC", fmean(areas["mapselect-l"]), 0.93)
+    bar("gnamrff, lowest PR-AUC", min(areas["gnamrff"]), 0.8)
+    bar("the smallest rationale's edges are planted", fmean(one["planted"] for one in rationales), 0.8)
+    bar("it alone gives the verdict", fmean(one["alone"] for one in rationales), 0.95)
 
 
 def planted_group(seeds: int) -> None:

@@ -8,12 +8,12 @@ from statistics import geometric_mean, median
 import entmax
 import report
 import torch
-from glassgraph.mapselect.trainer import Trainer
 from report import ratio
 from torch.nn.functional import cross_entropy, elu
 from torch_geometric.nn import GATv2Conv
 
 import glassgraph
+from glassgraph.attention.trainer import Trainer
 from glassgraph.data.sets.scaled import heavy_tailed
 from glassgraph.experiments import posthoc
 from glassgraph.methods import METHODS
@@ -59,7 +59,7 @@ def explanation(_: int) -> None:
             own.append(seconds(lambda node=node, model=model, budgets=budgets: model.explain(node, next(budgets))))
             if k % 200 == 0:
                 peer.append(
-                    seconds(lambda node=node, rank=rank, model=model: rank(model.explainer.engine.around(node)))
+                    seconds(lambda node=node, rank=rank, model=model: rank(posthoc.around(model, node)))
                 )
         ratio(f"One Explanation, {name}", "GNNExplainer", median(own), median(peer), faster=300, aim=1500)
 
@@ -75,7 +75,7 @@ class Gat(torch.nn.Module):
 
 def batch(_: int) -> None:
     """Speed does not hang on how well the model is trained, so it gets a few steps."""
-    model = glassgraph.train("pubmed", "mapselect-l", device=report.DEVICE, epochs=40, selector_epochs=5)
+    model = glassgraph.train("pubmed", "mapselect-l", device=report.DEVICE, layers=2, counting=False, epochs=40, selector_epochs=5)
     gat, x, edges = (
         Gat(500, 3).to(report.DEVICE),
         model.graph.x.to(report.DEVICE),
@@ -89,13 +89,18 @@ def batch(_: int) -> None:
 def rdt(_: int) -> None:
     """The plain loop runs the same module, selector included, once for each draw."""
     model = glassgraph.load("cora-mapselect-l", device="cpu")
-    engine, x, random, pairs = model.explainer.engine, model.graph.x, torch.Generator(), []
+    explainer = model.explainer
+    x = model.graph.x
+    random = torch.Generator()
+    pairs = []
 
     def plain(node: int) -> None:
-        near = engine.around(node)
-        own, share = x[near.nodes], engine.flow(near, engine.mask(near, 2)[None]).importance.T
+        near = posthoc.around(model, node)
+        own = x[near.nodes]
+        share = explainer.predictor.flow(near, explainer.ranker.mask(near, 2)[None]).importance.T
         for _ in range(100):
-            engine.module(share * own + (1 - share) * noise_rows(x, len(own), random), near.edge_index, 2)[0].argmax()
+            with torch.no_grad():
+                model.module(share * own + (1 - share) * noise_rows(x, len(own), random), near.edge_index, 2)
 
     for node in some_nodes(model.graph, 21):
         own = median(seconds(lambda node=node: model.explainer.focus(node, 2)) for _ in range(3))
@@ -157,7 +162,14 @@ def training(_: int) -> None:
 
         return once
 
-    own = step(module, lambda: trainer.classify(trainer.whole, trainer.mask(trainer.whole, 2, 0.1)))
+    whole = trainer.batches.around(torch.arange(graph.num_nodes))
+
+    def masked_logits() -> torch.Tensor:
+        selector = module.selector
+        scores = selector.scores(selector.project(whole.selector_inputs), whole.edge_index, 0.1)
+        return trainer.classify(whole, selector.mask(scores, whole.edge_index[1], 2))
+
+    own = step(module, masked_logits)
     ratio(
         "A training step, PubMed",
         "two GATv2Conv layers",
@@ -175,7 +187,7 @@ def one_after_another(model: glassgraph.Model) -> Callable[[], object]:
 def size(_: int) -> None:
     """One briefly trained model on both graphs."""
     small, large = heavy_tailed(10_000, 100_000), heavy_tailed(1_000_000, 10_000_000)
-    brief = {"epochs": 40, "selector_epochs": 10, "restarts": 1, "selector_width": 16}
+    brief = {"layers": 2, "counting": False, "epochs": 40, "selector_epochs": 10, "restarts": 1, "selector_width": 16}
     for method, settings in {"mapselect-l": brief, "gnamrff": {"refine_steps": 0, "refits": 2, "theta": 4}}.items():
         model = glassgraph.train(small, method, device=report.DEVICE, **settings)
         work = [one_after_another(on) for on in (model.on(large), model)]
