@@ -284,7 +284,8 @@ class Model:
 
     def nodes(self, query: schema.NodeQuery | None = None) -> schema.NodePage:
         """Search, filter and page through the nodes."""
-        return self._listing.page(query or schema.NodeQuery())
+        query = query or schema.NodeQuery()
+        return self._listing(None if query.budget is None else self._budget(query.budget)).page(query)
 
     def mask(
         self, budget: float | None = None, *, retained_only: bool = False, offset: int = 0, limit: int | None = None
@@ -373,13 +374,14 @@ class Model:
         explainer.target_spread = self._target_spread
         self._molecule = lru_cache(16)(self._on_molecule)
         # Each of these passes over the whole graph, and a slider asks for the same budgets again and again.
+        self._listing = lru_cache(4)(partial(_listing_at, explainer))
         self._curve = lru_cache(64)(partial(curves.budget_curve, explainer))
         self._evaluation = lru_cache(64)(partial(evaluation.evaluate, explainer, manifest.config["recipe"]))
 
     def _with(self, explainer: Explainer) -> "Model":
         """Return a Model of the same weights that answers from another explainer."""
         model = copy(self)
-        for cached in ("info", "_listing", "_drawing", "_tables"):
+        for cached in ("info", "_drawing", "_tables"):
             vars(model).pop(cached, None)
         model._answer_from(explainer)
         return model
@@ -401,13 +403,13 @@ class Model:
         return self, self.graph.position(name)
 
     @cached_property
-    def _listing(self) -> Listing:
-        return Listing(self.explainer)
-
-    @cached_property
     def _drawing(self) -> layout.Drawing:
         return layout.draw(self.graph)
 
     @cached_property
     def _tables(self) -> tables.EdgeTables:
         return tables.EdgeTables(self.explainer.by_edges())
+
+
+def _listing_at(explainer: Explainer, budget: float | None) -> Listing:
+    return Listing(explainer, explainer.full_logits if budget is None else explainer.logits(budget))

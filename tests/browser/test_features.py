@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from glassgraph.schema import signed
-from glassgraph_ui import palette
+from glassgraph.schema.drawing import palette
 from tests.browser.reading import CY, open_view, positions, press_slider, shown
 
 PLANTED = "planted-shapes-gnamrff"

@@ -6,7 +6,7 @@ import pytest
 
 from glassgraph_ui.address import Address
 from glassgraph_ui.figures.budget_curves import budget_curves
-from glassgraph_ui.figures.placement import place
+from glassgraph.schema.drawing.placement import place
 from glassgraph_ui.figures.scene import backdrop
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import plotly.graph_objects as go
 
 from glassgraph.schema import FilterInfo
-from glassgraph_ui import palette
+from glassgraph.schema.drawing import palette
 from glassgraph_ui.figures.theme import axis, themed
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import plotly.graph_objects as go
 
 from glassgraph.schema import ExplainedEdge, ExplainedNode, Explanation, percent, signed
-from glassgraph_ui import palette
-from glassgraph_ui.figures.placement import Places, place
+from glassgraph.schema.drawing import palette
+from glassgraph.schema.drawing.placement import Places, place
 from glassgraph_ui.figures.theme import GRID, text, themed
 
 NODES_DRAWN = 22

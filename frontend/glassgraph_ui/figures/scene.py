@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from glassgraph.schema import ExplainedEdge, ExplainedNode, Explanation, Overview, counted, percent, shown_cell
-from glassgraph_ui import palette
-from glassgraph_ui.figures.placement import Places, place
+from glassgraph.schema.drawing import palette
+from glassgraph.schema.drawing.placement import Places, place
 
 NODES_DRAWN = 30
 _LABEL_LENGTH = 14

@@ -8,7 +8,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from glassgraph.schema import ShapeFunction, Sources, figure
-from glassgraph_ui import palette
+from glassgraph.schema.drawing import palette
 from glassgraph_ui.figures.theme import GRID, axis, text, themed
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import plotly.graph_objects as go
 
 from glassgraph.schema import ExplainedNode, ModelInfo, Sources, counted, signed, subject
-from glassgraph_ui import palette
-from glassgraph_ui.figures.placement import EDGE_LENGTH, Places, place
+from glassgraph.schema.drawing import palette
+from glassgraph.schema.drawing.placement import EDGE_LENGTH, Places, place
 from glassgraph_ui.figures.scene import Element, edge_values, node_element
 from glassgraph_ui.figures.theme import axis, text, themed
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from glassgraph_ui import palette
+from glassgraph.schema.drawing import palette
 
 GRID = "rgba(138, 147, 163, 0.2)"
 _CLEAR = "rgba(0,0,0,0)"

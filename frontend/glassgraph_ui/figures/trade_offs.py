@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import plotly.graph_objects as go
 
 from glassgraph.schema import TradeOff
-from glassgraph_ui import palette
+from glassgraph.schema.drawing import palette
 from glassgraph_ui.figures.theme import axis, text, themed
 
 _TITLES = {

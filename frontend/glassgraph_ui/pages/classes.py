@@ -6,7 +6,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from glassgraph.schema import ClassProfile, ClassSummary, ModelInfo, percent, ranking, signed
-from glassgraph_ui import palette
+from glassgraph.schema.drawing import palette
 from glassgraph_ui.address import Address
 from glassgraph_ui.client import Api
 from glassgraph_ui.panels.budget import written

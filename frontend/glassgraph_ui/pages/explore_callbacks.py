@@ -11,7 +11,7 @@ import flask
 from dash import ALL, ClientsideFunction, Dash, Input, Output, State, ctx, no_update
 
 from glassgraph.schema import BudgetCurve, BudgetPath, Fidelity, NodePage, Overview
-from glassgraph_ui import palette
+from glassgraph.schema.drawing import palette
 from glassgraph_ui.client import Api, ApiError, item
 from glassgraph_ui.figures import scene
 from glassgraph_ui.figures.budget_curves import budget_curves

@@ -18,7 +18,7 @@ from glassgraph.schema import (
     signed,
     subject,
 )
-from glassgraph_ui import palette
+from glassgraph.schema.drawing import palette
 from glassgraph_ui.address import Address
 from glassgraph_ui.figures.shape_curves import shape_curves
 from glassgraph_ui.panels.parts import aria, data, heading, link, plot, tools

@@ -15,7 +15,7 @@ from glassgraph.schema import (
     signed,
     subject,
 )
-from glassgraph_ui import palette
+from glassgraph.schema.drawing import palette
 from glassgraph_ui.client import item
 from glassgraph_ui.figures.filter_response import filter_response
 from glassgraph_ui.figures.shape_curves import shape_curves

@@ -7,7 +7,7 @@ from dash import dcc, html
 from dash.development.base_component import Component
 
 from glassgraph.schema import ModelInfo
-from glassgraph_ui import palette
+from glassgraph.schema.drawing import palette
 from glassgraph_ui.address import Address
 from glassgraph_ui.panels.parts import aria, class_choice, class_tag, data, link
 

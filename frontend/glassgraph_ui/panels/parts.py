@@ -9,7 +9,7 @@ from dash import dcc, html
 from dash.development.base_component import Component
 
 from glassgraph.schema import SMILES_ID, ModelInfo, Result
-from glassgraph_ui import palette
+from glassgraph.schema.drawing import palette
 from glassgraph_ui.address import Address
 from glassgraph_ui.client import route
 

@@ -6,7 +6,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from glassgraph.schema import ExplainedNode, Explanation, ModelInfo, percent
-from glassgraph_ui import palette
+from glassgraph.schema.drawing import palette
 from glassgraph_ui.panels.parts import bar, called, class_tag, heading, node_button, notice
 from glassgraph_ui.panels.reasons import reasons
 

@@ -41,6 +41,7 @@ class Budgeting(nn.Module, ABC):
             comes from them, so that a node's answer depends on its surroundings alone.
         reads_classifier_inputs: Whether `project` takes the classifier's inputs, and not the selector's own.
         keeps_the_highest: Whether the mask is the projection of the scores, and nothing more.
+        is_learned: Whether the scores are trained to say which links matter.
         reads_positions: Whether a link's score depends on where its ends stand in the graph.
         encoder: A network whose embedding of each node, with every edge, the scores read too. Most have none.
     """
@@ -48,6 +49,7 @@ class Budgeting(nn.Module, ABC):
     reference: Tensor
     reads_classifier_inputs = False
     keeps_the_highest = True
+    is_learned = False
     reads_positions = False
     encoder: Classifier | None
 

@@ -13,22 +13,25 @@ from glassgraph.attention.trainer import Trainer
 from glassgraph.budgets import count_range
 from glassgraph.metrics.calibration import best_gain
 
-# A more complex classifier must lower the validation loss by this share of it, and by this much.
-_CLEAR_SHARE = 0.05
+# A more complex classifier must lower the validation loss by this much, and by more than its standard error.
 _CLEAR_AMOUNT = 0.005
 # A classifier of more than two layers is not tried if a step would read more links than this.
-_MOST_LINKS_IN_A_STEP = 150_000
+_MOST_LINKS_IN_A_STEP = 30_000
 _TOLERATED_FALL = 0.01
 _SHARES = [step / 20 for step in range(1, 21)]
 
 
 class _Trial(NamedTuple):
+    """`losses` [T] holds the loss of each validation node."""
+
     settings: dict[str, Any]
-    loss: float
+    losses: Tensor
     state: dict[str, Tensor]
 
     def clearly_beats(self, other: "_Trial") -> bool:
-        return self.loss < other.loss - max(_CLEAR_SHARE * other.loss, _CLEAR_AMOUNT)
+        gains = other.losses - self.losses
+        standard_error = float(gains.std(correction=0)) / len(gains) ** 0.5
+        return float(gains.mean()) > max(standard_error, _CLEAR_AMOUNT)
 
 
 def choose_architecture(trainer: Trainer, train: Callable[[], None]) -> None:
@@ -50,9 +53,8 @@ def choose_architecture(trainer: Trainer, train: Callable[[], None]) -> None:
     def tried(layers: int, counting: bool) -> _Trial:
         module.rebuild(layers=layers, counting=counting)
         train()
-        return _Trial(
-            {"layers": layers, "counting": counting}, _validation_loss(trainer), deepcopy(module.state_dict())
-        )
+        settings = {"layers": layers, "counting": counting}
+        return _Trial(settings, _validation_losses(trainer), deepcopy(module.state_dict()))
 
     # Where degrees are worth giving to the selector, counting is the likelier choice.
     counting = given.structure if given.counting is None else given.counting
@@ -87,14 +89,16 @@ def _can_deepen(trainer: Trainer, layers: int) -> bool:
 
 
 @torch.no_grad()
-def _validation_loss(trainer: Trainer) -> float:
+def _validation_losses(trainer: Trainer) -> Tensor:
     """With every edge, and as sure as the validation labels allow, so that mere timidity does not count."""
     trainer.module.eval()
     logits = trainer.classify(trainer.validation)
     labels = trainer.labels(trainer.validation)
-    if trainer.task.has_classes and not trainer.is_balanced:
-        return best_gain(logits, labels)[0] / len(labels)
-    return float(trainer.task.loss(logits, labels, trainer.class_weights))
+    if trainer.class_weights is None:
+        return trainer.task.losses(logits, labels)
+    if not trainer.is_balanced:
+        logits = logits * best_gain(logits, labels)[1]
+    return trainer.task.losses(logits, labels) * trainer.class_weights[labels]
 
 
 @torch.no_grad()

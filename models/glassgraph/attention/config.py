@@ -46,6 +46,10 @@ class AttentionConfig(BaseModel):
     both_ways: bool = Field(False, description="On a directed graph: evidence also flows against an edge.")
     robust: bool = Field(False, description="Draw in heavy tails, and hold new values within the known range.")
     balance: float = Field(0, ge=0, le=1, description="Class weights: 0 for none, 1 for classes of equal weight.")
+    background: str | None = Field(
+        None,
+        description="The class that a node without evidence gets, so that it needs no rationale. None: the commonest.",
+    )
     lasso: float = Field(0, ge=0, description="A penalty that switches off the inputs that say little.")
     batch_size: int = Field(0, ge=0, description="Nodes in a step, with sampled neighbours. 0 takes all, exactly.")
     fanout: int = Field(10, ge=1, description="With `batch_size`: the most edges that are sampled for a node.")

@@ -47,6 +47,8 @@ def _method_on(weights: FrozenWeights, graph: Graph) -> EdgeMethod:
         attention=predictor,
         saliency=predictor.saliency,
         edge_scores=model.scores,
+        # A classifier that counts reads an edge whatever attention it gets, so attention is no measure of its worth.
+        ranks_by_scores=bool(module.config.counting) and module.config.scope == "global" and module.selector.is_learned,
         moved=partial(_method_on, weights),
         also_reads=also_reads(module.config, bool(graph.features), bool(graph.edge_columns)),
         reasons_by_deletion=module.config.sealed,

@@ -25,6 +25,7 @@ _VALIDATE_EVERY = 5
 _VALIDATE_SAMPLED_EVERY = 20
 _SAMPLED_VALIDATION_NODES = 2500
 _LARGEST_GRADIENT_NORM = 2.0
+_BACKGROUND_LEAD = 1.4
 
 
 def _no_penalty() -> float:
@@ -67,6 +68,7 @@ class Trainer:
         else:
             self._target_mean = float(known.double().mean())
             self._target_deviation = float(known.double().std(correction=0)) or 1.0
+        self._background_weights = self._weights_for_background(known)
         self._validation_batches: dict[int, Batch] = {}
 
     @property
@@ -232,6 +234,19 @@ class Trainer:
             return nodes[torch.randperm(len(nodes), device="cpu")[:most]]
         return nodes
 
+    def _weights_for_background(self, labels: Tensor) -> Tensor | None:
+        """Return class weights [C] under which the `background` class outweighs every other, if one is named."""
+        background = self.module.config.background
+        if background is None:
+            return None
+        position = self.graph.class_position(background)
+        sizes = labels.bincount(minlength=len(self.graph.classes)).float()
+        own_size = max(float(sizes[position]), 1)
+        sizes[position] = 0
+        weights = torch.ones_like(sizes)
+        weights[position] = max(_BACKGROUND_LEAD * float(sizes.max()) / own_size, 1)
+        return weights.to(self.device)
+
     def _training_batches(self) -> Callable[[], Batch]:
         """Return a source of batches. With class weights, a node's chance to be drawn is its class's weight."""
         nodes = self.training_nodes
@@ -245,7 +260,7 @@ class Trainer:
 
     def _training_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         if self.class_weights is None or not self.is_balanced:
-            return self.task.loss(logits, labels)
+            return self.task.loss(logits, labels, self._background_weights)
         # A batch holds more than its share of a rare class, so it gets only what is left of the class's weight.
         num_classes = len(self.class_weights)
         class_sizes = self.graph.y[self.training_nodes].bincount(minlength=num_classes).to(self.device)

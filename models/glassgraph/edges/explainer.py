@@ -236,6 +236,11 @@ class EdgeExplainer(ExplainsByEdges):
             return forward
         return forward.where(forward.sum(0) >= backward[0].sum(0), backward[0])
 
+    def edge_ranking(self, budget: float) -> Tensor:
+        if self.extras.edge_scores is None or not self.extras.ranks_by_scores:
+            return super().edge_ranking(budget)
+        return torch.stack(self.linked.links.on_edges(self.extras.edge_scores)).amax(0)
+
     def importances(self, budget: float) -> tuple[Tensor, Any]:
         if self.extras.attention is not None and self.extras.whole_graph is not None:
             return self.extras.attention.of_nodes(self.extras.whole_graph.mask(budget))

@@ -81,6 +81,7 @@ class Extras:
         attention: The predictor's attention. With it, which needs `whole_graph`, the method declares "attention".
         saliency: From nodes [n], a class and a budget, how far each feature speaks for that class.
         edge_scores: [L], by which the ranker orders all links. A counterfactual search tries the highest first.
+        ranks_by_scores: Whether those scores, and not the attention, say which edges matter most in the whole graph.
         moved: Makes the predictor, the ranker and the extras for another graph. It is needed if any of them holds
             something that was worked out for this one.
         also_reads: Phrases for whatever the predictor reads besides the retained edges and their nodes' own columns.
@@ -98,6 +99,7 @@ class Extras:
     attention: Attention | None = None
     saliency: Callable[[Tensor, int, float], dict[str, float]] | None = None
     edge_scores: Tensor | None = None
+    ranks_by_scores: bool = False
     moved: "Callable[[Graph], EdgeMethod] | None" = None
     also_reads: tuple[str, ...] = ("whatever else its predictor takes from the graph",)
     post_hoc: bool = False

@@ -305,6 +305,10 @@ class ExplainsByEdges(Explainer):
             return self.attention(budget).mean(0)
         return self.mask(budget)
 
+    def edge_ranking(self, budget: float) -> Tensor:
+        """Return [E], by which the edges are ranked against ground truth. By default it is `edge_importance`."""
+        return self.edge_importance(budget)
+
 
 class AdditiveExplainer(Explainer):
     """For a method that adds up a curve for each of D features. The budget limits the rationale, not the answer."""

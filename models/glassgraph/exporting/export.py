@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from glassgraph.errors import InputError, choices
 from glassgraph.model import Model
 from glassgraph.progress import Report, silent
 from glassgraph.schema import signed, spreadsheet_text
+from glassgraph.schema.interop import xml_text
 
 _REASONS = 3
 
@@ -21,9 +23,13 @@ def _write_node_link(graph: Any, path: Path) -> None:
     path.write_text(json.dumps(nx.node_link_data(graph, edges="edges"), ensure_ascii=False), encoding="utf-8")
 
 
+def _write_xml(generate: Callable[[Any], Iterable[str]], graph: Any, path: Path) -> None:
+    path.write_text(xml_text("\n".join(generate(graph))), encoding="utf-8")
+
+
 _GRAPH_WRITERS: dict[str, Callable[[Any, Path], None]] = {
-    ".graphml": nx.write_graphml,
-    ".gexf": nx.write_gexf,
+    ".graphml": partial(_write_xml, nx.generate_graphml),
+    ".gexf": partial(_write_xml, nx.generate_gexf),
     ".json": _write_node_link,
 }
 
@@ -66,7 +72,7 @@ def write_retained(model: Model, path: Path, budget: float | None = None) -> int
         write_table(table, path)
         return len(table)
     graph = retained_graph(model, budget)
-    write_atomically(path, lambda partial: _GRAPH_WRITERS[suffix](graph, partial))
+    write_atomically(path, lambda unfinished: _GRAPH_WRITERS[suffix](graph, unfinished))
     return int(graph.number_of_edges())
 
 
@@ -82,7 +88,7 @@ def retained_graph(model: Model, budget: float | None = None) -> Any:
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    write_atomically(path, lambda partial: partial.write_text(as_csv(table), encoding="utf-8", newline=""))
+    write_atomically(path, lambda unfinished: unfinished.write_text(as_csv(table), encoding="utf-8", newline=""))
 
 
 def as_csv(table: pd.DataFrame) -> str:
@@ -93,13 +99,13 @@ def as_csv(table: pd.DataFrame) -> str:
 
 def write_atomically(path: Path, writer: Callable[[Path], object]) -> None:
     """Through a file beside it, so that a failure leaves an older file whole."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    unfinished = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            writer(partial)
-            partial.replace(path)
+            writer(unfinished)
+            unfinished.replace(path)
         finally:
-            partial.unlink(missing_ok=True)
+            unfinished.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error

@@ -53,6 +53,9 @@ def defaults(scope: Scope, graph: Graph, given: Mapping[str, Any]) -> Settings:
     has_few_columns = not is_bag_of_words(graph) and (len(graph.features) < _MANY_COLUMNS or graph.reading is not None)
     if graph.featureless:
         chosen |= _for_structure_alone(recipe)
+        if recipe == "sealed" and len(graph.classes) == 2:
+            # Either class could be explained by the absence of the other. By custom the second is the one to find.
+            chosen["background"] = next(name for name in graph.classes if name != graph.positive)
     elif has_few_columns:
         chosen |= _for_few_columns(graph)
     else:

@@ -46,6 +46,7 @@ class Scoring(Budgeting, ABC):
     """
 
     standard: Tensor
+    is_learned = True
 
     def __init__(
         self,

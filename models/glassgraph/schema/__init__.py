@@ -32,18 +32,15 @@ from glassgraph.schema.evidence import (
     overlap,
     rationale_nodes,
 )
-from glassgraph.schema.explanation import (
+from glassgraph.schema.explanation import BudgetPath, Explanation, Explanations, PathPoint
+from glassgraph.schema.rationale import (
     EDGE_LIMIT,
     NODE_LIMIT,
-    BudgetPath,
     Explained,
     ExplainedEdge,
     ExplainedFeature,
     ExplainedNode,
-    Explanation,
-    Explanations,
     Flow,
-    PathPoint,
     Prediction,
     Reason,
     Size,

@@ -2,7 +2,8 @@
 
 from pydantic import ConfigDict, Field, StrictInt
 
-from glassgraph.schema.explanation import Explanation, Explanations, Prediction
+from glassgraph.schema.explanation import Explanation, Explanations
+from glassgraph.schema.rationale import Prediction
 from glassgraph.schema.vocabulary import Cell, Result
 
 Id = str | StrictInt

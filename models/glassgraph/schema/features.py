@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from glassgraph.schema.explanation import Explained, ExplainedEdge, ExplainedNode, Size
+from glassgraph.schema.rationale import Explained, ExplainedEdge, ExplainedNode, Size
 from glassgraph.schema.molecules import Structure
 from glassgraph.schema.vocabulary import Page, Result
 

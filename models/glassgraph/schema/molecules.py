@@ -40,6 +40,14 @@ class Atom(Result):
     hydrogens: int = 0
     """How many hydrogens it has that are not atoms of the drawing."""
 
+    @property
+    def text(self) -> str:
+        """Its label in a drawing, such as `NH3+`."""
+        hydrogens = {0: "", 1: "H"}.get(self.hydrogens, f"H{self.hydrogens}")
+        size = str(abs(self.charge)) if abs(self.charge) > 1 else ""
+        sign = "" if not self.charge else "+" if self.charge > 0 else "−"
+        return f"{self.element or ''}{hydrogens}{size}{sign}"
+
 
 class Bond(Result):
     """A bond of a drawing."""

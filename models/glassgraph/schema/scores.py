@@ -132,7 +132,8 @@ class Evaluation(TruthScores, RationaleScores, Performance):
     edges_retained: float
     """The share of directed edges whose mask is above 0. Self-loops are not counted."""
     auc: Score | None = None
-    """Of the edge-level explanation against ground truth, pooled over 3-hop subgraphs."""
+    """Of the edges' ranking against ground truth, pooled over 3-hop subgraphs. A classifier that counts, under a
+    global budget, ranks them by the selector's scores. Any other ranks them by the edge-level explanation."""
     edge_accuracy: Score | None = None
     """Of the edge-level explanation, thresholded at 0.5, against ground truth."""
 

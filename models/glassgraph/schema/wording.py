@@ -2,7 +2,7 @@
 
 import re
 
-from glassgraph.schema.explanation import Explained, Prediction
+from glassgraph.schema.rationale import Explained, Prediction
 from glassgraph.schema.scores import Performance
 from glassgraph.schema.vocabulary import Cell
 

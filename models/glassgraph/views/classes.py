@@ -14,41 +14,60 @@ MOST_CLASSES = 100
 
 
 def class_summary(explainer: Explainer, budget: float, split: Split | None) -> ClassSummary:
-    graph, size = explainer.graph, len(explainer.graph.classes)
-    if not 0 < size <= MOST_CLASSES:
+    """Summarise the items of one split, or with None those of all, by their predicted class."""
+    graph = explainer.graph
+    num_classes = len(graph.classes)
+    if not 0 < num_classes <= MOST_CLASSES:
         raise InputError(
-            f"A summary is made of up to {MOST_CLASSES} classes, and {explainer.name} has {size or 'none'}."
+            f"A summary is made of up to {MOST_CLASSES} classes, and {explainer.name} has {num_classes or 'none'}."
         )
     predicted = torch.from_numpy(explainer.predicted)
-    inside = torch.ones_like(graph.labelled) if split is None else graph.split == SPLITS.index(split)
-    known = inside & graph.labelled
-    confusion = (graph.y[known] * size + predicted[known]).bincount(minlength=size * size).view(size, size)
-    flows: list[Tensor] = []
-    if explainer.can("edges"):
-        for ends in map(explainer.by_edges().retained, (budget, explainer.budget.max)):
-            senders, receivers = predicted[ends[:, inside[ends[1]]]]
-            flows.append((receivers * size + senders).bincount(minlength=size * size).view(size, size))
+    in_split = torch.ones_like(graph.labelled) if split is None else graph.split == SPLITS.index(split)
+    known = in_split & graph.labelled
+
+    def pair_counts(rows: Tensor, columns: Tensor) -> Tensor:
+        return (rows * num_classes + columns).bincount(minlength=num_classes**2).view(num_classes, num_classes)
+
+    def senders_by_class(budget: float) -> list[dict[str, float] | None]:
+        if not explainer.can("edges"):
+            return [None] * num_classes
+        links = explainer.by_edges().retained(budget)
+        senders, receivers = predicted[links[:, in_split[links[1]]]]
+        return [_shares(counts, graph.classes) for counts in pair_counts(receivers, senders)]
+
+    retained_from = senders_by_class(budget)
+    all_from = senders_by_class(explainer.budget.max)
     profiles = []
-    for code, name in enumerate(graph.classes):
-        members = (inside & (predicted == code)).nonzero().squeeze(1)
-        sample = members[torch.randperm(len(members), generator=seeded(), device="cpu")[:_SAMPLE]]
-        weights = explainer.feature_weights(sample, code, budget) if len(sample) else {}
-        top = sorted((pair for pair in weights.items() if pair[1] > 0), key=lambda pair: -pair[1])[:_FEATURES]
-        retained, everything = [_shares(flow[code], graph.classes) for flow in flows] or (None, None)
-        features = [WeightedFeature(name=feature, weight=weight) for feature, weight in top]
-        profiles.append(
-            ClassProfile(
-                name=name, predicted=len(members), retained_from=retained, all_from=everything, features=features
-            )
+    for position, name in enumerate(graph.classes):
+        members = (in_split & (predicted == position)).nonzero().squeeze(1)
+        profile = ClassProfile(
+            name=name,
+            predicted=len(members),
+            retained_from=retained_from[position],
+            all_from=all_from[position],
+            features=_top_features(explainer, members, position, budget),
         )
+        profiles.append(profile)
+
+    at_budget = explainer.rule.labels(explainer.logits(budget))
     return ClassSummary(
         model=explainer.name,
         budget=budget,
         split=split,
-        confusion=confusion.tolist(),
-        feature_measure="gradient × input" if flows else "contribution",
+        confusion=pair_counts(graph.y[known], predicted[known]).tolist(),
+        budget_confusion=pair_counts(graph.y[known], at_budget[known]).tolist(),
+        feature_measure="contribution" if explainer.can("shape-functions") else "gradient × input",
         classes=profiles,
     )
+
+
+def _top_features(explainer: Explainer, members: Tensor, label: int, budget: float) -> list[WeightedFeature]:
+    if not len(members):
+        return []
+    sample = members[torch.randperm(len(members), generator=seeded(), device="cpu")[:_SAMPLE]]
+    weights = explainer.feature_weights(sample, label, budget)
+    ranked = sorted(weights, key=lambda name: -weights[name])[:_FEATURES]
+    return [WeightedFeature(name=name, weight=weights[name]) for name in ranked if weights[name] > 0]
 
 
 def _shares(counts: Tensor, classes: tuple[str, ...]) -> dict[str, float]:

@@ -9,59 +9,88 @@ from glassgraph.metrics.controls import CONTROLS, beside_controls, mean_score, s
 from glassgraph.metrics.performance import performance
 from glassgraph.metrics.sampling import scored_items
 from glassgraph.progress import Report
-from glassgraph.schema import Evaluation, RationaleScores, Score
+from glassgraph.schema import Evaluation, Fidelity, Performance, RationaleScores, Score
 from glassgraph.views.curves import budget_curve
 
 _MOST_CENTRES = 300
+_SCORED_BY_CLASS = ("agreement", "sufficiency", "necessity")
 
 
 def evaluate(explainer: Explainer, recipe: str, budget: float, sample: int, report: Report) -> Evaluation:
+    """Score the predictions on the test part, and the rationales on a sample of it.
+
+    Args:
+        explainer: The model on its graph.
+        recipe: How it was trained.
+        budget: The budget to score at.
+        sample: How many items' rationales are scored.
+        report: Is told the progress.
+    """
     graph = explainer.graph
     items = scored_items(graph, sample)
-    scored = []
+    fidelities = []
     for item in items.tolist():
-        scored.append(explainer.fidelity(item, budget))
-        report("Scoring rationales", len(scored), len(items))
+        fidelities.append(explainer.fidelity(item, budget))
+        report("Scoring rationales", len(fidelities), len(items))
+    mean_scores = {name: mean_score(getattr(one, name) for one in fidelities) for name in RationaleScores.model_fields}
+
     tested = performance(explainer.logits(budget), graph, explainer.rule)
-    for code, scores in enumerate(tested.classes):
-        if members := [one for one, y in zip(scored, graph.y[items].tolist(), strict=True) if y == code]:
-            for name in ("agreement", "sufficiency", "necessity"):
-                setattr(scores, name, mean_score(getattr(one, name) for one in members))
-    point, full = budget_curve(explainer, [budget, explainer.budget.max]).points
-    edges = explainer.can("edges")
+    _add_class_scores(tested, fidelities, graph.y[items].tolist())
+    at_budget, with_everything = budget_curve(explainer, [budget, explainer.budget.max]).points
+    edges_retained = 1.0
+    against_truth = {}
+    if explainer.can("edges"):
+        edges_retained = at_budget.kept / max(explainer.total, 1)
+        against_truth = truth_scores(explainer.by_edges(), budget)
     return Evaluation(
         model=explainer.name,
         recipe=recipe,
+        data_fingerprint=graph.fingerprint,
         budget=budget,
         sample=len(items),
-        full_accuracy=full.accuracy,
-        rationale_accuracy=point.accuracy,
-        random_accuracy=point.random_accuracy,
-        edges_retained=point.kept / max(explainer.total, 1) if edges else 1,
+        full_accuracy=with_everything.accuracy,
+        rationale_accuracy=at_budget.accuracy,
+        random_accuracy=at_budget.random_accuracy,
+        edges_retained=edges_retained,
         **dict(tested),
-        **{name: mean_score(getattr(one, name) for one in scored) for name in RationaleScores.model_fields},
-        **(truth_scores(explainer.by_edges(), budget) if explainer.can("edges") else {}),
+        **mean_scores,
+        **against_truth,
     )
 
 
-def truth_scores(explainer: ExplainsByEdges, budget: float, centres: Tensor | None = None) -> dict[str, Score]:
-    """Against ground-truth edges, if there are any. AUC pools the subgraphs around `centres`.
+def _add_class_scores(tested: Performance, fidelities: list[Fidelity], labels: list[int]) -> None:
+    for position, class_scores in enumerate(tested.classes):
+        members = [one for one, label in zip(fidelities, labels, strict=True) if label == position]
+        if members:
+            for name in _SCORED_BY_CLASS:
+                setattr(class_scores, name, mean_score(getattr(one, name) for one in members))
 
-    Left out, they are every fifth node on a ground-truth edge: on BA-Shapes, one node of each house.
+
+def truth_scores(explainer: ExplainsByEdges, budget: float, centres: Tensor | None = None) -> dict[str, Score]:
+    """Score the retained edges against the ground truth, if the graph has any.
+
+    Args:
+        explainer: The model on its graph.
+        budget: The budget to score at.
+        centres: AUC pools the subgraphs around these nodes. By default they are every fifth node on a ground-truth
+            edge, which on BA-Shapes is one node of each house.
     """
-    graph, marked = explainer.graph, explainer.graph.edge_truth
-    if marked is None or not marked.any():
+    graph = explainer.graph
+    is_true = graph.edge_truth
+    if is_true is None or not is_true.any():
         return {}
     if centres is None:
-        centres = graph.edge_index[:, marked].unique()[::5][:_MOST_CENTRES]
+        centres = graph.edge_index[:, is_true].unique()[::5][:_MOST_CENTRES]
     random = seeded()
-    shuffles = [torch.randperm(len(marked), generator=random, device="cpu") for _ in range(CONTROLS)]
-    orders = torch.stack([torch.arange(len(marked), device="cpu"), *shuffles])
-    kept, weights = (explainer.mask(budget) > 0)[orders], explainer.edge_importance(budget)[orders]
+    shuffles = [torch.randperm(len(is_true), generator=random, device="cpu") for _ in range(CONTROLS)]
+    orders = torch.stack([torch.arange(len(is_true), device="cpu"), *shuffles])
+    is_kept = (explainer.mask(budget) > 0)[orders]
     scores = {
-        "precision": beside_controls(truth.precision(kept, marked)),
-        "recall": beside_controls(truth.recall(kept, marked)),
-        "edge_accuracy": beside_controls(truth.edge_accuracy(weights, marked)),
+        "precision": beside_controls(truth.precision(is_kept, is_true)),
+        "recall": beside_controls(truth.recall(is_kept, is_true)),
+        "edge_accuracy": beside_controls(truth.edge_accuracy(explainer.edge_importance(budget)[orders], is_true)),
     }
-    areas = truth.subgraph_auc(weights, marked, graph.edge_index, centres)
-    return scores if areas is None else scores | {"auc": beside_controls(areas)}
+    areas = truth.subgraph_auc(explainer.edge_ranking(budget)[orders], is_true, graph.edge_index, centres)
+    if areas is not None:
+        scores["auc"] = beside_controls(areas)
+    return scores

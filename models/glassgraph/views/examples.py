@@ -1,65 +1,81 @@
 """Views worth a first look. They illustrate a model; no score depends on them."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 
 from glassgraph.explainer.base import Explainer, Request
 from glassgraph.schema import Example
 
+_MOST_EXAMPLES = 3
 _CANDIDATES = 40
-_READABLE = 25
+_READABLE_NODES = 25
 
 
 def pick_examples(explainer: Explainer) -> list[Example]:
-    graph, budget = explainer.graph, explainer.budget.default
+    """Return a few test items of different kinds, each with as clear a picture as its kind offers."""
+    graph = explainer.graph
     rows = graph.rows("test") if len(graph.rows("test")) else graph.rows("train")
-
-    def clarity(item: int) -> float:
-        """Most for a rationale that is all ground truth, in a picture that is small but not trivial."""
-        shown = explainer.explain(
-            Request(item, budget, include_dropped=True, limit=_READABLE, sources=graph.unit == "graph")
-        )
-        marks = [edge.ground_truth for edge in shown.edges if edge.in_rationale]
-        size = len(shown.nodes) + shown.omitted.nodes
-        if explainer.can("edges"):
-            return marks.count(True) - 3 * marks.count(False) - abs(size - 12) / 10
-        return 0 if graph.unit == "node" else 10 * any(marks) - abs(size - 20)
-
+    kinds = _kinds_of_verdict(explainer, rows) if graph.task.has_classes else _kinds_of_value(explainer, rows)
     picked: dict[int, Example] = {}
-    for title, fitting in (_of_classes if graph.classes else _of_values)(explainer, rows).items():
-        if len(picked) < 3 and (items := [item for item in fitting.tolist() if item not in picked]):
-            item = max(items[:_CANDIDATES], key=clarity)
-            picked[item] = Example(title=title, node=graph.item_ids[item], budget=budget)
+    for title, fitting in kinds.items():
+        candidates = [item for item in fitting.tolist() if item not in picked][:_CANDIDATES]
+        if candidates and len(picked) < _MOST_EXAMPLES:
+            item = max(candidates, key=partial(_clarity, explainer))
+            picked[item] = Example(title=title, node=graph.item_ids[item], budget=explainer.budget.default)
     return list(picked.values())
 
 
-def _of_classes(explainer: Explainer, rows: Tensor) -> dict[str, Tensor]:
+def _clarity(explainer: Explainer, item: int) -> float:
+    """Highest for a rationale that is all ground truth, in a picture that is small but not trivial."""
+    by_edges = explainer.can("edges")
+    if explainer.graph.task.items_are_nodes and not by_edges:
+        return 0
+    shown = explainer.explain(Request(item, explainer.budget.default, include_dropped=True, limit=_READABLE_NODES))
+    is_true = [edge.ground_truth for edge in shown.edges if edge.in_rationale]
+    size = len(shown.nodes) + shown.omitted.nodes
+    if by_edges:
+        return is_true.count(True) - 3 * is_true.count(False) - abs(size - 12) / 10
+    return 10 * any(is_true) - abs(size - 20)
+
+
+def _kinds_of_verdict(explainer: Explainer, rows: Tensor) -> dict[str, Tensor]:
+    """Return the items of each kind, the surest first."""
     graph = explainer.graph
-    logits, rule = explainer.logits(explainer.budget.default)[rows], explainer.rule
-    order = (logits.softmax(1).amax(1) if rule.positive is None else rule.risk(logits)).argsort(
-        descending=True, stable=True
-    )
-    rows, predicted = rows[order], rule.labels(logits[order])
-    right = predicted == graph.y[rows]
-    marked = rows[:0] if graph.edge_truth is None else graph.edge_index[0, graph.edge_truth]
-    marked = marked if graph.membership is None else graph.membership[marked]
+    rule = explainer.rule
+    logits = explainer.logits(explainer.budget.default)[rows]
+    sureness = logits.softmax(1).amax(1) if rule.positive is None else rule.risk(logits)
+    order = sureness.argsort(descending=True, stable=True)
+    rows = rows[order]
+    predicted = rule.labels(logits[order])
+    is_right = predicted == graph.y[rows]
+
     if rule.positive is not None:
-        found, actual = predicted == rule.positive, graph.y[rows] == rule.positive
+        is_flagged = predicted == rule.positive
+        is_positive = graph.y[rows] == rule.positive
         return {
-            "A case that is found": rows[found & actual],
-            "A false alarm": rows[found & ~actual],
-            "A case that is missed": rows[~found & actual],
-            "A correct prediction": rows[right],
+            "A case that is found": rows[is_flagged & is_positive],
+            "A false alarm": rows[is_flagged & ~is_positive],
+            "A case that is missed": rows[~is_flagged & is_positive],
+            "A correct prediction": rows[is_right],
         }
+
+    in_pattern = torch.zeros_like(is_right)
+    if graph.edge_truth is not None:
+        in_pattern = torch.isin(rows, graph.task.items_of(graph.edge_index[0, graph.edge_truth]))
+    needs_rationale = rule.labels(explainer.empty_logits[rows]) != predicted
+    if explainer.can("edges"):
+        in_pattern &= needs_rationale
     return {
-        "A known pattern": rows[right & torch.isin(rows, marked)],
-        "The rationale decides": rows[right & (rule.labels(explainer.empty_logits[rows]) != predicted)],
-        "A confident mistake": rows[~right],
-        "A correct prediction": rows[right],
+        "A known pattern": rows[is_right & in_pattern],
+        "The rationale decides": rows[is_right & needs_rationale],
+        "A confident mistake": rows[~is_right],
+        "A correct prediction": rows[is_right],
     }
 
 
-def _of_values(explainer: Explainer, rows: Tensor) -> dict[str, Tensor]:
+def _kinds_of_value(explainer: Explainer, rows: Tensor) -> dict[str, Tensor]:
     predicted = explainer.full_logits[rows, 0]
     error = (predicted - explainer.graph.y[rows]).abs()
     return {

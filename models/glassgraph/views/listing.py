@@ -1,10 +1,12 @@
 """Searching, filtering and paging a graph's predictions and a model's features."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import final
 
 import numpy as np
 import pandas as pd
+from torch import Tensor
 
 from glassgraph.data.core.neighbourhood import Positions
 from glassgraph.errors import InputError
@@ -16,27 +18,44 @@ UNSURE_BELOW = 0.6
 
 @final
 class Listing:
-    """Rows show the prediction with everything kept, so that the list holds still while the budget moves."""
+    """A model's items with their predictions.
 
-    def __init__(self, explainer: Explainer) -> None:
-        self.explainer, self.graph = explainer, explainer.graph
-        logits, labelled = explainer.full_logits.double(), self.graph.labelled
+    Args:
+        explainer: The model on its graph.
+        logits: [I, C], the predictions to list.
+    """
+
+    def __init__(self, explainer: Explainer, logits: Tensor) -> None:
+        self.explainer = explainer
+        self.graph = graph = explainer.graph
+        self.logits = logits
         predicted = explainer.rule.labels(logits)
-        confidence, self.risk = (
-            logits.softmax(1).gather(1, predicted[:, None])[:, 0],
-            explainer.rule.risk(logits).numpy(),
-        )
-        self.confidence, self.predicted = confidence.numpy(), predicted.numpy()
-        error = (logits[:, 0] - self.graph.y).abs()
-        wrong = predicted != self.graph.y if self.graph.classes else error > 2 * error[labelled].square().mean().sqrt()
-        self.wrong = (labelled & wrong).numpy()
-        shown = self.graph.names if self.graph.unit == "node" else ()
-        self.searched = [_searchable(texts) for texts in (self.graph.item_ids, shown) if texts]
+        self.predicted = predicted.numpy()
+        self.confidence = logits.double().softmax(1).gather(1, predicted[:, None])[:, 0].numpy()
+        self.risk = explainer.rule.risk(logits.double()).numpy()
+        if graph.task.has_classes:
+            is_wrong = predicted != graph.y
+        else:
+            error = (logits[:, 0] - graph.y).abs()
+            is_wrong = error > 2 * error[graph.labelled].square().mean().sqrt()
+        self.wrong = (graph.labelled & is_wrong).numpy()
+
+    @cached_property
+    def searched(self) -> "list[pd.Series[str]]":
+        return [_searchable(texts) for texts in (self.graph.item_ids, self.graph.item_names) if texts]
 
     def page(self, query: NodeQuery) -> NodePage:
         graph = self.graph
-        if not graph.classes and (query.unsure or query.order != "id"):
+        if not graph.task.has_classes and (query.unsure or query.order != "id"):
             raise InputError(f"{graph.target} is a number, so its predictions have no confidence to filter or sort by.")
+        items = self._ordered(self._filtered(query), query.order)
+        if query.q.strip():
+            items = _matching(items, self.searched, query.q)
+        rows = [self._row(item) for item in items[query.offset : query.offset + query.limit].tolist()]
+        return NodePage(total=len(items), offset=query.offset, nodes=rows)
+
+    def _filtered(self, query: NodeQuery) -> Positions:
+        graph = self.graph
         fits = self.wrong.copy() if query.misclassified else np.ones_like(self.wrong)
         if query.unsure:
             fits &= self.confidence < UNSURE_BELOW
@@ -46,22 +65,18 @@ class Listing:
             fits &= self.predicted == graph.class_position(query.predicted)
         if query.split is not None:
             fits &= graph.split.numpy() == SPLITS.index(query.split)
-        items = np.flatnonzero(fits)
-        if query.order == "risk":
-            if self.explainer.rule.positive is None:
-                raise InputError(
-                    "The model has no positive class, so there is no risk. Train it with --positive CLASS."
-                )
-            items = items[np.argsort(-self.risk[items], kind="stable")]
-        elif query.order != "id":
-            sign = 1 if query.order == "least-sure" else -1
-            items = items[np.argsort(sign * self.confidence[items], kind="stable")]
-        items = _matching(items, self.searched, query.q)
-        rows = [self._row(item) for item in items[query.offset : query.offset + query.limit].tolist()]
-        return NodePage(total=len(items), offset=query.offset, nodes=rows)
+        return np.flatnonzero(fits)
+
+    def _ordered(self, items: Positions, order: str) -> Positions:
+        if order == "id":
+            return items
+        if order == "risk" and self.explainer.rule.positive is None:
+            raise InputError("The model has no positive class, so there is no risk. Train it with --positive CLASS.")
+        keys = self.risk[items] if order == "risk" else self.confidence[items]
+        return items[np.argsort(keys if order == "least-sure" else -keys, kind="stable")]
 
     def _row(self, item: int) -> NodeRow:
-        said = self.explainer.prediction(self.explainer.full_logits[item])
+        said = self.explainer.prediction(self.logits[item])
         return NodeRow(
             id=self.graph.item_ids[item],
             name=self.graph.display_name(item),
@@ -79,7 +94,8 @@ def feature_page(explainer: AdditiveExplainer, q: str, label: str | None, window
     each = explainer.importance
     importance = (each.mean(1) if label is None else each[:, explainer.graph.class_position(label)]).numpy()
     ranked = np.argsort(-importance, kind="stable")
-    found, rank = _matching(ranked, [_searchable(explainer.features)], q), ranked.argsort() + 1
+    rank = ranked.argsort() + 1
+    found = _matching(ranked, [_searchable(explainer.features)], q)
     rows = [FeatureRow(name=explainer.features[k], rank=rank[k], importance=importance[k]) for k in found[window]]
     return FeaturePage(total=len(found), offset=window.start, label=label, most=importance.max(), features=rows)
 
