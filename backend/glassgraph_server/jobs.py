@@ -1,12 +1,11 @@
-"""Training jobs. Each is a process of its own, so the service stays responsive, and a job outlives a restart.
+"""The queue of training jobs.
 
-All state is in the job's folder: `record.json` from the service, and `state.json` from the worker. The
-worker holds a lock on `alive`, by which any replica over the same folder can tell that it runs.
+Each job is a process of its own, so the service stays responsive. All state lies in the job's folder (see
+`job_folder`), so any replica over the same folder of models can follow or cancel any job.
 """
 
-import shutil
+import os
 import subprocess
-import sys
 import time
 from collections.abc import Collection
 from contextlib import suppress
@@ -17,133 +16,137 @@ from typing import final
 
 import psutil
 from filelock import FileLock
-from pydantic import BaseModel
 
 from glassgraph.errors import ConflictError
-from glassgraph.schema import Job, JobRequest, JobState
-from glassgraph_server.workspace import Shelf, read_record, write_record
+from glassgraph.schema import Job, JobRequest
+from glassgraph_server.job_folder import WORKER_MODULE, JobFolder, JobOrder, JobRecord
+from glassgraph_server.processes import ProcessIdentity, module_command
+from glassgraph_server.workspace import RecordFolders, write_record
 
 MOST_ACTIVE = 10
-STATE, STAGING, SAVING = "state.json", "model", "Saving"
-ALIVE, CANCELLED = "alive", "cancelled"
-_FULL_BYTES = 2**20
-
-if sys.platform != "win32":
-    import fcntl
-
-
-class JobRecord(BaseModel):
-    """`started` tells the worker from a later process that was given the same `pid`."""
-
-    created: datetime
-    request: JobRequest
-    pid: int
-    started: float
-
-
-class Order(BaseModel):
-    """What the worker is to do."""
-
-    request: JobRequest
-    paths: list[Path]
-    out: Path
-    device: str
+_CANCEL_WAIT_SECONDS = 10
 
 
 @final
 class JobQueue:
+    """Jobs that train one at a time, in the order in which they came.
+
+    A worker ends with the service that started it, unless that service stops in good order and calls `release`.
+
+    Args:
+        home: The service's folder of models, or None if it has nowhere to store anything.
+        device: Where the workers train.
+    """
+
     def __init__(self, home: Path | None, device: str) -> None:
-        self.device, self.shelf = device, Shelf(home, "job", JobRecord)
+        self.device = device
+        self._folders = RecordFolders(home, "job", JobRecord)
 
     def start(self, request: JobRequest, paths: list[Path], served: Collection[str]) -> Job:
-        """`served` holds the names of the models that exist."""
-        with self.shelf.adding() as folder, FileLock(folder.parent / ".starting"):
-            active, out = [job for job in self.listed() if job.active], folder.parents[1] / request.name
-            if request.name in served or out.exists() or any(job.request.name == request.name for job in active):
+        """Put a job at the end of the queue.
+
+        Args:
+            request: What to train, and under which name.
+            paths: The files of the request's upload.
+            served: The names of the models that exist.
+
+        Raises:
+            ConflictError: If the name is taken, or the queue is full.
+        """
+        with self._folders.creating() as path, FileLock(path.parent / ".starting"):
+            active = self.active()
+            destination = path.parents[1] / request.name
+            taken = {*served, *(job.request.name for job in active)}
+            if request.name in taken or destination.exists():
                 raise ConflictError(f"The name {request.name!r} is taken. Choose another, or delete that model first.")
             if len(active) >= MOST_ACTIVE:
                 raise ConflictError(f"{MOST_ACTIVE} jobs are waiting already, which is the limit. Wait, or cancel one.")
-            write_record(folder / "order.json", Order(request=request, paths=paths, out=out, device=self.device))
-            command = [sys.executable, "-P", "-m", "glassgraph_server.worker", str(folder)]
-            with (folder / "log").open("wb") as log, (folder / ALIVE).open("w+b") as alive:
-                if sys.platform != "win32":
-                    fcntl.flock(alive, fcntl.LOCK_EX)
-                # As its standard input, the file and its lock pass to the worker without a gap, and end with it.
-                worker = subprocess.Popen(command, stdin=alive, stdout=log, stderr=log, start_new_session=True)
-            started = psutil.Process(worker.pid).create_time()
-            Thread(target=worker.wait, daemon=True).start()
-            self.shelf.put(
-                folder, JobRecord(created=datetime.now(UTC), request=request, pid=worker.pid, started=started)
-            )
-        return self.job(folder.name)
 
-    def job(self, key: str) -> Job:
-        return _job(*self.shelf.get(key))
+            folder = JobFolder(path)
+            earlier = [job.id for job in active]
+            order = JobOrder(request=request, paths=paths, out=destination, device=self.device, after=earlier)
+            write_record(folder.order_file, order)
+            write_record(folder.owner_file, ProcessIdentity.of(os.getpid()))
+            worker = _start_worker(folder)
+            record = JobRecord(created=datetime.now(UTC), request=request, pid=worker.pid, started=worker.started)
+            self._folders.save(path, record)
+        return self.job(path.name)
+
+    def job(self, job_id: str) -> Job:
+        """Return a job as it stands now, or raise NotFoundError."""
+        job = _read_job(*self._folders.get(job_id))
+        if job.active:
+            job.ahead = sum(other.created < job.created for other in self.active())
+        return job
 
     def listed(self) -> list[Job]:
-        return sorted((_job(*one) for one in self.shelf.all()), key=lambda job: job.created, reverse=True)
+        """Return every job, the newest first."""
+        jobs = [_read_job(path, record) for path, record in self._folders.entries()]
+        jobs.sort(key=lambda job: job.created)
+        active = [job for job in jobs if job.active]
+        for place, job in enumerate(active):
+            job.ahead = place
+        return jobs[::-1]
 
-    def cancel(self, key: str) -> Job:
-        """A job that has ended stays as it is."""
-        folder, record = self.shelf.get(key)
-        if _job(folder, record).active:
-            # A worker on another host sees this file, and ends itself.
-            with suppress(OSError):
-                (folder / CANCELLED).touch()
-            if worker := _worker(record):
-                with suppress(psutil.Error):
-                    worker.kill()
-            deadline = time.monotonic() + 10
-            while _is_alive(folder, record) and time.monotonic() < deadline:
-                time.sleep(0.02)
-        return _job(folder, record)
+    def active(self) -> list[Job]:
+        """Return the jobs that run or wait, in the queue's order."""
+        return [job for job in reversed(self.listed()) if job.active]
 
+    def cancel(self, job_id: str) -> Job:
+        """Stop a job, and wait until its worker has ended. A job that has ended already stays as it is."""
+        path, record = self._folders.get(job_id)
+        if _read_job(path, record).active:
+            _stop_worker(JobFolder(path))
+        return _read_job(path, record)
 
-def _is_alive(folder: Path, record: JobRecord) -> bool:
-    if sys.platform != "win32":
-        try:
-            with (folder / ALIVE).open("rb") as alive:
-                fcntl.flock(alive, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            return False
-        except BlockingIOError:
-            return True
-        except OSError:
-            pass
-    return _worker(record) is not None
+    def remove(self, job_id: str) -> None:
+        """Cancel a job if it is active, and forget it."""
+        self.cancel(job_id)
+        self._folders.remove(job_id)
 
+    def release(self) -> None:
+        """Let this process's workers go on after it has ended."""
+        this_process = os.getpid()
+        for path, _ in self._folders.entries():
+            folder = JobFolder(path)
+            owner = folder.owner()
+            if owner is not None and owner.pid == this_process and owner.find() is not None:
+                with suppress(OSError):
+                    folder.owner_file.unlink()
 
-def _worker(record: JobRecord) -> psutil.Process | None:
-    with suppress(psutil.Error):
-        process = psutil.Process(record.pid)
-        # The start time moves a little when the system's clock is set.
-        if abs(process.create_time() - record.started) < 5 and process.status() != psutil.STATUS_ZOMBIE:
-            return process if "glassgraph_server.worker" in process.cmdline() or not process.cmdline() else None
-    return None
-
-
-def _job(folder: Path, record: JobRecord) -> Job:
-    # In this order: a worker that ends between the two has already written its last state.
-    alive = _is_alive(folder, record)
-    state = read_record(folder / STATE, JobState) or JobState()
-    if state.active and not alive:
-        state = _ended(folder, record, state)
-    return Job(id=folder.name, created=record.created, request=record.request, **dict(state))
+    def adopt(self) -> None:
+        """Become the owner of the workers on this machine that an earlier service has released."""
+        for path, _ in self._folders.entries():
+            folder = JobFolder(path)
+            if folder.owner() is None and folder.local_worker() is not None:
+                with suppress(OSError):
+                    write_record(folder.owner_file, ProcessIdentity.of(os.getpid()))
 
 
-def _ended(folder: Path, record: JobRecord, last: JobState) -> JobState:
-    """The state of a worker that could not say goodbye. Its half-written model goes."""
-    if last.stage == SAVING and not (folder / STAGING).exists() and (folder.parents[1] / record.request.name).exists():
-        state = last.model_copy(update={"status": "done"})
-    elif (folder / CANCELLED).exists():
-        state = last.model_copy(update={"status": "cancelled"})
-    else:
-        problem = "The training process was stopped from outside, perhaps for lack of memory. Nothing was saved."
-        with suppress(OSError):
-            problem = (
-                "The disk is full. Nothing was saved." if shutil.disk_usage(folder).free < _FULL_BYTES else problem
-            )
-        state = last.model_copy(update={"status": "failed", "problem": problem})
-    shutil.rmtree(folder / STAGING, ignore_errors=True)
+def _read_job(path: Path, record: JobRecord) -> Job:
+    state = JobFolder(path).state(record.request.name)
+    return Job(id=path.name, created=record.created, request=record.request, **dict(state))
+
+
+def _start_worker(folder: JobFolder) -> ProcessIdentity:
+    command = module_command(WORKER_MODULE, str(folder.path))
+    with folder.log_file.open("wb") as log, folder.open_locked_alive_file() as alive:
+        # As its standard input, the file and its lock pass to the worker without a gap, and end with it.
+        process = subprocess.Popen(command, stdin=alive, stdout=log, stderr=log, start_new_session=True)
+    identity = ProcessIdentity.of(process.pid)
+    # Without a wait, the ended process would stay in the system's table.
+    Thread(target=process.wait, daemon=True).start()
+    return identity
+
+
+def _stop_worker(folder: JobFolder) -> None:
+    # A worker on another machine sees this file, and ends itself.
     with suppress(OSError):
-        write_record(folder / STATE, state)
-    return state
+        folder.cancel_file.touch()
+    worker = folder.local_worker()
+    if worker is not None:
+        with suppress(psutil.Error):
+            worker.kill()
+    deadline = time.monotonic() + _CANCEL_WAIT_SECONDS
+    while folder.worker_is_alive() and time.monotonic() < deadline:
+        time.sleep(0.02)

@@ -1,7 +1,6 @@
 """The process behind one training job. Its argument is the job's folder."""
 
 import os
-import shutil
 import sys
 import threading
 import time
@@ -14,62 +13,113 @@ from filelock import FileLock
 import glassgraph
 from glassgraph.errors import ConflictError, GlassgraphError
 from glassgraph.schema import JobState
-from glassgraph_server.jobs import CANCELLED, SAVING, STAGING, STATE, Order
+from glassgraph_server.job_folder import SAVING_STAGE, SERVICE_KILLED, JobFolder, JobOrder
+from glassgraph_server.processes import yield_to_service
 from glassgraph_server.workspace import write_record
 
-_REPORT_SECONDS = 0.25
+_POLL_SECONDS = 0.25
 
 
 @final
-class _Worker:
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.state, self.written = folder, JobState(), 0.0
+class TrainingWorker:
+    """Waits for its turn, trains, and keeps the job's `state.json` up to date."""
 
-    def _obey_cancelling(self) -> None:
-        while not (self.folder / CANCELLED).exists() and self.folder.exists():
-            time.sleep(_REPORT_SECONDS)
-        os._exit(1)
+    def __init__(self, folder: JobFolder) -> None:
+        self._folder = folder
+        self._state = JobState()
+        self._last_written = 0.0
+        self._writing = threading.RLock()
 
     def run(self) -> None:
-        threading.Thread(target=self._obey_cancelling, daemon=True).start()
+        """Carry out the job's order. Whatever goes wrong ends up in the job's state."""
+        threading.Thread(target=self._exit_when_unwanted, daemon=True).start()
         try:
-            # One job trains at a time. The others wait here, before they have loaded torch.
-            with FileLock(self.folder.parent / ".turn"):
-                self._train(Order.model_validate_json((self.folder / "order.json").read_bytes()))
+            order = JobOrder.model_validate_json(self._folder.order_file.read_bytes())
+            self._wait_for_earlier_jobs(order)
+            with FileLock(self._folder.path.parent / ".turn"):
+                self._train(order)
             self._update(status="done")
-        # Whatever went wrong, the job must say so.
         except Exception as error:
             traceback.print_exc()
-            shutil.rmtree(self.folder / STAGING, ignore_errors=True)
-            known = isinstance(error, GlassgraphError)
-            self._update(status="failed", problem=str(error) if known else f"{type(error).__name__}: {error}")
+            self._folder.discard_staged_model()
+            self._update(status="failed", problem=_describe(error))
 
-    def _train(self, order: Order) -> None:
+    def _wait_for_earlier_jobs(self, order: JobOrder) -> None:
+        """A job waits here, before it has loaded torch, so a long queue takes little memory."""
+        for job_id in order.after:
+            earlier = JobFolder(self._folder.path.with_name(job_id))
+            while earlier.worker_is_alive():
+                time.sleep(_POLL_SECONDS)
+
+    def _train(self, order: JobOrder) -> None:
         request = order.request
-        self._report("Reading the data", 0, 0)
-        graph = glassgraph.load_graph(order.paths, **request.options.model_dump())
+        self._report_progress("Reading the data", 0, 0)
+        graph = glassgraph.load_graph(order.paths, **request.options.model_dump(exclude_defaults=True))
         model = glassgraph.train(
-            graph, request.method, seed=request.seed, device=order.device, progress=self._report, **request.settings
+            graph,
+            request.method,
+            seed=request.seed,
+            device=order.device,
+            progress=self._report_progress,
+            **request.settings,
         )
-        self._update(stage=SAVING, done=0, total=0, scores=model.info.scores)
+        self._update(
+            stage=SAVING_STAGE,
+            done=0,
+            total=0,
+            scores=model.info.scores,
+            title=model.info.title,
+            fingerprint=model.info.fingerprint,
+        )
         # Saved aside and then renamed, the model appears whole or not at all.
-        model.save(self.folder / STAGING)
+        model.save(self._folder.staged_model)
         if order.out.exists():
             raise ConflictError(f"The name {request.name!r} was taken during training. Train again under another.")
-        (self.folder / STAGING).rename(order.out)
+        self._folder.staged_model.rename(order.out)
 
-    def _report(self, stage: str, done: int, total: int) -> None:
-        if stage != self.state.stage or time.monotonic() - self.written > _REPORT_SECONDS:
+    def _report_progress(self, stage: str, done: int, total: int) -> None:
+        is_due = time.monotonic() - self._last_written > _POLL_SECONDS
+        if is_due or stage != self._state.stage:
             self._update(status="running", stage=stage, done=done, total=total)
 
     def _update(self, **changes: object) -> None:
-        self.state, self.written = self.state.model_copy(update=changes), time.monotonic()
-        write_record(self.folder / STATE, self.state)
+        with self._writing:
+            self._state = self._state.model_copy(update=changes)
+            self._last_written = time.monotonic()
+            write_record(self._folder.state_file, self._state)
+
+    def _exit_when_unwanted(self) -> None:
+        """End the process once the job is cancelled or deleted, or its service has been killed."""
+        try:
+            while self._folder.path.exists() and not self._folder.cancel_file.exists():
+                if self._service_was_killed():
+                    self._record_service_killed()
+                    return
+                time.sleep(_POLL_SECONDS)
+        finally:
+            os._exit(1)
+
+    def _service_was_killed(self) -> bool:
+        owner = self._folder.owner()
+        if owner is None or owner.find() is not None:
+            return False
+        # The service may have released the job, and stopped in good order, since the file was read.
+        return self._folder.owner() == owner
+
+    def _record_service_killed(self) -> None:
+        # The lock is never released, so that the training thread cannot write over this last state.
+        self._writing.acquire()
+        # While saving, only the folders can tell whether the model arrived. The next service looks at them.
+        if self._state.active and self._state.stage != SAVING_STAGE:
+            self._update(status="failed", problem=SERVICE_KILLED)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, GlassgraphError):
+        return str(error)
+    return f"{type(error).__name__}: {error}"
 
 
 if __name__ == "__main__":
-    # The service's answers come first, and keep a core.
-    os.environ.setdefault("OMP_NUM_THREADS", str(max((os.cpu_count() or 1) - 1, 1)))
-    if hasattr(os, "nice"):
-        os.nice(10)
-    _Worker(Path(sys.argv[1])).run()
+    yield_to_service(niceness=10)
+    TrainingWorker(JobFolder(Path(sys.argv[1]))).run()

@@ -1,4 +1,4 @@
-"""Records on disk, each in a folder of its own: what uploads and jobs share."""
+"""Records on disk, each in a folder of its own. Uploads and jobs are both kept this way."""
 
 import os
 import re
@@ -10,79 +10,122 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Generic, TypeVar, final
 
+from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from glassgraph.errors import ConflictError, NotFoundError
 
-R = TypeVar("R", bound=BaseModel)
-_ID = re.compile(r"[0-9a-f]{12}")
-_ABANDONED_SECONDS = 24 * 3600
+RecordT = TypeVar("RecordT", bound=BaseModel)
+
+RECORD_FILE = "record.json"
+_ID_PATTERN = re.compile(r"[0-9a-f]{12}")
+_ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
 def write_record(path: Path, record: BaseModel) -> None:
-    """Readers see the old record or the new one."""
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-    partial.write_text(record.model_dump_json(), encoding="utf-8")
-    partial.replace(path)
+    """Write a record as JSON, so that a reader sees either the old one or the new one, and never a part."""
+    partial = path.with_name(f"{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        partial.write_text(record.model_dump_json(), encoding="utf-8")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
-def read_record(path: Path, kind: type[R]) -> R | None:
-    with suppress(OSError, ValidationError):
-        return kind.model_validate_json(path.read_bytes())
-    return None
+def read_record(path: Path, record_type: type[RecordT]) -> RecordT | None:
+    """Read a record, or return None if its file is missing or damaged."""
+    try:
+        return record_type.model_validate_json(path.read_bytes())
+    except (OSError, ValidationError):
+        return None
 
 
 @final
-class Shelf(Generic[R]):
-    """A folder counts once it has its `record.json`, which is written last and removed first."""
+class RecordFolders(Generic[RecordT]):
+    """A directory of folders, each of which is named by an id and described by a record.
 
-    def __init__(self, home: Path | None, noun: str, kind: type[R]) -> None:
-        self.root, self.noun, self.kind = home and home / f".{noun}s", noun, kind
+    A folder counts once it has its `record.json`, which is written last and removed first. A process that is killed
+    therefore never leaves half an entry.
+
+    Args:
+        home: The service's folder of models, or None if it has nowhere to store anything.
+        noun: What an entry is called in messages. The entries of "upload" lie in `home/.uploads`.
+        record_type: The type of the records.
+    """
+
+    def __init__(self, home: Path | None, noun: str, record_type: type[RecordT]) -> None:
+        self._root = None if home is None else home / f".{noun}s"
+        self._noun = noun
+        self._record_type = record_type
 
     @contextmanager
-    def adding(self) -> Iterator[Path]:
-        """A new folder, named by its id. It is removed again if filling it fails."""
-        if self.root is None:
+    def creating(self) -> Iterator[Path]:
+        """Yield a new folder, which is removed again unless the caller saves a record in it."""
+        if self._root is None:
             raise ConflictError("The service was started on one checkpoint. Give --checkpoints a folder to train into.")
-        folder = self.root / secrets.token_hex(6)
+        folder = self._root / secrets.token_hex(6)
         try:
             folder.mkdir(parents=True)
-            self._sweep_up(self.root)
+            _remove_abandoned(self._root)
             yield folder
         except OSError as error:
-            raise ConflictError(f"The {self.noun} cannot be stored in {self.root}: {error.strerror}.") from None
+            raise self._storage_error(error) from None
         finally:
-            if not os.path.exists(folder / "record.json"):  # noqa: PTH110 - the folder may be unreadable
+            if not os.path.exists(folder / RECORD_FILE):  # noqa: PTH110 - Path.exists raises in an unreadable folder
                 shutil.rmtree(folder, ignore_errors=True)
 
-    def _sweep_up(self, root: Path) -> None:
-        """What a process that was killed left unfinished, once it is too old to be another's work in progress."""
-        for folder in root.iterdir():
-            with suppress(OSError):
-                unfinished = _ID.fullmatch(folder.name) and not (folder / "record.json").exists()
-                if unfinished and time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
-                    shutil.rmtree(folder)
+    @contextmanager
+    def changing(self, entry_id: str) -> Iterator[tuple[Path, RecordT]]:
+        """Yield an entry's folder and record, while no other thread or process can change it."""
+        folder, _ = self.get(entry_id)
+        try:
+            with FileLock(folder / ".changing"):
+                yield self.get(entry_id)
+        except OSError as error:
+            raise self._storage_error(error) from None
 
-    def put(self, folder: Path, record: R) -> R:
-        write_record(folder / "record.json", record)
-        return record
+    def save(self, folder: Path, record: RecordT) -> None:
+        """Write the record of a folder that `creating` or `changing` gave."""
+        write_record(folder / RECORD_FILE, record)
 
-    def get(self, key: str) -> tuple[Path, R]:
-        if self.root and _ID.fullmatch(key) and (record := read_record(self.root / key / "record.json", self.kind)):
-            return self.root / key, record
+    def get(self, entry_id: str) -> tuple[Path, RecordT]:
+        """Return an entry's folder and record, or raise NotFoundError."""
+        if self._root is not None and _ID_PATTERN.fullmatch(entry_id):
+            folder = self._root / entry_id
+            record = read_record(folder / RECORD_FILE, self._record_type)
+            if record is not None:
+                return folder, record
         raise NotFoundError(
-            f"There is no {self.noun} {key[:40]!r}. It may have been deleted; /{self.noun}s lists them."
+            f"There is no {self._noun} {entry_id[:40]!r}. It may have been deleted; /{self._noun}s lists them."
         )
 
-    def all(self) -> Iterator[tuple[Path, R]]:
-        for path in self.root.glob("*/record.json") if self.root else ():
-            if record := read_record(path, self.kind):
+    def entries(self) -> Iterator[tuple[Path, RecordT]]:
+        """Yield the folder and record of every entry, in no particular order."""
+        if self._root is None:
+            return
+        for path in self._root.glob(f"*/{RECORD_FILE}"):
+            record = read_record(path, self._record_type)
+            if record is not None:
                 yield path.parent, record
 
-    def remove(self, key: str) -> None:
-        folder, _ = self.get(key)
+    def remove(self, entry_id: str) -> None:
+        """Delete an entry with everything in its folder."""
+        folder, _ = self.get(entry_id)
         try:
-            (folder / "record.json").unlink(missing_ok=True)
+            (folder / RECORD_FILE).unlink(missing_ok=True)
         except OSError as error:
-            raise ConflictError(f"The {self.noun} cannot be deleted: {error.strerror}.") from None
+            raise ConflictError(f"The {self._noun} cannot be deleted: {error.strerror}.") from None
         shutil.rmtree(folder, ignore_errors=True)
+
+    def _storage_error(self, error: OSError) -> ConflictError:
+        return ConflictError(f"The {self._noun} cannot be stored in {self._root}: {error.strerror}.")
+
+
+def _remove_abandoned(root: Path) -> None:
+    """Delete what a killed process left unfinished, once it is too old to be another's work in progress."""
+    for folder in root.iterdir():
+        with suppress(OSError):
+            if not _ID_PATTERN.fullmatch(folder.name) or (folder / RECORD_FILE).exists():
+                continue
+            if time.time() - folder.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                shutil.rmtree(folder)

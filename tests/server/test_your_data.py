@@ -2,20 +2,29 @@
 
 import io
 import json
+import shutil
+import subprocess
+import sys
 import time
 import zipfile
+from pathlib import Path
 
 import psutil
 import pytest
 from fastapi.testclient import TestClient
+from filelock import FileLock
 
 import glassgraph
+from glassgraph.schema import ReadOptions
 from glassgraph_server import jobs
 from glassgraph_server.app import create_app
+from glassgraph_server.job_folder import JobFolder
+from glassgraph_server.previews import Previewer
 from glassgraph_server.settings import Settings
 from tests.data.files.clean import tables
 
 ENDLESS = {"epochs": 10**7, "patience": 10**7}
+RELEASED = Path(__file__).parents[1] / "compatibility/0.1.0/service"
 
 
 @pytest.fixture
@@ -56,7 +65,7 @@ def test_from_an_upload_to_a_served_model_and_back_across_restarts(start, tmp_pa
     job = submit(client, source, "my café", "gnamrff", options={"label": "city"}, settings={"R": 1}).json()["id"]
     assert submit(client, source, "my café").status_code == 409
     client = start()
-    assert wait(client, job)["status"] == "done"
+    assert wait(client, job)["served"]
     assert [one["id"] for one in client.get("uploads").json()["uploads"]] == [source]
     shown = client.get("models/my café/explanation?node=n3").json()
     assert (shown["name"], len(shown["prediction"]["probabilities"])) == ("Café no. 3", 3)
@@ -66,24 +75,70 @@ def test_from_an_upload_to_a_served_model_and_back_across_restarts(start, tmp_pa
     assert client.delete("models/my café").status_code == 204
     assert client.get("models").json() == {"models": []}
     assert not (tmp_path / "my café").exists()
+    assert not client.get(f"jobs/{job}").json()["served"]
 
 
-def test_jobs_take_turns_and_a_cancelled_or_killed_one_leaves_nothing(start, tmp_path):
-    client = start(with_shipped=True)
+def worker_of(folder, job):
+    return psutil.Process(json.loads((folder / ".jobs" / job / "record.json").read_text())["pid"])
+
+
+def test_jobs_take_turns_and_a_cancelled_or_killed_one_leaves_nothing(start, tmp_path, monkeypatch):
+    client = start()
     source = upload(client)
-    first = submit(client, source, "first", settings=ENDLESS).json()["id"]
+    first, second, third = (submit(client, source, name, settings=ENDLESS).json()["id"] for name in "cab")
     wait(client, first, lambda state: state["done"] > 0)
-    second = submit(client, source, "second", settings=ENDLESS).json()["id"]
-    assert client.get("models/ba-shapes-mapselect-g/explanation?node=1").status_code == 200
-    assert client.get(f"jobs/{second}").json()["status"] == "queued"
+    queue = {job["id"]: (job["ahead"], job["status"]) for job in client.get("jobs").json()["jobs"]}
+    assert queue == {first: (0, "running"), second: (1, "queued"), third: (2, "queued")}
     assert client.delete(f"uploads/{source}").status_code == 409
-    assert client.post(f"jobs/{first}/cancel").json()["status"] == "cancelled"
-    wait(client, second, lambda state: state["done"] > 0)
+    assert client.delete(f"uploads/{source}/files/0").status_code == 409
+
+    assert client.post(f"jobs/{third}/cancel").json()["status"] == "cancelled"
     (tmp_path / ".jobs" / second / "model").mkdir()
-    psutil.Process(json.loads((tmp_path / ".jobs" / second / "record.json").read_text())["pid"]).kill()
+    worker_of(tmp_path, second).kill()
     state = wait(start(), second)
     assert (state["status"], "stopped from outside" in state["problem"]) == ("failed", True)
+
+    # A replica on another machine cannot see the process.
+    monkeypatch.setattr(JobFolder, "local_worker", lambda folder: None)
+    replica = start()
+    assert replica.get(f"jobs/{first}").json()["status"] == "running"
+    assert replica.post(f"jobs/{first}/cancel").json()["status"] == "cancelled"
     assert not [*tmp_path.glob("[!.]*"), *tmp_path.rglob("model")]
+
+
+SERVICE = """
+import sys, time
+from pathlib import Path
+from glassgraph.schema import JobRequest
+from glassgraph_server.jobs import JobQueue
+
+queue = JobQueue(Path(sys.argv[1]), "cpu")
+job = queue.start(JobRequest(upload="none", method="gnamrff", name="mine"), [], [])
+if sys.argv[2] == "orderly":
+    queue.release()
+print(job.id, flush=True)
+time.sleep(600)
+"""
+
+
+@pytest.mark.parametrize("stop", ["kill -9", "orderly"])
+def test_a_worker_ends_with_a_killed_service_and_outlives_an_orderly_stop(start, tmp_path, stop):
+    (tmp_path / ".jobs").mkdir()
+    # While the turn is taken, the worker waits, and so cannot end for a reason of its own.
+    with FileLock(tmp_path / ".jobs/.turn"):
+        with subprocess.Popen([sys.executable, "-c", SERVICE, tmp_path, stop], stdout=subprocess.PIPE) as service:
+            job = service.stdout.readline().decode().strip()
+            service.kill()
+        client = start()
+        if stop == "orderly":
+            # Long enough for the worker to start, and to look for its service several times.
+            time.sleep(2)
+            assert client.get(f"jobs/{job}").json()["status"] == "queued"
+            client.post(f"jobs/{job}/cancel")
+        else:
+            assert "The service was killed" in wait(client, job)["problem"]
+        while JobFolder(tmp_path / ".jobs" / job).worker_is_alive():
+            time.sleep(0.05)
 
 
 def test_a_job_that_cannot_train_says_why(start):
@@ -97,6 +152,55 @@ def test_a_preview_that_fails_still_lists_the_columns(start):
     shown = client.post(f"uploads/{upload(client)}/preview", json={"label": "nothing"}).json()
     assert "no column 'nothing'" in shown["problem"]
     assert shown["node_columns"][0] == {"name": "id", "examples": ["n0", "n1", "n2", "n3"]}
+
+
+def test_files_are_added_and_removed_and_corrections_stay(start):
+    client = start(max_upload_mb=1)
+    nodes, edges = tables()
+    source = client.post("uploads", files={"files": ("edges.csv", edges.encode())}).json()["id"]
+
+    def add(name, content):
+        return client.post(f"uploads/{source}/files", files={"files": (name, content)})
+
+    def label(**options):
+        return client.post(f"uploads/{source}/preview", json=options).json()["inspection"]["label"]
+
+    assert label() is None
+    assert add("filler.txt", b"x" * 600_000).status_code == 200
+    assert "limit" in add("more.txt", b"x" * 600_000).json()["detail"]
+    assert add("nodes.csv", nodes.encode()).json()["files"] == ["edges.csv", "filler.txt", "nodes.csv"]
+    assert client.delete(f"uploads/{source}/files/1").json()["file_ids"] == [0, 2]
+    assert label() == "label"
+
+    client.put(f"uploads/{source}/options", json={"label": "city"}).raise_for_status()
+    client = start()
+    assert (label(), label(directed=True), label(label="member")) == ("city", "city", "member")
+    assert client.delete(f"uploads/{source}/files/1").status_code == 404
+    assert client.delete(f"uploads/{source}/files/2").status_code == 200
+    assert "only file" in client.delete(f"uploads/{source}/files/0").json()["detail"]
+
+
+def test_an_upload_of_the_first_release_keeps_its_edition_of_the_guesses(start, tmp_path):
+    shutil.copytree(RELEASED / ".uploads", tmp_path / ".uploads")
+    client = start()
+    (old,) = (stored["id"] for stored in client.get("uploads").json()["uploads"])
+    client.put(f"uploads/{old}/options", json={"label": "", "edition": 2}).raise_for_status()
+    uploads = client.app.state.uploads
+    assert uploads.reading_options(old, ReadOptions(edition=2)) == ReadOptions(label="", edition=1)
+    assert uploads.reading_options(upload(client), None).edition == 2
+
+
+@pytest.mark.parametrize(
+    ("limit", "cause"),
+    [({"max_preview_mb": 1}, "over 1 MB of memory"), ({"max_preview_seconds": 0.05}, "over 0.05 seconds")],
+)
+def test_a_preview_past_a_limit_is_stopped_and_its_worker_ended(start, monkeypatch, limit, cause):
+    # Workers of its own, so that the one which the other tests share need not start again.
+    monkeypatch.setattr("glassgraph_server.routes.uploads.process_previewer", Previewer)
+    client = start(**limit)
+    before = set(psutil.Process().children())
+    assert cause in client.post(f"uploads/{upload(client)}/preview").json()["problem"]
+    assert set(psutil.Process().children()) <= before
 
 
 def test_file_names_cannot_leave_their_folder(start, tmp_path):
@@ -149,12 +253,3 @@ def test_what_must_not_change_does_not(start, local, tmp_path):
     assert "one checkpoint" in start(checkpoints=tmp_path / "kept").post("uploads/example").json()["detail"]
     client.delete("models/kept")
     assert [path.name for path in (tmp_path / "kept").iterdir()] == ["notes.txt"]
-
-
-def test_a_replica_that_cannot_see_the_process_still_follows_and_cancels_its_job(start, monkeypatch):
-    client = start()
-    job = submit(client, upload(client), settings=ENDLESS).json()["id"]
-    monkeypatch.setattr(jobs, "_worker", lambda record: None)
-    replica = start()
-    assert wait(replica, job, lambda state: state["status"] != "queued")["status"] == "running"
-    assert replica.post(f"jobs/{job}/cancel").json()["status"] == "cancelled"

@@ -1,49 +1,85 @@
 """Training on an upload."""
 
-from fastapi import APIRouter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
+from fastapi import APIRouter, FastAPI
+
+from glassgraph.errors import GlassgraphError
 from glassgraph.methods import METHODS, find_method
 from glassgraph.schema import Job, JobRequest, Jobs, MethodInfo, Methods
+from glassgraph_server.jobs import JobQueue
 from glassgraph_server.routes.arguments import Queue, Store, Uploaded
+from glassgraph_server.store import ModelStore
 
-router = APIRouter(tags=["your data"])
+
+@asynccontextmanager
+async def _hand_over_jobs(app: FastAPI) -> AsyncIterator[None]:
+    """Carry jobs across an orderly restart. A service that is killed releases none, and its workers end with it."""
+    queue: JobQueue = app.state.queue
+    queue.adopt()
+    yield
+    queue.release()
+
+
+router = APIRouter(tags=["your data"], lifespan=_hand_over_jobs)
 
 
 @router.get("/methods")
 def list_methods() -> Methods:
-    """What can be trained."""
-    listed = [
-        MethodInfo(name=name, title=m.title, question=m.question, tasks=list(m.tasks), baseline=m.baseline)
-        for name, m in METHODS.items()
+    """List what can be trained."""
+    methods = [
+        MethodInfo(
+            name=name,
+            title=method.title,
+            question=method.question,
+            tasks=list(method.tasks),
+            baseline=method.baseline,
+        )
+        for name, method in METHODS.items()
     ]
-    return Methods(methods=listed)
+    return Methods(methods=methods)
 
 
 @router.post("/jobs", status_code=202)
 def start_job(queue: Queue, uploads: Uploaded, store: Store, body: JobRequest) -> Job:
     """Train in a separate process. When the job is `done`, the model is served under its name."""
     find_method(body.method).check_names(body.settings)
-    return queue.start(body, uploads.paths(body.upload), store.found())
+    request = body.model_copy(update={"options": uploads.reading_options(body.upload, body.options)})
+    return queue.start(request, uploads.paths(body.upload), store.found())
 
 
 @router.get("/jobs")
-def list_jobs(queue: Queue) -> Jobs:
-    return Jobs(jobs=queue.listed())
+def list_jobs(queue: Queue, store: Store) -> Jobs:
+    """List the jobs, the newest first."""
+    return Jobs(jobs=[_with_served(job, store) for job in queue.listed()])
 
 
 @router.get("/jobs/{job}")
-def follow_job(queue: Queue, job: str) -> Job:
-    """Its status and progress."""
-    return queue.job(job)
+def follow_job(queue: Queue, store: Store, job: str) -> Job:
+    """Give a job's status and progress, and its scores once it is done."""
+    return _with_served(queue.job(job), store)
 
 
 @router.post("/jobs/{job}/cancel")
-def cancel_job(queue: Queue, job: str) -> Job:
-    return queue.cancel(job)
+def cancel_job(queue: Queue, store: Store, job: str) -> Job:
+    """Stop a job. One that has ended stays as it is."""
+    return _with_served(queue.cancel(job), store)
 
 
 @router.delete("/jobs/{job}", status_code=204)
 def delete_job(queue: Queue, job: str) -> None:
     """Cancel the job if it is active, and forget it. A model that it made stays."""
-    queue.cancel(job)
-    queue.shelf.remove(job)
+    queue.remove(job)
+
+
+def _with_served(job: Job, store: ModelStore) -> Job:
+    """Say whether the model of the job's name is still the one that the job made."""
+    if job.status != "done":
+        return job
+    try:
+        model = store.info(job.request.name)
+    except GlassgraphError:
+        return job
+    # A job of the first release did not record its model's fingerprint.
+    return job.model_copy(update={"served": job.fingerprint in (None, model.fingerprint)})

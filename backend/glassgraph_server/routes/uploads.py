@@ -1,33 +1,41 @@
 """Users' own files."""
 
 import io
+from typing import Annotated
 
-from fastapi import APIRouter, Request, UploadFile
+from fastapi import APIRouter, Path, Request, UploadFile
 
-from glassgraph.data.inspection import preview
 from glassgraph.data.sets.example import example_tables
 from glassgraph.errors import ConflictError
 from glassgraph.schema import Preview, ReadOptions, Upload, Uploads
+from glassgraph_server.jobs import JobQueue
+from glassgraph_server.previews import PreviewLimits, process_previewer
 from glassgraph_server.routes.arguments import Queue, Uploaded
+from glassgraph_server.settings import Settings
+from glassgraph_server.uploads import IncomingFile
 
 router = APIRouter(prefix="/uploads", tags=["your data"])
+
+FileId = Annotated[int, Path(description="One of the upload's `file_ids`.")]
 
 
 @router.post("", status_code=201)
 def upload_files(uploads: Uploaded, files: list[UploadFile]) -> Upload:
-    """A node table and an edge table, one graph file, or an archive of either."""
-    return uploads.add([(file.filename or "", file.file) for file in files])
+    """Store a node table and an edge table, one graph file, or an archive of either."""
+    return uploads.add(_incoming(files))
 
 
 @router.post("/example", status_code=201)
 def upload_example(uploads: Uploaded) -> Upload:
-    """A small generated pair of tables, as if you had uploaded them."""
-    return uploads.add([(name, io.BytesIO(text.encode())) for name, text in example_tables().items()])
+    """Store a small generated pair of tables, as if you had uploaded them."""
+    files = [(name, io.BytesIO(text.encode())) for name, text in example_tables().items()]
+    return uploads.add(files)
 
 
 @router.get("")
 def list_uploads(uploads: Uploaded, request: Request) -> Uploads:
-    settings = request.app.state.settings
+    """List the uploads, and say whether more can be stored."""
+    settings: Settings = request.app.state.settings
     return Uploads(
         uploads=uploads.listed(),
         most_bytes=settings.max_upload_bytes,
@@ -35,15 +43,45 @@ def list_uploads(uploads: Uploaded, request: Request) -> Uploads:
     )
 
 
+@router.post("/{upload}/files")
+def add_files(uploads: Uploaded, request: Request, upload: str, files: list[UploadFile]) -> Upload:
+    """Add files to an upload. The limit on its size counts all of its files."""
+    settings: Settings = request.app.state.settings
+    return uploads.add_files(upload, _incoming(files), settings.max_upload_bytes)
+
+
+@router.delete("/{upload}/files/{file}")
+def remove_file(uploads: Uploaded, queue: Queue, upload: str, file: FileId) -> Upload:
+    """Remove one file from an upload."""
+    _require_unused(queue, upload)
+    return uploads.remove_file(upload, file)
+
+
+@router.put("/{upload}/options")
+def save_options(uploads: Uploaded, upload: str, options: ReadOptions) -> Upload:
+    """Keep corrections with an upload. Previews and jobs use them, except where they give an option themselves."""
+    return uploads.save_options(upload, options)
+
+
 @router.post("/{upload}/preview")
-def preview_upload(uploads: Uploaded, upload: str, options: ReadOptions | None = None) -> Preview:
-    """How the files are read. The body overrides any guess; `problem` says if they cannot be read so."""
-    return preview(uploads.paths(upload), options or ReadOptions())
+def preview_upload(uploads: Uploaded, request: Request, upload: str, options: ReadOptions | None = None) -> Preview:
+    """Say how the files are read. The body overrides any guess, and `problem` says if they cannot be read so."""
+    settings: Settings = request.app.state.settings
+    limits = PreviewLimits(megabytes=settings.max_preview_mb, seconds=settings.max_preview_seconds)
+    return process_previewer().preview(uploads.paths(upload), uploads.reading_options(upload, options), limits)
 
 
 @router.delete("/{upload}", status_code=204)
 def delete_upload(uploads: Uploaded, queue: Queue, upload: str) -> None:
-    """Models that were trained on it keep their own copy of the graph."""
-    if any(job.active and job.request.upload == upload for job in queue.listed()):
+    """Delete an upload. Models that were trained on it keep their own copy of the graph."""
+    _require_unused(queue, upload)
+    uploads.remove(upload)
+
+
+def _incoming(files: list[UploadFile]) -> list[IncomingFile]:
+    return [(file.filename or "", file.file) for file in files]
+
+
+def _require_unused(queue: JobQueue, upload: str) -> None:
+    if any(job.request.upload == upload for job in queue.active()):
         raise ConflictError("A job is using this upload. Wait for it, or cancel it first.")
-    uploads.shelf.remove(upload)

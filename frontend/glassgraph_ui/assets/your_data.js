@@ -1,46 +1,122 @@
-// The Your data page: its buttons, and uploads. Files go as a plain form, which Dash's own component cannot stream.
+// The Your data page: its buttons, and the files that it sends.
+// Files go by a request of their own, since Dash's upload component would hold them in memory as text.
 (() => {
-  const set = (id, props) => window.dash_clientside.set_props(id, props);
-  const say = (text, kind = "") => set("upload-status", { children: text, className: text ? `notice ${kind}` : "" });
-  const zone = () => document.getElementById("drop");
-  const chooser = Object.assign(document.createElement("input"), { type: "file", multiple: true, hidden: true });
-  document.body.appendChild(chooser);
+  const setProps = (id, props) => window.dash_clientside.set_props(id, props);
+  const dropZone = () => document.getElementById("drop");
 
-  function upload(files) {
-    if (!files.length) return;
-    const size = files.reduce((sum, file) => sum + file.size, 0);
-    const limit = Number(zone().dataset.limit);
-    if (size > limit) return say(`That is over ${limit / 2 ** 20} MB, the limit. Compress the files with zip or gzip.`, "error");
-    const form = new FormData();
-    for (const file of files) form.append("files", file);
-    const request = new XMLHttpRequest();
-    request.upload.onprogress = ({ loaded, total }) => say(`Uploading: ${Math.round((100 * loaded) / total)}%`);
-    request.onerror = () => say("The upload failed. A folder must be zipped first; otherwise try again.", "error");
-    request.onload = () => {
-      if (request.status !== 200) return say(request.responseText, "error");
-      window.dash_clientside.view.open(`?page=data&upload=${JSON.parse(request.responseText).id}`);
-    };
-    request.open("POST", "upload");
-    request.send(form);
+  const fileChooser = document.createElement("input");
+  fileChooser.type = "file";
+  fileChooser.hidden = true;
+  document.body.appendChild(fileChooser);
+  // The button that opened the chooser. Its `data-send` says where the files go.
+  let sender = null;
+
+  function showStatus(button, text, kind = "") {
+    setProps(button.dataset.status ?? "upload-status", { children: text, className: `notice ${kind}` });
   }
 
-  chooser.addEventListener("change", () => {
-    upload([...chooser.files]);
-    chooser.value = "";
+  function post(button, url, body) {
+    const request = new XMLHttpRequest();
+    request.upload.onprogress = ({ loaded, total }) => {
+      showStatus(button, `Uploading: ${Math.round((100 * loaded) / total)}%`);
+    };
+    request.onerror = () => {
+      showStatus(button, "The upload failed. A folder must be zipped first; otherwise try again.", "error");
+    };
+    request.onload = () => {
+      if (request.status === 200) window.dash_clientside.view.open(JSON.parse(request.responseText).link);
+      else showStatus(button, refusal(request), "error");
+    };
+    request.open("POST", url);
+    request.send(body);
+  }
+
+  // The service's guards answer with a problem document, and the pages' own server with plain text.
+  function refusal(request) {
+    const isProblem = request.getResponseHeader("content-type")?.includes("json");
+    return isProblem ? JSON.parse(request.responseText).detail : request.responseText;
+  }
+
+  function importArchive(button, file) {
+    // A browser calls a second download "name (1).zip", and a model's name has no brackets.
+    const suggestion = file.name.replace(/( ?\(\d+\))?\.zip$/i, "");
+    const isTaken = [...document.querySelectorAll("#own-models .holding > a")].some((link) => link.title === suggestion);
+    const name = isTaken ? prompt(`There is a model named ${suggestion}. Import this one as:`, `${suggestion}-2`) : suggestion;
+    if (!name) return;
+    const upload = new URLSearchParams(location.search).get("upload") ?? "";
+    post(button, `${button.dataset.send}?${new URLSearchParams({ model: name, upload })}`, file);
+  }
+
+  function sendFiles(button, files) {
+    if (!files.length || button.disabled) return;
+    const size = files.reduce((sum, file) => sum + file.size, 0);
+    const limit = Number(dropZone().dataset.limit);
+    if (size > limit) {
+      showStatus(button, `That is over ${limit / 2 ** 20} MB, the limit. Compress the files with zip or gzip.`, "error");
+    } else if (button.id === "import-model") {
+      importArchive(button, files[0]);
+    } else {
+      const form = new FormData();
+      for (const file of files) form.append("files", file);
+      post(button, button.dataset.send, form);
+    }
+  }
+
+  function chooseFiles(button) {
+    sender = button;
+    fileChooser.multiple = button.id !== "import-model";
+    fileChooser.accept = button.id === "import-model" ? ".zip" : "";
+    fileChooser.click();
+  }
+
+  fileChooser.addEventListener("change", () => {
+    sendFiles(sender ?? dropZone(), [...fileChooser.files]);
+    fileChooser.value = "";
   });
 
-  for (const name of ["dragover", "dragleave", "drop"]) {
-    document.addEventListener(name, (event) => {
-      if (!zone()) return;
+  // Files that are dropped on the open upload, or on its preview, are added to it. Others start a new upload.
+  function dropTarget(event) {
+    const isOnOpenUpload = event.target.closest?.(".open-upload, .reading");
+    return (isOnOpenUpload && document.getElementById("add-files")) || dropZone();
+  }
+
+  for (const type of ["dragover", "dragleave", "drop"]) {
+    document.addEventListener(type, (event) => {
+      if (!dropZone()) return;
       event.preventDefault();
-      zone().classList.toggle("over", name === "dragover");
-      if (name === "drop") upload([...event.dataTransfer.files]);
+      const target = dropTarget(event);
+      target.classList.toggle("over", type === "dragover");
+      if (type === "drop") sendFiles(target, [...event.dataTransfer.files]);
     });
   }
 
-  document.addEventListener("click", (event) => {
-    if (event.target.closest("#drop")) return chooser.click();
-    const { command, target, confirm: question } = event.target.closest("[data-command]")?.dataset ?? {};
-    if (command && (!question || confirm(question))) set("command", { data: { verb: command, target: target ?? null, at: Date.now() } });
+  function sendCommand(button) {
+    const { command, target, confirm: question } = button.dataset;
+    if (question && !confirm(question)) return;
+    setProps("command", { data: { command, target: target ?? "", at: Date.now() } });
+  }
+
+  function correctGuess(button) {
+    const { option, value, options } = JSON.parse(button.dataset.correct);
+    // The choices come with the value, since Dash drops a value that a list does not offer.
+    setProps({ guess: option }, value === null ? { value } : { value, options });
+  }
+
+  document.addEventListener(
+    "click",
+    (event) => {
+      const button = event.target.closest?.(".your-data button");
+      if (!button || button.closest(".fields, .dash-dropdown-content")) return;
+      // The second half of a double click would start a second job, or hit what has moved under the pointer.
+      if (event.detail > 1) event.stopPropagation();
+      else if (button.dataset.send) chooseFiles(button);
+      else if (button.dataset.command) sendCommand(button);
+      else if (button.dataset.correct) correctGuess(button);
+    },
+    { capture: true },
+  );
+
+  document.addEventListener("glassgraph:reconnected", () => {
+    if (document.getElementById("preview")) setProps("read-again", { data: Date.now() });
   });
 })();

@@ -1,153 +1,252 @@
-"""The Your data page: upload, see how it is read, correct that, train, and open the result."""
+"""The Your data page: upload files, see how they are read, correct that, train, and open the result."""
 
+import hashlib
 from typing import Any
 
 from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html, no_update
 from dash.development.base_component import Component
 from pydantic import ValidationError
 
-from glassgraph.schema import Job, JobRequest, Jobs, Methods, Preview, ReadOptions, Upload, Uploads
+from glassgraph.schema import Job, JobRequest, Jobs, MethodInfo, Methods, Preview, ReadOptions, Upload, Uploads
 from glassgraph_ui.address import Address
 from glassgraph_ui.client import Api, ApiError
-from glassgraph_ui.pages.context import Json
-from glassgraph_ui.panels import guesses, holdings, preview
-from glassgraph_ui.panels.parts import aria, heading, notice
+from glassgraph_ui.panels import guesses, holdings, job_cards, preview, training_form
+from glassgraph_ui.panels.guesses import Correction
+from glassgraph_ui.panels.parts import aria, notice
+from glassgraph_ui.upload_relay import add_upload_routes
 
-_UPLOAD = State("upload", "data")
-# What each button of the page asks of the API.
-_COMMANDS = {
-    "cancel": ("POST", "jobs/{}/cancel"),
-    "dismiss": ("DELETE", "jobs/{}"),
-    "delete-upload": ("DELETE", "uploads/{}"),
-    "delete-model": ("DELETE", "models/{}"),
-}
+_EVERY_CONTROL = {"guess": ALL}
+_POLL_MILLISECONDS = 1000
+_NAME_RULE = "A name has up to 80 letters and digits, with spaces, dots or hyphens inside."
+_STORES = (
+    "command",  # The last click on a command button.
+    "link-to-open",  # Where that command leads.
+    "drawn",  # What the lists of jobs and models were last drawn from.
+    "started",  # The last job that this page started.
+    "unfit-methods",  # Why each method cannot train on the upload as it is read. None if no method can.
+    "read-again",  # Set when the service answers again after an outage.
+)
 
 
 def page(api: Api, address: Address) -> Component:
+    """Lay out the page. Its callbacks fill in the preview, the jobs and the models."""
     uploads = api.call(Uploads, "GET", "uploads")
-    chosen = next((upload for upload in uploads.uploads if upload.id == address.upload), None)
-    reading = [
-        html.Div([heading("Correct a guess"), html.Div(guesses.controls())], id="guesses"),
-        html.Div(notice("Reading the files…"), id="preview"),
-        preview.training_form(),
+    upload = next((upload for upload in uploads.uploads if upload.id == address.upload), None)
+    if upload is not None:
+        centre = _reading_panels(upload, _methods(api))
+    elif address.upload:
+        centre = [notice("That upload is no longer there.", "warning"), preview.welcome()]
+    else:
+        centre = [preview.welcome()]
+    results = [
+        html.Div(id="command-problem"),
+        html.Div(id="jobs"),
+        html.Div([*holdings.models_heading(uploads.read_only), html.Div(id="own-models")]),
     ]
-    gone = notice("That upload is no longer there.", "warning") if address.upload and not chosen else None
-    stores = [dcc.Store(id=name) for name in ("command", "outcome", "listed", "started")]
     return html.Main(
         [
-            *stores,
-            dcc.Store(id="upload", data=chosen.id if chosen else None),
-            dcc.Interval(id="poll", interval=1000),
-            html.Section(holdings.uploads(uploads, address.upload), className="card finder", **aria(label="Uploads")),
+            *(dcc.Store(id=name) for name in _STORES),
+            dcc.Store(id="upload", data=upload.id if upload else None),
+            dcc.Store(id="read-only", data=uploads.read_only),
+            dcc.Interval(id="poll", interval=_POLL_MILLISECONDS),
             html.Section(
-                reading if chosen else [gone, *preview.welcome()], className="card reading", **aria(label="Preview")
+                holdings.uploads_panel(uploads, address.upload), className="card finder", **aria(label="Uploads")
             ),
-            html.Section(
-                [html.Div(id="command-problem"), html.Div(id="jobs"), html.Div(id="own-models")],
-                className="card answer",
-            ),
+            html.Section(centre, className="card reading", **aria(label="Preview")),
+            html.Section(results, className="card answer", **aria(label="Jobs and models")),
         ],
         className="explore your-data",
     )
 
 
+def _reading_panels(upload: Upload, methods: list[MethodInfo]) -> list[Component]:
+    controls = [*guesses.controls(upload.options), html.Div(id="corrections", className="chips")]
+    return [
+        html.Div(controls, id="guesses", role="group", **aria(label="Correct a guess")),
+        html.Div(notice("Reading the files…"), id="preview", tabIndex=0),
+        training_form.training_form(methods),
+    ]
+
+
 def register(app: Dash, api: Api) -> None:
-    app.clientside_callback(ClientsideFunction("view", "open"), Input("outcome", "data"), prevent_initial_call=True)
+    """Add the page's callbacks and routes to the app."""
+    add_upload_routes(app.server, api)
+    _register_commands(app, api)
+    _register_polling(app, api)
     _register_reading(app, api)
+    _register_training(app, api)
+
+
+def _register_commands(app: Dash, api: Api) -> None:
+    app.clientside_callback(
+        ClientsideFunction("view", "open"), Input("link-to-open", "data"), prevent_initial_call=True
+    )
 
     @app.callback(
-        Output("outcome", "data"),
+        Output("link-to-open", "data"),
         Output("command-problem", "children"),
         Input("command", "data"),
-        _UPLOAD,
+        State("upload", "data"),
         prevent_initial_call=True,
     )
-    def obey(command: Json, current: str | None) -> tuple[Any, Any]:
-        verb, target = command["verb"], command["target"]
+    def run_command(click: dict[str, str], upload_id: str | None) -> tuple[Any, Any]:
         try:
-            if verb == "example":
-                return Address(page="data", upload=api.call(Upload, "POST", "uploads/example").id).link, None
-            api.command(*_COMMANDS[verb], target)
+            address = _run_command(api, click["command"], click["target"], upload_id)
         except ApiError as error:
             return no_update, notice(str(error), "error")
-        # The list of uploads and the model chooser are drawn with the page.
-        again = Address(page="data", upload=None if target == current else current).link
-        return again if verb.startswith("delete") else no_update, None
+        return no_update if address is None else address.link, None
 
-    shown = Output("jobs", "children"), Output("own-models", "children"), Output("listed", "data")
 
-    @app.callback(*shown, Input("poll", "n_intervals"), Input("started", "data"), State("listed", "data"))
-    def follow(_: int, __: str, listed: list[str] | None) -> tuple[Any, ...]:
-        """A list is drawn again only if it changed, so that it does not move under the pointer."""
+def _run_command(api: Api, command: str, target: str, upload_id: str | None) -> Address | None:
+    """Return the view to open afterwards, or None if the page's polling will show the change."""
+    match command:
+        case "cancel":
+            api.command("POST", "jobs/{}/cancel", target)
+            return None
+        case "dismiss":
+            # Earlier jobs of that name go too, or one of them would take the dismissed card's place.
+            for job in api.call(Jobs, "GET", "jobs").jobs:
+                if job.request.name == target and not job.active:
+                    api.command("DELETE", "jobs/{}", job.id)
+            return None
+        case "example":
+            upload_id = api.call(Upload, "POST", "uploads/example").id
+        case "remove-file":
+            api.command("DELETE", f"uploads/{upload_id}/files/{{}}", target)
+        case "delete-upload":
+            api.command("DELETE", "uploads/{}", target)
+            if target == upload_id:
+                upload_id = None
+        case "delete-model":
+            api.command("DELETE", "models/{}", target)
+    return Address(page="data", upload=upload_id)
+
+
+def _register_polling(app: Dash, api: Api) -> None:
+    @app.callback(
+        Output("jobs", "children"),
+        Output("own-models", "children"),
+        Output("drawn", "data"),
+        Input("poll", "n_intervals"),
+        Input("started", "data"),
+        State("drawn", "data"),
+    )
+    def show_jobs_and_models(_ticks: int, _job: str, drawn: dict[str, str] | None) -> tuple[Any, Any, Any]:
+        """A list is drawn again only if it has changed, so that it does not move under the pointer."""
         try:
-            jobs, models = api.call(Jobs, "GET", "jobs"), api.models()
+            jobs = api.call(Jobs, "GET", "jobs")
+            models = [model for model in api.models().models if model.own]
         except ApiError as error:
             return notice(str(error), "error"), no_update, None
-        own = [model for model in models.models if model.own]
-        now = [
-            jobs.model_dump_json() + str([model.name for model in own]),
-            str([(model.name, model.status) for model in own]),
-        ]
-        panels = holdings.jobs(jobs.jobs, own), holdings.models(own)
-        return *(no_update if listed and listed[k] == now[k] else panel for k, panel in enumerate(panels)), now
+        current = {"jobs": _digest(jobs), "models": _digest(models)}
+        drawn = drawn or {}
+        if current == drawn:
+            return no_update, no_update, no_update
+        jobs_panel = no_update if current["jobs"] == drawn.get("jobs") else job_cards.jobs_panel(jobs.jobs)
+        models_panel = no_update if current["models"] == drawn.get("models") else holdings.models_panel(models)
+        return jobs_panel, models_panel, current
 
 
 def _register_reading(app: Dash, api: Api) -> None:
-    values, names = Input({"guess": ALL}, "value"), State({"guess": ALL}, "id")
-    offered = Output({"guess": ALL}, "options"), Output({"guess": ALL}, "placeholder")
-
     @app.callback(
         Output("preview", "children"),
-        *offered,
-        Output("method", "options"),
-        Output("method", "value"),
-        Output("train", "disabled"),
-        values,
-        names,
-        State("method", "value"),
-        _UPLOAD,
+        Output("corrections", "children"),
+        Output(_EVERY_CONTROL, "options"),
+        Output(_EVERY_CONTROL, "placeholder"),
+        Output("unfit-methods", "data"),
+        Input(_EVERY_CONTROL, "value"),
+        Input("read-again", "data"),
+        State(_EVERY_CONTROL, "id"),
+        State("upload", "data"),
+        State("read-only", "data"),
     )
-    def read(chosen: list[Any], ids: list[Json], method: str | None, upload: str) -> tuple[Any, ...]:
+    def show_preview(
+        values: list[Correction], _again: int, ids: list[dict[str, str]], upload_id: str, read_only: bool
+    ) -> tuple[Any, ...]:
+        corrections = _corrections(ids, values)
+        options = guesses.read_options(corrections)
+        unfit = None
         try:
-            shown = api.call(Preview, "POST", f"uploads/{upload}/preview", _options(ids, chosen))
-            methods = [one for one in api.call(Methods, "GET", "methods").methods if not one.baseline]
+            if not read_only:
+                api.call(Upload, "PUT", f"uploads/{upload_id}/options", options)
+            result = api.call(Preview, "POST", f"uploads/{upload_id}/preview", options)
+            if result.inspection and result.inspection.task and not read_only:
+                unfit = training_form.unfit_methods(_methods(api), result.inspection.task)
         except ApiError as error:
-            shown, methods = Preview(problem=str(error)), []
-        able = [one.name for one in methods if shown.inspection and shown.inspection.task in one.tasks]
-        choices, placeholders = zip(*(guesses.offer(one["guess"], shown) for one in ids), strict=True)
-        method = method if method in able else next(iter(able), None)
-        return preview.preview(shown), choices, placeholders, preview.method_options(methods, able), method, not able
+            result = Preview(problem=str(error))
+        return (
+            preview.preview_panel(result, corrections),
+            guesses.corrections_made(corrections),
+            [guesses.offered(option, result, correction) for option, correction in corrections.items()],
+            [guesses.placeholder(option, result) for option in corrections],
+            unfit,
+        )
 
-    chosen_values = State({"guess": ALL}, "value")
-    form = State("method", "value"), State("model-name", "value"), chosen_values, names, _UPLOAD
+
+def _register_training(app: Dash, api: Api) -> None:
+    @app.callback(
+        Output("train", "disabled"),
+        Output("method-problem", "children"),
+        Input("method", "value"),
+        Input("unfit-methods", "data"),
+    )
+    def check_method(method: str, unfit: dict[str, str] | None) -> tuple[bool, Component | None]:
+        """A method stays chosen even while it does not fit, since the next correction may make it fit again."""
+        if unfit is None:
+            return True, None
+        if method in unfit:
+            return True, notice(unfit[method], "warning")
+        return False, None
 
     @app.callback(
         Output("started", "data"),
         Output("train-problem", "children"),
         Input("train", "n_clicks"),
-        *form,
+        State("method", "value"),
+        State("model-name", "value"),
+        State(_EVERY_CONTROL, "value"),
+        State(_EVERY_CONTROL, "id"),
+        State("upload", "data"),
         prevent_initial_call=True,
     )
     def train(
-        _: int, method: str, name: str | None, chosen: list[Any], ids: list[Json], upload: str
+        _clicks: int, method: str, name: str | None, values: list[Correction], ids: list[dict[str, str]], upload_id: str
     ) -> tuple[Any, Any]:
+        options = guesses.read_options(_corrections(ids, values))
         try:
-            name = (name or "").strip() or _free_name(api, upload, method)
-            request = JobRequest(upload=upload, method=method, name=name, options=_options(ids, chosen))
-            return api.call(Job, "POST", "jobs", request).id, None
+            job = _start_job(api, upload_id, method, (name or "").strip(), options)
         except ValidationError:
-            return no_update, notice(
-                "A name has up to 80 letters and digits, with spaces, dots or hyphens inside.", "error"
-            )
+            return no_update, notice(_NAME_RULE, "error")
         except ApiError as error:
             return no_update, notice(str(error), "error")
+        return job.id, None
 
 
-def _options(ids: list[Json], values: list[Any]) -> ReadOptions:
-    return guesses.options({one["guess"]: value for one, value in zip(ids, values, strict=True)})
+def _start_job(api: Api, upload_id: str, method: str, name: str, options: ReadOptions) -> Job:
+    """Start a job. If the same one is in the queue already, as after an impatient second click, return that one."""
+    active = [job for job in api.call(Jobs, "GET", "jobs").jobs if job.active]
+    for job in active:
+        request = job.request
+        same_work = (request.upload, request.method) == (upload_id, method)
+        same_reading = request.options.model_copy(update={"edition": options.edition}) == options
+        if same_work and same_reading and name in ("", request.name):
+            return job
+    if not name:
+        files = api.call(Upload, "GET", f"uploads/{upload_id}").files
+        taken = {job.request.name for job in active} | {model.name for model in api.models().models}
+        name = training_form.free_name(files, method, taken)
+    return api.call(Job, "POST", "jobs", JobRequest(upload=upload_id, method=method, name=name, options=options))
 
 
-def _free_name(api: Api, upload: str, method: str) -> str:
-    files = next((one.files for one in api.call(Uploads, "GET", "uploads").uploads if one.id == upload), [])
-    active = (job.request.name for job in api.call(Jobs, "GET", "jobs").jobs if job.active)
-    return preview.free_name(files, method, {*active, *(model.name for model in api.models().models)})
+def _methods(api: Api) -> list[MethodInfo]:
+    """The methods that the page offers, with the one that chooses among the others first."""
+    methods = [method for method in api.call(Methods, "GET", "methods").methods if not method.baseline]
+    return sorted(methods, key=lambda method: not method.chooses)
+
+
+def _corrections(ids: list[dict[str, str]], values: list[Correction]) -> dict[str, Correction]:
+    return {control["guess"]: value for control, value in zip(ids, values, strict=True)}
+
+
+def _digest(listing: object) -> str:
+    return hashlib.sha256(repr(listing).encode()).hexdigest()

@@ -1,78 +1,247 @@
-"""The controls that override the reader's guesses. An empty one leaves the guess, and shows it."""
+"""The controls that override the reader's guesses. An empty one leaves the guess standing, and shows it.
 
-from collections.abc import Mapping
+A correction is a control's value: a text, or a list of them. `assets/your_data.js` also sets one when a button with
+`correction_button`'s attributes is clicked.
+"""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from glassgraph.schema import EDGE_ROLES, NODE_ROLES, Preview, ReadOptions
+from glassgraph.schema import ColumnSample, Preview, ReadOptions
+from glassgraph_ui.panels.parts import aria, data
 
-_TITLES = {
-    "label": "Predict",
-    "task": "As",
-    "directed": "Edges are",
-    "ignore": "Leave out",
-    "positive": "Class to find",
-    "split": "Split, or date to split by",
-    "source": "Edge source",
-    "target": "Edge target",
-    "id": "Node id",
-    "name": "Display name",
-    "smiles": "SMILES",
-    "hydrogens": "Hydrogens",
-    "ground_truth": "Ground truth",
-    "features": "Use only",
-    "categorical": "Numbers that are codes",
-    "header": "First row",
-    "decimal": "Decimal mark",
-    "day_first": "01/02/2024 is",
-}
-_OPEN = 8
-_LISTS = ("ignore", "features", "categorical")
-_FIXED = {
-    "task": {"classification": "classes", "regression": "a number"},
-    "directed": {"false": "undirected", "true": "directed"},
-    "hydrogens": {"true": "are atoms", "false": "are left out"},
-    "header": {"true": "names the columns", "false": "is data"},
-    "decimal": {".": "point: 1.5", ",": "comma: 1,5"},
-    "day_first": {"true": "1 February", "false": "2 January"},
-}
-# No column's name can be this, since names are trimmed.
+Correction = str | list[str] | None
+Choices = dict[str, str]
+"""What a control offers: each value, with its label."""
+
+# It stands for "no column", which no column's name can be taken for, since names are trimmed.
 _NONE = " "
+_NONE_CHOICE = {_NONE: "(none)"}
+_ALWAYS_VISIBLE = 8
+_ENCODINGS = {
+    "utf-8": "UTF-8",
+    "utf-16": "UTF-16",
+    "cp1252": "Western European (cp1252)",
+    "cp1250": "Central European (cp1250)",
+    "cp1251": "Cyrillic (cp1251)",
+    "koi8-r": "Cyrillic (KOI8-R)",
+    "cp1253": "Greek (cp1253)",
+    "cp1254": "Turkish (cp1254)",
+    "cp1255": "Hebrew (cp1255)",
+    "cp1256": "Arabic (cp1256)",
+    "cp1257": "Baltic (cp1257)",
+    "cp1258": "Vietnamese (cp1258)",
+    "cp874": "Thai (cp874)",
+    "cp932": "Japanese (Shift JIS)",
+    "gb18030": "Chinese (GB 18030)",
+    "big5": "Chinese (Big5)",
+    "cp949": "Korean (cp949)",
+    "mac-roman": "Mac Roman",
+}
+# A quoted name, which is the user's own text; or a run of flags, each perhaps with its value.
+_FLAG = r"--[a-z]+(?:-[a-z]+)*(?: (?:''|[.,](?=[ .]|$)|[A-Z][A-Z.=]*[A-Z]\b))?"
+_QUOTED_OR_FLAGS = re.compile(rf"(?<!\w)'[^']*'(?!\w)|(?P<flags>{_FLAG}(?:(?:,| and| or|/) ?{_FLAG})*)")
 
 
-def controls() -> list[Component]:
-    fields = [
-        html.Label([html.Small(title), dcc.Dropdown([], id={"guess": name}, multi=name in _LISTS, placeholder="…")])
-        for name, title in _TITLES.items()
-    ]
-    more = html.Details([html.Summary("More"), html.Div(fields[_OPEN:], className="fields")])
-    return [html.Div(fields[:_OPEN], className="fields"), more]
+@dataclass(frozen=True)
+class Control:
+    """The drop-down list for one field of `ReadOptions`.
+
+    Attributes:
+        choices: What it offers, given the preview.
+        flags: The command line's flags for the same option, which the reader's messages name.
+        unset: What it shows while it is empty, unless the preview says what was guessed.
+        several: Whether it takes a list.
+    """
+
+    title: str
+    choices: Callable[[Preview], Choices]
+    flags: tuple[str, ...]
+    unset: str = "guessed"
+    several: bool = False
 
 
-def offer(name: str, shown: Preview) -> tuple[list[dict[str, str]], str]:
-    """A control's choices, and the guess that stands while it is empty."""
-    read = shown.inspection
-    if name in _FIXED:
-        known = {"task": read.task and read.task.split("-")[1], "directed": str(read.directed).lower()} if read else {}
-        guess = _FIXED[name].get(known.get(name) or "", "guessed")
-        return [{"value": value, "label": label} for value, label in _FIXED[name].items()], guess
-    if name == "positive":
-        classes = [{"value": one, "label": one} for one in (read.classes if read else ())]
-        return [*classes, {"value": _NONE, "label": "(none)"}], (read.positive if read else None) or "none"
-    columns = shown.edge_columns if name in EDGE_ROLES else shown.node_columns
-    if name in _LISTS:
-        columns = list({column.name: column for column in (*columns, *shown.edge_columns)}.values())
-    choices = [{"value": column.name, "label": column.name} for column in columns]
-    if name not in (*NODE_ROLES, *EDGE_ROLES):
-        return choices, "all that fit" if name == "features" else "none"
-    roles: Mapping[Any, str] = read.reading.roles if read and read.reading else {}
-    none = [] if name in ("source", "target") else [{"value": _NONE, "label": "(none)"}]
-    return choices + none, roles.get(name, "none")
+def _names(*tables: list[ColumnSample]) -> Choices:
+    return {column.name: column.name for columns in tables for column in columns}
 
 
-def options(chosen: Mapping[str, Any]) -> ReadOptions:
-    return ReadOptions.model_validate(
-        {name: "" if value == _NONE else value for name, value in chosen.items() if value}
-    )
+def _node_columns(preview: Preview) -> Choices:
+    return _names(preview.node_columns)
+
+
+def _node_column_or_none(preview: Preview) -> Choices:
+    return _names(preview.node_columns) | _NONE_CHOICE
+
+
+def _edge_columns(preview: Preview) -> Choices:
+    return _names(preview.edge_columns)
+
+
+def _edge_column_or_none(preview: Preview) -> Choices:
+    return _names(preview.edge_columns) | _NONE_CHOICE
+
+
+def _all_columns(preview: Preview) -> Choices:
+    return _names(preview.node_columns, preview.edge_columns)
+
+
+def _classes(preview: Preview) -> Choices:
+    classes = preview.inspection.classes if preview.inspection else {}
+    return {name: name for name in classes} | _NONE_CHOICE
+
+
+def _fixed(choices: Choices) -> Callable[[Preview], Choices]:
+    return lambda _: choices
+
+
+def _switch(if_true: str, if_false: str) -> Callable[[Preview], Choices]:
+    return _fixed({"true": if_true, "false": if_false})
+
+
+_TASKS = {"classification": "classes", "regression": "a number"}
+_LAYOUTS = {"table": "a row for each edge", "adjacency-list": "each node's neighbours", "adjacency-matrix": "a matrix"}
+
+CONTROLS = {
+    "label": Control("Predict", _node_column_or_none, ("--label",)),
+    "task": Control("As", _fixed(_TASKS), ("--task",)),
+    "positive": Control("Class to find", _classes, ("--positive",)),
+    "split": Control("Split, or date to split by", _node_column_or_none, ("--split",)),
+    "source": Control("Edge source", _edge_columns, ("--source",)),
+    "target": Control("Edge target", _edge_columns, ("--target",)),
+    "ignore": Control("Leave out", _all_columns, ("--ignore",), "none", several=True),
+    "text": Control("Free text", _node_columns, ("--text",), "none", several=True),
+    "directed": Control("Edges are", _switch("directed", "undirected"), ("--directed", "--undirected")),
+    "id": Control("Node id", _node_column_or_none, ("--id",)),
+    "name": Control("Display name", _node_column_or_none, ("--name",)),
+    "same_ids": Control(
+        "Equal ids in two tables",
+        _switch("are one node", "are different things"),
+        ("--same-ids", "--separate-ids"),
+    ),
+    "features": Control("Use only", _all_columns, ("--feature",), "all that fit", several=True),
+    "categorical": Control("Numbers that are codes", _all_columns, ("--categorical",), "none", several=True),
+    "unlabelled": Control("Means no label", _classes, ("--unlabelled",), "NA and its like", several=True),
+    "ground_truth": Control("Ground truth", _edge_column_or_none, ("--ground-truth",)),
+    "smiles": Control("SMILES", _node_column_or_none, ("--smiles",)),
+    "hydrogens": Control(
+        "Hydrogens",
+        _switch("are atoms", "are left out"),
+        ("--hydrogens", "--no-hydrogens"),
+        "are atoms",
+    ),
+    "header": Control("First row", _switch("names the columns", "is data"), ("--header", "--no-header")),
+    "layout": Control("The file lists", _fixed(_LAYOUTS), ("--layout",)),
+    "encoding": Control("Text encoding", _fixed(_ENCODINGS), ("--encoding",)),
+    "decimal": Control("Decimal mark", _fixed({".": "point: 1.5", ",": "comma: 1,5"}), ("--decimal",)),
+    "day_first": Control("01/02/2024 is", _switch("1 February", "2 January"), ("--day-first", "--month-first")),
+}
+"""The control of each field of `ReadOptions`, in the order in which the page shows them."""
+
+
+def controls(saved: ReadOptions) -> list[Component]:
+    """Draw the controls, set to the corrections that are kept with the upload."""
+    fields = []
+    for option, control in CONTROLS.items():
+        correction = as_correction(getattr(saved, option))
+        dropdown = dcc.Dropdown(
+            options=offered(option, Preview(), correction),
+            value=correction,
+            id={"guess": option},
+            multi=control.several,
+            placeholder="…",
+        )
+        fields.append(html.Label([html.Small(control.title, className="clip"), dropdown]))
+    more = html.Details([html.Summary("More"), html.Div(fields[_ALWAYS_VISIBLE:], className="fields")])
+    return [html.Div(fields[:_ALWAYS_VISIBLE], className="fields"), more]
+
+
+def offered(option: str, preview: Preview, correction: Correction) -> list[Any]:
+    """List a control's choices. Its correction is always among them, since Dash drops a value that is not."""
+    choices = dict(CONTROLS[option].choices(preview))
+    for value in _values(correction):
+        choices.setdefault(value, _NONE_CHOICE.get(value, value))
+    return [{"value": value, "label": label} for value, label in choices.items()]
+
+
+def placeholder(option: str, preview: Preview) -> str:
+    """Say what stands while a control is empty."""
+    inspection = preview.inspection
+    if inspection is None:
+        return CONTROLS[option].unset
+    guessed = dict.fromkeys(["split", "source", "target", "id", "name", "ground_truth", "smiles"], "none")
+    if inspection.reading:
+        guessed |= {str(role): column for role, column in inspection.reading.roles.items()}
+    guessed["label"] = inspection.label or "none"
+    guessed["positive"] = inspection.positive or "none"
+    guessed["directed"] = "directed" if inspection.directed else "undirected"
+    if inspection.task:
+        guessed["task"] = "classes" if inspection.classes else "a number"
+    return guessed.get(option, CONTROLS[option].unset)
+
+
+def as_correction(value: bool | str | list[str] | None) -> Correction:
+    """Turn the value of an option into that of its control."""
+    if value is None:
+        return None
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, list):
+        return [entry or _NONE for entry in value]
+    return value or _NONE
+
+
+def read_options(corrections: Mapping[str, Correction]) -> ReadOptions:
+    """Turn the controls' values into options."""
+    options: dict[str, str | list[str]] = {}
+    for option, correction in corrections.items():
+        values = ["" if value == _NONE else value for value in _values(correction)]
+        if values:
+            options[option] = values if CONTROLS[option].several else values[0]
+    return ReadOptions.model_validate(options)
+
+
+def correction_button(text: Any, option: str, correction: Correction, **properties: Any) -> Component:
+    """Draw a button that sets a control."""
+    choices = offered(option, Preview(), correction)
+    change = json.dumps({"option": option, "value": correction, "options": choices})
+    return html.Button(text, **data(correct=change), **properties)
+
+
+def corrections_made(corrections: Mapping[str, Correction]) -> list[Component]:
+    """Draw a chip for each correction, which undoes it. Some of the controls are out of sight."""
+    chips = []
+    for option, correction in corrections.items():
+        values = _values(correction)
+        if not values:
+            continue
+        labels = {choice["value"]: choice["label"] for choice in offered(option, Preview(), correction)}
+        text = f"{CONTROLS[option].title}: {', '.join(labels[value] for value in values)}"
+        content = [html.Span(text, className="clip"), "×"]
+        undo = aria(label=f"Undo {text}")
+        chips.append(correction_button(content, option, None, className="chip", title="Undo", **undo))
+    return chips
+
+
+def in_page_words(message: str) -> str:
+    """Name the page's controls where a message of the reader names the command line's flags."""
+    titles = {flag: control.title for control in CONTROLS.values() for flag in control.flags}
+
+    def replace(match: re.Match[str]) -> str:
+        flags = re.findall(r"--[a-z-]+", match["flags"] or "")
+        if not flags or not set(flags) <= set(titles):
+            return match[0]
+        return " and ".join(dict.fromkeys(f"“{titles[flag]}”" for flag in flags))
+
+    return _QUOTED_OR_FLAGS.sub(replace, message)
+
+
+def _values(correction: Correction) -> list[str]:
+    if isinstance(correction, str):
+        return [correction]
+    return correction or []

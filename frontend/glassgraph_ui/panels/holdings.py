@@ -1,4 +1,4 @@
-"""What the service keeps for the user: uploads, jobs and models. `assets/your_data.js` handles the buttons."""
+"""What the service keeps for the user: uploads and models. `assets/your_data.js` handles the buttons."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,126 +7,120 @@ from urllib.parse import urlencode
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import Job, ModelSummary, Performance, Uploads, figure, percent, ranking
+from glassgraph.schema import ModelSummary, Upload, Uploads
 from glassgraph_ui.address import Address
 from glassgraph_ui.panels.parts import aria, data, heading, link, notice
 
-_BADGES = {"done": "good", "failed": "bad"}
+_MOST_FILES_LISTED = 30
 
 
-def _button(text: str, verb: str, target: str, name: str, confirm: bool = False) -> Component:
-    question = data(confirm=f"Delete {name}? This cannot be undone.") if confirm else {}
-    return html.Button(text, **data(command=verb, target=target), **aria(label=f"{text} {name}"), **question)
+def command_button(text: str, command: str, target: str, name: str, question: str | None = None) -> Component:
+    """Draw a button that sends a command to the page's server.
+
+    Args:
+        text: What the button says.
+        command: What to do.
+        target: The id of what it is done to.
+        name: What that is called, for a screen reader.
+        question: What the user must confirm first, if anything.
+    """
+    attributes = data(command=command, target=target) | aria(label=f"{text} {name}")
+    if question:
+        attributes |= data(confirm=question)
+    return html.Button(text, **attributes)
 
 
-def uploads(held: Uploads, current: str | None) -> list[Component]:
-    drop = html.Button(
-        [html.Strong("Drop files here, or choose them"), html.Small(f"Up to {held.most_bytes // 2**20:,} MB")],
+def uploads_panel(uploads: Uploads, open_upload: str | None) -> list[Component]:
+    """Draw the drop zone and the list of uploads. The open one lists its files."""
+    limit = html.Small(f"A new upload, of up to {uploads.most_bytes // 2**20:,} MB")
+    drop_zone = html.Button(
+        [html.Strong("Drop files here, or choose them"), limit],
         id="drop",
-        disabled=held.read_only,
-        **data(limit=str(held.most_bytes)),
+        disabled=uploads.read_only,
+        **data(send="upload/new", limit=str(uploads.most_bytes)),
     )
+    locked = None
+    if uploads.read_only:
+        locked = notice("This service is read-only, so nothing can be uploaded or trained.", "warning")
     rows = [
-        html.Div(
-            [
-                link(
-                    [
-                        html.Div(", ".join(one.files), className="clip"),
-                        html.Small(f"{one.created:%d %b %H:%M} UTC, {_size(one.bytes)}"),
-                    ],
-                    Address(page="data", upload=one.id),
-                    className="clip",
-                    title=", ".join(one.files),
-                ),
-                html.Span(
-                    _button("Delete", "delete-upload", one.id, ", ".join(one.files[:3]), confirm=True),
-                    className="tools",
-                ),
-            ],
-            className="holding chosen" if one.id == current else "holding",
-        )
-        for one in held.uploads
+        _open_upload(upload, uploads.read_only) if upload.id == open_upload else _upload_row(upload)
+        for upload in uploads.uploads
     ]
-    locked = notice("This service is read-only, so nothing can be uploaded or trained.", "warning")
-    status = html.Div(locked if held.read_only else None, id="upload-status", role="status")
-    return [drop, status, heading("Uploads"), html.Div(rows or notice("None yet."), className="scroll")]
+    return [
+        drop_zone,
+        html.Div(locked, id="upload-status", role="status"),
+        heading("Uploads"),
+        html.Div(rows or notice("None yet."), className="scroll"),
+    ]
+
+
+def _upload_row(upload: Upload) -> Component:
+    files = ", ".join(upload.files)
+    details = html.Small(f"{upload.created:%d %b %H:%M} UTC, {_size(upload.bytes)}")
+    opener = link(
+        [html.Div(files, className="clip"), details],
+        Address(page="data", upload=upload.id),
+        className="clip",
+        title=files,
+    )
+    delete = _delete_button("delete-upload", upload.id, ", ".join(upload.files[:3]))
+    return html.Div([opener, html.Span(delete, className="tools")], className="holding")
+
+
+def _open_upload(upload: Upload, read_only: bool) -> Component:
+    rows: list[Component] = []
+    for file_id, name in list(zip(upload.file_ids, upload.files, strict=True))[-_MOST_FILES_LISTED:]:
+        parts = [html.Span(name, className="clip", title=name)]
+        if len(upload.files) > 1 and not read_only:
+            remove = command_button("Remove", "remove-file", str(file_id), name, f"Remove {name} from this upload?")
+            parts.append(html.Span(remove, className="tools push"))
+        rows.append(html.Div(parts, className="file"))
+    if len(upload.files) > _MOST_FILES_LISTED:
+        rows.insert(0, html.Small(f"{len(upload.files) - _MOST_FILES_LISTED:,} earlier files, and:"))
+    add = html.Button("Add files", id="add-files", disabled=read_only, **data(send=f"upload/files?upload={upload.id}"))
+    return html.Div([_upload_row(upload), html.Div([*rows, add], className="files")], className="open-upload")
 
 
 def _size(count: int) -> str:
-    return f"{count / 2**20:,.1f} MB" if count >= 2**20 else f"{max(count // 1024, 1)} kB"
+    if count >= 2**20:
+        return f"{count / 2**20:,.1f} MB"
+    return f"{max(count // 1024, 1)} kB"
 
 
-def jobs(listed: Sequence[Job], own: Sequence[ModelSummary]) -> list[Component]:
-    served = {model.name for model in own}
-    return [
-        heading("Training"),
-        *([_job(job, job.request.name in served) for job in listed] or [notice("No job yet.")]),
-    ]
-
-
-def _job(job: Job, served: bool) -> Component:
-    name = job.request.name
-    status = html.Span(job.status, className=f"badge {_BADGES.get(job.status, '')}")
-    action = _button("Cancel", "cancel", job.id, name) if job.active else _button("Dismiss", "dismiss", job.id, name)
-    parts: list[Any] = [
-        html.Div(
-            [html.Strong(name, className="clip"), status, html.Span(action, className="tools push")],
-            className="heading",
-        )
-    ]
-    if job.active:
-        steps = f": {job.done:,} of {job.total:,}" if job.total else "…"
-        parts += [
-            html.Progress(value=str(job.done) if job.total else None, max=job.total or 1),
-            html.Small(job.stage + steps),
-        ]
-    elif job.problem:
-        parts.append(notice(job.problem, "error"))
-    elif job.status == "done" and job.scores:
-        parts += [html.P(_result(job.scores)), *(notice(warning, "warning") for warning in job.scores.warnings)]
-        parts.append(link("Explore", Address(model=name), className="primary") if served else None)
-    return html.Div(parts, className="job", key=job.id)
-
-
-def _result(scores: Performance) -> str:
-    if scores.rmse is not None and scores.baseline_rmse is not None:
-        return (
-            f"Test error (RMSE) {figure(scores.rmse)}; always answering the mean gives {figure(scores.baseline_rmse)}."
-        )
-    if scores.pr_auc is not None:
-        return ranking(scores)
-    if scores.accuracy is None or scores.majority_accuracy is None or scores.balanced_accuracy is None:
-        return ""
-    return (
-        f"Test accuracy {percent(scores.accuracy)}, balanced {percent(scores.balanced_accuracy)}; "
-        f"always answering the commonest class gives {percent(scores.majority_accuracy)}."
+def models_heading(read_only: bool) -> list[Component]:
+    """Draw the heading of the user's models, with the control that imports one."""
+    importer = html.Button(
+        "Import",
+        id="import-model",
+        disabled=read_only,
+        title="Bring in a model that Download gave, from this service or another",
+        **data(send="upload/archive", status="import-status"),
+        **aria(label="Import a model"),
     )
+    return [heading("Your models", html.Span(importer, className="tools")), html.Div(id="import-status", role="status")]
 
 
-def models(own: Sequence[ModelSummary]) -> list[Component]:
-    rows: list[Component] = [
-        html.Div(
-            [
-                link(
-                    [html.Div(one.name, className="clip"), html.Small(one.title or one.status)],
-                    Address(model=one.name),
-                    className="clip",
-                ),
-                html.Span(
-                    [
-                        html.A(
-                            "Download",
-                            href=f"numbers/archive?{urlencode({'model': one.name})}",
-                            download=f"{one.name}.zip",
-                            **aria(label=f"Download {one.name}"),
-                        ),
-                        _button("Delete", "delete-model", one.name, one.name, confirm=True),
-                    ],
-                    className="tools",
-                ),
-            ],
-            className="holding",
-        )
-        for one in own
-    ]
-    return [heading("Your models"), *(rows or [notice("None yet.")])]
+def models_panel(models: Sequence[ModelSummary]) -> list[Component]:
+    """List the models that lie in the service's own folder."""
+    return [_model_row(model) for model in models] or [notice("None yet.")]
+
+
+def _model_row(model: ModelSummary) -> Component:
+    opener = link(
+        [html.Div(model.name, className="clip"), html.Small(model.title or model.status)],
+        Address(model=model.name),
+        className="clip",
+        title=model.name,
+    )
+    download = html.A(
+        "Download",
+        href=f"numbers/archive?{urlencode({'model': model.name})}",
+        download=f"{model.name}.zip",
+        **aria(label=f"Download {model.name}"),
+    )
+    tools: list[Any] = [download, _delete_button("delete-model", model.name, model.name)]
+    return html.Div([opener, html.Span(tools, className="tools")], className="holding")
+
+
+def _delete_button(command: str, target: str, name: str) -> Component:
+    return command_button("Delete", command, target, name, f"Delete {name}? This cannot be undone.")

@@ -1,142 +1,202 @@
-"""How an upload is read, and the form that trains on it."""
+"""How an upload is read: the reader's question if it has one, the label, the counts, and each column's use."""
 
 import re
-from collections.abc import Collection, Sequence
-from itertools import chain, count
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
-from dash import dcc, html
+from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import ColumnSample, Inspection, MethodInfo, Preview, counted
-from glassgraph_ui.panels.parts import class_tag, data, heading, notice
+from glassgraph.schema import ColumnSample, Inspection, Preview, Reading, counted
+from glassgraph.schema.reading import Question
+from glassgraph_ui.panels import guesses
+from glassgraph_ui.panels.guesses import Correction
+from glassgraph_ui.panels.parts import aria, class_tag, data, notice
 
-_COLUMNS, _CLASSES = 60, 14
-# The reader's messages name the command line's flags. Here the controls above do the same.
-_FLAGS = re.compile(r"with --[a-z-]+(?: (?:[.,]|''))?(?:(?:,| and| or) --[a-z-]+(?: [.,])?)*")
+_MOST_COLUMNS = 60
+_MOST_CLASSES = 14
+_MOST_CANDIDATES = 12
+_LONGEST_EXAMPLE = 24
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
+_SPLIT_TITLES = {"train": "to train on", "val": "to validate", "test": "to test"}
+_NODE_ROLE_TITLES = {
+    "id": "id",
+    "name": "display name",
+    "split": "split",
+    "smiles": "molecule",
+    "label": "label, to predict",
+}
+_EDGE_ROLE_TITLES = {"source": "source", "target": "target", "ground_truth": "ground truth"}
 
 
-def welcome() -> list[Component]:
-    nodes = "id,age,plan,label\nA17,31,basic,stayed\nA18,54,plus,left"
+def welcome() -> Component:
+    """Say what can be uploaded, while no upload is open."""
+    samples = [
+        html.Pre("id,age,plan,label\nA17,31,basic,stayed\nA18,54,plus,left"),
+        html.Pre("source,target\nA17,A18\nA18,A42"),
+    ]
+    return html.Div(
+        [
+            html.H1("Explain a graph of your own"),
+            html.P(
+                "Upload a table of nodes and a table of edges, or one graph file. "
+                "You will see how it is read, can correct that, and train with one click."
+            ),
+            html.Div(samples, className="samples"),
+            html.P(
+                "Tables: CSV, TSV, text, xlsx or Parquet. Graphs: GraphML, GML, GEXF, JSON, SIF, Pajek, Matrix Market, "
+                "npz, or a set in TU layout. Molecules: a table of SMILES, or SDF. Any of them may be zipped. "
+                "The files stay on the machine that runs glassgraph.",
+                className="muted",
+            ),
+            html.Button("Try the example tables", className="primary", **data(command="example")),
+        ],
+        className="welcome",
+    )
+
+
+def preview_panel(preview: Preview, corrections: Mapping[str, Correction]) -> list[Any]:
+    """Draw a preview that was made with these corrections."""
+    inspection = preview.inspection
+    if inspection is None:
+        columns = list({column.name: column for column in [*preview.node_columns, *preview.edge_columns]}.values())
+        return [_obstacle(preview), _column_table("Column", columns, {})]
+    reading = inspection.reading or Reading()
     return [
-        html.Div(
-            [
-                html.H1("Explain a graph of your own"),
-                html.P(
-                    "Upload a table of nodes and a table of edges, or one graph file. "
-                    "You will see how it is read, can correct that, and train with one click."
-                ),
-                html.Div([html.Pre(nodes), html.Pre("source,target\nA17,A18\nA18,A42")], className="samples"),
-                html.P(
-                    "Tables: CSV, TSV, text, xlsx or Parquet. Graphs: GraphML, GML, GEXF, "
-                    "node-link or Cytoscape JSON, "
-                    "or a set in TU layout. Molecules: a table of SMILES, or SDF. Any of them may be zipped. "
-                    "The files stay on the machine that runs glassgraph.",
-                    className="muted",
-                ),
-                html.Button("Try the example tables", className="primary", **data(command="example")),
-            ],
-            className="welcome",
-        )
+        _label(inspection, is_guessed=not corrections.get("label")),
+        _counts(inspection),
+        _text_offer(reading, corrections.get("text")),
+        *(notice(guesses.in_page_words(warning), "warning") for warning in inspection.warnings),
+        _column_table("Node column", preview.node_columns, _node_column_uses(reading)),
+        _column_table("Edge column", preview.edge_columns, _edge_column_uses(reading)),
     ]
 
 
-def preview(shown: Preview) -> list[Any]:
-    read = shown.inspection
-    if read is None:
-        return [notice(_for_page(shown.problem or ""), "error"), _columns("Columns", shown.node_columns, {})]
-    uses: dict[str, str] = {}
-    roles = read.reading.roles if read.reading else {}
-    if read.reading:
-        uses = {column: f"not used: {why}" for column, why in read.reading.unused.items()}
-        uses |= {encoder.column: encoder.description for encoder in read.reading.encoders}
-    of_edges = {roles[role]: role.replace("_", " ") for role in ("source", "target", "ground_truth") if role in roles}
-    of_edges |= {
-        one.column: f"{one.description}, totalled" for one in (read.reading.edge_encoders if read.reading else ())
-    }
-    uses |= {
-        roles[role]: title
-        for role, title in (
-            ("id", "id"),
-            ("name", "display name"),
-            ("split", "split"),
-            ("smiles", "molecule"),
-            ("label", "label, to predict"),
-        )
-        if role in roles
-    }
-    return [
-        heading("How it is read"),
-        *_figures(read),
-        *(notice(_for_page(warning), "warning") for warning in read.warnings),
-        _columns("Node column", shown.node_columns, uses),
-        _columns("Edge column", shown.edge_columns, of_edges),
+def _obstacle(preview: Preview) -> Component:
+    if preview.question is None:
+        return notice(guesses.in_page_words(preview.problem or ""), "error")
+    return _reader_question(preview.question)
+
+
+def _reader_question(question: Question) -> Component:
+    answers = [
+        guesses.correction_button(candidate.description, question.option, guesses.as_correction(candidate.value))
+        for candidate in question.candidates
     ]
+    return _choice(guesses.in_page_words(question.text), answers)
 
 
-def _for_page(message: str) -> str:
-    return _FLAGS.sub("with the controls above", message)
+def _choice(text: str, answers: Sequence[Component]) -> Component:
+    parts = [html.P(text), html.Div(answers, className="answers")]
+    return html.Div(parts, className="question", role="group", **aria(label="A question about your data"))
 
 
-def _figures(read: Inspection) -> list[Component]:
-    classes = list(read.classes)
-    facts = {"graphs": read.graphs, "nodes": read.nodes, f"{'' if read.directed else 'un'}directed edges": read.edges}
-    facts |= {
-        "features": len(read.features),
-        **{f"{part} rows": rows for part, rows in read.split.items() if read.task},
-    }
-    members = [
-        html.Span([class_tag(name, classes), html.Span(f"{rows:,}", className="muted")], className="tag")
-        for name, rows in list(read.classes.items())[:_CLASSES]
+def _label(inspection: Inspection, is_guessed: bool) -> Component:
+    """Name the column that is predicted, or else ask for one."""
+    if inspection.label is None:
+        return _label_question(inspection)
+    kind = f"one of {len(inspection.classes):,} classes" if inspection.classes else "a number"
+    headline = html.H1(["Predicts ", html.Mark(inspection.label), f", {kind}"], id="label-read")
+    origin = "This column is a guess at the label. Choose another under “Predict”."
+    return html.Div([headline, html.Small(origin) if is_guessed else None, _class_members(inspection.classes)])
+
+
+def _label_question(inspection: Inspection) -> Component:
+    candidates = inspection.reading.label_candidates if inspection.reading else []
+    if not candidates:
+        return notice("There is no label to predict. Choose a column under “Predict”, or add a table of nodes.", "error")
+    answers = [guesses.correction_button(column, "label", column) for column in candidates[:_MOST_CANDIDATES]]
+    return _choice("Which column is the label, to be predicted?", answers)
+
+
+def _class_members(members: Mapping[str, int]) -> Component:
+    classes = list(members)
+    tags = [
+        html.Span([class_tag(name, classes), html.Span(f"{members[name]:,}", className="muted")], className="tag")
+        for name in classes[:_MOST_CLASSES]
     ]
-    more = [html.Span(f"and {len(classes) - _CLASSES} more")] * (len(classes) > _CLASSES)
-    figures = [
-        html.Div([html.Strong(f"{value:,}"), html.Small(name)]) for name, value in facts.items() if value is not None
-    ]
-    return [html.Div(figures, className="figures"), html.Div(members + more, className="chips members")]
+    if len(classes) > _MOST_CLASSES:
+        tags.append(html.Span(f"and {len(classes) - _MOST_CLASSES:,} more"))
+    return html.Div(tags, className="chips members")
 
 
-def _columns(title: str, columns: Sequence[ColumnSample], uses: dict[str, str]) -> Component | None:
+def _counts(inspection: Inspection) -> Component:
+    counts = {}
+    if inspection.graphs is not None:
+        counts["graphs"] = inspection.graphs
+    counts["nodes"] = inspection.nodes
+    counts["directed edges" if inspection.directed else "undirected edges"] = inspection.edges
+    counts["features"] = len(inspection.features)
+    if inspection.task:
+        counts |= {_SPLIT_TITLES[part]: rows for part, rows in inspection.split.items()}
+    figures = [html.Div([html.Strong(f"{count:,}"), html.Small(title)]) for title, count in counts.items()]
+    return html.Div(figures, className="figures")
+
+
+def _text_offer(reading: Reading, text_columns: Correction) -> Component | None:
+    """Offer the columns of free text that are not used yet."""
+    columns = [part.name for part in reading.left_out if part.option == "text"]
     if not columns:
         return None
-    listed = columns if len(columns) <= _COLUMNS else [*columns[: _COLUMNS - 1], columns[-1]]
-    rows = [
-        html.Tr(
-            [
-                html.Td(one.name),
-                html.Td(uses.get(one.name, "not used" if uses else "")),
-                html.Td(", ".join(one.examples), className="muted"),
-            ]
-        )
-        for one in listed
+    buttons = [
+        guesses.correction_button(f"Use {column}", "text", [*(text_columns or []), column], className="chip action")
+        for column in columns[:_MOST_CANDIDATES]
     ]
-    hidden = (
-        html.Caption(f"and {counted(len(columns) - len(listed), 'more column')}") if listed is not columns else None
-    )
-    head = html.Thead(html.Tr([html.Th(name) for name in (title, "Read as", "Examples")]))
-    return html.Table([hidden, head, html.Tbody(rows)], className="columns")
+    return html.Div([html.Span("Free text can be read as words:"), *buttons], className="chips offer")
 
 
-def training_form() -> Component:
-    name = html.Label([html.Small("Name"), dcc.Input(id="model-name", placeholder="automatic", autoComplete="off")])
-    train = html.Button("Train", id="train", className="primary", disabled=True)
-    row = html.Div([dcc.RadioItems([], id="method", className="methods"), name, train], className="train-row")
-    return html.Div([html.Div(id="train-problem"), row], className="training")
+def _node_column_uses(reading: Reading) -> dict[str, str]:
+    uses = {column: f"not used: {guesses.in_page_words(reason)}" for column, reason in reading.unused.items()}
+    uses |= _role_uses(reading, _NODE_ROLE_TITLES)
+    for encoder in reading.encoders:
+        role = uses.get(encoder.column)
+        uses[encoder.column] = f"{role}; {encoder.description}" if role else encoder.description
+    return uses
 
 
-def method_options(methods: Sequence[MethodInfo], able: Collection[str]) -> list[dict[str, Any]]:
-    return [
-        {
-            "value": method.name,
-            "label": html.Span([html.Strong(method.title), html.Small(method.question)]),
-            "disabled": method.name not in able,
-        }
-        for method in methods
-    ]
+def _edge_column_uses(reading: Reading) -> dict[str, str]:
+    uses = {
+        part.name: f"not used: {guesses.in_page_words(part.reason)}"
+        for part in reading.left_out
+        if part.kind == "edge column"
+    }
+    uses |= {encoder.column: f"{encoder.description}, totalled" for encoder in reading.edge_encoders}
+    return uses | _role_uses(reading, _EDGE_ROLE_TITLES)
 
 
-def free_name(files: Sequence[str], method: str, taken: Collection[str]) -> str:
-    words = re.findall(r"[^\W_]+", files[0].split(".")[0] if files else "")
-    stem = "-".join(word for word in words if word.lower() not in ("node", "nodes", "edge", "edges"))[:50].strip("-")
-    first = f"{stem or 'my'}-{method}"
-    return next(name for name in chain([first], (f"{first}-{k}" for k in count(2))) if name not in taken)
+def _role_uses(reading: Reading, titles: Mapping[str, str]) -> dict[str, str]:
+    return {column: titles[role] for role, column in reading.roles.items() if role in titles}
+
+
+def _column_table(title: str, columns: Sequence[ColumnSample], uses: Mapping[str, str]) -> Component | None:
+    if not columns:
+        return None
+    listed = list(columns)
+    caption = None
+    if len(columns) > _MOST_COLUMNS:
+        # The last column stays, since that is where a wide table tends to have its label.
+        listed = [*columns[: _MOST_COLUMNS - 1], columns[-1]]
+        caption = html.Caption(f"and {counted(len(columns) - _MOST_COLUMNS, 'more column')}")
+
+    titles = [title, "Read as", "Examples"] if uses else [title, "Examples"]
+    rows = []
+    for column in listed:
+        cells = [html.Td(column.name)]
+        if uses:
+            cells.append(html.Td(uses.get(column.name, "not used")))
+        cells.append(html.Td(html.Div([_example(text) for text in column.examples], className="examples")))
+        rows.append(html.Tr(cells))
+    head = html.Thead(html.Tr([html.Th(text) for text in titles]))
+    return html.Table([caption, head, html.Tbody(rows)], className="columns")
+
+
+def _example(text: str) -> Component:
+    """A long text is cut short. A long number is abbreviated instead, since its beginning is another number."""
+    if len(text) <= _LONGEST_EXAMPLE:
+        return html.Span(text)
+    if _NUMBER.fullmatch(text):
+        return html.Span(f"≈ {Decimal(text):.6g}", title=text)
+    if not any(character.isalpha() for character in text):
+        return html.Span(text)
+    return html.Span(f"{text[:_LONGEST_EXAMPLE]}…", title=text)

@@ -1,0 +1,93 @@
+"""Training jobs: their place in the queue, their progress, and at the end their scores."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from dash import html
+from dash.development.base_component import Component
+
+from glassgraph.schema import Job, Performance, Scoreboard, counted, figure, percent, ranking
+from glassgraph_ui.address import Address
+from glassgraph_ui.panels.guesses import in_page_words
+from glassgraph_ui.panels.holdings import command_button
+from glassgraph_ui.panels.parts import heading, link, notice
+
+_BADGE_CLASSES = {"done": "badge good", "failed": "badge bad"}
+
+
+def jobs_panel(jobs: Sequence[Job]) -> list[Component]:
+    """Draw the queue in its order, and below it the jobs that have ended, the newest first.
+
+    Args:
+        jobs: The newest first. Of several jobs with one name, only the newest is drawn.
+    """
+    newest_by_name: dict[str, Job] = {}
+    for job in jobs:
+        newest_by_name.setdefault(job.request.name, job)
+    queue = sorted((job for job in newest_by_name.values() if job.active), key=lambda job: job.created)
+    ended = [job for job in newest_by_name.values() if not job.active]
+    cards = [_card(job) for job in [*queue, *ended]]
+    return [heading("Training"), *(cards or [notice("No job yet.")])]
+
+
+def _card(job: Job) -> Component:
+    name = job.request.name
+    if job.active:
+        action = command_button("Cancel", "cancel", job.id, name)
+        body = _progress(job)
+    else:
+        action = command_button("Dismiss", "dismiss", name, name)
+        body = _outcome(job)
+    title = [
+        html.Strong(name, className="clip", title=name),
+        html.Span(job.status, className=_BADGE_CLASSES.get(job.status, "badge")),
+        html.Span(action, className="tools push"),
+    ]
+    return html.Div([html.Div(title, className="heading"), *body], className="job", key=job.id)
+
+
+def _progress(job: Job) -> list[Any]:
+    if job.status == "queued" and job.ahead:
+        return [html.Small(f"Waiting for {counted(job.ahead, 'job')} before it")]
+    if not job.total:
+        return [html.Progress(), html.Small(f"{job.stage}…")]
+    bar = html.Progress(value=str(job.done), max=job.total)
+    return [bar, html.Small(f"{job.stage}: {job.done:,} of {job.total:,}")]
+
+
+def _outcome(job: Job) -> list[Any]:
+    if job.problem:
+        return [notice(in_page_words(job.problem), "error")]
+    if job.status != "done" or job.scores is None:
+        return []
+    parts = _scoreboard(job.scoreboard) if job.scoreboard else [html.P(_test_scores(job.scores))]
+    parts += [notice(in_page_words(warning), "warning") for warning in job.scores.warnings]
+    if job.served:
+        parts.append(link("Explore", Address(model=job.request.name), className="primary"))
+    else:
+        parts.append(html.Small("The model that this job made has been deleted."))
+    return parts
+
+
+def _scoreboard(scoreboard: Scoreboard) -> list[Any]:
+    """The model beside the plain baselines. It is a warning if one of them wins."""
+    titles, rows = scoreboard.table()
+    head = html.Thead(html.Tr([html.Th(title) for title in titles]))
+    body = html.Tbody([html.Tr([html.Td(cell) for cell in row]) for row in rows])
+    summary = notice(scoreboard.summary, "warning") if scoreboard.winner else html.P(scoreboard.summary)
+    return [html.Table([head, body], className="scoreboard"), summary]
+
+
+def _test_scores(scores: Performance) -> str:
+    """The main score in a sentence, for a job that has no scoreboard."""
+    if scores.rmse is not None and scores.baseline_rmse is not None:
+        baseline = f"always answering the mean gives {figure(scores.baseline_rmse)}"
+        return f"Test error (RMSE) {figure(scores.rmse)}; {baseline}."
+    if scores.pr_auc is not None:
+        return ranking(scores)
+    if scores.accuracy is None or scores.majority_accuracy is None or scores.balanced_accuracy is None:
+        return ""
+    return (
+        f"Test accuracy {percent(scores.accuracy)}, balanced {percent(scores.balanced_accuracy)}; "
+        f"always answering the commonest class gives {percent(scores.majority_accuracy)}."
+    )
