@@ -6,7 +6,8 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import Job, Performance, Scoreboard, counted, figure, percent, ranking
+from glassgraph.schema import Job, Performance, counted, figure, percent, ranking
+from glassgraph.schema.scoreboard import Scoreboard
 from glassgraph_ui.address import Address
 from glassgraph_ui.panels.guesses import in_page_words
 from glassgraph_ui.panels.holdings import command_button

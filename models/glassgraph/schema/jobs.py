@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from glassgraph.schema.reading import ReadOptions
+from glassgraph.schema.scoreboard import Scoreboard
 from glassgraph.schema.scores import Performance
 from glassgraph.schema.vocabulary import Result, Task
 
@@ -94,6 +95,8 @@ class JobState(Result):
     """Why the job failed."""
     scores: Performance | None = None
     """The trained model's scores on the test part."""
+    scoreboard: Scoreboard | None = None
+    """The trained model beside plain ones, on the same split."""
     title: str | None = None
     """The trained model's method, in prose."""
     fingerprint: str | None = None
