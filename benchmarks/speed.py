@@ -58,9 +58,7 @@ def explanation(_: int) -> None:
         for k, node in enumerate(nodes):
             own.append(seconds(lambda node=node, model=model, budgets=budgets: model.explain(node, next(budgets))))
             if k % 200 == 0:
-                peer.append(
-                    seconds(lambda node=node, rank=rank, model=model: rank(posthoc.around(model, node)))
-                )
+                peer.append(seconds(lambda node=node, rank=rank, model=model: rank(posthoc.around(model, node))))
         ratio(f"One Explanation, {name}", "GNNExplainer", median(own), median(peer), faster=300, aim=1500)
 
 
@@ -75,7 +73,9 @@ class Gat(torch.nn.Module):
 
 def batch(_: int) -> None:
     """Speed does not hang on how well the model is trained, so it gets a few steps."""
-    model = glassgraph.train("pubmed", "mapselect-l", device=report.DEVICE, layers=2, counting=False, epochs=40, selector_epochs=5)
+    model = glassgraph.train(
+        "pubmed", "mapselect-l", device=report.DEVICE, layers=2, counting=False, epochs=40, selector_epochs=5
+    )
     gat, x, edges = (
         Gat(500, 3).to(report.DEVICE),
         model.graph.x.to(report.DEVICE),

@@ -59,8 +59,7 @@ def choose_architecture(trainer: Trainer, train: Callable[[], None]) -> None:
     # Where degrees are worth giving to the selector, counting is the likelier choice.
     counting = given.structure if given.counting is None else given.counting
     featureless = trainer.graph.featureless
-    # With nothing but edges to go by, one layer can tell only a node's degree.
-    best = tried(given.layers or (2 if featureless else 1), counting)
+    best = tried(given.layers or _first_depth(trainer), counting)
     while given.layers is None and _can_deepen(trainer, best.settings["layers"] + 1):
         deeper = tried(best.settings["layers"] + 1, counting)
         if not deeper.clearly_beats(best):
@@ -73,6 +72,13 @@ def choose_architecture(trainer: Trainer, train: Callable[[], None]) -> None:
         best = with_counting if with_counting.clearly_beats(without) else without
     module.rebuild(**best.settings)
     module.load_state_dict(best.state)
+
+
+def _first_depth(trainer: Trainer) -> int:
+    """With nothing but edges to go by, the evidence is a shape. Fewer than three layers see only degrees of it."""
+    if not trainer.graph.featureless:
+        return 1
+    return 3 if _can_deepen(trainer, 3) else 2
 
 
 def _can_deepen(trainer: Trainer, layers: int) -> bool:

@@ -114,11 +114,14 @@ class EdgeExplainer(ExplainsByEdges):
         beats_random = self._beats_random(trace) if request.reasons else None
 
         also_reads = self.extras.also_reads
+        writer = sentences.Summary(trace, self.linked, verdicts, self.predicted, self.rule)
+        named_reasons = sentences.name_reasons(given_reasons, self.extras.reasons_by_deletion)
         if self.post_hoc:
-            summary = sentences.post_hoc_summary(trace, self.linked, verdicts, self.predicted, given_reasons)
-            sealed, sealed_note = False, "The verdict was computed from every edge, and not from those shown alone."
+            summary = writer.post_hoc(named_reasons)
+            sealed = False
+            sealed_note = sentences.POST_HOC_SEAL_NOTE
         else:
-            summary = sentences.summary(trace, self.linked, verdicts, self.predicted, given_reasons, bool(also_reads))
+            summary = writer.from_rationale(named_reasons, reads_more=bool(also_reads))
             sealed, sealed_note = sentences.seal_note(trace, graph, also_reads, listing.omitted_from_rationale)
         if smallest is not None:
             summary.append(smallest.note)

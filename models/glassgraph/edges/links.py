@@ -144,7 +144,7 @@ class LinkedGraph:
         if self.links.are_edges:
             return links
         edges = np.unique(self.edges_of(links))
-        return edges[edges != NO_EDGE]
+        return edges.compress(edges != NO_EDGE)
 
     def edges_at(self, nodes: Positions) -> Positions:
         """Return the graph's edges that start or end in one of `nodes`, in ascending order."""

@@ -2,22 +2,24 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, final
 
 import numpy as np
 
 from glassgraph.data import Graph
 from glassgraph.data.core.neighbourhood import Positions
 from glassgraph.edges.links import LinkedGraph
-from glassgraph.edges.trace import Floats, Trace
-from glassgraph.schema import Prediction, Reason, counted, verdict
+from glassgraph.edges.trace import Trace
+from glassgraph.metrics.decision import Rule
+from glassgraph.reasons import opening, what_and_how_sure
+from glassgraph.schema import Prediction, Reason, counted
 
 POST_HOC_NOTE = (
     "The model read every edge. These were found afterwards, by deleting edges and running it again, "
     "and it was not trained on graphs with edges deleted."
 )
+POST_HOC_SEAL_NOTE = "The verdict was computed from every edge, and not from those shown alone."
 
-_NAMED_REASONS = 2
 _NAMED_CLASSES = 3
 
 
@@ -31,52 +33,114 @@ class Verdicts(NamedTuple):
     empty_agrees: bool
 
 
-def summary(
-    trace: Trace,
-    linked: LinkedGraph,
-    verdicts: Verdicts,
-    predicted: Positions,
-    reasons: Sequence[Reason],
-    reads_more: bool,
-) -> list[str]:
-    """Return the sentences of an explanation's summary.
+@final
+class Summary:
+    """Writes who is predicted to be what, how surely, from what, and what would be said without it.
 
     Args:
         trace: The rationale.
         linked: The graph.
         verdicts: What is predicted.
         predicted: [N], each node's class with every edge.
-        reasons: The neighbours to name, the strongest first.
-        reads_more: Whether the predictor also reads degrees or totals of the whole graph.
+        rule: How logits become a class.
     """
-    own = _without_edges(linked.graph, reads_more)
-    sentences = [f"Predicted {verdict(verdicts.rationale)} {_basis(trace, linked, predicted, own)}."]
-    sentences += [f"{reason.text}." for reason in reasons[:_NAMED_REASONS] if reason.weight > 0]
-    if trace.mask.min(initial=1) < 1:
-        sentences += _shared_slots(trace.mask[(linked.adjacency.target[trace.links] == trace.node) & (trace.mask < 1)])
-    if not verdicts.full_agrees:
-        sentences.append(f"With every edge the verdict is different: {verdict(verdicts.full)}.")
-    if len(trace.nodes) > 1:
-        sentences.append(_verdict_without_edges(own, verdicts))
-    return sentences
+
+    def __init__(self, trace: Trace, linked: LinkedGraph, verdicts: Verdicts, predicted: Positions, rule: Rule) -> None:
+        self.trace = trace
+        self.linked = linked
+        self.graph = linked.graph
+        self.verdicts = verdicts
+        self.predicted = predicted
+        self.rule = rule
+        self.neighbours = trace.nodes[trace.hops == 1]
+        self.noun = "incoming neighbour" if self.graph.directed and linked.links.backward is None else "neighbour"
+
+    def from_rationale(self, reasons: list[str], reads_more: bool) -> list[str]:
+        """Return the sentences for a model that answers from its rationale.
+
+        Args:
+            reasons: From `name_reasons`.
+            reads_more: Whether the predictor also reads degrees or totals of the whole graph.
+        """
+        verdicts = self.verdicts
+        own = _without_edges(self.graph, reads_more)
+        sentences = [opening(self.graph, self.trace.node, verdicts.rationale, self.rule)]
+        if not len(self.neighbours):
+            sentences.append(self._no_neighbour(own))
+        else:
+            sentences.append(f"The model read {self._nodes_read()}.")
+            sentences += self._partly_kept()
+            sentences += self._reasons_and_verdict_without_edges(reasons, own)
+        if not verdicts.full_agrees:
+            sentences.append(f"With every edge the verdict is different: {self._said(verdicts.full)}.")
+        return sentences
+
+    def post_hoc(self, reasons: list[str]) -> list[str]:
+        """Return the sentences for a model that answers from every edge. `reasons` are from `name_reasons`."""
+        verdicts = self.verdicts
+        sentences = [opening(self.graph, self.trace.node, verdicts.full, self.rule)]
+        if len(self.neighbours):
+            says = "still says" if verdicts.full_agrees else "says instead"
+            sentences.append(f"Left with only {self._nodes_read()}, it {says} {self._said(verdicts.rationale)}.")
+        return sentences + self._reasons_and_verdict_without_edges(reasons, own=None)
+
+    def _said(self, prediction: Prediction) -> str:
+        return what_and_how_sure(self.graph, prediction)
+
+    def _no_neighbour(self, own: str | None) -> str:
+        total = self.linked.count_neighbours(self.trace.node)
+        why = f"it has {counted(total, self.noun)}, and none is kept" if total else f"it has no {self.noun}s"
+        if own is None:
+            return f"No neighbour was used: {why}. This is what the model says when it has nothing to go by."
+        return f"No neighbour was used: {why}. The verdict comes from its {own} alone."
+
+    def _nodes_read(self) -> str:
+        trace = self.trace
+        phrase = _how_many(len(self.neighbours), self.linked.count_neighbours(trace.node), self.noun)
+        if self.graph.task.has_classes:
+            classes = Counter(self.graph.classes[code] for code in self.predicted[self.neighbours].tolist())
+            phrase += f" ({_classes(classes)})"
+        further = len(trace.nodes) - 1 - len(self.neighbours)
+        if further:
+            distance = "one step further" if trace.hops[-1] == 2 else "further away"
+            phrase += f" and {counted(further, 'node')} {distance}"
+        return phrase
+
+    def _partly_kept(self) -> list[str]:
+        trace = self.trace
+        if trace.mask.min(initial=1) == 1:
+            return []
+        is_own = self.linked.adjacency.target[trace.links] == trace.node
+        count = int(np.count_nonzero(is_own & (trace.mask < 1)))
+        if not count:
+            return []
+        if count == 1:
+            return ["One of these links lies at the limit of the budget, so it counts only in part."]
+        return [f"{count:,} of these links compete for what is left of the budget, so each counts only in part."]
+
+    def _reasons_and_verdict_without_edges(self, reasons: list[str], own: str | None) -> list[str]:
+        """Where no edge is needed, that comes first, lest the neighbours be taken for the cause."""
+        said = self._said(self.verdicts.empty)
+        if not self.verdicts.empty_agrees:
+            if own is None:
+                return [*reasons, f"Without any edge, the verdict would be {said}."]
+            return [*reasons, f"Its {own} alone would give {said}."]
+        if own is None:
+            return [f"The verdict does not need these links: without any, it is also {said}.", *reasons[:1]]
+        gives = "gives" if own == "own degree" else "give"
+        return [f"Its {own} alone already {gives} {said}, so the verdict does not need these links.", *reasons[:1]]
 
 
-def post_hoc_summary(
-    trace: Trace,
-    linked: LinkedGraph,
-    verdicts: Verdicts,
-    predicted: Positions,
-    reasons: Sequence[Reason],
-) -> list[str]:
-    """Return the sentences for a model that answers from every edge. The arguments are those of `summary`."""
-    sentences = [f"Predicted {verdict(verdicts.full)} with every edge."]
-    if len(trace.nodes) > 1:
-        basis = _basis(trace, linked, predicted, own=None)
-        answer = "also says" if verdicts.full_agrees else "says instead"
-        sentences.append(f"Afterwards, {basis} alone, the model {answer} {verdict(verdicts.rationale)}.")
-    sentences += [f"{reason.text}." for reason in reasons[:_NAMED_REASONS] if reason.weight > 0]
-    sentences.append(_verdict_without_edges(None, verdicts))
-    return sentences
+def name_reasons(reasons: Sequence[Reason], by_deletion: bool) -> list[str]:
+    """Return a sentence on each of the two strongest neighbours, if they speak for the verdict.
+
+    Args:
+        reasons: The strongest first. Each text begins with "It".
+        by_deletion: Whether their weights say what deleting each does. Otherwise they are attention.
+    """
+    facts = [reason.text.removeprefix("It ") for reason in reasons if reason.weight > 0]
+    first = "Of its links, the one that counts most is that" if by_deletion else "Most attention goes to the fact that"
+    return [f"{lead} it {fact}." for lead, fact in zip((first, "Next comes that"), facts, strict=False)]
 
 
 def seal_note(trace: Trace, graph: Graph, also_reads: Sequence[str], unlisted_edges: int) -> tuple[bool, str]:
@@ -112,47 +176,6 @@ def _without_edges(graph: Graph, reads_more: bool) -> str | None:
     if graph.edge_columns:
         return "columns and the totals over all its edges"
     return "own degree" if graph.featureless else "features and its number of edges"
-
-
-def _basis(trace: Trace, linked: LinkedGraph, predicted: Positions, own: str | None) -> str:
-    graph = linked.graph
-    total = linked.count_neighbours(trace.node)
-    kind = "incoming neighbour" if graph.directed and linked.links.backward is None else "neighbour"
-    neighbours = trace.nodes[trace.hops == 1]
-    if not len(neighbours):
-        source = f"from its {own} alone" if own else "with nothing to go by"
-        why = f"{counted(total, kind)}, and none is kept" if total else f"no {kind}s"
-        return f"{source}. No neighbour was used: it has {why}"
-
-    basis = f"from {_how_many(len(neighbours), total, kind)}"
-    if graph.task.has_classes:
-        basis += f" ({_classes(Counter(graph.classes[code] for code in predicted[neighbours].tolist()))})"
-    if further := len(trace.nodes) - 1 - len(neighbours):
-        distance = "one step further" if trace.hops[-1] == 2 else "further away"
-        basis += f", and {counted(further, 'node')} {distance}"
-    return basis
-
-
-def _verdict_without_edges(own: str | None, verdicts: Verdicts) -> str:
-    said = verdict(verdicts.empty)
-    if own is None:
-        return f"Without any edge it would {'also ' if verdicts.empty_agrees else ''}be {said}."
-    if not verdicts.empty_agrees:
-        return f"Its {own} alone would give {said}."
-    return f"Its {own} alone already {'gives' if own == 'own degree' else 'give'} {said}."
-
-
-def _shared_slots(masks: Floats) -> list[str]:
-    """Describe the links into the node that are retained in part."""
-    if not len(masks):
-        return []
-    total = masks.sum()
-    weight = f"{total:.2g}" if total < 10 else f"{total:.0f}"
-    if len(masks) == 1:
-        return [f"One edge is kept only in part, with a weight of {weight}."]
-    if masks.max() - masks.min() < 1e-3:
-        return [f"{len(masks):,} of them tie and share a weight of {weight}."]
-    return [f"{len(masks):,} of them are kept only in part, with a weight of {weight} in all."]
 
 
 def _how_many(kept: int, total: int, kind: str) -> str:

@@ -176,9 +176,9 @@ def _pair_keys(linked: LinkedGraph, links: Positions) -> Positions:
     """Return a number for each link. Two links share one if deleting an edge takes both."""
     source = linked.adjacency.source[links]
     target = linked.adjacency.target[links]
-    if linked.graph.directed and linked.links.backward is None:
-        return source * linked.graph.num_nodes + target
-    keys: Positions = np.minimum(source, target) * linked.graph.num_nodes + np.maximum(source, target)
+    if not linked.graph.directed or linked.links.backward is not None:
+        source, target = np.minimum(source, target), np.maximum(source, target)
+    keys: Positions = source * linked.graph.num_nodes + target
     return keys
 
 

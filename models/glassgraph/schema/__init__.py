@@ -33,20 +33,6 @@ from glassgraph.schema.evidence import (
     rationale_nodes,
 )
 from glassgraph.schema.explanation import BudgetPath, Explanation, Explanations, PathPoint
-from glassgraph.schema.rationale import (
-    EDGE_LIMIT,
-    NODE_LIMIT,
-    Explained,
-    ExplainedEdge,
-    ExplainedFeature,
-    ExplainedNode,
-    Flow,
-    Prediction,
-    Reason,
-    Size,
-    SmallestRationale,
-    Witness,
-)
 from glassgraph.schema.features import (
     CurveReading,
     Density,
@@ -73,6 +59,20 @@ from glassgraph.schema.models import (
 )
 from glassgraph.schema.molecules import SMILES_ID, Atom, Bond, Chemistry, Structure
 from glassgraph.schema.monitoring import ColumnDrift, Drift, Snapshot, Threshold
+from glassgraph.schema.rationale import (
+    EDGE_LIMIT,
+    NODE_LIMIT,
+    Explained,
+    ExplainedEdge,
+    ExplainedFeature,
+    ExplainedNode,
+    Flow,
+    Prediction,
+    Reason,
+    Size,
+    SmallestRationale,
+    Witness,
+)
 from glassgraph.schema.reading import (
     EDGE_ROLES,
     NODE_ROLES,

@@ -220,7 +220,7 @@ class Adjacency:
             return locate(ends, nodes)
         places = np.empty(len(self.starts), dtype=np.int64)
         places[nodes] = np.arange(len(nodes))
-        return places[ends]
+        return places.take(ends)
 
 
 def unseen(found: Positions, known: Positions) -> Positions:
@@ -232,7 +232,7 @@ def unseen(found: Positions, known: Positions) -> Positions:
     values: Positions = keys >> 1
     is_new = (keys & 1).astype(bool)
     is_new[1:] &= values[1:] != values[:-1]
-    return values[is_new]
+    return values.compress(is_new)
 
 
 def spans(first: Positions, sizes: Positions) -> Positions:
