@@ -14,8 +14,6 @@ from glassgraph import Graph, Model
 from glassgraph.data.sets.planted_molecules import planted_molecules
 from glassgraph.data.sets.transfers import transfers
 
-METHODS = ("mapselect-l", "gnamrff")
-
 
 def logistic(graph: Graph, with_neighbours: bool) -> float:
     """Test PR-AUC. The penalty is chosen on validation. By hand: means and sums over payees and over payers."""
@@ -50,33 +48,42 @@ def smallest_rationales(model: Model) -> dict[str, float]:
     }
 
 
-def rare_positives(seeds: int) -> None:
-    row("Seed", "Model", "PR-AUC", "P@10", "Precision", "Recall", "Calibration", "Seconds")
-    areas: dict[str, list[float]] = {}
-    rationales = []
-    for seed in range(seeds):
-        graph = transfers(seed)
-        for name, wide in {"logistic, own columns": False, "logistic, neighbours by hand": True}.items():
-            areas.setdefault(name, []).append(logistic(graph, wide))
-            row(seed, name, areas[name][-1])
-        for method in METHODS:
-            model, seconds = timed_training(graph, method, seed)
-            scores = model.info.scores
-            mule = next(one for one in scores.classes if one.name == "mule")
-            areas.setdefault(method, []).append(scores.pr_auc)
-            found = scores.precision_at[0].precision, mule.precision, mule.recall, f"{scores.calibration_error:.4f}"
-            row(seed, method, scores.pr_auc, *found, f"{seconds:.0f}")
-            if model.explainer.can("edges"):
-                rationales.append(smallest_rationales(model))
-    for name, values in areas.items():
-        row("all", name, f"{fmean(values):.3f} ({min(values):.3f} to {max(values):.3f})")
+def transfers_logistic(seeds: int) -> None:
+    for name, with_neighbours in {"own columns": False, "neighbours by hand": True}.items():
+        row(name, _mean_and_range([logistic(transfers(seed), with_neighbours) for seed in range(seeds)]))
+
+
+def transfers_mapselect(seeds: int) -> None:
+    models = _rare_positives("mapselect-l", seeds)
+    rationales = [smallest_rationales(model) for model in models]
     row("Smallest rationale, seed", *rationales[0])
     for seed, figures in enumerate(rationales):
         row(seed, *figures.values())
-    bar("mapselect-l, mean PR-AUC", fmean(areas["mapselect-l"]), 0.93)
-    bar("gnamrff, lowest PR-AUC", min(areas["gnamrff"]), 0.8)
+    bar("mean PR-AUC", fmean(model.info.scores.pr_auc for model in models), 0.93)
     bar("the smallest rationale's edges are planted", fmean(one["planted"] for one in rationales), 0.8)
     bar("it alone gives the verdict", fmean(one["alone"] for one in rationales), 0.95)
+
+
+def transfers_gnamrff(seeds: int) -> None:
+    bar("lowest PR-AUC", min(model.info.scores.pr_auc for model in _rare_positives("gnamrff", seeds)), 0.8)
+
+
+def _rare_positives(method: str, seeds: int) -> list[Model]:
+    row("Seed", "PR-AUC", "P@10", "Precision", "Recall", "Calibration", "Seconds")
+    models = []
+    for seed in range(seeds):
+        model, seconds = timed_training(transfers(seed), method, seed)
+        scores = model.info.scores
+        mule = next(one for one in scores.classes if one.name == "mule")
+        found = scores.precision_at[0].precision, mule.precision, mule.recall
+        row(seed, scores.pr_auc, *found, f"{scores.calibration_error:.4f}", f"{seconds:.0f}")
+        models.append(model)
+    row("all", _mean_and_range([model.info.scores.pr_auc for model in models]))
+    return models
+
+
+def _mean_and_range(values: list[float]) -> str:
+    return f"{fmean(values):.3f} ({min(values):.3f} to {max(values):.3f})"
 
 
 def planted_group(seeds: int) -> None:
@@ -97,4 +104,5 @@ def planted_group(seeds: int) -> None:
 
 
 if __name__ == "__main__":
-    run(__doc__, {"transfers": rare_positives, "molecules": planted_group})
+    parts = transfers_logistic, transfers_mapselect, transfers_gnamrff
+    run(__doc__, {part.__name__.replace("_", "-"): part for part in parts} | {"molecules": planted_group})

@@ -41,9 +41,13 @@ def run(description: str | None, parts: dict[str, Callable[[int], None]]) -> Non
 
 
 def timed_training(graph: Any, method: str, seed: int, **settings: Any) -> tuple[glassgraph.Model, float]:
-    start = time.perf_counter()
-    model = glassgraph.train(graph, method, seed=seed, progress=False, **{"device": DEVICE} | settings)
-    return model, time.perf_counter() - start
+    """Return the model and its seconds: on one CPU thread those of the CPU, which other processes do not inflate."""
+    settings = {"device": DEVICE} | settings
+    is_one_thread = torch.get_num_threads() == 1 and settings["device"] == "cpu"
+    clock = time.process_time if is_one_thread else time.perf_counter
+    start = clock()
+    model = glassgraph.train(graph, method, seed=seed, progress=False, **settings)
+    return model, clock() - start
 
 
 def spread(shares: Sequence[float]) -> str:

@@ -16,6 +16,8 @@ from report import row, timed_training
 import glassgraph
 from glassgraph.data.sets.scaled import heavy_tailed
 
+MILLION = 1_000_000, 10_000_000
+
 
 def peak_gb() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
@@ -32,7 +34,11 @@ def train(shape: tuple[int, ...], method: str, folder: Path, device: str) -> tup
     model, seconds = timed_training(heavy_tailed(*shape), method, 0, device=device)
     model.save(folder)
     cost = f"{seconds:.0f}", f"{peak_gb():.2f}"
-    return model.info.scores.accuracy, model.curve([model.info.budget.max]).points[0].accuracy, *cost
+    budgets = model.info.budget
+    # On a large graph a curve is measured on a sample, so the whole test part is scored here.
+    test = model.graph.rows("test")
+    with_everything = float((model.explainer.full_logits[test].argmax(1) == model.graph.y[test]).float().mean())
+    return budgets.default, model.info.scores.accuracy, with_everything, *cost
 
 
 def serve(folder: Path) -> tuple:
@@ -54,6 +60,7 @@ def measure(shapes: list[tuple[int, ...]], methods: tuple[str, ...]) -> None:
     row(
         "Nodes",
         "Method",
+        "Default budget",
         "Accuracy",
         "With no budget",
         "Training, s",
@@ -75,8 +82,12 @@ def measure(shapes: list[tuple[int, ...]], methods: tuple[str, ...]) -> None:
                 )
 
 
-def million(_: int) -> None:
-    measure([(100_000, 1_000_000), (1_000_000, 10_000_000)], ("mapselect-l", "gnamrff"))
+def million_mapselect(_: int) -> None:
+    measure([MILLION], ("mapselect-l",))
+
+
+def million_gnamrff(_: int) -> None:
+    measure([MILLION], ("gnamrff",))
 
 
 def arxiv(_: int) -> None:
@@ -93,4 +104,5 @@ def sampled(seeds: int) -> None:
 
 
 if __name__ == "__main__":
-    report.run(__doc__, {part.__name__: part for part in (million, arxiv, sampled)})
+    parts = million_mapselect, million_gnamrff, arxiv, sampled
+    report.run(__doc__, {part.__name__.replace("_", "-"): part for part in parts})
