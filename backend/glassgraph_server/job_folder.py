@@ -23,6 +23,7 @@ from pydantic import BaseModel, Field
 
 from glassgraph.schema import JobRequest, JobState
 from glassgraph_server.processes import ProcessIdentity
+from glassgraph_server.publishing import holds_model
 from glassgraph_server.workspace import RECORD_FILE, read_record, write_record
 
 if sys.platform != "win32":
@@ -122,7 +123,7 @@ class JobFolder:
         shutil.rmtree(self.staged_model, ignore_errors=True)
 
     def _state_after_sudden_end(self, last: JobState, model_name: str) -> JobState:
-        was_moved = not self.staged_model.exists() and (self.path.parents[1] / model_name).exists()
+        was_moved = not holds_model(self.staged_model) and holds_model(self.path.parents[1] / model_name)
         if last.stage == SAVING_STAGE and was_moved:
             return last.model_copy(update={"status": "done"})
         if self.cancel_file.exists():

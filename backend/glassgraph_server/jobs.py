@@ -21,6 +21,7 @@ from glassgraph.errors import ConflictError
 from glassgraph.schema import Job, JobRequest
 from glassgraph_server.job_folder import WORKER_MODULE, JobFolder, JobOrder, JobRecord
 from glassgraph_server.processes import ProcessIdentity, module_command
+from glassgraph_server.publishing import require_free_name
 from glassgraph_server.workspace import RecordFolders, write_record
 
 MOST_ACTIVE = 10
@@ -56,9 +57,7 @@ class JobQueue:
         with self._folders.creating() as path, FileLock(path.parent / ".starting"):
             active = self.active()
             destination = path.parents[1] / request.name
-            taken = {*served, *(job.request.name for job in active)}
-            if request.name in taken or destination.exists():
-                raise ConflictError(f"The name {request.name!r} is taken. Choose another, or delete that model first.")
+            require_free_name(destination, {*served, *(job.request.name for job in active)})
             if len(active) >= MOST_ACTIVE:
                 raise ConflictError(f"{MOST_ACTIVE} jobs are waiting already, which is the limit. Wait, or cancel one.")
 

@@ -11,10 +11,11 @@ from typing import final
 from filelock import FileLock
 
 import glassgraph
-from glassgraph.errors import ConflictError, GlassgraphError
+from glassgraph.errors import GlassgraphError
 from glassgraph.schema import JobState
 from glassgraph_server.job_folder import SAVING_STAGE, SERVICE_KILLED, JobFolder, JobOrder
 from glassgraph_server.processes import yield_to_service
+from glassgraph_server.publishing import publish
 from glassgraph_server.workspace import write_record
 
 _POLL_SECONDS = 0.25
@@ -73,9 +74,7 @@ class TrainingWorker:
         )
         # Saved aside and then renamed, the model appears whole or not at all.
         model.save(self._folder.staged_model)
-        if order.out.exists():
-            raise ConflictError(f"The name {request.name!r} was taken during training. Train again under another.")
-        self._folder.staged_model.rename(order.out)
+        publish(self._folder.staged_model, order.out)
 
     def _report_progress(self, stage: str, done: int, total: int) -> None:
         is_due = time.monotonic() - self._last_written > _POLL_SECONDS

@@ -19,7 +19,17 @@ RecordT = TypeVar("RecordT", bound=BaseModel)
 
 RECORD_FILE = "record.json"
 _ID_PATTERN = re.compile(r"[0-9a-f]{12}")
-_ABANDONED_AFTER_SECONDS = 24 * 3600
+ABANDONED_AFTER_SECONDS = 24 * 3600
+
+
+def require_home(home: Path | None) -> Path:
+    """Return the folder that the service stores things in, or raise ConflictError if it has none."""
+    if home is None:
+        raise ConflictError(
+            "The service was started on one checkpoint, or on models in memory, so it has nowhere to store this. "
+            "Give --checkpoints a folder of models."
+        )
+    return home
 
 
 def write_record(path: Path, record: BaseModel) -> None:
@@ -61,12 +71,11 @@ class RecordFolders(Generic[RecordT]):
     @contextmanager
     def creating(self) -> Iterator[Path]:
         """Yield a new folder, which is removed again unless the caller saves a record in it."""
-        if self._root is None:
-            raise ConflictError("The service was started on one checkpoint. Give --checkpoints a folder to train into.")
-        folder = self._root / secrets.token_hex(6)
+        root = require_home(self._root)
+        folder = root / secrets.token_hex(6)
         try:
             folder.mkdir(parents=True)
-            _remove_abandoned(self._root)
+            _remove_abandoned(root)
             yield folder
         except OSError as error:
             raise self._storage_error(error) from None
@@ -127,5 +136,5 @@ def _remove_abandoned(root: Path) -> None:
         with suppress(OSError):
             if not _ID_PATTERN.fullmatch(folder.name) or (folder / RECORD_FILE).exists():
                 continue
-            if time.time() - folder.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+            if time.time() - folder.stat().st_mtime > ABANDONED_AFTER_SECONDS:
                 shutil.rmtree(folder)

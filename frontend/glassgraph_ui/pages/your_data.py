@@ -8,6 +8,7 @@ from dash.development.base_component import Component
 from pydantic import ValidationError
 
 from glassgraph.schema import Job, JobRequest, Jobs, MethodInfo, Methods, Preview, ReadOptions, Upload, Uploads
+from glassgraph.schema.jobs import MODEL_NAME_RULE
 from glassgraph_ui.address import Address
 from glassgraph_ui.client import Api, ApiError
 from glassgraph_ui.panels import guesses, holdings, job_cards, preview, training_form
@@ -17,7 +18,6 @@ from glassgraph_ui.upload_relay import add_upload_routes
 
 _EVERY_CONTROL = {"guess": ALL}
 _POLL_MILLISECONDS = 1000
-_NAME_RULE = "A name has up to 80 letters and digits, with spaces, dots or hyphens inside."
 _STORES = (
     "command",  # The last click on a command button.
     "link-to-open",  # Where that command leads.
@@ -216,7 +216,7 @@ def _register_training(app: Dash, api: Api) -> None:
         try:
             job = _start_job(api, upload_id, method, (name or "").strip(), options)
         except ValidationError:
-            return no_update, notice(_NAME_RULE, "error")
+            return no_update, notice(MODEL_NAME_RULE, "error")
         except ApiError as error:
             return no_update, notice(str(error), "error")
         return job.id, None

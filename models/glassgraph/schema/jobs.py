@@ -10,6 +10,9 @@ from glassgraph.schema.scoreboard import Scoreboard
 from glassgraph.schema.scores import Performance
 from glassgraph.schema.vocabulary import Result, Task
 
+MODEL_NAME_PATTERN = r"^\w([\w .-]{0,78}\w)?$"
+MODEL_NAME_RULE = "A name has up to 80 letters and digits, with spaces, dots or hyphens inside."
+
 
 class MethodInfo(Result):
     """A method that a job can train."""
@@ -74,7 +77,7 @@ class JobRequest(Result):
     upload: str
     method: str
     """A name from `/methods`."""
-    name: str = Field(pattern=r"^\w([\w .-]{0,78}\w)?$")
+    name: str = Field(pattern=MODEL_NAME_PATTERN)
     """For the model: letters, digits, and inside them spaces, dots and hyphens."""
     seed: int = Field(0, ge=0, lt=2**32)
     options: ReadOptions = Field(default_factory=ReadOptions)
