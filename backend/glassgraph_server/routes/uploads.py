@@ -43,6 +43,12 @@ def list_uploads(uploads: Uploaded, request: Request) -> Uploads:
     )
 
 
+@router.get("/{upload}")
+def describe_upload(uploads: Uploaded, upload: str) -> Upload:
+    """Give an upload's files, and the corrections that are kept with it."""
+    return uploads.get(upload)
+
+
 @router.post("/{upload}/files")
 def add_files(uploads: Uploaded, request: Request, upload: str, files: list[UploadFile]) -> Upload:
     """Add files to an upload. The limit on its size counts all of its files."""
