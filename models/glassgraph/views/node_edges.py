@@ -1,0 +1,41 @@
+"""The edges at one node, whatever a model keeps of them."""
+
+from glassgraph.explainer.base import Explainer
+from glassgraph.schema import EdgePage, EdgeRow
+
+
+def node_edges(explainer: Explainer, node: str | int, q: str, window: slice) -> EdgePage:
+    """List a node's edges: those that leave it, and then those that reach it.
+
+    Args:
+        explainer: A model on its graph.
+        node: The node's id.
+        q: Text that the id or the name of the other end contains, in any letter case.
+        window: The part of the list to return.
+    """
+    graph = explainer.graph
+    position = graph.node_position(node)
+    sources, targets = graph.edge_index.numpy()
+
+    def name(end: int) -> str | None:
+        return graph.names[end] or None if graph.names else None
+
+    # Each edge goes with its other end. An undirected edge is stored both ways, and is listed once.
+    found = []
+    if graph.directed:
+        found += [(edge, targets[edge]) for edge in (sources == position).nonzero()[0]]
+    found += [(edge, sources[edge]) for edge in (targets == position).nonzero()[0]]
+
+    wanted = q.strip().casefold()
+    edges = [edge for edge, end in found if wanted in f"{graph.ids[end]}\n{name(end) or ''}".casefold()]
+    rows = [
+        EdgeRow(
+            source=graph.ids[sources[edge]],
+            target=graph.ids[targets[edge]],
+            source_name=name(sources[edge]),
+            target_name=name(targets[edge]),
+            values=explainer.cells.of_edge(edge),
+        )
+        for edge in edges[window]
+    ]
+    return EdgePage(node=graph.ids[position], total=len(edges), offset=window.start, edges=rows)
