@@ -160,6 +160,14 @@ class Graph:
             return not self.x.values().any()
         return bool((self.x == self.x[:1]).all())
 
+    @cached_property
+    def word_features(self) -> Tensor:
+        """[D] bool: the features that are words of a text column. Each is 1 where the word occurs, and else 0."""
+        encoders = self.reading.encoders if self.reading else []
+        is_word = [encoder.kind == "text" for encoder in encoders for _ in encoder.features]
+        is_word += [False] * (len(self.features) - len(is_word))
+        return torch.tensor(is_word, dtype=torch.bool, device="cpu")
+
     def dense_x(self, purpose: str) -> Tensor:
         """Return `x` for one of the few things that need dense features, or refuse by naming that `purpose`."""
         if self.x.is_sparse_csr:

@@ -128,6 +128,9 @@ class Table:
             return found
         raise InputError(f"{self.name} has no column {name[:200]!r}. {choices(name, [c.name for c in self.columns])}")
 
+    def texts(self, name: str) -> list[str]:
+        return self.column(name).texts()
+
     def take(self, rows: Any) -> "Table":
         return replace(self, columns=[column.take(rows) for column in self.columns], lines=self.lines[rows])
 
@@ -209,3 +212,9 @@ def text_of(value: Any) -> str:
         return str(int(value))
     text = json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict) else str(value)
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def from_frame(frame: Any, name: str) -> Table:
+    from glassgraph.data.formats import typed
+
+    return typed.from_frame(frame, name)
