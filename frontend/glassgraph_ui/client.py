@@ -1,85 +1,130 @@
 """The pages' only source of data: the public REST API."""
 
+from collections.abc import Mapping
 from typing import Any, TypeVar, final
 from urllib.parse import quote, urlencode
 
+import flask
 import httpx
 from pydantic import ValidationError
 
 from glassgraph.schema import ModelInfo, Models, Problem, Result
 
-R = TypeVar("R", bound=Result)
+Json = dict[str, Any]
+ResultType = TypeVar("ResultType", bound=Result)
+
+_TIMEOUT = httpx.Timeout(600, connect=3)
 
 
+@final
 class ApiError(Exception):
-    """Its message is written for the page."""
+    """A request that got no usable answer. The message is written for the page.
+
+    Attributes:
+        unreachable: Whether the service is down or too busy, so that the same request may succeed later.
+    """
 
     def __init__(self, message: str, unreachable: bool = False) -> None:
         super().__init__(message)
         self.unreachable = unreachable
 
 
+def query_string(arguments: Mapping[str, Any]) -> str:
+    """Encode a route's arguments. Those that are None are left out, and a list repeats its name."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    flags = {name: str(value).lower() for name, value in given.items() if isinstance(value, bool)}
+    return urlencode(given | flags, doseq=True)
+
+
 def route(model: str, resource: str = "", **arguments: Any) -> str:
-    """The path and query of a model's resource. Arguments that are None are left out."""
-    given = {name: str(value).lower() if isinstance(value, bool) else value for name, value in arguments.items()}
-    query = urlencode({name: value for name, value in given.items() if value is not None}, doseq=True)
-    return f"/api/v1/models/{quote(model, safe='')}/{resource}".rstrip("/") + (f"?{query}" if query else "")
+    """Return the path and query of a model's resource.
 
-
-def item(info: ModelInfo, name: str) -> dict[str, Any]:
-    """The argument that names what to explain: a node, or a graph."""
-    return {info.data.unit: name}
+    Example:
+        >>> route("my model", "explanation", node="7", budget=None)
+        '/api/v1/models/my%20model/explanation?node=7'
+    """
+    path = f"/api/v1/models/{quote(model, safe='')}/{resource}".rstrip("/")
+    query = query_string(arguments)
+    return f"{path}?{query}" if query else path
 
 
 @final
 class Api:
+    """A client of the REST API that returns its result types. Every method raises `ApiError` on a failure.
+
+    Args:
+        url: Where the service is, with or without `/api/v1`.
+        token: The service's token, if it has one.
+        read_only: Whether to tell the service to refuse every change.
+    """
+
     def __init__(self, url: str, token: str | None = None, read_only: bool = False) -> None:
-        headers = {"Authorization": f"Bearer {token}".encode()} if token else {}
-        headers |= {"Glassgraph-Read-Only": b"1"} if read_only else {}
         self.url = url.rstrip("/").removesuffix("/api/v1")
+        # As bytes, since httpx would refuse a token that is not ASCII.
+        headers: dict[bytes, bytes] = {}
+        if token:
+            headers[b"Authorization"] = f"Bearer {token}".encode()
+        if read_only:
+            headers[b"Glassgraph-Read-Only"] = b"1"
         # A proxy from the environment would not find a service on loopback or in a compose network.
-        self._http = httpx.Client(
-            base_url=self.url,
-            headers={name.encode(): value for name, value in headers.items()},
-            trust_env=False,
-            timeout=httpx.Timeout(600, connect=3),
-        )
+        self._http = httpx.Client(base_url=self.url, headers=headers, trust_env=False, timeout=_TIMEOUT)
 
     def models(self) -> Models:
+        """List the service's models."""
         return self._result(Models, "GET", "/api/v1/models")
 
-    def get(self, result: type[R], model: str, resource: str = "", **arguments: Any) -> R:
+    def get(self, result: type[ResultType], model: str, resource: str = "", **arguments: Any) -> ResultType:
+        """Fetch a model's resource, such as `get(Explanation, name, "explanation", node="7")`."""
         return self._result(result, "GET", route(model, resource, **arguments))
 
-    def post(self, result: type[R], model: str, resource: str, body: dict[str, Any]) -> R:
+    def post(self, result: type[ResultType], model: str, resource: str, body: Json) -> ResultType:
+        """Send a JSON body to a model's resource."""
         return self._result(result, "POST", route(model, resource), json=body)
 
     def download_data(self, model: str) -> ModelInfo:
+        """Have the service download the public data set that a model needs."""
         return self._result(ModelInfo, "POST", route(model, "data"))
 
-    def call(self, result: type[R], method: str, path: str, body: Result | None = None) -> R:
-        """A route that is not a model's."""
-        return self._result(result, method, f"/api/v1/{path}", json=body and body.model_dump(mode="json"))
+    def call(self, result: type[ResultType], method: str, path: str, body: Result | None = None) -> ResultType:
+        """Call a route that is not a model's. `path` follows `/api/v1/`."""
+        json_body = None if body is None else body.model_dump(mode="json")
+        return self._result(result, method, f"/api/v1/{path}", json=json_body)
 
     def command(self, method: str, template: str, target: str) -> None:
+        """Call a route whose answer is not needed. `target` is quoted, and replaces the `{}` in `template`."""
         self.request(method, "/api/v1/" + template.format(quote(target, safe="")))
 
-    def request(self, method: str, path: str, **sent: Any) -> httpx.Response:
+    def request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        """Send any request, with httpx's `options`, and return its response if that is a success."""
         try:
-            response = self._http.request(method, path, **sent)
+            response = self._http.request(method, path, **options)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise ApiError(f"The API at {self.url} does not answer ({error}).", unreachable=True) from None
+            raise _outage(f"The API at {self.url} does not answer ({error}).") from None
         if response.is_success:
             return response
         try:
-            raise ApiError(
-                Problem.model_validate_json(response.content).detail, unreachable=response.status_code == 503
-            )
+            problem = Problem.model_validate_json(response.content)
         except ValidationError:
-            raise ApiError(f"The API at {self.url} answered {response.status_code}.", unreachable=True) from None
+            raise _outage(f"The API at {self.url} answered {response.status_code}.") from None
+        if response.status_code == httpx.codes.SERVICE_UNAVAILABLE:
+            raise _outage(problem.detail)
+        raise ApiError(problem.detail)
 
-    def _result(self, result: type[R], method: str, path: str, **sent: Any) -> R:
+    def _result(self, result: type[ResultType], method: str, path: str, **options: Any) -> ResultType:
+        response = self.request(method, path, **options)
         try:
-            return result.model_validate_json(self.request(method, path, **sent).content)
+            return result.model_validate_json(response.content)
         except ValidationError:
             raise ApiError(f"{self.url} does not answer as this version of glassgraph's API does.") from None
+
+
+def met_outage() -> bool:
+    """Tell whether the API was unreachable at some point of the browser's current request."""
+    return bool(flask.g.get("met_outage"))
+
+
+def _outage(message: str) -> ApiError:
+    # Noted on the request, so that the browser hears of it whoever catches the error.
+    if flask.has_request_context():
+        flask.g.met_outage = True
+    return ApiError(message, unreachable=True)

@@ -1,31 +1,42 @@
-"""Downloads and uploads go through the pages' own host, since a browser may not be able to reach the API's."""
+"""Downloads go through the pages' own host, since a browser may not be able to reach the API's."""
 
 import flask
 
 from glassgraph_ui.client import Api, ApiError, route
 
 _DOWNLOADS = {
-    *("explanation", "fidelity", "budget-path", "curve", "attention"),
-    *("features", "shape-function", "shape-function.csv", "sources", "filter", "archive", "classes"),
-    *(f"explanation.{suffix}" for suffix in ("csv", "graphml", "html")),
+    "archive",
+    "attention",
+    "budget-path",
+    "classes",
+    "curve",
+    "explanation",
+    "explanation.csv",
+    "explanation.graphml",
+    "explanation.html",
+    "features",
+    "fidelity",
+    "filter",
+    "mask",
+    "rows",
+    "shape-function",
+    "shape-function.csv",
+    "sources",
 }
 
 
-def relay(server: flask.Flask, api: Api) -> None:
-    @server.errorhandler(ApiError)
-    def failed(error: ApiError) -> flask.Response:
-        return flask.Response(str(error), 502 if error.unreachable else 400, mimetype="text/plain")
+def register(server: flask.Flask, api: Api) -> None:
+    """Add the routes under `/numbers`, and answer an `ApiError` in any route with its message."""
 
-    @server.get("/health/<probe>")
-    @server.get("/api/v1/health/<probe>")
-    def health(probe: str) -> flask.Response:
-        """Probes need no token, so their paths must not fall through to the page."""
-        return flask.jsonify(status="ok")
+    @server.errorhandler(ApiError)
+    def report_failure(error: ApiError) -> flask.Response:
+        status = 502 if error.unreachable else 400
+        return flask.Response(str(error), status, mimetype="text/plain")
 
     @server.get("/numbers/trade-offs")
-    def download_results() -> flask.Response:
-        answer = api.request("GET", "/api/v1/trade-offs", params=flask.request.args.to_dict())
-        return flask.Response(answer.content, mimetype="application/json")
+    def download_trade_offs() -> flask.Response:
+        response = api.request("GET", "/api/v1/trade-offs", params=flask.request.args.to_dict())
+        return flask.Response(response.content, mimetype="application/json")
 
     @server.get("/numbers/<resource>")
     def download(resource: str) -> flask.Response:
@@ -34,10 +45,11 @@ def relay(server: flask.Flask, api: Api) -> None:
         arguments = flask.request.args.to_dict(flat=False)
         model = arguments.pop("model", [""])[0]
         arguments.pop("resource", None)
-        answer = api.request("GET", route(model, resource, **arguments))
-        attachment = {"Content-Disposition": answer.headers.get("content-disposition", "attachment")}
-        return flask.Response(answer.content, headers=attachment, content_type=answer.headers["content-type"])
+        response = api.request("GET", route(model, resource, **arguments))
+        headers = {"Content-Disposition": response.headers.get("content-disposition", "attachment")}
+        return flask.Response(response.content, headers=headers, content_type=response.headers["content-type"])
 
+    # TRANSITIONAL: until the page Your data has its own route.
     @server.post("/upload")
     def upload() -> flask.Response:
         request = flask.request

@@ -4,9 +4,9 @@ from itertools import combinations
 import networkx as nx
 import pytest
 
+from glassgraph.schema.drawing.placement import place
 from glassgraph_ui.address import Address
 from glassgraph_ui.figures.budget_curves import budget_curves
-from glassgraph.schema.drawing.placement import place
 from glassgraph_ui.figures.scene import backdrop
 
 

@@ -7,7 +7,7 @@
     ['.dash-dropdown-focus-target + button[tabindex="-1"]', (button) => (button.tabIndex = 0)],
     [`${INLINE}[role=listbox]`, (list) => (list.role = list.matches(".dash-checklist") ? "group" : "radiogroup")],
     [`${INLINE} [aria-selected]`, (label) => ["role", "aria-selected"].forEach((name) => label.removeAttribute(name))],
-    ['#slider [role=slider]:not([aria-label=Budget])', (thumb) => (thumb.ariaLabel = "Budget")],
+    ['[data-slider] [role=slider]:not([aria-label=Budget])', (thumb) => (thumb.ariaLabel = "Budget")],
   ];
   new MutationObserver(() => {
     for (const [selector, mend] of MENDS) document.querySelectorAll(selector).forEach(mend);

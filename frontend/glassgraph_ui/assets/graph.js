@@ -1,200 +1,174 @@
-// Paints scenes into Cytoscape by changing only what differs, so that zoom and dragged nodes survive.
+// Paints scenes into Cytoscape by changing only what differs, so that the zoom and dragged nodes survive.
+//
+// A drawing is what is known about one canvas: its Cytoscape instance, its scene, and where its nodes have been.
 (() => {
-  const FIT_ZOOM = 1.5;
-  // The whole graph is spread so that each node has about this much room.
-  const SPACING = 90;
-  const instance = () => document.getElementById("graph")?._cyreg?.cy;
+  const MOST_ZOOM = 1.5;
+  const FIT_PADDING = 26;
+  const glassgraph = (window.glassgraph ??= {});
 
-  function stylesheet() {
-    const theme = getComputedStyle(document.documentElement);
-    const colour = (name) => theme.getPropertyValue(`--${name}`).trim();
-    const line = (name) => ({ "line-color": colour(name), "target-arrow-color": colour(name) });
-    const arrow = { "curve-style": "bezier", "control-point-step-size": 16, "target-arrow-shape": "triangle" };
-    const rules = {
-      node: {
-        width: "data(size)",
-        height: "data(size)",
-        shape: "data(shape)",
-        "background-color": "data(colour)",
-        color: colour("text"),
-        "font-family": theme.fontFamily,
-        "font-size": 11,
-        "min-zoomed-font-size": 6,
-        "text-valign": "top",
-        "text-margin-y": -3,
-        "text-outline-color": colour("card"),
-        "text-outline-width": 2,
-      },
-      "node.rationale, node.outside": { label: "data(label)" },
-      "node.outside": { "background-opacity": 0.45, color: colour("muted") },
-      "node.rationale": { "z-index": 2 },
-      "node.explained": {
-        "border-width": 3,
-        "border-color": colour("text"),
-        "underlay-color": colour("accent"),
-        "underlay-opacity": 0.2,
-        "underlay-padding": 8,
-        "underlay-shape": "ellipse",
-        "font-size": 13,
-        "font-weight": "bold",
-        "text-margin-y": -8,
-        "z-index": 3,
-      },
-      "node.supplier": { label: "data(label)", "font-size": 16, "min-zoomed-font-size": 0 },
-      "node.atom": {
-        label: "data(label)",
-        color: "#1c2230",
-        "font-size": 24,
-        "font-weight": 600,
-        "min-zoomed-font-size": 0,
-        "text-valign": "center",
-        "text-margin-y": 0,
-        "text-outline-width": 0,
-      },
-      // Large enough to be found when the whole graph is in view.
-      "node.explained.lit": { "underlay-padding": "data(halo)", "underlay-opacity": 0.35 },
-      edge: { width: 1, "curve-style": "straight", ...line("dropped") },
-      "edge.far": { "curve-style": "haystack", "haystack-radius": 0, events: "no" },
-      "edge.retained": { width: 1.6, "z-index": 1, ...line("retained") },
-      "edge.retained.near": { width: 1.2, "line-opacity": 0.7, "arrow-scale": 0.7, ...arrow },
-      "edge.retained.far": { width: 4 },
-      "edge.rationale": { width: "data(width)", "arrow-scale": 0.8, "z-index": 2, ...arrow, ...line("text") },
-      "edge.link": { width: 2.5, "line-opacity": 0.6, ...line("retained") },
-      "edge.bond": { width: 4, events: "no", ...line("retained") },
-      "edge.bond.multiple": { "curve-style": "bezier", "control-point-step-size": 20, width: 3.5 },
-      "node.atom.hydrogen": { "font-size": 16 },
-      "edge.directed": arrow,
-      "edge.shared": { "line-style": "dashed", "line-dash-pattern": [6, 4] },
-      "edge.truth": { "underlay-color": colour("truth"), "underlay-opacity": 1, "underlay-padding": 7 },
-      "edge.truth.bond": { "underlay-padding": 16 },
-    };
-    return Object.entries(rules).map(([selector, style]) => ({ selector, style }));
+  const drawings = () => (glassgraph.page ? (glassgraph.page.drawings ??= {}) : {});
+  const isWhole = (scene) => Boolean(scene?.retained);
+  // Another subject starts from an empty canvas.
+  const subjectOf = ({ view, node }) => (view === "whole" ? "whole" : `near ${node}`);
+
+  glassgraph.drawingAt = (element) => drawings()[element.closest(".canvas")?.dataset.canvas];
+
+  // Every place that a node of this neighbourhood has had, also if the reader dragged it there.
+  glassgraph.placesOf = (ids, state) => {
+    const places = {};
+    for (const drawing of ids.map((id) => drawings()[id])) {
+      if (!drawing?.cy || drawing.subject !== subjectOf(state) || isWhole(drawing.scene)) continue;
+      for (const node of drawing.cy.nodes()) drawing.places.set(node.data("node"), [node.position("x"), node.position("y")]);
+      Object.assign(places, Object.fromEntries(drawing.places));
+    }
+    return places;
+  };
+
+  // Without a scene, the canvas is emptied.
+  glassgraph.paint = (id, scene, state) => {
+    const drawing = (drawings()[id] ??= { id, places: new Map() });
+    Object.assign(drawing, { scene, state });
+    repaint(drawing);
+  };
+
+  function repaint(drawing) {
+    if (drawings()[drawing.id] !== drawing) return;
+    const cy = document.getElementById(drawing.id)?._cyreg?.cy;
+    if (!cy) {
+      requestAnimationFrame(() => repaint(drawing));
+      return;
+    }
+    if (drawing.cy !== cy) adopt(drawing, cy);
+    const { scene, state } = drawing;
+    const { backdrop } = glassgraph.page;
+    const isReady = scene && (!isWhole(scene) || (backdrop && !backdrop.failed));
+    const subject = isReady ? (scene.subject ?? subjectOf(state)) : null;
+    const isNewSubject = subject !== drawing.subject;
+    cy.batch(() => {
+      if (isNewSubject) {
+        cy.remove(cy.elements());
+        Object.assign(drawing, { subject, places: new Map(), wasMoved: false, whole: null });
+      }
+      if (isReady && isWhole(scene)) glassgraph.paintWholeGraph(drawing, backdrop);
+      else if (isReady) paintNeighbourhood(cy, scene);
+    });
+    if (isNewSubject || (!drawing.wasMoved && !isWhole(scene) && !liesInside(cy))) fit(drawing);
+    describe(drawing, isReady);
   }
 
-  function fit(cy) {
-    cy.resize();
-    cy.fit(undefined, 26);
-    if (cy.zoom() > FIT_ZOOM) cy.zoom(FIT_ZOOM).center();
-  }
-
-  function adopt(cy, page) {
-    // The Dash wrapper would copy every element back into its props on each of these.
-    cy.removeListener("add remove dragfree tap mouseover mouseout viewport resize");
-    cy.style(stylesheet());
-    const tooltip = document.getElementById("tooltip");
-    cy.on("tap", "node", ({ target }) => target.hasClass("atom") || page.pick(target.data("node")));
-    cy.on("mouseover", "node, edge", ({ target, renderedPosition: { x, y } }) => {
-      tooltip.textContent = target.data("about");
-      tooltip.hidden = false;
-      tooltip.style.left = `${Math.max(Math.min(x + 14, cy.width() - tooltip.offsetWidth), 0)}px`;
-      tooltip.style.top = `${Math.min(y + 14, cy.height() - tooltip.offsetHeight)}px`;
-      cy.container().style.cursor = target.isNode() && !target.hasClass("atom") ? "pointer" : "";
-    });
-    cy.on("mouseout tapstart viewport", () => {
-      tooltip.hidden = true;
-      cy.container().style.cursor = "";
-    });
-    // The canvas follows the panels around it, until the reader chooses a zoom.
-    const drawing = (page.drawing = { cy });
-    cy.on("dragpan scrollzoom pinchzoom", () => (drawing.moved = true));
-    new ResizeObserver(() => cy.destroyed() || drawing.moved || fit(cy)).observe(cy.container());
+  function paintNeighbourhood(cy, scene) {
+    const wanted = new Set([...scene.nodes, ...scene.edges].map((element) => element.data.id));
+    cy.remove(cy.elements().filter((element) => !wanted.has(element.id())));
+    for (const node of scene.nodes) glassgraph.putElement(cy, node);
+    for (const edge of scene.edges) glassgraph.putElement(cy, { ...edge, classes: [...edge.classes, "near"] });
   }
 
   // Adds the element or brings it up to date. One that is already there stays where it is.
-  function put(cy, { data, classes, position }) {
+  glassgraph.putElement = (cy, { data, classes, position }) => {
     const existing = cy.getElementById(data.id);
-    if (existing.empty()) return cy.add({ data: { ...data }, classes, position: position && { ...position } });
+    if (existing.empty()) {
+      cy.add({ data: { ...data }, classes, position: position ? { ...position } : undefined });
+      return;
+    }
     const { id, source, target, ...looks } = data;
     // Even an equal value would make Cytoscape work out the element's style again.
-    const same = Object.entries(looks).every(([name, value]) => existing.data(name) === value);
-    if (same && existing.classes().length === classes.length && classes.every((name) => existing.hasClass(name))) return existing;
-    return existing.data(looks).classes(classes);
-  }
-
-  function paintNear({ cy }, scene) {
-    const wanted = new Set([...scene.nodes, ...scene.edges].map((one) => one.data.id));
-    cy.remove(cy.elements().filter((one) => !wanted.has(one.id())));
-    for (const node of scene.nodes) put(cy, node);
-    for (const edge of scene.edges) put(cy, { ...edge, classes: [...edge.classes, "near"] });
-  }
-
-  function buildWhole(drawing, { id, name: shown, x, y, predicted, classes, source, target, ground_truth: truth }) {
-    const side = SPACING * Math.sqrt(id.length);
-    const nodes = id.map((node, k) => {
-      const { name, ...look } = classes[predicted[k]];
-      const about = `Node ${node}${shown ? `: ${shown[k]}` : ""}\nPredicted ${name} with everything kept`;
-      const position = { x: x[k] * side, y: y[k] * side };
-      return { data: { id: `n${node}`, node, size: 19, halo: side / 40, about, ...look }, classes: [], position };
-    });
-    const edges = source.map((from, k) => ({
-      data: { id: JSON.stringify([id[from], id[target[k]]]), source: `n${id[from]}`, target: `n${id[target[k]]}` },
-      classes: truth?.[k] ? ["far", "truth"] : ["far"],
-    }));
-    drawing.cy.add(structuredClone([...nodes, ...edges]));
-    drawing.plain = new Map([...nodes, ...edges].map((one) => [one.data.id, one]));
-    drawing.edges = drawing.cy.edges().toArray();
-    drawing.lit = [];
-  }
-
-  function paintWhole(drawing, scene) {
-    const { cy, plain, edges } = drawing;
-    for (const id of drawing.lit) put(cy, plain.get(id));
-    const retained = new Set(scene.retained);
-    edges.forEach((edge, k) => {
-      if (edge.hasClass("retained") !== retained.has(k)) edge.toggleClass("retained");
-    });
-    const lit = [...scene.nodes, ...scene.edges].filter((one) => one.classes.includes("rationale") && plain.has(one.data.id));
-    for (const one of lit) put(cy, { ...one, classes: [...one.classes, "lit"] });
-    drawing.lit = lit.map((one) => one.data.id);
-  }
-
-  const subject = ({ view, node }) => (view === "whole" ? "whole" : `near ${node}`);
-
-  window.glassgraphDrawing = {
-    // Every place that a node of this neighbourhood has had, also if the reader dragged it there.
-    places({ drawing }, ask) {
-      if (ask.view === "whole" || drawing?.subject !== subject(ask)) return {};
-      for (const node of drawing.cy.nodes()) drawing.places.set(node.data("node"), [node.position("x"), node.position("y")]);
-      return Object.fromEntries(drawing.places);
-    },
-
-    paint(page) {
-      const cy = instance();
-      if (!cy) return void requestAnimationFrame(() => window.glassgraphDrawing.paint(page));
-      if (page.drawing?.cy !== cy) adopt(cy, page);
-      const { drawing, scene, backdrop } = page;
-      const whole = scene.ask.view === "whole";
-      const next = scene.failed || (whole && !backdrop) ? null : subject(scene.ask);
-      const changed = next !== drawing.subject;
-      cy.batch(() => {
-        if (changed) {
-          cy.remove(cy.elements());
-          Object.assign(drawing, { subject: next, places: new Map(), moved: false });
-          if (next && whole) buildWhole(drawing, backdrop);
-        }
-        if (next) (whole ? paintWhole : paintNear)(drawing, scene);
-      });
-      // Another feature has other suppliers, which may lie outside the view.
-      if (changed || (scene.ask.feature !== drawing.feature && !drawing.moved)) fit(cy);
-      drawing.feature = scene.ask.feature;
-      const { node, budget, view, feature } = scene.ask;
-      if (next) Object.assign(cy.container().dataset, { shown: node, budget, mode: view ?? "near", traced: feature ?? "" });
-    },
+    const hasLooks = Object.entries(looks).every(([name, value]) => existing.data(name) === value);
+    const hasClasses = existing.classes().length === classes.length && classes.every((name) => existing.hasClass(name));
+    if (!hasLooks || !hasClasses) existing.data(looks).classes(classes);
   };
 
-  function download(kind) {
-    const cy = instance();
-    const options = { full: true, bg: getComputedStyle(document.documentElement).getPropertyValue("--card").trim() };
-    const picture = kind === "png" ? cy.png({ ...options, output: "blob", maxWidth: 2400, maxHeight: 2400 }) : new Blob([cy.svg(options)], { type: "image/svg+xml" });
-    const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(picture), download: `rationale.${kind}` });
-    link.click();
-    setTimeout(() => URL.revokeObjectURL(link.href), 10000);
+  // Writes the texts that lie over the canvas, and notes on the element what it shows.
+  function describe({ cy, scene, state }, isReady) {
+    const canvas = cy.container().closest(".canvas");
+    let note = scene?.note ?? "";
+    if (isWhole(scene)) note = glassgraph.page.backdrop?.note ?? "Laying out the graph…";
+    canvas.querySelector(".note").textContent = note;
+    canvas.querySelector(".hint").textContent = scene?.hint ?? "";
+    const marks = { shown: state.node, budget: scene?.budget, mode: state.view ?? "near", traced: state.feature };
+    for (const [name, value] of Object.entries(marks)) cy.container().dataset[name] = isReady ? (value ?? "") : "";
   }
 
-  document.addEventListener("click", (event) => {
-    const kind = event.target.closest("[data-picture]")?.dataset.picture;
-    if (kind && instance()?.nodes().length) download(kind);
+  // The two canvases of a pair, or else the one.
+  function companions(drawing) {
+    const pair = drawing.cy.container().closest(".sides");
+    return Object.values(drawings()).filter((other) => other === drawing || (other.cy && pair?.contains(other.cy.container())));
+  }
+
+  function fit(drawing) {
+    const { cy } = drawing;
+    const filled = companions(drawing).filter((one) => one.cy.nodes().length);
+    if (!filled.length) return;
+    const boxes = filled.map((one) => one.cy.elements().boundingBox());
+    const [x1, y1] = ["x1", "y1"].map((side) => Math.min(...boxes.map((box) => box[side])));
+    const [x2, y2] = ["x2", "y2"].map((side) => Math.max(...boxes.map((box) => box[side])));
+    cy.resize();
+    const room = (length) => Math.max(length - 2 * FIT_PADDING, 1);
+    const zoom = Math.min(room(cy.width()) / (x2 - x1), room(cy.height()) / (y2 - y1), MOST_ZOOM);
+    cy.viewport({ zoom, pan: { x: (cy.width() - zoom * (x1 + x2)) / 2, y: (cy.height() - zoom * (y1 + y2)) / 2 } });
+  }
+
+  function liesInside(cy) {
+    const view = cy.extent();
+    const isInside = ({ x, y }) => view.x1 < x && x < view.x2 && view.y1 < y && y < view.y2;
+    return cy.nodes().every((node) => isInside(node.position()));
+  }
+
+  glassgraph.showTooltip = (cy, text, position) => {
+    const tooltip = cy.container().closest(".canvas").querySelector(".tooltip");
+    tooltip.hidden = !text;
+    if (!text) return;
+    tooltip.textContent = text;
+    tooltip.style.left = `${Math.max(Math.min(position.x + 14, cy.width() - tooltip.offsetWidth), 0)}px`;
+    tooltip.style.top = `${Math.min(position.y + 14, cy.height() - tooltip.offsetHeight)}px`;
+  };
+
+  function adopt(drawing, cy) {
+    drawing.cy = cy;
+    // The Dash wrapper would copy every element back into its props on each of these.
+    cy.removeListener("add remove dragfree tap mouseover mouseout viewport resize");
+    cy.style(glassgraph.graphStyle());
+    const container = cy.container();
+    // The part of the state that a click on a node sets, if any.
+    const { picks } = container.closest(".canvas").dataset;
+    cy.on("tap", "node", ({ target }) => picks && glassgraph.change({ [picks]: target.data("node") }));
+    cy.on("mouseover", "node, edge", ({ target, renderedPosition }) => {
+      glassgraph.showTooltip(cy, target.data("about"), renderedPosition);
+      container.style.cursor = picks && target.isNode() ? "pointer" : "";
+    });
+    cy.on("mouseout tapstart viewport", () => {
+      glassgraph.showTooltip(cy, "");
+      container.style.cursor = "";
+    });
+    cy.on("viewport", () => followViewport(drawing));
+    cy.on("drag", "node", ({ target }) => {
+      for (const other of companions(drawing)) other.cy.getElementById(target.id()).position(target.position());
+    });
+    // The picture follows the size of its canvas, until the reader chooses a zoom.
+    cy.on("dragpan scrollzoom pinchzoom", () => companions(drawing).forEach((one) => (one.wasMoved = true)));
+    new ResizeObserver(() => {
+      if (!cy.destroyed() && !drawing.wasMoved) fit(drawing);
+    }).observe(container);
+    glassgraph.pickEdges(drawing);
+  }
+
+  function followViewport(drawing) {
+    const viewport = { zoom: drawing.cy.zoom(), pan: { ...drawing.cy.pan() } };
+    for (const { cy } of companions(drawing)) {
+      if (JSON.stringify({ zoom: cy.zoom(), pan: cy.pan() }) !== JSON.stringify(viewport)) cy.viewport(viewport);
+    }
+  }
+
+  document.addEventListener("glassgraph:signal:backdrop", ({ detail: backdrop }) => {
+    glassgraph.page.backdrop = backdrop;
+    Object.values(drawings()).forEach(repaint);
   });
-  window.addEventListener("themechange", () => instance()?.style(stylesheet()));
-  document.addEventListener("click", (event) => event.target.closest("[data-action=fit]") && fit(instance()));
+
+  window.addEventListener("themechange", () => {
+    for (const { cy } of Object.values(drawings())) cy?.style(glassgraph.graphStyle());
+  });
+
+  document.addEventListener("click", ({ target }) => {
+    const drawing = target.closest("[data-action=fit]") && glassgraph.drawingAt(target);
+    if (drawing?.cy) fit(drawing);
+  });
 })();

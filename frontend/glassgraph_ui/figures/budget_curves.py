@@ -1,11 +1,11 @@
-"""Accuracy and one node's confidence against the budget."""
+"""The test score and one item's confidence against the budget."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import plotly.graph_objects as go
 
-from glassgraph.schema import BudgetCurve, BudgetPath, BudgetRange, CurvePoint
+from glassgraph.schema import BudgetCurve, BudgetPath, CurvePoint, ModelInfo
 from glassgraph.schema.drawing import palette
 from glassgraph_ui.figures.theme import axis, themed
 
@@ -13,48 +13,55 @@ from glassgraph_ui.figures.theme import axis, themed
 _MARGIN = {"l": 40, "r": 16, "t": 6, "b": 6}
 
 
-def measured(point: CurvePoint) -> tuple[str, float | None, float | None]:
-    """The score that suits the task, by name, with its control. With a rare class, accuracy says nothing."""
-    if point.pr_auc is not None:
-        return "PR-AUC", point.pr_auc, point.random_pr_auc
-    return (
-        ("accuracy", point.accuracy, point.random_accuracy) if point.r2 is None else ("R²", point.r2, point.random_r2)
-    )
+def tested_score(point: CurvePoint, info: ModelInfo) -> float | None:
+    """Return the score that suits the task. With a rare class, accuracy would say nothing."""
+    score: float | None = getattr(point, info.data.score_name)
+    return score
 
 
-def budget_curves(
-    stops: Sequence[float], allowed: BudgetRange, curve: BudgetCurve | None, path: BudgetPath | None, colour: str
-) -> Any:
-    """The x axis counts positions among `stops`, as the slider does."""
+def random_score(point: CurvePoint, info: ModelInfo) -> float | None:
+    """Return the same score for a random choice of the same size."""
+    score: float | None = getattr(point, f"random_{info.data.score_name}")
+    return score
 
-    def line(name: str, values: Mapping[float, float | None], **style: Any) -> Any:
-        shown = [k for k, stop in enumerate(stops) if values.get(stop) is not None]
+
+def budget_curves(stops: Sequence[float], info: ModelInfo, curve: BudgetCurve, path: BudgetPath) -> go.Figure:
+    """Plot the random control, the test score and the item's confidence.
+
+    Args:
+        stops: The slider's budgets. The x axis counts positions among them, as the slider does.
+        info: The model's description.
+        curve: The scores on the test split.
+        path: The item's predictions.
+    """
+
+    def line(name: str, values: Mapping[float, float | None], **style: Any) -> go.Scatter:
+        positions = [position for position, stop in enumerate(stops) if values.get(stop) is not None]
+        budget_format = ".0%" if info.budget.share else ","
         return go.Scatter(
-            x=shown,
-            y=[values[stops[k]] for k in shown],
-            customdata=[stops[k] for k in shown],
+            x=positions,
+            y=[values[stops[position]] for position in positions],
+            customdata=[stops[position] for position in positions],
             name=name,
             mode="lines",
             line=style,
-            hovertemplate=f"%{{y:.1%}} at %{{customdata:{'.0%' if allowed.share else ','}}}",
+            hovertemplate=f"%{{y:.1%}} at %{{customdata:{budget_format}}}",
         )
 
-    lines = []
-    if curve:
-        random = {p.budget: measured(p)[2] for p in curve.points}
-        lines.append(line("at random", random, color=palette.NEUTRAL, dash="dot", width=1.5))
-        tested = {p.budget: measured(p)[1] for p in curve.points}
-        lines.append(line("on the test split", tested, color=palette.ACCENT, width=2))
-    if path:
-        lines.append(
-            line("this prediction", {p.budget: p.full_label_probability for p in path.points}, color=colour, width=2)
-        )
+    random = {point.budget: random_score(point, info) for point in curve.points}
+    tested = {point.budget: tested_score(point, info) for point in curve.points}
+    confidence = {point.budget: point.full_label_probability for point in path.points}
+    lines = [
+        line("at random", random, color=palette.NEUTRAL, dash="dot", width=1.5),
+        line("on the test split", tested, color=palette.ACCENT, width=2),
+        line("this prediction", confidence, color=palette.colour(path.full_label, info.data.classes), width=2),
+    ]
     lowest = min((value for trace in lines for value in trace.y), default=0)
-    floor = 0.75 if lowest >= 0.75 else 0.5 if lowest >= 0.5 else 0
-    ticks = [floor, 1] if floor == 0.75 else [floor, (floor + 1) / 2, 1]
+    floor = max(level for level in (0, 0.5, 0.75) if level <= max(lowest, 0))
+    span = 1 - floor
     return themed(
         lines,
         margin=_MARGIN,
         xaxis=axis(range=[0, len(stops) - 1], visible=False),
-        yaxis=axis(range=[floor - 0.03 * (1 - floor), 1 + 0.05 * (1 - floor)], tickvals=ticks, tickformat=".0%"),
+        yaxis=axis(range=[floor - 0.03 * span, 1 + 0.05 * span], tickvals=[floor, 1], tickformat=".0%"),
     )

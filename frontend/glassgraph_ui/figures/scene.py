@@ -1,93 +1,113 @@
-"""What `assets/graph.js` paints: Cytoscape elements, with their looks in their data."""
+"""The picture of a rationale that is made of edges, in its neighbourhood or in the whole graph."""
 
-import json
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from glassgraph.schema import ExplainedEdge, ExplainedNode, Explanation, Overview, counted, percent, shown_cell
-from glassgraph.schema.drawing import palette
+from glassgraph.schema import ExplainedEdge, ExplainedNode, Explanation, ModelInfo, Overview, counted, percent
 from glassgraph.schema.drawing.placement import Places, place
+from glassgraph_ui.figures.elements import (
+    Element,
+    Scene,
+    captions,
+    class_look,
+    edge_element,
+    names_of,
+    node_element,
+    value_lines,
+)
 
 NODES_DRAWN = 30
-_LABEL_LENGTH = 14
-Element = dict[str, Any]
+_FLOW_LINES = {"forward": [], "backward": ["Read by its source"], "both": ["Read by both ends"]}
 
 
-def scene(shown: Explanation, classes: list[str], layer: str, taken: Places | None) -> dict[str, Any]:
-    """A neighbourhood. `taken` holds the places that nodes already have; None asks for no places."""
-    links = [(edge.source, edge.target) for edge in shown.edges]
-    places = {} if taken is None else place([node.id for node in shown.nodes], links, taken)
-    nodes = [
-        node_element(
-            node,
-            _look(node.predicted, classes) | {"size": round(15 + 28 * node.importance**0.5, 1)},
-            [f"Importance {percent(node.importance)}" if node.in_rationale else "Not in the rationale"],
-            ["rationale" if node.in_rationale else "outside", *["explained"] * (node.id == shown.node)],
-            places.get(node.id),
-        )
-        for node in shown.nodes
-    ]
-    return {"nodes": nodes, "edges": [_edge(edge, layer) for edge in shown.edges], "note": _note(shown)}
+def places_for(explanations: Sequence[Explanation], taken: Places) -> dict[str, list[float]]:
+    """Lay out the nodes of one or more explanations of the same node. Those in `taken` keep their places."""
+    nodes = dict.fromkeys(node.id for explanation in explanations for node in explanation.nodes)
+    links = [(edge.source, edge.target) for explanation in explanations for edge in explanation.edges]
+    return place(list(nodes), links, taken)
 
 
-def _note(shown: Explanation) -> str:
-    """What the neighbourhood's picture leaves out."""
-    if not shown.omitted.nodes:
-        return ""
-    used = shown.rationale.nodes + 1 - sum(node.in_rationale for node in shown.nodes)
-    which = f"{used:,} of them in the rationale" if used else "none of them in the rationale"
-    return f"and {counted(shown.omitted.nodes, 'more node')} within two steps, {which}"
+def scene(explanation: Explanation, info: ModelInfo, places: Places, layer: str = "mean") -> Scene:
+    """Return the listed nodes and edges, with the rationale in bold.
+
+    Args:
+        explanation: With its dropped edges.
+        info: The model's description.
+        places: Where each node goes. Empty in the whole graph, which has places of its own.
+        layer: The layer whose attention gives the edges their widths, from "1" on, or "mean".
+    """
+    nodes = [node_of(node, explanation, info, places) for node in explanation.nodes]
+    names = names_of(explanation.nodes)
+    edges = [_edge(edge, names, layer) for edge in explanation.edges]
+    return {"nodes": nodes, "edges": edges, "note": _omitted_note(explanation, info)} | captions(explanation, info)
+
+
+def node_of(node: ExplainedNode, explanation: Explanation, info: ModelInfo, places: Places) -> Element:
+    """Return a node in the colour of its predicted class, and in the size of its importance."""
+    is_explained = info.data.items_are_nodes and node.id == explanation.node
+    # The explained node has the colour of the verdict beside the picture, which the budget may have changed.
+    predicted = explanation.prediction.label if is_explained else node.predicted
+    look = class_look(predicted, info.data.classes) | {"size": round(15 + 28 * node.importance**0.5, 1)}
+    classes = ["rationale" if node.in_rationale else "outside"]
+    if is_explained:
+        classes.append("explained")
+    about = f"Importance {percent(node.importance)}" if node.in_rationale else "Not in the rationale"
+    return node_element(node, look, [about], classes, places.get(node.id))
 
 
 def backdrop(overview: Overview, classes: list[str]) -> dict[str, Any]:
-    """The whole graph in columns, which the browser turns into elements once."""
-    sampled = len(overview.id) < overview.total_nodes or len(overview.source) < overview.total_edges
-    codes = {name: code for code, name in enumerate(classes)}
-    return overview.model_dump(include={"id", "name", "x", "y", "source", "target", "ground_truth"}) | {
+    """Return the whole graph in columns, which the browser turns into elements once."""
+    predictions = list(dict.fromkeys(overview.predicted))
+    codes = {name: code for code, name in enumerate(predictions)}
+    note = ""
+    if len(overview.id) < overview.total_nodes or len(overview.source) < overview.total_edges:
+        note = (
+            f"A sample: the best-connected {len(overview.id):,} of {overview.total_nodes:,} nodes, and "
+            f"{len(overview.source):,} of {overview.total_edges:,} edges"
+        )
+    columns = overview.model_dump(include={"id", "name", "x", "y", "source", "target", "ground_truth"})
+    return columns | {
         "predicted": [codes[name] for name in overview.predicted],
-        "classes": [{"name": name, **_look(name, classes)} for name in classes],
-        "note": f"A sample: the best-connected {len(overview.id):,} of {overview.total_nodes:,} nodes, and "
-        f"{len(overview.source):,} of {overview.total_edges:,} edges"
-        if sampled
-        else "",
+        "classes": [{"name": name} | class_look(name, classes) for name in predictions],
+        "note": note,
     }
 
 
-def _look(name: str | None, classes: list[str]) -> dict[str, Any]:
-    return {"colour": palette.colour(name, classes), "shape": palette.shape(name, classes)}
+def edge_width(importance: float) -> float:
+    """Return the width in pixels of a rationale's edge."""
+    return round(1.2 + 6 * min(max(importance, 0), 1), 2)
 
 
-def node_element(
-    node: ExplainedNode, looks: dict[str, Any], about: list[str], kinds: list[str], at: list[float] | None
-) -> Element:
-    name = node.name or node.id
-    lines = [f"Node {node.id}" + (f": {node.name}" if node.name else "")]
-    lines += [] if node.predicted is None else [f"Predicted {node.predicted} with everything kept"]
-    lines += [] if node.label is None else [f"Labelled {node.label}"]
-    label = name if len(name) <= _LABEL_LENGTH else name[: _LABEL_LENGTH - 1] + "…"
-    # The id is prefixed, so that no user's id can be taken for an edge's.
-    fields = {"id": f"n{node.id}", "node": node.id, "label": label, "about": "\n".join(lines + about)}
-    return {"data": fields | looks, "classes": kinds, "position": at and {"x": at[0], "y": at[1]}}
+def _omitted_note(explanation: Explanation, info: ModelInfo) -> str:
+    if not explanation.omitted.nodes:
+        return ""
+    drawn = [node for node in explanation.nodes if node.in_rationale and node.id != explanation.node]
+    hidden = explanation.rationale.nodes - len(drawn)
+    reach = f" within {counted(info.hops, 'step')}" if info.hops else ""
+    which = f"{hidden:,}" if hidden > 0 else "none"
+    return f"and {counted(explanation.omitted.nodes, 'more node')}{reach}, {which} of them in the rationale"
 
 
-def edge_values(edge: ExplainedEdge) -> str:
-    return "".join(f"\n{column}: {shown_cell(cell)}" for column, cell in edge.values.items())
+def _edge(edge: ExplainedEdge, names: Mapping[str, str], layer: str) -> Element:
+    about = [f"{names[edge.source]} → {names[edge.target]}"]
+    if edge.mask == 0:
+        classes = ["dropped"]
+        about.append("Dropped")
+    else:
+        classes = ["rationale" if edge.in_rationale else "retained"]
+        about += [_strength_line(edge), *_FLOW_LINES[edge.flow]]
+    if 0 < edge.mask < 1:
+        classes.append("shared")
+    if edge.ground_truth:
+        classes.append("truth")
+    by_layer = {str(position): value for position, value in enumerate(edge.attention, start=1)}
+    width = edge_width(by_layer.get(layer, edge.importance))
+    return edge_element(edge.source, edge.target, about + value_lines(edge.values), classes, width=width)
 
 
-def _edge(edge: ExplainedEdge, layer: str) -> Element:
-    attention = edge.importance if layer == "mean" else edge.attention[int(layer) - 1]
-    kind = "rationale" if edge.in_rationale else "retained" if edge.mask > 0 else "dropped"
+def _strength_line(edge: ExplainedEdge) -> str:
+    kept = "Kept" if edge.mask == 1 else f"Kept in part ({percent(edge.mask)})"
+    if not edge.attention:
+        return f"{kept}, importance {edge.importance:.2f}"
     layers = ", ".join(f"{value:.2f}" for value in edge.attention)
-    return {
-        "data": {
-            "id": json.dumps([edge.source, edge.target], ensure_ascii=False, separators=(",", ":")),
-            "source": f"n{edge.source}",
-            "target": f"n{edge.target}",
-            "width": round(1.2 + 6 * attention, 2),
-            "about": f"{edge.source} → {edge.target}\n"
-            + (f"Mask {edge.mask:.2g}, attention by layer {layers}" if edge.mask else "Dropped")
-            + {"forward": "", "backward": "\nRead by its source", "both": "\nRead by both ends"}[edge.flow]
-            * bool(edge.mask)
-            + edge_values(edge),
-        },
-        "classes": [kind, *["shared"] * (0 < edge.mask < 1), *["truth"] * bool(edge.ground_truth)],
-    }
+    return f"{kept}, attention by layer {layers}"

@@ -1,106 +1,134 @@
-"""The nodes that supplied a contribution, coloured by what they gave: a neighbourhood, or a molecule."""
+"""The nodes that supplied a contribution, coloured by what they gave: a neighbourhood, or a whole small graph."""
 
-import json
-from typing import Any
+from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
-from glassgraph.schema import ExplainedNode, ModelInfo, Sources, counted, signed, subject
+from glassgraph.schema import ExplainedNode, Explanation, ModelInfo, Sources, Structure, counted, signed, subject
 from glassgraph.schema.drawing import palette
 from glassgraph.schema.drawing.placement import EDGE_LENGTH, Places, place
-from glassgraph_ui.figures.scene import Element, edge_values, node_element
-from glassgraph_ui.figures.theme import axis, text, themed
+from glassgraph_ui.figures.elements import Element, Scene, edge_element, names_of, node_element, value_lines
+from glassgraph_ui.figures.molecule import charge_text
+from glassgraph_ui.figures.theme import INK, axis, escaped, themed
+from glassgraph_ui.wording import edge_text
+
+Supplied = Sources | Explanation
+"""Both list an additive model's nodes with their contributions."""
 
 
 def nodes_drawn(info: ModelInfo) -> int:
-    return 150 if info.data.unit == "graph" else 16
+    """Return how many suppliers a picture has room for. A graph that is explained as a whole is drawn whole."""
+    return 16 if info.data.items_are_nodes else 150
 
 
-def scene(sources: Sources, info: ModelInfo, taken: Places) -> dict[str, Any]:
-    whole, places, most = info.data.unit == "graph", _places(sources, taken), _most(sources)
-    nodes, charges = [], {atom.id: atom.charge for atom in sources.structure.atoms} if sources.structure else {}
-    for node in sources.nodes:
-        share = (node.contribution or 0) / most
-        kind = "atom" if whole else "supplier"
-        looks = {
-            "colour": palette.diverging(share),
-            "shape": "ellipse",
-            "size": (32 if node.name == "H" else 52) if whole else 28 + 34 * abs(share) ** 0.5,
-        }
-        marks = [kind, *["explained"] * (node.id == sources.node and not whole), *["hydrogen"] * (node.name == "H")]
-        if charge := charges.get(node.id):
-            node = node.model_copy(
-                update={"name": f"{node.name}{abs(charge) if abs(charge) > 1 else ''}{'+' if charge > 0 else '−'}"}
-            )
-        nodes.append(node_element(node, looks, [_supplied(node, sources)], marks, places[node.id]))
-    what = sources.features[0] if len(sources.features) == 1 else counted(len(sources.features), "feature")
-    rest = f"and {signed(sources.remainder)} from {counted(sources.omitted.nodes, 'more node')}"
-    return {
-        "nodes": nodes,
-        "edges": _links(sources, info.data.directed, "bond" if whole else "link"),
-        "hint": f"Who supplied {what}: {signed(sources.contribution)} to {subject(sources.explains)}",
-        "note": rest if sources.omitted.nodes else "",
-    }
+def places_for(supplied: Supplied, taken: Places) -> dict[str, list[float]]:
+    """Lay out the suppliers. Those in `taken` keep their places, and a molecule has the chemist's layout."""
+    if supplied.structure is not None:
+        return {atom.id: [EDGE_LENGTH * atom.x, -EDGE_LENGTH * atom.y] for atom in supplied.structure.atoms}
+    # By id, and not by contribution, so that the picture is the same for every feature.
+    nodes = sorted(supplied.nodes, key=lambda node: (node.hop, len(node.id), node.id))
+    return place([node.id for node in nodes], [(edge.source, edge.target) for edge in supplied.edges], taken)
 
 
-def molecule_figure(sources: Sources) -> Any:
-    places, most = _places(sources, {}), _most(sources)
+def scene(supplied: Supplied, info: ModelInfo, places: Places) -> Scene:
+    """Return the suppliers and the edges among them: red speaks for what is explained, and blue against it."""
+    nodes = [node_of(node, supplied, info, places) for node in supplied.nodes]
+    return {"nodes": nodes, "edges": _links(supplied, info)}
+
+
+def traced_scene(sources: Sources, info: ModelInfo, taken: Places) -> Scene:
+    """Return `scene` with the words that say whose suppliers these are, and what is left out."""
+    traced = sources.features[0] if len(sources.features) == 1 else counted(len(sources.features), "feature")
+    words = {"hint": f"Who supplied {traced}: {signed(sources.contribution)} to {subject(sources.explains)}"}
+    if sources.omitted.nodes:
+        words["note"] = f"and {signed(sources.remainder)} from {counted(sources.omitted.nodes, 'more node')}"
+    return scene(sources, info, places_for(sources, taken)) | words
+
+
+def node_of(node: ExplainedNode, supplied: Supplied, info: ModelInfo, places: Places) -> Element:
+    """Return a supplier, or an atom, in the colour of its share of the largest contribution."""
+    share = (node.contribution or 0) / _largest(supplied.nodes)
+    look = {"colour": palette.diverging(share), "shape": "ellipse", "size": 28 + 34 * abs(share) ** 0.5}
+    if info.data.items_are_nodes:
+        classes = ["supplier", "explained"] if node.id == supplied.node else ["supplier"]
+    elif node.name == "H":
+        classes = ["atom", "hydrogen"]
+        look["size"] = 32
+    else:
+        classes = ["atom"]
+        look["size"] = 52
+    if charge := _charge(node, supplied.structure):
+        look["label"] = f"{node.name}{charge_text(charge)}"
+    return node_element(node, look, [_supplied_line(node, supplied)], classes, places[node.id])
+
+
+def graph_figure(sources: Sources) -> go.Figure:
+    """Return a small picture of a whole graph, such as a molecule, with each node coloured by what it supplied."""
+    places = places_for(sources, {})
+    # A point without coordinates breaks the line.
     ends = [point for edge in sources.edges for point in (places[edge.source], places[edge.target], (None, None))]
-    bonds = go.Scatter(x=[x for x, _ in ends], y=[y for _, y in ends], mode="lines", hoverinfo="skip")
-    atoms = go.Scatter(
+    edges = go.Scatter(
+        x=[x for x, _ in ends],
+        y=[y for _, y in ends],
+        mode="lines",
+        line={"color": palette.NEUTRAL},
+        hoverinfo="skip",
+    )
+    largest = _largest(sources.nodes)
+    nodes = go.Scatter(
         x=[places[node.id][0] for node in sources.nodes],
         y=[places[node.id][1] for node in sources.nodes],
         mode="markers+text",
-        text=[text(node.name or "") for node in sources.nodes],
-        textfont={"color": "#1C2230", "size": 10},
-        hovertext=[text(_supplied(node, sources)) for node in sources.nodes],
+        text=[escaped(node.name or "") for node in sources.nodes],
+        textfont={"color": INK, "size": 10},
+        hovertext=[escaped(_supplied_line(node, sources)) for node in sources.nodes],
         hoverinfo="text",
-        marker={"size": 18, "color": [palette.diverging((node.contribution or 0) / most) for node in sources.nodes]},
+        marker={"size": 18, "color": [palette.diverging((node.contribution or 0) / largest) for node in sources.nodes]},
     )
     return themed(
-        [bonds.update(line={"color": palette.NEUTRAL}), atoms],
-        margin=dict.fromkeys("lrtb", 0),
+        [edges, nodes],
+        margin={"l": 0, "r": 0, "t": 0, "b": 0},
         xaxis=axis(visible=False),
         yaxis=axis(visible=False, scaleanchor="x", autorange="reversed"),
     )
 
 
-def _places(sources: Sources, taken: Places) -> dict[str, list[float]]:
-    if sources.structure:
-        return {atom.id: [EDGE_LENGTH * atom.x, -EDGE_LENGTH * atom.y] for atom in sources.structure.atoms}
-    # By id, and not by contribution, so that the picture is the same for every feature.
-    ids = [node.id for node in sorted(sources.nodes, key=lambda node: (node.hop, len(node.id), node.id))]
-    return place(ids, [(edge.source, edge.target) for edge in sources.edges], taken)
+def _largest(nodes: Sequence[ExplainedNode]) -> float:
+    return max((abs(node.contribution or 0) for node in nodes), default=0) or 1
 
 
-def _most(sources: Sources) -> float:
-    return max(abs(node.contribution or 0) for node in sources.nodes) or 1
+def _charge(node: ExplainedNode, structure: Structure | None) -> int:
+    if structure is None:
+        return 0
+    return next((atom.charge for atom in structure.atoms if atom.id == node.id), 0)
 
 
-def _supplied(node: ExplainedNode, sources: Sources) -> str:
-    return f"Supplied {signed(node.contribution or 0)} to {subject(sources.explains)}"
+def _supplied_line(node: ExplainedNode, supplied: Supplied) -> str:
+    line = f"Supplied {signed(node.contribution or 0)}"
+    return line if supplied.explains is None else f"{line} to {subject(supplied.explains)}"
 
 
-def _links(sources: Sources, directed: bool, kind: str) -> list[Element]:
-    """An undirected edge is drawn once, since the filter treats its two directions alike; a double bond twice."""
-    orders = {frozenset((b.source, b.target)): b.order for b in sources.structure.bonds} if sources.structure else {}
-    return [
-        {
-            "data": {
-                "id": json.dumps([edge.source, edge.target, *[line] * bool(line)]),
-                "source": f"n{edge.source}",
-                "target": f"n{edge.target}",
-                "about": f"{edge.source} {'→' if directed else '–'} {edge.target}{edge_values(edge)}",
-            },
-            "classes": [
-                kind,
-                *["directed"] * directed,
-                *["truth"] * bool(edge.ground_truth),
-                *["multiple"] * (order > 1),
-            ],
-        }
-        for edge in sources.edges
-        if directed or edge.source < edge.target
-        for order in [orders.get(frozenset((edge.source, edge.target)), 1)]
-        for line in range(order)
-    ]
+def _links(supplied: Supplied, info: ModelInfo) -> list[Element]:
+    directed = info.data.directed
+    names = names_of(supplied.nodes)
+    bonds = [] if supplied.structure is None else supplied.structure.bonds
+    orders = {frozenset((bond.source, bond.target)): bond.order for bond in bonds}
+    links = []
+    for edge in supplied.edges:
+        # An undirected edge is drawn once, since the model treats its two directions alike.
+        if not directed and edge.source > edge.target:
+            continue
+        order = orders.get(frozenset((edge.source, edge.target)), 1)
+        classes = ["link" if info.data.items_are_nodes else "bond"]
+        if directed:
+            classes.append("directed")
+        if edge.ground_truth:
+            classes.append("truth")
+        if order > 1:
+            classes.append("multiple")
+        about = [edge_text(names[edge.source], names[edge.target], directed), *value_lines(edge.values)]
+        for line in range(order):
+            link = edge_element(edge.source, edge.target, about, classes)
+            link["data"]["id"] += f" {line}"
+            links.append(link)
+    return links

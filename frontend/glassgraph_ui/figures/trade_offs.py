@@ -7,9 +7,9 @@ import plotly.graph_objects as go
 
 from glassgraph.schema import TradeOff
 from glassgraph.schema.drawing import palette
-from glassgraph_ui.figures.theme import axis, text, themed
+from glassgraph_ui.figures.theme import axis, escaped, themed
 
-_TITLES = {
+_AXIS_TITLES = {
     "edges_removed": "edges removed",
     "requested_removed": "edges asked to be removed",
     "level": "SGAT's penalty",
@@ -20,10 +20,11 @@ _TITLES = {
     "edge_accuracy": "edge accuracy",
 }
 _SHARES = ("edges_removed", "requested_removed", "accuracy", "edge_accuracy")
-LOOPLESS = ", self-loops in the budget"
 
 
 class Chart(NamedTuple):
+    """A title, and the fields of `TradeOff` on the two axes."""
+
     title: str
     x: str
     y: str
@@ -41,40 +42,55 @@ CHARTS = (
 )
 
 
-def look(label: str, labels: Sequence[str]) -> dict[str, str]:
-    """A variant has its method's colour, and a broken line."""
-    methods = list(dict.fromkeys(name.partition(",")[0] for name in labels))
-    return {"color": palette.colour(label.partition(",")[0], methods), "dash": "dot" if "," in label else "solid"}
+def line_style(label: str, labels: Sequence[str]) -> dict[str, str]:
+    """Return the colour and dash of a line. A variant, "method, variant", has its method's colour and is dotted."""
+    method, _, variant = label.partition(",")
+    methods = list(dict.fromkeys(other.partition(",")[0] for other in labels))
+    return {"color": palette.colour(method, methods), "dash": "dot" if variant else "solid"}
 
 
-def trade_off(chart: Chart, points: Sequence[TradeOff], labels: Sequence[str]) -> Any | None:
-    """None if no point has both scores."""
-    fitting = [
-        one for one in points if chart.x != "level" or (one.setting == "penalty" and isinstance(one.level, float))
+def trade_off(chart: Chart, points: Sequence[TradeOff], labels: Sequence[str]) -> go.Figure | None:
+    """Plot a chart, or return None if no point has both of its scores. `labels` are those of all data sets."""
+    plotted = [point for point in points if _fits(point, chart)]
+    if not plotted:
+        return None
+    lines = [
+        _line(chart, [point for point in plotted if point.label == label], line_style(label, labels))
+        for label in dict.fromkeys(point.label for point in plotted)
     ]
-    fitting = [one for one in fitting if None not in (getattr(one, chart.x), getattr(one, chart.y))]
-    lines = []
-    for label in dict.fromkeys(one.label for one in fitting):
-        own = [one for one in fitting if one.label == label]
-        own.sort(key=lambda one: getattr(one, "edges_removed" if chart.x == "accuracy" else chart.x) or 0)
-        spread = [one.accuracy_deviation or 0 for one in own] if chart.y == "accuracy" else None
-        lines.append(
-            go.Scatter(
-                x=[getattr(one, chart.x) for one in own],
-                y=[getattr(one, chart.y) for one in own],
-                error_y={"array": spread, "thickness": 1, "width": 0} if spread else None,
-                mode="lines+markers",
-                line=look(label, labels) | {"width": 1.8},
-                marker={"size": 6},
-                hovertext=[text(f"{label}, {_setting(one)} ({one.runs} runs)") for one in own],
-                hovertemplate="%{hovertext}<br>%{y:.3f} at %{x:.3f}<extra></extra>",
-            )
-        )
-    x, y = (
-        axis(title={"text": _TITLES[name], "standoff": 6}, tickformat=".1~%" * (name in _SHARES)) for name in chart[1:]
+    return themed(lines, margin={"l": 58, "r": 12, "t": 6, "b": 42}, xaxis=_axis(chart.x), yaxis=_axis(chart.y))
+
+
+def _fits(point: TradeOff, chart: Chart) -> bool:
+    if chart.x == "level" and point.setting != "penalty":
+        return False
+    return getattr(point, chart.x) is not None and getattr(point, chart.y) is not None
+
+
+def _line(chart: Chart, points: list[TradeOff], style: dict[str, str]) -> go.Scatter:
+    order = "edges_removed" if chart.x == "accuracy" else chart.x
+    points = sorted(points, key=lambda point: getattr(point, order) or 0)
+    errors = None
+    if chart.y == "accuracy":
+        errors = {"array": [point.accuracy_deviation or 0 for point in points], "thickness": 1, "width": 0}
+    return go.Scatter(
+        x=[getattr(point, chart.x) for point in points],
+        y=[getattr(point, chart.y) for point in points],
+        error_y=errors,
+        mode="lines+markers",
+        line=style | {"width": 1.8},
+        marker={"size": 6},
+        hovertext=[escaped(f"{point.label}, {_setting(point)} ({point.runs} runs)") for point in points],
+        hovertemplate="%{hovertext}<br>%{y:.3f} at %{x:.3f}<extra></extra>",
     )
-    return themed(lines, margin={"l": 58, "r": 12, "t": 6, "b": 42}, xaxis=x, yaxis=y) if lines else None
+
+
+def _axis(field: str) -> dict[str, Any]:
+    tick_format = ".1~%" if field in _SHARES else ""
+    return axis(title={"text": _AXIS_TITLES[field], "standoff": 6}, tickformat=tick_format)
 
 
 def _setting(point: TradeOff) -> str:
-    return f"{point.setting} {point.level}" if point.setting else f"budget {point.budget:g}"
+    if point.setting:
+        return f"{point.setting} {point.level}"
+    return f"budget {point.budget:g}"

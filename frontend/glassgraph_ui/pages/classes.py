@@ -1,125 +1,57 @@
 """The Classes page: what is confused with what, and what each class goes by."""
 
-from typing import Any
-
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import ClassProfile, ClassSummary, ModelInfo, percent, ranking, signed
-from glassgraph.schema.drawing import palette
+from glassgraph.schema import ClassSummary, ModelInfo
 from glassgraph_ui.address import Address
 from glassgraph_ui.client import Api
-from glassgraph_ui.panels.budget import written
-from glassgraph_ui.panels.parts import aria, class_tag, dot, heading, link, notice, tools
+from glassgraph_ui.pages.start import usable_budget
+from glassgraph_ui.panels import budget, class_panels
+from glassgraph_ui.panels.downloads import tools
+from glassgraph_ui.panels.parts import card, heading, loading
+from glassgraph_ui.sections import Content, Section, state_store
+from glassgraph_ui.view import View
+from glassgraph_ui.wording import budget_label
+
+_MEASURES = {"contribution": "mean contribution", "gradient × input": "gradient × input, a rough estimate"}
 
 
-def page(api: Api, info: ModelInfo, address: Address) -> Component:
+def page(api: Api, info: ModelInfo, link: Address) -> Component:
+    """Return the page's frame: the confusion matrix above the budget, beside the classes."""
+    address = link.replaced(budget=usable_budget(link.budget, info.budget))
+    children = [
+        state_store(address, info, SECTIONS),
+        card(loading("confusion", className="padded"), "Confusion matrix", "drawing scroll", scrolls=True),
+        card(budget.slider(info.budget, address.budget), "Budget", "budget-card"),
+        card(html.Div(id="profiles"), "Classes", "answer", scrolls=True),
+    ]
+    return html.Main(children, className="explore classes")
+
+
+def _summary(view: View) -> Content:
+    info = view.info
     split = "test" if info.scores.tested else "all"
-    summary = api.get(ClassSummary, info.name, "classes", budget=address.budget, split=split)
+    summary = view.get(ClassSummary, "classes", budget=view.address.budget, split=split)
     numbers = tools(info.name, "classes", budget=summary.budget, split=split)
-    matrix = [
-        heading(f"Confusion matrix: {split} {info.data.unit}s", numbers),
-        html.Small(f"With everything kept. Click a cell to list its {info.data.unit}s."),
-        _matrix(summary, info),
+    items = f"{split} {info.data.unit}s"
+    at_budget = f"At a budget of {budget_label(summary.budget, info.budget)}"
+    basis = at_budget if "edges" in info.capabilities else "The same at every budget"
+    confusion = [
+        heading(f"Confusion matrix: {items}", numbers),
+        html.Small(f"{basis}. Click a cell to list its {info.data.unit}s."),
+        class_panels.matrix(summary, info),
         heading("Scores per class"),
-        html.Small(f"At the default budget. {ranking(info.scores)}"),
-        _scores(info),
+        html.Small("Precision is the share of a class's predictions that are right; recall, the share of it found."),
+        class_panels.scores(summary, info),
     ]
-    measure = "mean contribution" if summary.feature_measure == "contribution" else "gradient × input, a rough estimate"
+    measure = _MEASURES[summary.feature_measure]
     profiles = [
-        heading(f"What each class goes by, at budget {written(summary.budget, info.budget)}"),
-        html.Small(f"Over the {split} {info.data.unit}s predicted as that class. Features are ranked by {measure}."),
-        html.Div([_profile(one, info.data.classes) for one in summary.classes], className="profiles"),
+        heading("What each class goes by"),
+        html.Small(f"{at_budget}, over the {items} predicted as that class. Features are ranked by {measure}."),
+        html.Div([class_panels.profile(one, info.data.classes) for one in summary.classes], className="profiles"),
     ]
-    cards = {"Confusion matrix": matrix, "Classes": profiles}
-    return html.Main(
-        [html.Section(parts, className="card padded", tabIndex=0, **aria(label=name)) for name, parts in cards.items()],
-        className="single classes",
-    )
+    return Content({"confusion": confusion, "profiles": profiles})
 
 
-def _matrix(summary: ClassSummary, info: ModelInfo) -> Component:
-    classes = info.data.classes
-
-    def cell(actual: str, predicted: str, count: int, total: int) -> Component:
-        address = Address(model=info.name, label=actual, predicted=predicted, split=summary.split)
-        tint = palette.ACCENT if actual == predicted else palette.FOR
-        style = {
-            "background": f"color-mix(in srgb, {tint} {8 + 42 * (count / max(total, 1)) ** 0.5:.0f}%, transparent)"
-        }
-        about = f"{count:,} labelled {actual} and predicted {predicted}"
-        return html.Td(link(f"{count:,}", address, title=about, style=style, **aria(label=about)) if count else "·")
-
-    few = len(classes) <= 4
-    head = [
-        html.Th(
-            class_tag(name, classes) if few else [dot(name, classes), html.Span(name, className="hidden-label")],
-            title=name,
-        )
-        for name in classes
-    ]
-    rows = [
-        html.Tr(
-            [
-                html.Th(class_tag(actual, classes)),
-                *(cell(actual, *pair, sum(row)) for pair in zip(classes, row, strict=True)),
-            ]
-        )
-        for actual, row in zip(classes, summary.confusion, strict=True)
-    ]
-    return html.Table(
-        [html.Thead(html.Tr([html.Th("True ↓, predicted →"), *head])), html.Tbody(rows)], className="matrix"
-    )
-
-
-def _scores(info: ModelInfo) -> Component:
-    scored, titles = info.scores.classes, {"precision": "Precision", "recall": "Recall", "pr_auc": "PR-AUC"}
-    titles = {name: title for name, title in titles.items() if any(getattr(one, name) is not None for one in scored)}
-    rows = [
-        html.Tr(
-            [
-                html.Th(class_tag(one.name, info.data.classes)),
-                html.Td(f"{one.support:,}"),
-                *(html.Td("–" if (value := getattr(one, name)) is None else percent(value)) for name in titles),
-            ]
-        )
-        for one in scored
-    ]
-    head = html.Thead(html.Tr([html.Th(title) for title in ("Class", "Tested", *titles.values())]))
-    return html.Table([head, html.Tbody(rows)], className="matrix plain")
-
-
-def _profile(profile: ClassProfile, classes: list[str]) -> Component:
-    parts: list[Any] = [
-        html.Div(
-            [html.H2(class_tag(profile.name, classes), className="clip"), html.Small(f"{profile.predicted:,}")],
-            className="heading",
-        )
-    ]
-    for title, shares in {"Kept edges": profile.retained_from, "All edges": profile.all_from}.items():
-        if shares is not None:
-            pieces = [
-                html.Span(
-                    title=f"{name}: {percent(share)}",
-                    style={"width": f"{share:.2%}", "background": palette.colour(name, classes)},
-                )
-                for name, share in shares.items()
-            ]
-            own = f"{percent(shares.get(profile.name, 0))} own class" if shares else "none"
-            parts.append(
-                html.Div(
-                    [html.Small(title), html.Span(pieces, className="bar"), html.Small(own, className="number")],
-                    className="origin",
-                )
-            )
-    features: list[Component] = [
-        html.Div(
-            [
-                html.Span(one.name, className="clip", title=one.name),
-                html.Span(signed(one.weight), className="number muted"),
-            ],
-            className="heading",
-        )
-        for one in profile.features
-    ]
-    return html.Div([*parts, *(features or [notice("No feature speaks for it.")])], className="profile")
+SECTIONS = (Section("classes", _summary, depends_on=("budget",), panels=("confusion", "profiles"), timing="at-rest"),)

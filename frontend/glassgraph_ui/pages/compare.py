@@ -1,160 +1,171 @@
-"""The Compare page: two models on one node, and the trade-offs of all methods."""
+"""The Compare page: two models of the same data on one node, and the scores of all such models."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html
+from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import Explanation, ModelInfo, ModelSummary, TradeOffs
-from glassgraph_ui.address import Address
-from glassgraph_ui.client import Api, ApiError, item
-from glassgraph_ui.figures import pair, trade_offs
-from glassgraph_ui.panels import sides
-from glassgraph_ui.panels.parts import aria, field, heading, link, notice, plot, route_tools, tools
+from glassgraph.schema import Explanation, Fidelity, ModelInfo, ModelSummary, rationale_nodes
+from glassgraph.schema.drawing.placement import Places
+from glassgraph_ui.address import QUESTION, Address
+from glassgraph_ui.client import Api, ApiError
+from glassgraph_ui.figures import scene, supply_scene
+from glassgraph_ui.figures.elements import Scene, captions
+from glassgraph_ui.pages import unavailable
+from glassgraph_ui.pages.start import completed, usable_budget
+from glassgraph_ui.panels import budget, controls, legend, node_finder, sides
+from glassgraph_ui.panels.canvas import canvas
+from glassgraph_ui.panels.downloads import tools
+from glassgraph_ui.panels.header import comparison_switch, method_title
+from glassgraph_ui.panels.parts import card, loading
+from glassgraph_ui.sections import Content, Section, state_store
+from glassgraph_ui.view import View
+from glassgraph_ui.wording import item_title
 
-_PAIR = {
-    "model": "first-model",
-    "other": "second-model",
-    "node": "pair-node",
-    "budget": "first-budget",
-    "other_budget": "second-budget",
-}
-_SCOPES = {"all": "All", "local": "Local", "global": "Global", "loops": "Self-loops"}
-
-
-def page(api: Api, address: Address, models: Sequence[ModelSummary]) -> Component:
-    views = {"compare": "Two models", "trade-offs": "Trade-offs"}
-    marks = {name: aria(current="true") if name == address.page else {} for name in views}
-    switch = [link(title, address.model_copy(update={"page": name}), **marks[name]) for name, title in views.items()]
-    controls, body = _pair(address, models) if address.page == "compare" else _curves(api, address, models)
-    toolbar = html.Div([html.Div(switch, className="segments"), *controls], className="toolbar controls")
-    return html.Main(html.Section([toolbar, body], className="card wide", **aria(label="Compare")), className="single")
+_NODES_DRAWN = 22
+_SUPPLIERS_DRAWN = 12
 
 
-def _pair(address: Address, models: Sequence[ModelSummary]) -> tuple[list[Component], Component]:
-    ready = [model for model in models if model.status == "ready"]
-    first = next((model for model in ready if model.name == address.model), next(iter(ready), None))
-    if first is None:
-        return [], notice("No model is ready to be compared.")
-    names = [model.name for model in sorted(ready, key=lambda model: (model.dataset != first.dataset, model is first))]
-    node = address.node or next((example.node for example in first.examples), "")
+def page(api: Api, info: ModelInfo, link: Address, models: Sequence[ModelSummary]) -> Component:
+    """Return the frame of the two sides, or of the table of all models, as the link's page says."""
+    peers = {peer.name: peer for peer in _peers(api, info, models)}
+    if not peers:
+        return unavailable.nothing_to_compare(info)
+    address = completed(api, info, link)
+    if address.other not in peers:
+        address = address.replaced(other=next(iter(peers)), other_budget=None)
+    other = peers[str(address.other)]
+    wanted = address.other_budget
+    if wanted is None and other.budget.unit == info.budget.unit:
+        wanted = address.budget
+    address = address.replaced(other_budget=usable_budget(wanted, other.budget))
 
-    def side(which: str, title: str, model: str, budget: float | None) -> list[Component]:
-        number = dcc.Input(
-            id=f"{which}-budget", value="" if budget is None else f"{budget:g}", placeholder="default", debounce=0.3
-        )
-        return [
-            field(title, dcc.Dropdown(names, model, id=f"{which}-model", clearable=False), "model"),
-            field("Budget", number, "short"),
-        ]
-
-    controls = [
-        field("Node", dcc.Input(id="pair-node", value=node, debounce=0.3)),
-        *side("first", "Left", first.name, address.budget),
-        *side("second", "Right", address.other if address.other in names else names[0], address.other_budget),
+    toolbar = [
+        comparison_switch(address),
+        node_finder.go_to_form(f"Another {info.data.unit}"),
+        *(controls.class_choices(address, info) or controls.class_choices(address, other)),
+        controls.smallest_toggle(address, info) or controls.smallest_toggle(address, other),
     ]
-    return [*controls, dcc.Store(id="pair-parts", data=list(_PAIR))], html.Div(
-        notice("Loading…"), id="pair", className="fills"
-    )
+    children = [html.Div(toolbar, className="toolbar controls"), html.Div(id="go-to-problem")]
+    if address.page == "models":
+        table = loading("all-models", className="padded scroll", tabIndex=0)
+        children += [budget.slider(info.budget, address.budget), table]
+        sections = (_ALL_MODELS, node_finder.GO_TO)
+    else:
+        left = _side("left", info, address, "model", [info.name, *(name for name in peers if name != other.name)])
+        right = _side("right", other, address, "other", list(peers))
+        children += [html.Div([left, right], className="sides"), html.Div(id="overlap", className="legend")]
+        sections = (_PAIR, _OVERLAP, node_finder.GO_TO)
+    return html.Main([state_store(address, info, sections), card(children, "Compare", "wide")], className="single")
 
 
-def _curves(api: Api, address: Address, models: Sequence[ModelSummary]) -> tuple[list[Component], Component]:
-    sets = list(dict.fromkeys(one.data for one in api.call(TradeOffs, "GET", "trade-offs").points if one.scope))
-    own = next((model.dataset for model in models if model.name == address.model), None)
-    chosen = next((name for name in (address.data, own, *sets) if name in sets), None)
-    options: Any = [{"value": value, "label": label} for value, label in _SCOPES.items()]
-    controls = [
-        field("Data set", dcc.Dropdown(sets, chosen, id="curve-data", clearable=False)),
-        dcc.RadioItems(options, address.scope, id="curve-scope", className="segments"),
-        dcc.Store(id="curve-parts", data=["data", "scope"]),
+def _peers(api: Api, info: ModelInfo, models: Sequence[ModelSummary]) -> list[ModelInfo]:
+    """The other models of the same data. Two uploads may share a name, so the sizes must agree too."""
+    named_alike = [
+        api.get(ModelInfo, model.name)
+        for model in models
+        if model.status == "ready" and model.dataset == info.dataset and model.name != info.name
     ]
-    return controls, html.Div(notice("Loading…"), id="trade-offs", className="fills")
+    shape = {"nodes", "edges", "graphs"}
+    return [peer for peer in named_alike if peer.data.model_dump(include=shape) == info.data.model_dump(include=shape)]
 
 
-def register(app: Dash, api: Api) -> None:
-    chosen, curves = (
-        [Input(name, "value") for name in _PAIR.values()],
-        [Input(f"curve-{name}", "value") for name in ("data", "scope")],
-    )
-    for store, inputs in {"pair-parts": chosen, "curve-parts": curves}.items():
-        app.clientside_callback(ClientsideFunction("view", "remembered"), *inputs, State(store, "data"))
+def _side(side: str, info: ModelInfo, address: Address, part: str, choices: list[str]) -> Component:
+    budget_part = "budget" if part == "model" else "other_budget"
+    title = [controls.name_choice(address, part, choices), html.Span(method_title(info), className="muted clip")]
+    keys = legend.node_keys(info, legend.common_key())
+    children = [
+        html.Div(title, className="heading"),
+        loading(f"{side}-verdict", className="side-verdict"),
+        canvas(f"{side}-graph", picks="node" if info.data.items_are_nodes else ""),
+        html.Div(keys, className="legend"),
+        budget.slider(info.budget, getattr(address, budget_part), budget_part),
+    ]
+    return html.Div(children, className="side")
 
-    @app.callback(Output("pair", "children"), *chosen)
-    def two_models(first: str, second: str, node: str | None, *budgets: str | None) -> Any:
-        if not node:
-            return notice("Type a node's id.")
+
+def _view_of(view: View, info: ModelInfo, budget: float | None) -> View:
+    """The page's question, put to another model."""
+    return replace(view, address=view.address.replaced(model=info.name, budget=budget), model_info=info)
+
+
+def _both(view: View) -> dict[str, View]:
+    other = view.api.get(ModelInfo, str(view.address.other))
+    return {"left": view, "right": _view_of(view, other, view.address.other_budget)}
+
+
+def _nodes_drawn(info: ModelInfo) -> int:
+    if not info.data.items_are_nodes:
+        return supply_scene.nodes_drawn(info)
+    return _NODES_DRAWN if "edges" in info.capabilities else _SUPPLIERS_DRAWN
+
+
+def _pair(view: View) -> Content:
+    views = _both(view)
+    explanations = {
+        side: own.answer(Explanation, "explanation", include_dropped=True, limit=_nodes_drawn(own.info))
+        for side, own in views.items()
+    }
+    first, second = explanations.values()
+    places = scene.places_for([first, second], view.places)
+    if first.structure is not None:
+        places = supply_scene.places_for(first, {})
+    common = rationale_nodes(first) & rationale_nodes(second)
+
+    panels = {}
+    scenes = {}
+    for side, own in views.items():
+        numbers = tools(own.info.name, "explanation", **own.question)
+        panels[f"{side}-verdict"] = sides.side_verdict(explanations[side], own.info, numbers)
+        scenes[f"{side}-graph"] = _picture(explanations[side], own.info, places, common)
+    return Content(panels, {"scenes": scenes})
+
+
+def _picture(explanation: Explanation, info: ModelInfo, places: Places, common: set[str]) -> Scene:
+    if "edges" in info.capabilities:
+        picture = scene.scene(explanation, info, places)
+    else:
+        picture = supply_scene.scene(explanation, info, places) | captions(explanation, info)
+    for node in picture["nodes"]:
+        if node["data"]["node"] in common:
+            node["classes"].append("common")
+    return picture
+
+
+def _overlap(view: View) -> Content:
+    """Asked for without a limit, since the pictures hold only the most important nodes."""
+    first, second = (own.answer(Explanation, "explanation", reasons=False) for own in _both(view).values())
+    title = html.Span(f"{item_title(view.info, first.node, first.name)}: ")
+    return Content({"overlap": [title, sides.overlap_note(first, second)]})
+
+
+def _all_models(view: View) -> Content:
+    info = view.info
+    reference = view.answer(Explanation, "explanation", reasons=False)
+    rows: list[list[Any]] = []
+    for model in [info, *_peers(view.api, info, view.api.models().models)]:
+        budget = view.address.budget if model.budget.unit == info.budget.unit else None
+        own = _view_of(view, model, usable_budget(budget, model.budget))
         try:
-            infos = [api.get(ModelInfo, name) for name in (first, second)]
-            queries: list[dict[str, Any]] = [
-                item(info, node) | {"budget": budget or None, "include_dropped": True}
-                for info, budget in zip(infos, budgets, strict=True)
-            ]
-            asked = list(zip(infos, queries, strict=True))
-            shown = [
-                api.get(Explanation, info.name, "explanation", **query, limit=_most(info)) for info, query in asked
-            ]
+            explanation = own.answer(Explanation, "explanation", reasons=False)
+            fidelity = own.answer(Fidelity, "fidelity")
         except ApiError as error:
-            return notice(str(error), "error")
-        titles: list[Component] = [
-            heading(f"{info.title}, {info.recipe} recipe", tools(info.name, "explanation", **query))
-            for info, query in asked
-        ]
-        classes = [info.data.classes for info in infos]
-        figure = pair.pair(shown, classes, infos[0].data.directed)
-        return [
-            sides.verdicts(titles, shown, classes),
-            plot(figure, "pair-picture", zooms=True),
-            sides.overlap_note(*shown),
-        ]
-
-    @app.callback(Output("trade-offs", "children"), *curves)
-    def show_curves(data: str | None, scope: str) -> Any:
-        try:
-            everything = [one for one in api.call(TradeOffs, "GET", "trade-offs").points if one.scope]
-        except ApiError as error:
-            return notice(str(error), "error")
-        labels, points = (
-            list(dict.fromkeys(one.label for one in everything)),
-            [one for one in everything if one.data == data],
-        )
-        twins = {
-            one.label.removesuffix(trade_offs.LOOPLESS) for one in points if one.label.endswith(trade_offs.LOOPLESS)
-        }
-        if scope == "loops":
-            points = [one for one in points if one.label.removesuffix(trade_offs.LOOPLESS) in twins]
+            rows.append([model.name, str(error)])
         else:
-            points = [
-                one
-                for one in points
-                if scope in ("all", one.scope)
-                and not one.label.endswith(trade_offs.LOOPLESS)
-                and not one.label.endswith("splits")
-            ]
-        if not points:
-            return notice("There are no such results for this data set. `glassgraph sweep` makes more.")
-        key = [_key(label, trade_offs.look(label, labels)) for label in dict.fromkeys(one.label for one in points)]
-        drawn = [(chart, trade_offs.trade_off(chart, points, labels)) for chart in trade_offs.CHARTS]
-        charts = [
-            html.Div([heading(chart.title), plot(figure, f"chart-{k}")], className="chart")
-            for k, (chart, figure) in enumerate(drawn)
-            if figure
-        ]
-        numbers = route_tools("trade-offs", data=data)
-        note = html.Small(
-            "Means over seeds; bars are one standard deviation. Without edges fidelity is 1: read it with accuracy."
-        )
-        return [
-            html.Div([*key, numbers], className="chips legend"),
-            note,
-            html.Div(charts, className="charts scroll", tabIndex=0),
-        ]
+            rows.append(sides.model_row(model, explanation, fidelity, reference, view.address))
+    return Content({"all-models": sides.models_table(rows, reference, info)})
 
 
-def _most(info: ModelInfo) -> int:
-    return 150 if info.data.unit == "graph" else pair.NODES_DRAWN if "edges" in info.capabilities else 12
-
-
-def _key(label: str, look: dict[str, str]) -> Component:
-    style = {"borderColor": look["color"], "borderTopStyle": "dotted" if look["dash"] == "dot" else "solid"}
-    return html.Span([html.Span(className="line rationale", style=style), label], className="tag")
+_PAIR = Section(
+    "pair",
+    _pair,
+    depends_on=(*QUESTION, "other_budget"),
+    panels=("left-verdict", "right-verdict"),
+    canvases=("left-graph", "right-graph"),
+    timing="first",
+)
+_OVERLAP = Section("overlap", _overlap, depends_on=(*QUESTION, "other_budget"), panels=("overlap",))
+_ALL_MODELS = Section("all-models", _all_models, depends_on=QUESTION, panels=("all-models",), timing="at-rest")
+SECTIONS = (_PAIR, _OVERLAP, _ALL_MODELS)

@@ -1,91 +1,85 @@
 """The Features page: what an additive model learned about each column."""
 
-from typing import Any
+from functools import partial
 
-from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html
+from dash import html
 from dash.development.base_component import Component
 
 from glassgraph.schema import FeaturePage, FilterInfo, ModelInfo, ShapeFunction, Sources
 from glassgraph_ui.address import Address
-from glassgraph_ui.client import Api, ApiError, item
+from glassgraph_ui.client import Api, ApiError
 from glassgraph_ui.figures import supply_scene
-from glassgraph_ui.pages.context import Context, Json, held_info
-from glassgraph_ui.panels import feature_panels, trust
-from glassgraph_ui.panels.parts import aria, class_choice, notice, search_box
+from glassgraph_ui.pages.start import completed
+from glassgraph_ui.panels import controls, feature_panels, node_finder, trust
+from glassgraph_ui.panels.parts import card, loading, notice
+from glassgraph_ui.sections import Content, Section, state_store
+from glassgraph_ui.view import View
 
-_HELD = State("features-context", "data")
-_CLASS = Input("curve-class", "value")
 
-
-def page(info: ModelInfo, address: Address) -> Component:
-    context, unit = Context.of(info, address), info.data.unit
-    toolbar = [
-        class_choice("curve-class", info.data.classes, address.explains, "All classes"),
-        html.Label([f"Mark {unit}", dcc.Input(id="marked", value=context.node, debounce=0.3)], className="tag push"),
+def page(api: Api, info: ModelInfo, link: Address) -> Component:
+    """Return the page's frame: the features, the chosen one's curves, and the model's reach."""
+    address = completed(api, info, link)
+    toolbar = [html.Div(node_finder.go_to_form(f"Mark a {info.data.unit}"), className="push")]
+    if info.data.has_classes:
+        toolbar.insert(0, controls.name_choice(address, "explains", info.data.classes, "All classes"))
+    listing = [controls.search_box(address, "q", "Find a feature"), loading("feature-rows")]
+    drawing = [html.Div(toolbar, className="toolbar"), html.Div(id="go-to-problem"), loading("shape")]
+    side = [html.Div(id="marked-graph"), loading("reach"), html.Div(trust.limits(info, address))]
+    children = [
+        state_store(address, info, SECTIONS),
+        card(listing, "Features", "finder"),
+        card(drawing, "Shape function", "drawing"),
+        card(side, "The model's reach", "answer", scrolls=True),
     ]
-    listing = [
-        search_box("feature-search", "Find a feature", address.q),
-        html.Div(notice("Loading…"), id="feature-rows"),
-    ]
-    side = [html.Div(id="marked-graph"), html.Div(notice("Loading…"), id="reach"), html.Div(trust.about(info))]
-    return html.Main(
-        [
-            context.store("features-context"),
-            dcc.Store(id="feature", data=address.feature),
-            dcc.Store(id="drawn-feature"),
-            html.Section(listing, className="card finder", **aria(label="Features")),
-            html.Section(
-                [html.Div(toolbar, className="toolbar"), html.Div(notice("Loading…"), id="shape")],
-                className="card drawing",
-                **aria(label="Shape function"),
-            ),
-            html.Section(side, className="card answer", tabIndex=0, **aria(label="The model's reach")),
-        ],
-        className="explore features",
-    )
+    return html.Main(children, className="explore features")
 
 
-def register(app: Dash, api: Api) -> None:
-    chosen = Input("feature", "data"), _CLASS, Input("marked", "value")
-    search = Input("feature-search", "value")
-    app.clientside_callback(
-        ClientsideFunction("view", "features"),
-        Output("feature", "clear_data"),
-        *chosen,
-        search,
-        Input("drawn-feature", "data"),
-    )
+def _list(view: View) -> Content:
+    fetch = partial(view.get, FeaturePage, "features", q=view.address.q, label=view.address.explains)
+    listed = controls.fetch_page(fetch, view.address.offset, feature_panels.PAGE_SIZE)
+    return Content({"feature-rows": feature_panels.rows(listed, view.info)})
 
-    @app.callback(Output("feature-rows", "children"), search, _CLASS, _HELD)
-    def list_features(q: str | None, label: str | None, held: Json) -> Any:
-        info = held_info(held)
-        try:
-            return feature_panels.rows(api.get(FeaturePage, info.name, "features", q=q, label=label), info)
-        except ApiError as error:
-            return notice(str(error), "error")
 
-    @app.callback(
-        Output("shape", "children"), Output("marked-graph", "children"), Output("drawn-feature", "data"), *chosen, _HELD
-    )
-    def show_feature(feature: str | None, label: str | None, node: str | None, held: Json) -> tuple[Any, ...]:
-        info, sources, problem = held_info(held), None, None
-        try:
-            feature = feature or api.get(FeaturePage, info.name, "features", label=label, limit=1).features[0].name
-            shape = api.get(ShapeFunction, info.name, "shape-function", feature=feature)
-        except ApiError as error:
-            return notice(str(error), "error"), None, feature
-        try:
-            if node:
-                query = item(info, node) | {"feature": feature, "label": label, "limit": supply_scene.nodes_drawn(info)}
-                sources = api.get(Sources, info.name, "sources", **query)
-        except ApiError as error:
-            problem = notice(str(error), "error")
-        molecule = feature_panels.molecule(sources, info) if sources and info.data.unit == "graph" else None
-        return [problem, *feature_panels.shape(shape, label, sources, info)], molecule, feature
+def _shape(view: View) -> Content:
+    info = view.info
+    label = view.address.explains
+    feature = view.address.feature or view.get(FeaturePage, "features", label=label, limit=1).features[0].name
+    chosen = view.get(ShapeFunction, "shape-function", feature=feature)
+    related = []
+    if len(chosen.related) > 1:
+        related = [view.get(ShapeFunction, "shape-function", feature=name) for name in chosen.related]
 
-    @app.callback(Output("reach", "children"), Input("features-context", "data"))
-    def show_reach(held: Json) -> Any:
-        try:
-            return feature_panels.reach(api.get(FilterInfo, held_info(held).name, "filter"))
-        except ApiError as error:
-            return notice(str(error), "error")
+    # A node that cannot be marked does not hide the curve.
+    children = []
+    try:
+        limit = supply_scene.nodes_drawn(info)
+        marked = view.get(Sources, "sources", **view.item, feature=feature, label=label, limit=limit)
+    except ApiError as error:
+        marked = None
+        children.append(notice(str(error), "error"))
+
+    labels = info.data.outputs if label is None else [label]
+    panels = {"shape": children + feature_panels.shape(chosen, related, labels, marked, info)}
+    if marked is not None and not info.data.items_are_nodes:
+        panels["marked-graph"] = feature_panels.marked_graph(marked, info)
+    return Content(panels)
+
+
+def _reach(view: View) -> Content:
+    if not view.info.data.edges:
+        return Content()
+    return Content({"reach": feature_panels.reach(view.get(FilterInfo, "filter"))})
+
+
+SECTIONS = (
+    Section(
+        "shape",
+        _shape,
+        depends_on=("feature", "explains", "node"),
+        panels=("shape", "marked-graph"),
+        timing="first",
+    ),
+    Section("feature-list", _list, depends_on=("q", "explains", "offset"), panels=("feature-rows",), timing="at-rest"),
+    Section("reach", _reach, depends_on=(), panels=("reach",), timing="at-rest"),
+    node_finder.GO_TO,
+)

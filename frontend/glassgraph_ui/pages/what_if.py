@@ -1,246 +1,231 @@
-"""Explore's what-if view: edit edges and values, and see the new answer beside the old."""
+"""The What-if page: edit edges and values by hand, and see the new answer beside the old."""
 
-import json
+from functools import partial
 from typing import Any
 
-from dash import ALL, ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html, no_update
+from dash import dcc, html
 from dash.development.base_component import Component
-from pydantic import ValidationError
 
-from glassgraph.schema import (
-    Counterfactual,
-    EdgeEnds,
-    Edits,
-    Explanation,
-    ModelInfo,
-    NewEdge,
-    NewValue,
-    NodeValues,
-    WhatIf,
-    shown_cell,
-)
-from glassgraph_ui.address import Address
-from glassgraph_ui.client import Api, ApiError, item
-from glassgraph_ui.figures import pair
-from glassgraph_ui.pages.context import Context, Json, held_info
-from glassgraph_ui.panels import sides
-from glassgraph_ui.panels.parts import aria, field, heading, link, notice, plot, posted_tools
+from glassgraph.schema import Counterfactual, EdgePage, ModelInfo, NewEdge, NodeValues, WhatIf
+from glassgraph_ui.address import QUESTION, Address
+from glassgraph_ui.client import Api, ApiError
+from glassgraph_ui.editing import PageEdits, add_step
+from glassgraph_ui.figures import scene, supply_scene
+from glassgraph_ui.figures.edit_scene import edit_scene
+from glassgraph_ui.pages import molecule_what_if
+from glassgraph_ui.pages.start import completed
+from glassgraph_ui.panels import budget, controls, editors, legend, node_finder, outcome, verdict
+from glassgraph_ui.panels.canvas import canvas
+from glassgraph_ui.panels.downloads import posted_tools
+from glassgraph_ui.panels.parts import aria, card, field, heading, loading, notice, page_link, warnings
+from glassgraph_ui.sections import Content, Section, state_store
+from glassgraph_ui.view import View
 
-_HELD, _EDITS = State("what-if-context", "data"), State("edits", "data")
+_OWN_EDGES_DRAWN = 12
+_EDGE_COLUMN = "edge-column-"
 
 
-def page(api: Api, info: ModelInfo, address: Address) -> Component:
-    context = Context.of(info, address, budget=address.budget)
-    query = item(info, context.node) | {"budget": address.budget, "include_dropped": True, "limit": pair.NODES_DRAWN}
-    shown = api.get(Explanation, info.name, "explanation", **query)
-    called = {
-        node.id: node.name if node.name and not shown.graph else f"{node.name or ''} {node.id}".strip()
-        for node in shown.nodes
-    }
-    edges = sorted(
-        shown.edges, key=lambda edge: (context.node not in (edge.source, edge.target), not edge.in_rationale)
-    )
-    join = " → " if info.data.directed else " – "
-    removable = {
-        json.dumps([e.source, e.target]): called[e.source] + join + called[e.target]
-        for e in edges
-        if info.data.directed or e.source < e.target
-    }
-    first = shown.nodes[0].id
-    ends = [field("From", dcc.Input(id="edge-source", value=first)), field("To", dcc.Input(id="edge-target", value=""))]
-    encoders = info.data.reading.edge_encoders if info.data.reading else []
-    columns = [field(one.column, dcc.Input(id={"edge-column": one.column}, value="")) for one in encoders]
-    search = html.Button(
-        "What would change this prediction?",
-        id="search-change",
-        className="primary",
-        hidden=info.data.task != "node-classification",
-    )
-    back = link("‹ Back", Address(model=info.name, node=context.node, budget=address.budget), className="quiet")
-    controls = [
-        heading(f"What if… {shown.name or shown.node}", back),
-        search,
-        html.Div(id="search-result", role="status"),
-        field(
-            "Remove an edge, or click it in the picture",
-            dcc.Dropdown(_options(removable), id="edge-to-remove", placeholder="Choose an edge"),
-        ),
-        _form(ends, [*columns, html.Button("Add edge", id="add-edge", className="chip")]),
-        _form(
-            [
-                field("Node", dcc.Dropdown(_options(called), first, id="value-node", clearable=False)),
-                field("Column", dcc.Dropdown([], id="value-column")),
-            ],
-            [
-                field("New value", dcc.Input(id="value", value="")),
-                html.Button("Set value", id="set-value", className="chip"),
-            ],
-            hidden=not info.data.features,
-        ),
-        html.Div(id="edit-list"),
+def page(api: Api, info: ModelInfo, link: Address) -> Component:
+    """Return the page's frame: the editors, the picture above the budget, and the outcome."""
+    address = completed(api, info, link)
+    if molecule_what_if.applies(api, info, address):
+        return molecule_what_if.page(info, address)
+    children = [
+        state_store(address, info, SECTIONS),
+        _editors_card(info, address),
+        _drawing_card(info, address),
+        card(budget.slider(info.budget, address.budget), "Budget", "budget-card"),
+        _outcome_card(info),
     ]
-    stores = (
-        context.store("what-if-context"),
-        dcc.Store(id="edits", data=_parsed(address.edits)),
-        dcc.Store(id="edit-parts", data=["edits"]),
-    )
-    result = [
-        html.Div(notice("Loading…"), id="outcome-text"),
-        plot(pair.blank(), "what-if-picture", zooms=True),
-        html.Div(id="outcome-note"),
+    return html.Main(children, className="explore what-if")
+
+
+def _editors_card(info: ModelInfo, address: Address) -> Component:
+    children: list[Component] = []
+    if info.data.edges:
+        children += [
+            html.Div(heading("Edges"), id="edges-title"),
+            controls.search_box(address, "edge_q", "Find an edge by its other end"),
+            loading("edge-rows", className="listed"),
+            html.Details([html.Summary("Add an edge"), _add_edge_form(info), html.Div(id="add-edge-problem")]),
+        ]
+    if info.data.features:
+        children += [
+            html.Div(heading("Values"), id="values-title"),
+            controls.search_box(address, "column_q", "Find a column"),
+            loading("value-rows", className="listed"),
+        ]
+    return card(children, "Edits", "finder editors")
+
+
+def _add_edge_form(info: ModelInfo) -> Component:
+    completes = info.data.items_are_nodes
+    ends = [
+        field("From", node_finder.node_input("edge-source", completes)),
+        field("To", node_finder.node_input("edge-target", completes)),
     ]
-    return html.Main(
-        [
-            *stores,
-            html.Section(controls, className="card finder edits", **aria(label="Edits")),
-            html.Section(result, className="card wide", **aria(label="Before and after")),
-        ],
-        className="single what-if",
-    )
+    columns = [
+        field(column, dcc.Input(id=f"{_EDGE_COLUMN}{position}", name=f"{_EDGE_COLUMN}{position}", value=""))
+        for position, column in enumerate(_edge_columns(info))
+    ]
+    rows = [ends, [*columns, html.Button("Add edge", className="chip")]]
+    return node_finder.form(_ADD_EDGE, [html.Div(row, className="form-row") for row in rows])
 
 
-def _form(*rows: list[Component], hidden: bool = False) -> Component:
-    return html.Div([html.Div(row, className="form-row") for row in rows], className="edit-form", hidden=hidden)
+def _edge_columns(info: ModelInfo) -> list[str]:
+    if info.data.reading is None:
+        return []
+    return [encoder.column for encoder in info.data.reading.edge_encoders]
 
 
-def _options(labels: dict[str, str]) -> Any:
-    return [{"value": value, "label": label} for value, label in labels.items()]
+def _drawing_card(info: ModelInfo, address: Address) -> Component:
+    toolbar = [
+        page_link("‹ Explore", address, "explore", className="chip action"),
+        *controls.class_choices(address, info),
+        controls.smallest_toggle(address, info),
+    ]
+    kinds = ["rationale"] if "edges" in info.capabilities else []
+    keys = [legend.edge_keys(*kinds, "stored", "removed", "added"), legend.node_keys(info)]
+    children = [
+        html.Div(toolbar, className="toolbar"),
+        canvas("graph", picks="inspected", editable=True),
+        html.Div(keys, className="legend"),
+    ]
+    return card(children, "Graph", "drawing")
 
 
-def _parsed(text: str | None) -> str | None:
-    """The edits travel as the JSON that the URL holds."""
+def _outcome_card(info: ModelInfo) -> Component:
+    undo = html.Button("Undo", id="undo", className="chip", title="Take back the last edit (Ctrl+Z)")
+    edits: list[Component] = [heading("Your edits", undo), html.Div(id="edit-list")]
+    if info.data.has_counterfactuals:
+        button = html.Button("What would change this prediction?", className="primary")
+        edits += [node_finder.form(_SEARCH, button), html.Div(id="search-result", role="status")]
+    children = [loading("outcome", **aria(live="polite")), html.Div(edits), html.Div(id="outcome-words")]
+    return card(children, "Before and after", "answer", scrolls=True)
+
+
+def _edits(view: View) -> PageEdits:
+    return PageEdits.parse(view.address.edits, view.info.data.directed)
+
+
+def _inspected(view: View) -> str | None:
+    """The node whose edges and values are listed. Where a whole graph is explained, none is until it is clicked."""
+    if view.address.inspected is None and view.info.data.items_are_nodes:
+        return view.address.node
+    return view.address.inspected
+
+
+def _outcome(view: View) -> Content:
+    info = view.info
+    edits = _edits(view)
+    body = view.question | edits.body
+    limit = scene.NODES_DRAWN if "edges" in info.capabilities else supply_scene.nodes_drawn(info)
     try:
-        return _written(Edits.model_validate_json(text or "{}"))
-    except ValidationError:
-        return None
+        result = view.post(WhatIf, "what-if", body | {"include_dropped": True, "limit": limit})
+    except ApiError as error:
+        # The edits stay listed, so that the one which was refused can be taken back.
+        return Content({"outcome": notice(str(error), "error"), "edit-list": editors.edit_rows(edits, {})})
 
-
-def _written(edits: Edits) -> str | None:
-    return None if edits == Edits() else edits.model_dump_json(exclude_defaults=True)
-
-
-def _listed(edits: Edits, directed: bool) -> list[Component]:
-    join = "→" if directed else "–"
-    texts = {
-        "remove_edges": [f"Without {one.source} {join} {one.target}" for one in edits.remove_edges],
-        "add_edges": [f"With {one.source} {join} {one.target}" for one in edits.add_edges],
-        "set_values": [f"{one.node}: {one.column} = {shown_cell(one.value)}" for one in edits.set_values],
+    own_edges = None
+    if info.data.items_are_nodes:
+        own_edges = view.get(EdgePage, "edges", node=view.address.node, limit=_OWN_EDGES_DRAWN)
+    picture = edit_scene(result, own_edges, edits, info, view.places)
+    names = {node["data"]["node"]: node["data"]["name"] for node in picture["nodes"]}
+    numbers = posted_tools(info.name, "what-if", body, result)
+    panels = {
+        "outcome": _before_and_after(result, info, has_edits=len(edits) > 0),
+        "edit-list": editors.edit_rows(edits, names if info.data.items_are_nodes else {}),
+        "outcome-words": [heading("Why, with your edits", numbers), *outcome.words(result.after)],
     }
-    rows: list[Component] = [
-        html.Div(
-            [
-                html.Span(text, className="clip", title=text),
-                html.Button("Undo", id={"undo": f"{kind} {k}"}, className="chip", **aria(label=f"Undo: {text}")),
-            ],
-            className="heading",
-        )
-        for kind, own in texts.items()
-        for k, text in enumerate(own)
-    ]
-    return [heading("Changes"), *(rows or [notice("None yet. Nothing that is stored will change.")])]
+    return Content(panels, {"scenes": {"graph": picture}})
 
 
-def register(app: Dash, api: Api) -> None:
-    app.clientside_callback(
-        ClientsideFunction("view", "remembered"), Input("edits", "data"), State("edit-parts", "data")
-    )
-    _register_editing(app, api)
-    shown = Output("outcome-text", "children"), Output("what-if-picture", "figure"), Output("outcome-note", "children")
-
-    @app.callback(*shown, Output("edit-list", "children"), Input("edits", "data"), _HELD)
-    def run(text: str | None, held: Json) -> tuple[Any, ...]:
-        info, edits = held_info(held), Edits.model_validate_json(text or "{}")
-        body = item(info, held["node"]) | {"budget": held["budget"]} | edits.model_dump(exclude_defaults=True)
-        try:
-            result = api.post(WhatIf, info.name, "what-if", body | {"include_dropped": True, "limit": pair.NODES_DRAWN})
-        except ApiError as error:
-            return notice(str(error), "error"), pair.blank(), None, _listed(edits, info.data.directed)
-        both, classes = (result.before, result.after), [info.data.classes] * 2
-        badge = html.Span("new verdict", className="badge warning") if result.changed and info.data.classes else None
-        titles = (heading("As it is"), heading("Changed", badge, posted_tools(info.name, "what-if", body, result)))
-        words = [sides.verdicts(titles, both, classes), *(notice(warning, "warning") for warning in result.warnings)]
-        return (
-            words,
-            pair.pair(both, classes, info.data.directed),
-            sides.overlap_note(*both),
-            _listed(edits, info.data.directed),
-        )
-
-    @app.callback(Output("value-column", "options"), Input("value-node", "value"), _HELD)
-    def offer_columns(node: str, held: Json) -> Any:
-        try:
-            values = api.get(NodeValues, held_info(held).name, "values", node=node).values
-        except ApiError:
-            return []
-        return _options({column: f"{column} (now {shown_cell(cell)})" for column, cell in values.items()})
+def _before_and_after(result: WhatIf, info: ModelInfo, has_edits: bool) -> list[Any]:
+    children = [verdict.item_heading(result.before, info), verdict.headline(result.after.prediction, info)]
+    if has_edits:
+        children.append(html.Div(outcome.status(result.before, result.after, info), className="chips"))
+    children += outcome.change(result.before, result.after, info)
+    return [*children, *warnings([*result.warnings, *result.after.warnings])]
 
 
-def _register_editing(app: Dash, api: Api) -> None:
-    @app.callback(
-        Output("edits", "data", allow_duplicate=True),
-        Output("search-result", "children"),
-        Input("search-change", "n_clicks"),
-        _HELD,
-        running=[(Output("search-change", "disabled"), True, False)],
-        prevent_initial_call=True,
-    )
-    def search(_: int, held: Json) -> tuple[Any, Any]:
-        try:
-            found = api.get(
-                Counterfactual, held_info(held).name, "counterfactual", node=held["node"], budget=held["budget"]
-            )
-        except ApiError as error:
-            return no_update, notice(str(error), "error")
-        return _written(found.edits) if found.found else no_update, notice(
-            found.summary, "" if found.found else "warning"
-        )
-
-    removing = Input("edge-to-remove", "value"), Input("what-if-picture", "clickData"), Input({"undo": ALL}, "n_clicks")
-    buttons = Input("add-edge", "n_clicks"), Input("set-value", "n_clicks")
-    form = [
-        State(name, "value")
-        for name in ("edge-source", "edge-target", "value-node", "value-column", "value", {"edge-column": ALL})
-    ]
-
-    @app.callback(
-        Output("edits", "data"),
-        Output("edge-to-remove", "value"),
-        *removing,
-        *buttons,
-        *form,
-        _EDITS,
-        prevent_initial_call=True,
-    )
-    def edit(chosen: str | None, click: Json | None, *rest: Any) -> tuple[Any, None]:
-        source, target, node, column, value, cells, text = rest[3:]
-        edits, cause = Edits.model_validate_json(text or "{}"), ctx.triggered_id
-        ends = (
-            chosen
-            if cause == "edge-to-remove"
-            else click["points"][0].get("customdata")
-            if click and cause == "what-if-picture"
-            else None
-        )
-        if ends:
-            _remove(edits, *json.loads(ends))
-        elif cause == "add-edge" and source.strip() and target.strip():
-            names = [state["id"]["edge-column"] for state in ctx.states_list[5]]
-            values = {name: cell for name, cell in zip(names, cells, strict=True) if cell}
-            edits.add_edges.append(NewEdge(source=source.strip(), target=target.strip(), values=values))
-        elif cause == "set-value" and column:
-            edits.set_values = [one for one in edits.set_values if (one.node, one.column) != (node, column)]
-            edits.set_values.append(NewValue(node=node, column=column, value=value.strip() or None))
-        elif isinstance(cause, dict) and ctx.triggered[0]["value"]:
-            kind, position = cause["undo"].split()
-            del getattr(edits, kind)[int(position) : int(position) + 1]
-        else:
-            return no_update, None
-        return _written(edits), None
+def _edge_list(view: View) -> Content:
+    node = _inspected(view)
+    if node is None:
+        return Content({"edge-rows": notice("Click a node in the picture."), "edges-title": heading("Edges")})
+    fetch = partial(view.get, EdgePage, "edges", node=node, q=view.address.edge_q)
+    listed = controls.fetch_page(fetch, view.address.edge_offset, editors.EDGES_PER_PAGE)
+    title = heading(f"Edges of {_name(view, node)}")
+    return Content({"edge-rows": editors.edge_rows(listed, _edits(view)), "edges-title": title})
 
 
-def _remove(edits: Edits, source: str, target: str) -> None:
-    """An edge that was only just added is taken back."""
-    if added := [one for one in edits.add_edges if {one.source, one.target} == {source, target}]:
-        edits.add_edges.remove(added[-1])
-    elif (edge := EdgeEnds(source=source, target=target)) not in edits.remove_edges:
-        edits.remove_edges.append(edge)
+def _value_list(view: View) -> Content:
+    node = _inspected(view)
+    if not view.info.data.features:
+        return Content()
+    if node is None:
+        return Content({"value-rows": notice("Click a node in the picture."), "values-title": heading("Values")})
+    values = view.get(NodeValues, "values", node=node)
+    rows = editors.value_rows(values, view.info, view.address.column_q, view.address.column_offset)
+    return Content({"value-rows": rows, "values-title": heading(f"Values of {_name(view, node)}")})
+
+
+def _name(view: View, node: str) -> str:
+    if not view.info.data.items_are_nodes:
+        return node
+    return node_finder.display_name(view, node)
+
+
+def _add_edge(view: View) -> Content:
+    ends = [view.form["edge-source"].strip(), view.form["edge-target"].strip()]
+    if view.info.data.items_are_nodes:
+        ends = [node_finder.find_item(view, text) for text in ends]
+    source, target = ends
+    typed = {column: view.form[f"{_EDGE_COLUMN}{k}"].strip() for k, column in enumerate(_edge_columns(view.info))}
+    edge = NewEdge(source=source, target=target, values={column: text for column, text in typed.items() if text})
+    # Tried first, so that what is wrong with it is said at the form.
+    view.post(WhatIf, "what-if", view.item | {"add_edges": [edge.model_dump()], "limit": 1, "reasons": False})
+    return Content(signals={"edit": add_step("add_edges", edge)})
+
+
+def _search(view: View) -> Content:
+    edits = _edits(view)
+    result = view.post(Counterfactual, "counterfactual", view.item | {"budget": view.address.budget} | edits.body)
+    if not result.found:
+        return Content({"search-result": notice(result.summary, "warning")})
+    return Content({"search-result": html.P(result.summary)}, {"edit": edits.further_step(result.edits)})
+
+
+_ADD_EDGE = Section("add-edge", _add_edge, depends_on=("node",), panels=("add-edge-problem",), timing="on-demand")
+_SEARCH = Section(
+    "search-change",
+    _search,
+    depends_on=("node", "budget", "edits"),
+    panels=("search-result",),
+    timing="on-demand",
+)
+SECTIONS = (
+    Section(
+        "outcome",
+        _outcome,
+        depends_on=(*QUESTION, "edits"),
+        panels=("outcome", "edit-list", "outcome-words"),
+        canvases=("graph",),
+        timing="first",
+    ),
+    Section(
+        "edge-list",
+        _edge_list,
+        depends_on=("node", "inspected", "edge_q", "edge_offset", "edits"),
+        panels=("edge-rows", "edges-title"),
+        timing="at-rest",
+    ),
+    Section(
+        "value-list",
+        _value_list,
+        depends_on=("node", "inspected", "column_q", "column_offset"),
+        panels=("value-rows", "values-title"),
+        timing="at-rest",
+    ),
+    _ADD_EDGE,
+    _SEARCH,
+)

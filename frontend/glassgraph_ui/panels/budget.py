@@ -1,5 +1,6 @@
-"""The slider, under its curves. Both run along the positions of the budget's stops."""
+"""Budget sliders, and the curves above one. Both run along the positions of the budget's stops."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,77 +8,92 @@ from dash import dcc, html
 from dash.development.base_component import Component
 
 from glassgraph.schema import BudgetCurve, BudgetPath, BudgetRange, CurvePoint, ModelInfo, percent
-from glassgraph_ui.client import item
-from glassgraph_ui.figures.budget_curves import budget_curves, measured
-from glassgraph_ui.panels.parts import aria, plot, tools
+from glassgraph.schema.drawing import palette
+from glassgraph_ui.client import Json
+from glassgraph_ui.figures.budget_curves import random_score, tested_score
+from glassgraph_ui.panels.downloads import tools
+from glassgraph_ui.panels.legend import line_key
+from glassgraph_ui.panels.parts import card, data
+from glassgraph_ui.wording import budget_label, budget_text
+
+_MOST_MARKS = 14
 
 
-def written(budget: float, allowed: BudgetRange) -> str:
-    return f"{budget * 100:.4g}%" if allowed.share else f"{budget:,.0f}"
+def slider(allowed: BudgetRange, budget: float | None, part: str = "budget", above: Sequence[Any] = ()) -> Component:
+    """Return a slider under its value. `assets/slider.js` connects it to the state.
 
-
-def panel(info: ModelInfo, stops: Sequence[float], budget: float) -> Component:
-    allowed = info.budget
-    marked = [k for k, stop in enumerate(stops) if not allowed.share or round(stop * 100, 6) % 10 == 0]
-    marks = {str(k): written(stops[k], allowed) for k in marked[:: len(marked) // 26 + 1]}
-    curves = plot(budget_curves(stops, allowed, None, None, ""), "curves")
-    slider = dcc.Slider(
-        0,
-        len(stops) - 1,
-        1,
-        value=stops.index(budget),
-        marks=marks,
-        id="slider",
+    Args:
+        allowed: The model's budgets.
+        budget: Where it starts, if not at the default. That becomes a stop if it is none.
+        part: The part of the state that it sets.
+        above: Anything that goes between the value and the slider.
+    """
+    start = allowed.default if budget is None else budget
+    stops = sorted({*allowed.stops, start})
+    control = dcc.Slider(
+        id=f"{part}-slider",
+        min=0,
+        max=len(stops) - 1,
+        step=1,
+        value=stops.index(start),
+        marks=_marks(stops, allowed),
         updatemode="drag",
         allow_direct_input=False,
     )
-    return html.Section(
-        [
-            html.Div(
-                [html.H2("Budget"), html.Strong(id="budget-value"), html.Span(id="budget-caption", className="clip")],
-                className="heading",
-            ),
-            html.Div("Loading the curves…", id="curve-legend", className="legend"),
-            html.Div([curves, html.Div(html.Div(id="budget-marker"), className="axis")], className="plot"),
-            html.Div(slider, className="slider"),
-        ],
-        className="card budget",
-        **aria(label="Budget"),
+    title = [html.H2("Budget"), html.Strong(className="budget-value")]
+    if above:
+        title.append(html.Span(id="budget-caption", className="clip"))
+    labels = [budget_label(stop, allowed) for stop in stops]
+    return html.Div(
+        [html.Div(title, className="heading"), *above, html.Div(control, className="slider")],
+        className="budget",
+        **data(slider=part, stops=json.dumps(stops), labels=json.dumps(labels)),
     )
 
 
-def labels(stops: Sequence[float], allowed: BudgetRange) -> list[str]:
-    if allowed.share:
-        return [f"{written(stop, allowed)} {allowed.unit.removeprefix('share ')}" for stop in stops]
-    return [f"{stop:,.0f} {allowed.unit.replace('s', '', 1) if stop == 1 else allowed.unit}" for stop in stops]
+def curves_card(allowed: BudgetRange, budget: float | None) -> Component:
+    """Return the slider under the panels `curve-legend` and `curves`."""
+    legend = html.Div("Loading the curves…", id="curve-legend", className="legend")
+    marker = html.Div(html.Div(className="budget-marker"), className="axis")
+    curves = html.Div([html.Div(id="curves"), marker], className="plot")
+    return card(slider(allowed, budget, above=[legend, curves]), "Budget", "budget-card")
 
 
 def captions(curve: BudgetCurve, info: ModelInfo) -> list[str]:
-    """What each stop does to the whole data set."""
-
-    def caption(point: CurvePoint) -> str:
-        kept = f"{point.kept:,} of {curve.total:,} " + (
-            "edges kept" if "edges" in info.capabilities else "features alone"
-        )
-        name, value, random = measured(point)
-        if value is None or random is None:
-            return kept
-        shown = [percent(one) if name == "accuracy" else f"{one:z.2f}" for one in (value, random)]
-        return f"{kept}, test {name} {shown[0]} (random {shown[1]})"
-
-    return [caption(point) for point in curve.points]
+    """Say for each stop what it does to the whole data set."""
+    return [_caption(point, curve, info) for point in curve.points]
 
 
-def legend(info: ModelInfo, path: BudgetPath | None, colour: str) -> list[Any]:
-    def entry(kind: str, *children: Any, **style: str) -> Component:
-        return html.Span([html.Span(className=f"line {kind}", style=style), *children], className="tag")
+def curve_legend(info: ModelInfo, path: BudgetPath, item: Json) -> list[Component]:
+    """Name the curves, and say from which budget the verdict on `item` holds."""
+    holds = "throughout" if path.holds_from == 0 else f"from {budget_text(path.holds_from, info.budget)}"
+    verdict = html.Span(
+        f"this {info.data.unit}: verdict holds {holds}",
+        className="clip",
+        title=f"With everything kept the verdict is {path.full_label}. The line, if any, is its probability.",
+    )
+    colour = palette.colour(path.full_label, info.data.classes)
+    return [
+        line_key("accuracy", f"test {info.data.score_title}"),
+        line_key("random", "at random", tools(info.name, "curve")),
+        line_key("" if info.data.classes else "none", verdict, tools(info.name, "budget-path", **item), colour=colour),
+    ]
 
-    tested = "test PR-AUC" if info.scores.pr_auc else "test accuracy" if info.data.classes else "test R²"
-    entries = [entry("accuracy", tested), entry("random", "at random", tools(info.name, "curve"))]
-    if path:
-        holds = "throughout" if path.holds_from == 0 else f"from {written(path.holds_from, info.budget)}"
-        about = f"With everything kept the verdict is {path.full_label}. The line, if any, is its probability."
-        text = html.Span(f"this {info.data.unit}: verdict holds {holds}", className="clip", title=about)
-        numbers = tools(info.name, "budget-path", **item(info, path.node))
-        entries.append(entry("" if info.data.classes else "none", text, numbers, borderColor=colour))
-    return entries
+
+def _marks(stops: Sequence[float], allowed: BudgetRange) -> dict[str, str]:
+    positions = list(range(len(stops)))
+    if allowed.share:
+        positions = [position for position in positions if round(stops[position] * 100, 6) % 10 == 0]
+    stride = len(positions) // _MOST_MARKS + 1
+    return {str(position): budget_text(stops[position], allowed) for position in positions[::stride]}
+
+
+def _caption(point: CurvePoint, curve: BudgetCurve, info: ModelInfo) -> str:
+    kept = "edges kept" if "edges" in info.capabilities else "features alone"
+    caption = f"{point.kept:,} of {curve.total:,} {kept}"
+    score = tested_score(point, info)
+    random = random_score(point, info)
+    if score is None or random is None:
+        return caption
+    write = percent if info.data.score_name == "accuracy" else "{:z.2f}".format
+    return f"{caption}, test {info.data.score_title} {write(score)} (random {write(random)})"

@@ -1,15 +1,17 @@
 """An additive model's reasons for one prediction: the waterfall, and one feature's curve."""
 
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dash import html
 from dash.development.base_component import Component
 
 from glassgraph.schema import (
+    Explained,
     ExplainedFeature,
     Explanation,
     ModelInfo,
+    Page,
     ShapeFunction,
     Sources,
     counted,
@@ -19,11 +21,16 @@ from glassgraph.schema import (
     subject,
 )
 from glassgraph.schema.drawing import palette
+from glassgraph.schema.molecules import Fragment
 from glassgraph_ui.address import Address
 from glassgraph_ui.figures.shape_curves import shape_curves
-from glassgraph_ui.panels.parts import aria, data, heading, link, plot, tools
+from glassgraph_ui.panels import controls
+from glassgraph_ui.panels.downloads import tools
+from glassgraph_ui.panels.molecules import formula
+from glassgraph_ui.panels.parts import aria, changes, heading, link, number, plot
 
-_ROWS = 40
+_PAGE_SIZE = 40
+_LEAST_SHARE = 0.005
 
 
 class _Step(NamedTuple):
@@ -32,73 +39,125 @@ class _Step(NamedTuple):
     feature: ExplainedFeature | None = None
 
 
-def waterfall(shown: Explanation, info: ModelInfo, chosen: str | None, numbers: Component) -> list[Component]:
-    """From the intercept, a feature at a time, to the score of what is explained."""
-    if shown.explains is None:
+class _Axis(NamedTuple):
+    low: float
+    span: float
+
+    def bar(self, start: float, end: float, colour: str) -> Component:
+        left = (min(start, end) - self.low) / self.span
+        width = abs(end - start) / self.span
+        style = {"left": f"{left:.2%}", "width": f"{width:.2%}", "background": colour}
+        return html.Span(html.Span(style=style), className="track")
+
+
+def waterfall(explanation: Explanation, info: ModelInfo, address: Address, numbers: Component) -> list[Component]:
+    """Lead from the intercept, a feature at a time, to the score of what is explained.
+
+    Args:
+        explanation: An additive model's.
+        info: The model's description.
+        address: It says which feature is chosen, and which page of features is listed.
+        numbers: The buttons that give the numbers.
+    """
+    explains = explanation.explains
+    if explains is None:
         return []
-    steps = [_Step(one.name, one.contribution, one) for one in shown.features[:_ROWS]]
-    if more := shown.features[_ROWS:]:
-        steps.append(_Step(f"{len(more):,} more in the rationale", sum(one.contribution for one in more)))
-    steps.append(_Step("all other features", shown.remainder or 0))
-    levels = list(accumulate((step.change for step in steps), initial=shown.intercept or 0))
-    low, span = min(levels), max(levels) - min(levels) or 1
-
-    def cells(name: Any, start: float, end: float, colour: str, number: str) -> list[Component]:
-        style = {"left": f"{(min(start, end) - low) / span:.2%}", "width": f"{abs(end - start) / span:.2%}"}
-        track = html.Span(html.Span(style=style | {"background": colour}), className="track")
-        return [html.Span(name, className="clip"), track, html.Span(number, className="number")]
-
-    def level(name: str, value: float, kind: str) -> Component:
-        return html.Div(cells(name, value, value, "currentColor", figure(value).replace("-", "−")), className=kind)
-
-    rows: list[Component] = []
-    for step, start in zip(steps, levels, strict=False):
-        colour = palette.FOR if step.change > 0 else palette.AGAINST
-        ends = start, start + step.change, colour if step.feature else palette.NEUTRAL, signed(step.change)
-        if step.feature is None:
-            rows.append(html.Div(cells(step.name, *ends), className="step muted"))
-            continue
-        name = [step.name, html.Small(_values(step.feature, info), className="clip")]
-        marks = data(feature=step.name) | aria(pressed=str(step.name == chosen).lower())
-        rows.append(html.Button(cells(name, *ends), className="step", title=step.name, **marks))
-    score = "score" if info.data.classes else "prediction"
-    return [
-        heading(f"{'Score for' if info.data.classes else 'Predicted'} {subject(shown.explains)}", numbers),
-        level("intercept", levels[0], "step muted"),
-        html.Div(rows, className="scroll"),
-        level(score, shown.explains.value, "step total"),
-    ]
-
-
-def _values(feature: ExplainedFeature, info: ModelInfo) -> str:
-    if info.data.unit == "graph":
-        return f"mean {figure(feature.value)}"
-    if info.config.get("directed"):
-        return f"value {figure(feature.filtered_value)}"
-    return f"own {figure(feature.value)}, filtered {figure(feature.filtered_value)}"
-
-
-def detail(shape: ShapeFunction, sources: Sources, info: ModelInfo) -> list[Component]:
-    """One feature's curve with this node on it, and how far its evidence came."""
-    explains = sources.explains
-    address = Address(page="features", model=info.name, node=sources.node, feature=shape.feature)
-    labels = [explains.label] if explains.versus is None else [explains.label, explains.versus]
-    shares = [f"{percent(share)} {distance(k)}" for k, share in enumerate(sources.influence) if share > 0.005]
-    said = f"{signed(sources.contribution)} to {subject(explains)}." + (
-        f" Evidence: {', '.join(shares)}." * bool(shares)
+    total = len(explanation.features)
+    offset = min(address.term_offset, controls.last_offset(total, _PAGE_SIZE))
+    steps = _steps(explanation, offset)
+    levels = list(accumulate((step.change for step in steps), initial=explanation.intercept or 0))
+    scale = _Axis(min(levels), max(levels) - min(levels) or 1)
+    fragments = (
+        {fragment.smarts: fragment for fragment in explanation.molecule.fragments} if explanation.molecule else {}
     )
+    rows = [
+        _step_row(step, start, scale, address.feature, fragments.get(step.name))
+        for step, start in zip(steps, levels, strict=False)
+    ]
+
+    has_classes = info.data.has_classes
+    title = f"Score for {subject(explains)}" if has_classes else f"Predicted {subject(explains)}"
+    children = [
+        heading(title, numbers),
+        _level_row("intercept", levels[0], scale, "muted"),
+        html.Div(rows, className="scroll", key=str(offset), tabIndex=0),
+        _level_row("score" if has_classes else "prediction", explains.value, scale, "total"),
+    ]
+    if total > _PAGE_SIZE:
+        children.append(controls.pager(Page(total=total, offset=offset), _PAGE_SIZE, "term_offset", "features"))
+    return children
+
+
+def detail(shape: ShapeFunction, sources: Sources, info: ModelInfo, address: Address) -> list[Component]:
+    """Return one feature's curve with the item on it, and say how far its evidence came."""
+    on_features = address.on_page("features").replaced(feature=shape.feature)
+    title = html.H2(link(shape.feature, on_features, title="Open on the Features page"), className="clip")
+    curve = shape_curves(shape, explained_labels(sources.explains), info.data.classes, sources, small=True)
+    sentences = [f"{signed(sources.contribution)} to {subject(sources.explains)}."]
+    shares = [
+        f"{percent(share)} from {counted(steps, 'step')}" if steps else f"{percent(share)} its own"
+        for steps, share in enumerate(sources.influence)
+        if share > _LEAST_SHARE
+    ]
+    if shares and info.data.edges and info.data.items_are_nodes:
+        sentences.append(f"Evidence: {', '.join(shares)}.")
     return [
-        html.Div(
-            [
-                html.H2(link(shape.feature, address, title="Open on the Features page"), className="clip"),
-                tools(info.name, "shape-function", feature=shape.feature),
-            ],
-            className="heading",
-        ),
-        plot(shape_curves(shape, labels, info.data.classes, sources, small=True), "detail-curve"),
-        html.Small(said),
+        html.Div([title, tools(info.name, "shape-function", feature=shape.feature)], className="heading"),
+        plot(curve, "detail-curve"),
+        html.Small(shape.axis, className="axis-title"),
+        html.Small(" ".join(sentences)),
     ]
 
 
-def distance(steps: int) -> str:
-    return f"from {counted(steps, 'step')}" if steps else "its own"
+def explained_labels(explains: Explained) -> list[str]:
+    """Return the classes whose curves make up a contribution."""
+    return [explains.label] if explains.versus is None else [explains.label, explains.versus]
+
+
+def _steps(explanation: Explanation, offset: int) -> list[_Step]:
+    earlier = explanation.features[:offset]
+    listed = explanation.features[offset : offset + _PAGE_SIZE]
+    later = explanation.features[offset + _PAGE_SIZE :]
+    steps = [_Step(feature.name, feature.contribution, feature) for feature in listed]
+    if earlier:
+        steps.insert(0, _Step(f"the {len(earlier):,} before", sum(feature.contribution for feature in earlier)))
+    if later:
+        steps.append(_Step(f"{len(later):,} more in the rationale", sum(feature.contribution for feature in later)))
+    return [*steps, _Step("all other features", explanation.remainder or 0)]
+
+
+def _level_row(name: str, value: float, scale: _Axis, kind: str) -> Component:
+    cells = [html.Span(name), scale.bar(value, value, "currentColor"), number(figure(value).replace("-", "−"))]
+    return html.Div(cells, className=f"step {kind}")
+
+
+def _step_row(step: _Step, start: float, scale: _Axis, chosen: str | None, fragment: Fragment | None) -> Component:
+    end = start + step.change
+    change = number(signed(step.change))
+    if step.feature is None:
+        cells = [html.Span(step.name, className="clip"), scale.bar(start, end, palette.NEUTRAL), change]
+        return html.Div(cells, className="step muted")
+    colour = palette.FOR if step.change > 0 else palette.AGAINST
+    name = _feature_title(step.feature) if fragment is None else _fragment_title(fragment)
+    is_chosen = step.name == chosen
+    return html.Button(
+        [name, scale.bar(start, end, colour), change],
+        className="step",
+        title=step.name,
+        # A second click lets the feature go.
+        **changes(feature=None if is_chosen else step.name),
+        **aria(pressed=str(is_chosen).lower()),
+    )
+
+
+def _feature_title(feature: ExplainedFeature) -> Component:
+    own = figure(feature.value)
+    read = figure(feature.filtered_value)
+    values = f"value {own}" if own == read else f"own {own}, with its neighbours {read}"
+    return html.Span([html.Span(feature.name, className="name"), html.Small(values, className="clip")])
+
+
+def _fragment_title(fragment: Fragment) -> Component:
+    times = "once" if fragment.count == 1 else f"{fragment.count} times"
+    words = html.Span([html.Code(fragment.smarts, className="clip"), html.Small(times)], className="stack")
+    return html.Span([formula(fragment.structure), words], className="fragment")

@@ -1,108 +1,166 @@
 """The Features page's panels."""
 
+from collections.abc import Sequence
+
 from dash import html
 from dash.development.base_component import Component
 
 from glassgraph.schema import (
     FeaturePage,
+    FeatureRow,
     FilterInfo,
     ModelInfo,
     ShapeFunction,
     Sources,
-    counted,
-    figure,
     percent,
     signed,
     subject,
 )
 from glassgraph.schema.drawing import palette
-from glassgraph_ui.client import item
 from glassgraph_ui.figures.filter_response import filter_response
-from glassgraph_ui.figures.shape_curves import shape_curves
-from glassgraph_ui.figures.supply_scene import molecule_figure
-from glassgraph_ui.panels.parts import bar, called, class_tag, data, heading, notice, plot, tools
+from glassgraph_ui.figures.shape_curves import shape_curves, shared_range
+from glassgraph_ui.figures.supply_scene import graph_figure
+from glassgraph_ui.panels import controls
+from glassgraph_ui.panels.downloads import tools
+from glassgraph_ui.panels.molecules import formula
+from glassgraph_ui.panels.parts import aria, bar, changes, class_tag, clipped, data, heading, notice, number, plot
+from glassgraph_ui.wording import distance_text, item_title
+
+PAGE_SIZE = 100
+_MOST_DOWNLOADED = 100_000
 
 
 def rows(page: FeaturePage, info: ModelInfo) -> list[Component]:
+    """Return a page of the features, the most important first."""
     if not page.features:
         return [notice("No feature fits. Clear the search.")]
-    whom = page.label or ("all classes" if info.data.classes else info.data.target)
-    listed = [
-        html.Button(
-            [
-                html.Span(row.rank, className="number muted"),
-                html.Span(row.name, className="clip", title=row.name),
-                bar(row.importance / (page.most or 1), palette.ACCENT),
-                html.Span(signed(row.importance)[1:], className="number"),
-            ],
-            className="node-row",
-            **data(feature=row.name),
-        )
-        for row in page.features
-    ]
-    count = html.Span(f"{len(listed):,} of {page.total:,}")
+    listed = [_row(row, page.most) for row in page.features]
+    numbers = tools(info.name, "features", label=page.label, limit=_MOST_DOWNLOADED)
+    whom = page.label or ("all classes" if info.data.has_classes else info.data.target)
     return [
-        html.Div(f"Mean size of the contribution to {whom}", className="titles"),
-        html.Div(listed, className="scroll"),
-        html.Div([count, tools(info.name, "features", label=page.label, limit=100_000)], className="pager"),
+        html.Div([html.Span(f"Mean size of the contribution to {whom}"), numbers], className="heading titles"),
+        html.Div(listed, className="scroll", key=str(page.offset)),
+        controls.pager(page, PAGE_SIZE, "offset"),
     ]
 
 
-def shape(curves: ShapeFunction, label: str | None, sources: Sources | None, info: ModelInfo) -> list[Component]:
-    classes, unit = info.data.classes, info.data.unit
-    labels = [label] if label else [curve.label for curve in curves.curves]
-    whom = label or ("each class" if classes else info.data.target)
-    reading = (
-        f"A value of {figure(curves.baseline)} contributes nothing. "
-        + ("Each node of a graph adds its own value of the curve. " if unit == "graph" else "")
-        + "The band shows how the curve moves when the model is fitted again on resampled data. "
-        "The grey bars show where the data lies: trust the curve only there."
-    )
-    marked = ""
-    if sources:
-        marked = (
-            f"{called(info, sources.node)} is marked: {signed(sources.contribution)} to {subject(sources.explains)}."
-        )
-    title = html.H1(f"What {curves.feature} adds to {whom}", className="clip", **data(shown=curves.feature))
-    numbers = tools(info.name, "shape-function", table=True, feature=curves.feature)
-    return [
-        html.Div([title, numbers], className="heading"),
-        html.Div([class_tag(name, classes) for name in labels if classes], className="chips legend"),
-        plot(shape_curves(curves, labels, classes, sources), "shape-curve"),
-        html.P([html.Strong(marked), " ", reading], className="muted"),
-    ]
+def shape(
+    chosen: ShapeFunction,
+    related: Sequence[ShapeFunction],
+    labels: Sequence[str],
+    marked: Sources | None,
+    info: ModelInfo,
+) -> list[Component]:
+    """Return a feature's curves, and how to read them.
+
+    Args:
+        chosen: The feature.
+        related: All features of its column, one for each distance, if there are several.
+        labels: The classes to draw; in regression, the target.
+        marked: The item to put on the curves.
+        info: The model's description.
+    """
+    classes = info.data.classes
+    whom = " and ".join(labels) if len(labels) < len(classes) or not classes else "each class"
+    text = f"What {chosen.feature} adds to {whom}"
+    title = html.H1(text, className="clip", title=text)
+    numbers = tools(info.name, "shape-function", table=True, feature=chosen.feature)
+    children = [html.Div([title, numbers], className="heading")]
+    if classes:
+        children.append(html.Div([class_tag(name, classes) for name in labels], className="chips legend"))
+    if chosen.structure is not None:
+        children.append(formula(chosen.structure, "inset"))
+    children.append(plot(shape_curves(chosen, labels, classes, marked), "shape-curve"))
+    if related:
+        children += _by_distance(chosen, related, labels, info)
+    children.append(html.P([_marked_sentence(marked, info), _how_to_read(chosen)], className="muted"))
+    return children
 
 
-def molecule(sources: Sources, info: ModelInfo) -> list[Component]:
+def marked_graph(sources: Sources, info: ModelInfo) -> list[Component]:
+    """Return the marked graph, with each node coloured by what it supplied through the feature."""
+    feature = sources.features[0]
+    explains = sources.explains
     numbers = tools(
-        info.name, "sources", **item(info, sources.node), feature=sources.features[0], label=sources.explains.label
+        info.name,
+        "sources",
+        graph=sources.node,
+        feature=feature,
+        label=explains.label if info.data.has_classes else None,
+        versus=explains.versus,
     )
     return [
-        heading(called(info, sources.node), numbers),
-        plot(molecule_figure(sources), "molecule"),
-        html.Small(f"Through {sources.features[0]}: red speaks for {subject(sources.explains)}, and blue against."),
+        heading(item_title(info, sources.node), numbers),
+        plot(graph_figure(sources), "molecule"),
+        html.Small(f"Through {feature}: red speaks for {subject(explains)}, and blue against."),
     ]
 
 
-def reach(info: FilterInfo) -> list[Component]:
-    titles = [html.Span(title) for title in ("Distance", "", "Share", "Tap")]
-    lines = [
-        html.Div(
-            [
-                html.Span(counted(steps, "step") if steps else "itself"),
-                bar(share, palette.ACCENT),
-                html.Span(percent(share), className="number"),
-                html.Span(f"{tap:z.2f}", className="number muted"),
-            ],
-            className="distance",
-        )
-        for steps, (share, tap) in enumerate(zip(info.influence, info.taps, strict=True))
-    ]
-    return [
-        heading("How far the evidence comes", tools(info.model, "filter")),
+def reach(graph_filter: FilterInfo) -> list[Component]:
+    """Say from how far the model's evidence comes, and, if it has one filter, which patterns that lets through."""
+    has_taps = bool(graph_filter.taps)
+    titles = [html.Span("Distance"), html.Span(), html.Span("Share"), html.Span("Tap" if has_taps else "")]
+    children = [
+        heading("How far the evidence comes", tools(graph_filter.model, "filter")),
         html.Div(titles, className="distance titles"),
-        *lines,
-        html.Small("A tap weighs walks of that length. Walks turn back, so the shares are what says who mattered."),
-        heading("Which patterns get through"),
-        plot(filter_response(info), "response"),
     ]
+    taps = dict(enumerate(graph_filter.taps))
+    for steps, share in enumerate(graph_filter.influence):
+        cells = [html.Span(distance_text(steps)), bar(share, palette.ACCENT), number(percent(share))]
+        if steps in taps:
+            cells.append(number(f"{taps[steps]:z.2f}", muted=True))
+        children.append(html.Div(cells, className="distance"))
+    if has_taps:
+        children += [
+            html.Small("A tap weighs walks of that length. Walks turn back, so the shares are what says who mattered."),
+            heading("Which patterns get through"),
+            plot(filter_response(graph_filter), "response"),
+        ]
+    return children
+
+
+def _row(row: FeatureRow, most: float) -> Component:
+    cells = [
+        number(f"{row.rank}", muted=True),
+        clipped(row.name),
+        bar(row.importance / (most or 1), palette.ACCENT),
+        number(signed(row.importance).removeprefix("+")),
+    ]
+    return html.Button(cells, className="node-row", **data(feature=row.name), **changes(feature=row.name))
+
+
+def _by_distance(
+    chosen: ShapeFunction,
+    related: Sequence[ShapeFunction],
+    labels: Sequence[str],
+    info: ModelInfo,
+) -> list[Component]:
+    y_range = shared_range(related, labels)
+    tiles = []
+    for position, other in enumerate(related):
+        title = html.Button(
+            other.place or other.feature,
+            className="chip clip",
+            title=other.feature,
+            **changes(feature=other.feature),
+            **aria(pressed=str(other.feature == chosen.feature).lower()),
+        )
+        curves = shape_curves(other, labels, info.data.classes, None, small=True, y_range=y_range)
+        tiles.append(html.Div([title, plot(curves, f"related-{position}")], className="tile"))
+    return [heading(f"Every curve of {chosen.column}, on one scale"), html.Div(tiles, id="by-distance")]
+
+
+def _marked_sentence(marked: Sources | None, info: ModelInfo) -> Component | None:
+    if marked is None:
+        return None
+    title = item_title(info, marked.node)
+    state = "is marked" if marked.readings else "has no value to mark"
+    return html.Strong(f"{title} {state}: {signed(marked.contribution)} to {subject(marked.explains)}. ")
+
+
+def _how_to_read(chosen: ShapeFunction) -> str:
+    spread = "Each line shows how a value" if chosen.kind == "category" else "The band shows how the curve"
+    return (
+        f"{spread} moves when the model is fitted again on resampled data. "
+        "The grey bars show where the data lies: trust the figure only there."
+    )

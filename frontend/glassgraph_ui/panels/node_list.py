@@ -1,105 +1,107 @@
-"""Finding a node."""
-
-from typing import Any
+"""The list of nodes, with its search and filters."""
 
 from dash import dcc, html
 from dash.development.base_component import Component
 
 from glassgraph.schema import SMILES_ID, SPLITS, ModelInfo, NodePage, NodeRow, percent
 from glassgraph_ui.address import Address
-from glassgraph_ui.panels.parts import aria, class_choice, class_tag, data, dot, field, node_button, notice, search_box
+from glassgraph_ui.client import Json
+from glassgraph_ui.panels import controls
+from glassgraph_ui.panels.parts import class_tag, dot, field, node_button, notice, number
+from glassgraph_ui.wording import budget_text
 
 PAGE_SIZE = 50
 _SHORT_ID = 5
 
 
-def panel(info: ModelInfo, address: Address) -> Component:
-    classes, unit = info.data.classes, info.data.unit
-    flags = {"misclassified": "Wrong", "unsure": "Unsure (<60%)"} if classes else {"misclassified": "Far off"}
-    options: Any = [{"value": flag, "label": label} for flag, label in flags.items()]
-    split = dcc.Dropdown(list(SPLITS), address.split, id="split", placeholder="Split", searchable=False)
-    return html.Section(
-        [
-            _smiles_box(address) if info.data.chemistry else None,
-            search_box("search", f"Find a {unit}", address.q),
-            dcc.Checklist(options, [flag for flag in flags if getattr(address, flag)], id="flags", className="toggles"),
-            html.Div(
-                [
-                    class_choice("label", classes, address.label, "True"),
-                    class_choice("predicted", classes, address.predicted, "Predicted"),
-                    split,
-                ],
-                className="filters",
-            ),
-            html.Div(notice("Loading…"), id="node-rows", className="" if classes else "values"),
-        ],
-        className="card finder",
-        **aria(label=f"{unit.title()}s"),
-    )
+def query(info: ModelInfo, address: Address) -> Json:
+    """Return the arguments of the route `nodes` that the address's filters stand for."""
+    arguments = address.model_dump(include={"q", "misclassified", "unsure", "label", "predicted", "split"})
+    if address.at_budget:
+        arguments["budget"] = address.budget
+    if info.data.positive is not None:
+        arguments["order"] = "risk"
+    return arguments
 
 
-def _smiles_box(address: Address) -> Component:
-    pasted = address.node.removeprefix(SMILES_ID) if address.node and address.node.startswith(SMILES_ID) else ""
-    box = dcc.Input(
-        id="smiles", value=pasted, placeholder="Cc1ccccc1[N+](=O)[O-]", autoComplete="off", spellCheck=False
-    )
-    explain = html.Button("Explain", className="chip", **data(action="smiles"))
-    return html.Div([field("Paste a SMILES", box), explain], className="form-row")
-
-
-def rows(page: NodePage, info: ModelInfo, search: str) -> list[Component]:
-    if not page.nodes:
-        return [notice(f"No {info.data.unit} fits. Clear the search or a filter.")]
+def filters(info: ModelInfo, address: Address) -> list[Component]:
+    """Return the controls that narrow the list, apart from its search."""
     classes = info.data.classes
-    end = page.offset + len(page.nodes)
-    titles = [html.Span(title) for title in ("Name" if page.nodes[0].name else "Id", "True", "Predicted")]
-    longest = max(len(node.name or node.id) for node in page.nodes)
-    titles += (
-        [
-            html.Span(
-                "Risk" if info.data.positive else "p",
-                title=f"Probability of {info.data.positive or 'the predicted class'} with everything kept",
-            )
+    choices = [controls.name_choice(address, "split", list(SPLITS), "Split")]
+    if info.data.has_classes:
+        toggles = [
+            controls.toggle(address, "misclassified", "Wrong"),
+            controls.toggle(address, "unsure", "Unsure", "The likeliest class is under 60%"),
         ]
-        if classes
-        else []
-    )
-    listed = [
-        html.Div(titles, className="node-row titles"),
-        html.Div([_row(node, classes) for node in page.nodes], className="scroll", key=str(page.offset)),
-        html.Div(
-            [
-                html.Span(f"{page.offset + 1:,}–{end:,} of {page.total:,}"),
-                _turn("‹", "Previous page", max(page.offset - PAGE_SIZE, 0), page.offset == 0),
-                _turn("›", "Next page", end, end >= page.total),
-            ],
-            className="pager",
-        ),
-    ]
-    return [
-        html.Div(
-            listed, className="rows named" if longest > _SHORT_ID else "rows", **data(search=search.strip().lower())
-        )
-    ]
-
-
-def _turn(sign: str, label: str, offset: int, disabled: bool) -> Component:
-    return html.Button(sign, disabled=disabled, className="quiet", **aria(label=label), **data(offset=str(offset)))
-
-
-def _row(node: NodeRow, classes: list[str]) -> Component:
-    name, cross = (
-        html.Span(node.name or node.id, className="clip", title=f"{node.name or ''} {node.id}".strip()),
-        html.Span("✗" * node.wrong, className="wrong"),
-    )
-    cells: list[Component]
-    if node.confidence is None:
-        cells = [html.Span([node.label or "–", cross], className="tag"), html.Span(node.predicted, className="number")]
+        choices = [
+            controls.name_choice(address, "label", classes, "True"),
+            controls.name_choice(address, "predicted", classes, "Predicted"),
+            *choices,
+        ]
     else:
-        truth = "–" if node.label is None else [dot(node.label, classes), cross]
+        toggles = [controls.toggle(address, "misclassified", "Far off", "Off by over twice the usual error")]
+    if "edges" in info.capabilities:
+        about = "List the predictions at the slider's budget, and not those with everything kept"
+        toggles.append(controls.toggle(address, "at_budget", "At budget", about))
+    return [html.Div(toggles, className="chips"), html.Div(choices, className="filters")]
+
+
+def smiles_box(name: str, title: str, smiles: str | None, action: str) -> Component:
+    """Return a form's box for a molecule, with its button."""
+    box = dcc.Input(
+        id=name,
+        name=name,
+        value=(smiles or "").removeprefix(SMILES_ID),
+        placeholder="Cc1ccccc1[N+](=O)[O-]",
+        autoComplete="off",
+        spellCheck=False,
+    )
+    return html.Div([field(title, box), html.Button(action, className="chip")], className="form-row")
+
+
+def rows(page: NodePage, info: ModelInfo, address: Address) -> Component:
+    """Return a page of the list, under its titles and above its pager."""
+    if not page.nodes:
+        return notice(f"No {info.data.unit} fits. Clear the search or a filter.")
+    if not info.data.has_classes:
+        layout = "values"
+    elif max(len(node.name or node.id) for node in page.nodes) > _SHORT_ID:
+        layout = "named"
+    else:
+        layout = ""
+    listed = html.Div([_row(node, info) for node in page.nodes], className="scroll", key=str(page.offset))
+    children = [_titles(page, info), listed, controls.pager(page, PAGE_SIZE, "offset", "page", _basis(info, address))]
+    return html.Div(children, className=f"rows {layout}")
+
+
+def _basis(info: ModelInfo, address: Address) -> Component | None:
+    if "edges" not in info.capabilities:
+        return None
+    if address.at_budget and address.budget is not None:
+        return html.Small(f"at budget {budget_text(address.budget, info.budget)}")
+    return html.Small("all edges", title="These are the predictions with every edge kept")
+
+
+def _titles(page: NodePage, info: ModelInfo) -> Component:
+    titles = [html.Span("Name" if page.nodes[0].name else "Id"), html.Span("True"), html.Span("Predicted")]
+    if info.data.positive is not None:
+        titles.append(html.Span("Risk", title=f"Probability of {info.data.positive}"))
+    elif info.data.has_classes:
+        titles.append(html.Span("Sure", title="Probability of the predicted class"))
+    return html.Div(titles, className="node-row titles")
+
+
+def _row(node: NodeRow, info: ModelInfo) -> Component:
+    name = html.Span(node.name or node.id, className="clip", title=f"{node.name or ''} {node.id}".strip())
+    cross = html.Span("✗", className="wrong") if node.wrong else None
+    if node.confidence is None:
+        cells = [html.Span([node.label or "–", cross], className="tag"), number(node.predicted)]
+    else:
+        classes = info.data.classes
+        truth = ["–"] if node.label is None else [dot(node.label, classes), cross]
         cells = [
             html.Span(truth, title=node.label or "No label", className="tag"),
             class_tag(node.predicted, classes),
-            html.Span(percent(node.confidence if node.risk is None else node.risk), className="number"),
+            number(percent(node.confidence if node.risk is None else node.risk)),
         ]
     return node_button(node.id, [name, *cells], "node-row")

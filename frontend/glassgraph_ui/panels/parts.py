@@ -1,127 +1,117 @@
-"""Small pieces that several panels use. Clicks on their `data-*` attributes are handled in `assets/view.js`."""
+"""Small pieces that several panels use. The scripts in `assets/` act on their `data-*` attributes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
-from urllib.parse import quote, urlencode
 
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from glassgraph.schema import SMILES_ID, ModelInfo, Result
 from glassgraph.schema.drawing import palette
-from glassgraph_ui.address import Address
-from glassgraph_ui.client import route
+from glassgraph_ui.address import SHARED, Address, PageName
 
 
 def data(**attributes: str) -> dict[str, Any]:
+    """Return the properties that give a component these `data-*` attributes."""
     return {f"data-{name}": value for name, value in attributes.items()}
 
 
 def aria(**attributes: str) -> dict[str, Any]:
+    """Return the properties that give a component these `aria-*` attributes."""
     return {f"aria-{name}": value for name, value in attributes.items()}
 
 
-def link(children: Any, address: Address, **props: Any) -> Component:
-    """To another view, without reloading the app."""
-    return html.A(children, href=address.link, **data(view=""), **props)
+def changes(**parts: str | int | None) -> dict[str, Any]:
+    """Return the properties that make a button set these parts of the page's state. None is a part's default."""
+    return data(change=json.dumps(parts))
+
+
+def link(children: Any, address: Address, **properties: Any) -> Component:
+    """Link to another state, without loading the app again."""
+    return html.A(children, href=address.link, **data(view=""), **properties)
+
+
+def page_link(children: Any, address: Address, page: PageName, **properties: Any) -> Component:
+    """Link to another page for the same question. The link follows the state, which changes after it is drawn."""
+    return link(children, address.on_page(page), **data(keep=" ".join(SHARED)), **properties)
 
 
 def node_button(node: str, children: Any, class_name: str) -> Component:
-    return html.Button(children, className=class_name, **data(node=node))
-
-
-def called(info: ModelInfo, item: str) -> str:
-    if info.data.chemistry:
-        return f"Molecule {item.removeprefix(SMILES_ID)}"
-    return f"{info.data.unit.title()} {item}"
+    """Return a button that makes `node` the explained one."""
+    return html.Button(children, className=class_name, **data(node=node), **changes(node=node))
 
 
 def dot(name: str | None, classes: Sequence[str]) -> Component:
+    """Return the mark of a class, in its colour and shape."""
     style = {"background": palette.colour(name, classes)}
     return html.Span(className=f"dot {palette.shape(name, classes)}", style=style)
 
 
 def class_tag(name: str, classes: Sequence[str]) -> Component:
+    """Return a class's mark and name."""
     return html.Span([dot(name, classes), html.Span(name, className="clip")], className="tag", title=name)
 
 
+def clipped(text: str) -> Component:
+    """Return one line of text that ends in an ellipsis if it is too long, and is whole in its tooltip."""
+    return html.Span(text, className="clip", title=text)
+
+
 def bar(share: float, colour: str) -> Component:
+    """Return a bar that is filled to `share`, from 0 to 1."""
     return html.Span(html.Span(style={"width": f"{share:.1%}", "background": colour}), className="bar")
 
 
 def notice(text: str, kind: str = "") -> Component:
-    """An empty, loading, warning or error state."""
+    """Return the text of an empty or loading state, or with `kind` of a "warning" or an "error"."""
     return html.P(text, className=f"notice {kind}", role="alert" if kind == "error" else None)
 
 
-def tools(model: str, resource: str, table: bool = False, **arguments: Any) -> Component:
-    """The numbers behind a picture: as a curl command, and as a file. `table` offers CSV too."""
-    given = {name: value for name, value in arguments.items() if value is not None}
-    query = urlencode({"model": model, **given}, doseq=True)
-    files = {"JSON": f"numbers/{resource}?{query}"} | ({"CSV": f"numbers/{resource}.csv?{query}"} if table else {})
-    return _tools(resource, data(curl=route(model, resource, **given)), files)
+def warnings(texts: Iterable[str]) -> list[Component]:
+    """Return a notice for each distinct warning."""
+    return [notice(text, "warning") for text in dict.fromkeys(texts)]
 
 
-def exports(model: str, **arguments: Any) -> Component:
-    """The rationale in the formats that other tools and other people read."""
-    query = urlencode({"model": model} | {name: value for name, value in arguments.items() if value is not None})
-    kinds = {"html": "Report", "csv": "CSV", "graphml": "GraphML"}
-    links = [
-        html.A(title, href=f"numbers/explanation.{kind}?{query}", download=f"rationale.{kind}")
-        for kind, title in kinds.items()
-    ]
-    return html.Div([html.H2("Take it with you"), html.Span(links, className="tools")], className="heading")
+def badge(text: str, kind: str = "") -> Component:
+    """Return a word on a coloured ground. `kind` is "good", "bad" or "warning"."""
+    return html.Span(text, className=f"badge {kind}", title=text)
 
 
-def route_tools(resource: str, **arguments: Any) -> Component:
-    """The same for a route that is not a model's."""
-    path = f"{resource}?{urlencode(arguments)}"
-    return _tools(resource, data(curl=f"/api/v1/{path}"), {"JSON": f"numbers/{path}"})
+def number(text: str, muted: bool = False) -> Component:
+    """Return a cell of a column of numbers."""
+    return html.Span(text, className="number muted" if muted else "number")
 
 
-def posted_tools(model: str, resource: str, body: dict[str, Any], result: Result) -> Component:
-    """The same for a request with a body, which no link can repeat."""
-    request = data(curl=route(model, resource), body=json.dumps(body))
-    return _tools(resource, request, {"JSON": f"data:application/json,{quote(result.model_dump_json())}"})
+def table(titles: Sequence[Any], rows: Iterable[Sequence[Any]], class_name: str = "figures-table") -> Component:
+    """Return a table with a title for each column."""
+    head = html.Thead(html.Tr([html.Th(title) for title in titles]))
+    body = html.Tbody([html.Tr([html.Td(cell) for cell in row]) for row in rows])
+    return html.Table([head, body], className=class_name)
 
 
-def _tools(resource: str, request: dict[str, Any], files: dict[str, str]) -> Component:
-    links = [
-        html.A(
-            kind,
-            href=href,
-            download=f"{resource}.{kind.lower()}",
-            title="Download the numbers",
-            **aria(label=f"Download the {resource} as {kind}"),
-        )
-        for kind, href in files.items()
-    ]
-    marks = aria(label=f"Copy the {resource} request as curl") | request
-    return html.Span([html.Button("curl", title="Copy as curl", **marks), *links], className="tools")
+def loading(panel: str, **properties: Any) -> Component:
+    """Return a panel that a section is going to fill."""
+    return html.Div(notice("Loading…"), id=panel, **properties)
 
 
-def plot(figure: Any, name: str, zooms: bool = False) -> Component:
-    """The style sheet gives it its size, by `name`."""
-    config: Any = {"displayModeBar": False, "scrollZoom": zooms}
+def plot(figure: Any, name: str) -> Component:
+    """Show a Plotly figure. The style sheet gives it its size, by `name`."""
+    config: Any = {"displayModeBar": False}
     graph = dcc.Graph(id=name, figure=figure, config=config, responsive=True, style={"height": "100%"})
     return html.Div(graph, className=name)
 
 
 def field(title: str, control: Component, kind: str = "") -> Component:
+    """Put a label above a control. `kind` is a further CSS class."""
     return html.Label([html.Small(title, className="clip"), control], className=f"field {kind}")
 
 
-def search_box(name: str, purpose: str, value: str) -> Component:
-    box = dcc.Input(id=name, type="search", value=value, placeholder=purpose, debounce=0.15, autoComplete="off")
-    return html.Label([html.Span(purpose, className="hidden-label"), box])
-
-
-def class_choice(name: Any, classes: list[str], value: str | None, empty: str) -> Component:
-    """Hidden in regression, where callbacks still need it."""
-    box = dcc.Dropdown(classes, value if value in classes else None, id=name, placeholder=empty)
-    return html.Div(box, className="class-choice", hidden=not classes)
-
-
 def heading(title: str, *beside: Any) -> Component:
+    """Return a panel's title, with anything that stands at its right."""
     return html.Div([html.H2(title, className="clip", title=title), *beside], className="heading")
+
+
+def card(children: Any, label: str, kind: str, scrolls: bool = False) -> Component:
+    """Return a region of a page. One that `scrolls` takes the focus, so that the keyboard can scroll it."""
+    tab_index = 0 if scrolls else None
+    return html.Section(children, className=f"card {kind}", tabIndex=tab_index, **aria(label=label))

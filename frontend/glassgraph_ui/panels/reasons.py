@@ -1,42 +1,63 @@
-"""The reasons for one prediction, with the names and raw values behind them."""
+"""The reasons for one prediction. Each opens to the names, values and rows behind it."""
 
 from collections.abc import Mapping
 
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import Cell, Explanation, Reason, Witness, percent, shown_cell
+from glassgraph.schema import Cell, Explanation, ModelInfo, Reason, SourceRows, Witness, counted, percent, shown_cell
+from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.parts import heading, node_button
 
-_SHOWN = 5
+_MOST_REASONS = 5
 
 
-def reasons(shown: Explanation) -> Component | None:
-    if not shown.reasons:
-        return None
-    listed = [_reason(reason) for reason in shown.reasons[:_SHOWN]]
-    return html.Div([heading("Reasons", html.Small("open one for its values")), *listed], id="case-reasons")
+def reasons(explanation: Explanation, info: ModelInfo) -> list[Component]:
+    """List the strongest reasons, if the data has names and columns to give them in."""
+    if not explanation.reasons:
+        return []
+    listed = [_reason(reason, info) for reason in explanation.reasons[:_MOST_REASONS]]
+    return [heading("Reasons", html.Small("open one for its values")), *listed]
 
 
-def _reason(reason: Reason) -> Component:
-    share = (
-        None
-        if reason.column
-        else html.Span(percent(reason.weight), title="Share of attention", className="number muted")
-    )
-    own = [_values({f"its own {reason.column}": reason.value})] if reason.column else []
-    return html.Details(
-        [html.Summary([html.Span(reason.text), share]), *own, *map(_witness, reason.nodes)], className="reason"
-    )
+def _reason(reason: Reason, info: ModelInfo) -> Component:
+    summary = [html.Span(reason.text)]
+    details = []
+    if reason.column is None:
+        summary.append(html.Span(percent(reason.weight), title="Its importance", className="number muted"))
+    elif reason.rows is not None:
+        details.append(_source_rows(reason.rows, info))
+    else:
+        details.append(_values({f"its own {reason.column}": reason.value}))
+    details += [_witness(witness, info) for witness in reason.nodes]
+    return html.Details([html.Summary(summary), *details], className="reason")
 
 
-def _witness(other: Witness) -> Component:
-    edges = [
-        part for edge in other.edges for part in (html.Small(f"{edge.source} → {edge.target}"), _values(edge.values))
-    ]
-    name = node_button(other.id, f"{other.name} ({other.id})" if other.name else other.id, "witness")
-    return html.Div([name, _values(other.values), *edges])
+def _witness(witness: Witness, info: ModelInfo) -> Component:
+    name = f"{witness.name} ({witness.id})" if witness.name else witness.id
+    title = node_button(witness.id, name, "witness") if info.data.items_are_nodes else html.Strong(name)
+    children = [title, _values(witness.values)]
+    for edge in witness.edges:
+        children += [html.Small(f"{edge.source} → {edge.target}"), _values(edge.values)]
+    return html.Div(children)
 
 
 def _values(values: Mapping[str, Cell]) -> Component:
-    return html.Dl([part for name, cell in values.items() for part in (html.Dt(name), html.Dd(shown_cell(cell)))])
+    terms: list[Component] = []
+    for column, cell in values.items():
+        terms += [html.Dt(column), html.Dd(shown_cell(cell))]
+    return html.Dl(terms)
+
+
+def _source_rows(source: SourceRows, info: ModelInfo) -> Component:
+    count = f"{counted(source.total, 'row')} of {source.table}"
+    if source.total > len(source.rows):
+        count = f"The first {len(source.rows)} of {count}"
+    # The column that the feature reads comes first, where it is seen without scrolling.
+    order = sorted(range(len(source.columns)), key=lambda position: source.columns[position] != source.value_column)
+    head = html.Tr([html.Th(source.columns[position]) for position in order])
+    rows = [html.Tr([html.Td(shown_cell(row[position])) for position in order]) for row in source.rows]
+    table = html.Table([html.Thead(head), html.Tbody(rows)], className="valued" if source.value_column else "")
+    everything = tools(info.name, "rows", node=source.node, column=source.column, limit=max(source.total, 1))
+    title = html.Div([html.Small(count), everything], className="heading")
+    return html.Div([title, html.Div(table, className="source-rows", tabIndex=0) if rows else None])

@@ -1,46 +1,96 @@
-"""Two explanations of one node, side by side: two models', or one model's before and after a change."""
+"""Explanations of one item by several models, side by side."""
 
-from collections.abc import Sequence
+from typing import Any
 
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import Explanation, Overlap, overlap, percent, verdict
-from glassgraph_ui.panels.parts import dot
+from glassgraph.schema import (
+    NODE_LIMIT,
+    SCORE_MEANINGS,
+    Explanation,
+    Fidelity,
+    ModelInfo,
+    Overlap,
+    Score,
+    counted,
+    overlap,
+    percent,
+)
+from glassgraph.schema import verdict as verdict_text
+from glassgraph_ui.address import Address
+from glassgraph_ui.panels import verdict
+from glassgraph_ui.panels.header import method_title
+from glassgraph_ui.panels.parts import heading, link, table, warnings
+from glassgraph_ui.panels.trust import score_text
+from glassgraph_ui.wording import budget_label, item_title
+
+_COMPARED_SCORES = ("agreement", "sufficiency", "necessity")
 
 
-def verdicts(titles: Sequence[Component], shown: Sequence[Explanation], classes: Sequence[Sequence[str]]) -> Component:
-    sides = [
-        html.Div(
-            [
-                html.Div(
-                    [title, html.H1([dot(one.prediction.label, names), verdict(one.prediction)], className="tag")],
-                    className="heading",
-                ),
-                html.P(one.summary, className="scroll", tabIndex=0),
-            ],
-            className="side",
-        )
-        for title, one, names in zip(titles, shown, classes, strict=True)
+def side_verdict(explanation: Explanation, info: ModelInfo, numbers: Component) -> list[Any]:
+    """Return one side's prediction and its reason in words, with the buttons that give its `numbers`."""
+    words = [html.P(explanation.summary), *verdict.assurances(explanation), *warnings(explanation.warnings)]
+    return [
+        html.Div([verdict.headline(explanation.prediction, info), numbers], className="heading"),
+        html.Div(words, className="scroll", tabIndex=0),
     ]
-    return html.Div(sides, className="sides")
 
 
 def overlap_note(first: Explanation, second: Explanation) -> Component:
+    """Count what two whole rationales have in common."""
     nodes, edges = overlap(first, second)
+    sentences = [_overlap_sentence(nodes, "node")]
+    if edges is not None:
+        sentences.append(_overlap_sentence(edges, "edge"))
+    if max(first.rationale.nodes, second.rationale.nodes) >= NODE_LIMIT:
+        sentences.append(f"Only the {NODE_LIMIT:,} most important nodes of each are counted.")
+    return html.Strong(" ".join(sentences))
 
-    def clause(counts: Overlap, noun: str) -> str:
-        if counts.share is None:
-            return f"Neither rationale has any {noun}."
-        sizes = f"of {counts.first:,} and {counts.second:,}"
-        return f"{counts.shared:,} {noun} in common, {sizes} ({percent(counts.share)} overlap)."
 
-    cut = any(one.rationale.nodes + (not one.graph) > sum(n.in_rationale for n in one.nodes) for one in (first, second))
-    parts = [clause(nodes, "nodes"), clause(edges, "edges") if edges else "", "Only the nodes drawn are counted." * cut]
-    marks = [
-        "Ring: in both.",
-        "Square: the node explained." * (not first.graph),
-        "Red: for; blue: against." * any(node.contribution is not None for node in (*first.nodes, *second.nodes)),
+def model_row(
+    info: ModelInfo,
+    explanation: Explanation,
+    fidelity: Fidelity,
+    reference: Explanation,
+    address: Address,
+) -> list[Any]:
+    """Return one model's cells of `models_table`. Its name opens it beside the model that gave `reference`."""
+    beside = address.on_page("compare").replaced(other=info.name, other_budget=explanation.budget)
+    name = link(info.name, beside) if info.name != reference.model else html.Strong(info.name)
+    size = counted(explanation.rationale.edges, "edge")
+    if "edges" not in info.capabilities:
+        size = counted(explanation.rationale.features, "feature")
+    shared = overlap(reference, explanation)[0].share
+    return [
+        html.Div([name, html.Small(method_title(info))]),
+        budget_label(explanation.budget, info.budget),
+        verdict_text(explanation.prediction),
+        size,
+        "–" if shared is None else percent(shared),
+        *(_beside_random(getattr(fidelity, score)) for score in _COMPARED_SCORES),
     ]
-    key = html.Span(" ".join(filter(None, marks)), className="muted")
-    return html.Div([html.Strong(" ".join(filter(None, parts)), id="overlap"), key], className="legend overlap")
+
+
+def models_table(rows: list[list[Any]], reference: Explanation, info: ModelInfo) -> list[Component]:
+    """Set the rationales that several models give for one item under the same scores."""
+    meanings = [SCORE_MEANINGS[score] for score in _COMPARED_SCORES]
+    titles = ["Model", "Budget", "Verdict", "Rationale", "Shared nodes", *(title for title, _ in meanings)]
+    return [
+        heading(f"{item_title(info, reference.node, reference.name)} under every model of {info.data.name}"),
+        html.Small("A model whose budget has another unit than the slider's stays at its default."),
+        table(titles, rows, "figures-table all-models"),
+        html.Small(f"Shared nodes: The overlap with the rationale of {info.name}."),
+        *(html.Small(f"{title}: {meaning}") for title, meaning in meanings),
+    ]
+
+
+def _beside_random(score: Score) -> Component:
+    return html.Div([score_text(score.value), html.Small(f"random {score_text(score.random)}")], title=score.note)
+
+
+def _overlap_sentence(counts: Overlap, noun: str) -> str:
+    if counts.share is None:
+        return f"Neither rationale has any {noun}s."
+    shared = counted(counts.shared, noun)
+    return f"{shared} in common, of {counts.first:,} and {counts.second:,} ({percent(counts.share)} overlap)."

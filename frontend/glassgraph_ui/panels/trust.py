@@ -3,68 +3,72 @@
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import MARGIN, SCORE_MEANINGS, Fidelity, ModelInfo, Score, figure, percent, ranking
-from glassgraph_ui.client import item
-from glassgraph_ui.panels.budget import written
-from glassgraph_ui.panels.parts import heading, notice, tools
+from glassgraph.schema import MARGIN, SCORE_MEANINGS, Fidelity, ModelInfo, Score
+from glassgraph_ui.address import Address
+from glassgraph_ui.client import Json
+from glassgraph_ui.panels.downloads import tools
+from glassgraph_ui.panels.parts import heading, number, page_link, warnings
+from glassgraph_ui.wording import budget_text
 
-_LOWER_IS_BETTER = ("entropy",)
+_LOWER_IS_BETTER = {"entropy"}
+_ABOUT_THE_VERDICT = {"agreement", "sufficiency", "necessity"}
 
 
-def scores(fidelity: Fidelity, info: ModelInfo) -> list[Component]:
+def scores(fidelity: Fidelity, info: ModelInfo, question: Json) -> list[Component]:
+    """Return a row for each score, with the numbers of `question` to take away."""
     listed: dict[str, Score] = {name: score for name in SCORE_MEANINGS if (score := getattr(fidelity, name, None))}
     better = {name for name, score in listed.items() if _lead(name, score) > MARGIN}
-    warnings = list(fidelity.warnings)
-    if not better & {"agreement", "sufficiency", "necessity"}:
-        warnings.append(
-            "Here a random rationale of the same size does as well"
-            + (" for the verdict." if better - set(_LOWER_IS_BETTER) else ".")
-        )
-    titles = [html.Span(f"At budget {written(fidelity.budget, info.budget)}"), html.Span("This"), html.Span("Random")]
+    notes = list(fidelity.warnings)
+    has_control = any(listed[name].random is not None for name in _ABOUT_THE_VERDICT)
+    if has_control and not better & _ABOUT_THE_VERDICT:
+        notes.append("Here a random rationale of the same size does as well for the verdict.")
+    titles = [html.Span(_basis(fidelity, info, question), className="clip"), html.Span("This"), html.Span("Random")]
     return [
-        heading("Can I trust it?", tools(info.name, "fidelity", **item(info, fidelity.node), budget=fidelity.budget)),
+        heading("Can I trust it?", tools(info.name, "fidelity", **question)),
         html.Div(titles, className="score titles"),
         *(_row(name, score, name in better) for name, score in listed.items()),
-        *(notice(warning, "warning") for warning in warnings),
+        *warnings(notes),
     ]
+
+
+def limits(info: ModelInfo, address: Address) -> list[Component]:
+    """List what the model's explanations do not show, with a link to its scores."""
+    more = page_link("About this model ›", address, "model", className="chip action")
+    return [
+        heading("What this does not show", more),
+        html.Ul([html.Li(limit) for limit in info.limits], className="limits"),
+        *warnings(info.data.warnings),
+    ]
+
+
+def score_text(value: float | None) -> str:
+    """Write a score, which may not apply."""
+    return "n/a" if value is None else f"{value:z.2f}"
+
+
+def _basis(fidelity: Fidelity, info: ModelInfo, question: Json) -> str:
+    basis = f"At budget {budget_text(fidelity.budget, info.budget)}"
+    if question.get("smallest"):
+        basis += ", smallest"
+    if "label" in question:
+        basis += f", for {question['label']}"
+    if "versus" in question:
+        basis += f", rather than {question['versus']}"
+    return basis
 
 
 def _lead(name: str, score: Score) -> float:
     if score.value is None or score.random is None:
         return 0
-    return (score.value - score.random) * (-1 if name in _LOWER_IS_BETTER else 1)
+    if name in _LOWER_IS_BETTER:
+        return score.random - score.value
+    return score.value - score.random
 
 
-def _row(name: str, score: Score, better: bool) -> Component:
+def _row(name: str, score: Score, is_better: bool) -> Component:
     title, meaning = SCORE_MEANINGS[name]
-    value, random = ("n/a" if number is None else f"{number:z.2f}" for number in (score.value, score.random))
-    cells = [
-        html.Span(title),
-        html.Span(
-            value, className="number better" if better else "number", title="Better than random" if better else None
-        ),
-        html.Span(random, className="number muted"),
-        html.Small(score.note or meaning),
-    ]
+    value = number(score_text(score.value))
+    if is_better:
+        value = html.Span(score_text(score.value), className="number better", title="Better than random")
+    cells = [html.Span(title), value, number(score_text(score.random), muted=True), html.Small(score.note or meaning)]
     return html.Div(cells, className="score", id=f"score-{name}")
-
-
-def about(info: ModelInfo) -> list[Component]:
-    data, tested = info.data, info.scores
-    facts = f"{info.title}, {info.recipe} recipe, seed {info.seed}, {info.parameters:,} parameters, on {info.device}. "
-    graphs = f"{data.graphs:,} graphs, " if data.graphs else ""
-    facts += f"{data.name} has {graphs}{data.nodes:,} nodes and {data.edges:,} directed edges."
-    if tested.rmse is not None and tested.baseline_rmse is not None:
-        facts += f" The test error (RMSE) is {figure(tested.rmse)}; that of the mean is {figure(tested.baseline_rmse)}."
-    if tested.accuracy is not None and tested.majority_accuracy is not None:
-        facts += (
-            f" By default, test accuracy is {percent(tested.accuracy)}; always answering the commonest "
-            f"class gives {percent(tested.majority_accuracy)}."
-        )
-    return [
-        heading("What this does not show"),
-        html.Ul([html.Li(limit) for limit in info.limits], className="limits"),
-        heading("This model"),
-        html.P(f"{facts} {ranking(tested)}", className="muted"),
-        *(notice(warning, "warning") for warning in data.warnings),
-    ]

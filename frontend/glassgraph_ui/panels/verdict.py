@@ -1,61 +1,132 @@
-"""What the model said about the node, and whom it listened to."""
+"""What the model said about an item, and whom it listened to."""
 
 from typing import Any
 
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import ExplainedNode, Explanation, ModelInfo, percent
+from glassgraph.schema import ExplainedNode, Explanation, ModelInfo, Prediction, percent
 from glassgraph.schema.drawing import palette
-from glassgraph_ui.panels.parts import bar, called, class_tag, heading, node_button, notice
-from glassgraph_ui.panels.reasons import reasons
+from glassgraph_ui.panels.parts import badge, bar, class_tag, heading, node_button, notice, number, warnings
+from glassgraph_ui.wording import distance_text, item_title
 
-_CLASSES = 4
-_NEIGHBOURS = 6
+_MOST_CLASSES = 4
+_MOST_NEIGHBOURS = 6
 
 
-def verdict(shown: Explanation, info: ModelInfo) -> list[Any]:
-    said, alone, full = shown.prediction, shown.rationale_prediction, shown.full_prediction
-    classes, edges = info.data.classes, "edges" in info.capabilities
-    name = html.Span(
-        f"{shown.name} ({shown.node})" if shown.name else called(info, shown.node),
-        className="clip muted",
-        title=shown.node,
-    )
-    if classes:
-        headline = [class_tag(said.label, classes), html.Span(percent(said.probabilities[said.label]))]
-    else:
-        headline = [html.Span(info.data.target, className="clip"), html.Span(said.label)]
-    changed = f"with everything kept it is {full.label}" if edges else f"the rationale alone gives {alone.label}"
-    return [
-        html.Div([name, _check(shown)], className="heading"),
-        html.H1(headline),
-        notice(f"Verdict changed: {changed}.", "warning") if classes and alone.label != full.label else None,
-        html.P(shown.summary, id="summary"),
-        _probabilities(shown, classes) if classes else None,
-        html.Small(f"{info.data.positive} is predicted from {percent(info.threshold)} up.") if info.threshold else None,
-        reasons(shown) if info.data.reading else None,
+def verdict(explanation: Explanation, info: ModelInfo) -> list[Any]:
+    """Return the prediction, the reason in words, what it was computed from, and the classes' probabilities."""
+    children = [
+        item_heading(explanation, info),
+        headline(explanation.prediction, info),
+        _changed_notice(explanation, info),
+        html.P(explanation.summary, id="summary"),
+        *assurances(explanation),
+        *warnings(explanation.warnings),
     ]
+    if info.data.has_classes:
+        children.append(_probabilities(explanation, info))
+    if info.threshold is not None:
+        children.append(html.Small(f"{info.data.positive} is predicted from {percent(info.threshold)} up."))
+    return children
 
 
-def _check(shown: Explanation) -> Component:
-    if shown.label is None:
-        return html.Span("no label", className="badge")
-    part = "" if shown.split == "none" else f" · {shown.split}"
-    if shown.prediction.value is not None:
-        return html.Span(f"true value {shown.label}{part}", className="badge")
-    if shown.label == shown.prediction.label:
-        return html.Span(f"✓ correct{part}", className="badge good")
-    return html.Span(f"✗ labelled {shown.label}{part}", className="badge bad clip")
+def picture_title(explanation: Explanation, info: ModelInfo) -> list[Component]:
+    """Say in plain words which question the picture of a rationale answers, and what to do with it."""
+    title = item_title(info, explanation.node, explanation.name)
+    label = explanation.prediction.label
+    question = f"{title}: why {label}?" if info.data.has_classes else f"{title}: why {info.data.target} {label}?"
+    if not explanation.rationale.edges:
+        advice = "No edge is part of the reason. Drag the budget to the right to keep more."
+    elif explanation.post_hoc:
+        advice = "The bold edges were found to matter most. Drag the budget to the left to take them away."
+    else:
+        advice = "The model read the bold edges. Drag the budget to the left to take them away."
+    return [html.Strong(question, className="clip", title=question), html.Span(advice, className="muted")]
 
 
-def _probabilities(shown: Explanation, classes: list[str]) -> Component:
+def item_heading(explanation: Explanation, info: ModelInfo) -> Component:
+    """Name the item, beside its known label."""
+    title = item_title(info, explanation.node, explanation.name)
+    return html.Div(
+        [html.Span(title, className="clip muted", title=title), _label_badge(explanation)], className="heading"
+    )
+
+
+def headline(prediction: Prediction, info: ModelInfo) -> Component:
+    """Return the predicted class with its probability, or the predicted number with its name."""
+    if not info.data.has_classes:
+        return html.H1(
+            [html.Span(info.data.target, className="clip"), html.Span(prediction.label)], className="headline"
+        )
+    confidence = html.Span(percent(prediction.probabilities[prediction.label]))
+    return html.H1([class_tag(prediction.label, info.data.classes), confidence], className="headline")
+
+
+def assurances(explanation: Explanation) -> list[Component]:
+    """Say how far the rationale is the reason: whether it is the smallest, sealed, or found after the fact."""
+    notes = []
+    if explanation.smallest is not None:
+        kind = "good" if explanation.smallest.found else "warning"
+        notes.append(_assurance("smallest", badge("Smallest", kind), explanation.smallest.note))
+    if explanation.sealed_note:
+        mark = badge("Sealed", "good") if explanation.sealed else badge("Not sealed", "warning")
+        notes.append(_assurance("sealed", mark, explanation.sealed_note))
+    if explanation.post_hoc_note:
+        notes.append(_assurance("post-hoc", badge("Post hoc", "warning"), explanation.post_hoc_note))
+    return notes
+
+
+def neighbours(explanation: Explanation, info: ModelInfo) -> list[Component]:
+    """List the rationale's most important nodes."""
+    measure = "share of attention" if "attention" in info.capabilities else "importance"
+    title = heading("Most influential nodes", html.Small(measure))
+    if not explanation.rationale.nodes:
+        return [title, notice("No neighbour was used.")]
+    members = [node for node in explanation.nodes if node.in_rationale]
+    listed = sorted(members, key=lambda node: -node.importance)[:_MOST_NEIGHBOURS]
+    children = [title, *(_neighbour(node, info) for node in listed)]
+    hidden = explanation.rationale.nodes - sum(node.id != explanation.node for node in listed)
+    if hidden > 0:
+        children.append(notice(f"and {hidden:,} more"))
+    return children
+
+
+def _assurance(kind: str, mark: Component, text: str) -> Component:
+    return html.P([mark, " ", text], className=f"assurance {kind}")
+
+
+def _changed_notice(explanation: Explanation, info: ModelInfo) -> Component | None:
+    alone = explanation.rationale_prediction.label
+    full = explanation.full_prediction.label
+    if not info.data.has_classes or alone == full:
+        return None
+    # Only a model that predicts from its rationale changes its own answer with the budget.
+    if explanation.prediction.label != full:
+        return notice(f"Verdict changed: with everything kept it is {full}.", "warning")
+    return notice(f"Verdict changed: the rationale alone gives {alone}.", "warning")
+
+
+def _label_badge(explanation: Explanation) -> Component:
+    if explanation.label is None:
+        return badge("no label")
+    split = "" if explanation.split == "none" else f" · {explanation.split}"
+    if explanation.prediction.value is not None:
+        return badge(f"true value {explanation.label}{split}")
+    if explanation.label == explanation.prediction.label:
+        return badge(f"✓ correct{split}", "good")
+    return badge(f"✗ labelled {explanation.label}{split}", "bad clip")
+
+
+def _probabilities(explanation: Explanation, info: ModelInfo) -> Component:
     """The most probable classes, in an order that the budget does not change."""
-    said = shown.rationale_prediction
-    now, full, empty = (p.probabilities for p in (said, shown.full_prediction, shown.empty_prediction))
-    listed = sorted(classes, key=lambda name: -full[name])[: _CLASSES if shown.explains is None else 2]
-    if said.label not in listed:
-        listed[-1] = said.label
+    classes = info.data.classes
+    now = explanation.rationale_prediction.probabilities
+    full = explanation.full_prediction.probabilities
+    empty = explanation.empty_prediction.probabilities
+    listed = sorted(classes, key=lambda name: -full[name])[:_MOST_CLASSES]
+    if explanation.rationale_prediction.label not in listed:
+        listed[-1] = explanation.rationale_prediction.label
     titles = [
         html.Span(),
         html.Span(),
@@ -63,38 +134,28 @@ def _probabilities(shown: Explanation, classes: list[str]) -> Component:
         html.Span("All", title="With everything kept"),
         html.Span("None", title="At budget 0"),
     ]
-    rows = [
-        html.Div(
-            [
-                class_tag(name, classes),
-                bar(now[name], palette.colour(name, classes)),
-                html.Span(percent(now[name]), className="number"),
-                *(html.Span(percent(other[name]), className="number muted") for other in (full, empty)),
-            ],
-            className="probability",
-        )
-        for name in listed
-    ]
-    return html.Div([html.Div(titles, className="probability titles"), *rows])
+    rows = [html.Div(titles, className="probability titles")]
+    for name in listed:
+        cells = [
+            class_tag(name, classes),
+            bar(now[name], palette.colour(name, classes)),
+            number(percent(now[name])),
+            number(percent(full[name]), muted=True),
+            number(percent(empty[name]), muted=True),
+        ]
+        rows.append(html.Div(cells, className="probability"))
+    return html.Div(rows)
 
 
-def neighbours(shown: Explanation, classes: list[str]) -> list[Component]:
-    title = heading("Most influential nodes", html.Span("share of attention", className="muted"))
-    if not shown.rationale.nodes:
-        return [title, notice("No neighbour was used.")]
-    ranked = sorted((node for node in shown.nodes if node.in_rationale), key=lambda node: -node.importance)[
-        :_NEIGHBOURS
-    ]
-    more = shown.rationale.nodes + 1 - len(ranked)
-    return [title, *(_neighbour(node, classes) for node in ranked), *([notice(f"and {more:,} more")] if more else [])]
-
-
-def _neighbour(node: ExplainedNode, classes: list[str]) -> Component:
+def _neighbour(node: ExplainedNode, info: ModelInfo) -> Component:
+    classes = info.data.classes
     cells = [
         html.Span(node.name or node.id, className="clip", title=node.id),
-        html.Span(("itself", "1 step", "2 steps")[node.hop], className="muted"),
+        html.Span(distance_text(node.hop), className="muted"),
         class_tag(node.predicted or "", classes),
         bar(node.importance, palette.colour(node.predicted, classes)),
-        html.Span(percent(node.importance), className="number"),
+        number(percent(node.importance)),
     ]
-    return node_button(node.id, cells, "neighbour")
+    if info.data.items_are_nodes:
+        return node_button(node.id, cells, "neighbour")
+    return html.Div(cells, className="neighbour")

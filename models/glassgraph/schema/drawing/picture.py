@@ -112,7 +112,9 @@ def _render(dots: list[_Dot], lines: list[_Line], legend: dict[str, str], is_mol
             height=legend_top - min(ys) + margin + _LEGEND_ROW * len(legend),
             dots=dots,
             lines=lines,
-            legend=[(text, colour, legend_top + _LEGEND_ROW * row) for row, (text, colour) in enumerate(legend.items())],
+            legend=[
+                (text, colour, legend_top + _LEGEND_ROW * row) for row, (text, colour) in enumerate(legend.items())
+            ],
             is_molecule=is_molecule,
             standalone=standalone,
         )

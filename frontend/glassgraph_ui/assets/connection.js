@@ -1,0 +1,36 @@
+// The notice that the service is down. Every request of the page is watched, Dash's own included.
+(() => {
+  const RETRY_MS = 1500;
+  const root = document.documentElement;
+  const plainFetch = window.fetch.bind(window);
+
+  async function serviceAnswers() {
+    try {
+      return (await plainFetch("connection")).ok;
+    } catch {
+      return false;
+    }
+  }
+
+  async function waitForService() {
+    if (root.classList.contains("offline")) return;
+    root.classList.add("offline");
+    do {
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    } while (!(await serviceAnswers()));
+    root.classList.remove("offline");
+    window.glassgraph.emit("reconnected");
+  }
+
+  window.fetch = async (...request) => {
+    try {
+      const response = await plainFetch(...request);
+      // 502 to 504 are what a proxy says of a service that is gone.
+      if (response.headers.has("Glassgraph-Outage") || [502, 503, 504].includes(response.status)) waitForService();
+      return response;
+    } catch (error) {
+      if (error.name !== "AbortError") waitForService();
+      throw error;
+    }
+  };
+})();

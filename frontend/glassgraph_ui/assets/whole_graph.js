@@ -1,0 +1,59 @@
+// The whole-graph view. Its backdrop is built once; a budget then only toggles the classes that changed.
+(() => {
+  // Each node has about this much room.
+  const SPACING = 90;
+  const glassgraph = (window.glassgraph ??= {});
+
+  function build(cy, { id: ids, name: names, x, y, predicted, classes, source, target, ground_truth: truth }) {
+    const side = SPACING * Math.sqrt(ids.length);
+    const nodes = ids.map((node, k) => {
+      const { name: className, ...look } = classes[predicted[k]];
+      const title = names && names[k] !== node ? `${names[k]} (${node})` : `Node ${node}`;
+      const about = `${title}\nPredicted ${className} with everything kept`;
+      const position = { x: x[k] * side, y: y[k] * side };
+      return { data: { id: `n${node}`, node, size: 19, about, ...look }, classes: [], position };
+    });
+    const edges = source.map((from, k) => ({
+      data: { id: JSON.stringify([ids[from], ids[target[k]]]), source: `n${ids[from]}`, target: `n${ids[target[k]]}` },
+      classes: truth?.[k] ? ["far", "truth"] : ["far"],
+    }));
+    cy.add(structuredClone([...nodes, ...edges]));
+    const plain = new Map([...nodes, ...edges].map((element) => [element.data.id, element]));
+    return { side, plain, edges: cy.edges().toArray(), lit: [] };
+  }
+
+  // A node that the sample left out goes beside a neighbour that it has, or else to the picture's corner.
+  function placeGuest(cy, node, scene, { side }, turn) {
+    const neighbours = scene.edges
+      .filter(({ data }) => [data.source, data.target].includes(node.data.id))
+      .map(({ data }) => cy.getElementById(data.source === node.data.id ? data.target : data.source));
+    const anchor = neighbours.find((one) => one.nonempty())?.position() ?? { x: side / 20, y: side / 20 };
+    // The golden angle keeps any number of guests apart.
+    return { x: anchor.x + SPACING * Math.cos(2.4 * turn), y: anchor.y + SPACING * Math.sin(2.4 * turn) };
+  }
+
+  glassgraph.paintWholeGraph = (drawing, backdrop) => {
+    const { cy, scene } = drawing;
+    const whole = (drawing.whole ??= build(cy, backdrop));
+    for (const id of whole.lit) {
+      if (whole.plain.has(id)) glassgraph.putElement(cy, whole.plain.get(id));
+      else cy.getElementById(id).remove();
+    }
+    const retained = new Set(scene.retained);
+    whole.edges.forEach((edge, k) => {
+      if (edge.hasClass("retained") !== retained.has(k)) edge.toggleClass("retained");
+    });
+
+    const isLit = ({ classes }) => classes.includes("rationale") || classes.includes("explained");
+    const nodes = scene.nodes.filter(isLit);
+    nodes.forEach((node, turn) => {
+      const position = whole.plain.has(node.data.id) ? null : placeGuest(cy, node, scene, whole, turn);
+      const data = { ...node.data, halo: Math.max(whole.side / 36, 16) };
+      glassgraph.putElement(cy, { data, classes: [...node.classes, "lit"], position });
+    });
+    const isDrawn = (id) => cy.getElementById(id).nonempty();
+    const edges = scene.edges.filter((edge) => isLit(edge) && isDrawn(edge.data.source) && isDrawn(edge.data.target));
+    for (const edge of edges) glassgraph.putElement(cy, { ...edge, classes: [...edge.classes, "lit"] });
+    whole.lit = [...edges, ...nodes].map((element) => element.data.id);
+  };
+})();

@@ -1,0 +1,92 @@
+"""The edits of the What-if page, and the steps that change them. `assets/edits.js` applies the steps."""
+
+from typing import Literal, Self, final
+
+from pydantic import ValidationError
+
+from glassgraph.schema import Edits, Result
+from glassgraph_ui.client import Json
+
+Ends = tuple[str, str]
+EdgeStatus = Literal["stored", "removed", "added"]
+
+
+def add_step(kind: str, *entries: Result) -> Json:
+    """Return the step that puts entries into one of the lists of `Edits`."""
+    return {"add": {kind: [entry.model_dump(exclude_defaults=True) for entry in entries]}}
+
+
+def drop_step(kind: str, *entries: Result) -> Json:
+    """Return the step that takes entries out of one of the lists of `Edits`."""
+    return {"drop": {kind: [entry.model_dump(exclude_defaults=True) for entry in entries]}}
+
+
+@final
+class PageEdits:
+    """The edits that a URL holds.
+
+    Args:
+        edits: As the API takes them.
+        directed: Whether the two ways between a pair of nodes are different edges.
+
+    Attributes:
+        removed: The entries of `edits.remove_edges`, by the edge's ends.
+        added: The entries of `edits.add_edges`, by the edge's ends.
+    """
+
+    def __init__(self, edits: Edits, directed: bool) -> None:
+        self.edits = edits
+        self.directed = directed
+        self.removed = {self.ends(edge.source, edge.target): edge for edge in edits.remove_edges}
+        self.added = {self.ends(edge.source, edge.target): edge for edge in edits.add_edges}
+
+    @classmethod
+    def parse(cls, text: str | None, directed: bool) -> Self:
+        """Read the part `edits` of an address. Text that holds no edits counts as none."""
+        try:
+            return cls(Edits.model_validate_json(text or "{}"), directed)
+        except ValidationError:
+            return cls(Edits(), directed)
+
+    def __len__(self) -> int:
+        return len(self.edits.remove_edges) + len(self.edits.add_edges) + len(self.edits.set_values)
+
+    @property
+    def text(self) -> str | None:
+        """The part `edits` of an address."""
+        return self.edits.model_dump_json(exclude_defaults=True) if len(self) else None
+
+    @property
+    def body(self) -> Json:
+        """The fields of a request that carry the edits."""
+        return self.edits.model_dump(exclude_defaults=True)
+
+    def ends(self, source: str | int, target: str | int) -> Ends:
+        """Return the pair that stands for an edge: the same for both directions of an undirected one."""
+        if self.directed or str(source) <= str(target):
+            return str(source), str(target)
+        return str(target), str(source)
+
+    def status(self, ends: Ends) -> EdgeStatus:
+        """Tell what the edits do to an edge."""
+        if ends in self.added:
+            return "added"
+        return "removed" if ends in self.removed else "stored"
+
+    def toggle_step(self, ends: Ends) -> Json:
+        """Return the step that removes a stored edge, or takes back the edit of any other."""
+        if ends in self.added:
+            return drop_step("add_edges", self.added[ends])
+        if ends in self.removed:
+            return drop_step("remove_edges", self.removed[ends])
+        source, target = ends
+        return {"add": {"remove_edges": [{"source": source, "target": target}]}}
+
+    def further_step(self, further: Edits) -> Json:
+        """Return the step that makes the edits which a search found on top of these."""
+        removals = {self.ends(edge.source, edge.target): edge for edge in further.remove_edges}
+        # Edges are removed before any are added, so an added edge can only go by taking its edit back.
+        taken_back = [edge for ends, edge in self.added.items() if ends in removals]
+        stored = [edge for ends, edge in removals.items() if ends not in self.added]
+        remaining = further.model_copy(update={"remove_edges": stored})
+        return {"add": remaining.model_dump(exclude_defaults=True)} | drop_step("add_edges", *taken_back)

@@ -1,0 +1,102 @@
+"""The Classes page's panels."""
+
+from collections.abc import Mapping, Sequence
+
+from dash import html
+from dash.development.base_component import Component
+
+from glassgraph.schema import ClassProfile, ClassSummary, ModelInfo, percent, signed
+from glassgraph.schema.drawing import palette
+from glassgraph_ui.address import Address
+from glassgraph_ui.panels.parts import aria, class_tag, clipped, dot, link, notice, number, table
+
+_MOST_NAMED_COLUMNS = 4
+
+
+def matrix(summary: ClassSummary, info: ModelInfo) -> Component:
+    """Return the confusion matrix at the summary's budget. A cell links to the list of its items."""
+    classes = info.data.classes
+    head = html.Tr([html.Th("True ↓, predicted →"), *(_column_title(name, classes) for name in classes)])
+    rows = []
+    for actual, counts in zip(classes, _confusion(summary), strict=True):
+        cells = [
+            _cell(actual, predicted, count, sum(counts), summary, info)
+            for predicted, count in zip(classes, counts, strict=True)
+        ]
+        rows.append(html.Tr([html.Th(class_tag(actual, classes)), *cells]))
+    return html.Table([html.Thead(head), html.Tbody(rows)], className="matrix")
+
+
+def scores(summary: ClassSummary, info: ModelInfo) -> Component:
+    """Return each class's precision and recall, as they follow from the matrix."""
+    confusion = _confusion(summary)
+    rows = []
+    for position, name in enumerate(info.data.classes):
+        right = confusion[position][position]
+        labelled = sum(confusion[position])
+        predicted = sum(counts[position] for counts in confusion)
+        rows.append(
+            [class_tag(name, info.data.classes), f"{labelled:,}", _share(right, predicted), _share(right, labelled)]
+        )
+    return table(["Class", "Labelled", "Precision", "Recall"], rows)
+
+
+def profile(class_profile: ClassProfile, classes: Sequence[str]) -> Component:
+    """Show whom the items that are predicted as a class listen to, and the features that speak most for it."""
+    name = class_profile.name
+    title = [html.H2(class_tag(name, classes), className="clip"), html.Small(f"{class_profile.predicted:,}")]
+    children: list[Component] = [html.Div(title, className="heading")]
+    origins = {"Kept edges": class_profile.retained_from, "All edges": class_profile.all_from}
+    children += [_origin(kind, shares, name, classes) for kind, shares in origins.items() if shares is not None]
+    for feature in class_profile.features:
+        children.append(
+            html.Div([clipped(feature.name), number(signed(feature.weight), muted=True)], className="heading")
+        )
+    if not class_profile.features:
+        children.append(notice("No feature speaks for it."))
+    return html.Div(children, className="profile")
+
+
+def _confusion(summary: ClassSummary) -> list[list[int]]:
+    return summary.budget_confusion or summary.confusion
+
+
+def _share(part: int, whole: int) -> str:
+    return percent(part / whole) if whole else "–"
+
+
+def _column_title(name: str, classes: Sequence[str]) -> Component:
+    if len(classes) <= _MOST_NAMED_COLUMNS:
+        return html.Th(class_tag(name, classes))
+    return html.Th([dot(name, classes), html.Span(name, className="hidden-label")], title=name)
+
+
+def _cell(actual: str, predicted: str, count: int, total: int, summary: ClassSummary, info: ModelInfo) -> Component:
+    if not count:
+        return html.Td("·")
+    address = Address(
+        model=info.name,
+        budget=summary.budget,
+        label=actual,
+        predicted=predicted,
+        split=summary.split,
+        at_budget="edges" in info.capabilities,
+    )
+    tint = palette.ACCENT if actual == predicted else palette.FOR
+    strength = 8 + 42 * (count / total) ** 0.5
+    style = {"background": f"color-mix(in srgb, {tint} {strength:.0f}%, transparent)"}
+    about = f"{count:,} labelled {actual} and predicted {predicted}"
+    return html.Td(link(f"{count:,}", address, title=about, style=style, **aria(label=about)))
+
+
+def _origin(kind: str, shares: Mapping[str, float], own_class: str, classes: Sequence[str]) -> Component:
+    pieces = [
+        html.Span(
+            title=f"{name}: {percent(share)}",
+            style={"width": f"{share:.2%}", "background": palette.colour(name, classes)},
+        )
+        for name, share in shares.items()
+    ]
+    own = f"{percent(shares.get(own_class, 0))} own class" if shares else "none"
+    cells = [html.Small(kind), html.Span(pieces, className="bar"), html.Small(own, className="number")]
+    return html.Div(cells, className="origin")

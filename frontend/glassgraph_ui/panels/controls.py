@@ -1,0 +1,110 @@
+"""Controls that each set one part of the page's state, and so need no callback of their own."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from dash import dcc, html
+from dash.development.base_component import Component
+
+from glassgraph.schema import ModelInfo, Page
+from glassgraph_ui.address import Address
+from glassgraph_ui.panels.parts import aria, changes, data
+
+PageType = TypeVar("PageType", bound=Page)
+
+
+def segments(address: Address, part: str, labels: Mapping[str, str]) -> Component:
+    """Choose one of a few values, which `labels` maps to their titles."""
+    return dcc.RadioItems(_options(labels), getattr(address, part), id={"part": part}, className="segments")
+
+
+def toggle(address: Address, part: str, label: str, about: str | None = None) -> Component:
+    """Switch a part on and off. `about` is its tooltip."""
+    checked = ["true"] if getattr(address, part) else []
+    box = dcc.Checklist(_options({"true": label}), checked, id={"part": part}, className="toggles")
+    return html.Div(box, title=about)
+
+
+def dropdown(address: Address, part: str, labels: Mapping[str, str], empty: str | None = None) -> Component:
+    """Choose one of many values. If `empty` says what no choice means, the choice can be cleared."""
+    box = dcc.Dropdown(
+        _options(labels),
+        address.parts.get(part),
+        id={"part": part},
+        placeholder=empty,
+        clearable=empty is not None,
+        searchable=len(labels) > 8,
+    )
+    return html.Div(box, className="choice", **data(part=part))
+
+
+def name_choice(address: Address, part: str, names: list[str], empty: str | None = None) -> Component:
+    """Choose among values that are their own titles, such as classes."""
+    return dropdown(address, part, {name: name for name in names}, empty)
+
+
+def search_box(address: Address, part: str, purpose: str) -> Component:
+    """Type the text that a list is searched for."""
+    box = dcc.Input(
+        id={"part": part},
+        name=part,
+        type="search",
+        value=getattr(address, part),
+        placeholder=purpose,
+        autoComplete="off",
+    )
+    return html.Label([html.Span(purpose, className="hidden-label"), box])
+
+
+def class_choices(address: Address, info: ModelInfo) -> list[Any]:
+    """Choose the class that an additive model explains, and one to set it against."""
+    if "shape-functions" not in info.capabilities or not info.data.has_classes:
+        return []
+    explains = name_choice(address, "explains", info.data.classes, "the predicted class")
+    versus = name_choice(address, "versus", info.data.classes, "any other")
+    return ["Why", explains, "rather than", versus]
+
+
+def smallest_toggle(address: Address, info: ModelInfo) -> Component | None:
+    """Ask a model that explains by edges for the fewest of them that keep the verdict."""
+    if "edges" not in info.capabilities:
+        return None
+    return toggle(address, "smallest", "Smallest", "Show the fewest edges found that keep the verdict")
+
+
+def fetch_page(fetch: Callable[..., PageType], offset: int, size: int) -> PageType:
+    """Call `fetch(offset=, limit=)` for a page of a list. If the list has become too short, get its last page."""
+    page = fetch(offset=offset, limit=size)
+    if offset >= page.total > 0:
+        return fetch(offset=last_offset(page.total, size), limit=size)
+    return page
+
+
+def last_offset(total: int, size: int) -> int:
+    """Return where the last page of `size` entries begins."""
+    return max(total - 1, 0) // size * size
+
+
+def pager(page: Page, size: int, part: str, noun: str = "page", *beside: Any) -> Component:
+    """Say which entries of a list are shown, between buttons that set the offset in `part`."""
+    end = min(page.offset + size, page.total)
+    previous = html.Button(
+        "‹",
+        disabled=page.offset == 0,
+        className="quiet",
+        **aria(label=f"Previous {noun}"),
+        **changes(**{part: max(page.offset - size, 0)}),
+    )
+    following = html.Button(
+        "›",
+        disabled=end >= page.total,
+        className="quiet",
+        **aria(label=f"Next {noun}"),
+        **changes(**{part: end}),
+    )
+    position = html.Span(f"{page.offset + 1:,}–{end:,} of {page.total:,}")
+    return html.Div([position, *beside, previous, following], className="pager")
+
+
+def _options(labels: Mapping[str, str]) -> Any:
+    return [{"value": value, "label": label} for value, label in labels.items()]

@@ -1,0 +1,69 @@
+"""The numbers behind a picture: as a curl command, and as files."""
+
+import json
+from typing import Any
+from urllib.parse import quote
+
+from dash import html
+from dash.development.base_component import Component
+
+from glassgraph.schema import Result
+from glassgraph_ui.client import Json, query_string, route
+from glassgraph_ui.panels.parts import aria, data, heading
+from glassgraph_ui.wording import file_stem
+
+_EXPORTS = {"html": "Report", "csv": "CSV", "graphml": "GraphML"}
+
+
+def tools(model: str, resource: str, table: bool = False, **arguments: Any) -> Component:
+    """Offer a model's resource, with these arguments, as a command and as JSON. With `table`, also as CSV."""
+    query = query_string({"model": model} | arguments)
+    files = {"JSON": f"numbers/{resource}?{query}"}
+    if table:
+        files["CSV"] = f"numbers/{resource}.csv?{query}"
+    request = data(curl=route(model, resource, **arguments))
+    return _tools(resource, request, files, _stem(model, arguments, resource))
+
+
+def route_tools(resource: str, **arguments: Any) -> Component:
+    """Do as `tools` does, for a route that is not a model's."""
+    path = f"{resource}?{query_string(arguments)}"
+    return _tools(resource, data(curl=f"/api/v1/{path}"), {"JSON": f"numbers/{path}"}, resource)
+
+
+def posted_tools(model: str, resource: str, body: Json, result: Result) -> Component:
+    """Do as `tools` does, for a request with a body. No link can repeat that, so the link holds the result."""
+    request = data(curl=route(model, resource), body=json.dumps(body))
+    files = {"JSON": f"data:application/json,{quote(result.model_dump_json())}"}
+    return _tools(resource, request, files, _stem(model, body, resource))
+
+
+def exports(model: str, question: Json) -> Component:
+    """Offer an explanation in the formats that other people and other tools read."""
+    query = query_string({"model": model} | question)
+    stem = _stem(model, question)
+    links = [
+        html.A(title, href=f"numbers/explanation.{suffix}?{query}", download=f"{stem}.{suffix}")
+        for suffix, title in _EXPORTS.items()
+    ]
+    return heading("Take it with you", html.Span(links, className="tools"))
+
+
+def _stem(model: str, arguments: Json, resource: str | None = None) -> str:
+    item = arguments.get("node") or arguments.get("graph")
+    return file_stem(model, item, arguments.get("feature"), resource)
+
+
+def _tools(resource: str, request: Json, files: dict[str, str], stem: str) -> Component:
+    copy = html.Button("curl", title="Copy as curl", **aria(label=f"Copy the {resource} request as curl"), **request)
+    links = [
+        html.A(
+            kind,
+            href=href,
+            download=f"{stem}.{kind.lower()}",
+            title="Download the numbers",
+            **aria(label=f"Download the {resource} as {kind}"),
+        )
+        for kind, href in files.items()
+    ]
+    return html.Span([copy, *links], className="tools")

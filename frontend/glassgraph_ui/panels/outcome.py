@@ -1,0 +1,64 @@
+"""The answer before and after a change."""
+
+from typing import Any
+
+from dash import html
+from dash.development.base_component import Component
+
+from glassgraph.schema import Explanation, ModelInfo, figure, signed, subject
+from glassgraph_ui.panels import verdict
+from glassgraph_ui.panels.parts import badge, class_tag, table
+from glassgraph_ui.wording import odds_change, precise_percent
+
+_MOST_CLASSES = 4
+
+
+def change(before: Explanation, after: Explanation, info: ModelInfo) -> list[Any]:
+    """Set the two predictions beside each other, in enough digits to show any change."""
+    if not info.data.has_classes:
+        return _change_of_value(before, after, info)
+    label = before.prediction.label if before.explains is None else before.explains.label
+    children = [
+        _probabilities(before, after, info),
+        html.P(odds_change(before.prediction, after.prediction, label), id="odds"),
+    ]
+    old = before.explains
+    new = after.explains
+    if old is not None and new is not None and subject(old) == subject(new):
+        children.append(
+            html.Small(f"The score for {subject(old)} goes from {signed(old.value)} to {signed(new.value)}.")
+        )
+    return children
+
+
+def status(before: Explanation, after: Explanation, info: ModelInfo) -> Component | None:
+    """Mark whether the edits changed the verdict."""
+    if not info.data.has_classes:
+        return None
+    if before.prediction.label == after.prediction.label:
+        return badge("same verdict")
+    return badge(f"new verdict, was {before.prediction.label}", "warning clip")
+
+
+def words(explanation: Explanation) -> list[Component]:
+    """Return the reason in words, with what it was computed from."""
+    return [html.P(explanation.summary, id="summary"), *verdict.assurances(explanation)]
+
+
+def _probabilities(before: Explanation, after: Explanation, info: ModelInfo) -> Component:
+    old = before.prediction.probabilities
+    new = after.prediction.probabilities
+    classes = info.data.classes
+    likeliest = sorted(classes, key=lambda name: -max(old[name], new[name]))[:_MOST_CLASSES]
+    rows = [
+        [class_tag(name, classes), precise_percent(old[name]), precise_percent(new[name])]
+        for name in sorted(likeliest, key=lambda name: -old[name])
+    ]
+    return table(["Class", "As it is", "Edited"], rows, "figures-table before-after")
+
+
+def _change_of_value(before: Explanation, after: Explanation, info: ModelInfo) -> list[Any]:
+    old = before.prediction.logit
+    new = after.prediction.logit
+    row = [info.data.target, figure(old), figure(new), signed(new - old)]
+    return [table(["Target", "As it is", "Edited", "Change"], [row], "figures-table before-after")]

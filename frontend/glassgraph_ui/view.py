@@ -1,0 +1,79 @@
+"""A page's state, turned into questions to the API."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, final
+
+from glassgraph.schema import Explanation, ModelInfo
+from glassgraph_ui.address import Address
+from glassgraph_ui.client import Api, Json, ResultType
+
+
+@final
+@dataclass
+class View:
+    """All that a section is drawn from. Sections take their arguments from here, so they all ask the same question.
+
+    Attributes:
+        api: The service.
+        address: The page's state.
+        model_info: The model's description, on a page that has a model.
+        places: Where the nodes of the picture are now, by id.
+        stops: The budgets on the page's slider.
+        form: The fields of the form that was sent, by name.
+    """
+
+    api: Api
+    address: Address
+    model_info: ModelInfo | None = None
+    places: dict[str, list[float]] = field(default_factory=dict)
+    stops: list[float] = field(default_factory=list)
+    form: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def info(self) -> ModelInfo:
+        """The model's description."""
+        if self.model_info is None:
+            raise LookupError(f"The page {self.address.page} has no model.")
+        return self.model_info
+
+    @property
+    def item(self) -> Json:
+        """The argument that names what is explained: a node, or a graph."""
+        return {self.info.data.unit: self.address.node}
+
+    @cached_property
+    def class_choice(self) -> Json:
+        """The arguments that choose a class, and one to set it against, for a model that can explain any class."""
+        if "shape-functions" not in self.info.capabilities or not self.info.data.has_classes:
+            return {}
+        label = self.address.explains
+        versus = self.address.versus
+        # Another node may be predicted as the very class that the last one was set against.
+        if versus is not None and versus == (label or self._predicted_label()):
+            versus = None
+        return {"label": label, "versus": versus}
+
+    @cached_property
+    def question(self) -> Json:
+        """The arguments that say which explanation is meant. Those that do not apply are left out."""
+        arguments = self.item | {"budget": self.address.budget} | self.class_choice
+        if self.address.smallest and "edges" in self.info.capabilities:
+            arguments["smallest"] = True
+        return {name: value for name, value in arguments.items() if value is not None}
+
+    def get(self, result: type[ResultType], resource: str, **arguments: Any) -> ResultType:
+        """Fetch one of the model's resources."""
+        return self.api.get(result, self.info.name, resource, **arguments)
+
+    def post(self, result: type[ResultType], resource: str, body: Json) -> ResultType:
+        """Send a JSON body to one of the model's resources."""
+        return self.api.post(result, self.info.name, resource, body)
+
+    def answer(self, result: type[ResultType], resource: str, **arguments: Any) -> ResultType:
+        """Fetch one of the model's resources for the page's question, with any further arguments."""
+        return self.get(result, resource, **self.question | arguments)
+
+    def _predicted_label(self) -> str:
+        explanation = self.get(Explanation, "explanation", **self.item, budget=0, limit=1, reasons=False)
+        return explanation.prediction.label

@@ -1,0 +1,101 @@
+"""How the pages write budgets, names and changes of confidence."""
+
+import math
+import re
+
+from glassgraph.schema import SMILES_ID, BudgetRange, ModelInfo, Prediction, counted, figure
+
+_FILE_WORD_LENGTH = 60
+_MOST_DECIMALS = 5
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def budget_text(budget: float, allowed: BudgetRange) -> str:
+    """Write a budget without its unit, such as "25%" or "2"."""
+    if allowed.share:
+        return f"{budget * 100:.4g}%"
+    return f"{budget:,.0f}"
+
+
+def budget_label(budget: float, allowed: BudgetRange) -> str:
+    """Write a budget with its unit, such as "25% of edges" or "1 edge per node"."""
+    unit: str = allowed.unit
+    if allowed.share:
+        unit = unit.removeprefix("share ")
+    elif budget == 1:
+        unit = re.sub(r"s\b", "", unit, count=1)
+    return f"{budget_text(budget, allowed)} {unit}"
+
+
+def item_title(info: ModelInfo, item: str, name: str | None = None) -> str:
+    """Say which node, graph or molecule is meant, by its display name if it has one."""
+    if name and name != item:
+        return f"{name} ({item})"
+    if info.data.chemistry:
+        return f"Molecule {item.removeprefix(SMILES_ID)}"
+    return f"{info.data.unit.title()} {item}"
+
+
+def distance_text(steps: int) -> str:
+    """Say how far a node is from the explained one."""
+    return counted(steps, "step") if steps else "itself"
+
+
+def edge_text(source: str, target: str, directed: bool) -> str:
+    """Join an edge's ends with an arrow or a dash."""
+    return f"{source} → {target}" if directed else f"{source} – {target}"
+
+
+def file_stem(*words: str | None) -> str:
+    """Join a model's name, a node's id and the like into a name that any file system takes.
+
+    Example:
+        >>> file_stem("my model", "a/b?c", None)
+        'my_model-a_b_c'
+    """
+    return "-".join(re.sub(r"[^\w-]+", "_", word)[:_FILE_WORD_LENGTH] for word in words if word)
+
+
+def precise_percent(share: float) -> str:
+    """Write a probability with two significant digits of its distance from 0% or 100%.
+
+    Example:
+        >>> precise_percent(0.99973), precise_percent(0.42)
+        ('99.973%', '42.0%')
+    """
+    gap = 100 * min(share, 1 - share)
+    least = 10.0**-_MOST_DECIMALS
+    if gap < least:
+        return f">{100 - least:.{_MOST_DECIMALS}f}%" if share > 0.5 else f"<{least:.{_MOST_DECIMALS}f}%"
+    decimals = 1 - math.floor(math.log10(gap))
+    return f"{100 * share:.{min(max(decimals, 1), _MOST_DECIMALS)}f}%"
+
+
+def odds(prediction: Prediction, label: str) -> float:
+    """Return the odds of a class. The other classes are added up, since 1 - p loses its digits near certainty."""
+    others = math.fsum(share for name, share in prediction.probabilities.items() if name != label)
+    return max(prediction.probabilities[label], 1e-150) / max(others, 1e-150)
+
+
+def odds_change(before: Prediction, after: Prediction, label: str) -> str:
+    """Say in a sentence how the odds of a class moved. That shows a change even between two confident answers."""
+    old = odds(before, label)
+    new = odds(after, label)
+    factor = max(new / old, old / new)
+    if factor < 1.0005:
+        return f"The odds of {label} stay at {_odds_text(old)}."
+    verb = "rise" if new > old else "fall"
+    amount = f"{abs(new / old - 1):.1%}" if factor < 2 else f"a factor of {_large_figure(factor)}"
+    return f"The odds of {label} {verb} by {amount}, from {_odds_text(old)} to {_odds_text(new)}."
+
+
+def _odds_text(ratio: float) -> str:
+    # With spaces that do not break.
+    return f"{_large_figure(ratio)}\u00a0:\u00a01" if ratio >= 1 else f"1\u00a0:\u00a0{_large_figure(1 / ratio)}"
+
+
+def _large_figure(value: float) -> str:
+    if value < 1e7:
+        return figure(value)
+    mantissa, exponent = f"{value:.2e}".split("e")
+    return f"{mantissa}×10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
