@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from glassgraph.schema.rationale import Explained, ExplainedEdge, ExplainedNode, Size
 from glassgraph.schema.molecules import Structure
+from glassgraph.schema.rationale import Explained, ExplainedEdge, ExplainedNode, Size
 from glassgraph.schema.vocabulary import Page, Result
 
 Units = Literal["column", "unitless"]

@@ -13,6 +13,8 @@ class Substructure(Result):
 
     smarts: str
     """The pattern, whose first atom is the centre."""
+    name: str
+    """A short form for sentences, such as `[N+](=O)[O-]`."""
     radius: int
     key: int
     """The number by which RDKit's Morgan algorithm knows it."""
@@ -67,6 +69,20 @@ class Structure(Result):
     """For a fragment, its SMARTS."""
     atoms: list[Atom]
     bonds: list[Bond]
+
+    def without_hydrogens(self) -> "Structure":
+        """Return the drawing as chemists draw it, with each hydrogen counted at the atom that it is bonded to."""
+        heavy = {atom.id: atom.model_copy() for atom in self.atoms if atom.element != "H"}
+        if not heavy:
+            return self
+        bonds = []
+        for bond in self.bonds:
+            ends = [heavy[end] for end in (bond.source, bond.target) if end in heavy]
+            if len(ends) == 2:
+                bonds.append(bond)
+            elif ends:
+                ends[0].hydrogens += 1
+        return Structure(smiles=self.smiles, atoms=list(heavy.values()), bonds=bonds)
 
 
 class Fragment(Result):

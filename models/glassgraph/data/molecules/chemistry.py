@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -11,23 +12,26 @@ from typing import Any
 import numpy as np
 import torch
 
-from glassgraph.data.core.assembly import assemble, some
+from glassgraph.data.core.assembly import assemble
 from glassgraph.data.core.graph import Graph
+from glassgraph.data.core.names import some
 from glassgraph.errors import InputError
 from glassgraph.schema import Atom, Bond, Chemistry, Structure
 
 MOST_ATOMS = 1000
 MOST_CHARACTERS = 5000
 _BOND_LENGTH = 1.5
+_NAMED_FAULTS = 5
 
 
+@cache
 def has_rdkit() -> bool:
     return find_spec("rdkit") is not None
 
 
 @contextmanager
-def _rdkit() -> Iterator[Any]:
-    """`rdkit.Chem`, kept from writing to standard error: its complaints become ours."""
+def rdkit() -> Iterator[Any]:
+    """Give `rdkit.Chem`, kept from writing to standard error: its complaints become ours."""
     if not has_rdkit():
         raise InputError("Reading molecules needs RDKit. In glassgraph's folder, run: pip install '.[rdkit]'")
     with import_module("rdkit.rdBase").BlockLogs():
@@ -35,20 +39,15 @@ def _rdkit() -> Iterator[Any]:
 
 
 def molecule(smiles: str, explicit_hydrogens: bool, known: Sequence[str] | None = None) -> Any:
-    """Raises InputError with a clause that says what is wrong, also for an element that is not `known`."""
-    if not smiles or len(smiles) > MOST_CHARACTERS:
-        raise InputError(f"it is over {MOST_CHARACTERS:,} characters long" if smiles else "it is empty or unreadable")
-    with _rdkit() as chem:
-        settings = chem.SmilesParserParams()
-        # Or "CC O" would be read as ethane, named O.
-        settings.parseName, settings.sanitize = False, False
-        parsed = chem.MolFromSmiles(smiles, settings) if smiles.isascii() and smiles.isprintable() else None
-        if parsed is None or not parsed.GetNumAtoms():
-            raise InputError("it is not valid SMILES")
-        try:
-            chem.SanitizeMol(parsed)
-        except (ValueError, RuntimeError) as error:
-            raise InputError(f"it is no valid molecule ({str(error).strip().splitlines()[0]})") from None
+    """Parse a SMILES to an RDKit molecule, or raise InputError with a clause that says what is wrong.
+
+    Args:
+        smiles: The text.
+        explicit_hydrogens: Whether hydrogens become atoms.
+        known: The only elements that it may have.
+    """
+    with rdkit() as chem:
+        parsed = _sanitised(smiles, chem)
         parsed = chem.AddHs(parsed) if explicit_hydrogens else chem.RemoveAllHs(parsed)
     if not 0 < parsed.GetNumAtoms() <= MOST_ATOMS:
         raise InputError(f"it has {parsed.GetNumAtoms():,} atoms, and 1 to {MOST_ATOMS:,} are read")
@@ -57,87 +56,172 @@ def molecule(smiles: str, explicit_hydrogens: bool, known: Sequence[str] | None 
     return parsed
 
 
+def parent(smiles: str) -> tuple[Any, Sequence[int]]:
+    """Apply the one rule for salts and mixtures: keep the part with the most heavy atoms, and neutralise it.
+
+    Returns:
+        That part without its hydrogens, and the position of each of its atoms among all heavy atoms of the SMILES.
+    """
+    with rdkit() as chem:
+        whole = chem.RemoveAllHs(_sanitised(smiles, chem))
+        largest = whole
+        atoms: Sequence[int] = range(whole.GetNumAtoms())
+        members: list[Sequence[int]] = []
+        if "." in smiles and (parts := chem.GetMolFrags(whole, asMols=True, fragsMolAtomMapping=members)):
+            # The canonical SMILES breaks a tie, so that the order in which the parts are written does not matter.
+            ranks = [(part.GetNumAtoms(), chem.MolToSmiles(part)) for part in parts]
+            best = ranks.index(max(ranks))
+            largest = parts[best]
+            atoms = members[best]
+        if "+" in smiles or "-" in smiles:
+            largest = import_module("rdkit.Chem.MolStandardize.rdMolStandardize").Uncharger().uncharge(largest)
+    return largest, atoms
+
+
+def identity(smiles: str) -> str:
+    """Return a text that is the same for all spellings, salts and stereoisomers of a molecule."""
+    return canonical([parent(smiles)[0]])[0]
+
+
+def atoms_of(parsed: Any) -> list[Any]:
+    """Return a molecule's atoms. This is several times as fast as RDKit's own iterator."""
+    return [parsed.GetAtomWithIdx(position) for position in range(parsed.GetNumAtoms())]
+
+
+def _sanitised(smiles: str, chem: Any) -> Any:
+    if not smiles:
+        raise InputError("it is empty or unreadable")
+    if len(smiles) > MOST_CHARACTERS:
+        raise InputError(f"it is over {MOST_CHARACTERS:,} characters long")
+    settings = chem.SmilesParserParams()
+    # Or "CC O" would be read as ethane, named O.
+    settings.parseName = False
+    settings.sanitize = False
+    parsed = chem.MolFromSmiles(smiles, settings) if smiles.isascii() and smiles.isprintable() else None
+    if parsed is None or not parsed.GetNumAtoms():
+        raise InputError("it is not valid SMILES")
+    try:
+        chem.SanitizeMol(parsed)
+    except (ValueError, RuntimeError) as error:
+        raise InputError(f"it is no valid molecule ({str(error).strip().splitlines()[0]})") from None
+    return parsed
+
+
 def _symbols(parsed: Any) -> list[str]:
-    return [parsed.GetAtomWithIdx(k).GetSymbol() for k in range(parsed.GetNumAtoms())]
+    return [atom.GetSymbol() for atom in atoms_of(parsed)]
 
 
 def molecule_graph(
-    name: str, smiles: Sequence[str], parsed: Sequence[Any], hydrogens: bool, known: Sequence[str] | None, **parts: Any
+    name: str,
+    smiles: Sequence[str],
+    parsed: Sequence[Any],
+    hydrogens: bool,
+    known: Sequence[str] | None,
+    **parts: Any,
 ) -> Graph:
-    """One graph for each molecule, with a flag for each element: the `known` ones, or else those that occur."""
-    symbols = [_symbols(one) for one in parsed]
-    elements = list(known or sorted({symbol for own in symbols for symbol in own}))
-    sizes, names = np.array([len(own) for own in symbols]), [symbol for own in symbols for symbol in own]
-    bonds = [
-        (first + bond.GetBeginAtomIdx(), first + bond.GetEndAtomIdx())
-        for one, first in zip(parsed, (sizes.cumsum() - sizes).tolist(), strict=True)
-        for bond in map(one.GetBondWithIdx, range(one.GetNumBonds()))
-    ]
+    """Return a set of graphs, one for each molecule, in which an atom has a flag for its element.
+
+    Args:
+        name: The set's name.
+        smiles: [I], what the molecules were read from.
+        parsed: [I], the RDKit molecules.
+        hydrogens: Whether hydrogens are atoms in them.
+        known: The elements to make flags for. By default, those that occur.
+        parts: More arguments of `assemble`, such as the labels.
+    """
+    symbols: list[str] = []
+    bonds = []
+    for one in parsed:
+        first = len(symbols)
+        symbols += _symbols(one)
+        for bond in map(one.GetBondWithIdx, range(one.GetNumBonds())):
+            bonds.append((first + bond.GetBeginAtomIdx(), first + bond.GetEndAtomIdx()))
+    elements = list(known or sorted(set(symbols)))
+    sizes = [one.GetNumAtoms() for one in parsed]
     graph = assemble(
         name,
-        [str(atom) for atom in range(len(names))],
+        [str(atom) for atom in range(len(symbols))],
         torch.from_numpy(np.array(bonds, dtype=np.int64).reshape(-1, 2).T),
-        x=torch.from_numpy(np.array(names)[:, None] == np.array(elements)),
+        x=torch.from_numpy(np.array(symbols)[:, None] == np.array(elements)),
         features=elements,
         directed=False,
         membership=torch.from_numpy(np.repeat(np.arange(len(sizes)), sizes)),
-        names=names,
+        names=symbols,
         **parts,
     )
     return replace(graph, smiles=tuple(smiles), chemistry=Chemistry(elements=elements, explicit_hydrogens=hydrogens))
 
 
 def molecules_like(like: Graph, smiles: Sequence[str], ids: Sequence[str]) -> Graph:
-    """New molecules, converted as those that a model was trained on were. A bad one is named by its row."""
-    chemistry, parsed, faults = chemistry_of(like), [], []
+    """Convert new molecules as those of the set `like` were. A bad one is refused, and named by its row."""
+    chemistry = chemistry_of(like)
     if chemistry is None:
         raise InputError(f"{like.name} is not a set of molecules with known elements, so its models take no SMILES.")
-    with _rdkit():
+    parsed = []
+    faults = []
+    with rdkit():
         for row, text in enumerate(smiles, 1):
             try:
                 parsed.append(molecule(text, chemistry.explicit_hydrogens, chemistry.elements))
             except InputError as error:
-                faults.append(f"{text[:80]!r}{f' (row {row})' * (len(smiles) > 1)} cannot be read: {error}.")
+                place = f" (row {row})" if len(smiles) > 1 else ""
+                faults.append(f"{text[:80]!r}{place} cannot be read: {error}.")
+    if len(faults) > _NAMED_FAULTS:
+        faults[_NAMED_FAULTS:] = [f"And {len(faults) - _NAMED_FAULTS:,} more."]
     if faults:
-        raise InputError(" ".join(faults[:5]) + f" And {len(faults) - 5:,} more." * (len(faults) > 5))
+        raise InputError(" ".join(faults))
     graph = molecule_graph(like.name, smiles, parsed, chemistry.explicit_hydrogens, chemistry.elements, graph_ids=ids)
     return graph.unlabelled_like(like)
 
 
 def chemistry_of(graph: Graph) -> Chemistry | None:
-    """Also for a set of graphs that came without SMILES, if its features are all elements, one for each node."""
-    if graph.chemistry or graph.unit != "graph" or not graph.features or not set(graph.features) <= _ELEMENTS:
+    """Return how SMILES are converted for a set of molecules.
+
+    A set of graphs that came without SMILES counts too, if its features are elements and each node has one.
+    """
+    if graph.chemistry or graph.task.items_are_nodes:
         return graph.chemistry
+    if not graph.features or not set(graph.features) <= _ELEMENTS:
+        return None
     if not bool(((graph.x == 1).sum(1) == 1).all()):
         return None
     return Chemistry(elements=list(graph.features), explicit_hydrogens="H" in graph.features)
 
 
 def structure(graph: Graph, item: int) -> Structure | None:
-    """An item's 2D drawing, if its SMILES is known and RDKit is there."""
-    if not graph.smiles or graph.chemistry is None or graph.membership is None or not has_rdkit():
+    """Return an item's drawing, if its SMILES is known and RDKit is installed."""
+    if not graph.smiles or graph.chemistry is None or not has_rdkit():
         return None
     parsed = molecule(graph.smiles[item], graph.chemistry.explicit_hydrogens)
-    first = int(torch.searchsorted(graph.membership, item))
-    ids = graph.ids[first : first + parsed.GetNumAtoms()]
-    with _rdkit() as chem:
+    ids = [graph.ids[node] for node in graph.task.nodes_of(item)]
+    with rdkit() as chem:
         chem.Kekulize(parsed, clearAromaticFlags=True)
-        import_module("rdkit.Chem.rdDepictor").Compute2DCoords(parsed)
-    places = (parsed.GetConformer().GetPositions() / _BOND_LENGTH).round(3).tolist()
     atoms = [
-        Atom(id=name, x=x, y=y, charge=atom.GetFormalCharge())
-        for name, (x, y, _), atom in zip(ids, places, parsed.GetAtoms(), strict=True)
+        Atom(id=name, x=x, y=y, charge=atom.GetFormalCharge(), element=atom.GetSymbol(), hydrogens=atom.GetTotalNumHs())
+        for name, (x, y), atom in zip(ids, coordinates(parsed), atoms_of(parsed), strict=True)
     ]
     bonds = [
-        Bond(source=ids[b.GetBeginAtomIdx()], target=ids[b.GetEndAtomIdx()], order=max(int(b.GetBondTypeAsDouble()), 1))
-        for b in parsed.GetBonds()
+        Bond(source=ids[bond.GetBeginAtomIdx()], target=ids[bond.GetEndAtomIdx()], order=bond_order(bond))
+        for bond in parsed.GetBonds()
     ]
     return Structure(smiles=graph.smiles[item], atoms=atoms, bonds=bonds)
 
 
+def coordinates(parsed: Any) -> list[list[float]]:
+    """Lay a molecule out in the plane. Return each atom's x and y, in bond lengths."""
+    import_module("rdkit.Chem.rdDepictor").Compute2DCoords(parsed)
+    places: list[list[float]] = (parsed.GetConformer().GetPositions()[:, :2] / _BOND_LENGTH).round(3).tolist()
+    return places
+
+
+def bond_order(bond: Any) -> int:
+    """Return 1, 2 or 3. An aromatic or dative bond counts as single."""
+    return max(int(bond.GetBondTypeAsDouble()), 1)
+
+
 def sdf_records(text: bytes) -> Iterator[dict[str, str]]:
     """Each record's SMILES, title and properties. One that cannot be read has an empty SMILES."""
-    with _rdkit() as chem:
+    with rdkit() as chem:
         for parsed in chem.ForwardSDMolSupplier(io.BytesIO(text)):
             if parsed is None:
                 yield {"smiles": "", "title": "(unreadable)"}
@@ -147,7 +231,8 @@ def sdf_records(text: bytes) -> Iterator[dict[str, str]]:
 
 
 def canonical(parsed: Sequence[Any]) -> list[str]:
-    with _rdkit() as chem:
+    """Return each molecule's canonical SMILES, without its stereochemistry."""
+    with rdkit() as chem:
         return [chem.MolToSmiles(one, isomericSmiles=False) for one in parsed]
 
 
