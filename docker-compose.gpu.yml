@@ -7,6 +7,8 @@ services:
       args:
         TORCH: pytorch-gpu
         CONDA_OVERRIDE_CUDA: "12.9"
+    # Its own tag, so that an image that was built for the CPU is never run in its place.
+    image: glassgraph-api:gpu
     environment:
       GLASSGRAPH_DEVICE: cuda
     deploy:

@@ -3,6 +3,8 @@
 services:
   api:
     build: .
+    image: glassgraph-api:cpu
+    pull_policy: build
     command: ["glassgraph", "serve", "--no-ui"]
     init: true
     restart: unless-stopped

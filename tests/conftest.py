@@ -49,11 +49,10 @@ def public_data(shared, monkeypatch):
 def offline(monkeypatch):
     """Every download fails, without a packet being sent."""
 
-    def refuse(self):
-        if not all(Path(path).exists() for path in self.raw_paths):
-            raise OSError("no network")
+    def refuse(url, path):
+        raise OSError("no network")
 
-    monkeypatch.setattr("torch_geometric.data.Dataset._download", refuse)
+    monkeypatch.setattr("glassgraph.data.sets.downloads.fetch", refuse)
 
 
 @pytest.fixture(scope="session")

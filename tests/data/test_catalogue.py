@@ -1,12 +1,14 @@
 import json
 import shutil
-from pathlib import Path
+from functools import partial
+from http.server import BaseHTTPRequestHandler, HTTPServer, SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import networkx as nx
 import pytest
 
 from glassgraph import load_graph
-from glassgraph.data.sets import catalogue
+from glassgraph.data.sets import catalogue, downloads
 from glassgraph.errors import DataMissingError, InputError, NotFoundError
 
 
@@ -98,34 +100,89 @@ def test_without_network_or_files_the_error_says_which_files_go_where(offline, m
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 
 
-def test_a_download_lands_in_the_cache_only_if_it_is_whole(shared, monkeypatch, tmp_path):
-    def download(self):
-        shutil.copytree(
-            shared / "data/Planetoid/Cora/raw", self.raw_dir, dirs_exist_ok=True, copy_function=shutil.copyfile
-        )
-        Path(self.raw_dir).chmod(0o755)
-        if cut:
-            Path(self.raw_dir, "ind.cora.allx").write_bytes(b"<html>")
-
-    monkeypatch.setenv("GLASSGRAPH_CACHE", str(tmp_path))
-    monkeypatch.setattr("torch_geometric.datasets.Planetoid.download", download)
-    cut = True
-    with pytest.raises(DataMissingError, match="could not be downloaded"):
-        load_graph("cora")
-    assert catalogue.missing("cora")
-    cut = False
-    assert load_graph("cora").num_nodes == 2708
-    assert catalogue.missing("cora") is None
-
-
-def test_a_graph_set_is_downloaded_through_pyg(shared, monkeypatch, tmp_path):
-    shutil.copytree(shared / "data/TUDataset/MUTAG/raw", tmp_path / "packed/MUTAG", copy_function=shutil.copyfile)
-    (tmp_path / "packed/MUTAG").chmod(0o755)
-    shutil.make_archive(tmp_path / "MUTAG", "zip", tmp_path / "packed")
-    monkeypatch.setattr("torch_geometric.datasets.TUDataset.url", str(tmp_path))
+@pytest.fixture
+def mirror(monkeypatch, tmp_path):
+    """Points a set's addresses at a folder that is served on loopback, and returns that folder."""
+    served = tmp_path / "served"
+    served.mkdir()
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served))
+    Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    fetch = downloads.fetch
+    monkeypatch.setattr(
+        downloads, "fetch", lambda url, path: fetch(f"http://127.0.0.1:{server.server_port}/{path.name}", path)
+    )
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("GLASSGRAPH_CACHE", str(tmp_path / "cache"))
-    assert len(load_graph("mutag").graph_ids) == 188
+    yield served
+    server.shutdown()
+    server.server_close()
+
+
+def test_a_download_lands_in_the_cache_only_if_it_is_whole(shared, mirror):
+    for file in (shared / "data/WebKB/cornell/raw").iterdir():
+        shutil.copyfile(file, mirror / file.name)
+    causes = {
+        "out1_graph_edges.txt": "do not hold the published graph",
+        "cornell_split_0.6_0.2_7.npz": "is not the published file",
+    }
+    for name, cause in causes.items():
+        whole = (mirror / name).read_bytes()
+        # Cut at the end of a line, a text file would still parse.
+        (mirror / name).write_bytes(whole[: whole.find(b"\n", 100) + 1])
+        with pytest.raises(DataMissingError, match=cause):
+            load_graph("cornell")
+        assert catalogue.missing("cornell")
+        (mirror / name).write_bytes(whole)
+
+    assert load_graph("cornell").num_nodes == 183
+    assert catalogue.missing("cornell") is None
+
+
+def test_a_packed_set_is_checked_by_the_graph_that_it_holds(shared, mirror, tmp_path):
+    packed = tmp_path / "packed/MUTAG"
+    packed.mkdir(parents=True)
+    for file in (shared / "data/TUDataset/MUTAG/raw").iterdir():
+        shutil.copyfile(file, packed / file.name)
+    labels = packed / "MUTAG_graph_labels.txt"
+    published = labels.read_text()
+    labels.write_text(published.replace("-1", "1", 1))
+    shutil.make_archive(mirror / "MUTAG", "zip", packed.parent)
+    with pytest.raises(DataMissingError, match="do not hold the published graph"):
+        load_graph("mutag")
+    assert catalogue.missing("mutag")
+
+    labels.write_text(published)
+    shutil.make_archive(mirror / "MUTAG", "zip", packed.parent)
+    assert len(load_graph("mutag", fold=3).graph_ids) == 188
     assert catalogue.missing("mutag") is None
+
+
+def test_a_download_goes_through_the_proxy_of_the_environment(monkeypatch, tmp_path):
+    asked = []
+
+    class Proxy(BaseHTTPRequestHandler):
+        def do_CONNECT(self):
+            asked.append(self.path)
+            self.send_error(403)
+
+    with HTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        Thread(target=proxy.handle_request, daemon=True).start()
+        for name in ("HTTPS_PROXY", "https_proxy"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{proxy.server_port}")
+        for name in ("NO_PROXY", "no_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("GLASSGRAPH_CACHE", str(tmp_path))
+        with pytest.raises(DataMissingError, match="403"):
+            load_graph("cora")
+    assert asked == ["github.com:443"]
+
+
+def test_every_download_is_pinned():
+    pinned = downloads.pinned()
+    for name, entry in catalogue.PUBLIC.items():
+        paths = [f"{entry.files.folder}/{url.rpartition('/')[2]}" for url in entry.files.urls]
+        assert name in pinned["graphs"] or set(paths) <= set(pinned["files"]), name
 
 
 def test_an_unknown_name_lists_the_known_ones():

@@ -20,14 +20,22 @@ from glassgraph.errors import DataMissingError, InputError, NotFoundError, choic
 
 @dataclass(frozen=True)
 class NodeSet:
-    """A public node-classification set. With `folds` 0 it has no published split, and gets a seeded one."""
+    """A public node-classification set.
+
+    Attributes:
+        files: Its raw files.
+        reader: The name of PyG's class for them, and then the arguments that it takes.
+        classes: The classes' names, where they are known.
+        folds: How many published splits it has. Without any, it gets a seeded one.
+    """
 
     files: Files
+    reader: tuple[str, ...]
     classes: tuple[str, ...] | None = None
     folds: int = 1
 
     def read(self, name: str, folder: Path, fold: int) -> Graph:
-        data = self.files.read(folder)[0]
+        data = self.files.parse(folder, *self.reader)[0]
         split = {} if self.folds else {"split": stratified_split(data.y, val=0.1, test=0.8)}
         words = [f"word {k}" for k in range(data.num_features)]
         return from_pyg(data, name, fold, classes=self.classes, features=words, **split)
@@ -45,7 +53,8 @@ class GraphSet:
     @property
     def files(self) -> Files:
         names = tuple(f"{self.prefix}_{part}.txt" for part in ("A", "graph_indicator", "graph_labels", "node_labels"))
-        return Files("TUDataset", self.prefix, f"TUDataset/{self.prefix}/raw", names, "graphlearning.io")
+        url = f"https://www.chrsmrrs.com/graphkerneldatasets/{self.prefix}.zip"
+        return Files(f"TUDataset/{self.prefix}/raw", names, "graphlearning.io", (url,))
 
     def read(self, name: str, folder: Path, fold: int) -> Graph:
         try:
@@ -69,6 +78,7 @@ GENERATED: dict[str, Callable[[], Graph]] = {
 PUBLIC: dict[str, NodeSet | GraphSet | OgbSet] = {
     "cora": NodeSet(
         planetoid("Cora"),
+        ("Planetoid", "Cora"),
         (
             "Theory",
             "Reinforcement_Learning",
@@ -79,13 +89,17 @@ PUBLIC: dict[str, NodeSet | GraphSet | OgbSet] = {
             "Rule_Learning",
         ),
     ),
-    "citeseer": NodeSet(planetoid("CiteSeer"), ("AI", "ML", "IR", "DB", "Agents", "HCI")),
-    "pubmed": NodeSet(planetoid("PubMed")),
-    "actor": NodeSet(geom_gcn("Actor", None, "Actor/raw", "film"), folds=10),
+    "citeseer": NodeSet(planetoid("CiteSeer"), ("Planetoid", "CiteSeer"), ("AI", "ML", "IR", "DB", "Agents", "HCI")),
+    "pubmed": NodeSet(planetoid("PubMed"), ("Planetoid", "PubMed")),
+    "actor": NodeSet(geom_gcn("Actor/raw", "film"), ("Actor",), folds=10),
     "amazon-photo": NodeSet(
         Files(
-            "Amazon", "Photo", "Amazon/Photo/raw", ("amazon_electronics_photo.npz",), "github.com/shchur/gnn-benchmark"
+            "Amazon/Photo/raw",
+            ("amazon_electronics_photo.npz",),
+            "github.com/shchur/gnn-benchmark",
+            ("https://github.com/shchur/gnn-benchmark/raw/master/data/npz/amazon_electronics_photo.npz",),
         ),
+        ("Amazon", "Photo"),
         (
             "Film Photography",
             "Digital Cameras",
@@ -99,7 +113,8 @@ PUBLIC: dict[str, NodeSet | GraphSet | OgbSet] = {
         folds=0,
     ),
     "cornell": NodeSet(
-        geom_gcn("WebKB", "Cornell", "WebKB/cornell/raw", "cornell"),
+        geom_gcn("WebKB/cornell/raw", "cornell"),
+        ("WebKB", "Cornell"),
         ("course", "staff", "faculty", "student", "project"),
         folds=10,
     ),
@@ -116,7 +131,7 @@ NAMES = (*GENERATED, *PUBLIC)
 
 
 def missing(name: str) -> str | None:
-    """What to do about a public set that is not on this machine; None if it is."""
+    """Return what to do about a public set that is not on this machine, or None if it is."""
     files = PUBLIC[name].files
     if files.find():
         return None
@@ -124,7 +139,13 @@ def missing(name: str) -> str | None:
 
 
 def load(name: str, fold: int = 0, download: bool = True) -> Graph:
-    """A data set by name. `fold` picks one of several splits, for the sets that have them."""
+    """Return a data set of the catalogue.
+
+    Args:
+        name: One of `NAMES`.
+        fold: Which split to take, where a set has several.
+        download: Whether to fetch a public set that is not on this machine.
+    """
     if name not in NAMES:
         raise NotFoundError(f"There is no data set named {name!r}. {choices(name, NAMES)}")
     folds = max(PUBLIC[name].folds, 1) if name in PUBLIC else 1
@@ -135,5 +156,5 @@ def load(name: str, fold: int = 0, download: bool = True) -> Graph:
     if not download and (problem := missing(name)):
         raise DataMissingError(problem)
     entry = PUBLIC[name]
-    folder = entry.files.find() or entry.files.download(name)
+    folder = entry.files.find() or entry.files.download(name, lambda fetched: entry.read(name, fetched, 0))
     return replace(entry.read(name, folder, fold), catalogue=name, fold=fold)

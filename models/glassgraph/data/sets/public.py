@@ -1,91 +1,109 @@
-"""Public data sets: finding, downloading and parsing their files through PyG."""
+"""The raw files of public data sets: where they lie, where they come from, and PyG's parsers for them."""
 
-import hashlib
-import json
 import os
 import sys
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, final
+from zipfile import BadZipFile, ZipFile
 
-from platformdirs import user_cache_path
+import httpx
 
+from glassgraph.data.core.cache import cache_folder
+from glassgraph.data.core.graph import Graph
+from glassgraph.data.sets import downloads
 from glassgraph.errors import DataMissingError
 
+_PLANETOID = "https://github.com/kimiyoung/planetoid/raw/master/data"
+_GEOM_GCN = "https://raw.githubusercontent.com/graphdml-uiuc-jlu/geom-gcn/master"
+_GEOM_GCN_FOLDS = 10
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("GLASSGRAPH_CACHE") or user_cache_path("glassgraph")).expanduser()
 
-
+@final
 @dataclass(frozen=True)
 class Files:
     """A data set's raw files.
 
     Attributes:
-        reader: the class in `torch_geometric.datasets`, and `argument` the name that it takes, if any.
-        folder: where the files lie below a data folder.
-        origin: where a person can fetch them.
+        folder: Where they lie below a data folder.
+        names: Their paths in that folder.
+        origin: Where a person can fetch them.
+        urls: The address of each file, or of one zip file with a folder of the same name that holds them all.
     """
 
-    reader: str
-    argument: str | None
     folder: str
     names: tuple[str, ...]
     origin: str
+    urls: tuple[str, ...]
 
     def find(self) -> Path | None:
-        """The folder that holds all the files: under GLASSGRAPH_DATA, else in the cache."""
-        folders = [root / self.folder for root in self._roots()]
-        return next((f for f in folders if all((f / name).is_file() for name in self.names)), None)
+        """Return the folder that holds all the files: under GLASSGRAPH_DATA, or else in the cache."""
+        for root in _data_folders():
+            if all((root / self.folder / name).is_file() for name in self.names):
+                return root / self.folder
+        return None
 
     def remedy(self) -> str:
-        places = " or ".join(str(root / self.folder) for root in self._roots())
-        elsewhere = (
-            ""
-            if os.environ.get("GLASSGRAPH_DATA")
-            else (f", or set GLASSGRAPH_DATA to a folder that has them under {self.folder}")
-        )
-        return f"Put the files {', '.join(self.names)} (from {self.origin}) in {places}{elsewhere}."
+        """Return a sentence on how to supply the files by hand."""
+        places = " or ".join(str(root / self.folder) for root in _data_folders())
+        sentence = f"Put the files {', '.join(self.names)} (from {self.origin}) in {places}"
+        if not os.environ.get("GLASSGRAPH_DATA"):
+            sentence += f", or set GLASSGRAPH_DATA to a folder that has them under {self.folder}"
+        return f"{sentence}."
 
-    def download(self, name: str) -> Path:
-        """Fetch the files into the cache. They get there only once they have parsed."""
+    def download(self, name: str, read: Callable[[Path], Graph]) -> Path:
+        """Fetch the files into the cache, which they enter only once they are checked, and return their folder.
+
+        Args:
+            name: The data set's name.
+            read: Makes the graph of a folder that holds the files.
+        """
         folder = cache_folder() / self.folder
         try:
             folder.mkdir(parents=True, exist_ok=True)
             with TemporaryDirectory(dir=folder.parent) as staging:
-                raw = Path(staging, self.folder)
-                self.fetch(raw, Path(staging, self.reader))
-                for file in [path for path in raw.rglob("*") if path.is_file()]:
-                    (folder / file.relative_to(raw)).parent.mkdir(parents=True, exist_ok=True)
-                    file.replace(folder / file.relative_to(raw))
-        # PyG downloads through urllib, fsspec and aiohttp, which share no error type.
-        except Exception as error:
+                fetched = self._fetch(Path(staging))
+                if name in downloads.pinned()["graphs"]:
+                    downloads.check_graph(read(fetched))
+                for file in self.names:
+                    (folder / file).parent.mkdir(parents=True, exist_ok=True)
+                    (fetched / file).replace(folder / file)
+        except (httpx.HTTPError, OSError, BadZipFile, DataMissingError) as error:
             raise DataMissingError(
-                f"The {name} data is not on this machine and could not be downloaded "
-                f"({type(error).__name__}: {error}). {self.remedy()}"
+                f"The {name} data is not on this machine and could not be downloaded ({error}). {self.remedy()}"
             ) from error
         return folder
 
-    def fetch(self, raw: Path, root: Path) -> None:
-        self._open(raw, root)
+    def parse(self, folder: Path, reader: str, *arguments: str) -> Any:
+        """Return the PyG data set in a folder of raw files, which is not written to.
 
-    def verify(self, folder: Path) -> None:
-        """Against the pinned hashes. It comes before parsing, since a Planetoid file is a pickle and can run code."""
-        pinned = json.loads((files("glassgraph.data.sets") / "pinned.json").read_bytes())
-        for name in self.names:
-            wanted = pinned.get(f"{self.folder}/{name}")
-            if wanted and hashlib.sha256((folder / name).read_bytes()).hexdigest() != wanted:
-                raise DataMissingError(
-                    f"{name} is not the published file, since its SHA-256 differs, and was not opened"
-                )
+        Args:
+            folder: Holds the files.
+            reader: The name of a class in `torch_geometric.datasets`.
+            arguments: What that class takes after its root.
+        """
+        # Imported here because it takes seconds, and a model that carries its graph never needs it.
+        from torch_geometric import datasets
 
-    def read(self, folder: Path) -> Any:
-        """The PyG data set in a folder of raw files, which is not written to."""
         try:
-            return self._open(folder, folder)
+            # A Planetoid file is a pickle, and could run code.
+            for name in self.names:
+                if name.startswith("ind."):
+                    downloads.check_file(folder / name, self.folder)
+            with TemporaryDirectory() as processed, redirect_stdout(sys.stderr):
+
+                class Quiet(getattr(datasets, reader)):  # type: ignore[misc]
+                    raw_dir = str(folder)
+                    processed_dir = processed
+
+                    def _process(self) -> None:
+                        self.log = False
+                        super()._process()
+
+                return Quiet(str(folder), *arguments)
         # A damaged file can fail anywhere in PyG's parsers.
         except Exception as error:
             raise DataMissingError(
@@ -93,36 +111,38 @@ class Files:
                 f"Replace them with fresh ones from {self.origin}."
             ) from error
 
-    def _roots(self) -> list[Path]:
-        given = os.environ.get("GLASSGRAPH_DATA")
-        return [*([Path(given).expanduser().absolute()] if given else []), cache_folder()]
-
-    def _open(self, raw: Path, root: Path) -> Any:
-        # Imported here because it takes seconds, and a model that carries its graph never needs it.
-        from torch_geometric import datasets
-
-        verify = self.verify
-        with TemporaryDirectory() as processed, redirect_stdout(sys.stderr):
-
-            class Quiet(getattr(datasets, self.reader)):  # type: ignore[misc]
-                raw_dir = str(raw)
-                processed_dir = processed
-
-                def _process(self) -> None:
-                    self.log = False
-                    verify(raw)
-                    super()._process()
-
-            return Quiet(str(root), *([self.argument] if self.argument else []))
+    def _fetch(self, staging: Path) -> Path:
+        """Return the folder in `staging` that holds the files afterwards."""
+        for url in self.urls:
+            path = staging / url.rpartition("/")[2]
+            downloads.fetch(url, path)
+            downloads.check_file(path, self.folder)
+        if path.suffix != ".zip":
+            return staging
+        with ZipFile(path) as archive:
+            archive.extractall(staging)
+        return staging / path.stem
 
 
 def planetoid(name: str) -> Files:
+    """Return the files of Cora, CiteSeer or PubMed."""
     parts = ("x", "tx", "allx", "y", "ty", "ally", "graph", "test.index")
     names = tuple(f"ind.{name.lower()}.{part}" for part in parts)
-    return Files("Planetoid", name, f"Planetoid/{name}/raw", names, "github.com/kimiyoung/planetoid")
+    urls = tuple(f"{_PLANETOID}/{file}" for file in names)
+    return Files(f"Planetoid/{name}/raw", names, "github.com/kimiyoung/planetoid", urls)
 
 
-def geom_gcn(reader: str, argument: str | None, folder: str, prefix: str) -> Files:
-    splits = (f"{prefix}_split_0.6_0.2_{fold}.npz" for fold in range(10))
-    names = ("out1_node_feature_label.txt", "out1_graph_edges.txt", *splits)
-    return Files(reader, argument, folder, names, "github.com/graphdml-uiuc-jlu/geom-gcn")
+def geom_gcn(folder: str, name: str) -> Files:
+    """Return the files of the set that Geom-GCN's authors call `name`, and that PyG keeps in `folder`."""
+    graph = ("out1_node_feature_label.txt", "out1_graph_edges.txt")
+    splits = tuple(f"{name}_split_0.6_0.2_{fold}.npz" for fold in range(_GEOM_GCN_FOLDS))
+    urls = [f"{_GEOM_GCN}/new_data/{name}/{file}" for file in graph]
+    urls += [f"{_GEOM_GCN}/splits/{file}" for file in splits]
+    return Files(folder, graph + splits, "github.com/graphdml-uiuc-jlu/geom-gcn", tuple(urls))
+
+
+def _data_folders() -> list[Path]:
+    given = os.environ.get("GLASSGRAPH_DATA")
+    if not given:
+        return [cache_folder()]
+    return [Path(given).expanduser().absolute(), cache_folder()]
