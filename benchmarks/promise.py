@@ -4,11 +4,15 @@ from statistics import fmean
 
 import numpy as np
 import torch
-from report import timed_training
 from torch import Tensor
 
 from glassgraph import Model
+from glassgraph.attention.trainer import Trainer
 from glassgraph.data.core.change import of_edges
+from glassgraph.mapselect import MapSelect
+from glassgraph.mapselect.training import train_classifier
+from glassgraph.progress import silent
+from glassgraph.storage.packing import describe
 
 EXTENSION_DRAWS = 10
 
@@ -48,10 +52,16 @@ def judged_right(model: Model, budget: float, nodes: Tensor) -> float:
 
     It could not if the selector wrote the label into its choice of edges, in a code shared with its own classifier.
     """
-    shape = {name: model.manifest.config[name] for name in ("layers", "counting")}
-    judge, _ = timed_training(model.graph, "dropedge", model.manifest.seed + 1000, **shape)
-    logits = judge.explainer.extras.whole_graph.logits(model.explainer.all_nodes.mask(budget))
-    return float((judge.explainer.rule.labels(logits) == model.graph.y)[nodes].float().mean())
+    graph = model.graph
+    torch.manual_seed(model.manifest.seed + 1000)
+    judge = MapSelect(model.module.config, describe(graph))
+    trainer = Trainer(judge, graph, silent)
+    train_classifier(trainer)
+    judge.eval()
+    batch = trainer.batches.around(nodes, exact=True)
+    with torch.no_grad():
+        logits = trainer.classify(batch, model.explainer.all_nodes.mask(budget)[batch.links])
+    return float((logits.argmax(1) == graph.y[nodes]).float().mean())
 
 
 def kept_after_extension(model: Model, budget: float, nodes: Tensor) -> float:

@@ -117,7 +117,7 @@ def test_the_shipped_grids_read_and_the_shipped_results_cover_theirs():
         assert set(table["status"]) == {"done"}
         found = set(table[["data", "label", "fold", "seed"]].itertuples(index=False, name=None))
         assert found == {(run.data, run.label, run.fold, run.seed) for run in read_grid(path.stem)}
-    assert glassgraph.load("ba-shapes-top-k").info.recipe == "baseline"
+    assert glassgraph.load("ba-shapes-top-k").info.recipe == "sealed"
 
 
 def test_the_docs_table_of_additive_models_is_that_of_the_shipped_results():

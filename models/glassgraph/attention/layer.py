@@ -76,8 +76,6 @@ class Counter(nn.Module):
         links: The columns that describe a link.
     """
 
-    steps: Tensor
-
     def __init__(self, size: int, links: LinkSizes) -> None:
         super().__init__()
         self.links = links
@@ -86,7 +84,6 @@ class Counter(nn.Module):
         self.of_sum = nn.Linear(size, size, bias=False)
         self.of_totals = nn.Linear(self.num_counts * (1 + len(COUNT_STEPS)) + links.amounts, size, bias=False)
         self.output = nn.Linear(size, size)
-        self.register_buffer("steps", torch.tensor(COUNT_STEPS), persistent=False)
 
     def forward(self, attended: Tensor, messages: Messages, mask: Tensor) -> Tensor:
         """Return the outputs [T, ..., F], from the attention's result [T, ..., F] and the `mask` [E, ...]."""
@@ -103,7 +100,7 @@ class Counter(nn.Module):
 
         summed = _sum_into(weights * evidence, messages.target, len(attended))
         totals = _sum_into(addends, messages.target, len(attended))
-        steps = (STEP_SHARPNESS * (totals[..., : self.num_counts, None] - self.steps)).sigmoid()
+        steps = (STEP_SHARPNESS * (totals[..., : self.num_counts, None] - totals.new_tensor(COUNT_STEPS))).sigmoid()
         # A hub's sums would swamp everything else, so they count on a logarithmic scale.
         encoded_totals = torch.cat([steps.flatten(-2), totals.asinh()], dim=-1)
         hidden = attended + self.of_sum(summed.log1p()) + self.of_totals(encoded_totals)

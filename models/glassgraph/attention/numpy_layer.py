@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from torch import Tensor, nn
 
-from glassgraph.attention.layer import LAST_RESORT, STEP_SHARPNESS, Counter, MaskedGATv2
+from glassgraph.attention.layer import COUNT_STEPS, LAST_RESORT, STEP_SHARPNESS, Counter, MaskedGATv2
 from glassgraph.attention.ranked import Inboxes
 from glassgraph.ops import entmax
 
 Floats = NDArray[np.float32]
 
 _NEGATIVE_SLOPE = 0.2
+_COUNT_STEPS = np.array(COUNT_STEPS, dtype=np.float32)
 
 
 def elu(values: Floats) -> Floats:
@@ -129,7 +130,7 @@ def _count(
 
     summed = np.add.reduceat(weights * evidence, starts)
     totals = np.add.reduceat(addends, starts)
-    steps = expit(STEP_SHARPNESS * (totals[:, : counter.num_counts, None] - counter.steps.numpy()))
+    steps = expit(STEP_SHARPNESS * (totals[:, : counter.num_counts, None] - _COUNT_STEPS))
     encoded_totals = np.hstack([steps.reshape(len(totals), -1), np.arcsinh(totals)])
     hidden = attended + linear(counter.of_sum, np.log1p(summed)) + linear(counter.of_totals, encoded_totals)
     return linear(counter.output, elu(hidden))

@@ -11,10 +11,7 @@ from glassgraph.baselines.rankings import AtRandom, ByAttention, Gates
 from glassgraph.mapselect.selector import Selector
 from glassgraph.schema import DataInfo
 
-_BY_ATTENTION = (
-    "It was trained with every edge. "
-    "Edges are ranked by the first layer's attention with every edge in place, which is no trained choice."
-)
+_BY_ATTENTION = "Edges are ranked by the first layer's attention with every edge in place, which is no trained choice."
 _NOTES: dict[Kind, str] = {
     "gat": _BY_ATTENTION,
     "top-k": _BY_ATTENTION,

@@ -1,4 +1,4 @@
-"""Training the baselines on the labels, with the optimiser and the stopping rule of MapSelect's classifier."""
+"""Training the baselines on the labels, with the optimiser, the dropped links and the stopping rule of MapSelect."""
 
 from functools import partial
 from typing import cast, final
@@ -6,6 +6,7 @@ from typing import cast, final
 import torch
 from torch import Tensor
 
+from glassgraph.attention import dropping
 from glassgraph.attention.batches import Batch
 from glassgraph.attention.budgeting import SERVING_TEMPERATURE
 from glassgraph.attention.choices import choose_architecture, choose_budget
@@ -45,10 +46,17 @@ def _train(module: Baseline, trainer: Trainer) -> None:
         "sgat": steps.with_gates,
         "dropedge": steps.with_some_links,
     }
+    own_logits = logits_by_kind.get(module.config.kind, steps.with_every_link)
+
+    def logits(batch: Batch, step: int) -> Tensor:
+        if module.training and module.config.sealed:
+            batch = dropping.for_sealed_step(batch, step, module.config)
+        return own_logits(batch, step)
+
     trainer.train_on_labels(
         "Training",
         module.classifier.parameters(),
-        logits_by_kind.get(module.config.kind, steps.with_every_link),
+        logits,
         penalty=steps.penalty,
         # As in MapSelect, the selector has no weight decay, which would flatten its scores.
         undecayed=module.selector.parameters(),

@@ -199,6 +199,6 @@ def _note(edges: int, retained: int, alternatives: int | None) -> str:
     enough = f"{edges:,} of the {retained:,} retained edges {verb} enough: with all others deleted, the verdict stands."
     if not alternatives:
         return f"{enough} That need not be all the evidence."
-    replaced = "it" if edges == 1 else "one of them"
+    place = "its place" if edges == 1 else "the place of one of them"
     others = counted(alternatives, "other edge")
-    return f"{enough} That is not all the evidence: {others} would do in place of {replaced}."
+    return f"{enough} That is not all the evidence: {others} would do in {place}."

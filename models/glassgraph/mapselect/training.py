@@ -33,7 +33,7 @@ def fit(module: MapSelect, graph: Graph, report: Report) -> None:
     if module.config.recipe == "paper":
         _train_jointly(trainer)
     else:
-        choose_architecture(trainer, partial(_train_classifier, trainer))
+        choose_architecture(trainer, partial(train_classifier, trainer))
         trainer.calibrate_probabilities()
         if graph.num_edges:
             train_selector(module, trainer)
@@ -44,8 +44,8 @@ def fit(module: MapSelect, graph: Graph, report: Report) -> None:
     trainer.finish(scores)
 
 
-def _train_classifier(trainer: Trainer) -> None:
-    """Many of the steps lose links, so that the classifier copes with any budget."""
+def train_classifier(trainer: Trainer) -> None:
+    """Train the classifier alone. Many of the steps lose random links, so that it copes with any budget."""
     module = trainer.module
 
     def logits(batch: Batch, step: int) -> Tensor:
