@@ -41,7 +41,7 @@ def fold_split(y: Tensor, fold: int, folds: int = 10) -> Tensor:
     return torch.from_numpy(split.astype(np.int8))
 
 
-def dated_split(column: str, days: np.ndarray, y: Tensor | None, notes: list[str]) -> Tensor:
+def dated_split(column: str, days: np.ndarray, y: Tensor | None, notes: list[str], has_edges: bool = True) -> Tensor:
     """Split by time: the earliest 60% of the labelled items, the next 20% and the latest 20%.
 
     Equal dates stay together.
@@ -51,6 +51,7 @@ def dated_split(column: str, days: np.ndarray, y: Tensor | None, notes: list[str
         days: [I], days since 1970, or NaN.
         y: [I], as in `Graph.y`. With None, every item counts.
         notes: Gains a sentence that says where the cuts fall.
+        has_edges: Whether edges join the items, which the note then warns of.
     """
     labelled = np.ones(len(days), dtype=bool) if y is None else _strata(y) >= 0
     dated = labelled & np.isfinite(days)
@@ -60,10 +61,10 @@ def dated_split(column: str, days: np.ndarray, y: Tensor | None, notes: list[str
         raise InputError(f"The labelled rows have too few different dates in {column!r} to be split by it.")
 
     training_end, validation_end = np.floor(last_days).astype(np.int64).astype("datetime64[D]")
-    notes.append(
-        f"Split by {column!r}: training up to {training_end}, validation up to {validation_end}, test after that. "
-        "Edges are not split, so later edges still reach the training rows."
-    )
+    note = f"Split by {column!r}: training up to {training_end}, validation up to {validation_end}, test after that."
+    if has_edges:
+        note += " Edges are not split, so later edges still reach the training rows."
+    notes.append(note)
     undated = int((labelled & ~dated).sum())
     if undated:
         notes.append(f"Labelled rows without a date are in no part of the split: {undated:,}.")

@@ -10,10 +10,11 @@ import pandas as pd
 import torch
 
 from glassgraph.data.core.graph import Graph
-from glassgraph.data.formats.typed import from_frame
+from glassgraph.data.formats.table import from_frame
 from glassgraph.data.molecules.molecules import read_molecules
 from glassgraph.schema import ReadOptions
 
+_ACTIVE_SHARE = 0.4
 _NITRO = "[N+](=O)[O-]"
 _DECOYS = ("N", "O", "OC", "C(=O)O", "C(=O)N", "C#N", "N(C)C", "NC(C)=O", "C=O", "Cl", "F", "Br", "C", "CC", "SC", "CO")
 _FRAMES = (
@@ -29,22 +30,28 @@ _FRAMES = (
 
 
 def molecule_table(seed: int = 0, count: int = 600) -> pd.DataFrame:
-    random, rows = np.random.RandomState(seed), dict[tuple[str, ...], tuple[str, str]]()
+    """Return `count` different molecules, each a frame with three groups on it, as `id`, `smiles` and `label`."""
+    random = np.random.RandomState(seed)
+    rows: dict[tuple[str, ...], tuple[str, str]] = {}
     while len(rows) < count:
-        groups, active = [_DECOYS[k] for k in random.randint(len(_DECOYS), size=3)], random.rand() < 0.4
-        if active:
+        groups = [_DECOYS[position] for position in random.randint(len(_DECOYS), size=3)]
+        label = "inactive"
+        if random.rand() < _ACTIVE_SHARE:
             groups[random.randint(3)] = _NITRO
+            label = "active"
         frame = _FRAMES[random.randint(len(_FRAMES))]
-        rows[frame, *sorted(groups)] = frame.format(*groups), "active" if active else "inactive"
+        rows[frame, *sorted(groups)] = frame.format(*groups), label
     table = pd.DataFrame(rows.values(), columns=["smiles", "label"])
     table.insert(0, "id", [f"M{number:03}" for number in range(1, count + 1)])
     return table
 
 
 def planted_molecules(seed: int = 0, count: int = 600) -> Graph:
+    """Return those molecules as a set of graphs, in which the bonds of the nitro groups are the ground truth."""
     table = from_frame(molecule_table(seed, count), "molecules")
-    graph = read_molecules("planted-molecules", table, table.column("smiles"), ReadOptions())
+    graph = read_molecules("planted-molecules", table, "smiles", ReadOptions())
     # Only a nitro group has a bond between nitrogen and oxygen.
-    nitrogen, oxygen = (graph.x[graph.edge_index, graph.features.index(element)].amax(0) for element in "NO")
+    has_nitrogen = graph.x[graph.edge_index, graph.features.index("N")].amax(0)
+    has_oxygen = graph.x[graph.edge_index, graph.features.index("O")].amax(0)
     note = "These molecules are synthetic: a program made them, and labelled those with a nitro group as active."
-    return replace(graph, edge_truth=torch.logical_and(nitrogen, oxygen), warnings=(note,))
+    return replace(graph, edge_truth=torch.logical_and(has_nitrogen, has_oxygen), warnings=(note,))
