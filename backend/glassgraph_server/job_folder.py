@@ -30,7 +30,6 @@ if sys.platform != "win32":
     import fcntl
 
 WORKER_MODULE = "glassgraph_server.worker"
-SAVING_STAGE = "Saving"
 SERVICE_KILLED = "The service was killed before this job had finished. Nothing was saved: train again."
 
 _FULL_DISK_BYTES = 2**20
@@ -124,7 +123,7 @@ class JobFolder:
 
     def _state_after_sudden_end(self, last: JobState, model_name: str) -> JobState:
         was_moved = not holds_model(self.staged_model) and holds_model(self.path.parents[1] / model_name)
-        if last.stage == SAVING_STAGE and was_moved:
+        if last.scores is not None and was_moved:
             return last.model_copy(update={"status": "done"})
         if self.cancel_file.exists():
             return last.model_copy(update={"status": "cancelled"})

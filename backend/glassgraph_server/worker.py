@@ -13,7 +13,7 @@ from filelock import FileLock
 import glassgraph
 from glassgraph.errors import GlassgraphError
 from glassgraph.schema import JobState
-from glassgraph_server.job_folder import SAVING_STAGE, SERVICE_KILLED, JobFolder, JobOrder
+from glassgraph_server.job_folder import SERVICE_KILLED, JobFolder, JobOrder
 from glassgraph_server.processes import yield_to_service
 from glassgraph_server.publishing import publish
 from glassgraph_server.workspace import write_record
@@ -65,7 +65,7 @@ class TrainingWorker:
             **request.settings,
         )
         self._update(
-            stage=SAVING_STAGE,
+            stage="Saving",
             done=0,
             total=0,
             scores=model.info.scores,
@@ -75,6 +75,12 @@ class TrainingWorker:
         # Saved aside and then renamed, the model appears whole or not at all.
         model.save(self._folder.staged_model)
         publish(self._folder.staged_model, order.out)
+        # The model is served by now, so nothing that happens to the comparison can lose it.
+        self._update(stage="Comparing with plain models")
+        try:
+            self._update(scoreboard=model.scoreboard())
+        except Exception:
+            traceback.print_exc()
 
     def _report_progress(self, stage: str, done: int, total: int) -> None:
         is_due = time.monotonic() - self._last_written > _POLL_SECONDS
@@ -108,8 +114,8 @@ class TrainingWorker:
     def _record_service_killed(self) -> None:
         # The lock is never released, so that the training thread cannot write over this last state.
         self._writing.acquire()
-        # While saving, only the folders can tell whether the model arrived. The next service looks at them.
-        if self._state.active and self._state.stage != SAVING_STAGE:
+        # Once it is trained, only the folders can tell whether the model arrived. The next service looks at them.
+        if self._state.active and self._state.scores is None:
             self._update(status="failed", problem=SERVICE_KILLED)
 
 

@@ -34,6 +34,12 @@ def add_upload_routes(server: flask.Flask, api: Api) -> None:
         _forward(api, "PUT", route(flask.request.args["model"], "archive"))
         return _next_link(flask.request.args.get("upload"))
 
+    @server.post("/upload/snapshot")
+    def take_snapshot() -> flask.Response:
+        model = flask.request.args["model"]
+        _forward(api, "POST", route(model, "snapshot"))
+        return flask.jsonify(link=Address(page="data", manage=model).link)
+
 
 def _forward(api: Api, method: str, path: str) -> bytes:
     request = flask.request

@@ -18,7 +18,7 @@
   function post(button, url, body) {
     const request = new XMLHttpRequest();
     request.upload.onprogress = ({ loaded, total }) => {
-      showStatus(button, `Uploading: ${Math.round((100 * loaded) / total)}%`);
+      showStatus(button, loaded < total ? `Uploading: ${Math.floor((100 * loaded) / total)}%` : "Checking…");
     };
     request.onerror = () => {
       showStatus(button, "The upload failed. A folder must be zipped first; otherwise try again.", "error");
@@ -37,11 +37,17 @@
     return isProblem ? JSON.parse(request.responseText).detail : request.responseText;
   }
 
+  function freeName(name) {
+    const taken = [...document.querySelectorAll(".own-model > a")].map((link) => link.title);
+    let free = name;
+    for (let number = 2; taken.includes(free); number++) free = `${name}-${number}`;
+    return free;
+  }
+
   function importArchive(button, file) {
     // A browser calls a second download "name (1).zip", and a model's name has no brackets.
     const suggestion = file.name.replace(/( ?\(\d+\))?\.zip$/i, "");
-    const isTaken = [...document.querySelectorAll("#own-models .holding > a")].some((link) => link.title === suggestion);
-    const name = isTaken ? prompt(`There is a model named ${suggestion}. Import this one as:`, `${suggestion}-2`) : suggestion;
+    const name = prompt("Import the model under this name:", freeName(suggestion))?.trim();
     if (!name) return;
     const upload = new URLSearchParams(location.search).get("upload") ?? "";
     post(button, `${button.dataset.send}?${new URLSearchParams({ model: name, upload })}`, file);
@@ -76,6 +82,7 @@
 
   // Files that are dropped on the open upload, or on its preview, are added to it. Others start a new upload.
   function dropTarget(event) {
+    if (event.target.closest?.("#new-snapshot")) return document.getElementById("new-snapshot");
     const isOnOpenUpload = event.target.closest?.(".open-upload, .reading");
     return (isOnOpenUpload && document.getElementById("add-files")) || dropZone();
   }
@@ -117,6 +124,6 @@
   );
 
   document.addEventListener("glassgraph:reconnected", () => {
-    if (document.getElementById("preview")) setProps("read-again", { data: Date.now() });
+    if (dropZone()) setProps("read-again", { data: Date.now() });
   });
 })();

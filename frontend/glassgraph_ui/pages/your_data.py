@@ -10,10 +10,11 @@ from pydantic import ValidationError
 from glassgraph.schema import Job, JobRequest, Jobs, MethodInfo, Methods, Preview, ReadOptions, Upload, Uploads
 from glassgraph.schema.jobs import MODEL_NAME_RULE
 from glassgraph_ui.address import Address
-from glassgraph_ui.client import Api, ApiError
+from glassgraph_ui.client import Api, ApiError, route
+from glassgraph_ui.pages import upkeep
 from glassgraph_ui.panels import guesses, holdings, job_cards, preview, training_form
 from glassgraph_ui.panels.guesses import Correction
-from glassgraph_ui.panels.parts import aria, notice
+from glassgraph_ui.panels.parts import aria, card, notice
 from glassgraph_ui.upload_relay import add_upload_routes
 
 _EVERY_CONTROL = {"guess": ALL}
@@ -32,12 +33,15 @@ def page(api: Api, address: Address) -> Component:
     """Lay out the page. Its callbacks fill in the preview, the jobs and the models."""
     uploads = api.call(Uploads, "GET", "uploads")
     upload = next((upload for upload in uploads.uploads if upload.id == address.upload), None)
+    managed = None if upload else address.manage
     if upload is not None:
         centre = _reading_panels(upload, _methods(api))
+    elif managed:
+        centre = upkeep.panels(api, managed, uploads.read_only)
     elif address.upload:
-        centre = [notice("That upload is no longer there.", "warning"), preview.welcome()]
+        centre = [notice("That upload is no longer there.", "warning"), preview.welcome(uploads.read_only)]
     else:
-        centre = [preview.welcome()]
+        centre = [preview.welcome(uploads.read_only)]
     results = [
         html.Div(id="command-problem"),
         html.Div(id="jobs"),
@@ -47,13 +51,12 @@ def page(api: Api, address: Address) -> Component:
         [
             *(dcc.Store(id=name) for name in _STORES),
             dcc.Store(id="upload", data=upload.id if upload else None),
+            dcc.Store(id="managed", data=managed),
             dcc.Store(id="read-only", data=uploads.read_only),
             dcc.Interval(id="poll", interval=_POLL_MILLISECONDS),
-            html.Section(
-                holdings.uploads_panel(uploads, address.upload), className="card finder", **aria(label="Uploads")
-            ),
-            html.Section(centre, className="card reading", **aria(label="Preview")),
-            html.Section(results, className="card answer", **aria(label="Jobs and models")),
+            card(holdings.uploads_panel(uploads, address.upload), "Uploads", "finder"),
+            card(centre, "Upkeep of a model" if managed else "Preview", "reading"),
+            card(results, "Jobs and models", "answer"),
         ],
         className="explore your-data",
     )
@@ -75,6 +78,7 @@ def register(app: Dash, api: Api) -> None:
     _register_polling(app, api)
     _register_reading(app, api)
     _register_training(app, api)
+    upkeep.register(app, api)
 
 
 def _register_commands(app: Dash, api: Api) -> None:
@@ -87,17 +91,21 @@ def _register_commands(app: Dash, api: Api) -> None:
         Output("command-problem", "children"),
         Input("command", "data"),
         State("upload", "data"),
+        State("managed", "data"),
         prevent_initial_call=True,
     )
-    def run_command(click: dict[str, str], upload_id: str | None) -> tuple[Any, Any]:
+    def run_command(click: dict[str, str], upload_id: str | None, managed: str | None) -> tuple[Any, Any]:
+        current = Address(page="data", upload=upload_id, manage=managed)
         try:
-            address = _run_command(api, click["command"], click["target"], upload_id)
+            following = _run_command(api, click["command"], click["target"], current)
         except ApiError as error:
             return no_update, notice(str(error), "error")
-        return no_update if address is None else address.link, None
+        if following is None:
+            return no_update, None
+        return following.link, None
 
 
-def _run_command(api: Api, command: str, target: str, upload_id: str | None) -> Address | None:
+def _run_command(api: Api, command: str, target: str, current: Address) -> Address | None:
     """Return the view to open afterwards, or None if the page's polling will show the change."""
     match command:
         case "cancel":
@@ -110,16 +118,22 @@ def _run_command(api: Api, command: str, target: str, upload_id: str | None) -> 
                     api.command("DELETE", "jobs/{}", job.id)
             return None
         case "example":
-            upload_id = api.call(Upload, "POST", "uploads/example").id
+            return Address(page="data", upload=api.call(Upload, "POST", "uploads/example").id)
         case "remove-file":
-            api.command("DELETE", f"uploads/{upload_id}/files/{{}}", target)
+            api.command("DELETE", f"uploads/{current.upload}/files/{{}}", target)
         case "delete-upload":
             api.command("DELETE", "uploads/{}", target)
-            if target == upload_id:
-                upload_id = None
+            if target == current.upload:
+                return Address(page="data")
         case "delete-model":
             api.command("DELETE", "models/{}", target)
-    return Address(page="data", upload=upload_id)
+            if target == current.manage:
+                return Address(page="data")
+        case "drop-snapshot":
+            api.command("DELETE", "models/{}/snapshot", target)
+        case "save-threshold" if current.manage:
+            api.request("PUT", route(current.manage, "threshold"), json={"threshold": float(target)})
+    return current
 
 
 def _register_polling(app: Dash, api: Api) -> None:
@@ -130,8 +144,11 @@ def _register_polling(app: Dash, api: Api) -> None:
         Input("poll", "n_intervals"),
         Input("started", "data"),
         State("drawn", "data"),
+        State("read-only", "data"),
     )
-    def show_jobs_and_models(_ticks: int, _job: str, drawn: dict[str, str] | None) -> tuple[Any, Any, Any]:
+    def show_jobs_and_models(
+        _ticks: int, _job: str, drawn: dict[str, str] | None, read_only: bool
+    ) -> tuple[Any, Any, Any]:
         """A list is drawn again only if it has changed, so that it does not move under the pointer."""
         try:
             jobs = api.call(Jobs, "GET", "jobs")
@@ -142,8 +159,12 @@ def _register_polling(app: Dash, api: Api) -> None:
         drawn = drawn or {}
         if current == drawn:
             return no_update, no_update, no_update
-        jobs_panel = no_update if current["jobs"] == drawn.get("jobs") else job_cards.jobs_panel(jobs.jobs)
-        models_panel = no_update if current["models"] == drawn.get("models") else holdings.models_panel(models)
+        jobs_panel: Any = no_update
+        if current["jobs"] != drawn.get("jobs"):
+            jobs_panel = job_cards.jobs_panel(jobs.jobs)
+        models_panel: Any = no_update
+        if current["models"] != drawn.get("models"):
+            models_panel = holdings.models_panel(models, read_only)
         return jobs_panel, models_panel, current
 
 

@@ -36,6 +36,7 @@ def uploads_panel(uploads: Uploads, open_upload: str | None) -> list[Component]:
     drop_zone = html.Button(
         [html.Strong("Drop files here, or choose them"), limit],
         id="drop",
+        className="dropping",
         disabled=uploads.read_only,
         **data(send="upload/new", limit=str(uploads.most_bytes)),
     )
@@ -43,7 +44,7 @@ def uploads_panel(uploads: Uploads, open_upload: str | None) -> list[Component]:
     if uploads.read_only:
         locked = notice("This service is read-only, so nothing can be uploaded or trained.", "warning")
     rows = [
-        _open_upload(upload, uploads.read_only) if upload.id == open_upload else _upload_row(upload)
+        _open_upload(upload, uploads.read_only) if upload.id == open_upload else _upload_row(upload, uploads.read_only)
         for upload in uploads.uploads
     ]
     return [
@@ -54,7 +55,7 @@ def uploads_panel(uploads: Uploads, open_upload: str | None) -> list[Component]:
     ]
 
 
-def _upload_row(upload: Upload) -> Component:
+def _upload_row(upload: Upload, read_only: bool) -> Component:
     files = ", ".join(upload.files)
     details = html.Small(f"{upload.created:%d %b %H:%M} UTC, {_size(upload.bytes)}")
     opener = link(
@@ -63,6 +64,8 @@ def _upload_row(upload: Upload) -> Component:
         className="clip",
         title=files,
     )
+    if read_only:
+        return html.Div(opener, className="holding")
     delete = _delete_button("delete-upload", upload.id, ", ".join(upload.files[:3]))
     return html.Div([opener, html.Span(delete, className="tools")], className="holding")
 
@@ -77,8 +80,16 @@ def _open_upload(upload: Upload, read_only: bool) -> Component:
         rows.append(html.Div(parts, className="file"))
     if len(upload.files) > _MOST_FILES_LISTED:
         rows.insert(0, html.Small(f"{len(upload.files) - _MOST_FILES_LISTED:,} earlier files, and:"))
-    add = html.Button("Add files", id="add-files", disabled=read_only, **data(send=f"upload/files?upload={upload.id}"))
-    return html.Div([_upload_row(upload), html.Div([*rows, add], className="files")], className="open-upload")
+    add = html.Button(
+        "Add files",
+        id="add-files",
+        className="dropping",
+        disabled=read_only,
+        **data(send=f"upload/files?upload={upload.id}"),
+    )
+    return html.Div(
+        [_upload_row(upload, read_only), html.Div([*rows, add], className="files")], className="open-upload"
+    )
 
 
 def _size(count: int) -> str:
@@ -100,17 +111,18 @@ def models_heading(read_only: bool) -> list[Component]:
     return [heading("Your models", html.Span(importer, className="tools")), html.Div(id="import-status", role="status")]
 
 
-def models_panel(models: Sequence[ModelSummary]) -> list[Component]:
+def models_panel(models: Sequence[ModelSummary], read_only: bool) -> list[Component]:
     """List the models that lie in the service's own folder."""
-    return [_model_row(model) for model in models] or [notice("None yet.")]
+    return [_model_row(model, read_only) for model in models] or [notice("None yet.")]
 
 
-def _model_row(model: ModelSummary) -> Component:
-    opener = link(
-        [html.Div(model.name, className="clip"), html.Small(model.title or model.status)],
-        Address(model=model.name),
-        className="clip",
-        title=model.name,
+def _model_row(model: ModelSummary, read_only: bool) -> Component:
+    opener = link(model.name, Address(model=model.name), className="clip", title=model.name)
+    manage = link(
+        "Manage",
+        Address(page="data", manage=model.name),
+        title="Newer data, drift and the decision threshold",
+        **aria(label=f"Manage {model.name}"),
     )
     download = html.A(
         "Download",
@@ -118,8 +130,13 @@ def _model_row(model: ModelSummary) -> Component:
         download=f"{model.name}.zip",
         **aria(label=f"Download {model.name}"),
     )
-    tools: list[Any] = [download, _delete_button("delete-model", model.name, model.name)]
-    return html.Div([opener, html.Span(tools, className="tools")], className="holding")
+    tools: list[Any] = [manage, download]
+    if not read_only:
+        tools.append(_delete_button("delete-model", model.name, model.name))
+    details = html.Div(
+        [html.Small(model.title or model.status), html.Span(tools, className="tools")], className="heading"
+    )
+    return html.Div([opener, details], className="own-model")
 
 
 def _delete_button(command: str, target: str, name: str) -> Component:

@@ -7,11 +7,11 @@ from dash import html
 from dash.development.base_component import Component
 
 from glassgraph.schema import Job, Performance, counted, figure, percent, ranking
-from glassgraph.schema.scoreboard import Scoreboard
 from glassgraph_ui.address import Address
 from glassgraph_ui.panels.guesses import in_page_words
 from glassgraph_ui.panels.holdings import command_button
 from glassgraph_ui.panels.parts import heading, link, notice
+from glassgraph_ui.panels.scoreboard import scoreboard_panel
 
 _BADGE_CLASSES = {"done": "badge good", "failed": "badge bad"}
 
@@ -61,22 +61,15 @@ def _outcome(job: Job) -> list[Any]:
         return [notice(in_page_words(job.problem), "error")]
     if job.status != "done" or job.scores is None:
         return []
-    parts = _scoreboard(job.scoreboard) if job.scoreboard else [html.P(_test_scores(job.scores))]
+    parts: list[Any] = [html.P(_test_scores(job.scores))]
+    if job.scoreboard:
+        parts = scoreboard_panel(job.scoreboard)
     parts += [notice(in_page_words(warning), "warning") for warning in job.scores.warnings]
     if job.served:
         parts.append(link("Explore", Address(model=job.request.name), className="primary"))
     else:
         parts.append(html.Small("The model that this job made has been deleted."))
     return parts
-
-
-def _scoreboard(scoreboard: Scoreboard) -> list[Any]:
-    """The model beside the plain baselines. It is a warning if one of them wins."""
-    titles, rows = scoreboard.table()
-    head = html.Thead(html.Tr([html.Th(title) for title in titles]))
-    body = html.Tbody([html.Tr([html.Td(cell) for cell in row]) for row in rows])
-    summary = notice(scoreboard.summary, "warning") if scoreboard.winner else html.P(scoreboard.summary)
-    return [html.Table([head, body], className="scoreboard"), summary]
 
 
 def _test_scores(scores: Performance) -> str:

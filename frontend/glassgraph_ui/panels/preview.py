@@ -30,7 +30,7 @@ _NODE_ROLE_TITLES = {
 _EDGE_ROLE_TITLES = {"source": "source", "target": "target", "ground_truth": "ground truth"}
 
 
-def welcome() -> Component:
+def welcome(read_only: bool) -> Component:
     """Say what can be uploaded, while no upload is open."""
     samples = [
         html.Pre("id,age,plan,label\nA17,31,basic,stayed\nA18,54,plus,left"),
@@ -40,17 +40,18 @@ def welcome() -> Component:
         [
             html.H1("Explain a graph of your own"),
             html.P(
-                "Upload a table of nodes and a table of edges, or one graph file. "
+                "Upload a table of nodes and a table of edges, one graph file, molecules, or a database. "
                 "You will see how it is read, can correct that, and train with one click."
             ),
             html.Div(samples, className="samples"),
             html.P(
                 "Tables: CSV, TSV, text, xlsx or Parquet. Graphs: GraphML, GML, GEXF, JSON, SIF, Pajek, Matrix Market, "
-                "npz, or a set in TU layout. Molecules: a table of SMILES, or SDF. Any of them may be zipped. "
+                "npz, or a set in TU layout. Molecules: a table of SMILES, or SDF. "
+                "Databases: a SQLite or DuckDB file, or several tables with keys. Any of them may be zipped. "
                 "The files stay on the machine that runs glassgraph.",
                 className="muted",
             ),
-            html.Button("Try the example tables", className="primary", **data(command="example")),
+            html.Button("Try the example tables", className="primary", disabled=read_only, **data(command="example")),
         ],
         className="welcome",
     )
@@ -105,7 +106,9 @@ def _label(inspection: Inspection, is_guessed: bool) -> Component:
 def _label_question(inspection: Inspection) -> Component:
     candidates = inspection.reading.label_candidates if inspection.reading else []
     if not candidates:
-        return notice("There is no label to predict. Choose a column under “Predict”, or add a table of nodes.", "error")
+        return notice(
+            "There is no label to predict. Choose a column under “Predict”, or add a table of nodes.", "error"
+        )
     answers = [guesses.correction_button(column, "label", column) for column in candidates[:_MOST_CANDIDATES]]
     return _choice("Which column is the label, to be predicted?", answers)
 

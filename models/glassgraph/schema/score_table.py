@@ -1,0 +1,29 @@
+"""A scoreboard as rows of text, which a terminal and a page both show."""
+
+from glassgraph.schema.scoreboard import Scoreboard
+from glassgraph.schema.wording import figure
+
+_TITLES = {"accuracy": "Accuracy", "roc_auc": "ROC-AUC", "pr_auc": "PR-AUC", "rmse": "RMSE"}
+
+
+def score_table(scoreboard: Scoreboard) -> tuple[list[str], list[list[str]]]:
+    """Return the columns' titles, and a row for the model and then for each baseline.
+
+    The score that decides who wins is the first after the name. A score that applies to no row has no column.
+    """
+    entries = [scoreboard.model, *scoreboard.baselines]
+    scores = [score for score in _TITLES if any(getattr(entry, score) is not None for entry in entries)]
+    scores.sort(key=lambda score: score != scoreboard.compared_by)
+    titles = ["Model", *(_TITLES[score] for score in scores)]
+    rows = [[entry.name, *(_cell(score, getattr(entry, score)) for score in scores)] for entry in entries]
+    return titles, rows
+
+
+def _cell(score: str, value: float | None) -> str:
+    if value is None:
+        return "n/a"
+    if score == "rmse":
+        return figure(value)
+    if score == "accuracy":
+        return f"{value:.1%}"
+    return f"{value:.3f}"
