@@ -35,6 +35,7 @@ def list_methods() -> Methods:
             question=method.question,
             tasks=list(method.tasks),
             baseline=method.baseline,
+            settings=[setting for setting in method.config.model_fields if setting not in method.fixed],
         )
         for name, method in METHODS.items()
     ]

@@ -7,7 +7,7 @@ from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html,
 from dash.development.base_component import Component
 from pydantic import ValidationError
 
-from glassgraph.schema import Job, JobRequest, Jobs, MethodInfo, Methods, Preview, ReadOptions, Upload, Uploads
+from glassgraph.schema import Job, JobRequest, Jobs, MethodInfo, Methods, Preview, Upload, Uploads
 from glassgraph.schema.jobs import MODEL_NAME_RULE
 from glassgraph_ui.address import Address
 from glassgraph_ui.client import Api, ApiError, route
@@ -177,14 +177,11 @@ def _register_reading(app: Dash, api: Api) -> None:
         Output("unfit-methods", "data"),
         Input(_EVERY_CONTROL, "value"),
         Input("read-again", "data"),
-        State(_EVERY_CONTROL, "id"),
         State("upload", "data"),
         State("read-only", "data"),
     )
-    def show_preview(
-        values: list[Correction], _again: int, ids: list[dict[str, str]], upload_id: str, read_only: bool
-    ) -> tuple[Any, ...]:
-        corrections = _corrections(ids, values)
+    def show_preview(values: list[Correction], _again: int, upload_id: str, read_only: bool) -> tuple[Any, ...]:
+        corrections = _corrections(values)
         options = guesses.read_options(corrections)
         unfit = None
         try:
@@ -220,22 +217,44 @@ def _register_training(app: Dash, api: Api) -> None:
         return False, None
 
     @app.callback(
+        Output({"setting-field": ALL}, "hidden"),
+        Input("method", "value"),
+        State("method-settings", "data"),
+    )
+    def offer_settings(method: str, known: dict[str, list[str]]) -> list[bool]:
+        return [name not in known[method] for name in training_form.SETTINGS]
+
+    @app.callback(
         Output("started", "data"),
         Output("train-problem", "children"),
         Input("train", "n_clicks"),
         State("method", "value"),
         State("model-name", "value"),
+        State({"setting": ALL}, "value"),
+        State("method-settings", "data"),
         State(_EVERY_CONTROL, "value"),
-        State(_EVERY_CONTROL, "id"),
         State("upload", "data"),
         prevent_initial_call=True,
     )
     def train(
-        _clicks: int, method: str, name: str | None, values: list[Correction], ids: list[dict[str, str]], upload_id: str
+        _clicks: int,
+        method: str,
+        name: str | None,
+        setting_values: list[str | None],
+        known_settings: dict[str, list[str]],
+        values: list[Correction],
+        upload_id: str,
     ) -> tuple[Any, Any]:
-        options = guesses.read_options(_corrections(ids, values))
+        name = (name or "").strip()
         try:
-            job = _start_job(api, upload_id, method, (name or "").strip(), options)
+            request = JobRequest(
+                upload=upload_id,
+                method=method,
+                name=name or _automatic_name(api, upload_id, method),
+                options=guesses.read_options(_corrections(values)),
+                settings=training_form.chosen_settings(setting_values, known_settings[method]),
+            )
+            job = _same_job(api, request, is_named=bool(name)) or api.call(Job, "POST", "jobs", request)
         except ValidationError:
             return no_update, notice(MODEL_NAME_RULE, "error")
         except ApiError as error:
@@ -243,20 +262,24 @@ def _register_training(app: Dash, api: Api) -> None:
         return job.id, None
 
 
-def _start_job(api: Api, upload_id: str, method: str, name: str, options: ReadOptions) -> Job:
-    """Start a job. If the same one is in the queue already, as after an impatient second click, return that one."""
-    active = [job for job in api.call(Jobs, "GET", "jobs").jobs if job.active]
-    for job in active:
-        request = job.request
-        same_work = (request.upload, request.method) == (upload_id, method)
-        same_reading = request.options.model_copy(update={"edition": options.edition}) == options
-        if same_work and same_reading and name in ("", request.name):
-            return job
-    if not name:
-        files = api.call(Upload, "GET", f"uploads/{upload_id}").files
-        taken = {job.request.name for job in active} | {model.name for model in api.models().models}
-        name = training_form.free_name(files, method, taken)
-    return api.call(Job, "POST", "jobs", JobRequest(upload=upload_id, method=method, name=name, options=options))
+def _active_jobs(api: Api) -> list[Job]:
+    return [job for job in api.call(Jobs, "GET", "jobs").jobs if job.active]
+
+
+def _automatic_name(api: Api, upload_id: str, method: str) -> str:
+    files = api.call(Upload, "GET", f"uploads/{upload_id}").files
+    taken = {job.request.name for job in _active_jobs(api)}
+    taken |= {model.name for model in api.models().models}
+    return training_form.free_name(files, method, taken)
+
+
+def _same_job(api: Api, request: JobRequest, is_named: bool) -> Job | None:
+    """Find the same work in the queue, where an impatient first click has put it."""
+    ignored: Any = {"options": {"edition"}}
+    if not is_named:
+        ignored["name"] = True
+    work = request.model_dump(exclude=ignored)
+    return next((job for job in _active_jobs(api) if job.request.model_dump(exclude=ignored) == work), None)
 
 
 def _methods(api: Api) -> list[MethodInfo]:
@@ -265,8 +288,8 @@ def _methods(api: Api) -> list[MethodInfo]:
     return sorted(methods, key=lambda method: not method.chooses)
 
 
-def _corrections(ids: list[dict[str, str]], values: list[Correction]) -> dict[str, Correction]:
-    return {control["guess"]: value for control, value in zip(ids, values, strict=True)}
+def _corrections(values: list[Correction]) -> dict[str, Correction]:
+    return dict(zip(guesses.CONTROLS, values, strict=True))
 
 
 def _digest(listing: object) -> str:

@@ -1,7 +1,8 @@
-"""The form that trains on an upload: a method, a name and a button."""
+"""The form that trains on an upload: a method, its settings, a name and a button."""
 
 import re
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from dash import dcc, html
 from dash.development.base_component import Component
@@ -11,6 +12,15 @@ from glassgraph.schema import MethodInfo
 _LONGEST_STEM = 50
 _TABLE_WORDS = ("node", "nodes", "edge", "edges")
 
+SETTINGS = {
+    "recipe": ("Recipe", {"paper": "as published"}),
+    "layers": ("Steps that it looks", {"1": "1", "2": "2", "3": "3", "4": "4"}),
+    "filter": ("Neighbours' columns", {"mean": "averaged together", "hops": "by distance"}),
+    "neighbour_labels": ("Neighbours' known labels", {"true": "are features", "false": "are not read"}),
+    "substructures": ("Molecules as", {"true": "substructures", "false": "atoms"}),
+}
+"""The methods' settings that the page offers: a title, and a label for each value."""
+
 
 def training_form(methods: Sequence[MethodInfo]) -> Component:
     """Draw the form, with the first method chosen. The button waits for a preview that can be trained on."""
@@ -19,17 +29,36 @@ def training_form(methods: Sequence[MethodInfo]) -> Component:
         for method in methods
     ]
     choice = dcc.RadioItems(options, methods[0].name, id="method", className="methods")
+    settings = html.Details(
+        [html.Summary("Settings"), html.Div([_setting(name) for name in SETTINGS], className="fields")],
+        id="settings",
+    )
     name = dcc.Input(id="model-name", placeholder="automatic", autoComplete="off")
     train = html.Button("Train", id="train", className="primary", disabled=True)
     submit = html.Div([html.Label([html.Small("Name"), name]), train], className="submit")
+    problems = [html.Div(id="method-problem"), html.Div(id="train-problem")]
+    offered = dcc.Store(id="method-settings", data={method.name: method.settings for method in methods})
     return html.Div(
-        [
-            html.Div(id="method-problem"),
-            html.Div(id="train-problem"),
-            html.Div([choice, submit], className="train-row"),
-        ],
-        className="training",
+        [offered, *problems, choice, html.Div([settings, submit], className="train-row")], className="training"
     )
+
+
+def _setting(name: str) -> Component:
+    title, labels = SETTINGS[name]
+    options: Any = [{"value": value, "label": label} for value, label in labels.items()]
+    dropdown = dcc.Dropdown(options, id={"setting": name}, placeholder="automatic", searchable=False)
+    return html.Label([html.Small(title, className="clip"), dropdown], id={"setting-field": name})
+
+
+def chosen_settings(values: Sequence[str | None], known: Collection[str]) -> dict[str, str]:
+    """Return the settings that are chosen, without those that the method lacks, whose controls are hidden.
+
+    Args:
+        values: Those of the controls, in the order of `SETTINGS`.
+        known: The names of the method's settings.
+    """
+    chosen = zip(SETTINGS, values, strict=True)
+    return {name: value for name, value in chosen if value is not None and name in known}
 
 
 def unfit_methods(methods: Sequence[MethodInfo], task: str) -> dict[str, str]:
