@@ -124,6 +124,6 @@
   );
 
   document.addEventListener("glassgraph:reconnected", () => {
-    if (dropZone()) setProps("read-again", { data: Date.now() });
+    for (const panel of document.querySelectorAll("[data-refill]")) setProps(`${panel.id}-again`, { data: Date.now() });
   });
 })();

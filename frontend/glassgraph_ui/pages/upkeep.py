@@ -24,14 +24,16 @@ def panels(api: Api, model: str, read_only: bool) -> list[Any]:
 def register(app: Dash, api: Api) -> None:
     """Add the callbacks that fill in the drift and the threshold."""
 
-    @app.callback(Output("drift", "children"), Input("read-again", "data"), State("managed", "data"))
+    @app.callback(Output("drift", "children"), Input("drift-again", "data"), State("managed", "data"))
     def show_drift(_again: int, model: str) -> Any:
         try:
             return upkeep.drift_panel(api.get(Drift, model, "drift"))
         except ApiError as error:
             return notice(str(error), "error")
 
-    @app.callback(Output("threshold-in-use", "children"), Input("read-again", "data"), State("managed", "data"))
+    @app.callback(
+        Output("threshold-in-use", "children"), Input("threshold-in-use-again", "data"), State("managed", "data")
+    )
     def show_threshold(_again: int, model: str) -> Any:
         try:
             return upkeep.threshold_in_use(api.get(Threshold, model, "threshold"))

@@ -14,6 +14,7 @@ from glassgraph_ui.client import Api, ApiError, route
 from glassgraph_ui.pages import upkeep
 from glassgraph_ui.panels import guesses, holdings, job_cards, preview, training_form
 from glassgraph_ui.panels.guesses import Correction
+from glassgraph_ui.panels.holdings import refilled_panel
 from glassgraph_ui.panels.parts import aria, card, notice
 from glassgraph_ui.upload_relay import add_upload_routes
 
@@ -25,7 +26,6 @@ _STORES = (
     "drawn",  # What the lists of jobs and models were last drawn from.
     "started",  # The last job that this page started.
     "unfit-methods",  # Why each method cannot train on the upload as it is read. None if no method can.
-    "read-again",  # Set when the service answers again after an outage.
 )
 
 
@@ -66,7 +66,7 @@ def _reading_panels(upload: Upload, methods: list[MethodInfo]) -> list[Component
     controls = [*guesses.controls(upload.options), html.Div(id="corrections", className="chips")]
     return [
         html.Div(controls, id="guesses", role="group", **aria(label="Correct a guess")),
-        html.Div(notice("Reading the files…"), id="preview", tabIndex=0),
+        *refilled_panel("preview", "Reading the files…", tabIndex=0),
         training_form.training_form(methods),
     ]
 
@@ -176,7 +176,7 @@ def _register_reading(app: Dash, api: Api) -> None:
         Output(_EVERY_CONTROL, "placeholder"),
         Output("unfit-methods", "data"),
         Input(_EVERY_CONTROL, "value"),
-        Input("read-again", "data"),
+        Input("preview-again", "data"),
         State("upload", "data"),
         State("read-only", "data"),
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlencode
 
-from dash import html
+from dash import dcc, html
 from dash.development.base_component import Component
 
 from glassgraph.schema import ModelSummary, Upload, Uploads
@@ -28,6 +28,12 @@ def command_button(text: str, command: str, target: str, name: str, question: st
     if question:
         attributes |= data(confirm=question)
     return html.Button(text, **attributes)
+
+
+def refilled_panel(panel: str, waiting: str, **properties: Any) -> list[Component]:
+    """Draw a panel that a callback fills, and that callback's input, `<panel>-again`, which is set after an outage."""
+    content = html.Div(notice(waiting), id=panel, **data(refill=""), **properties)
+    return [content, dcc.Store(id=f"{panel}-again")]
 
 
 def uploads_panel(uploads: Uploads, open_upload: str | None) -> list[Component]:

@@ -10,8 +10,8 @@ from dash.development.base_component import Component
 from glassgraph.schema import ColumnDrift, Drift, ModelInfo, Snapshot, Threshold, counted, figure
 from glassgraph_ui.address import Address
 from glassgraph_ui.panels.guesses import in_page_words
-from glassgraph_ui.panels.holdings import command_button
-from glassgraph_ui.panels.parts import aria, class_tag, data, field, heading, link, loading, notice, table, warnings
+from glassgraph_ui.panels.holdings import command_button, refilled_panel
+from glassgraph_ui.panels.parts import aria, class_tag, data, field, heading, link, notice, table, warnings
 
 _MOST_COLUMNS = 30
 _MOST_CLASSES = 14
@@ -26,7 +26,7 @@ def upkeep_panels(info: ModelInfo, snapshot: Snapshot, read_only: bool) -> list[
     sections = [html.Div([title, explore], className="heading"), _snapshot(info, snapshot, read_only)]
     if info.data.positive is not None:
         sections.append(_threshold_form())
-    sections.append(html.Div([heading("Drift from the training data"), loading("drift")]))
+    sections.append(html.Div([heading("Drift from the training data"), *refilled_panel("drift", "Comparing…")]))
     return [html.Div(sections, className="upkeep scroll", tabIndex=0)]
 
 
@@ -108,7 +108,7 @@ def _threshold_form() -> Component:
     goal = dcc.RadioItems(options, "precision", id="threshold-goal", className="segments")
     wanted = dcc.Input(id="threshold-wanted", inputMode="numeric", autoComplete="off", debounce=0.3)
     chooser = html.Div(["Choose another by", goal, field("Wanted", wanted, "inline")], className="actions")
-    parts = [heading("Decision threshold"), loading("threshold-in-use"), chooser]
+    parts = [heading("Decision threshold"), *refilled_panel("threshold-in-use", "Loading…"), chooser]
     return html.Div([*parts, html.Div(id="threshold-proposed", role="status")])
 
 
