@@ -6,7 +6,7 @@ from pydantic import Field
 
 from glassgraph.schema.vocabulary import Cell, Result
 
-ColumnKind = Literal["number", "boolean", "category", "date", "text", "empty"]
+ColumnKind = Literal["number", "category", "date", "identifier", "text", "unused"]
 Origin = Literal["declared", "guessed", "given"]
 """Who says so: the database itself, glassgraph's guess, or an option."""
 AggregateFunction = Literal["count", "sum", "mean", "min", "max", "last", "share", "since last", "since first", "value"]
@@ -15,7 +15,7 @@ AggregateFunction = Literal["count", "sum", "mean", "min", "max", "last", "share
 class DatabaseColumn(Result):
     name: str
     kind: ColumnKind
-    """`text` is different in most rows, like a name, and makes no feature."""
+    """`text` is different in most rows, like a name. An `unused` column is empty, or was left out as asked."""
     date_format: str | None = None
     """For dates that are written as text or digits: how, as `strptime` takes it, or `iso`."""
     decimal: Literal[".", ","] | None = None
@@ -30,15 +30,22 @@ class DatabaseTable(Result):
     columns: list[DatabaseColumn]
     id: str | None = None
     """The column that tells its rows apart."""
+    title: str | None = None
+    """The column that says what to call a row."""
     time: str | None = None
     """The column that dates its rows."""
     time_origin: Origin | None = None
+    whole_days: bool = False
+    """Whether its dates have no time of day. Then a row is known only once its day is over."""
     dated_through: list[str] = Field(default_factory=list)
     """For a table without a `time`: the keys to dated tables. A row takes the latest date of the rows it points to."""
 
     @property
     def is_dated(self) -> bool:
         return self.time is not None or bool(self.dated_through)
+
+    def column(self, name: str) -> DatabaseColumn:
+        return next(column for column in self.columns if column.name == name)
 
 
 class ForeignKey(Result):
@@ -54,13 +61,18 @@ class ForeignKey(Result):
 
 
 class KeyStep(Result):
-    """One move along a key."""
+    """One move along a key, which is the `column` of `table` and points to `target`."""
 
     table: str
     column: str
-    """The key is this column of `table`."""
+    target: str
     forward: bool
     """True from a row to the one that it points to; false from a row to the many that point to it."""
+
+    @property
+    def end(self) -> str:
+        """The table that the move leads to."""
+        return self.target if self.forward else self.table
 
 
 class Aggregate(Result):
@@ -90,6 +102,13 @@ class Database(Result):
     can_leak: list[str] = Field(default_factory=list)
     """The tables that are read although they have no date of their own, so that they may hold what came later."""
     aggregates: list[Aggregate] = Field(default_factory=list)
+
+    def table_named(self, name: str | None) -> DatabaseTable:
+        return next(table for table in self.tables if table.name == name)
+
+    def key_of(self, table: str, column: str) -> ForeignKey | None:
+        """Return the key that a column is, if it is one."""
+        return next((key for key in self.keys if (key.table, key.column) == (table, column)), None)
 
 
 class SourceRows(Result):

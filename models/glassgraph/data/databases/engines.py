@@ -1,0 +1,168 @@
+"""Reading SQLite and DuckDB files, with the keys that they declare. Neither is written to.
+
+A view is read only if it is among the `wanted` names, since most views repeat what the tables hold.
+"""
+
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import duckdb
+import pyarrow as pa
+
+from glassgraph.data.core.limits import require_within
+from glassgraph.data.databases.workspace import (
+    MEMORY_LIMIT,
+    NO_EXTENSIONS,
+    DeclaredKey,
+    RawTable,
+    Source,
+    Workspace,
+    first_line,
+    literal,
+    quoted,
+)
+from glassgraph.errors import InputError
+
+_BATCH_ROWS = 50_000
+_UNUSED_VIEW = "it is a view, which is read only if --table, --key or --time names it"
+
+
+class Constraint(NamedTuple):
+    """A primary key, which has no `target`, or a foreign key."""
+
+    table: str
+    columns: Sequence[str]
+    target: str | None
+    target_columns: Sequence[str | None]
+
+
+def read_sqlite(path: Path, wanted: Collection[str], workspace: Workspace) -> Source:
+    """Read a SQLite file."""
+    source = Source(path.name.split(".")[0])
+    try:
+        with closing(sqlite3.connect(_sqlite_uri(path), uri=True)) as connection:
+            connection.execute("PRAGMA trusted_schema = OFF")
+            connection.execute("BEGIN")
+            listed = connection.execute(
+                "SELECT name, type = 'view' FROM sqlite_master WHERE type IN ('table', 'view') "
+                "AND substr(name, 1, 7) != 'sqlite_' AND (type = 'view' OR rootpage > 0) ORDER BY name"
+            )
+            constraints: list[Constraint] = []
+            for name in tables_to_read(listed.fetchall(), wanted, source):
+                source.tables.append(_add_sqlite_table(connection, name, workspace))
+                constraints += _sqlite_constraints(connection, name)
+    except sqlite3.Error as error:
+        raise InputError(f"{path.name} cannot be read as a SQLite database: {first_line(error)}.") from None
+    declare(constraints, source)
+    return source
+
+
+def _sqlite_uri(path: Path) -> str:
+    """Even a read-only connection makes files beside a database in WAL mode, unless that is called immutable.
+
+    It may be called so while it has no log, since then no program has it open.
+    """
+    with path.open("rb") as file:
+        is_in_wal_mode = file.read(19)[18:] == b"\2"
+    is_immutable = is_in_wal_mode and not Path(f"{path.resolve()}-wal").exists()
+    return f"{path.resolve().as_uri()}?mode=ro{'&immutable=1' if is_immutable else ''}"
+
+
+def _add_sqlite_table(connection: sqlite3.Connection, table: str, workspace: Workspace) -> RawTable:
+    """A column of SQLite may hold values of any type, so all are read as text."""
+    columns = [column[0] for column in connection.execute(f"SELECT * FROM {quoted(table)} LIMIT 0").description]
+    cells = [
+        f"CASE typeof({column}) WHEN 'blob' THEN hex(substr({column}, 1, 32)) ELSE CAST({column} AS TEXT) END"
+        for column in map(quoted, columns)
+    ]
+    cursor = connection.execute(f"SELECT {', '.join(cells)} FROM {quoted(table)}")
+    schema = pa.schema([(column, pa.string()) for column in columns])
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        while rows := cursor.fetchmany(_BATCH_ROWS):
+            arrays = [pa.array(values, pa.string()) for values in zip(*rows, strict=True)]
+            yield pa.RecordBatch.from_arrays(arrays, schema=schema)
+
+    return workspace.add(table, schema, batches())
+
+
+def _sqlite_constraints(connection: sqlite3.Connection, table: str) -> list[Constraint]:
+    primary = [name for (name,) in connection.execute("SELECT name FROM pragma_table_info(?) WHERE pk", [table])]
+    constraints = [Constraint(table, primary, None, [])]
+    parts = connection.execute('SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?)', [table]).fetchall()
+    for key_id in sorted({part[0] for part in parts}):
+        _, targets, columns, target_columns = zip(*(part for part in parts if part[0] == key_id), strict=True)
+        constraints.append(Constraint(table, columns, targets[0], target_columns))
+    return constraints
+
+
+def read_duckdb(path: Path, wanted: Collection[str], workspace: Workspace) -> Source:
+    """Read a DuckDB file, through a connection of its own from which no view or macro can reach a file or a host."""
+    source = Source(path.name.split(".")[0])
+    config = NO_EXTENSIONS | {"memory_limit": MEMORY_LIMIT, "temp_directory": "", "allow_persistent_secrets": False}
+    try:
+        with duckdb.connect(config=config) as connection:
+            connection.execute(f"ATTACH {literal(str(path.resolve()))} AS source (TYPE duckdb, READ_ONLY)")
+            connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+            connection.execute("SET enable_external_access = false; SET lock_configuration = true")
+            listed = connection.execute(
+                "SELECT table_name, table_type = 'VIEW', table_schema FROM information_schema.tables "
+                "WHERE table_catalog = 'source' ORDER BY table_schema != 'main', table_schema, table_name"
+            ).fetchall()
+            schemas = _schema_of_each(listed, source)
+            for name in tables_to_read([row[:2] for row in listed if schemas[row[0]] == row[2]], wanted, source):
+                rows = connection.sql(f"SELECT * FROM source.{quoted(schemas[name])}.{quoted(name)}")
+                batches = pa.RecordBatchReader.from_stream(rows)
+                source.tables.append(workspace.add(name, batches.schema, batches))
+            constraints = connection.execute(
+                "SELECT schema_name, table_name, constraint_column_names, referenced_table, referenced_column_names "
+                "FROM duckdb_constraints() WHERE database_name = 'source' "
+                "AND constraint_type IN ('PRIMARY KEY', 'FOREIGN KEY')"
+            ).fetchall()
+    except duckdb.PermissionException:
+        raise InputError(
+            f"A view or macro of {path.name} reads a file or an address, which is not allowed. Store it as a table."
+        ) from None
+    except (duckdb.Error, pa.ArrowException, OSError) as error:
+        raise InputError(f"{path.name} cannot be read as a DuckDB database: {first_line(error)}.") from None
+    declare([Constraint(*row[1:]) for row in constraints if schemas[row[1]] == row[0]], source)
+    return source
+
+
+def _schema_of_each(listed: Iterable[Sequence[Any]], source: Source) -> dict[str, str]:
+    """Of tables that share a name in several schemas, the first is read."""
+    schemas: dict[str, str] = {}
+    for name, _, schema in listed:
+        if schemas.setdefault(name, schema) != schema:
+            source.left_out[f"{schema}.{name}"] = f"the schema {schemas[name]!r} has a table of that name too"
+    return schemas
+
+
+def tables_to_read(listed: Sequence[Sequence[Any]], wanted: Collection[str], source: Source) -> list[str]:
+    """Choose among pairs of a name and whether it is a view's."""
+    require_within("files", len(listed), f"{source.name}, counting each table as a file,")
+    names = []
+    for name, is_view in listed:
+        if is_view and name.casefold() not in wanted:
+            source.left_out[name] = _UNUSED_VIEW
+        else:
+            names.append(name)
+    return names
+
+
+def declare(constraints: Iterable[Constraint], source: Source) -> None:
+    """Record in `source` the ids and keys of one column each."""
+    tables = {table.name: table for table in source.tables}
+    for table, columns, target, target_columns in constraints:
+        if table not in tables:
+            continue
+        if target is None:
+            if len(columns) == 1:
+                tables[table].declared_id = columns[0]
+        elif len(columns) == 1:
+            source.keys.append(DeclaredKey(table, columns[0], target, target_columns[0]))
+        else:
+            source.notes.append(f"The key from {table!r} to {target!r} has several columns, and is not followed.")

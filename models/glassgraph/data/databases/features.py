@@ -1,0 +1,82 @@
+"""Predicted rows that have times: a Graph without edges, whose features are the own columns and aggregates."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from glassgraph.data.core.graph import Graph
+from glassgraph.data.core.names import some
+from glassgraph.data.databases import screening
+from glassgraph.data.databases.aggregates import compute
+from glassgraph.data.databases.candidates import candidates
+from glassgraph.data.databases.paths import paths_from, stored_tables
+from glassgraph.data.databases.predicted import own_frame, read_own_columns
+from glassgraph.data.databases.typed import TypedTables
+from glassgraph.data.databases.workspace import registered
+from glassgraph.data.tables.frames import graph_of_frames, snapshot_of_frames
+from glassgraph.schema import Reading, ReadOptions
+from glassgraph.schema.databases import Aggregate
+
+_SCREENED_ROWS = 10_000
+
+
+def dated_graph(name: str, tables: TypedTables, options: ReadOptions, label: str | None, notes: list[str]) -> Graph:
+    """Choose the aggregates, which are added to the database's description, and work them out for every row."""
+    frame, own, own_options = read_own_columns(name, tables, options, label)
+    tables.database.aggregates = _chosen_aggregates(tables, frame, own, notes)
+    graph = graph_of_frames(name, _with_aggregates(tables, frame), None, own_options)
+    if graph.reading and own.reading:
+        graph.reading.label_candidates = own.reading.label_candidates
+    return replace(graph, source_tables=tables.packed(stored_tables(tables.database)))
+
+
+def dated_snapshot(like: Graph, name: str, tables: TypedTables) -> Graph:
+    """Work out the aggregates of `like` on other tables."""
+    graph = snapshot_of_frames(like, name, _with_aggregates(tables, own_frame(tables, None)), None)
+    return replace(graph, source_tables=tables.packed(stored_tables(tables.database)))
+
+
+def _with_aggregates(tables: TypedTables, frame: pd.DataFrame) -> pd.DataFrame:
+    values = compute(tables, tables.database.aggregates, tables.relation(tables.predicted.name))
+    return pd.concat([frame, values], axis="columns")
+
+
+def _chosen_aggregates(tables: TypedTables, frame: pd.DataFrame, own: Graph, notes: list[str]) -> list[Aggregate]:
+    """All candidates are worked out for a sample of the training rows only."""
+    items = own.rows("train").numpy()
+    is_labelled = len(items) > 0
+    if not is_labelled:
+        items = np.arange(own.num_nodes)
+    items = np.sort(np.random.RandomState(0).permutation(items)[:_SCREENED_ROWS])
+    numbers = pd.Index(frame.iloc[:, 0]).get_indexer(pd.Index([own.ids[item] for item in items]))
+    with registered(tables.connection, pa.table({"r": numbers})) as chosen:
+        predicted = tables.relation(tables.predicted.name)
+        tables.connection.execute(f"CREATE TEMP TABLE training AS FROM {predicted} SEMI JOIN {chosen} USING (r)")
+
+    # Other rows' labels are known only after their outcome. So is a column that was found to be a copy of the label.
+    own_columns = [encoder.column for encoder in (own.reading or Reading()).encoders]
+    paths = paths_from(tables.database, tables.predicted.name)
+    found = candidates(tables, paths, "training", own_columns, notes)
+    values = compute(tables, found, "training")
+    values = values[screening.informative(values)]
+    useful = set(values.columns)
+    _note_unseen(tables, [aggregate for aggregate in found if aggregate.name in useful], notes)
+
+    kept = list(values.columns[: screening.MOST_AGGREGATES])
+    if is_labelled and len(useful) > screening.MOST_AGGREGATES:
+        kept = screening.screen(values, frame[own_columns].iloc[numbers], own.y.numpy()[items])
+        notes.append(f"Of {len(useful):,} aggregates, the {len(kept)} that help most on the training rows are kept.")
+    return [aggregate for aggregate in found if aggregate.name in kept]
+
+
+def _note_unseen(tables: TypedTables, useful: list[Aggregate], notes: list[str]) -> None:
+    seen = {tables.predicted.name} | {step.end for aggregate in useful for step in aggregate.path}
+    reached = {path[-1].end for path in paths_from(tables.database, tables.predicted.name)[1:]}
+    dated = sorted(name for name in reached - seen if tables.database.table_named(name).is_dated)
+    if dated:
+        notes.append(
+            f"Tables that give no feature, as the training rows see none of their rows, or all see the same: "
+            f"{some(dated, 12)}. A row sees only what is dated strictly before it."
+        )

@@ -1,0 +1,132 @@
+"""The paths of keys that lead away from the predicted table, and what they are called."""
+
+from collections.abc import Iterator, Sequence
+
+import networkx as nx
+
+from glassgraph.data.databases import naming
+from glassgraph.schema.databases import Aggregate, Database, KeyStep
+
+Path = Sequence[KeyStep]
+
+MOST_STEPS = 3
+_MEASURES = {"sum": "total", "mean": "mean", "min": "lowest", "max": "highest", "last": "latest"}
+
+
+def paths_from(database: Database, table: str) -> list[Path]:
+    """List the paths of up to `MOST_STEPS` keys, the shortest first, beginning with the empty one.
+
+    A path may go to the rows that are pointed to, then to those that point to them, and then to what those point to:
+    a loan's account's transactions' merchants. It does not fan out again after that.
+    """
+    paths: list[Path] = [[]]
+    for path in paths:
+        if len(path) < MOST_STEPS:
+            paths += [[*path, step] for step in _next_steps(database, path, end_of(path, table))]
+    return paths
+
+
+def _next_steps(database: Database, path: Path, table: str) -> Iterator[KeyStep]:
+    for key in database.keys:
+        forward = KeyStep(table=key.table, column=key.column, target=key.target, forward=True)
+        backward = forward.model_copy(update={"forward": False})
+        if key.table == table and list(path[-1:]) != [backward]:
+            yield forward
+        if key.target == table and not (fans_out(path) and path[-1].forward):
+            yield backward
+
+
+def end_of(path: Path, start: str) -> str:
+    """Return the table that a path leads to."""
+    return path[-1].end if path else start
+
+
+def fans_out(path: Path) -> bool:
+    """Say whether a path may lead to many rows."""
+    return not all(step.forward for step in path)
+
+
+def clock_steps(database: Database, path: Path) -> list[int]:
+    """Return the positions of the steps whose rows say when an event happened.
+
+    An order that is dated only by the account that it was reached from has no time of its own.
+    """
+    positions = []
+    for position, step in enumerate(path):
+        table = database.table_named(step.end)
+        if not step.forward and (table.time is not None or set(table.dated_through) - {step.column}):
+            positions.append(position)
+    return positions
+
+
+def path_words(database: Database, path: Path) -> str:
+    """Say what a path leads to, as in "its account's transactions"."""
+    text = "its"
+    for step in path:
+        text = f"{possessive(text)} {_noun(database, step)}"
+    return text
+
+
+def possessive(words: str) -> str:
+    if words == "its":
+        return words
+    return f"{words}'" if words.endswith("s") else f"{words}'s"
+
+
+def _noun(database: Database, step: KeyStep) -> str:
+    thing = " ".join(naming.without_id_word(step.column))
+    if step.forward:
+        return thing or step.target
+    parallel = [key for key in database.keys if (key.table, key.target) == (step.table, step.target)]
+    if len(parallel) > 1 or step.table == step.target:
+        return f"{step.table} as {thing or step.column}"
+    return step.table
+
+
+def aggregate_words(database: Database, aggregate: Aggregate, category: str | None = None) -> str:
+    """Name an aggregate, as in "lowest balance in its account's transactions, last 90 days".
+
+    Args:
+        category: For a share, what to call its category, as in "status = Finished".
+    """
+    rows = path_words(database, aggregate.path)
+    column = aggregate.column
+    if aggregate.function == "value":
+        table = database.table_named(end_of(aggregate.path, database.table or ""))
+        since = "days since " if table.column(column or "").kind == "date" else ""
+        return f"{since}{possessive(rows)} {column}"
+    phrases = {
+        "count": f"number of {rows}",
+        "share": f"share of {rows} with {category}",
+        "since last": f"days since the last of {rows}",
+        "since first": f"days since the first of {rows}",
+    }
+    phrase = phrases.get(aggregate.function) or f"{_MEASURES[aggregate.function]} {column} in {rows}"
+    return phrase if aggregate.days is None else f"{phrase}, last {aggregate.days} days"
+
+
+def linked_tables(database: Database) -> list[str]:
+    """List the tables that are read: the predicted one, those within `MOST_STEPS` keys, and those that date them."""
+    predicted = database.table or ""
+    if database.dated:
+        return _with_dating_tables(database, [end_of(path, predicted) for path in paths_from(database, predicted)])
+    links = nx.Graph([(key.table, key.target) for key in database.keys])
+    links.add_node(predicted)
+    near = nx.single_source_shortest_path_length(links, predicted, MOST_STEPS)
+    return [predicted, *(table.name for table in database.tables if table.name in near and table.name != predicted)]
+
+
+def stored_tables(database: Database) -> list[str]:
+    """List the tables that the chosen aggregates are worked out from."""
+    ends = [step.end for aggregate in database.aggregates for step in aggregate.path]
+    return _with_dating_tables(database, [database.table or "", *ends])
+
+
+def _with_dating_tables(database: Database, names: Sequence[str]) -> list[str]:
+    needed = list(dict.fromkeys(names))
+    for name in needed:
+        for key in database.keys:
+            dates_it = key.table == name and key.column in database.table_named(name).dated_through
+            if dates_it and key.target not in needed:
+                needed.append(key.target)
+    return needed

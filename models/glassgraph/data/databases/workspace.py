@@ -1,0 +1,183 @@
+"""The temporary DuckDB database in which all joins and aggregates are done. It can open no file and no address.
+
+Users' names never enter its SQL. A table is `raw0` as it was read and `t0` once it is typed, and its columns are
+`c0`, `c1` and so on, by their position. Users' values enter as parameters, or through `literal`.
+"""
+
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, final
+
+import duckdb
+import pyarrow as pa
+
+from glassgraph.data.core.limits import require_within
+from glassgraph.data.core.names import distinct_names
+from glassgraph.errors import CapacityError, InputError
+
+Connection = duckdb.DuckDBPyConnection
+
+MEMORY_LIMIT = "2GB"
+"""What DuckDB may hold in memory. The rest goes to the workspace's folder."""
+MOST_ROWS = 100_000_000
+"""Of one table."""
+_SAMPLE_ROWS = 20_000
+NO_EXTENSIONS: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+
+
+@dataclass
+class RawTable:
+    """A table as it was read: every cell is text or null, and `rowid` counts its rows from 0.
+
+    Attributes:
+        sample: Evenly spaced rows, from which the columns' kinds are guessed.
+    """
+
+    name: str
+    relation: str
+    columns: list[str]
+    rows: int
+    sample: pa.Table
+    declared_id: str | None = None
+
+    def sql(self, column: str) -> str:
+        """Return what a column is called in SQL."""
+        return f"c{self.columns.index(column)}"
+
+    def cells(self, column: str) -> pa.ChunkedArray:
+        """Return a column's filled cells in the sample."""
+        return self.sample[self.sql(column)].drop_null()
+
+
+@dataclass(frozen=True)
+class DeclaredKey:
+    """A foreign key of the source. Without `target_column`, it points to the target's primary key."""
+
+    table: str
+    column: str
+    target: str
+    target_column: str | None
+
+
+@dataclass
+class Source:
+    """All that was read from a database.
+
+    Attributes:
+        name: What to call it. It holds no address.
+        left_out: Why each file or view was not read.
+        notes: Other things that the user should know.
+    """
+
+    name: str
+    tables: list[RawTable] = field(default_factory=list)
+    keys: list[DeclaredKey] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+@final
+class Workspace:
+    """A database that spills to a temporary folder, which is deleted on `close`, or else when it is dropped."""
+
+    def __init__(self) -> None:
+        folder = tempfile.mkdtemp(prefix="glassgraph-")
+        config = NO_EXTENSIONS | {"memory_limit": MEMORY_LIMIT, "temp_directory": folder}
+        self.connection = duckdb.connect(config=config)
+        self.close = weakref.finalize(self, _discard, self.connection, folder)
+        self.connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+        self.connection.execute("SET python_enable_replacements = false; SET enable_external_access = false")
+        self._num_tables = 0
+
+    def add(self, name: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> RawTable:
+        """Store a table as text. It comes in batches, so that it is never in memory as a whole."""
+        self._num_tables += 1
+        return store_as_text(self.connection, f"raw{self._num_tables}", name, schema, batches)
+
+
+def store_as_text(
+    connection: Connection,
+    relation: str,
+    name: str,
+    schema: pa.Schema,
+    batches: Iterable[pa.RecordBatch],
+) -> RawTable:
+    """Store a table as the `relation`, which only this connection sees."""
+    require_within("columns", len(schema), f"The table {name!r}")
+    if not schema.names:
+        raise InputError(f"The table {name!r} has no columns.")
+    positional = [f"c{position}" for position in range(len(schema))]
+    connection.execute(f"CREATE TEMP TABLE {relation} ({', '.join(f'{own} VARCHAR' for own in positional)})")
+    # MySQL and PostgreSQL write a missing cell as \N.
+    cells = ", ".join(rf"nullif(nullif(trim({own}::VARCHAR), ''), '\N')" for own in positional)
+    rows = 0
+    for batch in batches:
+        rows += len(batch)
+        if rows > MOST_ROWS:
+            raise InputError(f"The table {name!r} has over {MOST_ROWS:,} rows, which is the limit. Use a part.")
+        with registered(connection, pa.Table.from_arrays(batch.columns, positional)) as incoming:
+            connection.execute(f"INSERT INTO {relation} SELECT {cells} FROM {incoming}")
+    # An odd step does not fall in with rows that alternate.
+    step = rows // _SAMPLE_ROWS | 1
+    sample = fetch(connection, f"SELECT * FROM {relation} WHERE rowid % {step} = 0")
+    return RawTable(name, relation, distinct_names(schema.names), rows, sample)
+
+
+@contextmanager
+def registered(connection: Connection, table: pa.Table) -> Iterator[str]:
+    """Yield the name under which SQL can read an Arrow table."""
+    connection.register("incoming", table)
+    try:
+        yield "incoming"
+    finally:
+        connection.unregister("incoming")
+
+
+@contextmanager
+def temporary_workspace() -> Iterator[Workspace]:
+    """Yield a workspace for one reading."""
+    workspace = Workspace()
+    try:
+        yield workspace
+    except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
+        raise CapacityError(
+            f"The joins need more memory or temporary disk space than there is ({first_line(error)}). "
+            "Set TMPDIR to a larger disk, or leave columns out with --ignore."
+        ) from None
+    finally:
+        workspace.close()
+
+
+def one_row(connection: Connection, query: str, parameters: Sequence[Any] = ()) -> tuple[Any, ...]:
+    """Run a query that gives exactly one row."""
+    (row,) = connection.execute(query, parameters).fetchall()
+    return row
+
+
+def fetch(connection: Connection, query: str) -> pa.Table:
+    """Run a query, and return all its rows."""
+    return pa.table(connection.sql(query))
+
+
+def literal(text: str) -> str:
+    """Write text as a string of SQL."""
+    return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def quoted(name: str) -> str:
+    """Write a name as an identifier of SQL, for SQLite, DuckDB and PostgreSQL alike."""
+    return '"' + name.replace('"', '""') + '"'
+
+
+def first_line(error: Exception) -> str:
+    """Return a driver's message without the query and the hints that follow it."""
+    return str(error).strip().split("\n")[0][:300].rstrip(".")
+
+
+def _discard(connection: Connection, folder: str) -> None:
+    connection.close()
+    shutil.rmtree(folder, ignore_errors=True)
