@@ -1,10 +1,12 @@
 """The notice that the service is down. `assets/connection.js` shows it, and takes it away again."""
 
+from contextlib import suppress
+
 import flask
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph_ui.client import Api, met_outage
+from glassgraph_ui.client import Api, ApiError, met_outage
 
 
 def banner() -> Component:
@@ -24,7 +26,9 @@ def register(server: flask.Flask, api: Api) -> None:
 
     @server.get("/connection")
     def check_api() -> flask.Response:
-        api.request("GET", "/api/v1/health/live")
+        # The mark of an outage is the answer. An error status would fill the browser's console while it waits.
+        with suppress(ApiError):
+            api.request("GET", "/api/v1/health/live")
         return flask.Response(status=204, headers={"Cache-Control": "no-store"})
 
     @server.get("/health/<probe>")

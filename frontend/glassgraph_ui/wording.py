@@ -27,13 +27,17 @@ def budget_label(budget: float, allowed: BudgetRange) -> str:
     return f"{budget_text(budget, allowed)} {unit}"
 
 
+def item_noun(info: ModelInfo) -> str:
+    """Say what a model makes predictions for: a node, a graph or a molecule."""
+    return "molecule" if info.data.chemistry else info.data.unit
+
+
 def item_title(info: ModelInfo, item: str, name: str | None = None) -> str:
     """Say which node, graph or molecule is meant, by its display name if it has one."""
     if name and name != item:
         return f"{name} ({item})"
-    if info.data.chemistry:
-        return f"Molecule {item.removeprefix(SMILES_ID)}"
-    return f"{info.data.unit.title()} {item}"
+    shown_id = item.removeprefix(SMILES_ID) if info.data.chemistry else item
+    return f"{item_noun(info).title()} {shown_id}"
 
 
 def distance_text(steps: int) -> str:

@@ -1,16 +1,50 @@
+"""One browser and one service for all tests of the pages."""
+
 import os
 import shutil
+from contextlib import contextmanager
 from dataclasses import replace
 from urllib.parse import urlsplit
 
 import httpx
 import pytest
+import torch
 from playwright.sync_api import expect, sync_playwright
 
+from glassgraph.data.core.assembly import assemble
 from tests import graphs
 from tests.browser.services import running
 
 expect.set_options(timeout=30_000)
+
+
+def two_way():
+    """A directed graph with names. v0 and v1 have an edge each way, v0 has forty more, and two nodes share a name."""
+    parts = graphs.parts()
+    own = [(0, 1), (1, 0), *((0, other) for other in range(2, 42))]
+    others = parts["edge_index"][:, (parts["edge_index"] != 0).all(0)]
+    parts["edge_index"] = torch.cat([torch.tensor(own).T, others], dim=1)
+    names = [*(f"Person {node}" for node in range(58)), "Twin", "Twin"]
+    return assemble("two-way", **parts, directed=True, names=names)
+
+
+def large_star():
+    """Node v0 has 500 leaves. The graph is too large to be drawn whole, and its last nodes have no edge."""
+    edges = torch.stack([torch.zeros(500, dtype=torch.long), torch.arange(1, 501)])
+    return assemble("star", **graphs.parts(3010) | {"edge_index": edges}, directed=False)
+
+
+def served_models():
+    awkward_features = replace(graphs.awkward(), features=("<b>bold</b>", "a/b?c", *"wxyz"))
+    return {
+        "awkward": graphs.quick(graphs.awkward()),
+        "awkward-additive": graphs.additive(awkward_features),
+        "broken": graphs.quick(graphs.communities(), epochs=1),
+        "molecules": graphs.additive(graphs.molecules()),
+        "star": graphs.quick(large_star(), epochs=3, selector_epochs=1),
+        "two-way": graphs.quick(two_way(), layers=3),
+        "wide": graphs.additive(assemble("wide", **graphs.parts(features=130), directed=False), epochs=3),
+    }
 
 
 @pytest.fixture(scope="package")
@@ -25,11 +59,8 @@ def browser():
 def site(tmp_path_factory):
     """The shipped models and a few awkward ones, as `glassgraph serve` serves them."""
     folder = tmp_path_factory.mktemp("served")
-    for name, graph in {"awkward": graphs.awkward(), "star": graphs.star(), "broken": graphs.communities()}.items():
-        graphs.quick(graph).save(folder / name)
-    graphs.additive(graphs.molecules()).save(folder / "molecules")
-    names = ["<b>bold</b>", "a/b?c", *"wxyz"]
-    graphs.additive(replace(graphs.awkward(), features=tuple(names))).save(folder / "awkward-additive")
+    for name, model in served_models().items():
+        model.save(folder / name)
     next((folder / "broken").glob("weights-*")).write_bytes(b"")
     command = ["glassgraph", "serve", "--port", "0", "--checkpoints", str(folder), "--with-shipped"]
     with running(command, folder / "log") as url:
@@ -38,16 +69,23 @@ def site(tmp_path_factory):
 
 @pytest.fixture
 def api(site):
+    """Calls a model's route: GET with the keywords as its query, or POST with `body`."""
     with httpx.Client(base_url=f"{site}/api/v1/models/", trust_env=False, timeout=60) as client:
-        yield lambda path, **query: client.get(path, params=query).raise_for_status().json()
+
+        def call(path, body=None, **query):
+            response = client.get(path, params=query) if body is None else client.post(path, json=body)
+            return response.raise_for_status().json()
+
+        yield call
 
 
-@pytest.fixture
-def page(browser):
-    """Fails its test on a console error, or on a request to another host, which is blocked."""
+@contextmanager
+def watched_page(browser):
+    """Yields a page, and the list of its console errors and its requests to other hosts, which are blocked."""
     context = browser.new_context(viewport={"width": 1280, "height": 720})
     context.grant_permissions(["clipboard-read", "clipboard-write"])
-    page, faults = context.new_page(), []
+    page = context.new_page()
+    faults = []
 
     def block(route):
         faults.append(route.request.url)
@@ -56,6 +94,30 @@ def page(browser):
     context.route(lambda url: urlsplit(url).hostname != "127.0.0.1", block)
     page.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
     page.on("pageerror", lambda error: faults.append(str(error)))
-    yield page
+    yield page, faults
     context.close()
+
+
+@pytest.fixture
+def page(browser):
+    """A new page, which fails its test on a console error or on a request to another host."""
+    with watched_page(browser) as (page, faults):
+        yield page
+    assert faults == []
+
+
+@pytest.fixture(scope="package")
+def _loaded_app(browser, site):
+    with watched_page(browser) as (page, faults):
+        page.goto(f"{site}/?page=model")
+        page.wait_for_selector("main")
+        yield page, faults
+
+
+@pytest.fixture
+def tab(_loaded_app):
+    """As `page`, but the app is loaded once for all tests, which saves a second each. Move about with `visit`."""
+    page, faults = _loaded_app
+    faults.clear()
+    yield page
     assert faults == []

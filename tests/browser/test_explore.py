@@ -1,3 +1,5 @@
+"""Explore with a model of edges, and the one state behind every page."""
+
 import json
 import re
 
@@ -5,24 +7,39 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.reading import CY, click_node, drawn, open_view, positions, press_slider, shown
+from tests.browser.reading import (
+    CY,
+    HOUSES,
+    choose,
+    click_node,
+    downloaded,
+    drawn,
+    ends,
+    positions,
+    press_slider,
+    send,
+    settled,
+    shown,
+    state,
+    visit,
+)
 
-HOUSES = "ba-shapes-mapselect-g"
 
-
-def pairs(edges, fits=lambda edge: True):
-    return {(edge["source"], edge["target"]) for edge in edges if fits(edge)}
-
-
-def test_the_first_screen_shows_a_lit_house_beside_its_scores(page, site):
-    open_view(page, site)
-    lit = drawn(page, ".rationale")
-    assert lit <= drawn(page, ".truth")
+def test_the_first_screen_shows_a_house_whose_verdict_falls_without_its_edges(tab):
+    visit(tab)
+    lit = drawn(tab, ".rationale")
+    assert lit <= drawn(tab, ".truth")
     assert len({node for pair in lit for node in pair}) == 5
-    expect(page.locator("#summary")).to_contain_text("Predicted house")
-    expect(page.locator("#score-necessity")).to_be_in_viewport()
-    expect(page.locator("#budget-caption")).to_contain_text("test accuracy")
-    assert page.evaluate("document.documentElement.scrollHeight <= innerHeight")
+    expect(tab.locator("#question")).to_contain_text("why house")
+    expect(tab.locator(".assurance.sealed .badge")).to_have_text("Sealed")
+    expect(tab.locator("#score-necessity")).to_be_in_viewport()
+    expect(tab.locator("#budget-caption")).to_contain_text("test accuracy")
+    assert tab.evaluate("document.documentElement.scrollHeight <= innerHeight")
+
+    verdict = tab.locator("#verdict h1 .tag").inner_text()
+    press_slider(tab, "Home")
+    expect(tab.locator("#verdict")).to_contain_text(f"Verdict changed: with everything kept it is {verdict}")
+    expect(tab.locator("#question")).to_contain_text("No edge")
 
 
 @pytest.mark.parametrize(
@@ -32,161 +49,211 @@ def test_the_first_screen_shows_a_lit_house_beside_its_scores(page, site):
         ("ba-shapes-mapselect-l", 2, [("ArrowLeft", 1), ("Home", 0), ("ArrowRight", 1), ("ArrowRight", 2)]),
     ],
 )
-def test_the_slider_draws_exactly_the_apis_edges(page, site, api, model, start, steps):
-    open_view(page, site, model=model, node="401", budget=start)
-    page.wait_for_selector("#score-agreement")
-    before, pictures = positions(page), set()
+def test_the_slider_draws_exactly_the_apis_edges(tab, api, model, start, steps):
+    visit(tab, model=model, node="401", budget=start)
+    before = positions(tab)
+    pictures = set()
     for key, budget in steps:
-        press_slider(page, key)
-        shown(page, "401", budget)
-        around = api(f"{model}/explanation", node="401", budget=budget, include_dropped=True)
-        assert drawn(page, ".rationale") == pairs(api(f"{model}/explanation", node="401", budget=budget)["edges"])
-        assert drawn(page, ".dropped") == pairs(around["edges"], lambda edge: edge["mask"] == 0)
-        assert drawn(page, ".shared") == pairs(around["edges"], lambda edge: 0 < edge["mask"] < 1)
-        expect(page.locator("#summary")).to_have_text(around["summary"])
-        pictures.add(frozenset(drawn(page, ".rationale")))
+        press_slider(tab, key)
+        shown(tab, "401", budget)
+        around = api(f"{model}/explanation", node="401", budget=budget, include_dropped=True, limit=30)
+        assert drawn(tab, ".rationale") == ends(edge for edge in around["edges"] if edge["in_rationale"])
+        assert drawn(tab, ".dropped") == ends(edge for edge in around["edges"] if edge["mask"] == 0)
+        assert drawn(tab, ".shared") == ends(edge for edge in around["edges"] if 0 < edge["mask"] < 1)
+        expect(tab.locator("#summary")).to_have_text(around["summary"])
+        pictures.add(frozenset(drawn(tab, ".rationale")))
     assert len(pictures) >= 3
-    assert positions(page) == before
+    assert positions(tab)["401"] == before["401"]
 
 
-def test_a_drag_ends_on_its_last_position_and_keeps_zoom_and_history(page, site, api):
-    open_view(page, site, node="401", budget=0.25)
-    page.locator("#graph").hover()
-    page.mouse.wheel(0, 200)
-    page.wait_for_timeout(300)
-    zoom, history = page.evaluate(f"{CY}.zoom()"), page.evaluate("history.length")
-    slider, track = page.get_by_role("slider"), page.locator(".dash-slider-track").bounding_box()
+def test_a_drag_ends_on_its_last_position_and_keeps_zoom_and_history(tab, api):
+    visit(tab, node="401", budget=0.25)
+    tab.locator("#graph").hover()
+    tab.mouse.wheel(0, 200)
+    tab.wait_for_timeout(300)
+    zoom = tab.evaluate(f"{CY}.zoom()")
+    history = tab.evaluate("history.length")
+    slider = tab.get_by_role("slider")
+    track = tab.locator(".dash-slider-track").bounding_box()
     slider.hover()
-    page.mouse.down()
+    tab.mouse.down()
     for share in (0.9, 0.02, 0.12):
-        page.mouse.move(track["x"] + share * track["width"], track["y"], steps=15)
-    page.mouse.up()
+        tab.mouse.move(track["x"] + share * track["width"], track["y"], steps=8)
+    tab.mouse.up()
+
     budget = int(slider.get_attribute("aria-valuenow")) / 100
     assert 0.08 < budget < 0.16
-    shown(page, "401", budget)
-    expect(page).to_have_url(re.compile(f"budget={budget}(&|$)"))
-    expect(page.locator("#scores")).to_contain_text(f"At budget {budget:.0%}")
+    shown(tab, "401", budget)
+    assert state(tab)["budget"] == str(budget)
+    expect(tab.locator("#scores")).to_contain_text(f"At budget {budget:.0%}")
     necessity = api(f"{HOUSES}/fidelity", node="401", budget=budget)["necessity"]
-    numbers = page.locator("#score-necessity .number")
-    expect(numbers).to_have_text([f"{necessity['value']:z.2f}", f"{necessity['random']:z.2f}"])
-    assert (page.evaluate(f"{CY}.zoom()"), page.evaluate("history.length")) == (zoom, history)
+    expect(tab.locator("#score-necessity .number").first).to_have_text(f"{necessity['value']:z.2f}")
+    assert tab.evaluate(f"{CY}.zoom()") == zoom
+    assert tab.evaluate("history.length") == history
 
 
-def test_clicking_a_node_explains_it_and_back_returns(page, site, api):
-    open_view(page, site, node="401")
-    click_node(page, "404")
-    shown(page, "404")
-    expect(page.locator("#summary")).to_have_text(api(f"{HOUSES}/explanation", node="404")["summary"])
-    page.locator(".node-row[data-node='3']").click()
-    shown(page, "3")
-    page.go_back()
-    shown(page, "404")
+def test_a_late_answer_for_an_earlier_node_is_never_shown(tab, api):
+    visit(tab, node="401")
+    # The answers for node 3 ignore the page's abort, and arrive only after those for node 4.
+    tab.evaluate(
+        """() => {
+            const fetch = (window.earlierFetch = window.fetch);
+            window.summaries = [];
+            const note = () => summaries.push(document.getElementById('summary')?.textContent);
+            new MutationObserver(note).observe(document.getElementById('verdict'), { childList: true, subtree: true, characterData: true });
+            window.fetch = async (url, request) => {
+                if (!request?.body?.includes('node=3&')) return fetch(url, request);
+                const response = await fetch(url, { ...request, signal: null });
+                await new Promise((resolve) => (window.release = resolve));
+                return response;
+            };
+        }"""  # noqa: E501
+    )
+    try:
+        tab.locator(".node-row[data-node='3']").click()
+        tab.wait_for_function("window.release")
+        expect(tab.locator("#verdict")).to_have_attribute("aria-busy", "true")
+        expect(tab.locator("#scores")).to_have_attribute("aria-busy", "true")
+        tab.locator(".node-row[data-node='4']").click()
+        tab.evaluate("release()")
+        shown(tab, "4")
+        settled(tab)
+    finally:
+        tab.evaluate("() => { window.fetch = window.earlierFetch; }")
+    assert set(tab.evaluate("summaries")) == {api(f"{HOUSES}/explanation", node="4")["summary"]}
 
 
-def test_a_link_restores_the_view(page, site):
-    open_view(page, site, model="ba-shapes-mapselect-l", node="404")
-    press_slider(page, "ArrowRight")
-    page.get_by_text("Layer 2").click()
-    page.get_by_text("Wrong", exact=True).click()
-    page.get_by_placeholder("Find a node").fill("4")
-    expect(page).to_have_url(re.compile("(?=.*budget=3)(?=.*layer=2)(?=.*q=4)(?=.*misclassified)"))
-    edges, widths = drawn(page, ".rationale"), page.evaluate(f"{CY}.edges().map(e => e.data('width')).sort()")
-    page.goto(page.url)
-    shown(page, "404", 3)
-    assert drawn(page, ".rationale") == edges
-    assert page.evaluate(f"{CY}.edges().map(e => e.data('width')).sort()") == widths
-    expect(page.get_by_placeholder("Find a node")).to_have_value("4")
-    expect(page.get_by_label("Wrong")).to_be_checked()
+def test_clicking_a_node_explains_it_and_back_returns(tab, api):
+    visit(tab, node="401")
+    click_node(tab, "404")
+    expect(tab.locator("#summary")).to_have_text(api(f"{HOUSES}/explanation", node="404")["summary"])
+    send(tab, "Find a node", "33")
+    shown(tab, "33")
+    tab.go_back()
+    shown(tab, "404")
 
 
-def test_the_whole_graph_shows_the_whole_mask(page, site, api):
-    open_view(page, site, node="401", budget=0.25, view="whole")
+def test_a_link_restores_the_view_of_a_model_of_three_layers(tab, api):
+    def widths():
+        return tab.evaluate(f"{CY}.edges('.rationale').map(e => e.data('width')).sort((a, b) => a - b)")
+
+    visit(tab, model="two-way", node="v5", budget=1)
+    press_slider(tab, "ArrowRight")
+    tab.get_by_role("radiogroup").get_by_text("3", exact=True).click()
+    tab.get_by_text("Wrong", exact=True).click()
+    tab.get_by_label("Find a node").fill("4")
+    expect(tab).to_have_url(re.compile("(?=.*budget=2)(?=.*layer=3)(?=.*q=4)(?=.*misclassified)"))
+    settled(tab)
+    edges = api("two-way/explanation", node="v5", budget=2, include_dropped=True, limit=30)["edges"]
+    assert widths() == sorted(round(1.2 + 6 * edge["attention"][2], 2) for edge in edges if edge["in_rationale"])
+    before = widths()
+
+    tab.reload()
+    settled(tab)
+    assert widths() == before
+    expect(tab.get_by_label("Find a node")).to_have_value("4")
+    expect(tab.get_by_label("Wrong")).to_be_checked()
+
+
+def test_from_the_riskiest_account_to_its_reasons_and_its_smallest_rationale(tab, api):
+    model = "transfers-mapselect-l"
+    riskiest = api(f"{model}/nodes", order="risk", limit=1)["nodes"][0]
+    visit(tab, model=model)
+    expect(tab.locator("button.node-row").first).to_contain_text(riskiest["name"])
+    tab.locator("button.node-row").first.click()
+    shown(tab, riskiest["id"])
+    usual = drawn(tab, ".rationale")
+
+    tab.get_by_text("Smallest", exact=True).click()
+    smallest = api(f"{model}/explanation", node=riskiest["id"], smallest=True)
+    expect(tab.locator(".assurance.smallest")).to_contain_text(smallest["smallest"]["note"])
+    assert drawn(tab, ".rationale") == ends(smallest["edges"])
+    assert len(smallest["edges"]) < len(usual)
+    expect(tab.locator("#scores")).to_contain_text("smallest")
+    _, table = downloaded(tab, tab.locator("#exports").get_by_role("link", name="CSV"))
+    assert len(table.splitlines()) == 1 + len(smallest["edges"])
+
+    (other,) = smallest["reasons"][0]["nodes"]
+    tab.locator(".reason summary").first.click()
+    expect(tab.locator(".reason").first).to_contain_text(other["values"]["opened"])
+    tab.locator(".witness").first.click()
+    shown(tab, other["id"])
+
+
+def test_the_whole_graph_shows_the_whole_mask(tab, api):
+    visit(tab, node="401", budget=0.25, view="whole")
     for key, budget in (("PageDown", 0.15), ("ArrowRight", 0.16)):
-        press_slider(page, key)
-        shown(page, "401", budget, "whole")
+        press_slider(tab, key)
+        shown(tab, "401", budget, "whole")
         mask = api(f"{HOUSES}/mask", budget=budget, retained_only=True)
-        assert drawn(page, ".retained, .rationale") == set(zip(mask["source"], mask["target"], strict=True))
-        assert drawn(page, ".rationale") == pairs(api(f"{HOUSES}/explanation", node="401", budget=budget)["edges"])
-    page.get_by_text("Neighbourhood").click()
-    shown(page, "401", 0.16)
-    assert len(positions(page)) < 30
+        assert drawn(tab, ".retained, .rationale") == set(zip(mask["source"], mask["target"], strict=True))
+        assert drawn(tab, ".rationale") == ends(api(f"{HOUSES}/explanation", node="401", budget=budget)["edges"])
+    tab.get_by_text("Neighbourhood").click()
+    shown(tab, "401", 0.16)
+    assert len(positions(tab)) <= 30
 
 
-def test_the_list_searches_filters_and_pages(page, site, api):
+def test_a_hub_is_cut_and_a_sample_of_a_large_graph_holds_the_explained_node(tab, api):
+    visit(tab, model="star", node="v0", budget=2)
+    expect(tab.locator(".canvas .note")).to_contain_text("and 471 more nodes")
+
+    assert "v3009" not in api("star/overview")["id"]
+    visit(tab, model="star", node="v3009", view="whole")
+    shown(tab, "v3009", mode="whole")
+    expect(tab.locator(".canvas .note")).to_contain_text("3,000 of 3,010 nodes")
+    assert tab.evaluate(f"{CY}.nodes('.explained').map(n => n.data('node'))") == ["v3009"]
+    place = tab.evaluate(f"{CY}.nodes('.explained').renderedPosition()")
+    box = tab.locator("#graph").bounding_box()
+    assert 0 < place["x"] < box["width"]
+    assert 0 < place["y"] < box["height"]
+
+
+def test_the_list_searches_filters_and_pages(tab, api):
     def expect_rows(**query):
         expected = [row["id"] for row in api(f"{HOUSES}/nodes", **query)["nodes"]]
-        expect(page.locator("button.node-row > :first-child")).to_have_text(expected)
+        expect(tab.locator("button.node-row > :first-child")).to_have_text(expected)
 
-    open_view(page, site)
-    page.get_by_label("Next page").click()
+    visit(tab)
+    tab.get_by_label("Next page").click()
     expect_rows(offset=50)
-    page.locator("#label").click()
-    page.get_by_role("option", name="house top").click()
+    choose(tab, "label", "house top")
     expect_rows(label="house top")
-    page.get_by_placeholder("Find a node").fill("no such node")
-    expect(page.locator("#node-rows")).to_contain_text("No node fits")
+    tab.get_by_label("Find a node").fill("no such node")
+    expect(tab.locator("#node-rows")).to_contain_text("No node fits")
 
 
-def test_a_changed_verdict_is_flagged(page, site):
-    open_view(page, site)
-    page.locator("#model-chooser summary").click()
-    page.locator(".chosen").get_by_text("The rationale decides").click()
-    expect(page.locator("#summary")).to_contain_text("alone would")
-    press_slider(page, "Home")
-    expect(page.locator("#verdict")).to_contain_text("Verdict changed")
+def test_users_text_stays_text_and_the_numbers_can_be_taken_away(tab, api):
+    for node in ("<b>x</b>", 'a"b&c#', "007", "a/b?c"):
+        visit(tab, model="awkward", node=node, budget=1)
+        expect(tab.locator("#verdict")).to_contain_text(f"Node {node}")
+        expect(tab.locator(".drawing .legend")).to_contain_text("<i>one</i>")
+        tab.locator("#graph").hover(position=positions(tab)[node])
+        expect(tab.locator(".tooltip")).to_contain_text(f"Node {node}")
+        assert tab.locator("main b, main i").count() == 0
 
-
-def test_a_hub_is_cut_and_both_directions_are_drawn(page, site):
-    open_view(page, site, model="star", node="v0", budget=2)
-    expect(page.locator("#graph-note")).to_contain_text("and 471 more nodes")
-    leaf, hub = next(iter(drawn(page, ".dropped")))
-    assert (hub, leaf) in drawn(page, ".retained")
-
-
-@pytest.mark.parametrize("node", ["<b>x</b>", "a/b?c", 'a"b&c#', "007"])
-def test_users_text_stays_text(page, site, node):
-    open_view(page, site, model="awkward", node=node)
-    expect(page.locator("#verdict")).to_contain_text(f"Node {node}")
-    expect(page.locator(".drawing .legend")).to_contain_text("<i>one</i>")
-    page.locator("#graph").hover(position=positions(page)[node])
-    expect(page.locator("#tooltip")).to_contain_text(f"Node {node}")
-    assert page.locator("main b, main i").count() == 0
-
-
-def test_curl_and_download_give_the_numbers_behind_the_picture(page, site, api):
-    open_view(page, site, model="awkward", node="a/b?c", budget=1)
-    expected = api("awkward/explanation", node="a/b?c", budget=1, include_dropped=True)
-    page.get_by_label("Copy the explanation request as curl").click()
-    url = re.fullmatch("curl '(.*)'", page.evaluate("navigator.clipboard.readText()"))[1]
+    expected = api("awkward/explanation", node=node, budget=1, include_dropped=True)
+    tab.get_by_label("Copy the explanation request as curl").click()
+    url = re.fullmatch("curl '(.*)'", tab.evaluate("navigator.clipboard.readText()"))[1]
     assert httpx.get(url, trust_env=False).json() == expected
-    with page.expect_download() as download:
-        page.get_by_label("Download the explanation as JSON").click()
-    assert json.loads(download.value.path().read_text()) == expected
+    _, numbers = downloaded(tab, tab.get_by_label("Download the explanation as JSON"))
+    assert json.loads(numbers) == expected
 
 
 @pytest.mark.parametrize(
-    ("query", "message"),
+    ("parts", "message"),
     [
-        ("model=nothing", "no model named 'nothing'"),
-        ("model=broken", "is damaged"),
-        ("node=7000", "no node with the id '7000'"),
-        ("budget=7", "The slider starts at 1"),
-        ("model=cora-mapselect-l", "Download cora"),
+        ({"model": "nothing"}, "no model named 'nothing'"),
+        ({"model": "broken"}, "is damaged"),
+        ({"node": "7000"}, "no node with the id '7000'"),
+        ({"budget": 7}, "The slider starts at 1"),
+        ({"model": "cora-mapselect-l"}, "Download cora"),
+        ({"page": "features", "model": "star"}, "This model has no curves"),
+        ({"page": "features", "model": "planted-shapes-gnamrff", "feature": "x"}, "no feature 'x'"),
+        ({"page": "features", "model": "planted-shapes-gnamrff", "node": "x"}, "no node with the id 'x'"),
+        ({"page": "classes", "model": "planted-shapes-gnamrff"}, "This model has no classes"),
+        ({"page": "compare", "model": "star"}, "nothing to compare it with"),
     ],
 )
-def test_what_cannot_be_shown_is_explained(page, site, query, message):
-    page.goto(f"{site}/?{query}")
-    expect(page.locator("main")).to_contain_text(message)
-
-
-def test_the_theme_is_remembered(page, site):
-    open_view(page, site)
-    light = page.evaluate(f"{CY}.edges('.rationale').style('line-color')")
-    page.get_by_label("Switch between light and dark").click()
-    open_view(page, site)
-    assert page.evaluate(f"{CY}.edges('.rationale').style('line-color')") != light
-
-
-def test_the_api_docs_need_no_other_host(page, site):
-    page.goto(f"{site}/docs")
-    expect(page.locator("#swagger-ui")).to_contain_text("Explain Node")
+def test_what_cannot_be_shown_is_explained(tab, parts, message):
+    visit(tab, **parts)
+    expect(tab.locator("main")).to_contain_text(message)

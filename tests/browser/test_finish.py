@@ -6,54 +6,94 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.browser.reading import drawn, open_view, press_slider, shown
+from glassgraph.schema.drawing import palette
+from tests.browser.reading import CY, HOUSES, downloaded, drawn, press_slider, settled, shown, visit
 from tests.browser.services import running
 
-PAGES = {
-    "": "#curve-legend .tag",
-    "model=transfers-mapselect-l": "#score-entropy",
-    "model=planted-molecules-gnamrff": "#detail .scatterlayer",
-    "page=features&model=planted-shapes-gnamrff": ".response .scatterlayer",
-    "page=classes&model=ba-shapes-mapselect-g": ".matrix",
-    "page=compare&model=transfers-gnamrff": "#pair-picture .point",
-    "page=trade-offs": ".chart .point",
-    "page=what-if&model=transfers-gnamrff": "#what-if-picture .point",
-    "page=data": "#jobs h2",
-}
+PAGES = [
+    {"model": "transfers-mapselect-l"},
+    {"model": "planted-molecules-gnamrff"},
+    {"page": "features", "model": "planted-shapes-gnamrff"},
+    {"page": "classes", "model": HOUSES},
+    {"page": "compare", "model": "transfers-gnamrff"},
+    {"page": "models", "model": HOUSES},
+    {"page": "trade-offs"},
+    {"page": "model", "model": "awkward"},
+    {"page": "what-if", "model": "transfers-gnamrff"},
+    {"page": "what-if", "model": "planted-molecules-gnamrff"},
+    {"page": "data"},
+]
 
 
-@pytest.mark.parametrize("query", PAGES)
-def test_axe_finds_nothing_serious_in_either_theme(page, site, query):
-    page.goto(f"{site}/?{query}")
-    page.wait_for_selector(PAGES[query], state="attached")
-    expect(page.locator(".stale")).to_have_count(0)
-    for _ in ("light", "dark"):
-        page.wait_for_function("!document.getAnimations().length")
-        found = Axe().run(page).response["violations"]
-        serious = [
-            (one["id"], node["html"][:150], node["failureSummary"][:200])
-            for one in found
-            for node in one["nodes"][:2]
-            if one["impact"] in ("serious", "critical")
-        ]
-        assert serious == []
-        page.get_by_role("button", name="Switch between light and dark").click()
+def serious_violations(page, **options):
+    page.wait_for_function("!document.getAnimations().length")
+    violations = Axe().run(page, options={"resultTypes": ["violations"], **options}).response["violations"]
+    return [
+        (violation["id"], node["html"][:150], node["failureSummary"][:200])
+        for violation in violations
+        for node in violation["nodes"][:2]
+        if violation["impact"] in ("serious", "critical")
+    ]
 
 
-def test_the_picture_and_the_rationale_leave_as_files(page, site):
-    open_view(page, site, model="awkward", node="<b>x</b>")
+def switch_theme(page):
+    page.get_by_role("button", name="Switch between light and dark").click()
 
-    def downloaded(role, name):
-        with page.expect_download() as download:
-            page.get_by_role(role, name=name, exact=True).click()
-        return download.value.path().read_bytes()
 
-    assert downloaded("button", "PNG").startswith(b"\x89PNG")
-    assert "<b>x</b>" in "".join(ElementTree.fromstring(downloaded("button", "SVG")).itertext())
-    assert downloaded("link", "CSV").startswith(b"source,target")
-    assert b"<graphml" in downloaded("link", "GraphML")
-    page.set_content(downloaded("link", "Report").decode())
-    expect(page.locator("h1")).to_contain_text("Node <b>x</b>")
+@pytest.mark.parametrize("parts", PAGES, ids=lambda parts: "-".join(parts.values()))
+def test_a_page_fits_the_screen_and_axe_finds_nothing_serious_in_either_theme(tab, parts):
+    visit(tab, **parts)
+    assert tab.locator(".notice.error").count() == 0
+    assert tab.evaluate("document.documentElement.scrollWidth <= 1280 && document.documentElement.scrollHeight <= 720")
+    assert serious_violations(tab) == []
+    switch_theme(tab)
+    assert serious_violations(tab, runOnly=["color-contrast"]) == []
+    switch_theme(tab)
+
+
+def test_the_theme_is_remembered(tab):
+    def line_colour():
+        return tab.evaluate(f"{CY}.edges('.rationale').style('line-color')")
+
+    visit(tab)
+    before = line_colour()
+    switch_theme(tab)
+    tab.reload()
+    settled(tab)
+    assert line_colour() != before
+    switch_theme(tab)
+    assert line_colour() == before
+
+
+def test_an_exported_picture_is_named_after_model_and_node_and_has_its_legend(tab):
+    visit(tab, model="awkward", node="<b>x</b>")
+    name, picture = downloaded(tab, tab.get_by_role("button", name="PNG"))
+    assert name == "awkward-_b_x_b_.png"
+    assert picture.startswith(b"\x89PNG")
+    name, picture = downloaded(tab, tab.get_by_role("button", name="SVG"))
+    assert name == "awkward-_b_x_b_.svg"
+    texts = list(ElementTree.fromstring(picture).itertext())
+    assert any(text.startswith("Node <b>x</b>: ") for text in texts)
+    assert {"rationale", "dropped", "<i>one</i>", "=1+1"} <= set(texts)
+    assert downloaded(tab, tab.get_by_role("link", name="CSV"))[1].startswith(b"source,target")
+    assert b"<graphml" in downloaded(tab, tab.get_by_role("link", name="GraphML"))[1]
+
+
+def test_the_report_says_what_the_page_says_in_its_colours(tab, page, api):
+    model = "transfers-mapselect-l"
+    visit(tab, model=model, budget=0)
+    said = tab.locator("#summary, .answer .notice.warning, .reason > summary > :first-child").all_inner_texts()
+    assert any(text.startswith("Verdict changed") for text in said)
+    answer = api(f"{model}/explanation", node=tab.locator("#graph").get_attribute("data-shown"), budget=0)
+    name, report = downloaded(tab, tab.get_by_role("link", name="Report"))
+    assert name == f"{model}-{answer['node']}.html"
+
+    page.set_content(report.decode())
+    for text in (*said, answer["sealed_note"], f"Its known label is {answer['label']}"):
+        expect(page.locator("main")).to_contain_text(text)
+    colour = tab.evaluate(f"{CY}.nodes('.explained').data('colour')")
+    assert colour == palette.colour(answer["prediction"]["label"], api(model)["data"]["classes"])
+    expect(page.locator("circle[stroke]")).to_have_attribute("fill", colour)
 
 
 def test_the_pages_work_under_a_prefix_with_a_token(browser, tmp_path):
@@ -78,7 +118,7 @@ def test_the_pages_work_under_a_prefix_with_a_token(browser, tmp_path):
         assert command.startswith(f"curl '{url}/why/api/v1/")
         assert "$GLASSGRAPH_TOKEN" in command
         page.goto(f"{url}/why/docs")
-        expect(page.locator("body")).to_contain_text("/api/v1/models")
+        expect(page.locator("#swagger-ui")).to_contain_text("/api/v1/models")
         assert outside == []
         stripped = page.request.get(f"{url}/api/v1/models", headers={"Authorization": "Bearer secret"})
         assert stripped.ok, "for a proxy that strips the prefix"

@@ -4,10 +4,13 @@ from itertools import combinations
 import networkx as nx
 import pytest
 
+from glassgraph.schema import EdgeEnds, Edits, Prediction
 from glassgraph.schema.drawing.placement import place
 from glassgraph_ui.address import Address
+from glassgraph_ui.editing import PageEdits
 from glassgraph_ui.figures.budget_curves import budget_curves
 from glassgraph_ui.figures.scene import backdrop
+from glassgraph_ui.wording import odds_change, precise_percent
 
 
 def test_a_house_stands_upright():
@@ -29,8 +32,10 @@ def test_placed_nodes_stay_and_new_ones_find_room():
 
 
 def test_the_plotted_curves_are_the_apis_numbers(local):
-    allowed, curve, path = local.info.budget, local.curve(), local.budget_path("v0")
-    random, accuracy, node = budget_curves(allowed.stops, allowed, curve, path, "#000").data
+    allowed = local.info.budget
+    curve = local.curve()
+    path = local.budget_path("v0")
+    random, accuracy, node = budget_curves(allowed.stops, local.info, curve, path).data
     assert list(accuracy.y) == [point.accuracy for point in curve.points]
     assert list(random.y) == [point.random_accuracy for point in curve.points]
     assert list(node.y) == [point.full_label_probability for point in path.points if point.budget in allowed.stops]
@@ -46,3 +51,36 @@ def test_an_address_survives_its_link_and_a_bad_part():
     address = Address(model="my model", node="a/b?c&d=#", budget=0.25, view="whole", unsure=True)
     assert Address.parse(address.link) == address
     assert Address.parse("?node=7&budget=nan&view=sideways") == Address(node="7")
+
+
+@pytest.mark.parametrize(
+    ("share", "text"),
+    [(0.42, "42.0%"), (0.99973, "99.973%"), (0.00027, "0.027%"), (1, ">99.99999%"), (0, "<0.00001%")],
+)
+def test_a_probability_keeps_the_digits_that_tell_it_from_certainty(share, text):
+    assert precise_percent(share) == text
+
+
+def test_the_odds_show_a_change_that_no_percentage_would():
+    def said(rest):
+        return Prediction(label="a", probabilities={"a": 1 - rest, "b": rest}, logit=0)
+
+    assert "fall by a factor of 1000" in odds_change(said(1e-20), said(1e-17), "a")
+    assert "rise by 25.0%" in odds_change(said(0.2), said(1 / 6), "a")
+    assert "stay at" in odds_change(said(0.2), said(0.2), "a")
+
+
+def test_a_search_takes_back_an_added_edge_and_removes_a_stored_one():
+    edits = PageEdits.parse('{"add_edges": [{"source": "b", "target": "a"}]}', directed=False)
+    found = Edits(remove_edges=[EdgeEnds(source="a", target="b"), EdgeEnds(source="c", target="a")])
+    assert edits.further_step(found) == {
+        "add": {"remove_edges": [{"source": "c", "target": "a"}]},
+        "drop": {"add_edges": [{"source": "b", "target": "a"}]},
+    }
+
+
+def test_a_nodes_edges_are_those_of_the_graph(local):
+    graph = local.graph
+    for node in range(0, graph.num_nodes, 7):
+        expected = {graph.ids[source] for source, target in graph.edge_index.T.tolist() if target == node}
+        assert {edge.source for edge in local.edges(graph.ids[node]).edges} == expected

@@ -4,9 +4,12 @@
   const root = document.documentElement;
   const plainFetch = window.fetch.bind(window);
 
+  // 502 to 504 are what a proxy says of a service that is gone.
+  const isOutage = (response) => response.headers.has("Glassgraph-Outage") || [502, 503, 504].includes(response.status);
+
   async function serviceAnswers() {
     try {
-      return (await plainFetch("connection")).ok;
+      return !isOutage(await plainFetch("connection"));
     } catch {
       return false;
     }
@@ -25,8 +28,7 @@
   window.fetch = async (...request) => {
     try {
       const response = await plainFetch(...request);
-      // 502 to 504 are what a proxy says of a service that is gone.
-      if (response.headers.has("Glassgraph-Outage") || [502, 503, 504].includes(response.status)) waitForService();
+      if (isOutage(response)) waitForService();
       return response;
     } catch (error) {
       if (error.name !== "AbortError") waitForService();

@@ -74,7 +74,7 @@
   }
 
   for (const name of ["mount", "change", "drawn"]) document.addEventListener(`glassgraph:${name}`, showEdits);
-  document.addEventListener("glassgraph:signal:edit", ({ detail: step }) => glassgraph.edit(step));
+  glassgraph.on("signal:edit", (step) => glassgraph.edit(step));
 
   document.addEventListener("change", ({ target: box }) => {
     const cell = box.closest("[data-column]");

@@ -18,7 +18,7 @@
     for (const box of form.querySelectorAll("input[id]")) glassgraph.setProps(box.id, { value: "" });
   });
 
-  document.addEventListener("glassgraph:signal:change", ({ detail: parts }) => glassgraph.change(parts));
+  glassgraph.on("signal:change", (parts) => glassgraph.change(parts));
 
   async function suggest(box) {
     const text = box.value;

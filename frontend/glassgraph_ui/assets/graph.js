@@ -158,7 +158,7 @@
     }
   }
 
-  document.addEventListener("glassgraph:signal:backdrop", ({ detail: backdrop }) => {
+  glassgraph.on("signal:backdrop", (backdrop) => {
     glassgraph.page.backdrop = backdrop;
     Object.values(drawings()).forEach(repaint);
   });

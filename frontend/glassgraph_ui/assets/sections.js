@@ -147,8 +147,8 @@
     return !answer.failed;
   };
 
-  document.addEventListener("glassgraph:mount", ({ detail: page }) => refresh(page));
-  document.addEventListener("glassgraph:change", ({ detail: page }) => refresh(page));
+  glassgraph.on("mount", (page) => refresh(page));
+  glassgraph.on("change", (page) => refresh(page));
   document.addEventListener("glassgraph:reconnected", () => {
     const { page } = glassgraph;
     if (!page) return;

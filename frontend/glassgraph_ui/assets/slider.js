@@ -29,7 +29,7 @@
   }).observe(document.documentElement, { subtree: true, attributeFilter: ["aria-valuenow"] });
 
   for (const name of ["mount", "change", "drawn"]) document.addEventListener(`glassgraph:${name}`, showPositions);
-  document.addEventListener("glassgraph:signal:captions", ({ detail: captions }) => {
+  glassgraph.on("signal:captions", (captions) => {
     glassgraph.page.captions = captions;
   });
 })();

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from glassgraph.schema import ExplainedEdge, ExplainedNode, Explanation, ModelInfo, Overview, counted, percent
+from glassgraph.schema.drawing.picture import shown_class
 from glassgraph.schema.drawing.placement import Places, place
 from glassgraph_ui.figures.elements import (
     Element,
@@ -45,9 +46,9 @@ def scene(explanation: Explanation, info: ModelInfo, places: Places, layer: str 
 def node_of(node: ExplainedNode, explanation: Explanation, info: ModelInfo, places: Places) -> Element:
     """Return a node in the colour of its predicted class, and in the size of its importance."""
     is_explained = info.data.items_are_nodes and node.id == explanation.node
-    # The explained node has the colour of the verdict beside the picture, which the budget may have changed.
-    predicted = explanation.prediction.label if is_explained else node.predicted
-    look = class_look(predicted, info.data.classes) | {"size": round(15 + 28 * node.importance**0.5, 1)}
+    look = class_look(shown_class(node, explanation), info.data.classes) | {
+        "size": round(15 + 28 * node.importance**0.5, 1)
+    }
     classes = ["rationale" if node.in_rationale else "outside"]
     if is_explained:
         classes.append("explained")

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
-from glassgraph.schema import ExplainedNode, Explanation, ModelInfo, Sources, Structure, counted, signed, subject
+from glassgraph.schema import Atom, ExplainedNode, Explanation, ModelInfo, Sources, Structure, counted, signed, subject
 from glassgraph.schema.drawing import palette
 from glassgraph.schema.drawing.placement import EDGE_LENGTH, Places, place
 from glassgraph_ui.figures.elements import Element, Scene, edge_element, names_of, node_element, value_lines
-from glassgraph_ui.figures.molecule import charge_text
 from glassgraph_ui.figures.theme import INK, axis, escaped, themed
 from glassgraph_ui.wording import edge_text
 
@@ -57,8 +56,9 @@ def node_of(node: ExplainedNode, supplied: Supplied, info: ModelInfo, places: Pl
     else:
         classes = ["atom"]
         look["size"] = 52
-    if charge := _charge(node, supplied.structure):
-        look["label"] = f"{node.name}{charge_text(charge)}"
+    atom = _atom(node, supplied.structure)
+    if atom is not None and atom.element is not None:
+        look["label"] = atom.text
     return node_element(node, look, [_supplied_line(node, supplied)], classes, places[node.id])
 
 
@@ -97,10 +97,10 @@ def _largest(nodes: Sequence[ExplainedNode]) -> float:
     return max((abs(node.contribution or 0) for node in nodes), default=0) or 1
 
 
-def _charge(node: ExplainedNode, structure: Structure | None) -> int:
+def _atom(node: ExplainedNode, structure: Structure | None) -> Atom | None:
     if structure is None:
-        return 0
-    return next((atom.charge for atom in structure.atoms if atom.id == node.id), 0)
+        return None
+    return next((atom for atom in structure.atoms if atom.id == node.id), None)
 
 
 def _supplied_line(node: ExplainedNode, supplied: Supplied) -> str:

@@ -12,7 +12,7 @@ from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.parts import card, heading, loading
 from glassgraph_ui.sections import Content, Section, state_store
 from glassgraph_ui.view import View
-from glassgraph_ui.wording import budget_label
+from glassgraph_ui.wording import budget_label, item_noun
 
 _MEASURES = {"contribution": "mean contribution", "gradient × input": "gradient × input, a rough estimate"}
 
@@ -34,12 +34,12 @@ def _summary(view: View) -> Content:
     split = "test" if info.scores.tested else "all"
     summary = view.get(ClassSummary, "classes", budget=view.address.budget, split=split)
     numbers = tools(info.name, "classes", budget=summary.budget, split=split)
-    items = f"{split} {info.data.unit}s"
+    items = f"{split} {item_noun(info)}s"
     at_budget = f"At a budget of {budget_label(summary.budget, info.budget)}"
     basis = at_budget if "edges" in info.capabilities else "The same at every budget"
     confusion = [
         heading(f"Confusion matrix: {items}", numbers),
-        html.Small(f"{basis}. Click a cell to list its {info.data.unit}s."),
+        html.Small(f"{basis}. Click a cell to list its {item_noun(info)}s."),
         class_panels.matrix(summary, info),
         heading("Scores per class"),
         html.Small("Precision is the share of a class's predictions that are right; recall, the share of it found."),

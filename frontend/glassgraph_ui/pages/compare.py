@@ -22,7 +22,7 @@ from glassgraph_ui.panels.header import comparison_switch, method_title
 from glassgraph_ui.panels.parts import card, loading
 from glassgraph_ui.sections import Content, Section, state_store
 from glassgraph_ui.view import View
-from glassgraph_ui.wording import item_title
+from glassgraph_ui.wording import item_noun, item_title
 
 _NODES_DRAWN = 22
 _SUPPLIERS_DRAWN = 12
@@ -44,7 +44,7 @@ def page(api: Api, info: ModelInfo, link: Address, models: Sequence[ModelSummary
 
     toolbar = [
         comparison_switch(address),
-        node_finder.go_to_form(f"Another {info.data.unit}"),
+        node_finder.go_to_form(f"Another {item_noun(info)}"),
         *(controls.class_choices(address, info) or controls.class_choices(address, other)),
         controls.smallest_toggle(address, info) or controls.smallest_toggle(address, other),
     ]

@@ -14,6 +14,7 @@ from glassgraph_ui.panels import budget, controls, legend, node_finder, node_lis
 from glassgraph_ui.panels.canvas import canvas
 from glassgraph_ui.panels.parts import aria, card, loading, notice, page_link
 from glassgraph_ui.sections import state_store
+from glassgraph_ui.wording import item_noun
 
 _VIEWS = {"near": "Neighbourhood", "whole": "Whole graph"}
 
@@ -38,7 +39,7 @@ def page(api: Api, info: ModelInfo, link: Address) -> Component:
 
 
 def _finder_card(info: ModelInfo, address: Address) -> Component:
-    unit = info.data.unit
+    unit = item_noun(info)
     children: list[Component] = []
     if info.data.chemistry:
         pasted = address.node if address.node and address.node.startswith(SMILES_ID) else None

@@ -11,7 +11,7 @@ from glassgraph_ui.client import Api
 from glassgraph_ui.panels.header import method_title
 from glassgraph_ui.panels.parts import card, heading, notice, table, warnings
 from glassgraph_ui.sections import state_store
-from glassgraph_ui.wording import budget_label
+from glassgraph_ui.wording import budget_label, item_noun
 
 _SCORES = {
     "accuracy": ("Accuracy", "the share of predictions that are right"),
@@ -66,7 +66,7 @@ def _scoreboard(info: ModelInfo) -> list[Any]:
     rows += [[baseline.name, *_cells(baseline, names)] for baseline in scores.baselines]
     return [
         title,
-        html.Small(f"On {counted(scores.tested, f'test {info.data.unit}')}, at the default budget."),
+        html.Small(f"On {counted(scores.tested, f'test {item_noun(info)}')}, at the default budget."),
         table(["Model", *(_SCORES[name][0] for name in names)], rows, "figures-table scoreboard"),
         *(html.Small(f"{_SCORES[name][0]} is {_SCORES[name][1]}.") for name in names),
         html.P(ranking(scores)),

@@ -14,7 +14,7 @@ from glassgraph_ui.figures.budget_curves import random_score, tested_score
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.legend import line_key
 from glassgraph_ui.panels.parts import card, data
-from glassgraph_ui.wording import budget_label, budget_text
+from glassgraph_ui.wording import budget_label, budget_text, item_noun
 
 _MOST_MARKS = 14
 
@@ -68,7 +68,7 @@ def curve_legend(info: ModelInfo, path: BudgetPath, item: Json) -> list[Componen
     """Name the curves, and say from which budget the verdict on `item` holds."""
     holds = "throughout" if path.holds_from == 0 else f"from {budget_text(path.holds_from, info.budget)}"
     verdict = html.Span(
-        f"this {info.data.unit}: verdict holds {holds}",
+        f"this {item_noun(info)}: verdict holds {holds}",
         className="clip",
         title=f"With everything kept the verdict is {path.full_label}. The line, if any, is its probability.",
     )
@@ -85,7 +85,8 @@ def _marks(stops: Sequence[float], allowed: BudgetRange) -> dict[str, str]:
     if allowed.share:
         positions = [position for position in positions if round(stops[position] * 100, 6) % 10 == 0]
     stride = len(positions) // _MOST_MARKS + 1
-    return {str(position): budget_text(stops[position], allowed) for position in positions[::stride]}
+    marked = [*positions[:-stride:stride], positions[-1]]
+    return {str(position): budget_text(stops[position], allowed) for position in marked}
 
 
 def _caption(point: CurvePoint, curve: BudgetCurve, info: ModelInfo) -> str:

@@ -153,8 +153,8 @@ def _step_row(step: _Step, start: float, scale: _Axis, chosen: str | None, fragm
 def _feature_title(feature: ExplainedFeature) -> Component:
     own = figure(feature.value)
     read = figure(feature.filtered_value)
-    values = f"value {own}" if own == read else f"own {own}, with its neighbours {read}"
-    return html.Span([html.Span(feature.name, className="name"), html.Small(values, className="clip")])
+    values = f"value {own}" if own == read else f"own {own}, with neighbours {read}"
+    return html.Span([html.Span(feature.name, className="name"), html.Small(values)])
 
 
 def _fragment_title(fragment: Fragment) -> Component:

@@ -1,13 +1,14 @@
 """Panels of a model that counts substructures: fragments, and the training molecules that are most alike."""
 
+from base64 import b64encode
 from typing import Any
 
 from dash import html
 from dash.development.base_component import Component
 
 from glassgraph.schema import ModelInfo, Structure, percent, signed
+from glassgraph.schema.drawing.formula import formula_svg
 from glassgraph.schema.molecules import FragmentChange, MoleculeReport, SimilarMolecule, fragment_changes
-from glassgraph_ui.figures.molecule import formula_url
 from glassgraph_ui.panels.parts import badge, class_tag, clipped, heading, node_button, notice, number
 
 _MOST_CHANGES = 12
@@ -17,7 +18,8 @@ def formula(structure: Structure | None, size: str = "") -> Component:
     """Return a skeletal formula, or an empty cell if there is none. `size` is a further CSS class."""
     if structure is None:
         return html.Span()
-    return html.Img(src=formula_url(structure), alt=structure.smiles, className=f"formula {size}")
+    svg = b64encode(formula_svg(structure, standalone=True).encode()).decode()
+    return html.Img(src=f"data:image/svg+xml;base64,{svg}", alt=structure.smiles, className=f"formula {size}")
 
 
 def nearest(report: MoleculeReport, info: ModelInfo) -> list[Component]:

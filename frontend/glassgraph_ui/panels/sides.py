@@ -12,20 +12,17 @@ from glassgraph.schema import (
     Fidelity,
     ModelInfo,
     Overlap,
-    Score,
     counted,
     overlap,
     percent,
 )
 from glassgraph.schema import verdict as verdict_text
+from glassgraph.schema.drawing.notes import VERDICT_SCORES, ScoreRow, score_rows
 from glassgraph_ui.address import Address
 from glassgraph_ui.panels import verdict
 from glassgraph_ui.panels.header import method_title
 from glassgraph_ui.panels.parts import heading, link, table, warnings
-from glassgraph_ui.panels.trust import score_text
 from glassgraph_ui.wording import budget_label, item_title
-
-_COMPARED_SCORES = ("agreement", "sufficiency", "necessity")
 
 
 def side_verdict(explanation: Explanation, info: ModelInfo, numbers: Component) -> list[Any]:
@@ -68,13 +65,13 @@ def model_row(
         verdict_text(explanation.prediction),
         size,
         "–" if shared is None else percent(shared),
-        *(_beside_random(getattr(fidelity, score)) for score in _COMPARED_SCORES),
+        *(_beside_random(score) for score in score_rows(fidelity) if score.name in VERDICT_SCORES),
     ]
 
 
 def models_table(rows: list[list[Any]], reference: Explanation, info: ModelInfo) -> list[Component]:
     """Set the rationales that several models give for one item under the same scores."""
-    meanings = [SCORE_MEANINGS[score] for score in _COMPARED_SCORES]
+    meanings = [SCORE_MEANINGS[score] for score in VERDICT_SCORES]
     titles = ["Model", "Budget", "Verdict", "Rationale", "Shared nodes", *(title for title, _ in meanings)]
     return [
         heading(f"{item_title(info, reference.node, reference.name)} under every model of {info.data.name}"),
@@ -85,8 +82,9 @@ def models_table(rows: list[list[Any]], reference: Explanation, info: ModelInfo)
     ]
 
 
-def _beside_random(score: Score) -> Component:
-    return html.Div([score_text(score.value), html.Small(f"random {score_text(score.random)}")], title=score.note)
+def _beside_random(score: ScoreRow) -> Component:
+    value = html.Span(score.value, className="better" if score.beats_random else None)
+    return html.Div([value, html.Small(f"random {score.random}")], title=score.meaning)
 
 
 def _overlap_sentence(counts: Overlap, noun: str) -> str:

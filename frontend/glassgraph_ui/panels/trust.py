@@ -3,31 +3,23 @@
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import MARGIN, SCORE_MEANINGS, Fidelity, ModelInfo, Score
+from glassgraph.schema import Fidelity, ModelInfo
+from glassgraph.schema.drawing.notes import ScoreRow, score_rows, score_warnings
 from glassgraph_ui.address import Address
 from glassgraph_ui.client import Json
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.parts import heading, number, page_link, warnings
 from glassgraph_ui.wording import budget_text
 
-_LOWER_IS_BETTER = {"entropy"}
-_ABOUT_THE_VERDICT = {"agreement", "sufficiency", "necessity"}
-
 
 def scores(fidelity: Fidelity, info: ModelInfo, question: Json) -> list[Component]:
     """Return a row for each score, with the numbers of `question` to take away."""
-    listed: dict[str, Score] = {name: score for name in SCORE_MEANINGS if (score := getattr(fidelity, name, None))}
-    better = {name for name, score in listed.items() if _lead(name, score) > MARGIN}
-    notes = list(fidelity.warnings)
-    has_control = any(listed[name].random is not None for name in _ABOUT_THE_VERDICT)
-    if has_control and not better & _ABOUT_THE_VERDICT:
-        notes.append("Here a random rationale of the same size does as well for the verdict.")
     titles = [html.Span(_basis(fidelity, info, question), className="clip"), html.Span("This"), html.Span("Random")]
     return [
         heading("Can I trust it?", tools(info.name, "fidelity", **question)),
         html.Div(titles, className="score titles"),
-        *(_row(name, score, name in better) for name, score in listed.items()),
-        *warnings(notes),
+        *(_row(score) for score in score_rows(fidelity)),
+        *warnings(score_warnings(fidelity)),
     ]
 
 
@@ -41,11 +33,6 @@ def limits(info: ModelInfo, address: Address) -> list[Component]:
     ]
 
 
-def score_text(value: float | None) -> str:
-    """Write a score, which may not apply."""
-    return "n/a" if value is None else f"{value:z.2f}"
-
-
 def _basis(fidelity: Fidelity, info: ModelInfo, question: Json) -> str:
     basis = f"At budget {budget_text(fidelity.budget, info.budget)}"
     if question.get("smallest"):
@@ -57,18 +44,9 @@ def _basis(fidelity: Fidelity, info: ModelInfo, question: Json) -> str:
     return basis
 
 
-def _lead(name: str, score: Score) -> float:
-    if score.value is None or score.random is None:
-        return 0
-    if name in _LOWER_IS_BETTER:
-        return score.random - score.value
-    return score.value - score.random
-
-
-def _row(name: str, score: Score, is_better: bool) -> Component:
-    title, meaning = SCORE_MEANINGS[name]
-    value = number(score_text(score.value))
-    if is_better:
-        value = html.Span(score_text(score.value), className="number better", title="Better than random")
-    cells = [html.Span(title), value, number(score_text(score.random), muted=True), html.Small(score.note or meaning)]
-    return html.Div(cells, className="score", id=f"score-{name}")
+def _row(score: ScoreRow) -> Component:
+    value = number(score.value)
+    if score.beats_random:
+        value = html.Span(score.value, className="number better", title="Better than random")
+    cells = [html.Span(score.title), value, number(score.random, muted=True), html.Small(score.meaning)]
+    return html.Div(cells, className="score", id=f"score-{score.name}")

@@ -6,7 +6,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from glassgraph.schema import ExplainedNode, Explanation, ModelInfo, Prediction, percent
-from glassgraph.schema.drawing import palette
+from glassgraph.schema.drawing import notes, palette
 from glassgraph_ui.panels.parts import badge, bar, class_tag, heading, node_button, notice, number, warnings
 from glassgraph_ui.wording import distance_text, item_title
 
@@ -19,7 +19,7 @@ def verdict(explanation: Explanation, info: ModelInfo) -> list[Any]:
     children = [
         item_heading(explanation, info),
         headline(explanation.prediction, info),
-        _changed_notice(explanation, info),
+        *warnings(notes.changed_verdict(explanation)),
         html.P(explanation.summary, id="summary"),
         *assurances(explanation),
         *warnings(explanation.warnings),
@@ -65,16 +65,13 @@ def headline(prediction: Prediction, info: ModelInfo) -> Component:
 
 def assurances(explanation: Explanation) -> list[Component]:
     """Say how far the rationale is the reason: whether it is the smallest, sealed, or found after the fact."""
-    notes = []
-    if explanation.smallest is not None:
-        kind = "good" if explanation.smallest.found else "warning"
-        notes.append(_assurance("smallest", badge("Smallest", kind), explanation.smallest.note))
-    if explanation.sealed_note:
-        mark = badge("Sealed", "good") if explanation.sealed else badge("Not sealed", "warning")
-        notes.append(_assurance("sealed", mark, explanation.sealed_note))
-    if explanation.post_hoc_note:
-        notes.append(_assurance("post-hoc", badge("Post hoc", "warning"), explanation.post_hoc_note))
-    return notes
+    return [
+        html.P(
+            [badge(note.title, "good" if note.is_good else "warning"), " ", note.text],
+            className=f"assurance {note.topic}",
+        )
+        for note in notes.assurances(explanation)
+    ]
 
 
 def neighbours(explanation: Explanation, info: ModelInfo) -> list[Component]:
@@ -90,21 +87,6 @@ def neighbours(explanation: Explanation, info: ModelInfo) -> list[Component]:
     if hidden > 0:
         children.append(notice(f"and {hidden:,} more"))
     return children
-
-
-def _assurance(kind: str, mark: Component, text: str) -> Component:
-    return html.P([mark, " ", text], className=f"assurance {kind}")
-
-
-def _changed_notice(explanation: Explanation, info: ModelInfo) -> Component | None:
-    alone = explanation.rationale_prediction.label
-    full = explanation.full_prediction.label
-    if not info.data.has_classes or alone == full:
-        return None
-    # Only a model that predicts from its rationale changes its own answer with the budget.
-    if explanation.prediction.label != full:
-        return notice(f"Verdict changed: with everything kept it is {full}.", "warning")
-    return notice(f"Verdict changed: the rationale alone gives {alone}.", "warning")
 
 
 def _label_badge(explanation: Explanation) -> Component:

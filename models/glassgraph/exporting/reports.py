@@ -8,8 +8,10 @@ import pandas as pd
 from glassgraph.errors import InputError, choices
 from glassgraph.exporting.export import as_csv
 from glassgraph.model import Id, Model
-from glassgraph.schema import SCORE_MEANINGS, Explanation, Fidelity, ModelInfo
-from glassgraph.schema.drawing.picture import templates, to_svg
+from glassgraph.schema import Explanation, Fidelity, ModelInfo
+from glassgraph.schema.drawing import notes, templating
+from glassgraph.schema.drawing.formula import formula_svg
+from glassgraph.schema.drawing.picture import to_svg
 from glassgraph.schema.interop import xml_text
 
 MEDIA_TYPES = {"csv": "text/csv", "graphml": "application/graphml+xml", "svg": "image/svg+xml", "html": "text/html"}
@@ -60,19 +62,16 @@ def graphml(shown: Explanation) -> str:
 
 def report(info: ModelInfo, shown: Explanation, scores: Fidelity) -> str:
     """Return an HTML page with the explanation, its scores and the model's limits."""
-    measured = [
-        (title, score, meaning)
-        for name, (title, meaning) in SCORE_MEANINGS.items()
-        if (score := getattr(scores, name, None))
-    ]
-    page = templates().get_template("report.html")
-    return str(
-        page.render(
-            info=info,
-            shown=shown,
-            scores=measured,
-            warnings=[*shown.warnings, *scores.warnings, *info.data.warnings],
-            nodes=shown.nodes[:_LISTED_NODES],
-            unlisted_nodes=len(shown.nodes[_LISTED_NODES:]) + shown.omitted.nodes,
-        )
+    warnings = [*notes.changed_verdict(shown), *shown.warnings, *notes.score_warnings(scores), *info.data.warnings]
+    return templating.render(
+        "report.html",
+        info=info,
+        shown=shown,
+        assurances=notes.assurances(shown),
+        warnings=list(dict.fromkeys(warnings)),
+        picture=to_svg(shown),
+        formula=formula_svg,
+        scores=notes.score_rows(scores),
+        nodes=shown.nodes[:_LISTED_NODES],
+        unlisted_nodes=len(shown.nodes[_LISTED_NODES:]) + shown.omitted.nodes,
     )

@@ -27,8 +27,9 @@ class Listing:
 
     def __init__(self, explainer: Explainer, logits: Tensor) -> None:
         self.explainer = explainer
-        self.graph = graph = explainer.graph
+        self.graph = explainer.graph
         self.logits = logits
+        graph = self.graph
         predicted = explainer.rule.labels(logits)
         self.predicted = predicted.numpy()
         self.confidence = logits.double().softmax(1).gather(1, predicted[:, None])[:, 0].numpy()
@@ -41,16 +42,17 @@ class Listing:
         self.wrong = (graph.labelled & is_wrong).numpy()
 
     @cached_property
-    def searched(self) -> "list[pd.Series[str]]":
+    def _searched(self) -> "list[pd.Series[str]]":
         return [_searchable(texts) for texts in (self.graph.item_ids, self.graph.item_names) if texts]
 
     def page(self, query: NodeQuery) -> NodePage:
+        """Return the items that fit a query, in its order."""
         graph = self.graph
         if not graph.task.has_classes and (query.unsure or query.order != "id"):
             raise InputError(f"{graph.target} is a number, so its predictions have no confidence to filter or sort by.")
         items = self._ordered(self._filtered(query), query.order)
         if query.q.strip():
-            items = _matching(items, self.searched, query.q)
+            items = _matching(items, self._searched, query.q)
         rows = [self._row(item) for item in items[query.offset : query.offset + query.limit].tolist()]
         return NodePage(total=len(items), offset=query.offset, nodes=rows)
 
@@ -76,13 +78,13 @@ class Listing:
         return items[np.argsort(keys if order == "least-sure" else -keys, kind="stable")]
 
     def _row(self, item: int) -> NodeRow:
-        said = self.explainer.prediction(self.logits[item])
+        prediction = self.explainer.prediction(self.logits[item])
         return NodeRow(
             id=self.graph.item_ids[item],
             name=self.graph.display_name(item),
             label=self.graph.label(item),
-            predicted=said.label,
-            confidence=said.probabilities.get(said.label),
+            predicted=prediction.label,
+            confidence=prediction.probabilities.get(prediction.label),
             risk=None if self.explainer.rule.positive is None else self.risk[item],
             wrong=bool(self.wrong[item]),
             split=SPLITS[int(self.graph.split[item])],
@@ -90,13 +92,25 @@ class Listing:
 
 
 def feature_page(explainer: AdditiveExplainer, q: str, label: str | None, window: slice) -> FeaturePage:
-    """By importance to one class, or to all."""
-    each = explainer.importance
-    importance = (each.mean(1) if label is None else each[:, explainer.graph.class_position(label)]).numpy()
-    ranked = np.argsort(-importance, kind="stable")
-    rank = ranked.argsort() + 1
-    found = _matching(ranked, [_searchable(explainer.features)], q)
-    rows = [FeatureRow(name=explainer.features[k], rank=rank[k], importance=importance[k]) for k in found[window]]
+    """List an additive model's features, the most important first.
+
+    Args:
+        explainer: The model on its graph.
+        q: Text that a feature's name contains.
+        label: The class whose importance counts. None takes the mean over the classes.
+        window: The part of the list to return.
+    """
+    if label is None:
+        importance = explainer.importance.mean(1).numpy()
+    else:
+        importance = explainer.importance[:, explainer.graph.class_position(label)].numpy()
+    by_importance = np.argsort(-importance, kind="stable")
+    ranks = by_importance.argsort() + 1
+    found = _matching(by_importance, [_searchable(explainer.features)], q)
+    rows = [
+        FeatureRow(name=explainer.features[feature], rank=ranks[feature], importance=importance[feature])
+        for feature in found[window]
+    ]
     return FeaturePage(total=len(found), offset=window.start, label=label, most=importance.max(), features=rows)
 
 
@@ -106,7 +120,8 @@ def _searchable(names: Sequence[str]) -> "pd.Series[str]":
 
 def _matching(items: Positions, searched: "Sequence[pd.Series[str]]", q: str) -> Positions:
     """Those that have the text in any of their names, in their order, with exact matches first."""
-    if not (wanted := q.strip().casefold()):
+    wanted = q.strip().casefold()
+    if not wanted:
         return items
     exact = np.any([(names == wanted).to_numpy(bool) for names in searched], axis=0)[items]
     partial = np.any([names.str.contains(wanted, regex=False).to_numpy(bool) for names in searched], axis=0)[items]

@@ -1,0 +1,90 @@
+"""What a reader must be told beside an explanation. The pages and the report both say it in these words."""
+
+from typing import NamedTuple
+
+from glassgraph.schema.rationale import ExplanationFields
+from glassgraph.schema.scores import MARGIN, Fidelity, Score
+from glassgraph.schema.wording import SCORE_MEANINGS
+
+_LOWER_IS_BETTER = {"entropy"}
+VERDICT_SCORES = ("agreement", "sufficiency", "necessity")
+"""The scores that say whether the verdict rests on the rationale."""
+
+
+class Assurance(NamedTuple):
+    """A sentence on how far the rationale is the reason, under a word that sums it up."""
+
+    topic: str
+    title: str
+    text: str
+    is_good: bool
+
+
+class ScoreRow(NamedTuple):
+    """A score beside its random control, written out."""
+
+    name: str
+    title: str
+    value: str
+    random: str
+    meaning: str
+    beats_random: bool
+
+
+def assurances(explanation: ExplanationFields) -> list[Assurance]:
+    """Say whether the rationale is the smallest, is sealed, or was found after the fact."""
+    notes = []
+    if explanation.smallest is not None:
+        notes.append(Assurance("smallest", "Smallest", explanation.smallest.note, explanation.smallest.found))
+    if explanation.post_hoc_note:
+        notes.append(Assurance("post-hoc", "Post hoc", explanation.post_hoc_note, is_good=False))
+    if explanation.sealed_note:
+        title = "Sealed" if explanation.sealed else "Not sealed"
+        notes.append(Assurance("sealed", title, explanation.sealed_note, bool(explanation.sealed)))
+    return notes
+
+
+def changed_verdict(explanation: ExplanationFields) -> list[str]:
+    """Return a warning if the rationale alone gives another class than everything does, and else nothing."""
+    alone = explanation.rationale_prediction.label
+    full = explanation.full_prediction.label
+    if not explanation.prediction.probabilities or alone == full:
+        return []
+    # Only a model that predicts from its rationale changes its own answer with the budget.
+    if explanation.prediction.label != full:
+        return [f"Verdict changed: with everything kept it is {full}."]
+    return [f"Verdict changed: the rationale alone gives {alone}."]
+
+
+def score_rows(fidelity: Fidelity) -> list[ScoreRow]:
+    """Write out the scores that were measured."""
+    rows = []
+    for name, (title, meaning) in SCORE_MEANINGS.items():
+        score: Score | None = getattr(fidelity, name, None)
+        if score is None:
+            continue
+        value = _score_text(score.value)
+        random = _score_text(score.random)
+        rows.append(ScoreRow(name, title, value, random, score.note or meaning, _beats_random(name, score)))
+    return rows
+
+
+def score_warnings(fidelity: Fidelity) -> list[str]:
+    """Return the scores' own warnings, and one more if a random rationale supports the verdict as well."""
+    scores: dict[str, Score] = {name: getattr(fidelity, name) for name in VERDICT_SCORES}
+    has_control = any(score.random is not None for score in scores.values())
+    if has_control and not any(_beats_random(name, score) for name, score in scores.items()):
+        return [*fidelity.warnings, "Here a random rationale of the same size does as well for the verdict."]
+    return list(fidelity.warnings)
+
+
+def _beats_random(name: str, score: Score) -> bool:
+    if score.value is None or score.random is None:
+        return False
+    if name in _LOWER_IS_BETTER:
+        return score.random - score.value > MARGIN
+    return score.value - score.random > MARGIN
+
+
+def _score_text(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:z.2f}"

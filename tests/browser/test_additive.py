@@ -1,0 +1,117 @@
+"""Additive models: Explore's waterfall, molecules, and the Features page."""
+
+from playwright.sync_api import expect
+
+from glassgraph.schema import signed
+from glassgraph.schema.drawing import palette
+from tests.browser.reading import CY, choose, downloaded, positions, press_slider, settled, shown, state, traces, visit
+
+PLANTED = "planted-shapes-gnamrff"
+
+
+def test_the_waterfall_follows_the_budget_and_a_feature_opens_to_its_curve_and_suppliers(tab, api):
+    visit(tab, model=PLANTED, node="5", budget=3)
+    for key, budget in (("ArrowLeft", 2), ("End", api(PLANTED)["budget"]["max"])):
+        press_slider(tab, key)
+        shown(tab, "5", budget)
+        expected = api(f"{PLANTED}/explanation", node="5", budget=budget)
+        contributions = [signed(feature["contribution"]) for feature in expected["features"]]
+        expect(tab.locator("button.step .number")).to_have_text(contributions)
+        expect(tab.locator(".step.total .number")).to_have_text(expected["prediction"]["label"])
+
+    feature = expected["features"][1]["name"]
+    tab.locator("button.step").nth(1).click()
+    expect(tab.locator("#detail h2")).to_have_text(feature)
+    sources = api(f"{PLANTED}/sources", node="5", feature=feature, limit=16)
+    assert set(positions(tab)) == {node["id"] for node in sources["nodes"]}
+    top = max(sources["nodes"], key=lambda node: abs(node["contribution"]))
+    colour = tab.evaluate(f"{CY}.getElementById('n{top['id']}').data('colour')").upper()
+    assert colour == (palette.FOR if top["contribution"] > 0 else palette.AGAINST)
+    tab.wait_for_function(
+        "x => document.querySelector('#detail-curve .js-plotly-plot')?.data?.at(-1).x[0] === x",
+        arg=sources["readings"][0]["filtered_value"],
+    )
+    tab.get_by_role("link", name="Features", exact=True).click()
+    expect(tab.locator("#shape h1")).to_have_text(f"What {feature} adds to yield")
+    expect(tab.locator("#shape")).to_contain_text("Node 5 is marked")
+
+
+def test_scores_and_exports_follow_the_choice_of_classes(tab, api):
+    predicted = api("wide/explanation", node="v3")["prediction"]["label"]
+    label, versus = (name for name in "abc" if name != predicted)
+    visit(tab, model="wide", node="v3", budget=3)
+    choose(tab, "explains", label)
+    choose(tab, "versus", versus)
+    expect(tab.locator("#waterfall h2")).to_have_text(f"Score for {label} rather than {versus}")
+    expect(tab.locator("#scores")).to_contain_text(f"for {label}, rather than {versus}")
+
+    question = {"node": "v3", "budget": 3, "label": label, "versus": versus}
+    necessity = api("wide/fidelity", **question)["necessity"]["value"]
+    assert necessity != api("wide/fidelity", node="v3", budget=3)["necessity"]["value"]
+    expect(tab.locator("#score-necessity .number").first).to_have_text(f"{necessity:z.2f}")
+    _, table = downloaded(tab, tab.locator("#exports").get_by_role("link", name="CSV"))
+    assert str(api("wide/explanation", **question)["features"][0]["contribution"]) in table.decode()
+    _, report = downloaded(tab, tab.get_by_role("link", name="Report"))
+    assert f"Score for {label} rather than {versus}" in report.decode()
+    assert f"<td>Necessity</td><td>{necessity:z.2f}</td>" in report.decode()
+
+
+def test_hundreds_of_features_are_all_reachable(tab, api):
+    names = [row["name"] for row in api("wide/features", limit=1000)["features"]]
+    assert len(names) > 100
+    visit(tab, page="features", model="wide")
+    rows = tab.locator("#feature-rows button .clip")
+    expect(rows).to_have_text(names[:100])
+    tab.get_by_label("Next page").click()
+    expect(rows).to_have_text(names[100:200])
+
+    visit(tab, model="wide", node="v3", budget=len(names))
+    listed = [feature["name"] for feature in api("wide/explanation", node="v3", budget=len(names))["features"]]
+    assert len(listed) > 40
+    tab.get_by_label("Next features").click()
+    expect(tab.locator("button.step .name")).to_have_text(listed[40:80])
+
+    visit(tab, page="what-if", model="wide", node="v3")
+    tab.get_by_label("Next columns").click()
+    expect(tab.locator("#value-rows .pager")).to_contain_text("26–50 of 130")
+
+
+def test_the_features_page_searches_and_plots_the_apis_numbers(tab, api):
+    visit(tab, page="features", model=PLANTED)
+    tab.get_by_label("Find a feature").fill("rain")
+    feature = api(f"{PLANTED}/features", q="rain")["features"][0]["name"]
+    rows = tab.locator("#feature-rows button .clip")
+    expect(rows.first).to_have_text(feature)
+    rows.first.click()
+    shape = api(f"{PLANTED}/shape-function", feature=feature)
+    expect(tab.locator("#shape-curve")).to_contain_text(shape["axis"])
+    (line,) = (trace for trace in traces(tab, "shape-curve") if trace.get("mode") == "lines")
+    assert (line["x"], line["y"]) == (shape["x"], shape["curves"][0]["contribution"])
+    _, table = downloaded(tab, tab.get_by_label("Download the shape-function as CSV"))
+    assert len(table.splitlines()) == 1 + len(shape["x"])
+    assert state(tab)["feature"] == feature
+    expect(tab.locator("#reach")).to_contain_text("1 step")
+
+
+def test_a_graphs_nodes_are_labelled_and_coloured_for_the_named_class(tab, api):
+    def colour_of_nitrogen():
+        settled(tab)
+        return tab.evaluate(f"{CY}.nodes('[label = \"N\"]').data('colour')").upper()
+
+    visit(tab, model="molecules", node="1", budget=4)
+    atoms = api("molecules/explanation", graph="1")["nodes"]
+    labels = tab.evaluate(f"{CY}.nodes().map(n => [n.data('node'), n.style('label')])")
+    assert dict(labels) == {atom["id"]: atom["name"] for atom in atoms}
+    assert colour_of_nitrogen() == palette.FOR
+    choose(tab, "explains", "plain")
+    expect(tab.locator(".hint")).to_contain_text("to plain")
+    assert colour_of_nitrogen() == palette.AGAINST
+    tab.get_by_role("link", name="Features", exact=True).click()
+    expect(tab.locator("#molecule .textpoint")).to_have_count(len(atoms))
+
+
+def test_feature_and_class_names_stay_text_in_plots(tab):
+    visit(tab, page="features", model="awkward-additive", feature="<b>bold</b>", explains="<i>one</i>")
+    expect(tab.locator("#shape-curve")).to_contain_text("<b>bold</b>")
+    expect(tab.locator("#shape h1")).to_have_text("What <b>bold</b> adds to <i>one</i>")
+    assert tab.locator("main b, main i").count() == 0
