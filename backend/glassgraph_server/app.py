@@ -8,7 +8,9 @@ from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from glassgraph_server import problems
+from glassgraph_server.decisions import DecisionLog
 from glassgraph_server.guards import Guards, route_path
+from glassgraph_server.head import HeadAsGet
 from glassgraph_server.jobs import JobQueue
 from glassgraph_server.observing import Metrics, Observing
 from glassgraph_server.routes import (
@@ -20,17 +22,21 @@ from glassgraph_server.routes import (
     features,
     health,
     jobs,
+    life,
     models,
     nodes,
     scores,
     uploads,
 )
 from glassgraph_server.settings import Settings
-from glassgraph_server.store import ModelStore
-from glassgraph_server.traffic import Traffic
+from glassgraph_server.store import GivenModels, ModelStore
+from glassgraph_server.traffic import SlowLane, Traffic
 from glassgraph_server.uploads import UploadStore
 
 PREFIX = "/api/v1"
+
+# Routes are tried in order, so those that must be quickest come first.
+_RESOURCES = (explanations, models, nodes, exports, scores, evidence, edges, features, changes, life, uploads, jobs)
 _DESCRIPTION = """Why a graph model said what it said.
 
 Start with `GET /api/v1/models`, then ask a model for a node's `explanation`.
@@ -40,8 +46,24 @@ If the service has a token, send it as `Authorization: Bearer TOKEN`.
 """
 
 
-def create_app(settings: Settings | None = None, pages: ASGIApp | None = None) -> FastAPI:
-    """The API with its checkpoints checked. `pages` answers every path that is not the API's."""
+def create_app(
+    settings: Settings | None = None,
+    pages: ASGIApp | None = None,
+    models: GivenModels | None = None,
+) -> FastAPI:
+    """Build the API, and check its checkpoints.
+
+    Args:
+        settings: Left out, they are read from the environment.
+        pages: What answers every path that is not the API's.
+        models: Models to serve from memory, under their own names or under a mapping's keys.
+            No checkpoint is then served, unless `settings.checkpoints` names a folder.
+
+    Example:
+        >>> model = glassgraph.train("karate", "mapselect-l")
+        >>> uvicorn.run(create_app(models=[model]))
+    """
+    settings = settings or Settings()
     app = FastAPIOffline(
         title="glassgraph",
         version=version("glassgraph"),
@@ -49,32 +71,43 @@ def create_app(settings: Settings | None = None, pages: ASGIApp | None = None) -
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
     )
-    app.state.settings = settings = settings or Settings()
-    app.state.store = store = ModelStore.of(settings)
-    app.state.uploads, app.state.queue = UploadStore(store.home), JobQueue(store.home, str(store.device))
+    store = ModelStore.of(settings, models)
     store.summaries()
+
+    app.state.settings = settings
+    app.state.store = store
+    app.state.uploads = UploadStore(store.home)
+    app.state.queue = JobQueue(store.home, str(store.device))
+    app.state.decisions = DecisionLog.of(settings)
+    app.state.slow_lane = SlowLane(most_requests=max(settings.max_requests // 2, 1))
     app.state.metrics = Metrics()
+
     # The last one added is the first to see a request.
-    app.add_middleware(Traffic, most_requests=settings.max_requests)
+    app.add_middleware(Traffic, most_requests=settings.max_requests, shares_answers=settings.decision_log is None)
+    app.add_middleware(HeadAsGet)
     app.add_middleware(Guards, settings=settings)
     app.add_middleware(Observing, metrics=app.state.metrics)
     problems.handle_errors(app)
-    # Routes are tried in order, so those that must be quickest come first.
+
     app.include_router(health.router, prefix=PREFIX)
-    for resource in (explanations, models, nodes, exports, scores, evidence, edges, features, changes, uploads, jobs):
+    for resource in _RESOURCES:
         app.include_router(resource.router, prefix=PREFIX, responses=problems.RESPONSES)
     # Also at the root, where probes tend to look.
     app.include_router(health.router, include_in_schema=False)
-    not_found = app.router.default
+    app.router.default = _fallback(pages, not_found=app.router.default)
+    return app
 
-    # A fallback and not a mount, so that a wrong path or method under /api is still the API's error.
-    async def unrouted(scope: Scope, receive: Receive, send: Send) -> None:
-        if pages and scope["type"] == "http" and not f"{route_path(scope)}/".startswith("/api/"):
+
+def _fallback(pages: ASGIApp | None, not_found: ASGIApp) -> ASGIApp:
+    """What answers where no route does. A mount would also take a wrong path or method under /api."""
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        path = route_path(scope)
+        if pages and scope["type"] == "http" and not f"{path}/".startswith("/api/"):
             await pages(scope, receive, send)
-        elif route_path(scope) == "/":
+        elif path == "/":
             await RedirectResponse("docs")(scope, receive, send)
         else:
             await not_found(scope, receive, send)
 
-    app.router.default = unrouted
-    return app
+    return answer

@@ -3,27 +3,46 @@
 import numpy as np
 from torch import Tensor
 
-_PER_STRING = 120
-_LONG = 1000
+# A collection longer than this holds ids or names, and is estimated from its length.
+_LONG_COLLECTION = 1000
+_BYTES_PER_STRING = 120
+_OPENED_PACKAGES = ("glassgraph", "scipy.sparse")
 
 
 def footprint(root: object) -> int:
-    """In bytes: the arrays and the long lists of ids that can be reached from it, each counted once."""
-    seen: set[int] = set()
-    buffers: dict[int, int] = {}
-    waiting, strings = [root], 0
-    while waiting:
-        if id(one := waiting.pop()) in seen:
+    """Return the bytes of the arrays and the long lists of ids that can be reached from `root`, each counted once."""
+    visited: set[int] = set()
+    bytes_at_address: dict[int, int] = {}
+    strings = 0
+    pending = [root]
+    while pending:
+        value = pending.pop()
+        if id(value) in visited:
             continue
-        seen.add(id(one))
-        if isinstance(one, Tensor):
-            parts = (one.values(), one.col_indices()) if one.is_sparse_csr else (one,)
-            buffers |= {part.data_ptr(): part.nbytes for part in parts}
-        elif isinstance(one, np.ndarray):
-            buffers.setdefault(one.ctypes.data, one.nbytes)
-        elif isinstance(one, dict | list | tuple):
-            strings += len(one) * (len(one) > _LONG)
-            waiting += [] if len(one) > _LONG else list(one.values() if isinstance(one, dict) else one)
-        elif type(one).__module__.startswith(("glassgraph", "scipy.sparse")):
-            waiting += list(getattr(one, "__dict__", {}).values())
-    return sum(buffers.values()) + _PER_STRING * strings
+        visited.add(id(value))
+        if isinstance(value, Tensor):
+            for buffer in _buffers(value):
+                bytes_at_address[buffer.data_ptr()] = buffer.nbytes
+        elif isinstance(value, np.ndarray):
+            bytes_at_address.setdefault(value.ctypes.data, value.nbytes)
+        elif isinstance(value, dict | list | tuple) and len(value) > _LONG_COLLECTION:
+            strings += len(value)
+        else:
+            pending += _members(value)
+    return sum(bytes_at_address.values()) + _BYTES_PER_STRING * strings
+
+
+def _buffers(tensor: Tensor) -> list[Tensor]:
+    if tensor.is_sparse_csr:
+        return [tensor.values(), tensor.col_indices()]
+    return [tensor]
+
+
+def _members(value: object) -> list[object]:
+    if isinstance(value, dict):
+        return list(value.values())
+    if isinstance(value, list | tuple):
+        return list(value)
+    if type(value).__module__.startswith(_OPENED_PACKAGES):
+        return list(getattr(value, "__dict__", {}).values())
+    return []

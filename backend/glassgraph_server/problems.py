@@ -1,61 +1,77 @@
 """Every error as `application/problem+json` (RFC 9457)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from glassgraph.errors import CapacityError, GlassgraphError, InputError, NotFoundError, described
 from glassgraph.schema import Problem
 
 MEDIA_TYPE = "application/problem+json"
+CLIENT_GONE = 499
+"""The status that is logged for a request whose client did not wait, as nginx has it."""
 
-
-def _documented(description: str, status: int, detail: str) -> dict[str, Any]:
-    example = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail).model_dump()
-    return {
-        "description": description,
-        "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema(), "example": example}},
-    }
-
-
-RESPONSES: dict[int | str, dict[str, Any]] = {
-    400: _documented("A body that cannot be parsed", 400, "There was an error parsing the body"),
-    401: _documented("The token is missing or wrong", 401, "This service needs its token: …"),
-    403: _documented(
-        "The service is read-only, or the request is from another site", 403, "This service is read-only, …"
-    ),
-    413: _documented("The request is too large", 413, "The request is over 32 MB, which is the limit. …"),
-    503: _documented("Too many requests, too little memory, or no model", 503, "… Try again in a moment."),
-    404: _documented("No such model or node", 404, "ba-shapes has no node with the id '7000'. Similar: '700'."),
-    409: _documented(
-        "A model is damaged or lacks its data, or a name is taken", 409, "The cora data is not on this machine, …"
-    ),
-    422: _documented("A wrong argument", 422, "The budget is the share of edges to keep: give 0 to 1, not 2.0."),
+_MOST_DETAIL_CHARACTERS = 2000
+_EXAMPLES = {
+    400: ("A body that cannot be parsed", "There was an error parsing the body"),
+    401: ("The token is missing or wrong", "This service needs its token: …"),
+    403: ("The service is read-only, or the request is from another site", "This service is read-only, …"),
+    404: ("No such model or node", "ba-shapes has no node with the id '7000'. Similar: '700'."),
+    409: ("A model is damaged or lacks its data, or a name is taken", "The cora data is not on this machine, …"),
+    413: ("The request is too large", "The request is over 32 MB, which is the limit. …"),
+    422: ("A wrong argument", "The budget is the share of edges to keep: give 0 to 1, not 2.0."),
+    503: ("Too many requests, too little memory, or no model", "… Try again in a moment."),
 }
 
 
+def _documented(status: int) -> dict[str, Any]:
+    description, detail = _EXAMPLES[status]
+    example = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
+    content = {"schema": Problem.model_json_schema(), "example": example.model_dump()}
+    return {"description": description, "content": {MEDIA_TYPE: content}}
+
+
+RESPONSES: dict[int | str, dict[str, Any]] = {status: _documented(status) for status in _EXAMPLES}
+"""The errors that any route may give, for the OpenAPI document."""
+
+
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    """Return an error as a response. `detail` names the cause and the remedy."""
+    # It may quote the request, whose JSON can hold half of a surrogate pair.
     printable = detail.encode(errors="replace").decode()
     body = Problem(title=HTTPStatus(status).phrase, status=status, detail=printable)
     return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
 
 
+def invalid_request(complaints: Sequence[Mapping[str, Any]]) -> str:
+    """Turn Pydantic's complaints about a request into a problem's detail."""
+    causes = described(complaints)[:_MOST_DETAIL_CHARACTERS]
+    return f"The request is not valid: {causes} The arguments are listed at /docs."
+
+
 def handle_errors(app: FastAPI) -> None:
-    # Here, so that the pages' own process, which shares the guards, needs no torch.
+    """Make every exception of the app's routes a problem."""
+    # Imported here, so that the pages' own process, which shares the guards, needs no torch.
     import torch
 
     from glassgraph.devices import out_of_memory
 
     @app.exception_handler(GlassgraphError)
     async def known(request: Request, error: GlassgraphError) -> Response:
-        if isinstance(error, CapacityError):
-            return problem(503, str(error), {"Retry-After": "10"})
-        status = 404 if isinstance(error, NotFoundError) else 422 if isinstance(error, InputError) else 409
-        return problem(status, str(error))
+        match error:
+            case CapacityError():
+                return problem(503, str(error), {"Retry-After": "10"})
+            case NotFoundError():
+                return problem(404, str(error))
+            case InputError():
+                return problem(422, str(error))
+            case _:
+                return problem(409, str(error))
 
     @app.exception_handler(torch.OutOfMemoryError)
     @app.exception_handler(MemoryError)
@@ -64,19 +80,25 @@ def handle_errors(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
-        return problem(422, f"The request is not valid: {described(error.errors())} The arguments are listed at /docs.")
+        return problem(422, invalid_request(error.errors()))
+
+    @app.exception_handler(ClientDisconnect)
+    async def abandoned(request: Request, error: ClientDisconnect) -> Response:
+        return Response(status_code=CLIENT_GONE)
 
     @app.exception_handler(HTTPException)
     async def refused(request: Request, error: HTTPException) -> Response:
-        if isinstance(cause := error.__cause__, OSError) and cause.strerror:
+        cause = error.__cause__
+        if isinstance(cause, OSError) and cause.strerror:
             return problem(409, f"The request cannot be stored while it is read: {cause.strerror}.")
-        unrouted = f"There is no route {request.method} {request.url.path[:200]}. The routes are listed at /docs."
-        return problem(error.status_code, unrouted if error.status_code in (404, 405) else error.detail, error.headers)
+        detail = error.detail
+        if error.status_code in (404, 405):
+            detail = f"There is no route {request.method} {request.url.path[:200]}. The routes are listed at /docs."
+        return problem(error.status_code, detail, error.headers)
 
     @app.exception_handler(Exception)
     async def unexpected(request: Request, error: Exception) -> Response:
-        own = getattr(request.state, "request_id", "")
-        detail = (
-            f"The service failed with a {type(error).__name__}. Its log has the details, under the request id {own}."
-        )
-        return problem(500, detail, {"X-Request-ID": own})
+        own_id = getattr(request.state, "request_id", "")
+        failure = f"The service failed with a {type(error).__name__}."
+        advice = f"Its log has the details, under the request id {own_id}."
+        return problem(500, f"{failure} {advice}", {"X-Request-ID": own_id})

@@ -1,21 +1,16 @@
 """The models that the service answers for. It follows its folders, and a bad checkpoint affects no other.
 
-Every checkpoint is checked when it is first listed. It is loaded when it is first asked, into a cache of bounded size.
+Every checkpoint is checked when it is first listed, and loaded when it is first asked. A request keeps the Model
+that it was given, so it finishes on that one whatever is replaced meanwhile.
 """
 
-import gc
-import logging
-import os
-import time
 from collections import defaultdict
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from threading import Lock, RLock
-from typing import Any, Self, final
+from typing import Self, final
 
 import torch
-from cachetools import LRUCache
 
 from glassgraph.data.sets import catalogue
 from glassgraph.devices import choose_device
@@ -30,183 +25,290 @@ from glassgraph.errors import (
 )
 from glassgraph.factory import assembled
 from glassgraph.model import Model
-from glassgraph.schema import ModelInfo, ModelSummary
+from glassgraph.schema import ModelInfo, ModelSummary, Snapshot
 from glassgraph.storage import checkpoint
+from glassgraph.storage.checkpoint import Checkpoint
 from glassgraph.storage.description import model_info
-from glassgraph_server.footprint import footprint
-from glassgraph_server.settings import Settings
+from glassgraph_server.entries import Entry
+from glassgraph_server.logs import log
+from glassgraph_server.model_cache import Loaded, ModelCache
+from glassgraph_server.settings import MEGABYTE, Settings
+from glassgraph_server.snapshots import SnapshotFile, SnapshotRecord, describe_snapshot
 
-log = logging.getLogger("glassgraph")
-Stamp = frozenset[tuple[str, int, int]]
-# A save always replaces the manifest, which each request looks at. The other files are looked at this often.
-_TRUSTED_SECONDS = 1
-
-
-@dataclass(eq=False)
-class _Entry:
-    """`stamp` describes the folder's files, and `manifest` that one, as they were when `summary` was made."""
-
-    folder: Path
-    stamp: Stamp
-    manifest: tuple[int, int] | None
-    summary: ModelSummary
-    awaited: str | None = None
-    """The catalogue set whose arrival would make the model ready."""
-    checked: float = field(default_factory=time.monotonic)
-
-    @property
-    def current(self) -> bool:
-        same = self.stamp == _stamp(self.folder) and not (self.awaited and catalogue.missing(self.awaited) is None)
-        self.checked = time.monotonic() if same else -_TRUSTED_SECONDS
-        return same
-
-    @property
-    def trusted(self) -> bool:
-        recent = time.monotonic() - self.checked < _TRUSTED_SECONDS
-        return self.manifest == _identity(self.folder) if recent else self.current
+GivenModels = Mapping[str, Model] | Iterable[Model]
 
 
 @final
 class ModelStore:
-    def __init__(self, own: Path, with_shipped: bool, device: torch.device, cache_bytes: int = 4 * 2**30) -> None:
-        """Where `own` has a shipped model's name, it wins."""
-        self.folders, self.device = [*[checkpoint.shipped_folder()] * with_shipped, own], device
+    """The models in some folders and in memory, by name.
+
+    Args:
+        own: The service's own folder of checkpoints, or one checkpoint, or None for neither.
+        with_shipped: Whether to serve the shipped models too. Where `own` has one's name, it wins.
+        device: Where checkpoints are loaded to.
+        cache_bytes: The memory for loaded checkpoints.
+        in_memory: Models that have no checkpoint, by name. They win over any folder, and stay as they are.
+
+    Attributes:
+        home: The folder that new models are saved in, if there is one.
+    """
+
+    def __init__(
+        self,
+        own: Path | None,
+        with_shipped: bool,
+        device: torch.device,
+        cache_bytes: int = 4096 * MEGABYTE,
+        in_memory: Mapping[str, Model] | None = None,
+    ) -> None:
+        self.device = device
+        self.in_memory = dict(in_memory or {})
+        self.folders: list[Path] = []
+        if with_shipped:
+            self.folders.append(checkpoint.shipped_folder())
+        if own:
+            self.folders.append(own)
         # One checkpoint alone leaves no place for more.
-        self.home = None if (own / checkpoint.MANIFEST).exists() else own
-        self._entries: dict[str, _Entry] = {}
-        # A model that is larger than the cache is held alone.
-        self._models: Any = LRUCache(cache_bytes, lambda held: min(footprint(held[1]), cache_bytes))
-        self._cache, self._downloading, self._locks = Lock(), Lock(), defaultdict[str, RLock](RLock)
+        self.home = own if own and not (own / checkpoint.MANIFEST).exists() else None
+        self.cache = ModelCache(cache_bytes)
+
+        self._entries: dict[str, Entry] = {}
+        self._locks = defaultdict[str, RLock](RLock)
+        self._downloading = Lock()
 
     @classmethod
-    def of(cls, settings: Settings) -> Self:
-        own = (settings.checkpoints or settings.home / "models").expanduser().absolute()
-        if settings.checkpoints and not own.is_dir():
-            raise InputError(f"There is no checkpoint folder {own}. Make it, or leave it out for the shipped models.")
-        shipped = settings.with_shipped or not settings.checkpoints
-        return cls(own, shipped, choose_device(settings.device), settings.cache_mb * 2**20)
+    def of(cls, settings: Settings, models: GivenModels | None = None) -> Self:
+        """Return the store that the settings describe. With `models`, it has no folder unless they name one."""
+        device = choose_device(settings.device)
+        cache_bytes = settings.cache_mb * MEGABYTE
+        in_memory = _by_name(models or {})
+        if settings.checkpoints:
+            own = settings.checkpoints.expanduser().absolute()
+            if not own.is_dir():
+                advice = "Make it, or leave it out for the shipped models."
+                raise InputError(f"There is no checkpoint folder {own}. {advice}")
+            return cls(own, settings.with_shipped, device, cache_bytes, in_memory)
+        if in_memory:
+            return cls(None, False, device, cache_bytes, in_memory)
+        return cls((settings.home / "models").expanduser().absolute(), True, device, cache_bytes)
 
-    @property
-    def held(self) -> tuple[int, int]:
-        """How many models are loaded, and their bytes."""
-        return len(self._models), int(self._models.currsize)
+    # What is there
+
+    def found(self) -> dict[str, Path]:
+        """Return the checkpoints' folders, by name."""
+        return {name: path for folder in self.folders for name, path in checkpoint.models_in(folder).items()}
 
     def summaries(self) -> list[ModelSummary]:
+        """Describe every model, also those that cannot answer, in the order of their names."""
         found = self.found()
         for name in set(self._entries) - set(found):
             self._forget(name)
-        return [self._checked(name, folder).summary for name, folder in sorted(found.items())]
-
-    def loaded(self, name: str) -> Model | None:
-        """The model, if it can be had at once."""
-        with self._cache:
-            held: tuple[_Entry, Model] | None = self._models.get(name)
-        return held[1] if held and held[0] is self._entries.get(name) and held[0].trusted else None
-
-    def model(self, name: str) -> Model:
-        if model := self.loaded(name):
-            return model
-        entry = self._entry(name)
-        with self._locks[name]:
-            if (model := self.loaded(name)) is None and entry.summary.status == "ready":
-                entry, model = self._read(name, entry.folder, load=True)
-        if model is None:
-            raise (DataMissingError if entry.summary.status == "needs-data" else CheckpointError)(entry.summary.problem)
-        return model
+        summaries = {name: self._current_entry(name, folder).summary for name, folder in found.items()}
+        summaries |= {name: self.info(name) for name in self.in_memory}
+        return [summaries[name] for name in sorted(summaries)]
 
     def info(self, name: str) -> ModelInfo:
-        """Also for a model that lacks its data."""
+        """Describe one model. It need not have its data."""
+        if name in self.in_memory:
+            return self.in_memory[name].info.model_copy(update={"name": name})
         summary = self._entry(name).summary
         if not isinstance(summary, ModelInfo):
             raise CheckpointError(summary.problem)
         return summary
 
+    # Models to ask
+
+    def loaded(self, name: str) -> Model | None:
+        """Return the model that answers, if it can be had without waiting."""
+        if name in self.in_memory:
+            return self.in_memory[name]
+        cached = self._cached(name)
+        return cached.served if cached else None
+
+    def model(self, name: str) -> Model:
+        """Return the model that answers, which is on the newer snapshot if it has one."""
+        if name in self.in_memory:
+            return self.in_memory[name]
+        return self._load(name).served
+
+    def trained(self, name: str) -> Model:
+        """Return the model on the graph that it was trained on."""
+        if name in self.in_memory:
+            return self.in_memory[name]
+        return self._load(name).trained
+
     def fetch_data(self, name: str) -> ModelInfo:
         """Download the public data set that a model needs, if it needs one."""
         with self._downloading:
             info = self.info(name)
-            if info.status != "ready":
+            if info.status == "needs-data":
                 checkpoint.public_graph(info.data, download=True)
                 self._forget(name)
-        return self.model(name).info
+        self.model(name)
+        return self.info(name)
 
-    def archive(self, name: str) -> bytes:
-        return checkpoint.archive(self._entry(name).folder)
+    # Snapshots
+
+    def snapshot(self, name: str) -> Snapshot:
+        """Say which graph a model answers on."""
+        record = None if name in self.in_memory else self._entry(name).snapshot
+        return describe_snapshot(self.info(name), record)
+
+    def take_snapshot(self, name: str, paths: Sequence[Path]) -> Snapshot:
+        """Make a model answer on these files, read as its training data was. Until then it answers as before."""
+        entry = self._entry(name)
+        if cached := self._cached(name):
+            trained = cached.trained
+        else:
+            # Not through `trained`, since a new snapshot is the remedy for a damaged one.
+            trained = assembled(name, checkpoint.read(entry.folder), self.device, download=False)
+        moved = trained.on(*paths)
+        record = SnapshotRecord.of(moved, [path.name for path in paths])
+        with self._locks[name]:
+            entry.snapshot_file.write(moved.graph, record)
+            entry, stored = self._check(name, entry.folder)
+            self._entries[name] = entry
+            # Otherwise the model or its snapshot was replaced meanwhile, and the next request loads what is there.
+            if stored and stored.manifest == trained.manifest and entry.snapshot == record:
+                self.cache.put(name, Loaded(entry, trained, moved))
+        return self.snapshot(name)
+
+    def drop_snapshot(self, name: str) -> None:
+        """Make a model answer on its training graph again."""
+        self._entry(name).snapshot_file.delete()
+
+    # Checkpoints
+
+    def folder(self, name: str) -> Path:
+        """Return the folder of a model's checkpoint."""
+        return self._entry(name).folder
+
+    def own_folder(self, name: str) -> Path:
+        """Return the folder of a checkpoint that the service may change. The shipped ones are refused."""
+        folder = self.folder(name)
+        if folder.parent == checkpoint.shipped_folder():
+            raise ConflictError(
+                f"{name} is shipped with glassgraph, so it is not changed. "
+                "Download its archive, and import that under another name."
+            )
+        return folder
 
     def delete(self, name: str) -> None:
         entry = self._entry(name)
         if not entry.summary.own:
             raise ConflictError(f"{name} is not in the service's own folder of models, so it is not deleted.")
         checkpoint.delete(entry.folder)
+        entry.snapshot_file.delete()
         self._forget(name)
 
-    def found(self) -> dict[str, Path]:
-        return {name: path for folder in self.folders for name, path in checkpoint.models_in(folder).items()}
+    # Following the folders
 
     def _forget(self, name: str) -> None:
         self._entries.pop(name, None)
-        with self._cache:
-            self._models.pop(name, None)
+        self.cache.remove(name)
 
-    def _entry(self, name: str) -> _Entry:
-        if (entry := self._entries.get(name)) and entry.current:
+    def _entry(self, name: str) -> Entry:
+        if name in self.in_memory:
+            raise ConflictError(f"{name} is served from a program's memory, so it has no checkpoint to read or change.")
+        entry = self._entries.get(name)
+        if entry and entry.is_current():
             return entry
         found = self.found()
         if name not in found:
             self._forget(name)
-            raise NotFoundError(f"There is no model named {name[:200]!r}. {choices(name, sorted(found))}")
-        return self._checked(name, found[name])
+            known = sorted({*found, *self.in_memory})
+            raise NotFoundError(f"There is no model named {name[:200]!r}. {choices(name, known)}")
+        return self._current_entry(name, found[name])
 
-    def _checked(self, name: str, folder: Path) -> _Entry:
-        def fresh() -> _Entry | None:
+    def _current_entry(self, name: str, folder: Path) -> Entry:
+        def unchanged() -> Entry | None:
             entry = self._entries.get(name)
-            return entry if entry and entry.folder == folder and entry.current else None
+            if entry and entry.folder == folder and entry.is_current():
+                return entry
+            return None
 
-        if entry := fresh():
+        # Asked first without the lock, which a model holds for as long as it loads.
+        if entry := unchanged():
             return entry
         with self._locks[name]:
-            return fresh() or self._read(name, folder, load=False)[0]
+            if entry := unchanged():
+                return entry
+            entry, _ = self._check(name, folder)
+            self._entries[name] = entry
+            self.cache.remove(name)
+            return entry
 
-    def _read(self, name: str, folder: Path, load: bool) -> tuple[_Entry, Model | None]:
-        own, model, info = folder.parent == self.home and self.home != checkpoint.shipped_folder(), None, None
-        entry = _Entry(folder, _stamp(folder), _identity(folder), ModelSummary(name=name, status="damaged", own=own))
+    def _cached(self, name: str) -> Loaded | None:
+        cached = self.cache.get(name)
+        if cached and cached.entry is self._entries.get(name) and cached.entry.seems_current():
+            return cached
+        return None
+
+    def _load(self, name: str) -> Loaded:
+        if cached := self._cached(name):
+            return cached
+        entry = self._entry(name)
+        with self._locks[name]:
+            if cached := self._cached(name):
+                return cached
+            if entry.summary.status == "ready":
+                entry, stored = self._check(name, entry.folder)
+                loaded = self._assemble(entry, stored) if stored else None
+                self._entries[name] = entry
+                if loaded:
+                    self.cache.put(name, loaded)
+                    return loaded
+        if entry.summary.status == "needs-data":
+            raise DataMissingError(entry.summary.problem)
+        raise CheckpointError(entry.summary.problem)
+
+    def _check(self, name: str, folder: Path) -> tuple[Entry, Checkpoint | None]:
+        """Read a checkpoint and its snapshot's record. The checkpoint is None unless the model is ready."""
+        is_own = folder.parent == self.home and self.home != checkpoint.shipped_folder()
+        snapshot_file = SnapshotFile(self.folders[-1] / ".snapshots", name)
+        entry = Entry(folder, snapshot_file, ModelSummary(name=name, status="damaged", own=is_own))
         try:
             stored = checkpoint.read(folder)
-            info = model_info(name, stored, str(self.device)).model_copy(update={"own": own})
+            info = model_info(name, stored, str(self.device)).model_copy(update={"own": is_own})
+            entry.snapshot = snapshot_file.record(info.fingerprint)
+            entry.summary = entry.snapshot.applied_to(info) if entry.snapshot else info
             if info.data.catalogue and (problem := catalogue.missing(info.data.catalogue)):
-                entry.awaited = info.data.catalogue
+                entry.awaited_data = info.data.catalogue
                 raise DataMissingError(problem)
-            model, entry.summary = assembled(name, stored, self.device, download=False) if load else None, info
-        except CapacityError:
-            raise
-        # Whatever is wrong with one checkpoint, the others are still served.
         except Exception as error:
-            if info and isinstance(error, DataMissingError):
-                entry.summary = info.model_copy(update={"status": "needs-data", "problem": str(error)})
-            else:
-                known = isinstance(error, CheckpointError)
-                entry.summary.problem = str(error) if known else f"The checkpoint {name!r} cannot be opened: {error}"
-                log.warning("%s", entry.summary.problem, exc_info=not known)
-        with self._cache:
-            before = len(self._models)
-            self._models.pop(name, None)
-            self._entries[name] = entry
-            if model:
-                self._models[name] = entry, model
-        if len(self._models) < before + bool(model):
-            # A model refers to itself through its caches, so only a collection frees one that has left.
-            gc.collect()
-        return entry, model
+            _note_failure(entry, error)
+            return entry, None
+        return entry, stored
+
+    def _assemble(self, entry: Entry, stored: Checkpoint) -> Loaded | None:
+        try:
+            trained = assembled(entry.summary.name, stored, self.device, download=False)
+            served = trained.on(entry.snapshot_file.graph(entry.snapshot)) if entry.snapshot else trained
+            # Every answer names these, and the first use hashes the weights and the graph.
+            log.debug("Loaded %s, %s, on %s", served.name, served.info.fingerprint, served.graph.fingerprint)
+        except Exception as error:
+            _note_failure(entry, error)
+            return None
+        return Loaded(entry, trained, served)
 
 
-def _stamp(folder: Path) -> Stamp:
-    with suppress(OSError), os.scandir(folder) as files:
-        return frozenset((file.name, file.stat().st_size, file.stat().st_ctime_ns) for file in files)
-    return frozenset()
+def _note_failure(entry: Entry, error: Exception) -> None:
+    """Whatever is wrong with one checkpoint, the others are still served. A lack of memory is not its fault."""
+    if isinstance(error, CapacityError):
+        raise error
+    summary = entry.summary
+    if isinstance(error, DataMissingError):
+        entry.summary = summary.model_copy(update={"status": "needs-data", "problem": str(error)})
+        return
+    is_expected = isinstance(error, CheckpointError)
+    problem = str(error) if is_expected else f"The checkpoint {summary.name!r} cannot be opened: {error}"
+    log.warning("%s", problem, exc_info=not is_expected)
+    entry.summary = ModelSummary(name=summary.name, status="damaged", problem=problem, own=summary.own)
 
 
-def _identity(folder: Path) -> tuple[int, int] | None:
-    with suppress(OSError):
-        found = os.stat(f"{folder}/{checkpoint.MANIFEST}")  # noqa: PTH116 - a Path costs more than the call
-        return found.st_ino, found.st_ctime_ns
-    return None
+def _by_name(models: GivenModels) -> dict[str, Model]:
+    named = dict(models) if isinstance(models, Mapping) else {model.name: model for model in models}
+    for name in named:
+        if not name or "/" in name:
+            raise InputError(f"A model cannot be served as {name!r}. Give it a name that has no slash.")
+    return named

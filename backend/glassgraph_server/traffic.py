@@ -2,76 +2,128 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
-from typing import final
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import NamedTuple, final
 
 import anyio
+from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from glassgraph_server.guards import route_path
-from glassgraph_server.problems import problem
+from glassgraph_server.guards import changes_storage, route_path
+from glassgraph_server.problems import CLIENT_GONE, problem
 
-# These can take seconds. Kept to a few threads, they leave the rest for the explanations that a slider waits for.
-_SLOW = re.compile(
-    r"/api/v1/(models/[^/]+/(fidelity|budget-path|curve|evaluation|classes|counterfactual|what-if|new-nodes|overview"
-    r"|filter|rationales|attention|archive)|uploads/[^/]+/preview)"
-)
-_SHARED = re.compile(r"/api/v1/models/[^/]+/(?!archive)[^/]+")
-_SLOW_AT_ONCE = 4
+SLOW_AT_ONCE = 2
+
+# An archive is too large to hold for others.
+_SHAREABLE = re.compile(r"/api/v1/models/[^/]+/(?!archive)[^/]+")
 _BUSY = "The service is working on as many requests as it may. Try again in a moment."
+_RETRY_SOON = {"Retry-After": "1"}
+
+
+@final
+class SlowLane:
+    """Lets a few of the requests that can take seconds run at a time, so that quick ones find the processor free.
+
+    Args:
+        most_requests: How many may be running or waiting. One more is refused.
+    """
+
+    def __init__(self, most_requests: int) -> None:
+        self.most_requests = most_requests
+        self.requests = 0
+        self._turns = anyio.Semaphore(SLOW_AT_ONCE)
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        if self.requests >= self.most_requests:
+            raise HTTPException(503, _BUSY, _RETRY_SOON)
+        self.requests += 1
+        try:
+            async with self._turns:
+                yield
+        finally:
+            self.requests -= 1
+
+
+class _InProgress(NamedTuple):
+    """A request that is being answered. Its `answer` comes out as None if others cannot use it."""
+
+    scope: Scope
+    answer: asyncio.Future[list[Message] | None]
 
 
 @final
 class Traffic:
-    def __init__(self, app: ASGIApp, most_requests: int) -> None:
-        self.app, self.most, self.active, self.slow = app, most_requests, 0, 0
-        self.lane = anyio.Semaphore(_SLOW_AT_ONCE)
-        self.answering: dict[tuple[str, bytes, int], tuple[Scope, asyncio.Future[list[Message] | None]]] = {}
+    """Refuses requests beyond a limit, and gives identical ones that arrive together one answer.
+
+    Args:
+        most_requests: How many may be in progress.
+        shares_answers: False where each request must reach its route, as it must to be in the decision log.
+    """
+
+    def __init__(self, app: ASGIApp, most_requests: int, shares_answers: bool = True) -> None:
+        self.app = app
+        self.most_requests = most_requests
+        self.shares_answers = shares_answers
+        self.requests = 0
+        self._in_progress: dict[tuple[str, bytes, int], _InProgress] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path = route_path(scope) if scope["type"] == "http" else ""
-        if not path.startswith("/api/") or path.startswith("/api/v1/health/"):
-            return await self.app(scope, receive, send)
-        slow = bool(_SLOW.fullmatch(path))
-        if self.active >= self.most or (slow and self.slow >= max(self.most // 2, 1)):
-            return await problem(503, _BUSY, {"Retry-After": "1"})(scope, receive, send)
-
-        async def answer(to: Send) -> None:
-            if not slow:
-                return await self.app(scope, receive, to)
-            async with self.lane:
-                return await self.app(scope, receive, to)
-
-        self.active, self.slow = self.active + 1, self.slow + slow
+        if not _is_counted(scope):
+            await self.app(scope, receive, send)
+            return
+        if self.requests >= self.most_requests:
+            await problem(503, _BUSY, _RETRY_SOON)(scope, receive, send)
+            return
+        self.requests += 1
         try:
-            shared = scope["method"] == "GET" and _SHARED.fullmatch(path)
-            return await (self._once(scope, answer, send) if shared else answer(send))
+            if self.shares_answers and scope["method"] == "GET" and _SHAREABLE.fullmatch(route_path(scope)):
+                await self._answer_once(scope, receive, send)
+            else:
+                await self.app(scope, receive, send)
         finally:
-            self.active, self.slow = self.active - 1, self.slow - slow
+            self.requests -= 1
+            if changes_storage(scope):
+                # What was begun before a new snapshot or threshold is no answer for those who ask after it.
+                self._in_progress.clear()
 
-    async def _once(self, scope: Scope, answer: Callable[[Send], Awaitable[None]], send: Send) -> None:
+    async def _answer_once(self, scope: Scope, receive: Receive, send: Send) -> None:
         """A request that is being answered already waits for that answer. Nothing is kept afterwards."""
-        loop = asyncio.get_running_loop()
-        key = scope["path"], scope["query_string"], id(loop)
+        key = (scope["path"], scope["query_string"], id(asyncio.get_running_loop()))
         messages = None
-        if key in self.answering:
-            first, outcome = self.answering[key]
-            messages = await asyncio.shield(outcome)
-            # A twin never meets the router, and is counted in the metrics by its route.
-            scope["route"] = first.get("route")
+        if twin := self._in_progress.get(key):
+            messages = await asyncio.shield(twin.answer)
+            # This request never meets the router, and the metrics count it by its route.
+            scope["route"] = twin.scope.get("route")
         if messages is None:
-            outcome = loop.create_future()
-            self.answering[key] = scope, outcome
-            collected: list[Message] = []
-
-            async def collect(message: Message) -> None:
-                collected.append(message)
-
-            try:
-                await answer(collect)
-                messages = collected
-            finally:
-                self.answering.pop(key, None)
-                outcome.set_result(messages)
+            messages = await self._answer_for_all(key, scope, receive)
         for message in messages:
             await send(message)
+
+    async def _answer_for_all(self, key: tuple[str, bytes, int], scope: Scope, receive: Receive) -> list[Message]:
+        own = _InProgress(scope, asyncio.get_running_loop().create_future())
+        self._in_progress[key] = own
+        messages: list[Message] = []
+        shared = None
+
+        async def collect(message: Message) -> None:
+            messages.append(message)
+
+        try:
+            await self.app(scope, receive, collect)
+            if messages[0]["status"] != CLIENT_GONE:
+                shared = messages
+        finally:
+            if self._in_progress.get(key) is own:
+                del self._in_progress[key]
+            own.answer.set_result(shared)
+        return messages
+
+
+def _is_counted(scope: Scope) -> bool:
+    """Probes and the pages are not."""
+    if scope["type"] != "http":
+        return False
+    path = route_path(scope)
+    return path.startswith("/api/") and not path.startswith("/api/v1/health/")

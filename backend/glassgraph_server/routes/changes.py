@@ -2,27 +2,24 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from pydantic import ConfigDict, Field
 
-from glassgraph.schema import (
-    Counterfactual,
-    Edits,
-    Explanations,
-    Id,
-    NewEdge,
-    NewExplanations,
-    NewNode,
-    NodeValues,
-    WhatIf,
-)
-from glassgraph_server.routes.arguments import Budget, ExplainOptions, Item, Served, by_unit, example
+from glassgraph.schema import Counterfactual, Edits, Explanations, Id, NewEdge, NewExplanations, NewNode, WhatIf
+from glassgraph_server.routes.arguments import SLOW, Budget, Decisions, ExplainOptions, Item, Served, item_id
+from glassgraph_server.routes.batches import Watched
+from glassgraph_server.routes.route import ONE_AT_A_TIME, Route, json_response, long_json_response
 
-router = APIRouter(prefix="/models/{model}", tags=["new data and what-if"])
+router = APIRouter(prefix="/models/{model}", tags=["new data and what-if"], route_class=Route, dependencies=SLOW)
 
-MOST_NEW_NODES, MOST_NEW_EDGES, MOST_MOLECULES = 1000, 100_000, 1000
+MOST_NEW_NODES = 1000
+MOST_NEW_EDGES = 100_000
+MOST_MOLECULES = 1000
+MOST_SEARCHED_EDITS = 20
+
 _ACCOUNT: Any = {"kind": "personal", "region": "north", "opened": "2024-11-02", "balance": 310.5, "watchlisted": False}
 _PAYMENT: Any = {"source": "new-1", "target": "AC00042", "values": {"amount": 950, "date": "2025-06-01"}}
+_REMOVAL: Any = {"node": "404", "remove_edges": [{"source": "404", "target": "400"}]}
 
 
 class NewNodesRequest(ExplainOptions):
@@ -30,44 +27,64 @@ class NewNodesRequest(ExplainOptions):
         json_schema_extra={"examples": [{"nodes": [{"id": "new-1", "values": _ACCOUNT}], "edges": [_PAYMENT]}]}
     )
 
-    nodes: list[NewNode] = Field(min_length=1, max_length=MOST_NEW_NODES)
-    edges: list[NewEdge] = Field(default_factory=list, max_length=MOST_NEW_EDGES)
+    nodes: list[Annotated[NewNode, ONE_AT_A_TIME]] = Field(min_length=1, max_length=MOST_NEW_NODES, fail_fast=True)
+    edges: list[Annotated[NewEdge, ONE_AT_A_TIME]] = Field([], max_length=MOST_NEW_EDGES, fail_fast=True)
 
 
 class MoleculesRequest(ExplainOptions):
     model_config = ConfigDict(json_schema_extra={"examples": [{"smiles": ["Cc1ccccc1[N+](=O)[O-]"]}]})
 
-    smiles: Annotated[list[str], Field(max_length=MOST_MOLECULES)] | str
+    smiles: Annotated[list[str], Field(max_length=MOST_MOLECULES, fail_fast=True)] | str
 
 
-class WhatIfRequest(ExplainOptions, Edits):
-    """`node`, or in a graph task `graph`, and the edits to try."""
+class EditedItem(Edits):
+    """`node`, or in a graph task `graph` or `smiles`, and the edits to try."""
 
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"node": "404", "remove_edges": [{"source": "404", "target": "400"}]}]}
-    )
+    model_config = ConfigDict(json_schema_extra={"examples": [_REMOVAL]})
 
     node: Id | None = None
     graph: Id | None = None
+    smiles: str | None = None
+
+    @property
+    def edits(self) -> dict[str, Any]:
+        """The edits, as keywords for the Model."""
+        return {name: getattr(self, name) for name in Edits.model_fields}
 
 
-@router.post("/new-nodes")
-def explain_new_nodes(served: Served, body: NewNodesRequest) -> NewExplanations:
+class WhatIfRequest(ExplainOptions, EditedItem):
+    """`node`, or in a graph task `graph` or `smiles`, and the edits to try. The rest is as for one explanation."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [_REMOVAL]})
+
+
+@router.post("/new-nodes", response_model=NewExplanations)
+def explain_new_nodes(served: Served, body: NewNodesRequest, batch: Watched, decisions: Decisions) -> Response:
     """Explain nodes that the graph lacks, from their columns and their edges to stored or other new nodes."""
-    return served.explain_new(body.nodes, body.edges, **body.options)
+    answer = served.explain_new(body.nodes, body.edges, **body.options)
+    if decisions:
+        decisions.record("new-nodes", served, answer.explanations)
+    return long_json_response(answer)
 
 
-@router.post("/molecules")
-def explain_molecules(served: Served, body: MoleculesRequest) -> Explanations:
+@router.post("/molecules", response_model=Explanations)
+def explain_molecules(served: Served, body: MoleculesRequest, batch: Watched, decisions: Decisions) -> Response:
     """Explain molecules that are given as SMILES. Each is known by its row, from 1."""
-    return Explanations(explanations=served.explain_molecules(body.smiles, **body.options))
+    explanations = served.explain_molecules(body.smiles, **body.options)
+    if decisions:
+        decisions.record("molecules", served, explanations)
+    return long_json_response(Explanations(explanations=explanations))
 
 
-@router.post("/what-if")
-def what_if(served: Served, body: WhatIfRequest) -> WhatIf:
+@router.post("/what-if", response_model=WhatIf)
+def what_if(served: Served, body: WhatIfRequest, decisions: Decisions) -> Response:
     """The explanation before and after removing edges, adding edges or setting values."""
-    edits = {name: getattr(body, name) for name in Edits.model_fields}
-    return served.what_if(by_unit(served, body.node, body.graph), **edits, **body.options)
+    item = item_id(served, body.node, body.graph, body.smiles)
+    answer = served.what_if(item, **body.edits, **body.options)
+    if decisions:
+        edits = body.model_dump(mode="json", include=set(Edits.model_fields))
+        decisions.record("what-if", served, [answer.after], edits=edits)
+    return json_response(answer)
 
 
 @router.get("/counterfactual")
@@ -75,13 +92,7 @@ def counterfactual(
     served: Served,
     item: Item,
     budget: Budget = None,
-    most: Annotated[int, Query(ge=1, le=20, description="The most edits to make.")] = 5,
+    most: Annotated[int, Query(ge=1, le=MOST_SEARCHED_EDITS, description="The most edits to make.")] = 5,
 ) -> Counterfactual:
     """What would change this prediction: a few edges to remove, or for an additive model a few values to set."""
     return served.counterfactual(item, budget, most=most)
-
-
-@router.get("/values")
-def node_values(served: Served, node: Annotated[str, Query(openapi_examples=example("404"))]) -> NodeValues:
-    """A node's own columns, as they stand in its table."""
-    return served.values(node)

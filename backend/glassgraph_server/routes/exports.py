@@ -1,27 +1,42 @@
 """A rationale as a file that leaves the service."""
 
 from enum import StrEnum
+from typing import Any
 
 from fastapi import APIRouter, Response
 
 from glassgraph.exporting import reports
-from glassgraph_server.routes.arguments import Budget, Item, Label, Served, Versus
+from glassgraph_server.routes.arguments import SLOW, Budget, Decisions, Item, Label, Served, Smallest, Versus
+from glassgraph_server.routes.downloads import file_name_header
+from glassgraph_server.routes.route import Route
 
-router = APIRouter(prefix="/models/{model}", tags=["explanations"])
+router = APIRouter(prefix="/models/{model}", tags=["explanations"], route_class=Route)
 
 Format = StrEnum("Format", list(reports.MEDIA_TYPES))  # type: ignore[misc]
 # A report needs its styles and nothing else.
-_SEALED = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
+_NO_SCRIPTS = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
 
 
 @router.get(
     "/explanation.{suffix}",
     response_class=Response,
-    responses={200: {"content": {kind: {} for kind in reports.MEDIA_TYPES.values()}}},
+    responses={200: {"content": {media_type: {} for media_type in reports.MEDIA_TYPES.values()}}},
+    dependencies=SLOW,
 )
 def export_explanation(
-    served: Served, suffix: Format, item: Item, budget: Budget = None, label: Label = None, versus: Versus = None
+    served: Served,
+    suffix: Format,
+    item: Item,
+    decisions: Decisions,
+    budget: Budget = None,
+    smallest: Smallest = False,
+    label: Label = None,
+    versus: Versus = None,
 ) -> Response:
     """The rationale as a table or as GraphML, its picture, or a self-contained report."""
-    text = reports.render(served, suffix, item, budget, label=label, versus=versus)
-    return Response(text, media_type=reports.MEDIA_TYPES[suffix], headers=_SEALED)
+    options: dict[str, Any] = {"smallest": smallest, "label": label, "versus": versus}
+    text = reports.render(served, suffix, item, budget, **options)
+    if decisions:
+        decisions.record(f"explanation.{suffix}", served, [served.explain(item, budget, **options)])
+    headers = _NO_SCRIPTS | file_name_header(f"{served.name}-{item}", suffix, "inline")
+    return Response(text, media_type=reports.MEDIA_TYPES[suffix], headers=headers)

@@ -7,9 +7,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from glassgraph.schema import FeaturePage, FilterInfo, ShapeFunction, Sources, spreadsheet_text
-from glassgraph_server.routes.arguments import Budget, Item, Label, NodeLimit, Offset, Served, Versus, example
+from glassgraph_server.routes.arguments import SLOW, Budget, Item, Label, NodeLimit, Offset, Served, Versus, example
+from glassgraph_server.routes.downloads import file_name_header
+from glassgraph_server.routes.route import Route
 
-router = APIRouter(prefix="/models/{model}", tags=["additive models"])
+router = APIRouter(prefix="/models/{model}", tags=["additive models"], route_class=Route)
 
 Feature = Annotated[str, Query(description="A name from `/features`.", openapi_examples=example("sowing day"))]
 
@@ -35,14 +37,15 @@ def shape_function(served: Served, feature: Feature) -> ShapeFunction:
 @router.get("/shape-function.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
 def shape_function_table(served: Served, feature: Feature) -> Response:
     """The same curves, as a row for each class and point."""
-    shape, text = served.shape_function(feature), io.StringIO()
+    shape = served.shape_function(feature)
+    text = io.StringIO()
     table = csv.writer(text)
     table.writerow(["feature", "label", "filtered_value", "contribution", "lower", "upper"])
     for curve in shape.curves:
-        names = spreadsheet_text(shape.feature), spreadsheet_text(curve.label)
-        points = zip(shape.x, curve.contribution, curve.lower, curve.upper, strict=True)
-        table.writerows((*names, *point) for point in points)
-    return Response(text.getvalue(), media_type="text/csv")
+        for point in zip(shape.x, curve.contribution, curve.lower, curve.upper, strict=True):
+            table.writerow([spreadsheet_text(shape.feature), spreadsheet_text(curve.label), *point])
+    headers = file_name_header(f"{served.name}-{shape.feature}", "csv", "inline")
+    return Response(text.getvalue(), media_type="text/csv", headers=headers)
 
 
 @router.get("/sources")
@@ -59,7 +62,7 @@ def sources(
     return served.sources(item, budget, feature=feature, limit=limit, label=label, versus=versus)
 
 
-@router.get("/filter")
+@router.get("/filter", dependencies=SLOW)
 def graph_filter(served: Served) -> FilterInfo:
     """The filter's taps and frequency response, and influence by distance."""
     return served.filter()

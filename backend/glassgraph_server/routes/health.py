@@ -28,7 +28,7 @@ def ready(store: Store) -> Readiness:
         models=counts["ready"],
         damaged=counts["damaged"],
         needing_data=counts["needs-data"],
-        loaded=store.held[0],
+        loaded=len(store.cache) + len(store.in_memory),
     )
 
 

@@ -1,18 +1,18 @@
 """What is served."""
 
-from urllib.parse import quote
-
 from fastapi import APIRouter, Response
 
 from glassgraph.schema import ModelInfo, Models
-from glassgraph_server.routes.arguments import Name, Store
+from glassgraph.storage import checkpoint
+from glassgraph_server.routes.arguments import SLOW, Name, Store
+from glassgraph_server.routes.downloads import file_name_header
 
 router = APIRouter(prefix="/models", tags=["models"])
 
 
 @router.get("")
 def list_models(store: Store) -> Models:
-    """Every checkpoint, also those that are damaged or lack their data."""
+    """Every model, also those that are damaged or lack their data."""
     return Models(models=store.summaries())
 
 
@@ -28,11 +28,16 @@ def download_data(store: Store, model: Name) -> ModelInfo:
     return store.fetch_data(model)
 
 
-@router.get("/{model}/archive", response_class=Response, responses={200: {"content": {"application/zip": {}}}})
+@router.get(
+    "/{model}/archive",
+    response_class=Response,
+    responses={200: {"content": {"application/zip": {}}}},
+    dependencies=SLOW,
+)
 def download_model(store: Store, model: Name) -> Response:
     """The checkpoint's folder as a zip file. A model trained on your own data holds that data."""
-    attachment = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(model, safe='')}.zip"}
-    return Response(store.archive(model), headers=attachment, media_type="application/zip")
+    archive = checkpoint.archive(store.folder(model))
+    return Response(archive, headers=file_name_header(model, "zip", "attachment"), media_type="application/zip")
 
 
 @router.delete("/{model}", status_code=204)

@@ -6,15 +6,24 @@ from fastapi import APIRouter, Query
 
 from glassgraph.model import SAMPLE
 from glassgraph.schema import BudgetCurve, ClassSummary, Evaluation, Fidelity, Split
-from glassgraph_server.routes.arguments import Budget, Item, Served
+from glassgraph_server.routes.arguments import SLOW, Budget, Item, Label, Served, Smallest, Versus
+from glassgraph_server.routes.batches import Watched
+from glassgraph_server.routes.route import Route
 
-router = APIRouter(prefix="/models/{model}", tags=["scores"])
+router = APIRouter(prefix="/models/{model}", tags=["scores"], route_class=Route, dependencies=SLOW)
 
 
 @router.get("/fidelity")
-def fidelity(served: Served, item: Item, budget: Budget = None) -> Fidelity:
-    """A node's scores, each beside those of random rationales of the same size."""
-    return served.fidelity(item, budget)
+def fidelity(
+    served: Served,
+    item: Item,
+    budget: Budget = None,
+    smallest: Smallest = False,
+    label: Label = None,
+    versus: Versus = None,
+) -> Fidelity:
+    """The scores of the rationale that `/explanation` gives, each beside those of random ones of the same size."""
+    return served.fidelity(item, budget, smallest=smallest, label=label, versus=versus)
 
 
 @router.get("/curve")
@@ -29,11 +38,12 @@ def curve(
 @router.get("/evaluation")
 def evaluation(
     served: Served,
+    batch: Watched,
     budget: Budget = None,
     sample: Annotated[int, Query(ge=1, le=SAMPLE, description="Test nodes behind the rationale scores.")] = SAMPLE,
 ) -> Evaluation:
     """Test accuracy and the means of all scores. It takes seconds."""
-    return served.evaluate(budget, sample=sample)
+    return served.evaluate(budget, sample=sample, progress=batch.progress)
 
 
 @router.get("/classes")

@@ -142,9 +142,9 @@ class ModelInfo(ModelSummary):
     fingerprint: str
     """A SHA-256 of the weights."""
     data_fingerprint: str | None = None
-    """A SHA-256 of the data that it answers on: that of `snapshot`, or else that of `data`."""
+    """A SHA-256 of the data that it answers on. It differs from that of `data` on a newer snapshot."""
     snapshot: Snapshot | None = None
-    """The newer data that it answers on, if it was given any."""
+    """The newer data that a service has given it, if any."""
     hops: int | None = None
     """How many steps away a node can still change a prediction, if there is such a bound."""
     post_hoc: bool = False

@@ -1,22 +1,30 @@
 """A model's life after training: newer data, drift, and the decision threshold."""
 
+from datetime import datetime
+
 from pydantic import Field
 
 from glassgraph.schema.vocabulary import Result
 
 
 class Snapshot(Result):
-    """Newer data that a model answers on, in place of its training graph."""
+    """The graph that a served model answers on: the one that it was trained on, or a newer one."""
 
-    name: str
-    fingerprint: str
+    model: str
+    data_fingerprint: str
+    """As in every answer that is given on this graph."""
+    is_training_data: bool
+    files: list[str] = Field(default_factory=list)
+    """The names of the files that a newer snapshot was read from."""
+    taken: datetime | None = None
+    """When the service took a newer snapshot."""
     nodes: int
     edges: int
     """Directed edges: an undirected one counts twice."""
     graphs: int | None = None
     """In a graph task, how many there are."""
-    warnings: list[str]
-    """What was missing, unknown or out of range when it was read."""
+    warnings: list[str] = Field(default_factory=list)
+    """What was missing, unknown or out of range in the files."""
 
 
 class ColumnDrift(Result):

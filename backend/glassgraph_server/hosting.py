@@ -1,0 +1,77 @@
+"""Putting an app on a port."""
+
+import gc
+import socket
+import sys
+
+import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.supervisors import Multiprocess
+
+from glassgraph.errors import InputError
+
+_BACKLOG = 2048
+_GRACE_SECONDS = 20
+_WORKER_START_SECONDS = 120
+_SWITCH_SECONDS = 0.0002
+_LOOPBACK_OF_ANY = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+def bind(host: str, port: int) -> tuple[socket.socket, str]:
+    """Start listening. Done before the models load, it reports a taken port at once.
+
+    Args:
+        port: 0 takes any free port.
+
+    Returns:
+        The socket, and a URL that reaches it.
+    """
+    try:
+        family, kind, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.socket(family, kind, protocol)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+        listener.listen(_BACKLOG)
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"Cannot listen on {host} port {port}: {error}. Choose another --host or --port.") from None
+    bound_host, bound_port = listener.getsockname()[:2]
+    reachable = _LOOPBACK_OF_ANY.get(bound_host, bound_host)
+    if ":" in reachable:
+        reachable = f"[{reachable}]"
+    return listener, f"http://{reachable}:{bound_port}"
+
+
+def server(app: ASGIApp) -> uvicorn.Server:
+    """Return a server to `run([listener])`. On SIGTERM it takes no new connection, and finishes what it has."""
+    return uvicorn.Server(_config(app, workers=1))
+
+
+def run_workers(factory: str, listener: socket.socket, workers: int) -> None:
+    """Serve with several processes, until they are stopped.
+
+    Args:
+        factory: The import path, as `module:function`, of what makes each process's app.
+    """
+    Multiprocess(_config(factory, workers), sockets=[listener]).run()
+
+
+def favour_quick_requests() -> None:
+    """Tune the interpreter of a process that does nothing but serve. Call it before any model is loaded."""
+    # A quick request gives up the GIL at each tensor operation. Beside a slow one it would wait 5 ms to get it back.
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    # A full collection stops every thread, and most of its time would go to the libraries' own objects.
+    gc.collect()
+    gc.freeze()
+
+
+def _config(app: ASGIApp | str, workers: int) -> uvicorn.Config:
+    return uvicorn.Config(
+        app,
+        factory=isinstance(app, str),
+        workers=workers,
+        log_config=None,
+        log_level="warning",
+        access_log=False,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+        timeout_worker_healthcheck=_WORKER_START_SECONDS,
+    )

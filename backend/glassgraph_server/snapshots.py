@@ -1,0 +1,138 @@
+"""Newer snapshots of the models' graphs. They lie on disk, so every worker sees them and a restart keeps them."""
+
+import os
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self, final
+
+from pydantic import BaseModel
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save as to_bytes
+
+from glassgraph.data import Graph
+from glassgraph.errors import CheckpointError, ConflictError
+from glassgraph.model import Model
+from glassgraph.schema import BudgetRange, DataInfo, ModelInfo, Snapshot
+from glassgraph.storage.packing import describe, pack, unpack
+
+
+class SnapshotRecord(BaseModel):
+    """All that can be said of a snapshot without reading its graph.
+
+    Attributes:
+        fingerprint: Of the weights that took it. A model that was trained again starts from its own graph.
+        example_nodes: Those of the model's examples that the snapshot still has.
+    """
+
+    fingerprint: str
+    data: DataInfo
+    files: list[str]
+    taken: datetime
+    budget: BudgetRange
+    example_nodes: list[str]
+    unknown_categories: Mapping[str, Mapping[str, int]]
+
+    @classmethod
+    def of(cls, moved: Model, files: Sequence[str]) -> Self:
+        """Describe the graph that a model was moved to, which was read from these files."""
+        return cls(
+            fingerprint=moved.info.fingerprint,
+            data=describe(moved.graph),
+            files=list(files),
+            taken=datetime.now(UTC),
+            budget=moved.explainer.budget,
+            example_nodes=[example.node for example in moved.info.examples if example.node in moved.graph.positions],
+            unknown_categories=moved.graph.unknown_categories,
+        )
+
+    def applied_to(self, info: ModelInfo) -> ModelInfo:
+        """Return a checkpoint's description with what the snapshot changes."""
+        examples = [example for example in info.examples if example.node in self.example_nodes]
+        changes = {
+            "data_fingerprint": self.data.fingerprint,
+            "snapshot": describe_snapshot(info, self),
+            "budget": self.budget,
+            "examples": examples,
+        }
+        return info.model_copy(update=changes)
+
+
+def describe_snapshot(info: ModelInfo, record: SnapshotRecord | None) -> Snapshot:
+    """Say which graph a model answers on. Without a record, that is its training graph."""
+    data = record.data if record else info.data
+    snapshot = Snapshot(
+        model=info.name,
+        data_fingerprint=data.fingerprint,
+        is_training_data=record is None,
+        nodes=data.nodes,
+        edges=data.edges,
+        graphs=data.graphs,
+    )
+    if record:
+        snapshot.files = record.files
+        snapshot.taken = record.taken
+        snapshot.warnings = data.warnings
+    return snapshot
+
+
+@final
+class SnapshotFile:
+    """One model's snapshot: a safetensors file of the graph, with the record in its header."""
+
+    def __init__(self, folder: Path, model_name: str) -> None:
+        self.model_name = model_name
+        self.path = folder / f"{model_name}.safetensors"
+
+    def record(self, fingerprint: str) -> SnapshotRecord | None:
+        """Return the record, if there is a snapshot and the weights with this fingerprint took it."""
+        if not os.path.exists(self.path):  # noqa: PTH110 - Path.exists raises in a folder that cannot be read
+            return None
+        with self._opened() as file:
+            record = SnapshotRecord.model_validate_json(file.metadata()["record"])
+        return record if record.fingerprint == fingerprint else None
+
+    def graph(self, record: SnapshotRecord) -> Graph:
+        """Return the graph, checked against its fingerprint."""
+        with self._opened() as file:
+            names = file.keys()
+            # Copied, to be aligned as torch's own tensors are.
+            graph = unpack({name: file.get_tensor(name).clone() for name in names}, record.data)
+        return replace(graph, unknown_categories=record.unknown_categories)
+
+    def write(self, graph: Graph, record: SnapshotRecord) -> None:
+        """Replace the snapshot. A reader sees the old one or the new one."""
+        content = to_bytes(pack(graph), metadata={"record": record.model_dump_json()})
+        partial = self.path.with_name(f"{secrets.token_hex(6)}.partial")
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(self.path)
+        except OSError as error:
+            with suppress(OSError):
+                partial.unlink()
+            unchanged = f"{self.model_name} answers on the same data as before."
+            raise ConflictError(f"The snapshot cannot be stored: {error.strerror}. {unchanged}") from None
+
+    def delete(self) -> None:
+        try:
+            self.path.unlink(missing_ok=True)
+        except OSError as error:
+            raise ConflictError(f"The snapshot of {self.model_name} cannot be deleted: {error.strerror}.") from None
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        try:
+            with safe_open(self.path, framework="pt") as file:
+                yield file
+        except (OSError, SafetensorError, ValueError, TypeError, KeyError) as error:
+            raise CheckpointError(
+                f"The snapshot that {self.model_name!r} answers on is damaged ({error}). "
+                "Send it again, or delete it to go back to the training data."
+            ) from None
