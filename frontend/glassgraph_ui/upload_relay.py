@@ -1,13 +1,14 @@
 """Files on their way from the browser to the API, which the browser may not be able to reach itself.
 
-Each route streams the request's body on, and answers with the link to open next.
+Each route streams the request's body on, and answers with the `link` to open next, or with the API's `refusal`.
 """
 
 import flask
 
 from glassgraph.schema import Upload
 from glassgraph_ui.address import Address
-from glassgraph_ui.client import Api, route
+from glassgraph_ui.client import Api, ApiError, route
+from glassgraph_ui.panels.guesses import in_page_words
 
 _CHUNK_BYTES = 2**20
 _FORWARDED_HEADERS = ("content-type", "content-length", "sec-fetch-site")
@@ -15,13 +16,18 @@ _FORWARDED_HEADERS = ("content-type", "content-length", "sec-fetch-site")
 
 def add_upload_routes(server: flask.Flask, api: Api) -> None:
     """Add the routes that `assets/your_data.js` sends files to."""
+    routes = flask.Blueprint("upload", __name__, url_prefix="/upload")
 
-    @server.post("/upload/new")
+    @routes.errorhandler(ApiError)
+    def report_refusal(error: ApiError) -> flask.Response:
+        return flask.jsonify(refusal=in_page_words(str(error)))
+
+    @routes.post("/new")
     def start_upload() -> flask.Response:
         upload = Upload.model_validate_json(_forward(api, "POST", "/api/v1/uploads"))
         return _next_link(upload.id)
 
-    @server.post("/upload/files")
+    @routes.post("/files")
     def add_files() -> flask.Response:
         upload_id = flask.request.args["upload"]
         if not upload_id.isalnum():
@@ -29,16 +35,18 @@ def add_upload_routes(server: flask.Flask, api: Api) -> None:
         _forward(api, "POST", f"/api/v1/uploads/{upload_id}/files")
         return _next_link(upload_id)
 
-    @server.post("/upload/archive")
+    @routes.post("/archive")
     def import_model() -> flask.Response:
         _forward(api, "PUT", route(flask.request.args["model"], "archive"))
         return _next_link(flask.request.args.get("upload"))
 
-    @server.post("/upload/snapshot")
+    @routes.post("/snapshot")
     def take_snapshot() -> flask.Response:
         model = flask.request.args["model"]
         _forward(api, "POST", route(model, "snapshot"))
         return flask.jsonify(link=Address(page="data", manage=model).link)
+
+    server.register_blueprint(routes)
 
 
 def _forward(api: Api, method: str, path: str) -> bytes:

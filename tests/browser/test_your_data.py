@@ -1,17 +1,38 @@
+"""The Your data page. The tests share one service, so each leaves no job running."""
+
+import re
+
+import httpx
+import pytest
 from playwright.sync_api import expect
 
-from tests.browser.reading import shown
-from tests.data.files.clean import tables, written
+from tests.data.files.clean import EDGES, HEADER, NODES, tables, written
 
 
-def upload(page, site, *texts):
-    page.goto(f"{site}/?page=data")
+@pytest.fixture
+def service(site):
+    with httpx.Client(base_url=f"{site}/api/v1/", trust_env=False, timeout=60) as client:
+        yield client
+        for job in client.get("jobs").json()["jobs"]:
+            client.delete(f"jobs/{job['id']}")
+
+
+def choose_files(page, button, files):
+    """Click a button that opens the file chooser, and give it `files`, a dict of contents by name."""
     with page.expect_file_chooser() as chooser:
-        page.get_by_text("Drop files here").click()
-    names = ("club-nodes.csv", "club-edges.csv")
-    chooser.value.set_files(
-        [{"name": n, "mimeType": "text/csv", "buffer": t.encode("cp1252")} for n, t in zip(names, texts, strict=True)]
-    )
+        page.get_by_role("button", name=button).click()
+    contents = {name: text.encode("cp1252") if isinstance(text, str) else text for name, text in files.items()}
+    chooser.value.set_files([{"name": name, "mimeType": "", "buffer": data} for name, data in contents.items()])
+
+
+def upload(page, site, files):
+    page.goto(f"{site}/?page=data")
+    choose_files(page, "Drop files here", files)
+
+
+def club(**dialect):
+    nodes, edges = tables(**dialect)
+    return {"club-nodes.csv": nodes, "club-edges.csv": edges}
 
 
 def correct(page, field, choice):
@@ -19,47 +40,130 @@ def correct(page, field, choice):
     page.get_by_role("option", name=choice, exact=True).click()
 
 
-def test_from_an_upload_through_a_corrected_guess_to_an_explanation(page, site):
-    upload(page, site, *tables(delimiter=";"))
-    expect(page.locator(".members")).to_contain_text("stays")
+def confirm(page, name, text=None):
+    """Click a button, and agree to what it asks."""
+    page.once("dialog", lambda dialog: dialog.accept(text))
+    page.get_by_role("button", name=name).click()
+
+
+def train(page):
+    return page.get_by_role("button", name="Train", exact=True)
+
+
+def test_from_an_upload_through_a_corrected_guess_to_the_scoreboard_and_an_explanation(page, site, service):
+    upload(page, site, club(delimiter=";"))
+    expect(page.locator("#label-read")).to_have_text("Predicts label, one of 2 classes")
+    page.locator("#method").get_by_text("G-NAMRFF").click()
     correct(page, "Predict", "city")
     expect(page.locator(".members")).to_contain_text("Zürich")
-    page.locator("#method").get_by_text("G-NAMRFF").click()
-    page.get_by_role("button", name="Train").click()
-    page.locator(".job").get_by_role("link", name="Explore").click(timeout=180_000)
-    shown(page)
+    # The method was chosen before the correction.
+    train(page).click()
+    card = page.locator(".job", has_text="club-gnamrff")
+    expect(card.locator(".scoreboard")).to_contain_text("G-NAMRFF", timeout=180_000)
+    board = service.get("models/club-gnamrff/scoreboard").json()
+    expect(card.locator(".scoreboard tbody tr")).to_have_count(1 + len(board["baselines"]))
+    expect(card).to_contain_text(board["summary"])
+
+    card.get_by_role("link", name="Explore").click()
     page.get_by_placeholder("Find a node").fill("café no. 17")
     page.keyboard.press("Enter")
-    shown(page, "n17")
-    expect(page.locator("#verdict")).to_contain_text("Café no. 17 (n17)")
+    expect(page.locator("#verdict")).to_contain_text("Café no. 17")
     expect(page.locator("#verdict")).to_contain_text("São Paulo, SP")
+
+    # Under a name that was used, the card is the new job's.
     page.get_by_role("link", name="Your data").click()
-    with page.expect_download() as download:
-        page.get_by_label("Download club-gnamrff").click()
-    assert download.value.suggested_filename == "club-gnamrff.zip"
-    page.once("dialog", lambda dialog: dialog.accept())
-    page.get_by_label("Delete club-gnamrff").click()
-    expect(page.locator("#own-models")).to_contain_text("star")
-    expect(page.locator("#own-models")).not_to_contain_text("club-gnamrff")
+    confirm(page, "Delete club-gnamrff")
+    expect(card).to_contain_text("has been deleted")
+    page.locator(".holding > a").first.click()
+    page.locator("#method").get_by_text("G-NAMRFF").click()
+    train(page).click()
+    card.get_by_role("button", name="Cancel").click()
+    expect(card).to_contain_text("cancelled")
+    expect(card.locator(".scoreboard")).to_have_count(0)
 
 
-def test_the_example_trains_and_can_be_cancelled(page, site):
+def test_a_double_click_starts_one_job_and_the_queue_is_in_its_order(page, site, service):
     page.goto(f"{site}/?page=data")
     page.get_by_text("Try the example tables").click()
     expect(page.locator(".figures")).to_contain_text("400")
-    page.get_by_role("button", name="Train").click()
-    page.get_by_label("Cancel shops-mapselect-l").click()
-    expect(page.locator(".job", has_text="shops-mapselect-l")).to_contain_text("cancelled")
+    train(page).dblclick()
+    expect(page.locator(".job")).to_have_count(1)
+    for name in ("second", "a third"):
+        page.locator("#model-name").fill(name)
+        train(page).click()
+        expect(page.locator(".job", has_text=name)).to_contain_text("Waiting for")
+    expect(page.locator(".job strong")).to_have_text(["shops-auto", "second", "a third"])
+    assert len(service.get("jobs").json()["jobs"]) == 3
 
 
-def test_an_ambiguous_file_is_explained_and_can_be_settled_on_the_page(page, site):
-    nodes = written(
-        [["id", "<b>size</b>", "label"], *([f"n{k}", f"{1 + k % 3}.500", k % 2] for k in range(40))], delimiter=";"
-    )
-    upload(page, site, nodes, tables()[1])
-    expect(page.locator("#preview")).to_contain_text("In '<b>size</b>', '1.500' (club-nodes.csv line 2) could be")
-    expect(page.locator("#preview")).not_to_contain_text("--decimal")
-    expect(page.get_by_role("button", name="Train")).to_be_disabled()
-    page.get_by_text("More", exact=True).click()
-    correct(page, "Decimal mark", "point: 1.5")
-    expect(page.get_by_role("button", name="Train")).to_be_enabled()
+def test_files_are_added_and_removed_and_a_correction_stays_until_it_is_undone(page, site):
+    edges = written([["note", "payer", "payee"], *([f"no. {k}", *edge] for k, edge in enumerate(EDGES))])
+    large = "123456789012345678901234567890"
+    nodes = written([[*HEADER, "mass"], *([*row, large[: 30 - k % 9]] for k, row in enumerate(NODES))])
+    upload(page, site, {"nodes.csv": nodes})
+    expect(page.locator(".figures")).to_contain_text("40nodes0undirected edges")
+    expect(page.locator("#preview tr", has_text="mass")).to_contain_text("≈ 1.23457e+29")
+    correct(page, "Predict", "city")
+    expect(page.locator("#label-read")).to_contain_text("city")
+
+    choose_files(page, "Add files", {"edges.csv": edges})
+    expect(page.locator(".file")).to_have_count(2)
+    # Only one end is named, and the other is still guessed.
+    correct(page, "Edge source", "payee")
+    expect(page.locator("#preview tr", has_text="payer")).to_contain_text("target")
+    page.reload()
+    expect(page.locator("#corrections .chip")).to_have_text(["Predict: city×", "Edge source: payee×"])
+    expect(page.locator("#label-read")).to_contain_text("city")
+
+    page.get_by_label("Undo Edge source").click()
+    expect(page.locator("#preview tr", has_text="payer")).to_contain_text("source")
+    confirm(page, "Remove edges.csv")
+    expect(page.locator(".figures")).to_contain_text("40nodes0undirected edges")
+    expect(page.locator("#label-read")).to_contain_text("city")
+
+
+def test_the_reader_s_question_is_a_choice_and_free_text_is_offered(page, site):
+    words = ["red fox", "green tea", "blue whale", "green fox", "red tea"]
+    rows = [[f"n{k}", f"{1 + k % 3}.500", f"a {words[k % 5]} seen on day {k}", k % 2] for k in range(40)]
+    nodes = written([["id", "<b>size</b>", "remark", "label"], *rows], delimiter=";")
+    upload(page, site, {"nodes.csv": nodes, "edges.csv": tables()[1]})
+    question = page.get_by_role("group", name="A question about your data")
+    expect(question).to_contain_text("<b>size</b>")
+    expect(question).not_to_contain_text("--decimal")
+    expect(train(page)).to_be_disabled()
+    question.get_by_role("button").first.click()
+    expect(train(page)).to_be_enabled()
+
+    page.get_by_role("button", name="Use remark").click()
+    expect(page.locator("#preview tr", has_text="remark")).to_contain_text(re.compile(r"text, \d+ words"))
+
+
+def test_molecules_keep_their_ids_and_only_methods_that_fit_can_train(page, site):
+    rows = [[f"CPD-{k}", "C" * (1 + k // 2) + "ON"[k % 2], k % 2] for k in range(30)]
+    upload(page, site, {"assay.csv": written([["compound_id", "smiles", "label"], *rows])})
+    expect(page.locator("#preview tr", has_text="compound_id").locator("td").nth(1)).to_have_text("id")
+    expect(page.get_by_text("Edge source")).to_be_hidden()
+    page.locator("#method").get_by_text("MapSelect-L").click()
+    expect(page.locator("#method-problem")).to_contain_text("cannot do graph classification")
+    expect(train(page)).to_be_disabled()
+
+
+def test_a_downloaded_model_is_imported_and_a_damaged_one_is_refused(page, site, service):
+    page.goto(f"{site}/?page=data")
+    with page.expect_download() as download:
+        page.get_by_label("Download star").click()
+    assert download.value.suggested_filename == "star.zip"
+    archive = download.value.path().read_bytes()
+
+    def import_as_offered(content):
+        page.once("dialog", lambda dialog: dialog.accept(dialog.default_value))
+        choose_files(page, "Import a model", {"star (1).zip": content})
+
+    import_as_offered(archive[:-100])
+    expect(page.locator("#import-status")).to_contain_text("not a whole zip file")
+    import_as_offered(archive)
+    expect(page.locator("#own-models")).to_contain_text("star-2")
+    assert service.get("models/star-2").json()["fingerprint"] == service.get("models/star").json()["fingerprint"]
+    confirm(page, "Delete star-2")
+    expect(page.locator("#own-models")).to_contain_text("awkward")
+    expect(page.locator("#own-models")).not_to_contain_text("star-2")

@@ -24,17 +24,14 @@
       showStatus(button, "The upload failed. A folder must be zipped first; otherwise try again.", "error");
     };
     request.onload = () => {
-      if (request.status === 200) window.dash_clientside.view.open(JSON.parse(request.responseText).link);
-      else showStatus(button, refusal(request), "error");
+      // The service's guards answer before the relay does, with a problem document that has a `detail`.
+      const { link, refusal, detail } = request.response ?? {};
+      if (link) window.dash_clientside.view.open(link);
+      else showStatus(button, refusal ?? detail ?? `The upload failed with status ${request.status}.`, "error");
     };
     request.open("POST", url);
+    request.responseType = "json";
     request.send(body);
-  }
-
-  // The service's guards answer with a problem document, and the pages' own server with plain text.
-  function refusal(request) {
-    const isProblem = request.getResponseHeader("content-type")?.includes("json");
-    return isProblem ? JSON.parse(request.responseText).detail : request.responseText;
   }
 
   function freeName(name) {
