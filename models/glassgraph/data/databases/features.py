@@ -66,7 +66,7 @@ def _chosen_aggregates(tables: TypedTables, frame: pd.DataFrame, own: Graph, not
 
     kept = list(values.columns[: screening.MOST_AGGREGATES])
     if is_labelled and len(useful) > screening.MOST_AGGREGATES:
-        kept = screening.screen(values, frame[own_columns].iloc[numbers], own.y.numpy()[items])
+        kept = screening.screen(values, frame[own_columns].iloc[numbers].reset_index(drop=True), own.y.numpy()[items])
         notes.append(f"Of {len(useful):,} aggregates, the {len(kept)} that help most on the training rows are kept.")
     return [aggregate for aggregate in found if aggregate.name in kept]
 

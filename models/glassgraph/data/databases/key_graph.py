@@ -4,17 +4,20 @@ The predicted rows come first, and keep their ids and their columns' names. A ro
 columns are `Album.Title` and so on.
 """
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from glassgraph.data.core.graph import Graph
 from glassgraph.data.core.limits import require_within
 from glassgraph.data.core.names import distinct_names
+from glassgraph.data.databases import naming
 from glassgraph.data.databases.paths import linked_tables
 from glassgraph.data.databases.predicted import own_frame, read_own_columns
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import fetch
 from glassgraph.data.tables.frames import graph_of_frames, snapshot_of_frames
-from glassgraph.schema import ReadOptions
+from glassgraph.schema import Cell, NewEdge, NewNode, ReadOptions
 from glassgraph.schema.databases import Database, DatabaseTable
 
 
@@ -29,6 +32,34 @@ def key_graph(name: str, tables: TypedTables, options: ReadOptions, label: str |
 
 def key_graph_snapshot(like: Graph, name: str, tables: TypedTables) -> Graph:
     return snapshot_of_frames(like, name, *_frames(tables, own_frame(tables, None), None))
+
+
+def as_nodes_and_edges(
+    graph: Graph,
+    database: Database,
+    rows: Sequence[NewNode],
+    notes: list[str],
+) -> tuple[list[NewNode], list[NewEdge]]:
+    """Turn new rows of the predicted table into nodes of its type, and their keys into edges."""
+    keys = {key.column: key for key in database.keys if key.table == database.table}
+    new_ids = {str(row.id) for row in rows}
+    nodes = []
+    edges = []
+    for row in rows:
+        values: dict[str, Cell] = {type_column(database): database.table}
+        for column, cell in row.values.items():
+            key = keys.get(naming.find(column, keys) or "")
+            if key is None:
+                values[column] = cell
+            elif cell is not None:
+                target = node_id(database, key.target, str(cell).removesuffix(".0"))
+                is_known = target in graph.node_positions or target in new_ids
+                if is_known and key.target_column == database.table_named(key.target).id:
+                    edges.append(NewEdge(source=row.id, target=target))
+                else:
+                    notes.append(f"The {column!r} of the new row {row.id!r} is no id of a row of {key.target!r}.")
+        nodes.append(row.model_copy(update={"values": values}))
+    return nodes, edges
 
 
 def node_id(database: Database, table: str, row_id: str) -> str:

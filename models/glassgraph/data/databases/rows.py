@@ -70,7 +70,7 @@ class CarriedTables:
         counted = f"SELECT * FROM ({visible}) WHERE {self._counts(aggregate)}"
         found = tables.connection.execute(
             f"SELECT count(*) OVER (), {', '.join(shown.values())} FROM ({counted}) "
-            f"ORDER BY {self._order(aggregate)} LIMIT {min(limit, MOST_ROWS)} OFFSET {offset}"
+            f"ORDER BY {self._order(aggregate)} LIMIT {limit:d} OFFSET {offset:d}"
         ).fetchall()
         total = found[0][0] if found else 0
         if offset and not found:
