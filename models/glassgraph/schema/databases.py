@@ -20,6 +20,8 @@ class DatabaseColumn(Result):
     """For dates that are written as text or digits: how, as `strptime` takes it, or `iso`."""
     decimal: Literal[".", ","] | None = None
     """For numbers that are written as text: their decimal mark."""
+    examples: list[str] = Field(default_factory=list)
+    """A few values, in the predicted table."""
     can_date: bool = False
     """Whether its values could be read as dates, so that it could date the table."""
 

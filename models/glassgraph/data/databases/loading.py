@@ -108,13 +108,13 @@ def survey(sources: Sequence[Any], options: ReadOptions) -> Preview | None:
         return None
     if not database.keys and not is_database(sources, options):
         return None
-    predicted = [table for table in source.tables if table.name == database.table]
-    columns = [_sample(table, column) for table in predicted for column in table.columns]
-    return Preview(database=database, node_columns=columns)
+    return Preview(database=database, node_columns=predicted_columns(database))
 
 
-def _sample(table: RawTable, column: str) -> ColumnSample:
-    return ColumnSample(name=column, examples=[cell[:80] for cell in table.cells(column).unique()[:4].to_pylist()])
+def predicted_columns(database: Database) -> list[ColumnSample]:
+    """List the predicted table's columns, among which the label is chosen."""
+    predicted = [table for table in database.tables if table.name == database.table]
+    return [ColumnSample(name=column.name, examples=column.examples) for table in predicted for column in table.columns]
 
 
 def _named_tables(options: ReadOptions) -> set[str]:

@@ -73,6 +73,8 @@ class Structure:
         if table.time is not None:
             table.whole_days = self._has_whole_days(raw, table.column(table.time))
         for column in columns:
+            if raw is self._predicted and (raw.name, column.name) not in self._ignored:
+                column.examples = [cell[:80] for cell in raw.cells(column.name).unique()[:4].to_pylist()]
             is_needed = column.name == table.time or (raw.name, column.name) in self._verbatim
             is_unwanted = self._wanted is not None and (raw.name, column.name) not in self._wanted
             is_split = raw is self._predicted and naming.find(self._options.split or "split", [column.name])
