@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
+from glassgraph.schema.databases import Database
 from glassgraph.schema.vocabulary import Result, Split, Task
 
 Role = Literal["id", "name", "label", "split", "source", "target", "ground_truth", "smiles"]
@@ -152,11 +153,13 @@ class Reading(Result):
     """These three are the user's options. New data is read with them too."""
     label_candidates: list[str] = Field(default_factory=list)
     """If no label was chosen: the columns that could be one."""
+    database: Database | None = None
+    """For a database: its tables, keys and dates."""
 
     @property
     def label_advice(self) -> str:
         if not self.label_candidates:
-            return "Name a column of the node table with --label."
+            return "Name its column with --label."
         candidates = ", ".join(map(repr, self.label_candidates[:12]))
         return f"Choose one with --label. The candidates are: {candidates}."
 
@@ -198,3 +201,5 @@ class Preview(Result):
     problem: str | None = None
     question: Question | None = None
     """Set beside `problem` if an option would settle it."""
+    database: Database | None = None
+    """For a database: as much of its tables, keys and dates as could be told."""
