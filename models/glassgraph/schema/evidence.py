@@ -1,9 +1,14 @@
 """Results that set classes, rationales and methods beside each other."""
 
+from collections.abc import Set
 from typing import Literal
 
 from glassgraph.schema.explanation import Explanation
+from glassgraph.schema.rationale import ExplainedNode
 from glassgraph.schema.vocabulary import Result, Split
+
+# A node that supplied no more than this share of the contributions may owe it to the rounding of float32 sums.
+_NOISE_SHARE = 1e-5
 
 
 class WeightedFeature(Result):
@@ -50,15 +55,31 @@ class Overlap(Result):
 
 
 def rationale_nodes(shown: Explanation) -> set[str]:
-    return {node.id for node in shown.nodes if node.in_rationale and (shown.graph or node.id != shown.node)}
+    """Return the ids of a rationale's listed nodes, without the explained one and without rounding noise."""
+    members = {node.id for node in shown.nodes if node.in_rationale and not _is_noise(node)}
+    if shown.graph is None:
+        members.discard(shown.node)
+    return members
 
 
 def overlap(first: Explanation, second: Explanation) -> tuple[Overlap, Overlap | None]:
-    """Of two rationales' listed nodes, and of their edges if both models choose edges."""
-    nodes = rationale_nodes(first), rationale_nodes(second)
-    edges = [{(e.source, e.target) for e in shown.edges if e.in_rationale} for shown in (first, second)]
-    counts = [Overlap(first=len(one), second=len(two), shared=len(one & two)) for one, two in (nodes, edges)]
-    return counts[0], None if first.explains or second.explains else counts[1]
+    """Count what two rationales have in common: their listed nodes, and their edges if both models choose edges."""
+    nodes = _overlap(rationale_nodes(first), rationale_nodes(second))
+    if first.explains or second.explains:
+        return nodes, None
+    return nodes, _overlap(_rationale_edges(first), _rationale_edges(second))
+
+
+def _is_noise(node: ExplainedNode) -> bool:
+    return node.contribution is not None and node.importance <= _NOISE_SHARE
+
+
+def _rationale_edges(shown: Explanation) -> set[tuple[str, str]]:
+    return {(edge.source, edge.target) for edge in shown.edges if edge.in_rationale}
+
+
+def _overlap(first: Set[object], second: Set[object]) -> Overlap:
+    return Overlap(first=len(first), second=len(second), shared=len(first & second))
 
 
 class TradeOff(Result):
