@@ -3,14 +3,22 @@ from pathlib import Path
 
 import pytest
 import torch
-from hypothesis import settings
+from hypothesis import Phase, settings
 
 import glassgraph
 from tests import graphs
 
 SHARED = Path(__file__).parents[2] / "shared"
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+# Shrinking a failure would take minutes where each example runs a model.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    phases=[Phase.explicit, Phase.generate],
+)
 settings.load_profile("seeded")
 
 
