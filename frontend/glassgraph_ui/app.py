@@ -36,6 +36,7 @@ _SECTIONS = (
     *features.SECTIONS,
     *classes.SECTIONS,
     *compare.SECTIONS,
+    *model.SECTIONS,
     *trade_offs.SECTIONS,
 )
 _PAGES_OF_A_MODEL = {

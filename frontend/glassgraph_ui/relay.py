@@ -19,6 +19,7 @@ _DOWNLOADS = {
     "filter",
     "mask",
     "rows",
+    "scoreboard",
     "shape-function",
     "shape-function.csv",
     "sources",
@@ -48,13 +49,3 @@ def register(server: flask.Flask, api: Api) -> None:
         response = api.request("GET", route(model, resource, **arguments))
         headers = {"Content-Disposition": response.headers.get("content-disposition", "attachment")}
         return flask.Response(response.content, headers=headers, content_type=response.headers["content-type"])
-
-    # TRANSITIONAL: until the page Your data has its own route.
-    @server.post("/upload")
-    def upload() -> flask.Response:
-        request = flask.request
-        passed = ("content-type", "content-length", "sec-fetch-site")
-        headers = {name: request.headers[name] for name in passed if name in request.headers}
-        chunks = iter(lambda: request.stream.read(2**20), b"")
-        answer = api.request("POST", "/api/v1/uploads", content=chunks, headers=headers)
-        return flask.Response(answer.content, mimetype="application/json")

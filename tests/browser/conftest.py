@@ -109,7 +109,7 @@ def page(browser):
 @pytest.fixture(scope="package")
 def _loaded_app(browser, site):
     with watched_page(browser) as (page, faults):
-        page.goto(f"{site}/?page=model")
+        page.goto(f"{site}/?page=classes&model=awkward")
         page.wait_for_selector("main")
         yield page, faults
 

@@ -1,41 +1,47 @@
 """The Model page: how well a model does beside plain ones, what it was trained on, and its limits."""
 
-from typing import Any
-
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import BaselineScores, ModelInfo, Performance, counted, figure, ranking
+from glassgraph.schema import ModelInfo, counted, percent, ranking
+from glassgraph.schema.scoreboard import Scoreboard
 from glassgraph_ui.address import Address
 from glassgraph_ui.client import Api
+from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.header import method_title
-from glassgraph_ui.panels.parts import card, heading, notice, table, warnings
-from glassgraph_ui.sections import state_store
-from glassgraph_ui.wording import budget_label, item_noun
+from glassgraph_ui.panels.parts import card, class_tag, heading, link, notice, table, warnings
+from glassgraph_ui.panels.scoreboard import scoreboard_panel
+from glassgraph_ui.sections import Content, Section, state_store
+from glassgraph_ui.view import View
+from glassgraph_ui.wording import budget_label
 
-_SCORES = {
-    "accuracy": ("Accuracy", "the share of predictions that are right"),
-    "roc_auc": ("ROC-AUC", "the chance that a member of a class is ranked above a non-member; 0.5 at random"),
-    "pr_auc": ("PR-AUC", "the precision among the highest risks, averaged over all depths of the list"),
-    "rmse": ("RMSE", "the typical size of an error; lower is better"),
-}
+_CLASS_SCORES = {"precision": "Precision", "recall": "Recall", "pr_auc": "PR-AUC"}
 
 
 def page(api: Api, info: ModelInfo, address: Address) -> Component:
     """Return the scoreboard beside the model's facts."""
+    upkeep = Address(page="data", model=info.name, manage=info.name)
     limits = html.Ul([html.Li(limit) for limit in info.limits], className="limits")
     facts = [
         html.H1(info.name),
         html.P(f"{method_title(info)}. {info.question or ''}", className="muted"),
         html.Dl([part for term, text in _facts(info).items() for part in (html.Dt(term), html.Dd(text))]),
+        html.Div(link("Newer data, drift and threshold ›", upkeep, className="chip action"), className="chips"),
         heading("What its explanations do not show"),
         limits,
         *warnings(info.data.warnings),
     ]
+    scores = [
+        heading("Is it better than a plain model?", tools(info.name, "scoreboard")),
+        html.Div(notice("Training plain models on the same split…"), id="scoreboard"),
+        *_class_scores(info),
+        html.P(ranking(info.scores)),
+        *warnings(info.scores.warnings),
+    ]
     children = [
-        state_store(address, info, ()),
+        state_store(address, info, SECTIONS),
         card(facts, "About the model", "padded facts", scrolls=True),
-        card(_scoreboard(info), "Scoreboard", "padded", scrolls=True),
+        card(scores, "Scores", "padded", scrolls=True),
     ]
     return html.Main(children, className="single halved")
 
@@ -56,30 +62,23 @@ def _facts(info: ModelInfo) -> dict[str, str]:
     return facts
 
 
-def _scoreboard(info: ModelInfo) -> list[Any]:
-    scores = info.scores
-    title = heading("Is it better than a plain model?")
-    if not scores.tested:
-        return [title, notice("The data has no labelled test part to score it on.")]
-    names = [name for name in _SCORES if getattr(scores, name) is not None]
-    rows = [[html.Strong(info.name), *_cells(scores, names)]]
-    rows += [[baseline.name, *_cells(baseline, names)] for baseline in scores.baselines]
+def _class_scores(info: ModelInfo) -> list[Component]:
+    if not info.scores.classes:
+        return []
+    rows = []
+    for scored in info.scores.classes:
+        shares = [getattr(scored, name) for name in _CLASS_SCORES]
+        cells = ["–" if share is None else percent(share) for share in shares]
+        rows.append([class_tag(scored.name, info.data.classes), f"{scored.support:,}", *cells])
     return [
-        title,
-        html.Small(f"On {counted(scores.tested, f'test {item_noun(info)}')}, at the default budget."),
-        table(["Model", *(_SCORES[name][0] for name in names)], rows, "figures-table scoreboard"),
-        *(html.Small(f"{_SCORES[name][0]} is {_SCORES[name][1]}.") for name in names),
-        html.P(ranking(scores)),
-        *warnings(scores.warnings),
+        heading("Each class, at the default budget"),
+        html.Small("Precision is the share of a class's predictions that are right; recall, the share of it found."),
+        table(["Class", "Tested", *_CLASS_SCORES.values()], rows),
     ]
 
 
-def _cells(scores: Performance | BaselineScores, names: list[str]) -> list[str]:
-    cells = []
-    for name in names:
-        value = getattr(scores, name)
-        if value is None:
-            cells.append("–")
-        else:
-            cells.append(figure(value) if name == "rmse" else f"{value:.3f}")
-    return cells
+def _scoreboard(view: View) -> Content:
+    return Content({"scoreboard": scoreboard_panel(view.get(Scoreboard, "scoreboard"))})
+
+
+SECTIONS = (Section("scoreboard", _scoreboard, depends_on=(), panels=("scoreboard",), timing="first"),)
