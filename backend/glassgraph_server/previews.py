@@ -1,19 +1,19 @@
 """Previews of uploads. They are read in worker processes, so that no file can stall the service or fill its memory."""
 
+import asyncio
 import subprocess
 import time
 from concurrent import futures
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
-from threading import BoundedSemaphore, Lock
+from threading import Lock
 from typing import IO, cast, final
 
 import psutil
 from cachetools import TTLCache
 
-from glassgraph.schema import Preview, ReadOptions
+from glassgraph.schema import Preview
 from glassgraph_server import preview_worker
 from glassgraph_server.preview_worker import PreviewOrder
 from glassgraph_server.processes import module_command
@@ -115,41 +115,52 @@ class Previewer:
     """
 
     def __init__(self) -> None:
-        self._turns = BoundedSemaphore(_MOST_WORKERS)
+        # Threads of its own, so that previews which wait take none of those that answer other requests.
+        self._threads = futures.ThreadPoolExecutor(_MOST_WORKERS, "preview")
         self._lock = Lock()
         self._idle: list[_WorkerProcess] = []
         self._recent = TTLCache(_CACHED_CHARACTERS, _CACHED_SECONDS, getsizeof=len)
 
-    def preview(self, paths: list[Path], options: ReadOptions, limits: PreviewLimits) -> Preview:
+    async def preview(self, order: PreviewOrder, limits: PreviewLimits) -> Preview:
         """Say how the files are read. If they pass a limit, the preview's `problem` says which."""
-        order = PreviewOrder(paths=paths, options=options)
-        key = (order.model_dump_json(), _modification_times(paths))
-        with self._lock:
-            answer = self._recent.get(key)
+        answer = await asyncio.to_thread(self._recent_answer, order)
         if answer is None:
             try:
-                answer = self._ask_a_worker(order, limits)
+                answer = await asyncio.wrap_future(self._threads.submit(self._new_answer, order, limits))
             except _StoppedError as error:
                 return Preview(problem=str(error))
-            # An answer that is larger than the whole cache is refused by it.
-            with self._lock, suppress(ValueError):
-                self._recent[key] = answer
-        return Preview.model_validate_json(answer)
+        return await asyncio.to_thread(Preview.model_validate_json, answer)
+
+    def _recent_answer(self, order: PreviewOrder) -> bytes | None:
+        key = _cache_key(order)
+        with self._lock:
+            answer: bytes | None = self._recent.get(key)
+        return answer
+
+    def _new_answer(self, order: PreviewOrder, limits: PreviewLimits) -> bytes:
+        # The same order may have been answered while this one waited.
+        if answer := self._recent_answer(order):
+            return answer
+        key = _cache_key(order)
+        answer = self._ask_a_worker(order, limits)
+        # An answer that is larger than the whole cache is refused by it.
+        with self._lock, suppress(ValueError):
+            self._recent[key] = answer
+        return answer
 
     def _ask_a_worker(self, order: PreviewOrder, limits: PreviewLimits) -> bytes:
-        with self._turns:
-            worker = self._take_worker()
-            try:
-                answer = worker.ask(order, limits)
-            except BaseException:
-                worker.close()
-                raise
-            if worker.is_reusable():
-                with self._lock:
-                    self._idle.append(worker)
-            else:
-                worker.close()
-            return answer
+        worker = self._take_worker()
+        try:
+            answer = worker.ask(order, limits)
+        except BaseException:
+            worker.close()
+            raise
+        if worker.is_reusable():
+            with self._lock:
+                self._idle.append(worker)
+        else:
+            worker.close()
+        return answer
 
     def _take_worker(self) -> _WorkerProcess:
         with self._lock:
@@ -167,9 +178,10 @@ def process_previewer() -> Previewer:
     return Previewer()
 
 
-def _modification_times(paths: list[Path]) -> tuple[int, ...]:
+def _cache_key(order: PreviewOrder) -> tuple[str | int, ...]:
     """A file that was removed and added again has its old path, and is told from the old one by its time."""
     try:
-        return tuple(path.stat().st_mtime_ns for path in paths)
+        times = [path.stat().st_mtime_ns for path in order.paths]
     except OSError:
-        return ()
+        times = []
+    return (order.model_dump_json(), *times)

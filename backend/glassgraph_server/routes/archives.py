@@ -49,5 +49,5 @@ def _free_destination(store: ModelStore, queue: JobQueue, name: str) -> Path:
         raise InputError(f"A model cannot be named {name[:100]!r}. {MODEL_NAME_RULE}")
     destination = require_home(store.home) / name
     in_training = [job.request.name for job in queue.active()]
-    require_free_name(destination, [*store.found(), *in_training])
+    require_free_name(destination, [*store.found(), *store.in_memory, *in_training])
     return destination

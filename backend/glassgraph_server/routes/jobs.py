@@ -10,6 +10,7 @@ from glassgraph.methods import METHODS, find_method
 from glassgraph.schema import Job, JobRequest, Jobs, MethodInfo, Methods
 from glassgraph_server.jobs import JobQueue
 from glassgraph_server.routes.arguments import Queue, Store, Uploaded
+from glassgraph_server.routes.route import Route
 from glassgraph_server.store import ModelStore
 
 
@@ -22,7 +23,7 @@ async def _hand_over_jobs(app: FastAPI) -> AsyncIterator[None]:
     queue.release()
 
 
-router = APIRouter(tags=["your data"], lifespan=_hand_over_jobs)
+router = APIRouter(tags=["your data"], route_class=Route, lifespan=_hand_over_jobs)
 
 
 @router.get("/methods")
@@ -47,7 +48,7 @@ def start_job(queue: Queue, uploads: Uploaded, store: Store, body: JobRequest) -
     """Train in a separate process. When the job is `done`, the model is served under its name."""
     find_method(body.method).check_names(body.settings)
     request = body.model_copy(update={"options": uploads.reading_options(body.upload, body.options)})
-    return queue.start(request, uploads.paths(body.upload), store.found())
+    return queue.start(request, uploads.paths(body.upload), [*store.found(), *store.in_memory])
 
 
 @router.get("/jobs")

@@ -4,17 +4,21 @@ import io
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Request, UploadFile
+from fastapi.concurrency import run_in_threadpool
 
 from glassgraph.data.sets.example import example_tables
 from glassgraph.errors import ConflictError
 from glassgraph.schema import Preview, ReadOptions, Upload, Uploads
+from glassgraph_server.guards import READ_ONLY_HEADER
 from glassgraph_server.jobs import JobQueue
+from glassgraph_server.preview_worker import PreviewOrder
 from glassgraph_server.previews import PreviewLimits, process_previewer
 from glassgraph_server.routes.arguments import Queue, Uploaded
+from glassgraph_server.routes.route import Route
 from glassgraph_server.settings import Settings
 from glassgraph_server.uploads import IncomingFile
 
-router = APIRouter(prefix="/uploads", tags=["your data"])
+router = APIRouter(prefix="/uploads", tags=["your data"], route_class=Route)
 
 FileId = Annotated[int, Path(description="One of the upload's `file_ids`.")]
 
@@ -39,7 +43,7 @@ def list_uploads(uploads: Uploaded, request: Request) -> Uploads:
     return Uploads(
         uploads=uploads.listed(),
         most_bytes=settings.max_upload_bytes,
-        read_only=settings.is_read_only or "glassgraph-read-only" in request.headers,
+        read_only=settings.is_read_only or READ_ONLY_HEADER in request.headers,
     )
 
 
@@ -70,11 +74,17 @@ def save_options(uploads: Uploaded, upload: str, options: ReadOptions) -> Upload
 
 
 @router.post("/{upload}/preview")
-def preview_upload(uploads: Uploaded, request: Request, upload: str, options: ReadOptions | None = None) -> Preview:
+async def preview_upload(
+    uploads: Uploaded, request: Request, upload: str, options: ReadOptions | None = None
+) -> Preview:
     """Say how the files are read. The body overrides any guess, and `problem` says if they cannot be read so."""
     settings: Settings = request.app.state.settings
     limits = PreviewLimits(megabytes=settings.max_preview_mb, seconds=settings.max_preview_seconds)
-    return process_previewer().preview(uploads.paths(upload), uploads.reading_options(upload, options), limits)
+    order = PreviewOrder(
+        paths=await run_in_threadpool(uploads.paths, upload),
+        options=await run_in_threadpool(uploads.reading_options, upload, options),
+    )
+    return await process_previewer().preview(order, limits)
 
 
 @router.delete("/{upload}", status_code=204)
