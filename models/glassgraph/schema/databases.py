@@ -1,6 +1,6 @@
 """A database as it was read: its tables, keys and dates, the features made from them, and the rows behind one."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
@@ -92,6 +92,13 @@ class Aggregate(Result):
     """The window: only rows dated at most this many days before the predicted row. Null takes all before it."""
 
 
+class Branch(NamedTuple):
+    """A table, with those that are first reached from it."""
+
+    table: DatabaseTable
+    branches: list["Branch"]
+
+
 class Database(Result):
     """What was decided about a database. It never holds an address or a password."""
 
@@ -111,6 +118,29 @@ class Database(Result):
     def key_of(self, table: str, column: str) -> ForeignKey | None:
         """Return the key that a column is, if it is one."""
         return next((key for key in self.keys if (key.table, key.column) == (table, column)), None)
+
+    def branches(self) -> list[Branch]:
+        """Arrange the tables as trees along their keys. The first grows from the predicted table, if there is one."""
+        ends = [name for key in self.keys for name in (key.table, key.target)]
+        order = sorted(self.tables, key=lambda table: (table.name != self.table, -ends.count(table.name)))
+        waiting = {table.name: table for table in order}
+        roots = []
+        while waiting:
+            roots.append(Branch(waiting.pop(next(iter(waiting))), []))
+            grown = [roots[-1]]
+            for branch in grown:
+                near = [key.target for key in self.keys if key.table == branch.table.name]
+                near += [key.table for key in self.keys if key.target == branch.table.name]
+                branch.branches.extend(Branch(waiting.pop(name), []) for name in near if name in waiting)
+                grown += branch.branches
+        return roots
+
+    def dating_words(self, table: DatabaseTable) -> str:
+        """Say in a few words what dates a table's rows."""
+        if table.time is not None:
+            return f"dated by {table.time}"
+        words = f"dated through {', '.join(table.dated_through)}" if table.dated_through else "no date"
+        return f"{words}, can leak" if table.name in self.can_leak else words
 
 
 class SourceRows(Result):

@@ -171,7 +171,7 @@ class KeyFinder:
             key = self._measured(table, column, target, target_id, "guessed")
             if key.matched >= least:
                 fitting.append((key.matched, target.rows, key))
-            elif best_name and naming.without_id_word(column) != naming.words(column):
+            elif best_name and target is not table and naming.without_id_word(column) != naming.words(column):
                 self._source.notes.append(f"{_mismatch(key, table, target)} It is not followed, unless --key says so.")
         if not fitting:
             return None

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from glassgraph.data.sets.bank import bank_tables
 from glassgraph.data.sets.planted_molecules import molecule_table
 from glassgraph.data.sets.transfers import transfer_tables
 from glassgraph.errors import NotFoundError, choices
@@ -15,11 +16,12 @@ _SHOPS = 400
 
 
 def example_tables(kind: str = "shops") -> dict[str, str]:
-    """File names and their CSV text."""
+    """Return the files of an example, by name, as CSV text: `shops`, `transfers`, `molecules` or `database`."""
     kinds: dict[str, Callable[[], dict[str, pd.DataFrame]]] = {
         "shops": _shops,
         "transfers": lambda: dict(zip(("accounts.csv", "transfers.csv"), transfer_tables(), strict=True)),
         "molecules": lambda: {"molecules.csv": molecule_table()},
+        "database": lambda: {f"{name}.csv": table for name, table in bank_tables().items()},
     }
     if kind not in kinds:
         raise NotFoundError(f"There is no example {kind!r}. {choices(kind, kinds)}")
@@ -35,12 +37,13 @@ def _shops() -> dict[str, pd.DataFrame]:
     places = random.rand(_SHOPS, 2)
     nearest = KDTree(places).query(places, k=4)[1]
     pairs = sorted({(min(own, other), max(own, other)) for own, *others in nearest.tolist() for other in others})
-    trade, delivers = random.choice(_TRADES, _SHOPS), random.rand(_SHOPS) < 0.4
+    trade = random.choice(_TRADES, _SHOPS)
+    delivers = random.rand(_SHOPS) < 0.4
     visitors = (250 + 110 * np.sin(7 * places[:, 0]) * np.cos(5 * places[:, 1]) + random.normal(0, 70, _SHOPS)).clip(20)
     rent = random.uniform(12, 48, _SHOPS).round(2)
-    score = (
-        visitors[nearest].mean(1) / 45 - np.maximum(rent - 32, 0) / 7 + 0.6 * delivers + random.normal(0, 0.15, _SHOPS)
-    )
+    merit = visitors[nearest].mean(1) / 45 - np.maximum(rent - 32, 0) / 7 + 0.6 * delivers
+    score = merit + random.normal(0, 0.15, _SHOPS)
+    tier = np.searchsorted(np.quantile(score, [0.25, 0.65]), score)
     ids = np.array([f"S{number:03}" for number in range(1, _SHOPS + 1)])
     shops = pd.DataFrame(
         {
@@ -51,9 +54,7 @@ def _shops() -> dict[str, pd.DataFrame]:
             "rent per m²": rent,
             "delivers": np.where(delivers, "yes", "no"),
             "opened": np.datetime64("2012-01-01") + random.randint(4000, size=_SHOPS),
-            "outcome": np.array(["closed", "steady", "growing"])[
-                np.searchsorted(np.quantile(score, [0.25, 0.65]), score)
-            ],
+            "outcome": np.array(["closed", "steady", "growing"])[tier],
         }
     )
     links = pd.DataFrame(ids[np.array(pairs)], columns=["source", "target"])
