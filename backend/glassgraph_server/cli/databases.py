@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+import typer
+from pydantic import ValidationError
 from rich.console import Console
 from rich.text import Text
 from rich.tree import Tree
 
+from glassgraph.errors import InputError
 from glassgraph.schema import ReadOptions, counted
 from glassgraph.schema.databases import Branch, Database, DatabaseTable
 
@@ -18,13 +21,38 @@ def print_schema(database: Database) -> None:
         console.print(_tree(database, branch))
 
 
-def print_survey(data: Sequence[str], options: dict[str, Any]) -> None:
-    """Draw what can be known of an input that was refused, if it has the keys of a database."""
-    from glassgraph.data.databases.loading import survey
+def show_unread(data: Sequence[str], options: dict[str, Any], problem: InputError, as_json: bool) -> None:
+    """Draw what can be known of an input that was refused, if it has the keys of a database.
 
-    surveyed = survey(data, ReadOptions.model_validate(options))
-    if surveyed and surveyed.database:
-        print_schema(surveyed.database)
+    Raises:
+        InputError: The `problem` again, unless it is only that no table was chosen.
+    """
+    from glassgraph.data.databases.loading import survey
+    from glassgraph.data.questions import AmbiguousInputError
+
+    question = problem.question if isinstance(problem, AmbiguousInputError) else None
+    lacks_table = question is not None and question.option == "table"
+    if as_json and not lacks_table:
+        raise problem
+    try:
+        surveyed = survey(data, ReadOptions.model_validate(options))
+    except ValidationError:
+        raise problem from None
+    if surveyed is None or surveyed.database is None:
+        raise problem
+
+    surveyed.problem = str(problem)
+    surveyed.question = question
+    if as_json:
+        typer.echo(surveyed.model_dump_json(indent=2))
+        return
+    print_schema(surveyed.database)
+    if lacks_table:
+        typer.echo(surveyed.problem)
+    elif surveyed.database.table is None:
+        raise InputError(f"{problem} If these tables are a database, name the one to predict with --table.")
+    else:
+        raise problem
 
 
 def _tree(database: Database, branch: Branch) -> Tree:

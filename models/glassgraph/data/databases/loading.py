@@ -1,5 +1,6 @@
 """The way in: from a database to a Graph, or to a description of it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -21,6 +22,8 @@ from glassgraph.schema.databases import Database
 from glassgraph.schema.reading import LeftOut
 
 _GRAPH_OPTIONS = {"source", "target", "ground_truth", "directed", "same_ids", "layout", "smiles", "hydrogens"}
+_SURVEYED_BYTES = 50 * 2**20
+"""Tables that nobody called a database are looked at as one only if that is quick."""
 
 
 def is_database(sources: Sequence[Any], options: ReadOptions) -> bool:
@@ -95,8 +98,9 @@ def survey(sources: Sequence[Any], options: ReadOptions) -> Preview | None:
         A preview with the `database` and the predicted table's columns; or None if the input cannot be read as
         tables, or is not said to be a database and has no key.
     """
+    is_declared = is_database(sources, options)
     try:
-        with temporary_workspace() as workspace:
+        with temporary_workspace(math.inf if is_declared else _SURVEYED_BYTES) as workspace:
             source = read_source(sources, options, _named_tables(options), workspace)
             try:
                 database = Structure(workspace.connection, source, options).database
@@ -106,7 +110,7 @@ def survey(sources: Sequence[Any], options: ReadOptions) -> Preview | None:
                 database = Structure(workspace.connection, source, ReadOptions(table=table)).database
     except GlassgraphError:
         return None
-    if not database.keys and not is_database(sources, options):
+    if not database.keys and not is_declared:
         return None
     return Preview(database=database, node_columns=predicted_columns(database))
 

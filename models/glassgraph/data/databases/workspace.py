@@ -4,6 +4,7 @@ Users' names never enter its SQL. A table is `raw0` as it was read and `t0` once
 `c0`, `c1` and so on, by their position. Users' values enter as parameters, or through `literal`.
 """
 
+import math
 import shutil
 import tempfile
 import weakref
@@ -82,9 +83,14 @@ class Source:
 
 @final
 class Workspace:
-    """A database that spills to a temporary folder, which is deleted on `close`, or else when it is dropped."""
+    """A database that spills to a temporary folder, which is deleted on `close`, or else when it is dropped.
 
-    def __init__(self) -> None:
+    Args:
+        most_bytes: How much may be added to it in all.
+    """
+
+    def __init__(self, most_bytes: float = math.inf) -> None:
+        self._bytes_left = most_bytes
         folder = tempfile.mkdtemp(prefix="glassgraph-")
         config = NO_EXTENSIONS | {"memory_limit": MEMORY_LIMIT, "temp_directory": folder}
         self.connection = duckdb.connect(config=config)
@@ -96,7 +102,14 @@ class Workspace:
     def add(self, name: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> RawTable:
         """Store a table as text. It comes in batches, so that it is never in memory as a whole."""
         self._num_tables += 1
-        return store_as_text(self.connection, f"raw{self._num_tables}", name, schema, batches)
+        return store_as_text(self.connection, f"raw{self._num_tables}", name, schema, self._counted(batches))
+
+    def _counted(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            self._bytes_left -= batch.nbytes
+            if self._bytes_left < 0:
+                raise CapacityError("The tables are too large for this purpose.")
+            yield batch
 
 
 def store_as_text(
@@ -138,9 +151,9 @@ def registered(connection: Connection, table: pa.Table) -> Iterator[str]:
 
 
 @contextmanager
-def temporary_workspace() -> Iterator[Workspace]:
+def temporary_workspace(most_bytes: float = math.inf) -> Iterator[Workspace]:
     """Yield a workspace for one reading."""
-    workspace = Workspace()
+    workspace = Workspace(most_bytes)
     try:
         yield workspace
     except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
