@@ -1,0 +1,6 @@
+"""A user's own trained model, explained afterwards by really deleting edges. `glassgraph.wrap` is the way in.
+
+The data is flattened into one Graph (`flattening`), and any part of that is turned back into the model's own arguments
+(`inputs`, `calling`). That makes the model a `Predictor` (`predictor`), once it has passed the `checks`. The `rankers`
+choose the edges, and the one `EdgeExplainer` does the rest.
+"""

@@ -1,0 +1,107 @@
+"""Putting a wrapped model's predictor and ranker into the one `EdgeExplainer`."""
+
+from typing import Any
+
+import numpy as np
+
+from glassgraph.data import Graph
+from glassgraph.edges import EdgeExplainer, Extras
+from glassgraph.edges.extras import EdgeMethod
+from glassgraph.errors import InputError
+from glassgraph.posthoc import pyg_rankers
+from glassgraph.posthoc.config import WrapConfig
+from glassgraph.posthoc.module import Wrapped
+from glassgraph.posthoc.predictor import DeletionPredictor
+from glassgraph.posthoc.rankers import DeletionJudge, GrowingRanker, JudgeMaker
+from glassgraph.schema import BudgetRange
+
+RANKERS = {"deletion": "Deletion", **pyg_rankers.NAMES}
+"""The rankers that have a name, with their titles."""
+QUESTION = "Which edges does this model's answer rest on?"
+
+_DEFAULT_BUDGET = 4
+_STOPS = (0, 1, 2, 3, 4, 5, 6, 8, 12, 18, 27, 40)
+_SAMPLE = 50
+
+
+def explainer(name: str, wrapped: Wrapped, graph: Graph, algorithm: Any = None) -> EdgeExplainer:
+    """Return the explainer of a wrapped model.
+
+    Args:
+        name: The model's name.
+        wrapped: The model, which has passed the checks.
+        graph: The Graph that its data was flattened to.
+        algorithm: One of PyG's explainers, if the ranker has no name.
+    """
+    predictor = DeletionPredictor(wrapped, graph, graph)
+    if algorithm is None and wrapped.config.ranker in pyg_rankers.NAMES:
+        algorithm = pyg_rankers.algorithm_named(wrapped.config.ranker)
+    make_judge: JudgeMaker = DeletionJudge if algorithm is None else pyg_rankers.PygJudges(algorithm, predictor)
+    budgets = _budget_range(predictor)
+
+    def method_of(predictor: DeletionPredictor) -> EdgeMethod:
+        extras = Extras(
+            linked=predictor.linked,
+            full_and_empty=predictor.full_and_empty,
+            moved=moved,
+            post_hoc=True,
+            # A link's ends are not joined to the node that stands for it, so no number of steps would find them.
+            ranker_reach=None if predictor.linked.ends else 0,
+            # Against ground truth, the masks of a sample would miss most true edges.
+            sample=_SAMPLE if graph.edge_truth is None else None,
+            warnings=tuple(predictor.inputs.warnings),
+        )
+        return EdgeMethod(predictor, GrowingRanker(predictor, make_judge, budgets.max), extras)
+
+    def moved(other: Graph) -> EdgeMethod:
+        if other.stored is not graph.stored and other.stored.fingerprint != graph.fingerprint:
+            raise InputError(
+                f"{name} was checked on the data that it was wrapped with. Wrap it again with the new data."
+            )
+        return method_of(DeletionPredictor(wrapped, graph, other))
+
+    method = method_of(predictor)
+    made = EdgeExplainer(name, graph, method.predictor, method.ranker, budgets, method.extras)
+    if not graph.task.has_classes:
+        # For data without training targets, the predictions' own spread says how near a value must be to hold.
+        made.target_spread = float(made.full_logits[made.has_prediction].std(correction=0))
+    return made
+
+
+def default_name(config: WrapConfig) -> str:
+    """Return a name such as "gcn-deletion"."""
+    return f"{_class_name(config) or 'model'}-{config.ranker}".lower()
+
+
+def title(config: WrapConfig) -> str:
+    """Return the model's name in prose, such as "GCN (Deletion)"."""
+    return f"{_class_name(config) or 'Your model'} ({RANKERS.get(config.ranker, config.ranker)})"
+
+
+def limits(config: WrapConfig) -> list[str]:
+    """Return sentences on what a wrapped model's explanations do not show."""
+    return [
+        "The rationale is found after the prediction, which read every edge. It shows edges that are enough for the "
+        "verdict, or whose deletion weakens it, and others may do the same.",
+        "A graph with most edges deleted is unlike those that the model was trained on, so read each score beside its "
+        "random control.",
+        "It explains by edges only, and does not say which features mattered.",
+        f"Curves and the whole graph's mask join the rationales of a sample of test {config.level}s.",
+    ]
+
+
+def _class_name(config: WrapConfig) -> str:
+    return (config.class_path or "").replace(":", ".").rpartition(".")[2]
+
+
+def _budget_range(predictor: DeletionPredictor) -> BudgetRange:
+    """The largest budget is the number of edges in the graph, or in the largest of a set."""
+    linked = predictor.linked
+    links = linked.links.edge_index
+    _, one_of_each_pair = np.unique(linked.pair_keys(np.arange(links.shape[1])), return_index=True)
+    most = len(one_of_each_pair)
+    if most and not predictor.graph.task.items_are_nodes:
+        most = int(predictor.graph.task.items_of(links[1, one_of_each_pair]).bincount().max())
+    most = max(most, 1)
+    stops: list[float] = [*(stop for stop in _STOPS if stop < most), most]
+    return BudgetRange(unit="edges", max=most, default=min(_DEFAULT_BUDGET, most), share=False, stops=stops)

@@ -1,0 +1,100 @@
+"""Making a saved model again from the import path of its class. This is the only place that imports by a name.
+
+A path is imported only if whoever runs the program has allowed it. A checkpoint cannot allow itself.
+"""
+
+import json
+from collections.abc import Collection, Mapping
+from inspect import Parameter, signature
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from glassgraph.data import Graph
+from glassgraph.errors import CheckpointError, InputError
+from glassgraph.posthoc.checks import are_close, scale_of
+from glassgraph.posthoc.config import WrapConfig
+from glassgraph.posthoc.explaining import RANKERS
+from glassgraph.posthoc.freezing import frozen_copy
+from glassgraph.posthoc.module import DATA_PREFIX, MODEL_PREFIX, Wrapped
+from glassgraph.posthoc.predictor import DeletionPredictor
+
+_PLAIN = (bool, int, float, str)
+
+
+def class_path_of(model: Any) -> str | None:
+    """Return the import path of a module's class, as `module:Class`. A function has none."""
+    if not isinstance(model, nn.Module):
+        return None
+    return f"{type(model).__module__}:{type(model).__qualname__}"
+
+
+def constructor_arguments(model: Any, given: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Return the `given` keywords, or else those that the model keeps as plain attributes of the same names."""
+    if given is not None:
+        try:
+            return dict(json.loads(json.dumps(dict(given), allow_nan=False)))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"arguments must be keywords whose values can be written as JSON: {error}.") from None
+    if not isinstance(model, nn.Module):
+        return {}
+    found = {}
+    for name, parameter in signature(type(model).__init__).parameters.items():
+        value = vars(model).get(name)
+        if parameter.kind is not Parameter.VAR_KEYWORD and isinstance(value, _PLAIN):
+            found[name] = value
+    return found
+
+
+def restore(config: WrapConfig, state: Mapping[str, Tensor], allowed_classes: Collection[str]) -> Wrapped:
+    """Make a saved model again.
+
+    Args:
+        config: Its settings, which name its class.
+        state: From `Wrapped.state_dict`.
+        allowed_classes: The import paths, as `module:Class`, that may be imported and called.
+    """
+    path = config.class_path
+    # `in` would take any part of a text for a match.
+    allowed = [allowed_classes] if isinstance(allowed_classes, str) else allowed_classes
+    if path is None or path not in allowed:
+        raise CheckpointError(
+            f"This model is of the class {path!r:.200}, and loading it imports and runs that code. If you trust it, "
+            "name it in glassgraph.load(..., allowed_classes=[...]), or for a service in GLASSGRAPH_ALLOWED_CLASSES."
+        )
+    try:
+        kind = resolve_name(path)
+        if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
+            raise TypeError("it is no torch module")
+        with torch.random.fork_rng(devices=[]):
+            model = kind(**config.arguments)
+        model.load_state_dict(_under(MODEL_PREFIX, state), assign=True)
+    # The user's own code runs here, and may raise anything.
+    except Exception as error:
+        raise CheckpointError(f"{path} cannot be made again ({type(error).__name__}: {error}).") from error
+    return Wrapped(config, frozen_copy(model), _under(DATA_PREFIX, state))
+
+
+def check_restorable(wrapped: Wrapped, graph: Graph) -> None:
+    """Refuse to save a model that would not be loaded again as it is."""
+    config = wrapped.config
+    if config.class_path is None or "<locals>" in config.class_path:
+        raise InputError("Only a module whose class can be imported is saved. Define its class at the top of a file.")
+    if config.ranker not in RANKERS:
+        raise InputError(f"Only a ranker that is given by name is saved: {', '.join(RANKERS)}.")
+    advice = "Wrap the model with arguments={...}, the keywords that its class is made with."
+    try:
+        restored = restore(config, wrapped.state_dict(), [config.class_path])
+    except CheckpointError as error:
+        raise InputError(f"{error} {advice}") from error
+    edges = np.arange(graph.num_edges)
+    expected = DeletionPredictor(wrapped, graph, graph).whole_outputs(edges)
+    if not are_close(DeletionPredictor(restored, graph, graph).whole_outputs(edges), expected, scale_of(expected)):
+        raise InputError(f"{config.class_path} answers differently when it is made again. {advice}")
+
+
+def _under(prefix: str, state: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): tensor for name, tensor in state.items() if name.startswith(prefix)}
