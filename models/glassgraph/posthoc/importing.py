@@ -4,6 +4,7 @@ A path is imported only if whoever runs the program has allowed it. A checkpoint
 """
 
 import json
+import os
 from collections.abc import Collection, Mapping
 from inspect import Parameter, signature
 from pkgutil import resolve_name
@@ -23,6 +24,13 @@ from glassgraph.posthoc.module import DATA_PREFIX, MODEL_PREFIX, Wrapped
 from glassgraph.posthoc.predictor import DeletionPredictor
 
 _PLAIN = (bool, int, float, str)
+
+
+def listed_classes(text: str | None = None) -> list[str]:
+    """Return the import paths in a text with commas between. By default, those in `GLASSGRAPH_ALLOWED_CLASSES`."""
+    if text is None:
+        text = os.environ.get("GLASSGRAPH_ALLOWED_CLASSES", "")
+    return text.replace(",", " ").split()
 
 
 def class_path_of(model: Any) -> str | None:
@@ -59,11 +67,11 @@ def restore(config: WrapConfig, state: Mapping[str, Tensor], allowed_classes: Co
     """
     path = config.class_path
     # `in` would take any part of a text for a match.
-    allowed = [allowed_classes] if isinstance(allowed_classes, str) else allowed_classes
+    allowed = listed_classes(allowed_classes) if isinstance(allowed_classes, str) else allowed_classes
     if path is None or path not in allowed:
         raise CheckpointError(
             f"This model is of the class {path!r:.200}, and loading it imports and runs that code. If you trust it, "
-            "name it in glassgraph.load(..., allowed_classes=[...]), or for a service in GLASSGRAPH_ALLOWED_CLASSES."
+            "name it in glassgraph.load(..., allowed_classes=[...]), or in GLASSGRAPH_ALLOWED_CLASSES."
         )
     try:
         kind = resolve_name(path)
