@@ -12,7 +12,7 @@ from glassgraph_server.cli.reading_flags import given_options, with_reading_flag
 
 Data = Annotated[
     list[str],
-    typer.Argument(help="Tables of nodes and edges, a graph file, a folder, or a catalogue name."),
+    typer.Argument(help="Tables of nodes and edges, a graph file, a folder, a database, or a catalogue name."),
 ]
 Fold = Annotated[int, typer.Option(help="Which split, for a catalogue set that has several.")]
 MethodName = Annotated[
@@ -30,14 +30,21 @@ Assignments = Annotated[
 def inspect(data: Data, as_json: Json = False, fold: Fold = 0, **reading: Any) -> None:
     """Say how the input is read. Every guess has a flag that overrides it; '' means no column."""
     from glassgraph.data import inspection
-    from glassgraph_server.cli import printing
+    from glassgraph_server.cli import databases, printing
 
-    graph = glassgraph.load_graph(*data, fold=fold, **given_options(reading))
+    options = given_options(reading)
+    try:
+        graph = glassgraph.load_graph(*data, fold=fold, **options)
+    except InputError as problem:
+        databases.show_unread(data, options, problem, as_json)
+        return
     result = inspection.inspect(graph)
     if as_json:
         typer.echo(result.model_dump_json(indent=2))
-    else:
-        printing.inspection(result)
+        return
+    if graph.reading and graph.reading.database:
+        databases.print_schema(graph.reading.database)
+    printing.inspection(result)
 
 
 @with_reading_flags
@@ -81,7 +88,7 @@ def train(
 
 def example(
     folder: Annotated[Path, typer.Argument(help="Where to write them.")],
-    kind: Annotated[str, typer.Option(help="shops, transfers or molecules.")] = "shops",
+    kind: Annotated[str, typer.Option(help="shops, transfers, molecules or database.")] = "shops",
 ) -> None:
     """Write generated tables to try glassgraph on."""
     from glassgraph.data.sets.example import example_tables

@@ -36,6 +36,7 @@ def list_methods() -> Methods:
             question=method.question,
             tasks=list(method.tasks),
             baseline=method.baseline,
+            needs_edges="edges" in method.capabilities,
             settings=[setting for setting in method.config.model_fields if setting not in method.fixed],
         )
         for name, method in METHODS.items()

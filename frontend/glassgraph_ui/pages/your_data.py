@@ -174,6 +174,7 @@ def _register_reading(app: Dash, api: Api) -> None:
         Output("corrections", "children"),
         Output(_EVERY_CONTROL, "options"),
         Output(_EVERY_CONTROL, "placeholder"),
+        Output({"guess-field": ALL}, "className"),
         Output("unfit-methods", "data"),
         Input(_EVERY_CONTROL, "value"),
         Input("preview-again", "data"),
@@ -189,7 +190,7 @@ def _register_reading(app: Dash, api: Api) -> None:
                 api.call(Upload, "PUT", f"uploads/{upload_id}/options", options)
             result = api.call(Preview, "POST", f"uploads/{upload_id}/preview", options)
             if result.inspection and result.inspection.task and not read_only:
-                unfit = training_form.unfit_methods(_methods(api), result.inspection.task)
+                unfit = training_form.unfit_methods(_methods(api), result.inspection)
         except ApiError as error:
             result = Preview(problem=str(error))
         return (
@@ -197,6 +198,7 @@ def _register_reading(app: Dash, api: Api) -> None:
             guesses.corrections_made(corrections),
             [guesses.offered(option, result, correction) for option, correction in corrections.items()],
             [guesses.placeholder(option, result) for option in corrections],
+            [guesses.place(option, result) for option in corrections],
             unfit,
         )
 

@@ -4,26 +4,29 @@ A correction is a control's value: a text, or a list of them. `assets/your_data.
 `correction_button`'s attributes is clicked.
 """
 
+import itertools
 import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from glassgraph.schema import ColumnSample, Preview, ReadOptions
+from glassgraph.schema import ColumnSample, DatabaseTable, Preview, ReadOptions
 from glassgraph_ui.panels.parts import aria, data
 
 Correction = str | list[str] | None
 Choices = dict[str, str]
 """What a control offers: each value, with its label."""
 
+DataKind = Literal["graph", "molecules", "database"]
+
 # It stands for "no column", which no column's name can be taken for, since names are trimmed.
 _NONE = " "
 _NONE_CHOICE = {_NONE: "(none)"}
-_ALWAYS_VISIBLE = 8
+_MOST_KEYS_OFFERED = 5000
 _ENCODINGS = {
     "utf-8": "UTF-8",
     "utf-16": "UTF-16",
@@ -96,6 +99,36 @@ def _classes(preview: Preview) -> Choices:
     return {name: name for name in classes} | _NONE_CHOICE
 
 
+def _splits(preview: Preview) -> Choices:
+    choices = _node_column_or_none(preview)
+    if data_kind(preview) == "molecules":
+        return {"scaffold": "by scaffold"} | choices
+    return choices
+
+
+def _tables(preview: Preview) -> Choices:
+    return {table.name: table.name for table in _database_tables(preview)}
+
+
+def _keys(preview: Preview) -> Choices:
+    """Any column that can hold ids may point to any table that has them."""
+    tables = _database_tables(preview)
+    targets = [table.name for table in tables if table.id]
+    columns = [f"{table.name}.{column.name}" for table in tables for column in table.columns if column.kind != "date"]
+    pairs = itertools.islice(itertools.product(columns, targets), _MOST_KEYS_OFFERED)
+    return {f"{column}={target}": f"{column} → {target}" for column, target in pairs}
+
+
+def _times(preview: Preview) -> Choices:
+    tables = _database_tables(preview)
+    columns = [f"{table.name}.{column.name}" for table in tables for column in table.columns if column.can_date]
+    return {column: column for column in columns}
+
+
+def _database_tables(preview: Preview) -> list[DatabaseTable]:
+    return preview.database.tables if preview.database else []
+
+
 def _fixed(choices: Choices) -> Callable[[Preview], Choices]:
     return lambda _: choices
 
@@ -108,16 +141,20 @@ _TASKS = {"classification": "classes", "regression": "a number"}
 _LAYOUTS = {"table": "a row for each edge", "adjacency-list": "each node's neighbours", "adjacency-matrix": "a matrix"}
 
 CONTROLS = {
+    "table": Control("Database: rows of", _tables, ("--table",), "none"),
     "label": Control("Predict", _node_column_or_none, ("--label",)),
     "task": Control("As", _fixed(_TASKS), ("--task",)),
     "positive": Control("Class to find", _classes, ("--positive",)),
-    "split": Control("Split, or date to split by", _node_column_or_none, ("--split",)),
+    "split": Control("Split, or date to split by", _splits, ("--split",)),
+    "key": Control("Keys", _keys, ("--key",), "as drawn", several=True),
+    "time": Control("Dates", _times, ("--time",), "as drawn", several=True),
     "source": Control("Edge source", _edge_columns, ("--source",)),
     "target": Control("Edge target", _edge_columns, ("--target",)),
     "ignore": Control("Leave out", _all_columns, ("--ignore",), "none", several=True),
     "text": Control("Free text", _node_columns, ("--text",), "none", several=True),
+    "smiles": Control("SMILES", _node_column_or_none, ("--smiles",)),
     "directed": Control("Edges are", _switch("directed", "undirected"), ("--directed", "--undirected")),
-    "id": Control("Node id", _node_column_or_none, ("--id",)),
+    "id": Control("Id", _node_column_or_none, ("--id",)),
     "name": Control("Display name", _node_column_or_none, ("--name",)),
     "same_ids": Control(
         "Equal ids in two tables",
@@ -128,7 +165,6 @@ CONTROLS = {
     "categorical": Control("Numbers that are codes", _all_columns, ("--categorical",), "none", several=True),
     "unlabelled": Control("Means no label", _classes, ("--unlabelled",), "NA and its like", several=True),
     "ground_truth": Control("Ground truth", _edge_column_or_none, ("--ground-truth",)),
-    "smiles": Control("SMILES", _node_column_or_none, ("--smiles",)),
     "hydrogens": Control(
         "Hydrogens",
         _switch("are atoms", "are left out"),
@@ -144,6 +180,29 @@ CONTROLS = {
 """The control of each field of `ReadOptions`, in the order in which the page shows them."""
 
 
+_OF_EDGES = {"source", "target", "directed", "same_ids", "ground_truth", "layout"}
+_OF_THE_LABEL = {"label", "task", "positive", "split"}
+_IN_SIGHT: dict[DataKind, set[str]] = {
+    "graph": {*_OF_THE_LABEL, "source", "target", "ignore", "text"},
+    "molecules": {*_OF_THE_LABEL, "smiles", "id", "name"},
+    "database": {*_OF_THE_LABEL, "table", "key", "time", "ignore"},
+}
+_WITHOUT_MEANING: dict[DataKind, set[str]] = {
+    "graph": {"key", "time", "hydrogens"},
+    "molecules": {*_OF_EDGES, "table", "key", "time", "text"},
+    "database": {*_OF_EDGES, "smiles", "hydrogens"},
+}
+
+
+def data_kind(preview: Preview) -> DataKind:
+    """Say what an upload is, as far as it could be read."""
+    if preview.database:
+        return "database"
+    if preview.inspection and preview.inspection.graphs is not None:
+        return "molecules"
+    return "graph"
+
+
 def controls(saved: ReadOptions) -> list[Component]:
     """Draw the controls, set to the corrections that are kept with the upload."""
     fields = []
@@ -156,9 +215,19 @@ def controls(saved: ReadOptions) -> list[Component]:
             multi=control.several,
             placeholder="…",
         )
-        fields.append(html.Label([html.Small(control.title, className="clip"), dropdown]))
-    more = html.Details([html.Summary("More"), html.Div(fields[_ALWAYS_VISIBLE:], className="fields")])
-    return [html.Div(fields[:_ALWAYS_VISIBLE], className="fields"), more]
+        title = html.Small(control.title, className="clip")
+        fields.append(html.Label([title, dropdown], id={"guess-field": option}, className=place(option, Preview())))
+    return [html.Div(fields, className="fields"), html.Details(html.Summary("More"))]
+
+
+def place(option: str, preview: Preview) -> str:
+    """Return the CSS class that puts a control in sight, under "More", or away, for this kind of data."""
+    kind = data_kind(preview)
+    if option in _IN_SIGHT[kind]:
+        return "in-sight"
+    if option in _WITHOUT_MEANING[kind]:
+        return "away"
+    return "more"
 
 
 def offered(option: str, preview: Preview, correction: Correction) -> list[Any]:
@@ -171,6 +240,8 @@ def offered(option: str, preview: Preview, correction: Correction) -> list[Any]:
 
 def placeholder(option: str, preview: Preview) -> str:
     """Say what stands while a control is empty."""
+    if option == "table" and preview.database:
+        return preview.database.table or "choose a table"
     inspection = preview.inspection
     if inspection is None:
         return CONTROLS[option].unset
@@ -211,6 +282,16 @@ def correction_button(text: Any, option: str, correction: Correction, **properti
     choices = offered(option, Preview(), correction)
     change = json.dumps({"option": option, "value": correction, "options": choices})
     return html.Button(text, **data(correct=change), **properties)
+
+
+def answer_button(
+    text: str, option: str, value: bool | str, corrections: Mapping[str, Correction], **properties: Any
+) -> Component:
+    """Draw a button that gives an option a value. To an option that takes several, the value is added."""
+    correction = as_correction(value)
+    if CONTROLS[option].several:
+        correction = [*_values(corrections.get(option)), *_values(correction)]
+    return correction_button(text, option, correction, **properties)
 
 
 def corrections_made(corrections: Mapping[str, Correction]) -> list[Component]:

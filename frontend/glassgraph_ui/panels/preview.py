@@ -8,11 +8,11 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import ColumnSample, Inspection, Preview, Reading, counted
-from glassgraph.schema.reading import Question
+from glassgraph.schema import ColumnSample, Database, Inspection, Preview, Reading, counted
 from glassgraph_ui.panels import guesses
+from glassgraph_ui.panels.database import schema_panel
 from glassgraph_ui.panels.guesses import Correction
-from glassgraph_ui.panels.parts import aria, class_tag, data, notice
+from glassgraph_ui.panels.parts import aria, class_tag, data, notice, warnings
 
 _MOST_COLUMNS = 60
 _MOST_CLASSES = 14
@@ -59,30 +59,33 @@ def welcome(read_only: bool) -> Component:
 
 def preview_panel(preview: Preview, corrections: Mapping[str, Correction]) -> list[Any]:
     """Draw a preview that was made with these corrections."""
+    schema = None
+    if preview.database:
+        schema = schema_panel(preview.database, guesses.read_options(corrections))
     inspection = preview.inspection
     if inspection is None:
-        columns = list({column.name: column for column in [*preview.node_columns, *preview.edge_columns]}.values())
-        return [_obstacle(preview), _column_table("Column", columns, {})]
+        columns = {column.name: column for column in [*preview.node_columns, *preview.edge_columns]}
+        return [_obstacle(preview, corrections), schema, _column_table("Column", list(columns.values()), {})]
     reading = inspection.reading or Reading()
+    kind = guesses.data_kind(preview)
     return [
         _label(inspection, is_guessed=not corrections.get("label")),
-        _counts(inspection),
-        _text_offer(reading, corrections.get("text")),
-        *(notice(guesses.in_page_words(warning), "warning") for warning in inspection.warnings),
-        _column_table("Node column", preview.node_columns, _node_column_uses(reading)),
+        _counts(inspection, preview.database),
+        _text_offer(reading, corrections),
+        schema,
+        *warnings(map(guesses.in_page_words, inspection.warnings)),
+        _column_table("Node column" if kind == "graph" else "Column", preview.node_columns, _node_column_uses(reading)),
         _column_table("Edge column", preview.edge_columns, _edge_column_uses(reading)),
     ]
 
 
-def _obstacle(preview: Preview) -> Component:
-    if preview.question is None:
+def _obstacle(preview: Preview, corrections: Mapping[str, Correction]) -> Component:
+    """Show the reader's question as a choice, or else what stopped it."""
+    question = preview.question
+    if question is None:
         return notice(guesses.in_page_words(preview.problem or ""), "error")
-    return _reader_question(preview.question)
-
-
-def _reader_question(question: Question) -> Component:
     answers = [
-        guesses.correction_button(candidate.description, question.option, guesses.as_correction(candidate.value))
+        guesses.answer_button(candidate.description, question.option, candidate.value, corrections)
         for candidate in question.candidates
     ]
     return _choice(guesses.in_page_words(question.text), answers)
@@ -124,12 +127,17 @@ def _class_members(members: Mapping[str, int]) -> Component:
     return html.Div(tags, className="chips members")
 
 
-def _counts(inspection: Inspection) -> Component:
+def _counts(inspection: Inspection, database: Database | None) -> Component:
     counts = {}
     if inspection.graphs is not None:
         counts["graphs"] = inspection.graphs
-    counts["nodes"] = inspection.nodes
-    counts["directed edges" if inspection.directed else "undirected edges"] = inspection.edges
+    if database is None:
+        counts["nodes"] = inspection.nodes
+        counts["directed edges" if inspection.directed else "undirected edges"] = inspection.edges
+    else:
+        counts["rows"] = inspection.nodes
+        if not database.dated:
+            counts["links"] = inspection.edges
     counts["features"] = len(inspection.features)
     if inspection.task:
         counts |= {_SPLIT_TITLES[part]: rows for part, rows in inspection.split.items()}
@@ -137,13 +145,13 @@ def _counts(inspection: Inspection) -> Component:
     return html.Div(figures, className="figures")
 
 
-def _text_offer(reading: Reading, text_columns: Correction) -> Component | None:
+def _text_offer(reading: Reading, corrections: Mapping[str, Correction]) -> Component | None:
     """Offer the columns of free text that are not used yet."""
     columns = [part.name for part in reading.left_out if part.option == "text"]
     if not columns:
         return None
     buttons = [
-        guesses.correction_button(f"Use {column}", "text", [*(text_columns or []), column], className="chip action")
+        guesses.answer_button(f"Use {column}", "text", column, corrections, className="chip action")
         for column in columns[:_MOST_CANDIDATES]
     ]
     return html.Div([html.Span("Free text can be read as words:"), *buttons], className="chips offer")

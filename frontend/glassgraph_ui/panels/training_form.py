@@ -7,7 +7,7 @@ from typing import Any
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from glassgraph.schema import MethodInfo
+from glassgraph.schema import Inspection, MethodInfo
 
 _LONGEST_STEM = 50
 _TABLE_WORDS = ("node", "nodes", "edge", "edges")
@@ -61,14 +61,16 @@ def chosen_settings(values: Sequence[str | None], known: Collection[str]) -> dic
     return {name: value for name, value in chosen if value is not None and name in known}
 
 
-def unfit_methods(methods: Sequence[MethodInfo], task: str) -> dict[str, str]:
-    """Say, for each method that cannot do a task, that it cannot, and which can."""
-    able = " or ".join(method.title for method in methods if task in method.tasks)
-    return {
-        method.name: f"{method.title} cannot do {task.replace('-', ' ')}. Choose {able}."
-        for method in methods
-        if task not in method.tasks
-    }
+def unfit_methods(methods: Sequence[MethodInfo], inspection: Inspection) -> dict[str, str]:
+    """Say, for each method that does not fit the data, why not, and which methods do."""
+    obstacles = {}
+    for method in methods:
+        if inspection.task not in method.tasks:
+            obstacles[method.name] = f"{method.title} cannot do {str(inspection.task).replace('-', ' ')}."
+        elif method.needs_edges and not inspection.edges:
+            obstacles[method.name] = f"{method.title} explains by edges, and this data has none."
+    fitting = " or ".join(method.title for method in methods if method.name not in obstacles)
+    return {name: f"{obstacle} Choose {fitting}." for name, obstacle in obstacles.items()}
 
 
 def free_name(files: Sequence[str], method: str, taken: Collection[str]) -> str:

@@ -27,6 +27,8 @@ class MethodInfo(Result):
     """Whether it is there for comparison."""
     chooses: bool = False
     """Whether it trains the other methods that fit, and keeps the best."""
+    needs_edges: bool = False
+    """Whether it explains by edges, and so has nothing to say of data without any."""
     settings: list[str] = Field(default_factory=list)
     """The names of the settings that a job may give it."""
 
