@@ -1,11 +1,16 @@
 """The Your data page. The tests share one service, so each leaves no job running."""
 
 import re
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
+import glassgraph
 from tests.data.files.clean import EDGES, HEADER, NODES, tables, written
 
 
@@ -167,3 +172,67 @@ def test_a_downloaded_model_is_imported_and_a_damaged_one_is_refused(page, site,
     confirm(page, "Delete star-2")
     expect(page.locator("#own-models")).to_contain_text("awkward")
     expect(page.locator("#own-models")).not_to_contain_text("star-2")
+
+
+def test_an_uploaded_database_is_drawn_and_its_keys_are_corrected(page, site, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.sqlite")) as database, database:
+        database.execute("create table customers (id integer primary key, age integer, status text)")
+        database.execute("create table orders (id integer primary key, buyer integer references customers, total real)")
+        customers = [(k, 20 + k % 9, ["stays", "leaves"][k % 2]) for k in range(40)]
+        database.executemany("insert into customers values (?, ?, ?)", customers)
+        database.executemany("insert into orders values (?, ?, ?)", [(k, k % 40, k % 7 * 2.5) for k in range(90)])
+    upload(page, site, {"shop.sqlite": (tmp_path / "shop.sqlite").read_bytes()})
+    schema = page.get_by_label("The database's tables")
+    expect(schema).to_contain_text("90 rows")
+    expect(schema).to_contain_text("buyer → customers")
+    expect(train(page)).to_be_disabled()
+    page.get_by_label("Predict the rows of customers").click()
+    expect(schema.locator(".predicted")).to_contain_text("customers")
+    correct(page, "Predict", "status")
+    expect(page.locator(".figures")).to_contain_text("90links")
+    expect(train(page)).to_be_enabled()
+    page.get_by_label("Remove the key orders.buyer").click()
+    expect(page.locator("#corrections")).to_contain_text("orders.buyer → nothing")
+    expect(schema).not_to_contain_text("buyer → customers")
+
+
+def test_a_model_takes_newer_files_reports_their_drift_and_saves_a_threshold(page, site, service, tmp_path):
+    for name, text in club().items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    graph = glassgraph.load_graph(tmp_path, positive="leaves")
+    glassgraph.train(graph, "mapselect-l", device="cpu", epochs=3).save(tmp_path / "club")
+    archive = Path(shutil.make_archive(tmp_path / "club", "zip", tmp_path, "club"))
+    service.put("models/club/archive", content=archive.read_bytes()).raise_for_status()
+
+    page.goto(f"{site}/?page=data")
+    page.get_by_label("Manage club", exact=True).click()
+    expect(page.locator("#drift")).to_contain_text("nothing to compare")
+    choose_files(page, "Give it newer files", club(cell=lambda column, text: text.replace("Köln", "Bonn")))
+    expect(page.locator("#snapshot")).to_contain_text("club-nodes.csv, club-edges.csv")
+    expect(page.locator("#drift tr", has_text="city")).to_contain_text("13, such as “Bonn”")
+
+    page.locator("#threshold-goal").get_by_text("Probability").click()
+    page.locator("#threshold-wanted").fill("37.5")
+    page.get_by_role("button", name="Save this threshold").click()
+    expect(page.locator("#threshold-in-use")).to_contain_text("37.5%")
+    assert service.get("models/club").json()["threshold"] == 0.375
+
+    confirm(page, "Back to the training data")
+    expect(page.locator("#snapshot")).to_contain_text("the data that it was trained on")
+    confirm(page, "Delete club")
+    expect(page.get_by_text("Explain a graph of your own")).to_be_visible()
+
+
+def test_an_outage_is_announced_and_a_correction_made_during_it_takes_effect(browser, site):
+    # Not the `page` fixture, which takes a failed request for a fault.
+    with browser.new_context() as context:
+        page = context.new_page()
+        upload(page, site, club())
+        expect(page.locator("#label-read")).to_contain_text("label")
+        correct(page, "Predict", "member")
+        expect(page.locator("#label-read")).to_contain_text("member")
+        context.set_offline(True)
+        correct(page, "Predict", "city")
+        expect(page.get_by_text("The service is not answering")).to_be_visible()
+        context.set_offline(False)
+        expect(page.locator("#label-read")).to_contain_text("city")

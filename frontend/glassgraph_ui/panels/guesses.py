@@ -116,7 +116,8 @@ def _keys(preview: Preview) -> Choices:
     targets = [table.name for table in tables if table.id]
     columns = [f"{table.name}.{column.name}" for table in tables for column in table.columns if column.kind != "date"]
     pairs = itertools.islice(itertools.product(columns, targets), _MOST_KEYS_OFFERED)
-    return {f"{column}={target}": f"{column} → {target}" for column, target in pairs}
+    keys = [f"{column}={target}" for column, target in pairs]
+    return {key: _value_label("key", key) for key in keys}
 
 
 def _times(preview: Preview) -> Choices:
@@ -234,8 +235,17 @@ def offered(option: str, preview: Preview, correction: Correction) -> list[Any]:
     """List a control's choices. Its correction is always among them, since Dash drops a value that is not."""
     choices = dict(CONTROLS[option].choices(preview))
     for value in _values(correction):
-        choices.setdefault(value, _NONE_CHOICE.get(value, value))
+        choices.setdefault(value, _value_label(option, value))
     return [{"value": value, "label": label} for value, label in choices.items()]
+
+
+def _value_label(option: str, value: str) -> str:
+    if option == "key":
+        column, _, target = value.rpartition("=")
+        return f"{column} → {target or 'nothing'}"
+    if option == "time" and value.endswith("."):
+        return f"{value[:-1]} has none"
+    return _NONE_CHOICE.get(value, value)
 
 
 def placeholder(option: str, preview: Preview) -> str:
