@@ -119,7 +119,9 @@ class Previewer:
         self._threads = futures.ThreadPoolExecutor(_MOST_WORKERS, "preview")
         self._lock = Lock()
         self._idle: list[_WorkerProcess] = []
-        self._recent = TTLCache(_CACHED_CHARACTERS, _CACHED_SECONDS, getsizeof=len)
+        self._recent: TTLCache[tuple[str | int, ...], bytes] = TTLCache(
+            _CACHED_CHARACTERS, _CACHED_SECONDS, getsizeof=len
+        )
 
     async def preview(self, order: PreviewOrder, limits: PreviewLimits) -> Preview:
         """Say how the files are read. If they pass a limit, the preview's `problem` says which."""
@@ -134,8 +136,7 @@ class Previewer:
     def _recent_answer(self, order: PreviewOrder) -> bytes | None:
         key = _cache_key(order)
         with self._lock:
-            answer: bytes | None = self._recent.get(key)
-        return answer
+            return self._recent.get(key)
 
     def _new_answer(self, order: PreviewOrder, limits: PreviewLimits) -> bytes:
         # The same order may have been answered while this one waited.

@@ -33,7 +33,9 @@ def upkeep_panels(info: ModelInfo, snapshot: Snapshot, read_only: bool) -> list[
 def _snapshot(info: ModelInfo, snapshot: Snapshot, read_only: bool) -> Component:
     size = _size(info, snapshot)
     send = data(send=f"upload/snapshot?{urlencode({'model': info.name})}", status="snapshot-status")
-    actions = [html.Button("Give it newer files", id="new-snapshot", className="dropping", disabled=read_only, **send)]
+    actions: list[Component] = [
+        html.Button("Give it newer files", id="new-snapshot", className="dropping", disabled=read_only, **send)
+    ]
     if snapshot.is_training_data:
         text = f"It answers on the data that it was trained on: {size}."
     else:
