@@ -29,24 +29,57 @@ def test_gnan_adds_the_mean_at_each_distance():
     torch.testing.assert_close(module(torch.tensor([0]))[0], expected)
 
 
-def test_each_explainer_gives_a_connected_rationale_of_the_size_asked_for():
-    model = glassgraph.train(communities(), "gat", epochs=30, layers=2, counting=False, device="cpu")
-    dense, near = posthoc.Dense(model), posthoc.around(model, 0)
-    learned = posthoc.gnn_explainer(dense, 5), posthoc.pg_explainer(dense, torch.arange(4), 2)
-    for rank in (*learned, posthoc.low_degree(model), posthoc.at_random(0)):
-        mask = posthoc.best_edges(near, rank(near).detach(), 5)
-        assert near.reaching(mask > 0).sum() == mask.sum() == 5
-    everything, shown = posthoc.judged(model, near, torch.ones(len(near.edges))), model.explain("v0")
-    fall = (
-        shown.prediction.probabilities[shown.prediction.label]
-        - shown.empty_prediction.probabilities[shown.prediction.label]
+@pytest.fixture(scope="module")
+def gat():
+    return glassgraph.train(communities(), "gat", epochs=10, layers=2, counting=False, device="cpu")
+
+
+@pytest.fixture(scope="module")
+def stars():
+    """Each labelled node has five neighbours, of which only the third says anything."""
+    classes = torch.arange(60) % 2
+    x = torch.zeros(360, 2)
+    x[62::5] = torch.eye(2)[classes]
+    graph = communities(
+        ids=[str(node) for node in range(360)],
+        edge_index=torch.stack([torch.arange(60, 360), torch.arange(60).repeat_interleave(5)]),
+        x=x,
+        y=torch.cat([classes, torch.full((300,), -1)]),
+        classes=["a", "b"],
+        directed=True,
     )
-    assert everything == pytest.approx((1, fall), abs=1e-5)
+    return glassgraph.train(graph, "gat", epochs=60, layers=1, counting=False, both_ways=False, device="cpu")
 
 
-def test_a_rationale_is_made_of_the_edges_that_its_explainer_ranks_first():
-    model = glassgraph.train(communities(), "gat", epochs=5, layers=2, counting=False, device="cpu")
-    near = posthoc.around(model, 0)
+@pytest.mark.filterwarnings("ignore:Converting a tensor")
+@pytest.mark.parametrize(
+    "make",
+    [lambda dense: posthoc.gnn_explainer(dense, 60), lambda dense: posthoc.pg_explainer(dense, torch.arange(8), 10)],
+    ids=["GNNExplainer", "PGExplainer"],
+)
+def test_an_explainer_ranks_first_the_one_edge_that_decides(stars, make):
+    torch.manual_seed(0)
+    dense = posthoc.Dense(stars)
+    # Training stops as soon as it is right, when it is still too unsure to give an explainer a gradient.
+    dense.gain *= 50
+    rank = make(dense)
+    # One of the classes is also what is said without any edge, so its nodes need none.
+    needing_an_edge = (stars.explainer.full_logits.argmax(1) != stars.explainer.empty_logits.argmax(1)).nonzero()
+    assert len(needing_an_edge) == 30
+    for node in needing_an_edge[-4:].flatten().tolist():
+        near = posthoc.around(stars, node)
+        assert posthoc.best_edges(near, rank(near).detach(), 1).tolist() == [0, 0, 1, 0, 0]
+
+
+def test_low_degree_ranks_first_the_edge_whose_ends_have_fewest_edges(gat):
+    near = posthoc.around(gat, 0)
+    degree = nx.Graph(gat.graph.edge_index.T.tolist()).degree
+    sums = [degree[source] + degree[target] for source, target in near.nodes[near.edge_index].T.tolist()]
+    assert sums[posthoc.low_degree(gat)(near).argmax()] == min(sums) < max(sums)
+
+
+def test_a_rationale_is_connected_and_made_of_the_edges_that_are_ranked_first(gat):
+    near = posthoc.around(gat, 0)
     own = (near.edge_index[1] == 0).nonzero().flatten()
     behind = (near.edge_index[1] == near.edge_index[0, own[1]]).nonzero().flatten()
     weights = torch.zeros(near.num_edges)
@@ -54,23 +87,15 @@ def test_a_rationale_is_made_of_the_edges_that_its_explainer_ranks_first():
     weights[behind[-1]] = 2
     assert posthoc.best_edges(near, weights, 1).nonzero().flatten().tolist() == [own[1]]
     assert posthoc.best_edges(near, weights, 2).nonzero().flatten().tolist() == [own[1], behind[-1]]
+    mask = posthoc.best_edges(near, posthoc.at_random(0)(near), 5)
+    assert near.reaching(mask > 0).sum() == mask.sum() == 5
 
 
-def test_gnn_explainer_ranks_first_the_one_edge_that_decides():
-    """Each labelled node has one telling neighbour and four that say nothing."""
-    classes = torch.arange(60) % 2
-    centres = torch.arange(60).repeat_interleave(5)
-    x = torch.zeros(360, 2)
-    x[60::5] = torch.eye(2)[classes]
-    graph = communities(
-        ids=[str(node) for node in range(360)],
-        edge_index=torch.stack([torch.arange(60, 360), centres]),
-        x=x,
-        y=torch.cat([classes, torch.full((300,), -1)]),
-        classes=["a", "b"],
-        directed=True,
+def test_a_rationale_is_judged_as_deletion_from_pygs_layers_would(gat):
+    near, dense = posthoc.around(gat, 0), posthoc.Dense(gat)
+    kept = posthoc.best_edges(near, posthoc.at_random(0)(near), 3) > 0
+    full, alone, without = (
+        dense(dense.x[near.nodes], near.edge_index[:, edges])[0].softmax(0) for edges in (slice(None), kept, ~kept)
     )
-    model = glassgraph.train(graph, "gat", epochs=60, layers=1, counting=False, both_ways=False, device="cpu")
-    torch.manual_seed(0)
-    rank = posthoc.gnn_explainer(posthoc.Dense(model), 60)
-    assert [int(rank(posthoc.around(model, node)).argmax()) for node in range(4)] == [0] * 4
+    expected = float(alone.argmax() == full.argmax()), float((full - without)[full.argmax()])
+    assert posthoc.judged(gat, near, kept.float()) == pytest.approx(expected, abs=1e-5)

@@ -1,4 +1,8 @@
-"""Explainers that come after training, on a dense GAT: PyG's GNNExplainer and PGExplainer, and two plain rankings."""
+"""Explainers that come after training, on a dense GAT: PyG's GNNExplainer and PGExplainer, and two plain rankings.
+
+They are set beside MapSelect's rationales, and so choose directed edges under soft masks as it does. To explain a model
+of your own, use `glassgraph.wrap`.
+"""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, cast, final
@@ -17,33 +21,50 @@ from glassgraph.metrics import fidelity
 from glassgraph.model import Model
 
 Ranking = Callable[[Subgraph], Tensor]
-"""A weight for each edge of one node's computation graph."""
+"""Gives a weight [e] to each edge of one node's computation graph."""
 
 
 class Judged(NamedTuple):
+    """Whether a rationale alone gives the verdict, and how far the verdict's probability falls without it."""
+
     agreement: float
     necessity: float
 
 
 def as_pyg(layer: MaskedGATv2) -> Any:
-    """PyG's `GATv2Conv` with the same weights. Its explainers can only mask its own layers."""
+    """Return PyG's `GATv2Conv` with the same weights, since its explainers can mask only its own layers."""
     from torch_geometric.nn import GATv2Conv
 
-    weights, shifts = (part.detach().split(layer.heads * layer.width, -1) for part in (layer.weight, layer.shift))
-    conv = GATv2Conv(len(layer.weight), layer.width, layer.heads, residual=len(weights) == 3)
-    state = {"att": layer.vector[None], "bias": layer.bias + sum(shifts[2:])}
-    state |= {f"{name}.weight": weight.T for name, weight in zip(("lin_l", "lin_r", "res"), weights, strict=False)}
-    conv.load_state_dict(state | {"lin_l.bias": shifts[0], "lin_r.bias": shifts[1]})
+    # The layer holds the sender's, the receiver's and perhaps a residual map side by side.
+    size = layer.heads * layer.width
+    sender_weight, receiver_weight, *residual_weight = layer.weight.detach().split(size, -1)
+    sender_bias, receiver_bias, *residual_bias = layer.shift.detach().split(size, -1)
+    state = {
+        "att": layer.vector[None],
+        "bias": layer.bias + sum(residual_bias),
+        "lin_l.weight": sender_weight.T,
+        "lin_l.bias": sender_bias,
+        "lin_r.weight": receiver_weight.T,
+        "lin_r.bias": receiver_bias,
+    }
+    if residual_weight:
+        state["res.weight"] = residual_weight[0].T
+    conv = GATv2Conv(len(layer.weight), layer.width, layer.heads, residual=bool(residual_weight))
+    conv.load_state_dict(state)
     return conv
 
 
 @final
 class Dense(nn.Module):
-    """A model's classifier in PyG's layers, on the inputs `x`."""
+    """A model's classifier in PyG's layers.
+
+    Attributes:
+        x: [N, D], the inputs that it takes.
+    """
 
     def __init__(self, model: Model) -> None:
         super().__init__()
-        self.explainer = _explainer(model)
+        self.explainer = _edge_explainer(model)
         module = cast(MaskedAttention, model.module)
         config = module.config
         classifier = module.classifier
@@ -56,97 +77,109 @@ class Dense(nn.Module):
         self.eval().requires_grad_(False)
 
     def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
-        for depth, layer in enumerate(self.layers):
-            x = layer(elu(x) if depth else x, edge_index)
-        return self.gain * x
+        first, *others = self.layers
+        hidden: Tensor = first(x, edge_index)
+        for layer in others:
+            hidden = layer(elu(hidden), edge_index)
+        return self.gain * hidden
 
 
 def around(model: Model, node: int) -> Subgraph:
     """Return a node's computation graph."""
-    explainer = _explainer(model)
+    explainer = _edge_explainer(model)
     return explainer.linked.around(node, explainer.hops)
 
 
-def _explainer(model: Model) -> EdgeExplainer:
-    if not model.explainer.can("attention"):
-        raise InputError(f"{model.name} is no attention model.")
-    return cast(EdgeExplainer, model.explainer)
-
-
-def _wrapped(dense: Dense, algorithm: Any, kind: str) -> Any:
-    from torch_geometric.explain import Explainer
-
-    task = {"mode": "multiclass_classification", "task_level": "node", "return_type": "raw"}
-    return Explainer(dense, algorithm, kind, task, edge_mask_type="object")
-
-
 def gnn_explainer(dense: Dense, epochs: int = 100) -> Ranking:
+    """Rank by the mask that GNNExplainer learns for each node in so many `epochs`."""
     from torch_geometric.explain import GNNExplainer
 
-    explainer = _wrapped(dense, GNNExplainer(epochs), "model")
-    return lambda near: explainer(dense.x[near.nodes], near.edge_index, index=0).edge_mask
+    explainer = _pyg_explainer(dense, GNNExplainer(epochs), "model")
+    return lambda subgraph: explainer(dense.x[subgraph.nodes], subgraph.edge_index, index=0).edge_mask
 
 
 def pg_explainer(dense: Dense, nodes: Tensor, epochs: int = 30, **coefficients: float) -> Ranking:
-    """Trained on the model's own predictions for `nodes`."""
+    """Train a PGExplainer on the model's own predictions, and rank by it.
+
+    Args:
+        dense: The model.
+        nodes: [n], the nodes to train on.
+        epochs: How often each is seen.
+        coefficients: PGExplainer's own, such as `edge_size`.
+    """
     from torch_geometric.explain import PGExplainer
 
-    def inputs(near: Subgraph) -> dict[str, Any]:
-        x = dense.x[near.nodes]
-        return {"x": x, "edge_index": near.edge_index, "target": dense(x, near.edge_index).argmax(1), "index": 0}
+    def inputs(subgraph: Subgraph) -> dict[str, Any]:
+        x = dense.x[subgraph.nodes]
+        target = dense(x, subgraph.edge_index).argmax(1)
+        return {"x": x, "edge_index": subgraph.edge_index, "target": target, "index": 0}
 
-    explainer = _wrapped(dense, PGExplainer(epochs, **coefficients), "phenomenon")
+    explainer = _pyg_explainer(dense, PGExplainer(epochs, **coefficients), "phenomenon")
     subgraphs = [dense.explainer.linked.around(node, dense.explainer.hops) for node in nodes.tolist()]
-    examples = [inputs(near) for near in subgraphs if near.num_edges]
+    examples = [inputs(subgraph) for subgraph in subgraphs if subgraph.num_edges]
     for epoch in range(epochs):
         for example in examples:
             explainer.algorithm.train(epoch, dense, **example)
-    # The logits, since their sigmoid can round to 0 or 1, which would tie edges that they tell apart.
+    # The sigmoid of its logits can round to 0 or 1, which would tie edges that it tells apart.
     logits: list[Tensor] = []
     explainer.algorithm.mlp.register_forward_hook(lambda _, __, output: logits.append(output.detach().flatten()))
 
-    def rank(near: Subgraph) -> Tensor:
-        explainer(**inputs(near))
+    def rank(subgraph: Subgraph) -> Tensor:
+        explainer(**inputs(subgraph))
         return logits.pop()
 
     return rank
 
 
 def low_degree(model: Model) -> Ranking:
+    """Rank first the edges whose two ends have the fewest edges."""
     degree = model.graph.degree.sum(1)
-    return lambda near: -degree[near.nodes][near.edge_index].sum(0).float()
+    return lambda subgraph: -degree[subgraph.nodes[subgraph.edge_index]].sum(0).float()
 
 
 def at_random(seed: int) -> Ranking:
     random = torch.Generator().manual_seed(seed)
-    return lambda near: torch.rand(len(near.edges), generator=random)
+    return lambda subgraph: torch.rand(subgraph.num_edges, generator=random)
 
 
 def own_rationale(model: Model, near: Subgraph, budget: float) -> Tensor:
-    """[e]: the model's mask on the edges that reach the node."""
-    return rationale_mask(_explainer(model).ranker, near, budget)
+    """Return the model's own mask [e] on the edges of a computation graph that reach its node."""
+    return rationale_mask(_edge_explainer(model).ranker, near, budget)
 
 
 def best_edges(near: Subgraph, weights: Tensor, count: int) -> Tensor:
-    """[e]: 1 for `count` edges, each the heaviest of those that would reach the node.
+    """Return a mask [e] of `count` edges, each the heaviest by `weights` [e] of those that would reach the node.
 
     The plain top of a ranking is often cut off from the node, which would make the explainer look worse than it is.
     """
     source, target = near.edge_index.numpy()
-    order = np.argsort(-weights.numpy(), kind="stable")
-    chosen = np.zeros(len(order), dtype=bool)
+    heaviest_first = np.argsort(-weights.numpy(), kind="stable")
+    is_chosen = np.zeros(near.num_edges, dtype=bool)
     steps = np.full(near.num_nodes, near.hops)
     steps[0] = 0
     for _ in range(count):
-        edge = order[((steps[target] < near.hops) & ~chosen)[order]][0]
-        chosen[edge] = True
+        is_candidate = (steps[target] < near.hops) & ~is_chosen
+        is_chosen[heaviest_first[is_candidate[heaviest_first]][0]] = True
         for _ in range(near.hops - 1):
-            np.minimum.at(steps, source[chosen], steps[target[chosen]] + 1)
-    return torch.from_numpy(chosen).float()
+            np.minimum.at(steps, source[is_chosen], steps[target[is_chosen]] + 1)
+    return torch.from_numpy(is_chosen).float()
 
 
 def judged(model: Model, near: Subgraph, mask: Tensor) -> Judged:
-    """A rationale [e], on the model that it claims to explain."""
+    """Score a rationale [e] on the model that it claims to explain."""
     masks = torch.stack([torch.ones_like(mask), mask, (mask == 0).float()])
-    full, alone, without = _explainer(model).predictor.logits(near, masks).softmax(1)
+    full, alone, without = _edge_explainer(model).predictor.logits(near, masks).softmax(1)
     return Judged(float(fidelity.agreement(alone[None], full)), float(fidelity.necessity(without[None], full)))
+
+
+def _edge_explainer(model: Model) -> EdgeExplainer:
+    if not model.explainer.can("attention"):
+        raise InputError(f"{model.name} is no attention model.")
+    return cast(EdgeExplainer, model.explainer)
+
+
+def _pyg_explainer(dense: Dense, algorithm: Any, explanation_type: str) -> Any:
+    from torch_geometric.explain import Explainer
+
+    task = {"mode": "multiclass_classification", "task_level": "node", "return_type": "raw"}
+    return Explainer(dense, algorithm, explanation_type, task, edge_mask_type="object")

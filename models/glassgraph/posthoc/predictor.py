@@ -1,5 +1,6 @@
 """The user's model as a `Predictor`: under a mask, the dropped edges are really deleted."""
 
+from functools import cached_property
 from itertools import pairwise
 from typing import final
 
@@ -87,10 +88,14 @@ class DeletionPredictor:
         outputs[items] = found
         return outputs
 
+    @cached_property
+    def full_logits(self) -> Tensor:
+        """[I, C], with every edge."""
+        return self._as_logits(self.whole_outputs(np.arange(self.graph.num_edges)))
+
     def full_and_empty(self) -> tuple[Tensor, Tensor]:
         """Return all items' logits [I, C] with every edge, and with none."""
-        edges = np.arange(self.graph.num_edges)
-        return self._as_logits(self.whole_outputs(edges)), self._as_logits(self.whole_outputs(edges[:0]))
+        return self.full_logits, self._as_logits(self.whole_outputs(np.arange(0)))
 
     def all_outputs(self, model: nn.Module, batch: Batch) -> Tensor:
         """Run `model`, which is this one or a copy of it. Return a row for each node of the type, graph or link."""

@@ -115,7 +115,7 @@ class DeletionJudge:
         self.predictor = predictor
         self.around = around
         self.pairs = pairs
-        self.full = predictor.logits(around, torch.ones(1, around.num_edges, device="cpu"))[0]
+        self.full = predictor.full_logits[predictor.linked.item_of(int(around.nodes[0]))]
 
     def __call__(self, is_chosen: np.ndarray, candidates: Positions) -> np.ndarray:
         around = self.around
