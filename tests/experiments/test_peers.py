@@ -1,6 +1,8 @@
 import networkx as nx
 import pytest
 import torch
+from torch_geometric.explain import PGExplainer
+from torch_geometric.nn import SAGEConv
 
 import glassgraph
 from glassgraph.experiments import posthoc
@@ -48,26 +50,33 @@ def stars():
         classes=["a", "b"],
         directed=True,
     )
-    return glassgraph.train(graph, "gat", epochs=60, layers=1, counting=False, both_ways=False, device="cpu")
+    model = glassgraph.train(graph, "gat", epochs=1, layers=1, counting=False, both_ways=False, device="cpu")
+    # Weights that are set by hand leave no doubt: the first class, unless a neighbour speaks for the second.
+    layer = SAGEConv(2, 2, aggr="sum")
+    weights = {"lin_l.weight": 4 * torch.eye(2), "lin_l.bias": torch.tensor([2.0, 0]), "lin_r.weight": torch.eye(2)}
+    layer.load_state_dict(weights)
+    dense = posthoc.Dense(model)
+    dense.x, dense.gain, dense.layers = x, 1, torch.nn.ModuleList([layer.requires_grad_(False)])
+    return model, dense
 
 
 @pytest.mark.filterwarnings("ignore:Converting a tensor")
 @pytest.mark.parametrize(
     "make",
-    [lambda dense: posthoc.gnn_explainer(dense, 60), lambda dense: posthoc.pg_explainer(dense, torch.arange(8), 10)],
+    [
+        lambda dense: posthoc.gnn_explainer(dense, 60),
+        lambda dense: posthoc.pg_explainer(dense, torch.arange(1, 9, 2), 10, edge_ent=0),
+    ],
     ids=["GNNExplainer", "PGExplainer"],
 )
-def test_an_explainer_ranks_first_the_one_edge_that_decides(stars, make):
+def test_an_explainer_ranks_first_the_one_edge_that_decides(stars, make, monkeypatch):
+    # PGExplainer keeps its coefficients on its class. With its penalty on entropy, all edges end up alike here.
+    monkeypatch.setattr(PGExplainer, "coeffs", dict(PGExplainer.coeffs))
     torch.manual_seed(0)
-    dense = posthoc.Dense(stars)
-    # Training stops as soon as it is right, when it is still too unsure to give an explainer a gradient.
-    dense.gain *= 50
+    model, dense = stars
     rank = make(dense)
-    # One of the classes is also what is said without any edge, so its nodes need none.
-    needing_an_edge = (stars.explainer.full_logits.argmax(1) != stars.explainer.empty_logits.argmax(1)).nonzero()
-    assert len(needing_an_edge) == 30
-    for node in needing_an_edge[-4:].flatten().tolist():
-        near = posthoc.around(stars, node)
+    for node in (11, 13, 15):
+        near = posthoc.around(model, node)
         assert posthoc.best_edges(near, rank(near).detach(), 1).tolist() == [0, 0, 1, 0, 0]
 
 

@@ -5,6 +5,7 @@ of your own, use `glassgraph.wrap`.
 """
 
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any, NamedTuple, cast, final
 
 import numpy as np
@@ -94,7 +95,9 @@ def gnn_explainer(dense: Dense, epochs: int = 100) -> Ranking:
     """Rank by the mask that GNNExplainer learns for each node in so many `epochs`."""
     from torch_geometric.explain import GNNExplainer
 
-    explainer = _pyg_explainer(dense, GNNExplainer(epochs), "model")
+    # It leaves the layers' masks registered as parameters, which would cut a PGExplainer off from its gradient.
+    own_copy = deepcopy(dense, {id(dense.explainer): dense.explainer})
+    explainer = _pyg_explainer(own_copy, GNNExplainer(epochs), "model")
     return lambda subgraph: explainer(dense.x[subgraph.nodes], subgraph.edge_index, index=0).edge_mask
 
 

@@ -40,6 +40,7 @@ def frozen_copy(model: Any) -> nn.Module:
         raise InputError("The model has lazy layers that were never run, so it has no weights yet. Train it first.")
     for layer in module.modules():
         _stop_caching(layer)
+        _forget_explainers(layer)
     return module.cpu().eval().requires_grad_(False)
 
 
@@ -116,3 +117,10 @@ def _stop_caching(layer: nn.Module) -> None:
     """With `cached=True`, PyG's layers answer from the first graph that they saw, whatever is deleted."""
     if getattr(layer, "cached", False) is True:
         vars(layer)["cached"] = False
+
+
+def _forget_explainers(layer: nn.Module) -> None:
+    """GNNExplainer leaves a layer's mask registered as a parameter, which cuts other explainers' gradients off."""
+    if "_edge_mask" in layer._parameters:
+        del layer._parameters["_edge_mask"]
+        vars(layer)["_edge_mask"] = None
