@@ -71,8 +71,8 @@ def among(edge_index: torch.Tensor, pairs: Pairs, source_prefix: str = "", targe
     return kept
 
 
-def explained_by(model: glassgraph.Model, item: str) -> Pairs:
-    return {frozenset((edge.source, edge.target)) for edge in model.explain(item, BUDGET).edges}
+def explained_by(model: glassgraph.Model, budget: int, item: str) -> Pairs:
+    return {frozenset((edge.source, edge.target)) for edge in model.explain(item, budget).edges}
 
 
 def plain_gnn_explainer(module: nn.Module, data, item: str) -> Pairs:
@@ -90,7 +90,8 @@ def plain_gnn_explainer(module: nn.Module, data, item: str) -> Pairs:
 class Table:
     """Gathers each ranker's agreement, necessity and CPU time over items and seeds."""
 
-    def __init__(self) -> None:
+    def __init__(self, budget: int = BUDGET) -> None:
+        self.budget = budget
         self.rows = defaultdict(list)
         self.accuracies = []
 
@@ -102,10 +103,11 @@ class Table:
         rows = graph.rows("test")
         rows = rows[torch.randperm(len(rows), generator=torch.Generator().manual_seed(seed))]
         items = (graph.item_ids[item] for item in rows.tolist())
-        items = (item for item in items if model.explain(item, BUDGET + 1).rationale.edges > BUDGET)
+        items = (item for item in items if model.explain(item, self.budget + 1).rationale.edges > self.budget)
 
         # Wrapped afresh, so that no ranking is remembered.
-        explainers = {name: partial(explained_by, glassgraph.wrap(module, data, ranker=name)) for name in rankers}
+        models = {name: glassgraph.wrap(module, data, ranker=name) for name in rankers}
+        explainers = {name: partial(explained_by, one, self.budget) for name, one in models.items()}
         for item in islice(items, ITEMS):
             with torch.no_grad():
                 full = logits(item, set(), False).softmax(0)
@@ -118,14 +120,14 @@ class Table:
                     agrees = logits(item, pairs, True).argmax() == label
                     fall = full[label] - logits(item, pairs, False).softmax(0)[label]
                 self.rows[name].append((float(agrees), float(fall), seconds))
-            scores = model.fidelity(item, BUDGET)
+            scores = model.fidelity(item, self.budget)
             self.rows["random"].append((scores.agreement.random, scores.necessity.random, 0.0))
 
     def means(self, name: str) -> list[float]:
         return [fmean(column) for column in zip(*self.rows[name], strict=True)]
 
     def print(self) -> None:
-        print(f"Test accuracy {fmean(self.accuracies):.3f}; {len(self.rows['random'])} items; {BUDGET} edges")
+        print(f"Test accuracy {fmean(self.accuracies):.3f}; {len(self.rows['random'])} items; {self.budget} edges")
         row("Ranker", "Agreement", "Necessity", "CPU ms an item")
         for name in self.rows:
             agreement, necessity, seconds = self.means(name)
@@ -156,7 +158,8 @@ def cora(make: Callable[..., nn.Module], seeds: int, with_bars: bool = False) ->
 
 def mutag(seeds: int) -> None:
     graphs = list(dataset(datasets.TUDataset, "TUDataset", "MUTAG"))
-    table = Table()
+    # A molecule has about 20 bonds, and with few of them every molecule looks alike to the model.
+    tables = [Table(), Table(budget=12)]
     for seed in range(seeds):
         torch.manual_seed(seed)
         data = Batch.from_data_list(graphs)
@@ -169,8 +172,10 @@ def mutag(seeds: int) -> None:
             kept = among(graph.edge_index, pairs, f"{item}:", f"{item}:") == keep
             return module(graph.x, graph.edge_index[:, kept], torch.zeros(graph.num_nodes, dtype=torch.long))[0]
 
-        table.add(module, data, logits, seed, {}, ["deletion", "gnnexplainer", "pgexplainer"])
-    table.print()
+        for table in tables:
+            table.add(module, data, logits, seed, {}, ["deletion", "gnnexplainer", "pgexplainer"])
+    for table in tables:
+        table.print()
 
 
 def imdb(seeds: int) -> None:

@@ -110,7 +110,14 @@ def show(model: Model, *more: Model, port: int = 0) -> Shown:
 
 def _fixed_settings() -> dict[str, object]:
     """The environment may describe a deployment. Its folders, address and prefix do not apply here."""
-    return {"host": _LOOPBACK, "checkpoints": None, "root_path": "", "workers": 1, "device": "cpu"}
+    return {
+        "host": _LOOPBACK,
+        "checkpoints": None,
+        "root_path": "",
+        "device": "cpu",
+        "read_only": True,
+        "allow_frames": True,
+    }
 
 
 def _by_name(models: list[Model]) -> dict[str, Model]:

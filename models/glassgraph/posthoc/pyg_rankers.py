@@ -1,5 +1,6 @@
 """PyG's own explainers as judges of edges. They only order the edges: every score still comes from real deletion."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -143,7 +144,8 @@ class PygJudges:
     def _train(self, predictor: DeletionPredictor, examples: list[Subgraph]) -> None:
         """Train a PGExplainer on the model's own predictions, for as many epochs as it still lacks."""
         algorithm = self.algorithm
-        with _repeatable():
+        # PyG takes the float of a loss that has a gradient, which torch warns of.
+        with _repeatable(), warnings.catch_warnings(action="ignore", category=UserWarning):
             for epoch in range(algorithm._curr_epoch + 1, algorithm.epochs):
                 for around in examples:
                     algorithm.train(epoch, self.model, **self._set_to(predictor, around))
