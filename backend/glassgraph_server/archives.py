@@ -19,6 +19,7 @@ from pydantic import BaseModel, ValidationError
 
 from glassgraph.errors import CapacityError, CheckpointError, ConflictError, DataMissingError, InputError, described
 from glassgraph.factory import assembled
+from glassgraph.posthoc import config as posthoc
 from glassgraph.storage import checkpoint
 from glassgraph.storage.checkpoint import MANIFEST, StoredFile
 from glassgraph_server.publishing import publish
@@ -37,6 +38,7 @@ _UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeDe
 class _ListedFiles(BaseModel):
     """The part of a manifest that is needed to unpack the rest."""
 
+    method: str
     files: dict[str, StoredFile]
 
 
@@ -129,6 +131,11 @@ def _files_in_manifest(packed: zipfile.ZipFile, entries: dict[str, zipfile.ZipIn
         listed = _ListedFiles.model_validate_json(content)
     except ValidationError as error:
         raise InputError(f"The archive's {MANIFEST} is damaged: {described(error.errors())} {_ADVICE}") from None
+    if listed.method == posthoc.METHOD:
+        raise InputError(
+            "The archive holds a wrapped model, and loading one runs its class's code, so none is imported. "
+            "The operator can put it in the folder of checkpoints, and allow its class in GLASSGRAPH_ALLOWED_CLASSES."
+        )
     return [file.name for file in listed.files.values()]
 
 
