@@ -19,6 +19,7 @@ _DOWNLOADS = {
     "filter",
     "mask",
     "rows",
+    "rows.csv",
     "scoreboard",
     "shape-function",
     "shape-function.csv",
