@@ -127,7 +127,8 @@ class Guards:
         """Whether a browser sends this for another site's page. Following a link to here is fine."""
         site = headers.get("sec-fetch-site")
         if site in ("cross-site", "same-site"):
-            follows_link = scope["method"] in READING_METHODS and headers.get("sec-fetch-dest") == "document"
+            places = ("document", "iframe") if self.settings.allow_frames else ("document",)
+            follows_link = scope["method"] in READING_METHODS and headers.get("sec-fetch-dest") in places
             return not follows_link
         origin = headers.get("origin")
         if origin is None or site == "same-origin":

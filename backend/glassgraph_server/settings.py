@@ -47,6 +47,10 @@ class Settings(BaseSettings):
     """It has no flag, since a command line can be read by others."""
     allowed_hosts: str = ""
     """Names that the service is reached by, with commas between. `localhost` and addresses are always allowed."""
+    allowed_classes: str = ""
+    """The classes of wrapped models that may be imported and run, as `module:Class` with commas between."""
+    allow_frames: bool = False
+    """Whether another site's page, such as a notebook, may show the pages in a frame. It still cannot read them."""
     read_only: bool | None = None
     """Left out: if it listens beyond loopback without a token."""
 

@@ -25,6 +25,7 @@ from glassgraph.errors import (
 )
 from glassgraph.factory import assembled
 from glassgraph.model import Model
+from glassgraph.posthoc.importing import listed_classes
 from glassgraph.schema import ModelInfo, ModelSummary, Snapshot
 from glassgraph.storage import checkpoint
 from glassgraph.storage.checkpoint import Checkpoint
@@ -48,6 +49,7 @@ class ModelStore:
         device: Where checkpoints are loaded to.
         cache_bytes: The memory for loaded checkpoints.
         in_memory: Models that have no checkpoint, by name. They win over any folder, and stay as they are.
+        allowed_classes: The import paths that a wrapped model's checkpoint may name.
 
     Attributes:
         home: The folder that new models are saved in, if there is one.
@@ -60,7 +62,9 @@ class ModelStore:
         device: torch.device,
         cache_bytes: int = 4096 * MEGABYTE,
         in_memory: Mapping[str, Model] | None = None,
+        allowed_classes: Sequence[str] = (),
     ) -> None:
+        self.allowed_classes = allowed_classes
         self.device = device
         self.in_memory = dict(in_memory or {})
         self.folders: list[Path] = []
@@ -82,15 +86,16 @@ class ModelStore:
         device = choose_device(settings.device)
         cache_bytes = settings.cache_mb * MEGABYTE
         in_memory = _by_name(models or {})
+        allowed = listed_classes(settings.allowed_classes)
         if settings.checkpoints:
             own = settings.checkpoints.expanduser().absolute()
             if not own.is_dir():
                 advice = "Make it, or leave it out for the shipped models."
                 raise InputError(f"There is no checkpoint folder {own}. {advice}")
-            return cls(own, settings.with_shipped, device, cache_bytes, in_memory)
+            return cls(own, settings.with_shipped, device, cache_bytes, in_memory, allowed)
         if in_memory:
             return cls(None, False, device, cache_bytes, in_memory)
-        return cls((settings.home / "models").expanduser().absolute(), True, device, cache_bytes)
+        return cls((settings.home / "models").expanduser().absolute(), True, device, cache_bytes, None, allowed)
 
     # What is there
 
@@ -161,7 +166,8 @@ class ModelStore:
             trained = cached.trained
         else:
             # Not through `trained`, since a new snapshot is the remedy for a damaged one.
-            trained = assembled(name, checkpoint.read(entry.folder), self.device, download=False)
+            weights = checkpoint.read(entry.folder, self.allowed_classes)
+            trained = assembled(name, weights, self.device, download=False)
         moved = trained.on(*paths)
         record = SnapshotRecord.of(moved, [path.name for path in paths])
         with self._locks[name]:
@@ -268,7 +274,7 @@ class ModelStore:
         snapshot_file = SnapshotFile(self.folders[-1] / ".snapshots", name)
         entry = Entry(folder, snapshot_file, ModelSummary(name=name, status="damaged", own=is_own))
         try:
-            stored = checkpoint.read(folder)
+            stored = checkpoint.read(folder, self.allowed_classes)
             info = model_info(name, stored, str(self.device)).model_copy(update={"own": is_own})
             entry.snapshot = snapshot_file.record(info.fingerprint)
             entry.summary = entry.snapshot.applied_to(info) if entry.snapshot else info

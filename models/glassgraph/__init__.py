@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from glassgraph.factory import load, train
     from glassgraph.model import Model
     from glassgraph.schema import Explanation
+    from glassgraph.wrapping import wrap
 
-__all__ = ["Explanation", "GlassgraphError", "Graph", "Model", "load", "load_graph", "ops", "train"]
+__all__ = ["Explanation", "GlassgraphError", "Graph", "Model", "load", "load_graph", "ops", "train", "wrap"]
 
 _HOMES = {
     "Explanation": "schema",
@@ -24,6 +25,7 @@ _HOMES = {
     "load": "factory",
     "load_graph": "data",
     "train": "factory",
+    "wrap": "wrapping",
 }
 
 

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+from collections.abc import Collection
+from copy import deepcopy
 from importlib.metadata import version
 from typing import Any, cast
 
@@ -14,6 +16,9 @@ from glassgraph.devices import choose_device, enough_memory
 from glassgraph.errors import InputError
 from glassgraph.methods import find_method
 from glassgraph.model import Model
+from glassgraph.posthoc import explaining
+from glassgraph.posthoc.importing import listed_classes
+from glassgraph.posthoc.module import Wrapped
 from glassgraph.progress import Report, reporting
 from glassgraph.storage import checkpoint
 from glassgraph.storage.checkpoint import Checkpoint
@@ -56,19 +61,32 @@ def train(
     return Model(name, manifest, module, graph, explainer)
 
 
-def load(source: str | os.PathLike[str], *, device: str | torch.device = "auto", download: bool = True) -> Model:
+def load(
+    source: str | os.PathLike[str],
+    *,
+    device: str | torch.device = "auto",
+    download: bool = True,
+    allowed_classes: Collection[str] | None = None,
+) -> Model:
     """Open a checkpoint folder, or a shipped checkpoint by name, on any device.
 
     Args:
         download: whether to fetch the public data set that the model needs, if it is not on this machine.
+        allowed_classes: for a wrapped model, the import paths that may be imported and run, as `module:Class`.
+            By default, those in `GLASSGRAPH_ALLOWED_CLASSES`.
     """
+    if allowed_classes is None:
+        allowed_classes = listed_classes()
     place, folder = choose_device(device), checkpoint.locate(source)
-    return assembled(folder.resolve().name, checkpoint.read(folder), place, download)
+    return assembled(folder.resolve().name, checkpoint.read(folder, allowed_classes), place, download)
 
 
 def assembled(name: str, stored: Checkpoint, device: torch.device, download: bool) -> Model:
     """A checkpoint with its graph, wherever that is."""
     graph = stored.graph or checkpoint.public_graph(stored.manifest.data, download)
+    if stored.manifest.wrap_config:
+        explainer = explaining.explainer(name, cast(Wrapped, deepcopy(stored.module)), graph)
+        return Model(name, stored.manifest, stored.module, graph, explainer)
     sources = (
         stored.manifest.model_dump_json(include={"files", "config", "method"}),
         graph.fingerprint,

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from copy import copy, deepcopy
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Any, final
+from typing import Any, cast, final
 
 import pandas as pd
 import torch
@@ -22,6 +22,8 @@ from glassgraph.errors import InputError, validated
 from glassgraph.explainer import Explainer
 from glassgraph.methods import METHODS
 from glassgraph.metrics.decision import Rule
+from glassgraph.posthoc.importing import check_restorable
+from glassgraph.posthoc.module import Wrapped
 from glassgraph.progress import Report, reporting
 from glassgraph.reasons import is_readable
 from glassgraph.schema import SMILES_ID
@@ -76,7 +78,8 @@ class Model:
         self._profile = profile
         self._weights = deepcopy(module)
         self._fingerprint = fingerprint(module)
-        self._target_spread = 0.0
+        # A wrapped model's data need have no training targets, so its explainer brings a spread of its own.
+        self._target_spread = explainer.target_spread if explainer else 0.0
         if not graph.task.has_classes and len(targets := graph.y[graph.rows("train")]):
             self._target_spread = float(targets.std(correction=0))
         self._answer_from(explainer or METHODS[manifest.method].explainer(name, self._weights, graph))
@@ -274,12 +277,14 @@ class Model:
 
     def predict(self, budget: float | None = None) -> pd.DataFrame:
         """A row per node: `id`, `prediction`, then `p_<class>` for each class, if there are classes."""
-        logits, classes = self.explainer.logits(self._budget(budget)), self.graph.classes
+        items = self.explainer.has_prediction.nonzero()[0]
+        ids = [self.graph.item_ids[item] for item in items.tolist()]
+        logits, classes = self.explainer.logits(self._budget(budget))[items], self.graph.classes
         if not classes:
-            return pd.DataFrame({"id": self.graph.item_ids, "prediction": logits[:, 0].numpy().copy()})
+            return pd.DataFrame({"id": ids, "prediction": logits[:, 0].numpy().copy()})
         table = pd.DataFrame(logits.double().softmax(1).numpy(), columns=[f"p_{name}" for name in classes])
         table.insert(0, "prediction", [classes[code] for code in self.explainer.rule.labels(logits).tolist()])
-        table.insert(0, "id", self.graph.item_ids)
+        table.insert(0, "id", ids)
         return table
 
     def nodes(self, query: schema.NodeQuery | None = None) -> schema.NodePage:
@@ -357,7 +362,9 @@ class Model:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a checkpoint. One that is already there is replaced atomically."""
-        if self.manifest.method not in METHODS:
+        if self.manifest.wrap_config:
+            check_restorable(cast(Wrapped, self._weights), self.graph)
+        elif self.manifest.method not in METHODS:
             raise InputError(f"{self.name} is of no built-in method, so it could not be loaded again.")
         if self.graph.fingerprint != self.manifest.data.fingerprint:
             raise InputError("This model was moved to another graph. Save the one on its training graph.")

@@ -5,7 +5,26 @@ import torch
 from torch import Tensor
 
 from glassgraph.data.core.neighbourhood import Subgraph
+from glassgraph.edges.links import LinkedGraph
 from glassgraph.metrics.controls import CONTROLS
+
+
+def controls_of(
+    linked: LinkedGraph,
+    around: Subgraph,
+    mask: Tensor,
+    random: torch.Generator,
+    count: int = CONTROLS,
+) -> Tensor:
+    """Return `count` random rationales [K, e] of the size of `mask` [e]. Tied links are drawn together."""
+    if not linked.tied:
+        return random_rationales(around, mask[mask > 0], random, count)
+    pairs = torch.from_numpy(linked.choices(around.edges.numpy()))
+    link_times = _arrival_times(around, random, count)
+    times = link_times.new_ones(count, len(pairs.unique()))
+    times.scatter_reduce_(1, pairs.expand(count, -1), link_times, "amin")
+    chosen = _earliest(times, len(pairs[mask > 0].unique()))
+    return torch.zeros_like(times).scatter_(1, chosen, 1)[:, pairs]
 
 
 def random_rationales(around: Subgraph, values: Tensor, random: torch.Generator, count: int = CONTROLS) -> Tensor:
@@ -23,6 +42,14 @@ def random_rationales(around: Subgraph, values: Tensor, random: torch.Generator,
     Returns:
         [K, e].
     """
+    times = _arrival_times(around, random, count)
+    chosen = _earliest(times, len(values))
+    shuffles = torch.rand(chosen.shape, generator=random, device="cpu").argsort(dim=1)
+    return torch.zeros_like(times).scatter_(1, chosen, values[shuffles])
+
+
+def _arrival_times(around: Subgraph, random: torch.Generator, count: int) -> Tensor:
+    """Return [K, e], from 0 to 1: an edge's time comes after that of an edge that leads on from it to the centre."""
     times = torch.rand(count, around.num_edges, generator=random, device="cpu")
     source, target = around.edge_index
     bounds = (0, *around.edge_counts)
@@ -33,9 +60,7 @@ def random_rationales(around: Subgraph, values: Tensor, random: torch.Generator,
         reached_at.scatter_reduce_(1, source[nearer].expand(count, -1), times[:, nearer], "amin")
         earliest = reached_at.index_select(1, target[further])
         times[:, further] = earliest + (1 - earliest) * times[:, further]
-    chosen = _earliest(times, len(values))
-    shuffles = torch.rand(chosen.shape, generator=random, device="cpu").argsort(dim=1)
-    return torch.zeros_like(times).scatter_(1, chosen, values[shuffles])
+    return times
 
 
 def _earliest(times: Tensor, count: int) -> Tensor:

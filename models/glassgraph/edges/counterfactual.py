@@ -44,7 +44,7 @@ class EdgeRemovalSearch:
         self.budget = budget
         self.rule = rule
         deciding = linked.around(node, method.predictor.hops + (method.extras.ranker_reach or 0)).nodes.numpy()
-        self.part = of_edges(linked.graph, linked.edges_at(deciding), node)
+        self.part = of_edges(linked.graph, linked.edges_at(deciding), linked.centres(node))
         self._logits = cache(self._logits_without)
         self.label = int(rule.labels(self._logits(frozenset())))
 
@@ -85,7 +85,7 @@ class EdgeRemovalSearch:
 
     def _logits_without(self, removed: frozenset[Pair]) -> Tensor:
         edited = without_edges(self.part, list(removed))
-        position = self.part.node_position(self.linked.graph.ids[self.node])
+        position = self.part.position(self.linked.graph.item_ids[self.node])
         return self.method.on(edited).logits(edited, position, self.budget)
 
     def _candidates(self) -> list[Pair]:
@@ -94,8 +94,11 @@ class EdgeRemovalSearch:
         around = self.linked.around(self.node, self.method.predictor.hops)
         mask = rationale_mask(self.method.ranker, around, self.budget)
         scores = self.method.extras.edge_scores
+        if self.method.extras.post_hoc:
+            # Every edge is retained at this budget, so the ranker's order shows only at a smaller one.
+            mask = mask + rationale_mask(self.method.ranker, around, _FURTHER_LINKS)
         order = (mask if scores is None else scores[around.edges]).argsort(descending=True, stable=True)
-        is_own = (around.edge_index[1] == 0)[order]
+        is_own = (around.edge_index[1] < around.num_centres)[order]
         is_further = (mask > 0)[order] & ~is_own
         links = around.edges[torch.cat([order[is_own][:_OWN_LINKS], order[is_further][:_FURTHER_LINKS]])]
 

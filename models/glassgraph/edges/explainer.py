@@ -43,7 +43,7 @@ class EdgeExplainer(ExplainsByEdges):
 
     Args:
         name: The model's name, for results and messages.
-        graph: The graph to answer on. Its items are nodes.
+        graph: The graph to answer on. Its items are nodes or whole graphs.
         predictor: Runs the model under masks.
         ranker: Makes a mask for a budget.
         budgets: The budgets that the ranker takes. By default, a share from 0 to 1.
@@ -72,11 +72,12 @@ class EdgeExplainer(ExplainsByEdges):
         self.post_hoc = extras.post_hoc
         self.capabilities = ("edges",) if extras.attention is None else ("edges", "attention")
         self.linked = extras.linked or LinkedGraph(graph)
+        self.has_prediction = self.linked.has_prediction
         self.tracer: Tracer = extras.tracer or DeletionTracer(predictor, ranker, self.linked)
 
         self.all_nodes: AllNodes
         if extras.whole_graph is None:
-            self.all_nodes = NodeByNode(predictor, ranker, self.linked, self.budget)
+            self.all_nodes = NodeByNode(predictor, ranker, self.linked, self.budget, extras.sample)
         else:
             self.all_nodes = InOnePass(predictor, ranker, self.linked, self.budget, extras.whole_graph)
         # These are made now, so that no node's explanation ever waits for a pass over the whole graph.
@@ -130,7 +131,8 @@ class EdgeExplainer(ExplainsByEdges):
 
         return Explanation(
             model=self.name,
-            node=graph.ids[item],
+            node=graph.item_ids[item],
+            graph=None if graph.task.items_are_nodes else graph.item_ids[item],
             name=graph.display_name(item),
             budget=request.budget,
             summary=" ".join(summary),
@@ -152,6 +154,7 @@ class EdgeExplainer(ExplainsByEdges):
             smallest=smallest,
             post_hoc=self.post_hoc,
             post_hoc_note=sentences.POST_HOC_NOTE if self.post_hoc else None,
+            warnings=list(self.extras.warnings),
         )
 
     def is_quick(self, item: int) -> bool:
@@ -170,7 +173,7 @@ class EdgeExplainer(ExplainsByEdges):
             trace, smallest = self._rationale(request)
             is_pruned = smallest is not None and smallest.found
             scores = RationaleScorer(self, around, trace).scores(None if is_pruned else request.budget)
-        node = self.graph.ids[request.item]
+        node = self.graph.item_ids[request.item]
         return Fidelity(model=self.name, node=node, budget=request.budget, warnings=[], **scores)
 
     def focus(self, item: int, budget: float) -> tuple[float, float]:
@@ -247,12 +250,17 @@ class EdgeExplainer(ExplainsByEdges):
     def importances(self, budget: float) -> tuple[Tensor, Any]:
         if self.extras.attention is not None and self.extras.whole_graph is not None:
             return self.extras.attention.of_nodes(self.extras.whole_graph.mask(budget))
+        if not self.graph.task.items_are_nodes:
+            raise InputError(f"{self.name} predicts for whole graphs, so its nodes have no rationales of their own.")
         num_nodes = self.graph.num_nodes
-        traces = [self.tracer.trace(node, budget) for node in range(num_nodes)]
-        starts = np.cumsum([0, *(len(trace.nodes) for trace in traces)])
+        nodes = np.flatnonzero(self.has_prediction)
+        traces = [self.tracer.trace(node, budget) for node in nodes.tolist()]
+        sizes = np.bincount(nodes, [len(trace.nodes) for trace in traces], num_nodes)
+        starts = np.append(0, sizes.cumsum()).astype(np.int64)
         sources = np.concatenate([trace.nodes for trace in traces])
         importance = np.concatenate([trace.importance for trace in traces])
-        logits = torch.from_numpy(np.stack([trace.logits for trace in traces]))
+        logits = self.full_logits.clone()
+        logits[nodes] = torch.from_numpy(np.stack([trace.logits for trace in traces]))
         return logits, csr_array((importance, sources, starts), shape=(num_nodes, num_nodes))
 
     def feature_weights(self, items: Tensor, label: int, budget: float) -> dict[str, float]:
@@ -279,8 +287,9 @@ class EdgeExplainer(ExplainsByEdges):
         return trace, outcome
 
     def _verdicts(self, trace: Trace) -> sentences.Verdicts:
-        full_logits = self._full_rows[trace.node]
-        empty_logits = self._empty_rows[trace.node]
+        item = self.linked.item_of(trace.node)
+        full_logits = self._full_rows[item]
+        empty_logits = self._empty_rows[item]
         rationale = self.prediction(trace.logits)
         full = self.prediction(full_logits)
         empty = self.prediction(empty_logits)
@@ -296,6 +305,8 @@ class EdgeExplainer(ExplainsByEdges):
 
     def _reasons(self, lister: RationaleLister) -> list[Reason]:
         trace = lister.trace
+        if not self.graph.task.items_are_nodes or trace.node in self.linked.ends:
+            return []
         if not self.extras.reasons_by_deletion:
             return reasons(lister, None)
         verdict = self.verdict(self._full_rows[trace.node] if self.post_hoc else trace.logits)
@@ -303,7 +314,7 @@ class EdgeExplainer(ExplainsByEdges):
 
     def _beats_random(self, trace: Trace) -> bool | None:
         """A rationale of nothing or of everything has no rival."""
-        around = self.linked.around(trace.node, self.hops, _MOST_CHECKED_LINKS)
+        around = self.linked.around(self.linked.item_of(trace.node), self.hops, _MOST_CHECKED_LINKS)
         if around.hops < self.hops or not 0 < len(trace.links) < around.num_edges <= _MOST_CHECKED_LINKS:
             return None
         return RationaleScorer(self, around, trace).beats_random()

@@ -89,6 +89,8 @@ class Extras:
         post_hoc: Whether the model answers from every edge, and the ranker only looks for a rationale afterwards.
         reasons_by_deletion: Whether neighbours are ordered by what deleting each does, and not by their importance.
         ranker_reach: How many steps beyond the computation graph the ranker looks. None means the whole graph.
+        sample: If a rationale is slow to find, how many test items stand for all in curves and whole-graph masks.
+        warnings: What a reader must know of every answer on this graph.
     """
 
     budgets: BudgetRange | None = None
@@ -105,6 +107,8 @@ class Extras:
     post_hoc: bool = False
     reasons_by_deletion: bool = True
     ranker_reach: int | None = 0
+    sample: int | None = None
+    warnings: tuple[str, ...] = ()
 
 
 class EdgeMethod(NamedTuple):

@@ -4,6 +4,7 @@ Usually the links are the graph's edges. They differ on a directed graph whose m
 and where self-loops compete for the budget. Masks, budgets and attention are all about links; results are about edges.
 """
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple, final
 
@@ -14,6 +15,7 @@ from torch import Tensor
 from glassgraph.data import Graph
 from glassgraph.data.core.change import edges_into, edges_out_of
 from glassgraph.data.core.neighbourhood import Adjacency, Positions, Subgraph
+from glassgraph.errors import InputError
 
 NO_EDGE = -1
 
@@ -109,20 +111,75 @@ class LinkedGraph:
     Args:
         graph: The graph.
         links: Its links. By default they are its edges.
+        tied: Whether the links of a *pair*, which are those that deleting one edge takes, are always kept together.
+        has_prediction: [I] bool, if the model says nothing of some items, such as the nodes of another type.
+        ends: For each node that stands for a possible edge between two others, the positions of those two.
     """
 
-    def __init__(self, graph: Graph, links: Links | None = None) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        links: Links | None = None,
+        *,
+        tied: bool = False,
+        has_prediction: np.ndarray | None = None,
+        ends: Mapping[int, tuple[int, int]] | None = None,
+    ) -> None:
         self.graph = graph
         self.links = links or Links(graph.edge_index)
         self.adjacency = Adjacency(graph, self.links.edge_index)
+        self.tied = tied
+        self.has_prediction = np.ones(len(graph.item_ids), dtype=bool) if has_prediction is None else has_prediction
+        self.ends = ends or {}
 
-    def around(self, node: int, hops: int, max_links: int | None = None) -> Subgraph:
-        """Return one node's computation graph. It has fewer `hops` if more would take it past `max_links`."""
-        return self.adjacency.around(np.array([node]), hops, max_edges=max_links)
+    def centres(self, item: int) -> Positions:
+        """Return the nodes that an item's prediction is read from: the node, a graph's nodes, or a node's `ends`."""
+        if not self.has_prediction[item]:
+            raise InputError(
+                f"The model predicts nothing for {self.graph.item_ids[item]}: it only reads it. "
+                "Choose one from the list of predictions."
+            )
+        return np.array([*self.graph.task.nodes_of(item), *self.ends.get(item, ())])
 
-    def along(self, node: int, hops: int, links: Positions) -> Subgraph:
-        """Return one node's computation graph as it would be if there were no other `links`."""
-        return self.adjacency.around(np.array([node]), hops, within=links)
+    def item_of(self, node: int) -> int:
+        """Return the item whose first centre this node is."""
+        membership = self.graph.task.membership
+        return node if membership is None else int(membership[node])
+
+    def around(self, item: int, hops: int, max_links: int | None = None) -> Subgraph:
+        """Return one item's computation graph. It has fewer `hops` if more would take it past `max_links`."""
+        return self.adjacency.around(self.centres(item), hops, max_edges=max_links)
+
+    def along(self, item: int, hops: int, links: Positions) -> Subgraph:
+        """Return one item's computation graph as it would be if there were no other `links`."""
+        return self.adjacency.around(self.centres(item), hops, within=links)
+
+    def pair_keys(self, links: Positions) -> Positions:
+        """Return a number for each link. Two links share one if deleting an edge takes both."""
+        source = self.adjacency.source[links]
+        target = self.adjacency.target[links]
+        if self.graph.directed and self.links.backward is None:
+            return source * self.graph.num_nodes + target
+        keys: Positions = np.minimum(source, target) * self.graph.num_nodes + np.maximum(source, target)
+        return keys
+
+    def choices(self, links: Positions) -> Positions:
+        """Number from 0 the things that are kept or dropped among `links` [l]: the pairs if tied, else the links."""
+        if not self.tied:
+            return np.arange(len(links))
+        return np.unique(self.pair_keys(links), return_inverse=True)[1]
+
+    def whole_pairs(self, links: Positions) -> Positions:
+        """Return `links` and the other links of their pairs, in ascending order."""
+        nodes = np.union1d(self.adjacency.source[links], self.adjacency.target[links])
+        among = self.adjacency.edges_among(nodes)
+        return among[np.isin(self.pair_keys(among), self.pair_keys(links))]
+
+    def count_edges(self, links: Positions) -> int:
+        """Count the edges behind some distinct links, as a budget does."""
+        if self.tied:
+            return len(np.unique(self.pair_keys(links)))
+        return len(self.distinct_edges(links))
 
     def count_neighbours(self, node: int) -> int:
         """Return how many other nodes can send to this one."""

@@ -60,7 +60,13 @@ class RationaleLister:
         self.linked = linked
         self.cells = cells
         self.hops = hops
-        self.size = Size(nodes=len(trace.nodes) - 1, edges=len(linked.distinct_edges(trace.links)))
+        self.size = Size(nodes=len(trace.nodes) - 1, edges=linked.count_edges(trace.links))
+        # All nodes of a whole graph are listed, and only those on a retained edge are its rationale.
+        self._bystanders: set[int] = set()
+        if not linked.graph.task.items_are_nodes:
+            touched = np.union1d(linked.adjacency.source[trace.links], linked.adjacency.target[trace.links])
+            self._bystanders = set(np.setdiff1d(trace.nodes, touched).tolist())
+            self.size.nodes = len(touched)
 
     def listing(self, predicted: Positions | Floats, include_dropped: bool, limit: int) -> Listing:
         """List the rationale, the most important nodes first.
@@ -77,7 +83,8 @@ class RationaleLister:
         hops = trace.hops[chosen].tolist()
         importance = trace.importance[chosen].tolist()
         links = np.sort(trace.links)
-        total = self.size
+        total = Size(nodes=len(trace.nodes) - 1, edges=len(self.linked.distinct_edges(trace.links)))
+        rationale_edges = total.edges
 
         if include_dropped:
             dropped_nodes, dropped_hops, total = self._dropped_nodes(room=limit - len(nodes))
@@ -92,7 +99,7 @@ class RationaleLister:
             nodes=self._describe_nodes(nodes, hops, importance, predicted),
             edges=edges,
             omitted=Size(nodes=total.nodes + 1 - len(nodes), edges=max(total.edges - len(edges), 0)),
-            omitted_from_rationale=self.size.edges - sum(edge.in_rationale for edge in edges),
+            omitted_from_rationale=rationale_edges - sum(edge.in_rationale for edge in edges),
         )
 
     def describe(self, links: Positions) -> list[ExplainedEdge]:
@@ -153,13 +160,10 @@ class RationaleLister:
     ) -> list[ExplainedNode]:
         """Describe `nodes`. The first are the rationale's, and only those have an `importance`."""
         graph = self.linked.graph
-        label_text = graph.task.label_text
-        labels = graph.y.numpy()[nodes].tolist()
-        is_labelled = graph.labelled.numpy()[nodes].tolist()
-        predictions = predicted[nodes].tolist()
+        labels, predictions = self._labels(nodes, predicted)
         described = []
         for place, node in enumerate(nodes):
-            in_rationale = place < len(importance)
+            in_rationale = place < len(importance) and node not in self._bystanders
             described.append(
                 ExplainedNode(
                     id=graph.ids[node],
@@ -167,11 +171,23 @@ class RationaleLister:
                     hop=hops[place],
                     importance=importance[place] if in_rationale else 0,
                     in_rationale=in_rationale,
-                    label=label_text(labels[place]) if is_labelled[place] else None,
-                    predicted=label_text(predictions[place]),
+                    label=labels[place],
+                    predicted=predictions[place],
                 )
             )
         return described
+
+    def _labels(self, nodes: list[int], predicted: Positions | Floats) -> tuple[list[str | None], list[str | None]]:
+        """Return the known and the predicted label of each of `nodes`, where it has one."""
+        graph = self.linked.graph
+        if not graph.task.items_are_nodes:
+            return [None] * len(nodes), [None] * len(nodes)
+
+        def texts(values: np.ndarray, is_given: np.ndarray) -> list[str | None]:
+            rows = zip(values[nodes].tolist(), is_given[nodes].tolist(), strict=True)
+            return [graph.task.label_text(value) if given else None for value, given in rows]
+
+        return texts(graph.y.numpy(), graph.labelled.numpy()), texts(predicted, self.linked.has_prediction)
 
     def _most_important(self, limit: int) -> Positions:
         """Return at most `limit` places in the trace's nodes: the explained node, then the others by importance."""
@@ -199,7 +215,7 @@ class RationaleLister:
         """Return the nearest `room` nodes outside the rationale, their steps, and the whole neighbourhood's size."""
         trace = self.trace
         adjacency = self.linked.adjacency
-        around = self.linked.around(trace.node, self.hops, _MOST_CONTEXT_LINKS)
+        around = self.linked.around(self.linked.item_of(trace.node), self.hops, _MOST_CONTEXT_LINKS)
         nodes = around.nodes.numpy()
         is_outside = ~np.isin(nodes, trace.nodes)
         outside = nodes[is_outside]
@@ -214,7 +230,7 @@ class RationaleLister:
 
         is_countable = adjacency.count_into(nodes).sum() <= _MOST_COUNTED_LINKS
         links = adjacency.edges_among(nodes) if is_countable else around.edges.numpy()
-        total = Size(nodes=len(outside) + self.size.nodes, edges=len(self.linked.distinct_edges(links)))
+        total = Size(nodes=len(outside) + len(trace.nodes) - 1, edges=len(self.linked.distinct_edges(links)))
         return outside[order].tolist(), hops[order].tolist(), total
 
     def _in_listing_order(self, links: Positions) -> Positions:

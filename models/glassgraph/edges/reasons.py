@@ -37,6 +37,8 @@ def support(trace: Trace, linked: LinkedGraph, predictor: Predictor, verdict: Ve
     mask = torch.from_numpy(trace.mask[locate(rationale.edges.numpy(), trace.links)]).float()
     source, target = rationale.nodes[rationale.edge_index]
     is_deleted = (target == trace.node) & (source == torch.from_numpy(neighbours)[:, None])
+    if linked.tied:
+        is_deleted |= (source == trace.node) & (target == torch.from_numpy(neighbours)[:, None])
     margins = verdict.margins(predictor.logits(rationale, torch.cat([mask[None], mask * ~is_deleted])))
     return (margins[0] - margins[1:]).numpy()
 

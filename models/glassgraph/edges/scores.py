@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from glassgraph.data.core.neighbourhood import Subgraph, locate
-from glassgraph.edges.controls import random_rationales
+from glassgraph.edges.controls import controls_of
 from glassgraph.edges.extras import Attention, AttentionFlow, EdgeMethod
 from glassgraph.edges.links import LinkedGraph
 from glassgraph.edges.trace import Trace
@@ -64,14 +64,17 @@ class RationaleScorer:
         self.linked = model.linked
         self.rule = model.rule
         self.max_budget = model.budget.max
-        self.full_logits = model.full_logits[trace.node]
         self.around = around
-        self.random = seeded(self.linked.graph.ids[trace.node])
+        item = self.linked.item_of(trace.node)
+        self.full_logits = model.full_logits[item]
+        self.random = seeded(self.linked.graph.item_ids[item])
 
+        # A tied link that points away from the item can lie outside its computation graph.
+        is_inside = np.isin(trace.links, around.edges.numpy()) if self.linked.tied else slice(None)
         values = np.zeros(around.num_edges, dtype=np.float32)
-        values[locate(trace.links, around.edges.numpy())] = trace.mask
+        values[locate(trace.links[is_inside], around.edges.numpy())] = trace.mask[is_inside]
         mask = torch.from_numpy(values)
-        self.masks = torch.cat([mask[None], random_rationales(around, mask[mask > 0], self.random)])
+        self.masks = torch.cat([mask[None], controls_of(self.linked, around, mask, self.random)])
 
     def scores(self, budget: float | None) -> dict[str, Score]:
         """Return every score of `Fidelity`.

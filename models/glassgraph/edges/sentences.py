@@ -15,12 +15,14 @@ from glassgraph.reasons import opening, what_and_how_sure
 from glassgraph.schema import Prediction, Reason, counted
 
 POST_HOC_NOTE = (
-    "The model read every edge. These were found afterwards, by deleting edges and running it again, "
-    "and it was not trained on graphs with edges deleted."
+    "This explanation is post hoc. The model read every edge; these were chosen afterwards, and checked by deleting "
+    "the others and running it again. It may never have seen so few edges in training, "
+    "so compare with the random control."
 )
 POST_HOC_SEAL_NOTE = "The verdict was computed from every edge, and not from those shown alone."
 
 _NAMED_CLASSES = 3
+_NAMED_EDGES = 4
 
 
 class Verdicts(NamedTuple):
@@ -78,11 +80,28 @@ class Summary:
     def post_hoc(self, reasons: list[str]) -> list[str]:
         """Return the sentences for a model that answers from every edge. `reasons` are from `name_reasons`."""
         verdicts = self.verdicts
-        sentences = [opening(self.graph, self.trace.node, verdicts.full, self.rule)]
-        if len(self.neighbours):
-            says = "still says" if verdicts.full_agrees else "says instead"
-            sentences.append(f"Left with only {self._nodes_read()}, it {says} {self._said(verdicts.rationale)}.")
+        sentences = [opening(self.graph, self.linked.item_of(self.trace.node), verdicts.full, self.rule)]
+        if not len(self.trace.links):
+            says = "is also" if verdicts.empty_agrees else "would be"
+            return [*sentences, f"Without any edge, the verdict {says} {self._said(verdicts.empty)}."]
+        says = "still says" if verdicts.full_agrees else "says instead"
+        sentences.append(f"Left with only {self._edges_kept()}, it {says} {self._said(verdicts.rationale)}.")
         return sentences + self._reasons_and_verdict_without_edges(reasons, own=None)
+
+    def _edges_kept(self) -> str:
+        """Count the rationale's edges, and name those whose deletion from it does most."""
+        graph = self.graph
+        links = self.trace.links
+        _, first_of_each = np.unique(self.linked.pair_keys(links), return_index=True)
+        links = links[first_of_each]
+        strongest = links[np.argsort(-self.trace.values(links).importance, kind="stable")[:_NAMED_EDGES]]
+        edges = self.linked.edges_of(strongest).max(axis=1)
+        join = " → " if graph.directed else " – "
+        ends = graph.edge_index.numpy()[:, edges].T.tolist()
+        named = [join.join((graph.names or graph.ids)[node] for node in pair) for pair in ends]
+        if len(links) > len(named):
+            named.append(f"{len(links) - len(named):,} more")
+        return f"{counted(len(links), 'edge')} ({', '.join(named)})"
 
     def _said(self, prediction: Prediction) -> str:
         return what_and_how_sure(self.graph, prediction)

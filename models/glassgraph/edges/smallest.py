@@ -82,15 +82,14 @@ class _Search:
     def __init__(self, method: EdgeMethod, linked: LinkedGraph, trace: Trace, verdict: Verdict) -> None:
         self.method = method
         self.linked = linked
-        self.node = trace.node
+        self.item = linked.item_of(trace.node)
         self.verdict = verdict
-        keys = np.unique(_pair_keys(linked, trace.links))
-        among = linked.adjacency.edges_among(trace.nodes)
-        self.links = among[np.isin(_pair_keys(linked, among), keys)]
-        self.pair_of_link = keys.searchsorted(_pair_keys(linked, self.links))
-        self.around = linked.along(trace.node, method.predictor.hops, self.links)
-        self.pair_of_edge = torch.from_numpy(keys.searchsorted(_pair_keys(linked, self.around.edges.numpy())))
-        pairs = keys.searchsorted(_pair_keys(linked, trace.links))
+        keys = np.unique(linked.pair_keys(trace.links))
+        self.links = linked.whole_pairs(trace.links)
+        self.pair_of_link = keys.searchsorted(linked.pair_keys(self.links))
+        self.around = linked.along(self.item, method.predictor.hops, self.links)
+        self.pair_of_edge = torch.from_numpy(keys.searchsorted(linked.pair_keys(self.around.edges.numpy())))
+        pairs = keys.searchsorted(linked.pair_keys(trace.links))
         self.importance = torch.from_numpy(np.bincount(pairs, trace.values(trace.links).importance, len(keys)))
         self.everything = torch.ones(len(keys), dtype=torch.bool, device="cpu")
 
@@ -126,9 +125,10 @@ class _Search:
         graph = self.linked.graph
         with_every_edge = None
         for kept in sets:
-            part = of_edges(graph, np.sort(self.linked.distinct_edges(self.links_of(kept))), self.node)
+            edges = np.sort(self.linked.distinct_edges(self.links_of(kept)))
+            part = of_edges(graph, edges, self.linked.centres(self.item))
             method = self.method.on(part)
-            node = part.node_position(graph.ids[self.node])
+            node = part.position(graph.item_ids[self.item])
             if not self.verdict.holds(method.logits(part, node, max_budget)):
                 continue
             if self.verdict.holds(method.logits(part, node, budget)):
@@ -172,22 +172,12 @@ class _Search:
         return self.method.predictor.logits(part, masks[:, is_used].float())
 
 
-def _pair_keys(linked: LinkedGraph, links: Positions) -> Positions:
-    """Return a number for each link. Two links share one if deleting an edge takes both."""
-    source = linked.adjacency.source[links]
-    target = linked.adjacency.target[links]
-    if not linked.graph.directed or linked.links.backward is not None:
-        source, target = np.minimum(source, target), np.maximum(source, target)
-    keys: Positions = source * linked.graph.num_nodes + target
-    return keys
-
-
 def _count_edges(linked: LinkedGraph, links: Positions) -> int:
     """Count the edges behind some links. An undirected edge counts once."""
     if linked.graph.directed:
-        return len(linked.distinct_edges(links))
+        return linked.count_edges(links)
     links = links[linked.adjacency.source[links] != linked.adjacency.target[links]]
-    return len(np.unique(_pair_keys(linked, links)))
+    return len(np.unique(linked.pair_keys(links)))
 
 
 def _note(edges: int, retained: int, alternatives: int | None) -> str:

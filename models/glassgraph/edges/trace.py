@@ -37,7 +37,7 @@ class Trace(NamedTuple):
 
     Attributes:
         logits: [C], from the rationale alone.
-        nodes: [n], the node itself and then the others, by their steps from it and then by position.
+        nodes: [n], the item's centres and then the others, by their steps from those and then by position.
         hops: [n], each node's steps along the rationale.
         importance: [n], which adds up to 1.
         links: [m], the rationale's links.
@@ -112,53 +112,66 @@ class DeletionTracer:
         logits, link_importance = self._weigh(rationale, mask[is_used])
         nodes, hops = _by_distance(rationale)
 
-        senders = rationale.nodes[rationale.edge_index[0]].numpy()
-        node_importance = np.bincount(locate(senders, nodes), link_importance, len(nodes)).astype(np.float64)
+        links = rationale.edges.numpy()
+        senders, receivers = locate(rationale.nodes[rationale.edge_index].numpy(), nodes)
+        sent = link_importance
+        if self.linked.tied:
+            # A pair's importance is that of the end which lies further from the item.
+            sent = link_importance * (hops[senders] >= hops[receivers])
+        node_importance = np.bincount(senders, sent, len(nodes)).astype(np.float64)
         if not node_importance.any():
             node_importance[0] = 1
 
         importance = np.zeros(around.num_edges)
         importance[is_used.numpy()] = link_importance
         source, target = around.nodes[around.edge_index].numpy()
+        key_of = self.linked.pair_keys if self.linked.tied else np.asarray
+        keys = key_of(around.edges.numpy())
 
         def values(links: Positions) -> LinkValues:
-            inside = np.isin(links, around.edges.numpy())
-            places = locate(links[inside], around.edges.numpy())
+            inside = np.isin(key_of(links), keys)
+            places = locate(key_of(links[inside]), keys)
             found = LinkValues(np.zeros(len(links)), np.zeros(len(links)), np.zeros((len(links), 0)))
             found.mask[inside] = mask.numpy()[places]
             found.importance[inside] = importance[places]
             return found
 
+        if self.linked.tied:
+            links = self.linked.whole_pairs(links)
+            is_kept = np.isin(keys, key_of(links))
+            importance[is_kept] = link_importance[locate(keys[is_kept], keys[is_used.numpy()])]
+
         return Trace(
             logits=logits,
             nodes=nodes,
             hops=hops,
-            importance=node_importance,
-            links=rationale.edges.numpy(),
-            mask=mask[is_used].numpy(),
+            importance=node_importance / node_importance.sum(),
+            links=links,
+            mask=values(links).mask.astype(np.float32),
             values=values,
             retained_senders=lambda receivers: source[(mask.numpy() > 0) & np.isin(target, receivers)],
         )
 
     def _weigh(self, rationale: Subgraph, mask: Tensor) -> tuple[Floats, Floats]:
-        """Return the rationale's logits [C], and the importance [m] of its links."""
+        """Return the rationale's logits [C], and the importance [m] of its links. Tied links have the same."""
         if len(mask) > _MOST_DELETIONS:
             logits = self.predictor.logits(rationale, mask[None])
             return logits[0].numpy(), (mask / mask.sum()).numpy()
-        without_each = mask * (1 - torch.eye(len(mask), device="cpu"))
+        choices = self.linked.choices(rationale.edges.numpy())
+        without_each = mask * torch.from_numpy(np.unique(choices)[:, None] != choices)
         logits = self.predictor.logits(rationale, torch.cat([mask[None], without_each]))
         # Adding the same number to every class's logit changes no probability, so that part of a move is no effect.
         moves = logits[1:] - logits[0]
         if rationale.graph.task.has_classes:
             moves = moves - moves.mean(1, keepdim=True)
         effects = moves.abs().sum(1)
-        return logits[0].numpy(), (effects / effects.sum().clamp(min=1e-12)).numpy()
+        return logits[0].numpy(), (effects / effects.sum().clamp(min=1e-12)).numpy()[choices]
 
 
 def _by_distance(rationale: Subgraph) -> tuple[Positions, Positions]:
     """Return a rationale's nodes, by their steps along its own links and then by position, and those steps."""
     source, target = rationale.nodes[rationale.edge_index].numpy()
-    rings = [rationale.nodes[:1].numpy()]
+    rings = [rationale.nodes[: rationale.num_centres].numpy()]
     for _ in range(rationale.hops):
         rings.append(unseen(source[np.isin(target, rings[-1])], np.concatenate(rings)))
     hops = np.arange(len(rings)).repeat([len(ring) for ring in rings])

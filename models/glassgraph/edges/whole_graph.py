@@ -11,7 +11,7 @@ from torch import Tensor
 
 from glassgraph.budgets import LARGE_EDGES
 from glassgraph.data.core.neighbourhood import Subgraph
-from glassgraph.edges.controls import random_rationales
+from glassgraph.edges.controls import controls_of
 from glassgraph.edges.extras import WholeGraphPass
 from glassgraph.edges.links import LinkedGraph
 from glassgraph.edges.seams import EdgeRanker, Predictor
@@ -140,11 +140,32 @@ class InOnePass(AllNodes):
 
 @final
 class NodeByNode(AllNodes):
-    """The plain form, in which each node has a mask of its own. A random control is a random rationale."""
+    """The plain form, in which each node has a mask of its own. A random control is a random rationale.
+
+    With a `sample`, that many test items stand for all in `mask` and in the curves.
+    """
+
+    def __init__(
+        self,
+        predictor: Predictor,
+        ranker: EdgeRanker,
+        linked: LinkedGraph,
+        budgets: BudgetRange,
+        sample: int | None = None,
+    ) -> None:
+        super().__init__(predictor, ranker, linked, budgets)
+        self.sample = sample
 
     def mask(self, budget: float) -> Tensor:
         """A link has the largest value that any node's rationale gives it."""
-        return self._measure(self._every_node, budget, controls=0)[1]
+        if self.sample is None:
+            return self._measure(self._every_node, budget, controls=0)[1]
+        if budget >= self.budgets.max:
+            return torch.ones(self.linked.links.edge_index.shape[1], device="cpu")
+        items = self._every_node
+        if len(items) > self.sample:
+            items = self.test_nodes() if len(self.test_nodes()) else items[: self.sample]
+        return self._measure(items, budget, controls=0)[1]
 
     def logits(self, budget: float) -> Tensor:
         return self._measure(self._every_node, budget, controls=0)[0][0]
@@ -153,7 +174,7 @@ class NodeByNode(AllNodes):
         return self._measure(self._every_node, budget, _RANDOM_DRAWS)[0][1:]
 
     def test_nodes(self) -> Tensor:
-        return self._sampled_test_nodes()
+        return self._sampled_test_nodes()[: self.sample]
 
     def tested(self, budgets: Sequence[float]) -> Iterator[Tested]:
         """The retained edges that are counted are those in the test nodes' rationales."""
@@ -164,7 +185,7 @@ class NodeByNode(AllNodes):
 
     @property
     def _every_node(self) -> Tensor:
-        return torch.arange(self.linked.graph.num_nodes, device="cpu")
+        return torch.from_numpy(np.flatnonzero(self.linked.has_prediction))
 
     def _measure(self, nodes: Tensor, budget: float, controls: int) -> tuple[Tensor, Tensor]:
         """Return the logits [1 + controls, n, C] from the rationales and from their controls, and the mask [L]."""
@@ -176,9 +197,12 @@ class NodeByNode(AllNodes):
             mask = rationale_mask(self.ranker, around, budget)
             masks = mask[None]
             if controls:
-                masks = torch.cat([masks, random_rationales(around, mask[mask > 0], seeded(graph.ids[node]), controls)])
+                random = seeded(graph.item_ids[node])
+                masks = torch.cat([masks, controls_of(self.linked, around, mask, random, controls)])
             logits[:, place] = self.predictor.logits(around, masks)
             union[around.edges] = union[around.edges].maximum(mask)
+        if self.linked.tied:
+            union[self.linked.whole_pairs(np.flatnonzero(union))] = 1
         return logits, union
 
 

@@ -85,6 +85,7 @@ class Explainer(ABC):
         capabilities: What it can do. Nothing else decides that.
         hops: How many steps away a node can still change an item's logits, if there is such a bound.
         post_hoc: Whether rationales are searched for after the prediction, and are no part of it.
+        has_prediction: [I] bool. A wrapped model may only read some nodes, whose logits then mean nothing.
         rule: How logits become a class. It belongs to the training graph, so the Model sets it.
         target_spread: In regression, the standard deviation of the training targets. The Model sets it too.
     """
@@ -97,6 +98,7 @@ class Explainer(ABC):
         self.name = name
         self.graph = graph
         self.budget = budget
+        self.has_prediction = np.ones(len(graph.item_ids), dtype=bool)
         self.rule = MOST_PROBABLE
         self.target_spread = 0.0
 
@@ -177,8 +179,10 @@ class Explainer(ABC):
         return self.rule.labels(self.full_logits).numpy()
 
     def outcome(self, item: int) -> str:
-        """Return the class or the value that is predicted for an item with everything kept."""
+        """Return the class or the value that is predicted for an item with everything kept, or "" if none is."""
         task = self.graph.task
+        if not self.has_prediction[item]:
+            return ""
         if task.has_classes:
             return task.label_text(self.predicted[item])
         return task.label_text(float(self.full_logits[item, 0]))

@@ -6,7 +6,7 @@ import json
 import os
 import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -25,6 +25,8 @@ from glassgraph.data.core.mapped import LARGE_BYTES
 from glassgraph.data.sets import catalogue
 from glassgraph.errors import CheckpointError, DataMissingError, NotFoundError, choices, described
 from glassgraph.methods import METHODS
+from glassgraph.posthoc import config as posthoc
+from glassgraph.posthoc.importing import restore
 from glassgraph.schema import BudgetRange, DataInfo, Example, Performance, Result
 from glassgraph.storage.packing import pack, unpack
 
@@ -53,6 +55,11 @@ class Manifest(Result):
     parameters: int
     versions: dict[str, str]
     files: dict[str, StoredFile] = Field(default_factory=dict)
+
+    @property
+    def wrap_config(self) -> posthoc.WrapConfig | None:
+        """The settings of a model whose class is a user's own. None for any other."""
+        return posthoc.WrapConfig.model_validate(self.config) if self.method == posthoc.METHOD else None
 
 
 class Checkpoint(NamedTuple):
@@ -166,12 +173,15 @@ def _replace(path: Path, content: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
-def read(folder: Path) -> Checkpoint:
-    """On the CPU, with version, hashes, shapes, finiteness and index ranges checked."""
+def read(folder: Path, allowed_classes: Collection[str] = ()) -> Checkpoint:
+    """On the CPU, with version, hashes, shapes, finiteness and index ranges checked.
+
+    A wrapped model is refused unless the import path of its class is among the `allowed_classes`.
+    """
     while True:
         manifest = _read_manifest(folder)
         try:
-            return _read_files(folder, manifest)
+            return _read_files(folder, manifest, allowed_classes)
         except CheckpointError:
             # A save in between removes the files that the older manifest named.
             if _read_manifest(folder) == manifest:
@@ -217,20 +227,17 @@ def _read_manifest(folder: Path) -> Manifest:
         manifest = Manifest.model_validate(fields)
     except ValidationError as error:
         raise _damaged(folder, f"in {MANIFEST}, {described(error.errors())}") from None
-    if manifest.method not in METHODS:
+    if manifest.method not in (*METHODS, posthoc.METHOD):
         raise _damaged(folder, f"its method, {manifest.method!r}, is unknown to this version of glassgraph.")
     return manifest
 
 
-def _read_files(folder: Path, manifest: Manifest) -> Checkpoint:
-    method, graph = METHODS[manifest.method], None
+def _read_files(folder: Path, manifest: Manifest, allowed_classes: Collection[str]) -> Checkpoint:
+    graph = None
     weights = _tensors(folder, manifest, "weights")
     try:
-        # Built without storage, which leaves torch's random state alone and trusts no size in the manifest.
-        with torch.device("meta"):
-            module = method.module(method.config.model_validate(manifest.config), manifest.data)
-        _check_weights(weights, module.state_dict())
-        module.load_state_dict(weights, assign=True)
+        config = manifest.wrap_config
+        module = _built_in_module(manifest, weights) if config is None else restore(config, weights, allowed_classes)
         if manifest.data.catalogue is None:
             graph = unpack(_tensors(folder, manifest, "graph"), manifest.data)
     except ValidationError as error:
@@ -238,6 +245,16 @@ def _read_files(folder: Path, manifest: Manifest) -> Checkpoint:
     except (ValueError, RuntimeError) as error:
         raise _damaged(folder, str(error)) from None
     return Checkpoint(manifest, module.eval(), graph)
+
+
+def _built_in_module(manifest: Manifest, weights: Mapping[str, Tensor]) -> nn.Module:
+    method = METHODS[manifest.method]
+    # Built without storage, which leaves torch's random state alone and trusts no size in the manifest.
+    with torch.device("meta"):
+        module = method.module(method.config.model_validate(manifest.config), manifest.data)
+    _check_weights(weights, module.state_dict())
+    module.load_state_dict(weights, assign=True)
+    return module
 
 
 def _check_weights(weights: Mapping[str, Tensor], expected: Mapping[str, Tensor]) -> None:

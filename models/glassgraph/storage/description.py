@@ -7,6 +7,7 @@ from torch import nn
 
 from glassgraph.data.molecules.chemistry import chemistry_of
 from glassgraph.methods import METHODS
+from glassgraph.posthoc import explaining
 from glassgraph.schema import Capability, ModelInfo
 from glassgraph.storage.checkpoint import Checkpoint, Manifest, weights_of
 
@@ -26,7 +27,9 @@ def fingerprint(module: nn.Module) -> str:
 
 
 def profile_of(manifest: Manifest) -> Profile:
-    """Return the profile of a model of one of the `METHODS`."""
+    """Return the profile of a model of one of the `METHODS`, or of a wrapped one."""
+    if config := manifest.wrap_config:
+        return Profile(explaining.title(config), explaining.QUESTION, ["edges"], explaining.limits(config))
     method = METHODS[manifest.method]
     limits = method.limits(method.config.model_validate(manifest.config), manifest.data)
     return Profile(method.title, method.question, list(method.capabilities), limits)
@@ -52,6 +55,7 @@ def model_info(name: str, stored: Checkpoint, device: str, profile: Profile | No
         recipe=manifest.config["recipe"],
         fingerprint=fingerprint(stored.module),
         device=device,
+        post_hoc=manifest.wrap_config is not None,
         data=data,
         **(profile or profile_of(manifest))._asdict(),
         **manifest.model_dump(exclude={"format_version", "files", "data"}),

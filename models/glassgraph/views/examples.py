@@ -32,7 +32,9 @@ def _clarity(explainer: Explainer, item: int) -> float:
     by_edges = explainer.can("edges")
     if explainer.graph.task.items_are_nodes and not by_edges:
         return 0
-    shown = explainer.explain(Request(item, explainer.budget.default, include_dropped=True, limit=_READABLE_NODES))
+    # A post hoc rationale takes a search, which is too slow for so many candidates. They go by their size alone.
+    budget = 0 if explainer.post_hoc else explainer.budget.default
+    shown = explainer.explain(Request(item, budget, include_dropped=True, limit=_READABLE_NODES))
     is_true = [edge.ground_truth for edge in shown.edges if edge.in_rationale]
     size = len(shown.nodes) + shown.omitted.nodes
     if by_edges:

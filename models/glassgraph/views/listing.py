@@ -59,6 +59,7 @@ class Listing:
     def _filtered(self, query: NodeQuery) -> Positions:
         graph = self.graph
         fits = self.wrong.copy() if query.misclassified else np.ones_like(self.wrong)
+        fits &= self.explainer.has_prediction
         if query.unsure:
             fits &= self.confidence < UNSURE_BELOW
         if query.label is not None:

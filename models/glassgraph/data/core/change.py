@@ -145,12 +145,12 @@ def induced(graph: Graph, nodes: Positions) -> Graph:
     return replace(part, cut_degree=graph.degree[nodes] - part.degree)
 
 
-def of_edges(graph: Graph, edges: Positions, node: int) -> Graph:
+def of_edges(graph: Graph, edges: Positions, node: int | Positions) -> Graph:
     """Return what is left when all but some `edges` [e], which ascend, are really deleted.
 
-    It holds their ends and one more `node`. Degrees and totals are those of the edges that are left.
+    It holds their ends and one more `node`, or several. Degrees and totals are those of the edges that are left.
     """
-    nodes = np.union1d(graph.edge_index.numpy()[:, edges], [node])
+    nodes = np.union1d(graph.edge_index.numpy()[:, edges], node)
     return with_totals(_select(graph, nodes, edges))
 
 
