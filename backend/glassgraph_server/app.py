@@ -15,6 +15,7 @@ from glassgraph_server.jobs import JobQueue
 from glassgraph_server.observing import Metrics, Observing
 from glassgraph_server.routes import (
     changes,
+    databases,
     edges,
     evidence,
     explanations,
@@ -36,7 +37,21 @@ from glassgraph_server.uploads import UploadStore
 PREFIX = "/api/v1"
 
 # Routes are tried in order, so those that must be quickest come first.
-_RESOURCES = (explanations, models, nodes, exports, scores, evidence, edges, features, changes, life, uploads, jobs)
+_RESOURCES = (
+    explanations,
+    models,
+    nodes,
+    exports,
+    scores,
+    evidence,
+    edges,
+    features,
+    databases,
+    changes,
+    life,
+    uploads,
+    jobs,
+)
 _DESCRIPTION = """Why a graph model said what it said.
 
 Start with `GET /api/v1/models`, then ask a model for a node's `explanation`.

@@ -16,6 +16,7 @@ from glassgraph.budgets import checked_budget
 from glassgraph.data import Graph
 from glassgraph.data.core import edits
 from glassgraph.data.core.edge_columns import without_edge_columns
+from glassgraph.data.databases import answers
 from glassgraph.data.loading import load_like
 from glassgraph.data.molecules import chemistry
 from glassgraph.errors import InputError, validated
@@ -27,6 +28,7 @@ from glassgraph.posthoc.module import Wrapped
 from glassgraph.progress import Report, reporting
 from glassgraph.reasons import is_readable
 from glassgraph.schema import SMILES_ID
+from glassgraph.schema.databases import SourceRows
 from glassgraph.storage import checkpoint
 from glassgraph.storage.checkpoint import Checkpoint, Manifest
 from glassgraph.storage.description import Profile, fingerprint, model_info
@@ -138,7 +140,7 @@ class Model:
             versus: for an additive model, explain that class rather than this one.
             reasons: give `reasons` and `beats_random`. Left out, they are given if the graph has readable columns.
             sources: for an additive model, trace the nodes that supplied the contributions. Left out, they
-                are traced unless the graph has over a million edges.
+                are traced unless the graph has over a million edges. For a database, give each reason its `rows`.
             smallest: for an edge model, prune the rationale to the fewest edges found that keep the verdict.
         """
         model, item = self._item(node, graph)
@@ -150,6 +152,8 @@ class Model:
         shown.data_fingerprint = self.graph.stored.fingerprint
         if model.graph.smiles:
             shown.structure = chemistry.structure(model.graph, item)
+        if sources is not False:
+            answers.attach_source_rows(model.graph, shown.node, shown.reasons)
         return shown
 
     def is_quick(self, node: str) -> bool:
@@ -168,13 +172,20 @@ class Model:
         budget: float | None = None,
         **options: Any,
     ) -> schema.NewExplanations:
-        """Explain nodes that the graph lacks, as they would be explained if it had them. Nothing is stored."""
-        change = edits.addition_of(self.graph, validated(schema.NewNode, nodes), validated(schema.NewEdge, edges))
-        if not change.new:
-            return schema.NewExplanations(explanations=[], warnings=[])
-        model = self._with(self.explainer.edited(change, change.new))
-        explanations = model.explain_many(change.new, budget, **options)
-        return schema.NewExplanations(explanations=explanations, warnings=change.warnings)
+        """Explain nodes that the graph lacks, as they would be explained if it had them. Nothing is stored.
+
+        For a database, a node is a row of the predicted table, with its keys and its date among its values.
+        """
+        with answers.new_rows(self.graph, validated(schema.NewNode, nodes), validated(schema.NewEdge, edges)) as new:
+            change = edits.addition_of(self.graph, new.nodes, new.edges)
+            if not change.new:
+                return schema.NewExplanations(explanations=[], warnings=[])
+            model = self._with(self.explainer.edited(change, change.new))
+            explanations = model.explain_many(change.new, budget, **options)
+            if options.get("sources") is not False:
+                for shown in explanations:
+                    new.attach(shown.node, shown.reasons)
+        return schema.NewExplanations(explanations=explanations, warnings=[*new.warnings, *change.warnings])
 
     def explain_molecules(
         self, smiles: Sequence[str], budget: float | None = None, **options: Any
@@ -343,6 +354,10 @@ class Model:
         )
         traced.structure = chemistry.structure(model.graph, item)
         return traced
+
+    def source_rows(self, node: Id, column: str, *, offset: int = 0, limit: int = 100) -> SourceRows:
+        """For a database, the rows that a reason's `column` was worked out from. Those that decide it come first."""
+        return answers.source_rows(self.graph, str(node), column, offset, limit)
 
     def filter(self) -> schema.FilterInfo:
         """An additive model's taps, their frequency response, and influence by distance."""

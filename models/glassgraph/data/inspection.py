@@ -4,9 +4,11 @@ import os
 from collections.abc import Sequence
 
 from glassgraph.data.core.graph import Graph
+from glassgraph.data.databases.loading import is_database, load_database, predicted_columns, survey
 from glassgraph.data.formats.table import Table
 from glassgraph.data.loading import built, joined, name_of, read_files
 from glassgraph.data.molecules.molecules import smiles_column
+from glassgraph.data.questions import AmbiguousInputError
 from glassgraph.data.tables.building import build
 from glassgraph.errors import GlassgraphError
 from glassgraph.schema import SPLITS, ColumnSample, Inspection, Preview, ReadOptions
@@ -36,6 +38,8 @@ def preview(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Pr
     """Goes as far as it can, and names what stopped it."""
     shown = Preview()
     try:
+        if is_database(paths, options):
+            return _database_preview(load_database(paths, options))
         parsed = read_files(paths, options)
         if isinstance(parsed, list):
             # Until the tables are told apart, a column of any of them can be chosen for any role.
@@ -48,8 +52,17 @@ def preview(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Pr
             parsed = build(name_of(paths), tables, options)
         shown.inspection = inspect(built(name_of(paths), parsed, options))
     except GlassgraphError as error:
+        shown = survey(paths, options) or shown
+        if isinstance(error, AmbiguousInputError):
+            shown.question = error.question
         shown.problem = str(error)
     return shown
+
+
+def _database_preview(graph: Graph) -> Preview:
+    database = graph.reading.database if graph.reading else None
+    columns = predicted_columns(database) if database else []
+    return Preview(inspection=inspect(graph), database=database, node_columns=columns)
 
 
 def _samples(*tables: Table | None) -> list[ColumnSample]:

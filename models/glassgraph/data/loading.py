@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from glassgraph.data.core.assembly import positive_class
 from glassgraph.data.core.convert import from_pyg
 from glassgraph.data.core.graph import Graph
+from glassgraph.data.databases.loading import is_database, load_database, load_database_like
 from glassgraph.data.formats.blobs import gather
 from glassgraph.data.formats.formats import parse
 from glassgraph.data.formats.records import Records, Tables, from_networkx
@@ -36,12 +37,16 @@ def load_graph(data: Any, /, *more: Any, fold: int = 0, **options: Any) -> Graph
         options: fields of `schema.ReadOptions`, such as `label` and `directed`, which override the guesses.
     """
     sources, chosen = _listed(data, more), _checked(options)
+    if is_database(sources, chosen):
+        return load_database(sources, chosen)
     name, parsed = _parsed(sources, fold, chosen)
     return built(name, parsed, chosen)
 
 
 def load_like(like: Graph, data: Any, /, *more: Any) -> Graph:
     """Read a newer snapshot of a graph, or more molecules, with the encoders and classes of `like`."""
+    if like.reading and like.reading.database and not isinstance(data, Graph):
+        return load_database_like(like, _listed(data, more))
     name, parsed = _parsed(_listed(data, more), like.fold, plain := ReadOptions())
     if isinstance(parsed, Graph):
         return parsed
