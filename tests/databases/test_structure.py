@@ -1,0 +1,188 @@
+"""Keys, dates and kinds: what is guessed, what is asked, and what is refused."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import glassgraph
+from glassgraph.data.databases.answers import source_rows
+from glassgraph.data.databases.loading import survey
+from glassgraph.data.questions import AmbiguousInputError
+from glassgraph.errors import InputError
+from glassgraph.schema import ReadOptions
+from tests.databases.stores import write_folder
+
+DAYS = pd.date_range("1995-01-03", periods=20, freq="41D")
+
+
+def orders(**columns):
+    """Return twenty orders of five customers."""
+    table = {"order_id": range(1, 21), "customer_id": [1, 2, 3, 4, 5] * 4, "date": DAYS, "late": ["yes", "no"] * 10}
+    customers = pd.DataFrame({"id": range(1, 6), "age": [30, 41, 52, 23, 64]})
+    return {"orders": pd.DataFrame(table | columns), "customers": customers}
+
+
+def read(tables, **options):
+    return glassgraph.load_graph(tables, **{"table": "orders", "label": "late"} | options)
+
+
+def described(tables, **options):
+    return survey([tables], ReadOptions(**options)).database
+
+
+def keys(database):
+    return {f"{key.table}.{key.column}={key.target}" for key in database.keys}
+
+
+def dates_read(graph):
+    return [source_rows(graph, own, "late_fee", 0, 1).rows[0][2] for own in "12"]
+
+
+def test_keys_are_guessed_from_names_and_values_together():
+    tables = {
+        "Staff": pd.DataFrame({"StaffId": [1, 2, 3], "ManagerId": [None, 1, 1], "Floor": [1, 2, 3]}),
+        "categories": pd.DataFrame({"id": [1, 2], "name": ["a", "b"]}),
+        "airports": pd.DataFrame({"iata": list("ABCDEF")}),
+        "trips": pd.DataFrame(
+            {
+                "id": range(1, 7),
+                "category_id": [1, 2, 1, 2, 1, 2],
+                "approving_staff_id": [1.0, 2.0, None, 3.0, 3.0, 1.0],
+                "origin": list("FEDCBA"),
+                "bags": [1, 2, 2, 1, 1, 1],
+            }
+        ),
+    }
+    assert keys(described(tables)) == {
+        "Staff.ManagerId=Staff",
+        "trips.category_id=categories",
+        "trips.approving_staff_id=Staff",
+        "trips.origin=airports",
+    }
+
+
+def test_options_add_and_remove_keys_and_dates():
+    tables = orders(buyer=[5, 4, 3, 2, 1] * 4)
+    database = described(tables, key=["orders.buyer=Customers", "ORDERS.customer_id="], time=["orders."])
+    assert keys(database) == {"orders.buyer=customers"}
+    assert not database.table_named("orders").is_dated
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        DAYS.strftime("%y%m%d").astype(int),
+        DAYS.strftime("%y%m%d 00:00:00"),
+        DAYS.strftime("%Y%m%d"),
+        DAYS.strftime("%d.%m.%Y"),
+        DAYS.strftime("%m/%d/%Y"),
+        DAYS.strftime("%d/%m/%y"),
+        DAYS.strftime("%b %d, %Y"),
+        DAYS.strftime("%Y-%m-%dT02:00:00+02:00"),
+        (DAYS - pd.Timestamp(0)).total_seconds().astype(int),
+    ],
+    ids=lambda written: str(written[0]),
+)
+def test_dates_are_read_as_people_write_them(written):
+    assert dates_read(read(orders(date=written, late_fee=[0, 1, 1, 5] * 5))) == ["1995-01-03", "1995-02-13"]
+
+
+def test_a_date_that_could_be_two_is_asked_about():
+    tables = orders(date=[f"{1 + n % 12:02}/{2 + n // 12:02}/2024" for n in range(20)], late_fee=[0, 1, 1, 5] * 5)
+    with pytest.raises(AmbiguousInputError, match="DD/MM/YYYY or MM/DD/YYYY") as caught:
+        read(tables)
+    assert caught.value.question.option == "day_first"
+    assert dates_read(read(tables, day_first=False)) == ["2024-01-02", "2024-02-02"]
+
+    tables["orders"]["date"] = ["010203", "020304", "030405", "040506", "050607"] * 4
+    with pytest.raises(AmbiguousInputError) as caught:
+        read(tables)
+    assert "orders.date=DDMMYY" in [candidate.value for candidate in caught.value.question.candidates]
+    assert dates_read(read(tables, time=["orders.date=DDMMYY"])) == ["2003-02-01", "2004-03-02"]
+
+
+def test_of_two_dates_neither_is_picked_in_silence():
+    tables = orders(shipped=DAYS + pd.Timedelta(days=2))
+    assert described(tables).table_named("orders").time == "date"
+    tables["orders"] = tables["orders"].rename(columns={"date": "paid"})
+    with pytest.raises(AmbiguousInputError, match="'paid', 'shipped'"):
+        read(tables)
+    assert read(tables, time=["orders.paid"]).reading.database.dated
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"table": "order"}, "no table 'order'. Choose from: orders, customers"),
+        ({"key": ["orders.customer_id=clients"]}, "no table 'clients'"),
+        ({"key": ["sales.customer_id=customers"]}, "no table 'sales'"),
+        ({"key": ["orders.buyer=customers"]}, "has no column 'buyer'"),
+        ({"key": ["orders.customer_id"]}, "T.COL=U"),
+        ({"key": ["orders.date=customers"]}, "'orders.date' matches nothing in 'customers.id'"),
+        ({"key": ["customers.age=orders.customer_id"]}, "its values repeat"),
+        ({"time": ["customers.age"]}, "cannot date its table"),
+        ({"time": ["orders.date=DDMMYY"]}, "is a date of the form DDMMYY"),
+        ({"id": "customer_id"}, "cannot be the id"),
+        ({"table": None, "label": None}, "Name the table"),
+        ({"directed": True}, "Leave out: directed"),
+    ],
+)
+def test_a_wrong_option_is_refused_by_its_cause(options, message):
+    with pytest.raises(InputError, match=message):
+        read(orders(), **options)
+
+
+def test_what_is_not_used_or_can_leak_is_named():
+    tables = orders(customer_id=[1, 2, 3, 4, 77] * 4, store_id=range(900, 920))
+    tables["stores"] = pd.DataFrame({"store_id": [1, 2]})
+    graph = read(tables)
+    said = "\n".join(graph.warnings)
+    assert "'orders.store_id' matches nothing in 'stores.store_id'" in said
+    assert "'orders.customer_id' that point to no row count as blank: 4, such as '77'" in said
+    assert "can leak the future: 'customers'" in said
+    assert graph.reading.database.can_leak == ["customers"]
+    assert "stores" in [part.name for part in graph.reading.left_out]
+
+
+def test_a_cycle_of_keys_is_named_and_ends():
+    tables = orders(agent_id=[1, 2] * 10)
+    tables["customers"]["agent_id"] = [1, 2, 1, 2, 1]
+    tables["agents"] = pd.DataFrame({"agent_id": [1, 2], "customer_id": [3, 4], "grade": [7, 9]})
+    graph = read(tables)
+    (note,) = [warning for warning in graph.warnings if "cycle" in warning]
+    assert "'agents' → 'customers'" in note or "'customers' → 'agents'" in note
+    assert "its agent's grade" in graph.features
+
+
+def test_files_of_any_kind_give_the_same_graph(tmp_path):
+    tables = orders(price=np.arange(20) % 7 + 0.5, town=["Zürich", "Genève"] * 10)
+    tables["orders"]["late"] = ["yes", "no", "no", "no"] * 5
+    german = write_folder(tmp_path / "german", tables, ".2024.csv.gz", sep=";", decimal=",")
+    windows = write_folder(tmp_path / "windows", tables, encoding="cp1252")
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        for name, table in tables.items():
+            table.to_excel(book, sheet_name=name, index=False)
+            table.to_parquet(tmp_path / f"{name}.parquet")
+    graph = read(tables)
+    assert "town = Zürich" in graph.features
+    for source in (german, windows, tmp_path / "book.xlsx", list(tmp_path.glob("*.parquet"))):
+        other = read(source)
+        assert (other.features, other.fingerprint) == (graph.features, graph.fingerprint)
+
+
+def test_berka_is_understood_without_options(shared):
+    database = described(shared / "data/databases/berka", table="loan")
+    assert len(database.keys) == 8
+    assert database.key_of("account", "district_id").target_column == "A1"
+    times = {table.name: table.column(table.time).date_format for table in database.tables if table.time}
+    assert times == dict.fromkeys(["account", "card", "loan", "trans_before_loan"], "%y%m%d")
+
+
+def test_chinook_is_a_graph_of_its_declared_keys_without_the_label(shared):
+    graph = glassgraph.load_graph(
+        shared / "data/databases/chinook/Chinook_Sqlite.sqlite", table="Track", label="GenreId"
+    )
+    assert [key.origin for key in graph.reading.database.keys] == ["declared"] * 10
+    assert int(graph.labelled.sum()) == 3503
+    assert graph.names[graph.node_position("Album:4")] == "Album Let There Be Rock"
+    assert not any(own.startswith("Genre:") for own in graph.ids)
