@@ -11,6 +11,7 @@ demo: .venv/.runtime
 # The tests start many processes, and each would compile the source again.
 test: export PYTHONDONTWRITEBYTECODE =
 test: lint
+	scripts/ensure-postgres
 	scripts/ensure-chromium $(BIN)/python
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
