@@ -14,6 +14,7 @@ from glassgraph_server.head import HeadAsGet
 from glassgraph_server.jobs import JobQueue
 from glassgraph_server.observing import Metrics, Observing
 from glassgraph_server.routes import (
+    archives,
     changes,
     databases,
     edges,
@@ -49,6 +50,7 @@ _RESOURCES = (
     databases,
     changes,
     life,
+    archives,
     uploads,
     jobs,
 )

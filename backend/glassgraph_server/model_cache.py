@@ -12,15 +12,9 @@ from glassgraph_server.footprint import footprint
 
 
 class Loaded(NamedTuple):
-    """A checkpoint in memory.
-
-    Attributes:
-        trained: The model on the graph that it was trained on.
-        served: The model that answers: the same one, or its weights on a newer snapshot.
-    """
+    """A checkpoint in memory. Its model is on the newer snapshot, if the entry has one."""
 
     entry: Entry
-    trained: Model
     served: Model
 
 
@@ -46,7 +40,7 @@ class ModelCache:
 
     def put(self, name: str, loaded: Loaded) -> None:
         # Measured outside the lock, which every request takes on the event loop.
-        size = footprint([loaded.trained, loaded.served])
+        size = footprint(loaded.served)
         with self._lock:
             count_before = len(self._models)
             self._models[name] = (loaded, size)

@@ -26,7 +26,7 @@ from glassgraph.errors import (
 from glassgraph.factory import assembled
 from glassgraph.model import Model
 from glassgraph.posthoc.importing import listed_classes
-from glassgraph.schema import ModelInfo, ModelSummary, Snapshot
+from glassgraph.schema import ModelInfo, ModelSummary, Snapshot, Threshold
 from glassgraph.storage import checkpoint
 from glassgraph.storage.checkpoint import Checkpoint
 from glassgraph.storage.description import model_info
@@ -136,12 +136,6 @@ class ModelStore:
             return self.in_memory[name]
         return self._load(name).served
 
-    def trained(self, name: str) -> Model:
-        """Return the model on the graph that it was trained on."""
-        if name in self.in_memory:
-            return self.in_memory[name]
-        return self._load(name).trained
-
     def fetch_data(self, name: str) -> ModelInfo:
         """Download the public data set that a model needs, if it needs one."""
         with self._downloading:
@@ -163,9 +157,9 @@ class ModelStore:
         """Make a model answer on these files, read as its training data was. Until then it answers as before."""
         entry = self._entry(name)
         if cached := self._cached(name):
-            trained = cached.trained
+            trained = cached.served.trained
         else:
-            # Not through `trained`, since a new snapshot is the remedy for a damaged one.
+            # Not through `model`, since a new snapshot is the remedy for a damaged one.
             weights = checkpoint.read(entry.folder, self.allowed_classes)
             trained = assembled(name, weights, self.device, download=False)
         moved = trained.on(*paths)
@@ -176,7 +170,7 @@ class ModelStore:
             self._entries[name] = entry
             # Otherwise the model or its snapshot was replaced meanwhile, and the next request loads what is there.
             if stored and stored.manifest == trained.manifest and entry.snapshot == record:
-                self.cache.put(name, Loaded(entry, trained, moved))
+                self.cache.put(name, Loaded(entry, moved))
         return self.snapshot(name)
 
     def drop_snapshot(self, name: str) -> None:
@@ -198,6 +192,15 @@ class ModelStore:
                 "Download its archive, and import that under another name."
             )
         return folder
+
+    def save_threshold(self, name: str, value: float | None, precision: float | None, alerts: int | None) -> Threshold:
+        """Save the threshold that `Model.threshold` gives for these arguments in a model's checkpoint."""
+        folder = self.own_folder(name)
+        served = self.model(name)
+        chosen = served.threshold(value, precision=precision, alerts=alerts)
+        changed = served.trained.with_threshold(chosen.threshold)
+        checkpoint.replace_manifest(folder, changed.manifest, served.manifest)
+        return chosen.model_copy(update={"in_use": True})
 
     def delete(self, name: str) -> None:
         entry = self._entry(name)
@@ -295,7 +298,7 @@ class ModelStore:
         except Exception as error:
             _note_failure(entry, error)
             return None
-        return Loaded(entry, trained, served)
+        return Loaded(entry, served)
 
 
 def _note_failure(entry: Entry, error: Exception) -> None:

@@ -1,9 +1,9 @@
 """`Model`: what `train` and `load` return."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy, deepcopy
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, cast, final
 
@@ -15,14 +15,14 @@ from glassgraph import schema
 from glassgraph.budgets import checked_budget
 from glassgraph.data import Graph
 from glassgraph.data.core import edits
-from glassgraph.data.core.edge_columns import without_edge_columns
+from glassgraph.data.core.change import Change
 from glassgraph.data.databases import answers
-from glassgraph.data.loading import load_like
 from glassgraph.data.molecules import chemistry
 from glassgraph.errors import InputError, validated
 from glassgraph.explainer import Explainer
 from glassgraph.methods import METHODS
 from glassgraph.metrics.decision import Rule
+from glassgraph.metrics.performance import performance
 from glassgraph.posthoc.importing import check_restorable
 from glassgraph.posthoc.module import Wrapped
 from glassgraph.progress import Report, reporting
@@ -33,12 +33,18 @@ from glassgraph.storage import checkpoint
 from glassgraph.storage.checkpoint import Checkpoint, Manifest
 from glassgraph.storage.description import Profile, fingerprint, model_info
 from glassgraph.storage.manifests import manifest_of
-from glassgraph.views import arguments, changes, curves, evaluation, layout, tables
+from glassgraph.views import arguments, changes, curves, tables
 from glassgraph.views.arguments import window
 from glassgraph.views.classes import class_summary
-from glassgraph.views.listing import Listing, feature_page
+from glassgraph.views.drift import drift
+from glassgraph.views.listing import feature_page
+from glassgraph.views.node_edges import node_edges
+from glassgraph.views.remembered import Remembered
+from glassgraph.views.snapshots import read_snapshot
+from glassgraph.views.thresholds import Thresholds
 
 SAMPLE = 300
+MOST_SEARCHED_EDITS = 20
 Id = str | int
 
 
@@ -46,7 +52,8 @@ Id = str | int
 class Model:
     """A trained module with its graph. Budgets are arguments, so threads can share one model.
 
-    A budget that is left out is the checkpoint's default.
+    A budget that is left out is the checkpoint's default. A node is given by its id, or by a name that only it has.
+    The Model checks arguments and passes them on: its explainer and the modules of `views` do the work.
 
     A Model has one set of weights, which it copies when it is made. Changing `module` afterwards changes nothing that
     the Model answers or saves. To use changed weights, make a new Model of them.
@@ -80,6 +87,7 @@ class Model:
         self._profile = profile
         self._weights = deepcopy(module)
         self._fingerprint = fingerprint(module)
+        self._trained: Model | None = None
         # A wrapped model's data need have no training targets, so its explainer brings a spread of its own.
         self._target_spread = explainer.target_spread if explainer else 0.0
         if not graph.task.has_classes and len(targets := graph.y[graph.rows("train")]):
@@ -104,6 +112,7 @@ class Model:
         manifest = manifest_of(explainer, module, method="custom", config={"recipe": "custom"}, seed=0)
         if profile is None:
             profile = Profile("Custom model", "What did the prediction rest on?", list(explainer.capabilities), [])
+        profile = profile._replace(hops=explainer.hops, post_hoc=explainer.post_hoc)
         return cls(explainer.name, manifest, module, explainer.graph, explainer, profile)
 
     def __repr__(self) -> str:
@@ -113,7 +122,13 @@ class Model:
     def info(self) -> schema.ModelInfo:
         """Capabilities, budget range, test scores and provenance."""
         stored = Checkpoint(self.manifest, self._weights, self.graph)
-        return model_info(self.name, stored, str(self.device), self._profile)
+        info = model_info(self.name, stored, str(self.device), self._profile)
+        if self._trained is not None:
+            info.data_fingerprint = self.graph.stored.fingerprint
+            info.budget = self.explainer.budget
+        return info
+
+    # One item
 
     def explain(
         self,
@@ -145,111 +160,39 @@ class Model:
         """
         model, item = self._item(node, graph)
         request = arguments.request(
-            self.explainer, item, budget, limit, label, versus, include_dropped, reasons, sources, smallest
+            self.explainer,
+            item,
+            budget,
+            limit=limit,
+            label=label,
+            versus=versus,
+            include_dropped=include_dropped,
+            reasons=reasons,
+            sources=sources,
+            smallest=smallest,
         )
-        shown = model.explainer.explain(request)
-        shown.fingerprint = self._fingerprint
-        shown.data_fingerprint = self.graph.stored.fingerprint
+        explanation = model.explainer.explain(request)
+        explanation.fingerprint = self._fingerprint
+        explanation.data_fingerprint = self.graph.stored.fingerprint
         if model.graph.smiles:
-            shown.structure = chemistry.structure(model.graph, item)
+            explanation.structure = chemistry.structure(model.graph, item)
         if sources is not False:
-            answers.attach_source_rows(model.graph, shown.node, shown.reasons)
-        return shown
+            answers.attach_source_rows(model.graph, explanation.node, explanation.reasons)
+        return explanation
+
+    def explain_many(
+        self,
+        nodes: Iterable[Id],
+        budget: float | None = None,
+        **options: Any,
+    ) -> list[schema.Explanation]:
+        """`explain` for each id, in order, with the same options."""
+        return [self.explain(node, budget, **options) for node in nodes]
 
     def is_quick(self, node: str) -> bool:
         """Whether `explain(node, budget)` takes about a millisecond at most."""
         item = self.graph.positions.get(node)
         return item is not None and not is_readable(self.graph) and self.explainer.is_quick(item)
-
-    def rationales(self, budget: float | None = None) -> pd.DataFrame:
-        """Every node's node-level explanation in one pass, as columns: `node`, `source` and `importance`."""
-        return self._tables.rationales(self._budget(budget))
-
-    def explain_new(
-        self,
-        nodes: Iterable[schema.NewNode | Mapping[str, Any]],
-        edges: Iterable[schema.NewEdge | Mapping[str, Any]] = (),
-        budget: float | None = None,
-        **options: Any,
-    ) -> schema.NewExplanations:
-        """Explain nodes that the graph lacks, as they would be explained if it had them. Nothing is stored.
-
-        For a database, a node is a row of the predicted table, with its keys and its date among its values.
-        """
-        with answers.new_rows(self.graph, validated(schema.NewNode, nodes), validated(schema.NewEdge, edges)) as new:
-            change = edits.addition_of(self.graph, new.nodes, new.edges)
-            if not change.new:
-                return schema.NewExplanations(explanations=[], warnings=[])
-            model = self._with(self.explainer.edited(change, change.new))
-            explanations = model.explain_many(change.new, budget, **options)
-            if options.get("sources") is not False:
-                for shown in explanations:
-                    new.attach(shown.node, shown.reasons)
-        return schema.NewExplanations(explanations=explanations, warnings=[*new.warnings, *change.warnings])
-
-    def explain_molecules(
-        self, smiles: Sequence[str], budget: float | None = None, **options: Any
-    ) -> list[schema.Explanation]:
-        """Explain molecules that are given as SMILES. One that cannot be read is refused, and named by its row."""
-        texts = [text.strip() for text in ([smiles] if isinstance(smiles, str) else smiles)]
-        if not texts:
-            return []
-        model = self.on(chemistry.molecules_like(self.graph, texts, [str(row + 1) for row in range(len(texts))]))
-        return model.explain_many(model.graph.graph_ids, budget, **options)
-
-    def explain_many(
-        self, nodes: Iterable[Id], budget: float | None = None, **options: Any
-    ) -> list[schema.Explanation]:
-        """`explain` for each id, in order, with the same options."""
-        return [self.explain(node, budget, **options) for node in nodes]
-
-    def what_if(
-        self,
-        node: Id,
-        budget: float | None = None,
-        *,
-        remove_edges: Iterable[Any] = (),
-        add_edges: Iterable[Any] = (),
-        set_values: Iterable[Any] = (),
-        **options: Any,
-    ) -> schema.WhatIf:
-        """The explanation before and after some edits. Neither the model nor its graph changes.
-
-        Args:
-            remove_edges, add_edges: pairs of ids, or mappings with `source`, `target` and perhaps `values`.
-            set_values: triples of node, column and value, or mappings with those keys.
-        """
-        wanted = edits.listed(remove_edges, add_edges, set_values)
-        model, _ = self._item(node, None)
-        before = self.explain(node, budget, **options)
-        change = edits.change_of(model.graph, wanted)
-        if change.touched:
-            model = model._with(model.explainer.edited(change, [before.node]))
-        after = model.explain(before.node, before.budget, **options)
-        changed = after.prediction.label != before.prediction.label
-        return schema.WhatIf(before=before, after=after, changed=changed, warnings=change.warnings)
-
-    def counterfactual(self, node: Id, budget: float | None = None, *, most: int = 5) -> schema.Counterfactual:
-        """What would change this prediction: a few edges to remove, or for an additive model a few values to set."""
-        if self.graph.task != "node-classification" or not 1 <= most <= 20:
-            raise InputError(
-                "The search is for another class of a node, by 1 to 20 edits. Try edits of your own with what-if."
-            )
-        item, budget = self._item(node, None)[1], self._budget(budget)
-        # Whatever the search believes, only a run on the edited graph counts.
-        found = self.explainer.counterfactual(item, budget, most) or schema.Edits()
-        return changes.outcome(
-            self.explainer, found, self.what_if(node, budget, **dict(found), reasons=False, limit=1), most
-        )
-
-    def values(self, node: Id) -> schema.NodeValues:
-        """A node's own columns, as they stand in its table."""
-        cells = self.explainer.cells
-        return schema.NodeValues(node=str(node), values=cells.values(self.graph.node_position(node), cells.own_groups))
-
-    def classes(self, budget: float | None = None, *, split: schema.Split | None = "test") -> schema.ClassSummary:
-        """The confusion matrix, and for each class whom it listens to and its top features. None takes all splits."""
-        return class_summary(self.explainer, self._budget(budget), split)
 
     def fidelity(
         self,
@@ -263,7 +206,7 @@ class Model:
     ) -> schema.Fidelity:
         """The scores of the rationale that `explain` gives for the same arguments, each beside a random one's."""
         model, item = self._item(node, graph)
-        request = arguments.request(self.explainer, item, budget, None, label, versus, smallest=smallest)
+        request = arguments.request(self.explainer, item, budget, label=label, versus=versus, smallest=smallest)
         scores = model.explainer.fidelity_of(request)
         scores.warnings += self.manifest.scores.warnings
         return scores
@@ -272,68 +215,6 @@ class Model:
         """A node's prediction at every budget, and the smallest from which the full prediction holds."""
         model, item = self._item(node, graph)
         return curves.budget_path(model.explainer, item)
-
-    def curve(self, budgets: Sequence[float] | None = None) -> schema.BudgetCurve:
-        """Test accuracy from the rationales alone, at these budgets or at every stop of the budget range."""
-        return self._curve(tuple(map(self._budget, budgets or self.explainer.budget.stops))).model_copy(deep=True)
-
-    def evaluate(
-        self, budget: float | None = None, *, sample: int = SAMPLE, progress: bool | Report | None = False
-    ) -> schema.Evaluation:
-        """Test accuracy, and the rationale scores' means over `sample` test nodes."""
-        if sample < 1:
-            raise InputError(f"sample must be 1 or more, not {sample}.")
-        with reporting(progress) as report:
-            return self._evaluation(self._budget(budget), sample, report).model_copy(deep=True)
-
-    def predict(self, budget: float | None = None) -> pd.DataFrame:
-        """A row per node: `id`, `prediction`, then `p_<class>` for each class, if there are classes."""
-        items = self.explainer.has_prediction.nonzero()[0]
-        ids = [self.graph.item_ids[item] for item in items.tolist()]
-        logits, classes = self.explainer.logits(self._budget(budget))[items], self.graph.classes
-        if not classes:
-            return pd.DataFrame({"id": ids, "prediction": logits[:, 0].numpy().copy()})
-        table = pd.DataFrame(logits.double().softmax(1).numpy(), columns=[f"p_{name}" for name in classes])
-        table.insert(0, "prediction", [classes[code] for code in self.explainer.rule.labels(logits).tolist()])
-        table.insert(0, "id", ids)
-        return table
-
-    def nodes(self, query: schema.NodeQuery | None = None) -> schema.NodePage:
-        """Search, filter and page through the nodes."""
-        query = query or schema.NodeQuery()
-        return self._listing(None if query.budget is None else self._budget(query.budget)).page(query)
-
-    def mask(
-        self, budget: float | None = None, *, retained_only: bool = False, offset: int = 0, limit: int | None = None
-    ) -> schema.MaskPage:
-        """The whole graph's mask, in columns."""
-        return self._tables.mask_page(self._budget(budget), retained_only, window(offset, limit))
-
-    def attention(
-        self, budget: float | None = None, *, retained_only: bool = False, offset: int = 0, limit: int | None = None
-    ) -> schema.AttentionPage:
-        """The whole graph's attention per layer and its edge-level explanation, in columns."""
-        return self._tables.attention_page(self._budget(budget), retained_only, window(offset, limit))
-
-    def overview(self) -> schema.Overview:
-        """The graph laid out for drawing. The first call takes some seconds."""
-        return tables.overview(self.explainer.by_edges(), self._drawing)
-
-    def overview_mask(self, budget: float | None = None) -> schema.OverviewMask:
-        """Which of the overview's edges a budget retains."""
-        budget = self._budget(budget)
-        kept = self._tables.mask(budget)[self._drawing.edges].nonzero().squeeze(1)
-        return schema.OverviewMask(budget=budget, retained=kept.tolist())
-
-    def features(
-        self, q: str = "", *, label: str | None = None, offset: int = 0, limit: int | None = None
-    ) -> schema.FeaturePage:
-        """An additive model's features whose name contains `q`, by importance to one class or to all."""
-        return feature_page(self.explainer.additive(), q, label, window(offset, limit))
-
-    def shape_function(self, feature: str) -> schema.ShapeFunction:
-        """A feature's curve for each class, with its band and the data's density."""
-        return self.explainer.additive().shape_function(arguments.feature_position(self.explainer, feature))
 
     def sources(
         self,
@@ -348,10 +229,9 @@ class Model:
     ) -> schema.Sources:
         """The nodes that supplied one feature's contribution, or else the rationale's. The rest is as in `explain`."""
         model, item = self._item(node, graph)
-        request = arguments.request(self.explainer, item, budget, limit, label, versus)
-        traced = model.explainer.additive().sources(
-            request, None if feature is None else arguments.feature_position(self.explainer, feature)
-        )
+        request = arguments.request(self.explainer, item, budget, limit=limit, label=label, versus=versus)
+        position = None if feature is None else arguments.feature_position(self.explainer, feature)
+        traced = model.explainer.additive().sources(request, position)
         traced.structure = chemistry.structure(model.graph, item)
         return traced
 
@@ -359,21 +239,281 @@ class Model:
         """For a database, the rows that a reason's `column` was worked out from. Those that decide it come first."""
         return answers.source_rows(self.graph, str(node), column, offset, limit)
 
+    def values(self, node: Id) -> schema.NodeValues:
+        """A node's own columns, as they stand in its table."""
+        node = self._views.finder.node_id(node)
+        cells = self.explainer.cells
+        return schema.NodeValues(node=node, values=cells.values(self.graph.node_position(node), cells.own_groups))
+
+    def edges(self, node: Id, q: str = "", *, offset: int = 0, limit: int | None = None) -> schema.EdgePage:
+        """The edges at a node, whatever the model keeps of them. `q` is text in the other end's id or name."""
+        return node_edges(self.explainer, self._views.finder.node_id(node), q, window(offset, limit))
+
+    # New and edited items. Only their surroundings are worked out, and nothing is stored.
+
+    def explain_new(
+        self,
+        nodes: Iterable[schema.NewNode | Mapping[str, Any]],
+        edges: Iterable[schema.NewEdge | Mapping[str, Any]] = (),
+        budget: float | None = None,
+        *,
+        each: Callable[[schema.Explanation], None] | None = None,
+        **options: Any,
+    ) -> schema.NewExplanations:
+        """Explain nodes that the graph lacks, as they would be explained if it had them.
+
+        For a database, a node is a row of the predicted table, with its keys and its date among its values.
+
+        Args:
+            nodes: Each has an `id`, and perhaps a `name` and `values` by column.
+            edges: Each has the ids of a `source` and a `target`, which are stored or new, and perhaps `values`.
+            each: Is called with each explanation when it is ready. It may raise, to stop the rest.
+            options: As for `explain`.
+        """
+        with answers.new_rows(self.graph, validated(schema.NewNode, nodes), validated(schema.NewEdge, edges)) as new:
+            change = edits.addition_of(self.graph, new.nodes, new.edges)
+            if not change.new:
+                return schema.NewExplanations(explanations=[], warnings=[])
+            explanations = self._edited(change, change.new)._explain_each(change.new, budget, options, each)
+            if options.get("sources") is not False:
+                for explanation in explanations:
+                    new.attach(explanation.node, explanation.reasons)
+        return schema.NewExplanations(explanations=explanations, warnings=[*new.warnings, *change.warnings])
+
+    def explain_molecules(
+        self,
+        smiles: Sequence[str],
+        budget: float | None = None,
+        *,
+        each: Callable[[schema.Explanation], None] | None = None,
+        **options: Any,
+    ) -> list[schema.Explanation]:
+        """Explain molecules that are given as SMILES. One that cannot be read is refused, and named by its row.
+
+        The other arguments are those of `explain_new`.
+        """
+        texts = [smiles] if isinstance(smiles, str) else smiles
+        if not texts:
+            return []
+        rows = [str(row) for row in range(1, len(texts) + 1)]
+        model = self._on_molecules([text.strip() for text in texts], rows)
+        return model._explain_each(rows, budget, options, each)
+
+    def what_if(
+        self,
+        node: Id,
+        budget: float | None = None,
+        *,
+        remove_edges: Iterable[Any] = (),
+        add_edges: Iterable[Any] = (),
+        set_values: Iterable[Any] = (),
+        **options: Any,
+    ) -> schema.WhatIf:
+        """The explanation before and after some edits. Neither the model nor its graph changes.
+
+        Args:
+            remove_edges, add_edges: Pairs of nodes, or mappings with `source`, `target` and perhaps `values`.
+            set_values: Triples of node, column and value, or mappings with those keys.
+            options: As for `explain`.
+
+        Example:
+            >>> model.what_if("404", remove_edges=[("404", "400")]).changed
+        """
+        model, _ = self._item(node, None)
+        change = edits.change_of(model.graph, model._edits(remove_edges, add_edges, set_values))
+        before = self.explain(node, budget, **options)
+        after = model._edited(change, [before.node]).explain(before.node, before.budget, **options)
+        changed = after.prediction.label != before.prediction.label
+        return schema.WhatIf(before=before, after=after, changed=changed, warnings=change.warnings)
+
+    def counterfactual(
+        self,
+        node: Id,
+        budget: float | None = None,
+        *,
+        most: int = 5,
+        remove_edges: Iterable[Any] = (),
+        add_edges: Iterable[Any] = (),
+        set_values: Iterable[Any] = (),
+    ) -> schema.Counterfactual:
+        """What would change this prediction: a few edges to remove, or for an additive model a few values to set.
+
+        Args:
+            most: The most edits to search for.
+            remove_edges, add_edges, set_values: Edits to start from, as for `what_if`.
+        """
+        if not self.manifest.data.has_counterfactuals or not 1 <= most <= MOST_SEARCHED_EDITS:
+            raise InputError(
+                f"The search is for another class of a node, by 1 to {MOST_SEARCHED_EDITS} edits. "
+                "Try edits of your own with what-if."
+            )
+        node = self.graph.ids[self._views.finder.position(node)]
+        budget = self._budget(budget)
+        given = self._edits(remove_edges, add_edges, set_values)
+        start = self._edited(edits.change_of(self.graph, given), [node])
+        before = start.explain(node, budget, reasons=False, limit=1)
+        found = start.explainer.counterfactual(start.graph.position(node), budget, most) or schema.Edits()
+        # Whatever the search believes, only a run on the edited graph counts.
+        changed = self._edited(edits.change_of(self.graph, changes.combined(self.graph, given, found)), [node])
+        after = changed.explain(node, budget, reasons=False, limit=1).prediction
+        return changes.outcome(self.explainer, before, after, given, found, most)
+
+    # All items
+
+    def predict(self, budget: float | None = None) -> pd.DataFrame:
+        """A row per node: `id`, `prediction`, then `p_<class>` for each class, if there are classes."""
+        return tables.predictions(self.explainer, self._budget(budget))
+
+    def nodes(self, query: schema.NodeQuery | None = None) -> schema.NodePage:
+        """Search, filter and page through the nodes."""
+        query = query or schema.NodeQuery()
+        budget = None if query.budget is None else self._budget(query.budget)
+        return self._views.listing(budget).page(query)
+
+    def classes(self, budget: float | None = None, *, split: schema.Split | None = "test") -> schema.ClassSummary:
+        """The confusion matrix, and for each class whom it listens to and its top features. None takes all splits."""
+        return class_summary(self.explainer, self._budget(budget), split)
+
+    def curve(self, budgets: Sequence[float] | None = None) -> schema.BudgetCurve:
+        """Test accuracy from the rationales alone, at these budgets or at every stop of the budget range."""
+        checked = tuple(self._budget(budget) for budget in budgets or self.explainer.budget.stops)
+        return self._views.curve(checked).model_copy(deep=True)
+
+    def evaluate(
+        self,
+        budget: float | None = None,
+        *,
+        sample: int = SAMPLE,
+        progress: bool | Report | None = False,
+    ) -> schema.Evaluation:
+        """Test accuracy, and the rationale scores' means over `sample` test nodes."""
+        if sample < 1:
+            raise InputError(f"sample must be 1 or more, not {sample}.")
+        with reporting(progress) as report:
+            return self._views.evaluation(self._budget(budget), sample, report).model_copy(deep=True)
+
+    # An edge model's whole graph
+
+    def rationales(self, budget: float | None = None) -> pd.DataFrame:
+        """Every node's node-level explanation in one pass, as columns: `node`, `source` and `importance`."""
+        return self._views.tables.rationales(self._budget(budget))
+
+    def rationale_page(
+        self,
+        budget: float | None = None,
+        *,
+        offset: int = 0,
+        limit: int | None = None,
+    ) -> schema.RationalePage:
+        """Some rows of `rationales`."""
+        return self._views.tables.rationale_page(self._budget(budget), window(offset, limit))
+
+    def mask(
+        self,
+        budget: float | None = None,
+        *,
+        retained_only: bool = False,
+        offset: int = 0,
+        limit: int | None = None,
+    ) -> schema.MaskPage:
+        """The whole graph's mask, in columns."""
+        return self._views.tables.mask_page(self._budget(budget), retained_only, window(offset, limit))
+
+    def attention(
+        self,
+        budget: float | None = None,
+        *,
+        retained_only: bool = False,
+        offset: int = 0,
+        limit: int | None = None,
+    ) -> schema.AttentionPage:
+        """The whole graph's attention per layer and its edge-level explanation, in columns."""
+        return self._views.tables.attention_page(self._budget(budget), retained_only, window(offset, limit))
+
+    def overview(self) -> schema.Overview:
+        """The graph laid out for drawing. The first call takes some seconds."""
+        return tables.overview(self.explainer.by_edges(), self._views.drawing)
+
+    def overview_mask(self, budget: float | None = None) -> schema.OverviewMask:
+        """Which of the overview's edges a budget retains."""
+        budget = self._budget(budget)
+        mask = self._views.tables.mask(budget)[self._views.drawing.edges]
+        return schema.OverviewMask(budget=budget, retained=mask.nonzero().squeeze(1).tolist())
+
+    # An additive model's curves
+
+    def features(
+        self,
+        q: str = "",
+        *,
+        label: str | None = None,
+        offset: int = 0,
+        limit: int | None = None,
+    ) -> schema.FeaturePage:
+        """An additive model's features whose name contains `q`, by importance to one class or to all."""
+        return feature_page(self.explainer.additive(), q, label, window(offset, limit))
+
+    def shape_function(self, feature: str) -> schema.ShapeFunction:
+        """A feature's curve for each class, with its band and the data's density."""
+        return self.explainer.additive().shape_function(arguments.feature_position(self.explainer, feature))
+
     def filter(self) -> schema.FilterInfo:
         """An additive model's taps, their frequency response, and influence by distance."""
         return self.explainer.additive().filter.model_copy(deep=True)
 
+    # After training
+
     def on(self, graph: Any, *more: Any) -> "Model":
-        """The same weights on another Graph, or on a newer snapshot: files or DataFrames, read as the first were."""
-        graph = load_like(self.graph, graph, *more)
-        graph = graph if self.graph.edge_columns or not graph.edge_columns else without_edge_columns(graph)
-        for part in ("features", "classes", "directed", "task"):
-            if getattr(graph, part) != getattr(self.graph, part):
-                raise InputError(
-                    f"{graph.name} differs in {part!r} from the graph that the model was trained on. "
-                    "Give its files or DataFrames, so that they are read as that graph's were."
-                )
-        return self._with(self.explainer.on(graph))
+        """The same weights on another Graph, or on a newer snapshot: files or DataFrames, read as the first were.
+
+        In a snapshot, an item that had a label in training keeps its part of the split. All other labelled items
+        are test items, so `evaluate` scores nothing that the model learned from. A Graph keeps its own split.
+
+        Example:
+            >>> newer = model.on("accounts-june.csv", "payments-june.csv")
+            >>> newer.drift().findings
+        """
+        return self._with(self.explainer.on(read_snapshot(self.trained.graph, graph, *more)))
+
+    @property
+    def trained(self) -> "Model":
+        """This model on the graph that it was trained on."""
+        return self._trained or self
+
+    def drift(self) -> schema.Drift:
+        """How the data that `on` was given differs from the training data, in its columns and its predictions."""
+        return drift(self.explainer, self.trained.explainer)
+
+    def threshold(
+        self,
+        value: float | None = None,
+        *,
+        precision: float | None = None,
+        alerts: int | None = None,
+    ) -> schema.Threshold:
+        """Describe a decision threshold: the one in use, or the one that an argument asks for. Nothing changes.
+
+        Args:
+            value: The probability of the positive class from which an item is flagged.
+            precision: Find the lowest threshold at which this share of the flagged validation items is positive.
+            alerts: Find the lowest threshold that flags at most this many of all items.
+
+        Example:
+            >>> chosen = model.threshold(precision=0.9)
+            >>> model.with_threshold(chosen.threshold).save("my-model")
+        """
+        return Thresholds(self.explainer, self.trained.explainer).choose(value, precision, alerts)
+
+    def with_threshold(self, value: float) -> "Model":
+        """The same weights on the same graph, deciding by another threshold. Its test scores are measured again."""
+        if self._trained is not None:
+            return self._trained.with_threshold(value).on(self.graph)
+        model = copy(self)
+        model.manifest = self.manifest.model_copy(update={"threshold": self.threshold(value).threshold})
+        model._answer_from(self.explainer.on(self.graph))
+        logits = model.explainer.logits(self._budget(None))
+        model.manifest.scores = performance(logits, self.graph, model.explainer.rule)
+        return model
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a checkpoint. One that is already there is replaced atomically."""
@@ -386,6 +526,8 @@ class Model:
         carried = None if self.manifest.data.catalogue else self.graph
         checkpoint.save(Path(folder).expanduser(), Checkpoint(self.manifest, self._weights, carried))
 
+    # The same weights on other graphs
+
     def _answer_from(self, explainer: Explainer) -> None:
         """Take an explainer and its graph, and give it what belongs to the training graph."""
         manifest = self.manifest
@@ -394,44 +536,58 @@ class Model:
         if manifest.data.positive is not None and manifest.threshold is not None:
             explainer.rule = Rule(self.graph.class_position(manifest.data.positive), manifest.threshold)
         explainer.target_spread = self._target_spread
-        self._molecule = lru_cache(16)(self._on_molecule)
-        # Each of these passes over the whole graph, and a slider asks for the same budgets again and again.
-        self._listing = lru_cache(4)(partial(_listing_at, explainer))
-        self._curve = lru_cache(64)(partial(curves.budget_curve, explainer))
-        self._evaluation = lru_cache(64)(partial(evaluation.evaluate, explainer, manifest.config["recipe"]))
+        self._views = Remembered(explainer, manifest.config["recipe"])
+        for cached in ("info", "_molecule"):
+            vars(self).pop(cached, None)
 
     def _with(self, explainer: Explainer) -> "Model":
         """Return a Model of the same weights that answers from another explainer."""
         model = copy(self)
-        for cached in ("info", "_drawing", "_tables"):
-            vars(model).pop(cached, None)
+        model._trained = self.trained
         model._answer_from(explainer)
         return model
 
-    def _on_molecule(self, smiles: str) -> "Model":
-        return self.on(chemistry.molecules_like(self.graph, [smiles], [SMILES_ID + smiles]))
+    def _edited(self, change: Change, items: Sequence[str]) -> "Model":
+        """Return a Model that answers about `items` as this one would on the edited graph."""
+        return self._with(self.explainer.edited(change, items)) if change.touched else self
+
+    def _explain_each(
+        self,
+        items: Sequence[str],
+        budget: float | None,
+        options: dict[str, Any],
+        each: Callable[[schema.Explanation], None] | None,
+    ) -> list[schema.Explanation]:
+        explanations = []
+        for item in items:
+            explanations.append(self.explain(item, budget, **options))
+            if each:
+                each(explanations[-1])
+        return explanations
+
+    def _on_molecules(self, smiles: list[str], ids: list[str]) -> "Model":
+        return self.on(chemistry.molecules_like(self.graph, smiles, ids))
+
+    @cached_property
+    def _molecule(self) -> Callable[[str], "Model"]:
+        """Gives the Model on one SMILES alone. A page asks several things about the same molecule."""
+        return lru_cache(16)(lambda smiles: self._on_molecules([smiles], [SMILES_ID + smiles]))
+
+    # Arguments
 
     def _budget(self, budget: float | None) -> float:
         return checked_budget(self.explainer.budget, budget)
 
+    def _edits(self, remove_edges: Iterable[Any], add_edges: Iterable[Any], set_values: Iterable[Any]) -> schema.Edits:
+        return self._views.finder.with_ids(edits.listed(remove_edges, add_edges, set_values))
+
     def _item(self, node: Id | None, graph: Id | None) -> "tuple[Model, int]":
-        """With the model that holds it, which for a SMILES is one on that molecule alone."""
-        unit = self.graph.unit
-        if (node is None) == (graph is None) or (graph is not None and unit == "node"):
+        """Return the Model that holds an item, which for a SMILES is one on that molecule alone, and its position."""
+        items_are_nodes = self.graph.task.items_are_nodes
+        if (node is None) == (graph is None) or (graph is not None and items_are_nodes):
+            unit = self.graph.unit
             raise InputError(f"{self.name} explains {unit}s: give one id, as `{unit}`.")
         name = str(graph if node is None else node)
-        if unit == "graph" and name.startswith(SMILES_ID) and name not in self.graph.positions:
+        if not items_are_nodes and name.startswith(SMILES_ID) and name not in self.graph.positions:
             return self._molecule(name.removeprefix(SMILES_ID).strip()), 0
-        return self, self.graph.position(name)
-
-    @cached_property
-    def _drawing(self) -> layout.Drawing:
-        return layout.draw(self.graph)
-
-    @cached_property
-    def _tables(self) -> tables.EdgeTables:
-        return tables.EdgeTables(self.explainer.by_edges())
-
-
-def _listing_at(explainer: Explainer, budget: float | None) -> Listing:
-    return Listing(explainer, explainer.full_logits if budget is None else explainer.logits(budget))
+        return self, self._views.finder.position(name)

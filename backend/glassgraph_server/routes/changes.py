@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 from pydantic import ConfigDict, Field
 
+from glassgraph.model import MOST_SEARCHED_EDITS
 from glassgraph.schema import Counterfactual, Edits, Explanations, Id, NewEdge, NewExplanations, NewNode, WhatIf
 from glassgraph_server.routes.arguments import SLOW, Budget, Decisions, ExplainOptions, Item, Served, item_id
 from glassgraph_server.routes.batches import Watched
@@ -15,7 +16,6 @@ router = APIRouter(prefix="/models/{model}", tags=["new data and what-if"], rout
 MOST_NEW_NODES = 1000
 MOST_NEW_EDGES = 100_000
 MOST_MOLECULES = 1000
-MOST_SEARCHED_EDITS = 20
 
 _ACCOUNT: Any = {"kind": "personal", "region": "north", "opened": "2024-11-02", "balance": 310.5, "watchlisted": False}
 _PAYMENT: Any = {"source": "new-1", "target": "AC00042", "values": {"amount": 950, "date": "2025-06-01"}}
@@ -58,10 +58,18 @@ class WhatIfRequest(ExplainOptions, EditedItem):
     model_config = ConfigDict(json_schema_extra={"examples": [_REMOVAL]})
 
 
+class CounterfactualRequest(EditedItem):
+    """`node`, and the edits that the search starts from."""
+
+    budget: float | None = None
+    most: int = Field(5, ge=1, le=MOST_SEARCHED_EDITS)
+    """The most edits to make beyond those."""
+
+
 @router.post("/new-nodes", response_model=NewExplanations)
 def explain_new_nodes(served: Served, body: NewNodesRequest, batch: Watched, decisions: Decisions) -> Response:
     """Explain nodes that the graph lacks, from their columns and their edges to stored or other new nodes."""
-    answer = served.explain_new(body.nodes, body.edges, **body.options)
+    answer = served.explain_new(body.nodes, body.edges, each=batch.add, **body.options)
     if decisions:
         decisions.record("new-nodes", served, answer.explanations)
     return long_json_response(answer)
@@ -70,7 +78,7 @@ def explain_new_nodes(served: Served, body: NewNodesRequest, batch: Watched, dec
 @router.post("/molecules", response_model=Explanations)
 def explain_molecules(served: Served, body: MoleculesRequest, batch: Watched, decisions: Decisions) -> Response:
     """Explain molecules that are given as SMILES. Each is known by its row, from 1."""
-    explanations = served.explain_molecules(body.smiles, **body.options)
+    explanations = served.explain_molecules(body.smiles, each=batch.add, **body.options)
     if decisions:
         decisions.record("molecules", served, explanations)
     return long_json_response(Explanations(explanations=explanations))
@@ -96,3 +104,10 @@ def counterfactual(
 ) -> Counterfactual:
     """What would change this prediction: a few edges to remove, or for an additive model a few values to set."""
     return served.counterfactual(item, budget, most=most)
+
+
+@router.post("/counterfactual")
+def counterfactual_from_edits(served: Served, body: CounterfactualRequest) -> Counterfactual:
+    """The same search, on the graph as some edits leave it."""
+    item = item_id(served, body.node, body.graph, body.smiles)
+    return served.counterfactual(item, body.budget, most=body.most, **body.edits)

@@ -1,10 +1,9 @@
 """The whole graph."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from glassgraph.budgets import checked_budget
 from glassgraph.schema import AttentionPage, MaskPage, Overview, OverviewMask, RationalePage
 from glassgraph_server.routes.arguments import SLOW, Budget, Offset, Served
 from glassgraph_server.routes.route import Route, long_json_response
@@ -43,11 +42,7 @@ def attention(
 @router.get("/rationales", response_model=RationalePage, dependencies=SLOW)
 def rationales(served: Served, budget: Budget = None, offset: Offset = 0, limit: Limit = _DEFAULT_LIMIT) -> Response:
     """Every node's node-level explanation from one pass, in columns."""
-    budget = checked_budget(served.explainer.budget, budget)
-    table = served.rationales(budget)
-    columns: Any = table[offset : offset + limit].to_dict("list")
-    page = RationalePage(model=served.name, budget=budget, total=len(table), offset=offset, **columns)
-    return long_json_response(page)
+    return long_json_response(served.rationale_page(budget, offset=offset, limit=limit))
 
 
 @router.get("/overview", dependencies=SLOW)

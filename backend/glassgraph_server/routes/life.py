@@ -2,12 +2,13 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Annotated
 
-from fastapi import APIRouter, UploadFile
-from pydantic import ConfigDict
+from fastapi import APIRouter, Query, UploadFile
+from pydantic import ConfigDict, Field
 
-from glassgraph.schema import Result, Snapshot
-from glassgraph_server.routes.arguments import SLOW, Name, Store, Uploaded
+from glassgraph.schema import Drift, Result, Snapshot, Threshold
+from glassgraph_server.routes.arguments import SLOW, Name, Served, Store, Uploaded
 from glassgraph_server.routes.route import Route
 from glassgraph_server.uploads import UploadStore
 
@@ -19,6 +20,19 @@ class SnapshotRequest(Result):
 
     upload: str
     """An id from `/uploads`. The upload may be deleted afterwards."""
+
+
+class WantedThreshold(Result):
+    """At most one of the three. With none, the threshold is the one in use."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    value: float | None = Field(None, ge=0, le=1)
+    """The probability of the positive class from which an item is flagged."""
+    precision: float | None = Field(None, gt=0, le=1)
+    """The share of the flagged validation items that must be positive."""
+    alerts: int | None = Field(None, ge=1, le=2**53)
+    """The most items to flag, of all that the model answers on."""
 
 
 @router.get("/snapshot")
@@ -46,3 +60,21 @@ def take_files_as_snapshot(store: Store, model: Name, files: list[UploadFile]) -
 def drop_snapshot(store: Store, model: Name) -> None:
     """Answer on the training graph again."""
     store.drop_snapshot(model)
+
+
+@router.get("/drift", dependencies=SLOW)
+def drift(served: Served) -> Drift:
+    """How the snapshot differs from the training data: unknown categories, blanks, ranges and the share flagged."""
+    return served.drift()
+
+
+@router.get("/threshold", dependencies=SLOW)
+def describe_threshold(served: Served, wanted: Annotated[WantedThreshold, Query()]) -> Threshold:
+    """What a decision threshold flags, and how right that is on the validation part. Nothing changes."""
+    return served.threshold(**dict(wanted))
+
+
+@router.put("/threshold", dependencies=SLOW)
+def save_threshold(store: Store, model: Name, wanted: WantedThreshold) -> Threshold:
+    """Decide by another threshold from now on. It is saved in the checkpoint, whose test scores follow."""
+    return store.save_threshold(model, **dict(wanted))

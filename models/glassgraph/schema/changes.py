@@ -56,9 +56,9 @@ class Edits(Result):
 
     model_config = ConfigDict(extra="forbid")
 
-    remove_edges: list[EdgeEnds] = Field(default_factory=list, max_length=MOST_EDITS)
-    add_edges: list[NewEdge] = Field(default_factory=list, max_length=MOST_EDITS)
-    set_values: list[NewValue] = Field(default_factory=list, max_length=MOST_EDITS)
+    remove_edges: list[EdgeEnds] = Field(default_factory=list, max_length=MOST_EDITS, fail_fast=True)
+    add_edges: list[NewEdge] = Field(default_factory=list, max_length=MOST_EDITS, fail_fast=True)
+    set_values: list[NewValue] = Field(default_factory=list, max_length=MOST_EDITS, fail_fast=True)
 
 
 class WhatIf(Result):
@@ -82,6 +82,8 @@ class Counterfactual(Result):
     """Those that the search found, which come on top of `given`. Empty if none was found."""
     given: Edits = Field(default_factory=Edits)
     """The edits that the search started from."""
+    combined: Edits = Field(default_factory=Edits)
+    """`given` and `edits` as one what-if. Where the search removed an edge that was added, it is not added."""
     before: Prediction
     """With the `given` edits."""
     after: Prediction | None

@@ -23,7 +23,7 @@ from torch import Tensor, nn
 from glassgraph.data import Graph
 from glassgraph.data.core.mapped import LARGE_BYTES
 from glassgraph.data.sets import catalogue
-from glassgraph.errors import CheckpointError, DataMissingError, NotFoundError, choices, described
+from glassgraph.errors import CheckpointError, ConflictError, DataMissingError, NotFoundError, choices, described
 from glassgraph.methods import METHODS
 from glassgraph.posthoc import config as posthoc
 from glassgraph.posthoc.importing import restore
@@ -33,6 +33,9 @@ from glassgraph.storage.packing import pack, unpack
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 _OWN_FILE = re.compile(r"(weights|graph)-[0-9a-f]{16}\.safetensors(\.partial)?")
+_LOCK = ".lock"
+# What file managers leave in any folder that they show.
+_LITTER = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini")
 # Models of one public set share its Graph.
 _in_use: WeakValueDictionary[str, Graph] = WeakValueDictionary()
 
@@ -119,10 +122,10 @@ def save(folder: Path, checkpoint: Checkpoint) -> None:
     check_destination(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".lock"):
+        with FileLock(folder / _LOCK):
             for role, content in contents.items():
                 _replace(folder / stored[role].name, content)
-            _replace(folder / MANIFEST, (manifest.model_dump_json(indent=1) + "\n").encode())
+            _write_manifest(folder, manifest)
             for path in folder.iterdir():
                 if _OWN_FILE.fullmatch(path.name) and all(path.name != file.name for file in stored.values()):
                     path.unlink()
@@ -130,6 +133,21 @@ def save(folder: Path, checkpoint: Checkpoint) -> None:
         raise CheckpointError(
             f"Cannot save the model in {folder}: {error.strerror}. A model that was there before is unchanged."
         ) from error
+
+
+def replace_manifest(folder: Path, new: Manifest, old: Manifest) -> None:
+    """Change what is said of a checkpoint, such as its threshold, provided that it is still the `old` one."""
+    try:
+        with FileLock(folder / _LOCK):
+            if _read_manifest(folder) != old:
+                raise ConflictError(f"The checkpoint {folder.name!r} was changed meanwhile. Ask again.")
+            _write_manifest(folder, new)
+    except OSError as error:
+        raise CheckpointError(f"Cannot change {folder.name!r}: {error.strerror}. It is as it was.") from error
+
+
+def _write_manifest(folder: Path, manifest: Manifest) -> None:
+    _replace(folder / MANIFEST, (manifest.model_dump_json(indent=1) + "\n").encode())
 
 
 def archive(folder: Path) -> bytes:
@@ -148,13 +166,12 @@ def delete(folder: Path) -> None:
     """The manifest goes first, so that no half of a model is seen. Files that are not the model's stay."""
     try:
         if folder.is_symlink():
-            return folder.unlink()
-        for path in [
-            folder / MANIFEST,
-            *filter(lambda path: _OWN_FILE.fullmatch(path.name), folder.iterdir()),
-            folder / ".lock",
-        ]:
-            path.unlink(missing_ok=True)
+            folder.unlink()
+            return
+        (folder / MANIFEST).unlink(missing_ok=True)
+        for path in folder.iterdir():
+            if path.name == _LOCK or _OWN_FILE.fullmatch(path.name) or _LITTER.fullmatch(path.name):
+                path.unlink(missing_ok=True)
         if not any(folder.iterdir()):
             folder.rmdir()
     except OSError as error:

@@ -19,6 +19,8 @@ class Profile(NamedTuple):
     question: str
     capabilities: list[Capability]
     limits: list[str]
+    hops: int | None = None
+    post_hoc: bool = False
 
 
 def fingerprint(module: nn.Module) -> str:
@@ -28,11 +30,13 @@ def fingerprint(module: nn.Module) -> str:
 
 def profile_of(manifest: Manifest) -> Profile:
     """Return the profile of a model of one of the `METHODS`, or of a wrapped one."""
-    if config := manifest.wrap_config:
-        return Profile(explaining.title(config), explaining.QUESTION, ["edges"], explaining.limits(config))
+    if wrapped := manifest.wrap_config:
+        title = explaining.title(wrapped)
+        return Profile(title, explaining.QUESTION, ["edges"], explaining.limits(wrapped), wrapped.hops, post_hoc=True)
     method = METHODS[manifest.method]
-    limits = method.limits(method.config.model_validate(manifest.config), manifest.data)
-    return Profile(method.title, method.question, list(method.capabilities), limits)
+    config = method.config.model_validate(manifest.config)
+    limits = method.limits(config, manifest.data)
+    return Profile(method.title, method.question, list(method.capabilities), limits, method.hops(config))
 
 
 def model_info(name: str, stored: Checkpoint, device: str, profile: Profile | None = None) -> ModelInfo:
@@ -54,8 +58,8 @@ def model_info(name: str, stored: Checkpoint, device: str, profile: Profile | No
         dataset=data.name,
         recipe=manifest.config["recipe"],
         fingerprint=fingerprint(stored.module),
+        data_fingerprint=data.fingerprint,
         device=device,
-        post_hoc=manifest.wrap_config is not None,
         data=data,
         **(profile or profile_of(manifest))._asdict(),
         **manifest.model_dump(exclude={"format_version", "files", "data"}),

@@ -10,32 +10,45 @@ def request(
     explainer: Explainer,
     item: int,
     budget: float | None,
-    limit: int | None,
-    label: str | None,
-    versus: str | None,
+    *,
+    limit: int | None = None,
+    label: str | None = None,
+    versus: str | None = None,
     include_dropped: bool = False,
     reasons: bool | None = None,
     sources: bool | None = None,
     smallest: bool = False,
 ) -> Request:
-    graph = explainer.graph
+    """Check the arguments of `Model.explain`, and fill in those that were left out."""
+    graph = explainer.graph.stored
     if limit is not None and limit < 1:
         raise InputError(f"limit must be 1 or more, not {limit}.")
-    if (label, versus) != (None, None):
+    if label is not None or versus is not None:
         explainer.additive()
     if smallest and not explainer.can("edges"):
         raise InputError(
             f"{explainer.name} does not explain by edges, so it has no smallest rationale of edges. "
             "Its budget path shows how few features keep the verdict."
         )
-    first, second = (None if name is None else graph.class_position(name) for name in (label, versus))
-    reasons = is_readable(graph) if reasons is None else reasons
-    sources = reasons or graph.num_edges <= LARGE_EDGES if sources is None else sources
-    budget = checked_budget(explainer.budget, budget)
-    return Request(item, budget, include_dropped, limit, first, second, reasons, sources, smallest)
+    if reasons is None:
+        reasons = is_readable(graph)
+    if sources is None:
+        sources = reasons or graph.num_edges <= LARGE_EDGES
+    return Request(
+        item=item,
+        budget=checked_budget(explainer.budget, budget),
+        include_dropped=include_dropped,
+        limit=limit,
+        label=None if label is None else graph.class_position(label),
+        versus=None if versus is None else graph.class_position(versus),
+        reasons=reasons,
+        sources=sources,
+        smallest=smallest,
+    )
 
 
 def feature_position(explainer: Explainer, name: str) -> int:
+    """Return the position of an additive model's feature, or raise NotFoundError with similar names."""
     known = explainer.additive().features
     if name not in known:
         raise NotFoundError(f"{explainer.name} has no feature {name[:200]!r}. {choices(name, known)}")
@@ -43,6 +56,7 @@ def feature_position(explainer: Explainer, name: str) -> int:
 
 
 def window(offset: int, limit: int | None) -> slice:
+    """Return the entries of a page. Without a `limit`, it runs to the end."""
     if offset < 0 or (limit is not None and limit < 0):
         raise InputError("offset and limit must not be negative.")
     return slice(offset, None if limit is None else offset + limit)

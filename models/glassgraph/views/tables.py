@@ -1,7 +1,7 @@
 """Whole-graph results in columns."""
 
-from functools import lru_cache
-from typing import Any, final
+from functools import lru_cache, partial
+from typing import Any, NamedTuple, final
 
 import numpy as np
 import pandas as pd
@@ -9,11 +9,31 @@ import torch
 from torch import Tensor
 
 from glassgraph.explainer.base import Explainer, ExplainsByEdges
-from glassgraph.schema import AttentionPage, MaskPage, Overview
+from glassgraph.schema import AttentionPage, MaskPage, Overview, RationalePage
 from glassgraph.views.layout import Drawing
 
 # A table of a large graph takes hundreds of megabytes, so few are kept.
 _KEPT_BUDGETS = 2
+
+
+class _Masks(NamedTuple):
+    """The masks at one budget.
+
+    Attributes:
+        ways: [E] for each direction in which an edge is read.
+        larger: [E], the larger of each edge's.
+        retained: The positions of the edges for which that is above 0.
+    """
+
+    ways: list[Tensor]
+    larger: Tensor
+    retained: Tensor
+
+
+def _masks_at(explainer: ExplainsByEdges, budget: float) -> _Masks:
+    ways = explainer.ways(budget)
+    larger = torch.stack(ways).amax(0)
+    return _Masks(ways, larger, larger.nonzero().squeeze(1))
 
 
 @final
@@ -22,17 +42,17 @@ class EdgeTables:
 
     def __init__(self, explainer: ExplainsByEdges) -> None:
         self.explainer = explainer
-        self._ways = lru_cache(_KEPT_BUDGETS)(explainer.ways)
+        self._masks = lru_cache(_KEPT_BUDGETS)(partial(_masks_at, explainer))
         self._attention = lru_cache(_KEPT_BUDGETS)(explainer.attention)
         self._importances = lru_cache(_KEPT_BUDGETS)(explainer.importances)
 
     def mask(self, budget: float) -> Tensor:
         """Return [E], the larger of each edge's masks in the directions in which it is read."""
-        return torch.stack(self._ways(budget)).amax(0)
+        return self._masks(budget).larger
 
     def mask_page(self, budget: float, retained_only: bool, window: slice) -> MaskPage:
         _, columns = self._columns(budget, retained_only, window)
-        return MaskPage(retained=int(self.mask(budget).count_nonzero()), **columns)
+        return MaskPage(retained=len(self._masks(budget).retained), **columns)
 
     def attention_page(self, budget: float, retained_only: bool, window: slice) -> AttentionPage:
         edges, columns = self._columns(budget, retained_only, window)
@@ -51,27 +71,61 @@ class EdgeTables:
         }
         return pd.DataFrame(columns, copy=False)
 
+    def rationale_page(self, budget: float, window: slice) -> RationalePage:
+        """Return some rows of `rationales`."""
+        _, matrix = self._importances(budget)
+        ids = self.explainer.graph.ids
+        entries = np.arange(*window.indices(len(matrix.data)))
+        nodes = matrix.indptr.searchsorted(entries, side="right") - 1
+        return RationalePage(
+            model=self.explainer.name,
+            budget=budget,
+            total=len(matrix.data),
+            offset=window.start,
+            node=[ids[node] for node in nodes.tolist()],
+            source=[ids[node] for node in matrix.indices[window].tolist()],
+            importance=matrix.data[window].tolist(),
+        )
+
     def _columns(self, budget: float, retained_only: bool, window: slice) -> tuple[Tensor, dict[str, Any]]:
         """Return the edges of one page, and the fields that all pages have."""
         graph = self.explainer.graph
-        mask = self.mask(budget)
-        listed = mask.nonzero().squeeze(1) if retained_only else torch.arange(len(mask), device="cpu")
-        edges = listed[window]
+        masks = self._masks(budget)
+        if retained_only:
+            total = len(masks.retained)
+            edges = masks.retained[window]
+        else:
+            total = graph.num_edges
+            edges = torch.arange(*window.indices(total), device="cpu")
         source, target = graph.edge_index[:, edges].tolist()
         columns = {
             "model": self.explainer.name,
             "budget": budget,
-            "total": len(listed),
+            "total": total,
             "offset": window.start,
             "source": [graph.ids[node] for node in source],
             "target": [graph.ids[node] for node in target],
-            "mask": mask[edges].tolist(),
+            "mask": masks.larger[edges].tolist(),
         }
-        forward, *backward = self._ways(budget)
+        forward, *backward = masks.ways
         if backward:
             columns["forward_mask"] = forward[edges].tolist()
             columns["backward_mask"] = backward[0][edges].tolist()
         return edges, columns
+
+
+def predictions(explainer: Explainer, budget: float) -> pd.DataFrame:
+    """Return a row for each item: `id`, `prediction`, and `p_<class>` for each class."""
+    graph = explainer.graph
+    items = explainer.has_prediction.nonzero()[0]
+    ids = [graph.item_ids[item] for item in items.tolist()]
+    logits = explainer.logits(budget)[items]
+    if not graph.task.has_classes:
+        return pd.DataFrame({"id": ids, "prediction": logits[:, 0].numpy().copy()})
+    table = pd.DataFrame(logits.double().softmax(1).numpy(), columns=[f"p_{name}" for name in graph.classes])
+    table.insert(0, "prediction", [graph.classes[label] for label in explainer.rule.labels(logits).tolist()])
+    table.insert(0, "id", ids)
+    return table
 
 
 def overview(explainer: Explainer, drawing: Drawing) -> Overview:

@@ -1,38 +1,46 @@
-"""A changed copy of a graph. Whatever follows from its edges, such as totals and degrees, is worked out again."""
+"""A changed copy of a graph. Whatever follows from its edges, such as totals and degrees, is worked out again.
 
-from collections.abc import Iterable, Mapping, Sequence
+The graph may be a part of a stored one. Encoders and the range of values are always the stored graph's.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn.functional import pad
 
-from glassgraph.data.core.assembly import require_distinct, some
+from glassgraph.data.core.canonical import edge_keys, edges_of_keys
 from glassgraph.data.core.cells import Cells
 from glassgraph.data.core.change import Change
-from glassgraph.data.core.edge_columns import edge_keys, reduced, with_totals
+from glassgraph.data.core.edge_columns import reduced, with_totals
+from glassgraph.data.core.features import dense_rows, select_rows, stack_rows
 from glassgraph.data.core.graph import Graph
+from glassgraph.data.core.names import require_distinct, some
 from glassgraph.data.core.splits import NONE
-from glassgraph.data.formats.table import Column, Table, key_of, text_of
-from glassgraph.data.tables.applying import encoders_of, new_edge_rows, node_rows
+from glassgraph.data.tables.applying import encoders_of, new_edge_rows, node_rows, request_table
 from glassgraph.errors import InputError, NotFoundError, choices, validated
-from glassgraph.schema import Cell, EdgeEnds, Edits, Encoder, NewEdge, NewNode, NewValue
+from glassgraph.schema import EdgeEnds, Edits, NewEdge, NewNode, NewValue
 
 Pair = tuple[str | int, str | int]
 
 
-def listed(remove_edges: Iterable[Any], add_edges: Iterable[Any], set_values: Iterable[Any]) -> Edits:
-    """Each edit may also be given as a tuple of its fields."""
+# From a request to a Change
 
-    def named(edits: Iterable[Any], *fields: str) -> list[Any]:
-        return [dict(zip(fields, one, strict=False)) if isinstance(one, tuple | list) else one for one in edits]
+
+def listed(remove_edges: Iterable[Any], add_edges: Iterable[Any], set_values: Iterable[Any]) -> Edits:
+    """Check the edits that a caller gave. Each may be a result type, a mapping, or a tuple of its fields."""
+
+    def with_names(edits: Iterable[Any], *fields: str) -> list[Any]:
+        return [dict(zip(fields, edit, strict=False)) if isinstance(edit, tuple | list) else edit for edit in edits]
 
     lists = {
-        "remove_edges": named(remove_edges, "source", "target"),
-        "add_edges": named(add_edges, "source", "target", "values"),
-        "set_values": named(set_values, "node", "column", "value"),
+        "remove_edges": with_names(remove_edges, "source", "target"),
+        "add_edges": with_names(add_edges, "source", "target", "values"),
+        "set_values": with_names(set_values, "node", "column", "value"),
     }
     return validated(Edits, [lists])[0]
 
@@ -49,6 +57,9 @@ def addition_of(graph: Graph, nodes: Sequence[NewNode], edges: Sequence[NewEdge]
     if not graph.task.items_are_nodes:
         raise InputError(f"{graph.name} is a set of graphs, so it takes no new nodes.")
     new = [str(node.id) for node in nodes]
+    require_distinct(new, "new node's id")
+    if stored := [name for name in new if name in graph.node_positions]:
+        raise InputError(f"These ids are in {graph.name} already: {some(stored)}. Leave them out, or use other ids.")
     linked = _end_ids(edges)
 
     def apply(part: Graph, notes: list[str]) -> Graph:
@@ -61,12 +72,18 @@ def _end_ids(edges: Sequence[NewEdge] | Sequence[EdgeEnds]) -> list[str]:
     return [str(end) for edge in edges for end in (edge.source, edge.target)]
 
 
+# Applying edits. Each function adds to `notes` what was missing, unknown or out of range.
+
+
 def edited(graph: Graph, edits: Edits, notes: list[str]) -> Graph:
+    """Remove edges, then add edges, and then set values."""
     graph = without_edges(graph, [(edge.source, edge.target) for edge in edits.remove_edges])
-    return with_values(with_edges(graph, edits.add_edges, notes), edits.set_values, notes)
+    graph = with_edges(graph, edits.add_edges, notes)
+    return with_values(graph, edits.set_values, notes)
 
 
 def with_values(graph: Graph, changes: Sequence[NewValue], notes: list[str]) -> Graph:
+    """Set cells of the node table. Of two changes to one cell, the later holds."""
     if not changes:
         return graph
     groups = {group.column: group for group in Cells(graph).own_groups}
@@ -75,105 +92,128 @@ def with_values(graph: Graph, changes: Sequence[NewValue], notes: list[str]) -> 
             f"{graph.name} has no column {unknown[0][:200]!r} to set. Degrees and totals follow from the edges. "
             + choices(unknown[0], groups)
         )
-    x, encoders = graph.x.clone(), encoders_of(graph)
-    missing = set() if graph.missing is None else set(map(tuple, graph.missing.T.tolist()))
+    encoders = encoders_of(graph.stored)
+    nodes = np.unique([graph.node_position(change.node) for change in changes])
+    rows = dense_rows(graph.x, torch.from_numpy(nodes))
+    is_missing: dict[tuple[int, int], bool] = {}
     for column in dict.fromkeys(change.column for change in changes):
-        own, span = [change for change in changes if change.column == column], groups[column].features
-        table = _table("the request", "value", [{column: change.value} for change in own], encoders, notes)
-        rows, gaps = node_rows(table, graph, notes, strict=True, whole=False)
-        for row, change in enumerate(own):
-            cell = graph.node_position(change.node), span.start
-            x[cell[0], span.start : span.stop] = rows[row, span.start : span.stop]
-            missing = missing | {cell} if [row, span.start] in gaps.T.tolist() else missing - {cell}
-    return replace(_own(graph), x=x, missing=graph.edge_index.new_tensor(sorted(missing)).view(-1, 2).T)
+        features = slice(groups[column].features.start, groups[column].features.stop)
+        of_column = [change for change in changes if change.column == column]
+        table = request_table("value", [{column: change.value} for change in of_column], encoders, notes)
+        encoded, blanks = node_rows(table, graph.stored, notes, strict=True, whole=False)
+        encoded = dense_rows(encoded, slice(None))
+        blank_changes = set(blanks[0, blanks[1] == features.start].tolist())
+        for position, change in enumerate(of_column):
+            node = graph.node_position(change.node)
+            rows[nodes.searchsorted(node), features] = encoded[position, features]
+            is_missing[node, features.start] = position in blank_changes
+    return replace(_detached(graph), x=_with_rows(graph.x, nodes, rows), missing=_with_missing(graph, is_missing))
 
 
 def with_nodes(graph: Graph, nodes: Sequence[NewNode], notes: list[str]) -> Graph:
-    """New nodes come last, without a label or an edge."""
-    if graph.unit != "node":
-        raise InputError(f"{graph.name} is a set of graphs, so it takes no new nodes.")
+    """Add nodes, which come last and have no label and no edge."""
     ids = [str(node.id) for node in nodes]
-    require_distinct(ids, "new node's id")
-    if stored := [name for name in ids if name in graph.node_positions]:
-        raise InputError(f"These ids are in {graph.name} already: {some(stored)}. Leave them out, or use other ids.")
-    table = _table("the request", "node", [node.values for node in nodes], encoders_of(graph), notes)
-    x, missing = node_rows(table, graph, notes, strict=True)
+    table = request_table("node", [node.values for node in nodes], encoders_of(graph.stored), notes)
+    own_features, missing = node_rows(table, graph.stored, notes, strict=True)
+    rows = pad(dense_rows(own_features, slice(None)), (0, len(graph.features) - graph.own_features))
     missing[0] += graph.num_nodes
-    named = graph.names or any(node.name for node in nodes)
+    if graph.missing is not None:
+        missing = torch.cat([graph.missing, missing], dim=1)
+    names: tuple[str, ...] = ()
+    if graph.stored.names or any(node.name for node in nodes):
+        names = (*(graph.names or graph.ids), *(node.name or str(node.id) for node in nodes))
     return replace(
-        _own(graph),
+        _detached(graph),
         ids=(*graph.ids, *ids),
-        x=torch.cat([graph.x, torch.nn.functional.pad(x, (0, len(graph.features) - graph.own_features))]),
-        y=torch.cat([graph.y, graph.y.new_full((len(ids),), -1 if graph.classes else torch.nan)]),
+        names=names,
+        x=_with_rows_below(graph.x, rows),
+        missing=missing,
+        y=torch.cat([graph.y, graph.y.new_full((len(ids),), graph.task.missing_label)]),
         split=torch.cat([graph.split, graph.split.new_full((len(ids),), NONE)]),
-        names=(*(graph.names or graph.ids), *(node.name or str(node.id) for node in nodes)) if named else (),
-        missing=missing if graph.missing is None else torch.cat([graph.missing, missing], dim=1),
     )
 
 
 def with_edges(graph: Graph, edges: Sequence[NewEdge], notes: list[str]) -> Graph:
+    """Add edges. One that the graph has already is added to that edge's totals."""
     if not edges:
         return graph
     ends = _ends(graph, [(edge.source, edge.target) for edge in edges])
     if graph.membership is not None and (graph.membership[ends[0]] != graph.membership[ends[1]]).any():
         raise InputError("An edge cannot join nodes of different graphs.")
     encoders = graph.reading.edge_encoders if graph.reading else []
-    table = _table("the request", "edge", [edge.values for edge in edges], encoders, notes)
-    rows = np.flatnonzero(ends[0] != ends[1])
-    notes += [f"Self-loops left out: {len(edges) - len(rows):,}."] * (len(rows) < len(edges))
-    ends = ends[:, rows]
+    table = request_table("edge", [edge.values for edge in edges], encoders, notes)
+    used_rows = np.flatnonzero(ends[0] != ends[1])
+    if loops := len(edges) - len(used_rows):
+        notes.append(f"Self-loops left out: {loops:,}.")
+    ends = _as_stored(graph, ends[:, used_rows])
     if not graph.directed:
-        ends, rows = np.hstack([ends, ends[::-1]]), np.tile(rows, 2)
-    keys, places = np.unique(np.append(edge_keys(graph.edge_index.numpy()), edge_keys(ends)), return_inverse=True)
-    edge_x = truth = None
+        used_rows = np.tile(used_rows, 2)
+
+    all_keys = np.append(edge_keys(graph.edge_index.numpy()), edge_keys(ends))
+    keys, new_positions = np.unique(all_keys, return_inverse=True)
+    graph_with_edges = replace(_detached(graph), edge_index=edges_of_keys(keys))
     if graph.edge_x is not None:
-        stacked = np.vstack([graph.edge_x.numpy(), new_edge_rows(table, graph, notes, strict=True)[rows]])
-        edge_x = reduced(stacked, places, len(keys), graph.edge_columns)
+        added = new_edge_rows(table, graph.stored, notes, strict=True)[used_rows]
+        edge_x = reduced(np.vstack([graph.edge_x.numpy(), added]), new_positions, len(keys), graph.edge_columns)
+        graph_with_edges = replace(graph_with_edges, edge_x=edge_x)
     if graph.edge_truth is not None:
-        truth = graph.edge_truth.new_zeros(len(keys))
-        truth[places[: graph.num_edges]] = graph.edge_truth
-    edge_index = torch.from_numpy(np.stack([keys & (2**32 - 1), keys >> 32]))
-    return with_totals(replace(_own(graph), edge_index=edge_index, edge_x=edge_x, edge_truth=truth))
+        edge_truth = graph.edge_truth.new_zeros(len(keys))
+        edge_truth[new_positions[: graph.num_edges]] = graph.edge_truth
+        graph_with_edges = replace(graph_with_edges, edge_truth=edge_truth)
+    return with_totals(graph_with_edges)
 
 
 def without_edges(graph: Graph, pairs: Sequence[Pair]) -> Graph:
-    """An undirected edge goes in both directions, and a repeated one with all its repeats."""
+    """Remove edges. An undirected edge goes in both directions, and a repeated one with all its repeats."""
     if not pairs:
         return graph
-    ends, keys = _ends(graph, pairs), edge_keys(graph.edge_index.numpy())
-    if (absent := np.flatnonzero(~np.isin(edge_keys(ends), keys))).size:
+    ends = _ends(graph, pairs)
+    keys = edge_keys(graph.edge_index.numpy())
+    absent = np.flatnonzero(~np.isin(edge_keys(ends), keys))
+    if absent.size:
         source, target = pairs[absent[0]]
         raise NotFoundError(f"{graph.name} has no edge from {source!r} to {target!r}.")
-    kept = torch.from_numpy(~np.isin(keys, edge_keys(ends if graph.directed else np.hstack([ends, ends[::-1]]))))
-    edge_x, truth = (None if part is None else part[kept] for part in (graph.edge_x, graph.edge_truth))
-    return with_totals(replace(_own(graph), edge_index=graph.edge_index[:, kept], edge_x=edge_x, edge_truth=truth))
+    is_kept = torch.from_numpy(~np.isin(keys, edge_keys(_as_stored(graph, ends))))
+    remaining = replace(
+        _detached(graph),
+        edge_index=graph.edge_index[:, is_kept],
+        edge_x=None if graph.edge_x is None else graph.edge_x[is_kept],
+        edge_truth=None if graph.edge_truth is None else graph.edge_truth[is_kept],
+    )
+    return with_totals(remaining)
 
 
-def _own(graph: Graph) -> Graph:
-    """No longer the public set, nor the molecules, that it was."""
+def _detached(graph: Graph) -> Graph:
+    """An edited graph is no longer the public set, nor the molecules, that it was."""
     return replace(graph, catalogue=None, smiles=())
 
 
 def _ends(graph: Graph, pairs: Sequence[Pair]) -> NDArray[np.int64]:
+    """Return [2, n], the positions of the sources and of the targets."""
     return np.array([[graph.node_position(end) for end in pair] for pair in pairs], dtype=np.int64).T
 
 
-def _table(
-    name: str, unit: str, records: Sequence[Mapping[str, Cell]], encoders: Sequence[Encoder], notes: list[str]
-) -> Table:
-    """The records' known columns. A record may spell a column in any letter case."""
-    known = {encoder.column: encoder.column for encoder in encoders}
-    known = {key_of(column): column for column in known} | known
-    cells: dict[str, list[Any]] = {}
-    strange: dict[str, None] = {}
-    for row, record in enumerate(records):
-        for given, cell in record.items():
-            if (column := known.get(given) or known.get(key_of(given))) is None:
-                strange[given[:200]] = None
-            else:
-                cells.setdefault(column, [""] * len(records))[row] = text_of(cell)
-    if strange:
-        offer = choices(next(iter(strange)), [encoder.column for encoder in encoders])
-        notes.append(f"The model reads no {unit} column {some(list(strange))}. {offer}")
-    columns = [Column.of(title, pa.array(texts, pa.string())).composed() for title, texts in cells.items()]
-    return Table(name, columns, np.arange(1, len(records) + 1), unit=unit)
+def _as_stored(graph: Graph, ends: NDArray[np.int64]) -> NDArray[np.int64]:
+    """An undirected graph has each edge in both directions."""
+    return ends if graph.directed else np.hstack([ends, ends[::-1]])
+
+
+def _with_rows_below(x: Tensor, dense: Tensor) -> Tensor:
+    """Return `x` [N, D], in its own layout, with the `dense` rows [n, D] after it."""
+    return stack_rows(x, dense.to_sparse_csr() if x.is_sparse_csr else dense)
+
+
+def _with_rows(x: Tensor, nodes: NDArray[np.int64], dense: Tensor) -> Tensor:
+    """Return `x` [N, D], in its own layout, with the rows of `nodes` [n] replaced by `dense` [n, D]."""
+    rows = np.arange(len(x))
+    rows[nodes] = len(x) + np.arange(len(nodes))
+    return select_rows(_with_rows_below(x, dense), torch.from_numpy(rows))
+
+
+def _with_missing(graph: Graph, is_missing: dict[tuple[int, int], bool]) -> Tensor:
+    """Return the graph's `missing` cells [2, M], with those in `is_missing` changed as it says."""
+    width = len(graph.features)
+    changed = np.array([node * width + feature for node, feature in is_missing])
+    now_missing = changed[list(is_missing.values())]
+    keys = np.union1d(np.setdiff1d(graph.missing_keys, changed), now_missing)
+    return torch.from_numpy(np.stack(np.divmod(keys, width)))
