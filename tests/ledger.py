@@ -7,6 +7,7 @@ from glassgraph.data.sets.transfers import transfer_tables
 from tests.graphs import additive, quick
 
 COLUMNS = ["kind", "region", "opened", "balance", "watchlisted"]
+_LEFT_OUT = ("summary", "text", "split", "data_fingerprint")
 
 
 def tables(accounts=700):
@@ -40,5 +41,5 @@ def _plain(value):
     if isinstance(value, list):
         value = dict(enumerate(value))
     if isinstance(value, dict):
-        return {str(key): _plain(inner) for key, inner in value.items() if key not in ("summary", "text", "split")}
+        return {str(key): _plain(inner) for key, inner in value.items() if key not in _LEFT_OUT}
     return value

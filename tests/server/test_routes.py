@@ -160,7 +160,7 @@ def test_the_store_follows_its_folder(local, tmp_path):
 
 
 def test_a_model_is_ready_once_its_data_is_downloaded(shared, monkeypatch, tmp_path):
-    def download(self, name):
+    def download(self, name, read):
         return shutil.copytree(shared / "data" / self.folder, tmp_path / self.folder)
 
     monkeypatch.setenv("GLASSGRAPH_CACHE", str(tmp_path))
