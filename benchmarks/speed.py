@@ -130,8 +130,8 @@ def additive(_: int) -> None:
             if shipped
             else glassgraph.train(name, "gnamrff", refine_steps=0, refits=2)
         )
-        engine = model.explainer.engine
-        given = model.module.cosines(), engine.z.to(model.device), engine.weight.to(model.device)
+        curves = model.explainer.frozen.curves
+        given = model.module.cosines(), curves.z.to(model.device), curves.weight.to(model.device)
         pairs.append(in_turn(lambda given=given: fast_total(*given), lambda given=given: direct_total(*given), 1))
     each = ", ".join(f"{peer / own:.0f}×" for own, peer in pairs)
     ratio(

@@ -86,7 +86,9 @@ def molecules(count=60):
 
 def additive(graph, **settings):
     return glassgraph.train(
-        graph, "gnamrff", **{"device": "cpu", "refine_steps": 8, "refits": 4, "epochs": 40} | settings
+        graph,
+        "gnamrff",
+        **{"device": "cpu", "choose_filter": False, "refine_steps": 8, "refits": 4, "epochs": 40} | settings,
     )
 
 

@@ -50,6 +50,7 @@ def train(
         raise InputError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
     chosen.check_graph(graph)
     config = chosen.configure(graph, settings)
+    graph = chosen.prepare(graph, config)
     gpus = range(torch.cuda.device_count()) if place.type == "cuda" else ()
     with enough_memory(place), torch.random.fork_rng(gpus), torch.enable_grad(), reporting(progress) as report:
         torch.manual_seed(seed)

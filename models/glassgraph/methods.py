@@ -35,6 +35,7 @@ class Method:
         explainer: Makes an explainer from a model's name, its module and a graph.
         limits: Gives sentences on what the explanations do not show.
         baseline: Whether it is there for comparison.
+        prepare: Gives, from a graph and the settings, the graph to train on. It may refuse them.
         hops: Gives, from the settings, how many steps away a node can still change a prediction.
     """
 
@@ -50,6 +51,7 @@ class Method:
     explainer: Callable[[str, Any, Graph], Explainer]
     limits: Callable[[Any, DataInfo], list[str]]
     baseline: bool = False
+    prepare: Callable[[Graph, Any], Graph] = lambda graph, config: graph
     hops: Callable[[Any], int | None] = lambda config: None
 
     def check_names(self, given: Mapping[str, Any]) -> None:
@@ -140,6 +142,8 @@ METHODS = {
         fit=gnamrff.fit,
         explainer=gnamrff.GNAMRFFExplainer,
         limits=gnamrff.limits,
+        prepare=gnamrff.prepare,
+        hops=gnamrff.steps_read,
     ),
     "gat": _baseline("gat", "GAT", "Where does dense attention go?"),
     "top-k": _baseline("top-k", "Top-k", "Which links get the most attention?"),

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, cast
 
@@ -327,6 +327,11 @@ class AdditiveExplainer(Explainer):
     @abstractmethod
     def features(self) -> Sequence[str]:
         """[D]: the graph's features, and any that the model derives."""
+
+    @property
+    def aliases(self) -> Mapping[str, int]:
+        """Further names that `shape_function` and `sources` answer to, each with the position to ask for."""
+        return {}
 
     @property
     @abstractmethod

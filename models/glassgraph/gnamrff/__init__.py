@@ -1,8 +1,13 @@
-"""G-NAMRFF: an additive model with one curve for each feature, read after a graph filter."""
+"""G-NAMRFF: an additive model with one curve for each feature, read after a graph filter.
 
-from glassgraph.gnamrff.config import GNAMRFFConfig, defaults
-from glassgraph.gnamrff.explainer import GNAMRFFExplainer, limits
+A prediction is an intercept plus a contribution from each *term*. `terms` lists a model's terms, which belong to up to
+four *parts*: `curves` of filtered columns, `words`, neighbours' `labels`, and molecules' `fragments`. The explainer
+sees them all through `part.Part`.
+"""
+
+from glassgraph.gnamrff.config import GNAMRFFConfig, defaults, limits, prepare, steps_read
+from glassgraph.gnamrff.explainer import GNAMRFFExplainer
 from glassgraph.gnamrff.module import GNAMRFF
 from glassgraph.gnamrff.training import fit
 
-__all__ = ["GNAMRFF", "GNAMRFFConfig", "GNAMRFFExplainer", "defaults", "fit", "limits"]
+__all__ = ["GNAMRFF", "GNAMRFFConfig", "GNAMRFFExplainer", "defaults", "fit", "limits", "prepare", "steps_read"]

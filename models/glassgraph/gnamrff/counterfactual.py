@@ -5,81 +5,134 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from glassgraph.data.core.cells import Cells, Group, decoded
+from glassgraph.data.core.cells import decoded
+from glassgraph.gnamrff.curves import Curves
 from glassgraph.gnamrff.rationale import Rationale
-from glassgraph.gnamrff.sources import Supply
+from glassgraph.gnamrff.terms import Term
 from glassgraph.schema import Cell, Edits, NewValue
 
 _QUANTILES = (0, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 1)
 _SUPPLIERS = 5
-_ROWS = 2000
+_SAMPLED_ROWS = 2000
 
 
 class _Option(NamedTuple):
-    """Another value in one node's column, and the features that it sets."""
+    """Another value in one node's column.
+
+    Attributes:
+        numbers: What it sets each of the model's columns to, by position.
+    """
 
     node: int
-    group: Group
+    column: str
     value: Cell
-    features: dict[int, float]
+    numbers: dict[int, float]
 
 
-def values_to_change(rationale: Rationale, cells: Cells, most: int) -> Edits | None:
-    """The node's own columns are tried first, and then its main suppliers' too. Each value occurs in the data."""
-    engine, item = rationale.engine, rationale.request.item
-    supply = Supply(engine, item, torch.arange(len(rationale.each), device="cpu"), rationale.contrast, rationale.walks)
-    others = [node for node in supply.nodes[np.argsort(-supply.contribution)[:_SUPPLIERS]].tolist() if node != item]
-    usual = np.quantile(cells.x[:: len(cells.x) // _ROWS + 1], _QUANTILES, axis=0, method="nearest")
-    for nodes in [[item]] + [[item, *others]] * bool(others):
-        options = [option for node in nodes for option in _options(cells, usual, node)]
-        if options and (chosen := _greedy(rationale, options, most)):
-            ids = rationale.graph.ids
-            return Edits(set_values=[NewValue(node=ids[o.node], column=o.group.column, value=o.value) for o in chosen])
+def values_to_change(rationale: Rationale, most: int) -> Edits | None:
+    """Return at most `most` new values that give a node another label, or None if none were found.
+
+    The node's own columns are tried first, and then its main suppliers' too. Each value occurs in the data. Texts
+    and the node's blanks are left as they are.
+    """
+    model = rationale.model
+    curves = model.curves
+    if curves is None:
+        return None
+    item = rationale.request.item
+    terms = [model.terms[position] for position in model.terms.of_part["curves"]]
+    supply = model.supply(item, terms, rationale.contrast)
+    suppliers = [node for node in supply.nodes[np.argsort(-supply.contribution)[:_SUPPLIERS]].tolist() if node != item]
+
+    own_columns = int(np.searchsorted(model.terms.column_features, model.graph.own_features))
+    editable = [term for term in terms if term.rows.start < own_columns]
+    usual = _usual_values(curves)
+    options: list[_Option] = []
+    for nodes in ([item], suppliers):
+        more = [option for node in nodes for term in editable for option in _options(curves, usual, node, term)]
+        options += more
+        if more and (chosen := _greedy(rationale, curves, options, most)):
+            ids = model.graph.ids
+            return Edits(
+                set_values=[NewValue(node=ids[one.node], column=one.column, value=one.value) for one in chosen]
+            )
     return None
 
 
-def _options(cells: Cells, usual: np.ndarray, node: int) -> Iterator[_Option]:
-    for group in cells.own_groups:
-        first, encoder = group.features.start, group.encoder
-        if encoder and encoder.kind == "category":
-            for k, category in enumerate(encoder.categories):
-                if not cells.x[node, first + k]:
-                    yield _Option(node, group, category, {other: float(other == first + k) for other in group.features})
-            continue
-        numbers = (
-            np.arange(2, dtype=np.float32) if encoder and encoder.kind == "boolean" else np.unique(usual[:, first])
-        )
-        for number in numbers[numbers != cells.x[node, first]]:
-            yield _Option(node, group, decoded(number, encoder), {first: float(number)})
+def _usual_values(curves: Curves) -> list[np.ndarray]:
+    """Return, for each column, a few of its values from the lowest to the highest."""
+    filtered = curves.filtered
+    step = len(filtered.columns) // _SAMPLED_ROWS + 1
+    sample = filtered.columns[::step].numpy()
+    is_known = ~filtered.is_missing[::step].numpy()
+    quantiles = np.quantile(sample, _QUANTILES, axis=0, method="nearest").T
+    return [
+        np.intersect1d(values, column[known])
+        for values, column, known in zip(quantiles, sample.T, is_known.T, strict=True)
+    ]
 
 
-def _greedy(rationale: Rationale, options: list[_Option], most: int) -> list[_Option]:
-    engine, module, item, walks = rationale.engine, rationale.engine.module, rationale.request.item, rationale.walks
-    entries = [(k, option.node, *entry) for k, option in enumerate(options) for entry in option.features.items()]
-    table = engine.z.new_tensor(entries)
-    (owner, nodes, columns), values = table[:, :3].long().T, table[:, 3]
-    change = (module.taming(values, columns) if module.taming else values) - engine.encoded[nodes, columns]
-    features = columns + module.width * torch.arange(len(engine.ways), device="cpu")[:, None]
-    reach = torch.from_numpy(walks.weights[:, np.searchsorted(walks.source, nodes.numpy())])
-    steps = reach * change * (engine.factors(item) / module.spread)[features]
+def _options(curves: Curves, usual: list[np.ndarray], node: int, term: Term) -> Iterator[_Option]:
+    row = curves.filtered.columns[node].numpy()
+    first = term.rows.start
+    if term.categories and term.encoder:
+        for flag, category in zip(term.rows, term.encoder.categories, strict=False):
+            if not row[flag]:
+                yield _Option(node, term.column, category, {other: float(other == flag) for other in term.rows})
+        return
+    numbers = usual[first]
+    if term.encoder and term.encoder.kind == "boolean":
+        numbers = np.arange(2, dtype=np.float32)
+    for number in numbers[numbers != row[first]]:
+        yield _Option(node, term.column, decoded(number, term.encoder), {first: float(number)})
+
+
+def _moves(curves: Curves, item: int, options: list[_Option]) -> tuple[Tensor, Tensor, Tensor]:
+    """Work out how the options move the item's z. Each has one entry for each of the numbers that it sets.
+
+    Returns:
+        Each entry's option [e], the curves that it moves [channels, e], and by how much [channels, e].
+    """
+    filtered = curves.filtered
+    module = curves.module
+    entries = [(k, option.node, *entry) for k, option in enumerate(options) for entry in option.numbers.items()]
+    table = curves.z.new_tensor(entries)
+    owner, nodes, columns = table[:, :3].long().T
+    values = module.scaler(table[:, 3], columns) if module.scaler else table[:, 3]
+
+    walks = filtered.walks(item)
+    weights = torch.from_numpy(walks.weights[:, np.searchsorted(walks.source, nodes.numpy())])
+    moved = columns + module.width * torch.arange(len(weights), device="cpu")[:, None]
+    slopes = filtered.slopes_of_z(item) * filtered.in_use(filtered.nodes(item))[0]
+    return owner, moved, weights * (values - filtered.encoded[nodes, columns]) * slopes[moved]
+
+
+def _greedy(rationale: Rationale, curves: Curves, options: list[_Option], most: int) -> list[_Option]:
+    """Take the option that brings another label nearest, until one gives it. Of several, the smallest change wins."""
+    item = rationale.request.item
+    rule = rationale.rule
+    owner, moved, steps = _moves(curves, item, options)
     effort = steps.new_zeros(len(options)).index_add_(0, owner, steps.abs().sum(0))
-    z, logits, label = engine.z[item].clone(), rationale.logits, int(rationale.rule.labels(rationale.logits))
-    chosen, free = list[_Option](), torch.ones(len(options), dtype=torch.bool, device="cpu")
-    while len(chosen) < most and free.any():
-        moved = engine.cosines.features(z[features] + steps) - engine.cosines.features(z[features])
-        gains = torch.einsum("wem,wemc->ec", moved, engine.weight[features])
+    z = curves.z[item].clone()
+    logits = rationale.logits
+    label = int(rule.labels(logits))
+
+    chosen: list[_Option] = []
+    is_free = effort > 0
+    while len(chosen) < most and is_free.any():
+        rises = curves.cosines.features(z[moved] + steps) - curves.cosines.features(z[moved])
+        gains = torch.einsum("wem,wemc->ec", rises, curves.weight[moved])
         tried = logits.repeat(len(options), 1).index_add_(0, owner, gains)
-        flips = (rationale.rule.labels(tried) != label) & free
-        costs = (
-            effort.where(flips, torch.inf)
-            if flips.any()
-            else rationale.rule.margin(tried, label).where(free, torch.inf)
-        )
-        chosen.append(options[best := int(costs.argmin())])
+        flips = (rule.labels(tried) != label) & is_free
         if flips.any():
-            return chosen
-        z.index_add_(0, features[:, owner == best].flatten(), steps[:, owner == best].flatten())
+            return [*chosen, options[int(effort.where(flips, torch.inf).argmin())]]
+
+        best = int(rule.margin(tried, label).where(is_free, torch.inf).argmin())
+        taken = options[best]
+        chosen.append(taken)
+        z.index_add_(0, moved[:, owner == best].flatten(), steps[:, owner == best].flatten())
         logits = tried[best]
-        free &= free.new_tensor([option[:2] != chosen[-1][:2] for option in options])
+        is_free &= is_free.new_tensor([(one.node, one.column) != (taken.node, taken.column) for one in options])
     return []

@@ -1,167 +1,282 @@
 """G-NAMRFF behind the interface that all methods share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import final
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from glassgraph.budgets import count_range
 from glassgraph.data import Graph
-from glassgraph.data.core.neighbourhood import Adjacency
+from glassgraph.data.core.change import Change
+from glassgraph.data.core.neighbourhood import Positions
+from glassgraph.data.molecules.substructures import drawing
 from glassgraph.explainer import AdditiveExplainer, Request, Tested
-from glassgraph.gnamrff import scoring, shapes
-from glassgraph.gnamrff.config import GNAMRFFConfig
+from glassgraph.gnamrff import scoring, sentences
 from glassgraph.gnamrff.counterfactual import values_to_change
-from glassgraph.gnamrff.engine import Engine
+from glassgraph.gnamrff.frozen import FrozenModel
 from glassgraph.gnamrff.module import GNAMRFF
 from glassgraph.gnamrff.rationale import Rationale, ranked
 from glassgraph.gnamrff.reasons import reasons
-from glassgraph.gnamrff.summary import summarise
+from glassgraph.gnamrff.sources import shares_of
 from glassgraph.metrics.controls import beats_random, seeded
+from glassgraph.metrics.sampling import scored_items
 from glassgraph.reasons import NO_BETTER
-from glassgraph.schema import SPLITS, DataInfo, Edits, Explanation, Fidelity, FilterInfo, ShapeFunction, Size, Sources
+from glassgraph.schema import (
+    SPLITS,
+    Edits,
+    Explanation,
+    Fidelity,
+    FilterInfo,
+    ShapeFunction,
+    Size,
+    Sources,
+)
+from glassgraph.schema.features import Units
 
 _RANDOM_DRAWS = 3
-_MOST_ITEMS = 50_000
+_MOST_ITEMS_FOR_IMPORTANCE = 50_000
+_MOST_ITEMS_FOR_CURVES = 5000
+_ITEMS_FOR_INFLUENCE = 100
+# Beyond its largest few, an item's terms add little to where its evidence comes from.
+_TERMS_FOR_INFLUENCE = 100
 
 
 @final
 class GNAMRFFExplainer(AdditiveExplainer):
-    def __init__(self, name: str, module: GNAMRFF, graph: Graph) -> None:
-        most = len(module.features)
+    """Explains a prediction by its terms' contributions, and those by the nodes that supplied them.
+
+    Args:
+        name: The model's name.
+        module: The trained model.
+        graph: The graph that it was trained on. Use `on` for any other.
+        trained: For `on`: the model on its training graph.
+
+    Attributes:
+        frozen: The model's parts on this graph.
+    """
+
+    def __init__(self, name: str, module: GNAMRFF, graph: Graph, trained: FrozenModel | None = None) -> None:
+        most = len(module.terms.listed)
+        if module.config.blanks == "learned":
+            # The budgets that such a checkpoint lists count each flag of a category.
+            most = max(most, len(module.features))
         super().__init__(name, graph, count_range("features", min(module.config.budget, most), most))
-        self.engine, self.adjacency = Engine(module, graph), Adjacency(graph)
+        self.frozen = FrozenModel(module, graph, trained)
+        self.hops = self.frozen.most_steps
+        # In a part of an edited graph, the edits. Only some of its nodes have all that they read.
+        self._change: Change | None = None
+
+    # Other graphs
 
     def on(self, graph: Graph) -> "GNAMRFFExplainer":
-        return GNAMRFFExplainer(self.name, self.engine.module, graph)
+        return GNAMRFFExplainer(self.name, self.frozen.module, graph, self.frozen)
 
     @property
-    def features(self) -> Sequence[str]:
-        return self.engine.module.features
+    def reach(self) -> int:
+        # On a directed graph a node's number of neighbours does not follow from its degrees, so its edges are needed.
+        return self.frozen.most_steps + int(self.graph.directed)
+
+    def edited(self, change: Change, items: Sequence[str]) -> "GNAMRFFExplainer":
+        part = change.around(items, self.reach).graph
+        if 2 * part.num_edges > change.graph.num_edges and part.task.items_are_nodes:
+            return self.on(change.whole())
+        explainer = self.on(part)
+        explainer._change = change
+        return explainer
+
+    def _logits_of(self, nodes: Positions) -> Tensor:
+        """Return the logits [n, C] of the nodes that an explanation lists, which in a part need a wider one."""
+        if self._change is None or len(nodes) == 1:
+            return self.frozen.logits[nodes]
+        ids = [self.graph.ids[node] for node in nodes.tolist()]
+        wider = self._change.around(ids, self.reach).graph
+        return FrozenModel(self.frozen.module, wider, self.frozen).logits[[wider.node_position(one) for one in ids]]
+
+    # Predictions
 
     @property
     def empty_logits(self) -> Tensor:
-        return self.engine.bias.expand_as(self.engine.logits)
+        return self.frozen.intercept.expand_as(self.frozen.logits)
 
     def logits(self, budget: float) -> Tensor:
-        return self.engine.logits
-
-    def tested(self, budgets: Sequence[float]) -> Iterator[Tested]:
-        bias, random = self.engine.bias, seeded()
-        parts = [bias.new_zeros(1 + _RANDOM_DRAWS, len(budgets), 0, len(bias))]
-        for each in self.engine.all_contributions(self.curve_rows):
-            added = scoring.toward_prediction(each, bias, self.rule)
-            orders = [ranked(added), *(scoring.shuffled(added, random) for _ in range(_RANDOM_DRAWS))]
-            parts.append(torch.stack([bias + scoring.running(each, order, budgets) for order in orders]))
-        for budget, logits in zip(budgets, torch.cat(parts, dim=2).unbind(1), strict=True):
-            yield Tested(logits[0], logits[1:], min(int(budget), self.total))
-
-    def path_logits(self, item: int, budgets: Sequence[float]) -> Tensor:
-        each, bias = self.engine.contributions(item)[None], self.engine.bias
-        return bias + scoring.running(each, ranked(scoring.toward_prediction(each, bias, self.rule)), budgets)[:, 0]
-
-    def explain(self, request: Request) -> Explanation:
-        graph, item, rationale = self.graph, request.item, self._rationale(request)
-        sources = rationale.sources(self.name, self.adjacency) if request.sources else None
-        nodes, edges, omitted = (sources.nodes, sources.edges, sources.omitted) if sources else ([], [], Size())
-        full, alone, empty = map(self.prediction, (rationale.logits, rationale.alone, self.engine.bias))
-        others = sum(node.in_rationale and (node.hop > 0 or graph.unit == "graph") for node in nodes)
-        traced = sources is not None and graph.unit == "node"
-        given = reasons(rationale, self.cells, self.adjacency) if request.reasons and traced else []
-        decide = self.prediction(rationale.own_logits).label == full.label if traced and graph.classes else None
-        better = None
-        if request.reasons and 0 < len(rationale.chosen) < rationale.contribution.count_nonzero():
-            better = beats_random(scoring.scores(self._rationale(Request(item, request.budget))))
-        summary = summarise(rationale, sources, full, alone, given)
-        summary += " Its own features alone already give this verdict." * bool(decide and request.reasons)
-        return Explanation(
-            model=self.name,
-            node=graph.item_ids[item],
-            graph=graph.item_ids[item] if graph.unit == "graph" else None,
-            name=graph.display_name(item),
-            budget=request.budget,
-            summary=summary + f" {NO_BETTER}" * (better is False),
-            prediction=full,
-            rationale_prediction=alone,
-            full_prediction=full,
-            empty_prediction=empty,
-            label=graph.label(item),
-            split=SPLITS[int(graph.split[item])],
-            nodes=nodes,
-            edges=edges,
-            rationale=Size(nodes=others + omitted.nodes, features=len(rationale.chosen)),
-            omitted=omitted,
-            explains=rationale.explains,
-            features=rationale.features,
-            intercept=rationale.intercept,
-            remainder=rationale.remainder,
-            reasons=given,
-            own_features_decide=decide,
-            beats_random=better,
-        )
-
-    def _rationale(self, request: Request) -> Rationale:
-        return Rationale(self.engine, self.graph, request, self.rule, self.cells)
-
-    def sources(self, request: Request, feature: int | None) -> Sources:
-        return self._rationale(request).sources(self.name, self.adjacency, feature)
-
-    def fidelity(self, item: int, budget: float) -> Fidelity:
-        scores = scoring.scores(self._rationale(Request(item, budget)))
-        return Fidelity(model=self.name, node=self.graph.item_ids[item], budget=budget, warnings=[], **scores)
-
-    def counterfactual(self, item: int, budget: float, most: int) -> Edits | None:
-        return values_to_change(self._rationale(Request(item, budget)), self.cells, most)
-
-    def feature_weights(self, items: Tensor, label: int, budget: float) -> dict[str, float]:
-        total = torch.stack([each[..., label].sum(0) for each in self.engine.all_contributions(items)]).sum(0)
-        return dict(zip(self.features, (total / len(items)).tolist(), strict=True))
-
-    def shape_function(self, feature: int) -> ShapeFunction:
-        return shapes.shape_function(self.engine, self.graph, self.name, feature)
+        return self.frozen.logits
 
     @cached_property
     def curve_rows(self) -> Tensor:
         rows = self.graph.rows("test")
-        return rows[:: len(rows) // (_MOST_ITEMS // 10) + 1]
+        return rows[:: len(rows) // _MOST_ITEMS_FOR_CURVES + 1]
+
+    def tested(self, budgets: Sequence[float]) -> Iterator[Tested]:
+        intercept = self.frozen.intercept
+        random = seeded()
+        blocks = [intercept.new_zeros(1 + _RANDOM_DRAWS, len(budgets), 0, len(intercept))]
+        for _, by_class in self.frozen.many_contributions(self.curve_rows):
+            added = scoring.toward_prediction(by_class, intercept, self.rule)
+            orders = [ranked(added), *(scoring.shuffled(added, random) for _ in range(_RANDOM_DRAWS))]
+            blocks.append(torch.stack([intercept + scoring.running_sums(by_class, order, budgets) for order in orders]))
+        for budget, logits in zip(budgets, torch.cat(blocks, dim=2).unbind(1), strict=True):
+            yield Tested(logits[0], logits[1:], min(int(budget), self.total))
+
+    def path_logits(self, item: int, budgets: Sequence[float]) -> Tensor:
+        intercept = self.frozen.intercept
+        by_class = self.frozen.contributions(item).values[None]
+        order = ranked(scoring.toward_prediction(by_class, intercept, self.rule))
+        return intercept + scoring.running_sums(by_class, order, budgets)[:, 0]
+
+    # One item
+
+    def explain(self, request: Request) -> Explanation:
+        graph = self.graph
+        item = request.item
+        rationale = Rationale(self.frozen, request, self.rule)
+        sources = rationale.sources(self.name, self._logits_of) if request.sources else None
+        verdicts = sentences.Verdicts(
+            full=self.prediction(rationale.logits),
+            alone=self.prediction(rationale.alone),
+            empty=self.prediction(self.frozen.intercept),
+        )
+        fragments = self.frozen.fragments
+        molecule = fragments.report(item, rationale.contrast, rationale.positions) if fragments else None
+        shown = Explanation(
+            model=self.name,
+            node=graph.item_ids[item],
+            graph=None if graph.task.items_are_nodes else graph.item_ids[item],
+            name=graph.display_name(item),
+            budget=request.budget,
+            summary=" ".join(sentences.summary(rationale, verdicts, sources)),
+            prediction=verdicts.full,
+            rationale_prediction=verdicts.alone,
+            full_prediction=verdicts.full,
+            empty_prediction=verdicts.empty,
+            label=graph.label(item),
+            split=SPLITS[int(graph.split[item])],
+            nodes=[],
+            edges=[],
+            rationale=Size(features=len(rationale.terms)),
+            explains=rationale.explains,
+            features=rationale.features,
+            intercept=rationale.intercept,
+            remainder=rationale.remainder,
+            warnings=sentences.warnings(rationale, molecule),
+            molecule=molecule,
+        )
+        if molecule and molecule.unlike_training:
+            shown.summary += " The molecule is unlike the training set, so this is a guess."
+        if sources:
+            self._add_sources(shown, rationale, sources)
+        if request.reasons and 0 < len(rationale.terms) < rationale.contributing:
+            shown.beats_random = beats_random(scoring.scores(rationale))
+            if not shown.beats_random:
+                shown.summary += f" {NO_BETTER}"
+        return shown
+
+    def _add_sources(self, shown: Explanation, rationale: Rationale, sources: Sources) -> None:
+        graph = self.graph
+        request = rationale.request
+        shown.nodes = sources.nodes
+        shown.edges = sources.edges
+        shown.omitted = sources.omitted
+        suppliers = [node for node in sources.nodes if node.in_rationale]
+        if graph.task.items_are_nodes:
+            suppliers = [node for node in suppliers if node.hop > 0]
+        shown.rationale.nodes = len(suppliers) + sources.omitted.nodes
+        if not graph.task.items_are_nodes:
+            return
+
+        if request.reasons:
+            shown.reasons = reasons(rationale)
+        if graph.task.has_classes:
+            own_verdict = self.prediction(self.frozen.own_logits(request.item))
+            shown.own_features_decide = own_verdict.label == shown.prediction.label
+            if shown.own_features_decide and request.reasons and shown.rationale.nodes:
+                shown.summary += f" {sentences.own_values_decide(rationale)}"
+
+    def sources(self, request: Request, feature: int | None) -> Sources:
+        term = None if feature is None else self.frozen.terms[feature]
+        return Rationale(self.frozen, request, self.rule).sources(self.name, self._logits_of, term)
+
+    def fidelity(self, item: int, budget: float) -> Fidelity:
+        return self.fidelity_of(Request(item, budget))
+
+    def fidelity_of(self, request: Request) -> Fidelity:
+        scores = scoring.scores(Rationale(self.frozen, request, self.rule))
+        node = self.graph.item_ids[request.item]
+        return Fidelity(model=self.name, node=node, budget=request.budget, warnings=[], **scores)
+
+    def counterfactual(self, item: int, budget: float, most: int) -> Edits | None:
+        return values_to_change(Rationale(self.frozen, Request(item, budget), self.rule), most)
+
+    # The model as a whole
+
+    @property
+    def features(self) -> Sequence[str]:
+        return self.frozen.terms.names
+
+    @property
+    def aliases(self) -> Mapping[str, int]:
+        return self.frozen.terms.aliases
+
+    def feature_weights(self, items: Tensor, label: int, budget: float) -> dict[str, float]:
+        means = self._mean_contributions(items, absolute=False)[:, label]
+        return dict(zip(self.features, means.tolist(), strict=True))
 
     @cached_property
     def importance(self) -> Tensor:
-        items = torch.arange(0, len(self.graph.item_ids), len(self.graph.item_ids) // _MOST_ITEMS + 1, device="cpu")
-        total = torch.zeros_like(self.engine.weight[:, 0])
-        for each in self.engine.all_contributions(items):
-            total += each.abs().sum(0)
+        count = len(self.graph.y)
+        items = torch.arange(0, count, count // _MOST_ITEMS_FOR_IMPORTANCE + 1, device="cpu")
+        return self._mean_contributions(items, absolute=True)
+
+    def _mean_contributions(self, items: Tensor, absolute: bool) -> Tensor:
+        """Return [T, C]: each term's mean over `items` [n]."""
+        total = self.frozen.intercept.new_zeros(self.total, len(self.frozen.intercept))
+        for terms, by_class in self.frozen.many_contributions(items):
+            values = by_class.abs() if absolute else by_class
+            total.index_add_(0, terms.flatten(), values.flatten(0, 1))
         return total / len(items)
+
+    def shape_function(self, feature: int) -> ShapeFunction:
+        terms = self.frozen.terms
+        term = terms[feature]
+        return ShapeFunction(
+            model=self.name,
+            feature=term.name,
+            units=self._units if term.part == "curves" else "column",
+            column=term.column,
+            place=terms.place_title(term.place),
+            related=terms.related(term),
+            structure=drawing(term.name) if term.part == "fragments" else None,
+            **self.frozen.parts[term.part].shape(term)._asdict(),
+        )
 
     @cached_property
     def filter(self) -> FilterInfo:
-        return shapes.filter_info(self.engine, self.graph, self.name)
+        module = self.frozen.module
+        influence = np.zeros(self.frozen.most_steps + 1)
+        for item in scored_items(self.graph, _ITEMS_FOR_INFLUENCE).tolist():
+            rationale = Rationale(self.frozen, Request(item, _TERMS_FOR_INFLUENCE), self.rule)
+            influence += self.frozen.supply(item, rationale.terms, rationale.contrast).influence
 
+        has_taps = module.config.filter != "hops" and module.width > 0
+        taps = []
+        frequency = np.zeros(0)
+        if has_taps:
+            # On a directed graph the node itself has a channel of its own, and the taps begin at one step.
+            taps = [0.0, *module.taps.tolist()] if module.directed else module.taps.tolist()
+            frequency = np.linspace(0, 2, 81)
+        return FilterInfo(
+            model=self.name,
+            units=self._units,
+            self_loops=has_taps and bool(module.self_loops) and not module.directed,
+            taps=taps,
+            frequency=frequency.tolist(),
+            response=np.polyval(taps[::-1], 1 - frequency).tolist(),
+            influence=shares_of(influence).tolist(),
+            theta=float(module.theta),
+        )
 
-def limits(config: GNAMRFFConfig, data: DataInfo) -> list[str]:
-    """What a reader must know before trusting this model's explanations."""
-    notes = [
-        "Contributions are exact for this model, which says what it learned and not what causes what. "
-        "Features that move together can share their credit in any way.",
-        "A curve reads a feature after it is mixed with the neighbours', and means little where there is no data.",
-    ]
-    if config.filter != "mean":
-        notes.append("This filter is no average, so filtered values are unitless.")
-    if data.directed and not config.directed:
-        notes.append("The direction of edges is not used: evidence flows both ways.")
-    if data.edge_columns:
-        notes.append("Edge columns count only through their totals at each node. Every neighbour weighs the same.")
-    if data.chemistry:
-        hydrogens = "Hydrogens are atoms too." if data.chemistry.explicit_hydrogens else "Hydrogens are left out."
-        notes.insert(
-            0,
-            "The model sees elements, and which atoms are bonded. It cannot see bond orders, aromaticity, charges, "
-            f"isotopes or stereochemistry. {hydrogens}",
-        )
-    elif data.unit == "graph":
-        notes.append(
-            "The model sees what each node is and what is near it. It does not see the kinds of edges or bonds."
-        )
-    return notes
+    @property
+    def _units(self) -> Units:
+        return "column" if self.frozen.module.config.averages else "unitless"

@@ -34,10 +34,17 @@ def beats_random(scores: Mapping[str, Score]) -> bool:
 
 
 def mean_score(scores: Iterable[Score]) -> Score:
-    """The mean over those that apply."""
+    """Return the mean over the scores that have a control, or if none has one, over those that apply."""
     listed = list(scores)
-    pairs = [(s.value, s.random, s.note) for s in listed if s.value is not None and s.random is not None]
-    if not pairs:
-        return listed[0] if listed else not_applicable("there is nothing to score")
-    values, controls, notes = zip(*pairs, strict=True)
-    return Score(value=fmean(values), random=fmean(controls), note=notes[0])
+    if not listed:
+        return not_applicable("there is nothing to score")
+    applying = [score for score in listed if score.value is not None]
+    paired = [score for score in applying if score.random is not None]
+    if not applying:
+        return listed[0]
+    averaged = paired or applying
+    return Score(
+        value=fmean(score.value or 0 for score in averaged),
+        random=fmean(score.random or 0 for score in paired) if paired else None,
+        note=averaged[0].note,
+    )

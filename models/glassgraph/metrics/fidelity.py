@@ -34,11 +34,19 @@ def verdict_scores(alone: Tensor, without: Tensor, full: Tensor, task: Task, rul
             "sufficiency": beside_controls(-gap_alone, "Minus the gap that the rationale alone leaves."),
             "necessity": beside_controls(gap_without, "How far it moves without the rationale."),
         }
+    return class_scores(alone, without, full, rule, int(rule.labels(full)))
+
+
+def class_scores(alone: Tensor, without: Tensor, full: Tensor, rule: Rule, label: int) -> dict[str, Score]:
+    """Return the scores of `verdict_scores` for the class `label`, which need not be the predicted one.
+
+    A rationale agrees if it alone decides for or against that class as everything does.
+    """
     # The labels come from the logits, as the prediction's does. Rounded probabilities could fall across a threshold.
-    label = rule.labels(full)
+    agrees = (rule.labels(alone) == label) == (rule.labels(full) == label)
     confidence = full.softmax(0)[label]
     return {
-        "agreement": beside_controls((rule.labels(alone) == label).float()),
+        "agreement": beside_controls(agrees.float()),
         "sufficiency": beside_controls(alone.softmax(1)[:, label] - confidence),
         "necessity": beside_controls(confidence - without.softmax(1)[:, label]),
     }

@@ -79,14 +79,14 @@ class RobustScaler(nn.Module):
         for name in ("low", "high", "pivot", "knee"):
             self.register_buffer(name, torch.zeros(columns, dtype=torch.float64))
 
-    def measure(self, x: Tensor) -> None:
-        """Measure the ranges and tails on all rows `x` [N, D].
+    def measure(self, x: Tensor, blank: Tensor | None = None) -> None:
+        """Measure the ranges and tails on all rows `x` [N, D]. The stand-ins in `blank` cells make no tail.
 
         No label is involved, and so no row that was there in training is ever cut off.
         """
         if not x.numel():
             return
-        pivot, knee = heavy_tails(x)
+        pivot, knee = heavy_tails(x if blank is None else x.masked_fill(blank, 0))
         self.low.copy_(x.amin(0))
         self.high.copy_(x.amax(0))
         self.pivot.copy_(pivot)

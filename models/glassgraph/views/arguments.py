@@ -50,6 +50,8 @@ def request(
 def feature_position(explainer: Explainer, name: str) -> int:
     """Return the position of an additive model's feature, or raise NotFoundError with similar names."""
     known = explainer.additive().features
+    if name not in known and name in explainer.additive().aliases:
+        return explainer.additive().aliases[name]
     if name not in known:
         raise NotFoundError(f"{explainer.name} has no feature {name[:200]!r}. {choices(name, known)}")
     return known.index(name)

@@ -1,0 +1,101 @@
+"""What a column's curve reads of one node, in words and in the user's units."""
+
+import numpy as np
+
+from glassgraph.data.core.cells import decoded
+from glassgraph.gnamrff.channels import MIXED
+from glassgraph.gnamrff.filtered import FilteredColumns
+from glassgraph.gnamrff.shapes import category_amounts, reads_own_alone
+from glassgraph.gnamrff.terms import Term
+from glassgraph.schema import Cell, figure, percent, shown_cell
+
+_NAMED_CATEGORIES = 2
+
+
+def curve_clause(filtered: FilteredColumns, node: int, term: Term, own: Cell) -> str:
+    """Return a clause such as "balance is 412" or "watchlisted is yes for 2 of its 3 payees".
+
+    Args:
+        filtered: The graph's columns.
+        node: The position of the explained node.
+        term: One of the curves' terms.
+        own: The node's own cell in that column.
+    """
+    module = filtered.module
+    subject = column_title(filtered, term)
+    if reads_own_alone(module, term) or (term.place == MIXED and not filtered.graph.degree[node].any()):
+        return f"{subject} is {written(own)}"
+    if not module.config.averages:
+        return f"{subject} in and around it"
+
+    neighbours = filtered.neighbours(node, term.rows.start // module.width)
+    if not neighbours:
+        return f"it has no {module.terms.holders(term.place)}"
+    clause = f"{subject} {_reading(filtered, node, term, neighbours)} {_whose(filtered, term, neighbours)}"
+    if term.place == MIXED:
+        clause += f" (its own is {written(own)})"
+    return clause
+
+
+def column_title(filtered: FilteredColumns, term: Term) -> str:
+    """Return what a sentence calls a term's column."""
+    terms = filtered.module.terms
+    if terms.with_degree and term.rows.start % terms.width == terms.width - 1:
+        return "the number of neighbours"
+    return term.column
+
+
+def written(cell: Cell) -> str:
+    """Write a cell as the table has it, but a long fraction with three digits."""
+    if isinstance(cell, float) and len(str(cell).partition(".")[2]) > 3:
+        return figure(cell)
+    return shown_cell(cell)
+
+
+def _reading(filtered: FilteredColumns, node: int, term: Term, neighbours: int) -> str:
+    """Return the verb and the value, such as "averages 412 among" or "is yes for 2 of"."""
+    curve = term.rows.start
+    amounts = category_amounts(filtered, slice(node, node + 1), term)[0].numpy()
+    kind = term.encoder.kind if term.encoder else "number"
+    if kind not in ("category", "boolean") and not filtered.counts[curve]:
+        scaler = filtered.module.scaler
+        is_logarithmic = scaler is not None and bool(scaler.knee[curve % filtered.module.width])
+        value = decoded(amounts[0], term.encoder) if kind == "date" else figure(amounts[0])
+        return f"{'is typically' if is_logarithmic else 'averages'} {value} among"
+
+    shares = amounts / np.where(filtered.counts[term.rows.start : term.rows.stop].numpy(), neighbours, 1)
+    values = term.categories or ["yes" if kind == "boolean" else "1"]
+    commonest = [k for k in np.argsort(-shares, kind="stable")[:_NAMED_CATEGORIES] if shares[k] > 0] or [0]
+    is_direct = _reads_neighbours_alone(filtered, term)
+    parts = [f"{values[k]} for {_how_many(shares[k], neighbours, is_direct)}" for k in commonest]
+    return f"is {' and '.join(parts)} of"
+
+
+def _how_many(share: float, neighbours: int, is_direct: bool) -> str:
+    if share == 0:
+        return "none"
+    count = share * neighbours
+    if is_direct and abs(count - round(count)) < 1e-3:
+        return f"{round(count):,}"
+    return percent(share)
+
+
+def _reads_neighbours_alone(filtered: FilteredColumns, term: Term) -> bool:
+    if term.place.steps is None:
+        return term.place != MIXED and not filtered.module.taps[1:].any()
+    return term.place.steps == 1
+
+
+def _whose(filtered: FilteredColumns, term: Term, neighbours: int) -> str:
+    place = term.place
+    if place == MIXED:
+        return "the nodes around it"
+    holders = filtered.module.terms.holders(place)
+    direct = f"its {neighbours:,} {holders.removesuffix('s') if neighbours == 1 else holders}"
+    if _reads_neighbours_alone(filtered, term):
+        return direct
+    if place.steps is None:
+        return f"{direct} and the nodes beyond"
+    if place.side == "nearby":
+        return f"the nodes {place.steps} steps away"
+    return f"the nodes {place.steps} steps away via its {holders}"
