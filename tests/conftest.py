@@ -22,8 +22,18 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+# The files of a release are never rewritten, so a case that is meant to have changed is marked here.
+CONTRADICTED = {
+    "test_released.py::test_a_format_1_checkpoint_gives_its_answers_also_when_saved_again[gnamrff]": (
+        "it records contributions from before they were centred; test_centred.py checks the same record"
+    ),
+}
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
+        if reason := CONTRADICTED.get(f"{item.path.name}::{item.name}"):
+            item.add_marker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
         if "gpu" in item.keywords and not torch.cuda.is_available():
             item.add_marker(pytest.mark.skip(reason="there is no CUDA device"))
 

@@ -11,7 +11,7 @@ from glassgraph.data.core.splits import TEST, TRAIN
 from glassgraph.data.sets.planted import COLUMNS, planted
 from glassgraph.errors import InputError
 from glassgraph.gnamrff import GNAMRFF, GNAMRFFConfig, design
-from glassgraph.gnamrff.linear import Linear
+from glassgraph.gnamrff.fitting import Fitter
 from glassgraph.gnamrff.problem import Problem
 from glassgraph.gnamrff.search import Search
 from glassgraph.progress import silent
@@ -56,9 +56,10 @@ def test_the_fit_equals_scikit_learns_on_all_the_cosines(task, largest_gram, mon
     module = GNAMRFF(GNAMRFFConfig(R=0, degree=False, ridge=0.5), describe(graph)).requires_grad_(False)
     problem = Problem(module, graph)
     z, rows = graph.x.double() - module.centre, graph.rows("train")
-    linear = Linear(problem, z)
-    penalty, gain = linear.fit(0.5)
-    full, strength = module.cosines().features(z).flatten(1), penalty * linear.axes.scale**2
+    fitter = Fitter(problem, z)
+    _, penalties, gain, _ = fitter.fit(0.5)
+    full = module.cosines().features(z).flatten(1)
+    strength = penalties.curves * fitter.axes.scale**2
     if task == "classes":
         expected = (
             LogisticRegression(C=1 / strength, tol=1e-9, max_iter=5000)
