@@ -33,7 +33,7 @@ def test_a_toy_predictor_and_ranker_get_every_answer():
 
     shown = model.explain("v0", 0.8, include_dropped=True)
     assert max(node.hop for node in shown.nodes if node.in_rationale) == 3
-    assert shown.summary.startswith(f"Predicted {shown.prediction.label}")
+    assert shown.summary.startswith(f"The model predicts {shown.prediction.label} for v0")
     scores = model.fidelity("v0", 0.1)
     assert scores.necessity.value > scores.necessity.random
     assert model.budget_path("v0").points[-1].label == shown.full_prediction.label

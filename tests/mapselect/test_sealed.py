@@ -45,7 +45,9 @@ GRAPHS = {
 @pytest.mark.parametrize("kind", GRAPHS)
 def test_a_mask_of_zeros_and_ones_equals_deleting_the_other_edges(kind, layers):
     graph = GRAPHS[kind]()
-    model = quick(graph, layers=layers, counting=layers != 2, epochs=3, selector_epochs=1, batch_size=0)
+    # Without features, a classifier that does not count has nothing to read.
+    counting = layers != 2 or kind == "featureless"
+    model = quick(graph, layers=layers, counting=counting, epochs=3, selector_epochs=1, batch_size=0)
     for seed, share in enumerate((0, 0.3, 0.7)):
         kept = random_mask(graph, share, seed)
         deleted = without_edges(graph, pairs(graph, ~kept))
@@ -88,7 +90,9 @@ def test_the_first_screen_shows_a_house_whose_verdict_needs_its_edges(houses):
     example = houses.info.examples[0]
     shown = houses.explain(example.node, example.budget)
     assert shown.prediction.label == shown.label != shown.empty_prediction.label
-    assert all(edge.ground_truth for edge in shown.edges)
+    assert len({frozenset((edge.source, edge.target)) for edge in shown.edges if edge.ground_truth}) == 6
+    # The edge by which the house hangs on the base graph tells its middle from its bottom.
+    assert sum(not edge.ground_truth for edge in shown.edges) <= 2
 
 
 @pytest.mark.parametrize("name", ["transfers-mapselect-l", "ba-shapes-mapselect-g"])
@@ -131,7 +135,7 @@ def test_a_number_is_learned_from_the_neighbours_and_explained():
     assert model.info.scores.r2 > 0.8
     shown = model.explain("v1", smallest=True)
     assert shown.sealed
-    assert shown.prediction.value == pytest.approx(model.predict()["prediction"][1], abs=0.11 * graph.y.std())
+    assert shown.prediction.value == pytest.approx(model.predict()["prediction"][1], abs=0.11 * float(graph.y.std()))
     assert model.evaluate(sample=3).sufficiency.value <= 0
 
 

@@ -39,15 +39,15 @@ def test_a_share_of_a_directed_graphs_edges_is_spent_on_its_true_edges():
     model = ledger.trained("mapselect-g")
     page = model.mask(0.3)
     assert len(page.mask) == model.graph.num_edges
-    assert sum(page.mask) == pytest.approx(0.3 * len(page.mask), abs=0.01)
+    assert sum(page.mask) == int(0.3 * len(page.mask))
 
 
 def test_reasons_give_names_and_raw_values(model):
     table, seen = ledger.tables()[0].set_index("id"), 0
     for shown in model.explain_many(model.graph.ids[:15]):
-        assert [abs(one.weight) for one in shown.reasons] == sorted(
-            (abs(one.weight) for one in shown.reasons), reverse=True
-        )
+        # An edge model lists first what speaks for the verdict, and an additive one what weighs most either way.
+        weights = [one.weight if "edges" in model.info.capabilities else abs(one.weight) for one in shown.reasons]
+        assert weights == sorted(weights, reverse=True)
         for reason in shown.reasons:
             for other in reason.nodes:
                 assert other.name == table.at[other.id, "name"]

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from typing import Literal
 
 import numpy as np
 import torch
@@ -39,7 +40,7 @@ class Budgeting(nn.Module, ABC):
     Attributes:
         reference: For a global budget, the training graph's scores in ascending order. A budget's threshold always
             comes from them, so that a node's answer depends on its surroundings alone.
-        reads_classifier_inputs: Whether `project` takes the classifier's inputs, and not the selector's own.
+        reads: Whose inputs `project` takes: the selector's own, or the classifier's.
         keeps_the_highest: Whether the mask is the projection of the scores, and nothing more.
         is_learned: Whether the scores are trained to say which links matter.
         reads_positions: Whether a link's score depends on where its ends stand in the graph.
@@ -47,7 +48,7 @@ class Budgeting(nn.Module, ABC):
     """
 
     reference: Tensor
-    reads_classifier_inputs = False
+    reads: Literal["selector", "classifier"] = "selector"
     keeps_the_highest = True
     is_learned = False
     reads_positions = False
@@ -136,11 +137,25 @@ class Budgeting(nn.Module, ABC):
         return projection_threshold(self.reference, budget)
 
     @torch.no_grad()
-    def calibrate(self, projected: Tensor, links: Links, attributes: Tensor | None = None) -> None:
-        """Fix what is measured on the training graph, from its `projected` nodes [N, P], and leave training mode."""
+    def calibrate(
+        self,
+        projected: Tensor,
+        edge_index: Tensor,
+        attributes: Tensor | None = None,
+        links: Links | None = None,
+    ) -> None:
+        """Fix what is measured on the training graph, and leave training mode.
+
+        Args:
+            projected: [N, P], from `project`.
+            edge_index: [2, L], the links.
+            attributes: [L, A], their columns.
+            links: How they lie along the graph's edges, if they are not simply those.
+        """
         self.eval()
         if len(self.reference):
-            scores = self.scores(projected, links.edge_index, attributes=attributes)
+            links = links or Links(edge_index)
+            scores = self.scores(projected, edge_index, attributes=attributes)
             self.reference.copy_(in_order(links.budgeted(scores)))
 
     def _local_projection(self, scores: Tensor, target: Tensor, budget: float) -> Tensor:

@@ -110,7 +110,7 @@ class MaskedAttention(nn.Module, ABC):
 
     def selector_inputs(self, x: Tensor, degree: Tensor) -> Tensor:
         """Return the encoded features and degrees that the selector projects."""
-        if self.selector.reads_classifier_inputs:
+        if self.selector.reads == "classifier":
             return self.inputs.for_classifier(x, degree)
         return self.inputs.for_selector(x, degree)
 

@@ -205,7 +205,7 @@ class Trainer:
         batches = self.batches
         links = batches.links.to(self.device)
         selecting = module.selecting_in_context(batches.x, batches.degree, links.edge_index, batches.link_columns)
-        module.selector.calibrate(selecting, links, batches.link_columns)
+        module.selector.calibrate(selecting, links.edge_index, batches.link_columns, links)
         return module.selector.scores(selecting, links.edge_index, attributes=batches.link_columns)
 
     @torch.no_grad()

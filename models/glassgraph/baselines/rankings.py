@@ -26,7 +26,7 @@ _PRIME = 2**31 - 1
 class ByAttention(Budgeting):
     """Ranks by the first layer's attention with every edge, averaged over its heads. It has no weight of its own."""
 
-    reads_classifier_inputs = True
+    reads = "classifier"
 
     def __init__(self, num_budgeted: int, config: AttentionConfig, layer: MaskedGATv2) -> None:
         super().__init__(num_budgeted, config)
@@ -59,7 +59,7 @@ class ByAttention(Budgeting):
 class AtRandom(Budgeting):
     """Ranks by a hash of the two ends' positions, so that the same edges stay dropped."""
 
-    reads_classifier_inputs = True
+    reads = "classifier"
     reads_positions = True
     salt: Tensor
 

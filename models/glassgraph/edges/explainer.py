@@ -102,6 +102,16 @@ class EdgeExplainer(ExplainsByEdges):
         # An explanation also gives what is predicted for each node that it lists.
         return 2 * self.hops + self.extras.ranker_reach
 
+    def quoted_items(self, request: Request) -> list[str]:
+        graph = self.graph
+        if not graph.task.items_are_nodes:
+            return []
+        trace, _ = self._rationale(request)
+        lister = RationaleLister(trace, self.linked, self.cells, self.hops)
+        listed = lister.listing(self._outcomes, request.include_dropped, request.limit or NODE_LIMIT).nodes
+        neighbours = trace.nodes[trace.hops == 1].tolist()
+        return [*(node.id for node in listed), *(graph.ids[node] for node in neighbours)]
+
     # One node
 
     def explain(self, request: Request) -> Explanation:

@@ -142,6 +142,13 @@ class Explainer(ABC):
         """
         return None
 
+    def quoted_items(self, request: Request) -> list[str]:
+        """Return the ids of the other items whose own answers `explain(request)` quotes, such as its neighbours'.
+
+        `reach` covers one item's answer, so an explanation on a part of the graph needs these items' parts as well.
+        """
+        return []
+
     def edited(self, change: Change, items: Sequence[str]) -> "Explainer":
         """Return an explainer that answers about some items as this one would on the edited graph.
 

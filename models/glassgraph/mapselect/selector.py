@@ -103,10 +103,16 @@ class Scoring(Budgeting, ABC):
         return (((raw - mean) / deviation + shift) / temperature).clamp(min=1)
 
     @torch.no_grad()
-    def calibrate(self, projected: Tensor, links: Links, attributes: Tensor | None = None) -> None:
-        if links.edge_index.numel():
-            self.standard.copy_(torch.stack(_standardisation(self.raw(projected, links.edge_index, attributes))))
-        super().calibrate(projected, links, attributes)
+    def calibrate(
+        self,
+        projected: Tensor,
+        edge_index: Tensor,
+        attributes: Tensor | None = None,
+        links: Links | None = None,
+    ) -> None:
+        if edge_index.numel():
+            self.standard.copy_(torch.stack(_standardisation(self.raw(projected, edge_index, attributes))))
+        super().calibrate(projected, edge_index, attributes, links)
 
     def raw(self, projected: Tensor, edge_index: Tensor, attributes: Tensor | None = None) -> Tensor:
         """Return the scores [E, ...] before any scaling. The arguments are those of `scores`."""
