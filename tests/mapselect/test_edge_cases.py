@@ -88,7 +88,7 @@ def test_tied_edges_share_their_slots_and_the_summary_says_so():
     shown = quick(communities(**parts(6, 0) | {"edge_index": star.edge_index}), recipe="staged").explain("v0", 2)
     assert [edge.mask for edge in shown.edges if edge.target == "v0"] == pytest.approx([0.4] * 5)
     assert "all 5 of its neighbours" in shown.summary
-    assert "5 of them tie and share a weight of 2" in shown.summary
+    assert "5 of these links compete for what is left of the budget" in shown.summary
     assert shown.sealed is False
     assert "5 partly kept edges" in shown.sealed_note
 

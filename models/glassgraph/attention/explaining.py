@@ -42,7 +42,7 @@ def _method_on(weights: FrozenWeights, graph: Graph) -> EdgeMethod:
     extras = Extras(
         budgets=_budget_range(module.config, model),
         linked=model.linked,
-        tracer=AttentionTracer(model),
+        tracer=AttentionTracer(model, predictor.numpy_classifier),
         whole_graph=whole_graph,
         attention=predictor,
         saliency=predictor.saliency,

@@ -3,11 +3,13 @@
 from functools import cached_property
 from typing import Any, final
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from glassgraph.attention.classifier import Pass
 from glassgraph.attention.frozen import FrozenModel
+from glassgraph.attention.numpy_classifier import NumPyClassifier
 from glassgraph.attention.whole_graph import WholeGraph
 from glassgraph.data.core.features import dense_rows
 from glassgraph.data.core.neighbourhood import Subgraph
@@ -18,6 +20,7 @@ from glassgraph.metrics.fidelity import noise_rows
 # Batches are cut so that no intermediate tensor is much larger than this many numbers.
 _CELLS_AT_ONCE = 4_000_000
 _NOISE_ROWS = 2048
+_MOST_NUMPY_ENTRIES = 2_000
 
 
 @final
@@ -28,13 +31,18 @@ class AttentionPredictor:
         self.model = model
         self.whole_graph = whole_graph
         self.classifier = model.module.classifier
+        self.numpy_classifier = NumPyClassifier(model)
         self.hops = self.classifier.hops
 
     def logits(self, around: Subgraph, masks: Tensor) -> Tensor:
+        if _is_small(around, masks):
+            return self.numpy_classifier.flow(around, masks).logits
         parts = masks.split(self._batch_size(around))
         return torch.cat([self.run(around, part.T).logits[0] for part in parts])
 
     def flow(self, around: Subgraph, masks: Tensor) -> AttentionFlow:
+        if _is_small(around, masks):
+            return self.numpy_classifier.flow(around, masks)
         logits = []
         importance = []
         for part in masks.split(self._batch_size(around)):
@@ -145,6 +153,13 @@ class AttentionPredictor:
 
     def _batch_size(self, around: Subgraph) -> int:
         return max(_CELLS_AT_ONCE // (self.model.projected.shape[1] * (around.num_edges + 1)), 1)
+
+
+def _is_small(around: Subgraph, masks: Tensor) -> bool:
+    """Return whether torch's overhead would outweigh the work."""
+    if masks.requires_grad or around.num_centres > 1:
+        return False
+    return 0 < len(masks) * around.node_counts[-2] <= _MOST_NUMPY_ENTRIES - np.count_nonzero(masks.numpy())
 
 
 def _importance(around: Subgraph, result: Pass) -> Tensor:

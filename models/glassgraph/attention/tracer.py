@@ -1,13 +1,13 @@
-"""One node's rationale, found along the retained links alone. `AttentionPredictor.flow` is the plain form."""
+"""One node's rationale, found along the retained links alone."""
 
 from functools import partial
-from typing import Any, NamedTuple, final
+from typing import NamedTuple, final
 
 import numpy as np
-from numpy.typing import NDArray
 
 from glassgraph.attention.frozen import FrozenModel
-from glassgraph.attention.numpy_layer import Floats, NumPyLayer, elu, linear
+from glassgraph.attention.numpy_classifier import NumPyClassifier, Reading
+from glassgraph.attention.numpy_layer import Floats
 from glassgraph.attention.ranked import SELF_LOOP, Choice, Inboxes, RankedLinks
 from glassgraph.data.core.neighbourhood import Positions, locate, spans, unseen
 from glassgraph.edges.trace import LinkValues, Trace
@@ -15,7 +15,6 @@ from glassgraph.edges.trace import LinkValues, Trace
 # Up to this many retained links, the attention that a listing needs is worked out along with the prediction.
 _SMALL_RATIONALE = 300
 _MOST_QUICK_LINKS = 500
-_ENTRIES_AT_ONCE = 100_000
 
 
 class _Walk(NamedTuple):
@@ -37,35 +36,15 @@ class _Walk(NamedTuple):
         return _Walk(nodes, inboxes)
 
 
-class _Reading(NamedTuple):
-    """The classifier's pass over a walk.
-
-    Attributes:
-        inboxes: Those of the nodes for which every layer was computed.
-        logits: [n, C], of those nodes.
-        attention: For each layer, that of at least the entries of `inboxes`, averaged over the heads.
-        senders: The place among the walk's nodes of each entry's sender.
-    """
-
-    inboxes: Inboxes
-    logits: Floats
-    attention: list[Floats]
-    senders: Positions
-
-
 @final
 class AttentionTracer:
     """The `Tracer` of masked attention. A node's importance is the share of attention that flows from it."""
 
-    def __init__(self, model: FrozenModel) -> None:
-        classifier = model.module.classifier
+    def __init__(self, model: FrozenModel, classifier: NumPyClassifier) -> None:
         self.ranked = RankedLinks(model)
         self.receivers = model.linked.adjacency.target
-        self.projected = model.projected.numpy()
-        self.layers = [NumPyLayer(layer, model.link_columns) for layer in classifier.layers]
-        self.head = classifier.head
-        self.gain = float(classifier.gain)
-        self.hops = classifier.hops
+        self.classifier = classifier
+        self.hops = len(classifier.layers)
 
     def trace(self, node: int, budget: float) -> Trace:
         return self._trace(node, self.ranked.within(budget))
@@ -95,11 +74,8 @@ class AttentionTracer:
         is_small = len(inboxes.links) <= _SMALL_RATIONALE
         reading = self._read(rationale.further(choose, self.hops - 1) if is_small else rationale)
 
-        importance: NDArray[Any] = np.ones(1)
         hops = np.zeros(len(rationale.nodes), dtype=np.int64)
-        for step, attention in zip(rationale.inboxes, reversed(reading.attention), strict=True):
-            entries = slice(len(step.links))
-            importance = np.bincount(reading.senders[entries], importance.repeat(step.sizes) * attention[entries])
+        for step in rationale.inboxes:
             hops[len(step.nodes) :] += 1
 
         is_link = inboxes.links != SELF_LOOP
@@ -107,39 +83,17 @@ class AttentionTracer:
             logits=reading.logits[0],
             nodes=rationale.nodes,
             hops=hops,
-            importance=importance,
+            importance=reading.importance(rationale.inboxes),
             links=inboxes.links[is_link],
             mask=inboxes.mask[is_link],
             values=partial(self._values, choose, reading),
             retained_senders=partial(_retained_senders, choose),
         )
 
-    def _read(self, walk: _Walk) -> _Reading:
-        """Run each layer on one step less of the walk than the layer before."""
-        inboxes = walk.inboxes[-1]
-        senders = locate(inboxes.senders, walk.nodes)
-        hidden, first_attention = self._first_layer(inboxes)
-        attention = [first_attention]
-        for layer, inboxes in zip(self.layers[1:], walk.inboxes[-2::-1], strict=False):
-            projected = layer.project(hidden)
-            sent = projected[senders[: len(inboxes.links)], : layer.size]
-            hidden, layer_attention = layer.attend(inboxes, sent, projected[: len(inboxes.nodes)])
-            attention.append(layer_attention)
-        if self.head is not None:
-            hidden = linear(self.head, elu(hidden))
-        return _Reading(walk.inboxes[-self.hops], self.gain * hidden, attention, senders)
+    def _read(self, walk: _Walk) -> Reading:
+        return self.classifier.read(walk.inboxes, locate(walk.inboxes[-1].senders, walk.nodes))
 
-    def _first_layer(self, inboxes: Inboxes) -> tuple[Floats, Floats]:
-        """A hub's many entries are taken in halves, so that memory stays bounded."""
-        layer = self.layers[0]
-        num_nodes = len(inboxes.nodes)
-        if len(inboxes.links) <= _ENTRIES_AT_ONCE or num_nodes == 1:
-            return layer.attend(inboxes, self.projected[inboxes.senders, : layer.size], self.projected[inboxes.nodes])
-        halves = inboxes.part(0, num_nodes // 2), inboxes.part(num_nodes // 2, num_nodes)
-        hidden, attention = zip(*map(self._first_layer, halves), strict=True)
-        return np.concatenate(hidden), np.concatenate(attention)
-
-    def _values(self, choose: Choice, reading: _Reading, links: Positions) -> LinkValues:
+    def _values(self, choose: Choice, reading: Reading, links: Positions) -> LinkValues:
         """Masks and attention are those of the whole graph, which takes the computation graph of the receivers."""
         receivers = set(self.receivers[links].tolist())
         if not receivers.issubset(reading.inboxes.nodes.tolist()):
