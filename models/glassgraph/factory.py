@@ -10,11 +10,12 @@ from typing import Any, cast
 import torch
 from pydantic import BaseModel
 
-from glassgraph.data import load_graph
+from glassgraph import selection
+from glassgraph.data import Graph, load_graph
 from glassgraph.data.core.mapped import sharing
 from glassgraph.devices import choose_device, enough_memory
 from glassgraph.errors import InputError
-from glassgraph.methods import find_method
+from glassgraph.methods import METHODS, find_method
 from glassgraph.model import Model
 from glassgraph.posthoc import explaining
 from glassgraph.posthoc.importing import listed_classes
@@ -40,26 +41,56 @@ def train(
     The same seed gives the same model on one CPU and thread count. The caller's random state is left alone.
 
     Args:
-        progress: bars on standard error (by default, in a terminal only), or a callback.
-        settings: fields of the method's configuration, such as `recipe`, `heads`, `width` and `epochs`.
+        graph: The data.
+        method: A name in `METHODS`; or "auto", which trains those that fit and keeps the best on validation.
+        seed: From 0 to 2**32 - 1.
+        device: "auto", "cpu" or "cuda".
+        progress: Bars on standard error (by default, in a terminal only), or a callback.
+        settings: Fields of the method's configuration, such as `recipe`, `heads`, `width` and `epochs`.
+
+    Example:
+        >>> model = glassgraph.train("planted-shapes", "gnamrff", filter="hops")
     """
-    chosen = find_method(method)
+    if method != selection.AUTO:
+        find_method(method)
     place = choose_device(device)
     graph = load_graph(graph)
     if not 0 <= seed < 2**32:
         raise InputError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
+    with reporting(progress) as report:
+        if method == selection.AUTO:
+            return _train_the_best(graph, settings, seed, place, report)
+        return _train(graph, method, settings, seed, place, report)
+
+
+def _train(
+    graph: Graph, method: str, settings: dict[str, Any], seed: int, place: torch.device, report: Report
+) -> Model:
+    chosen = METHODS[method]
     chosen.check_graph(graph)
     config = chosen.configure(graph, settings)
     graph = chosen.prepare(graph, config)
+    name = f"{graph.name}-{method}"
     gpus = range(torch.cuda.device_count()) if place.type == "cuda" else ()
-    with enough_memory(place), torch.random.fork_rng(gpus), torch.enable_grad(), reporting(progress) as report:
+    with enough_memory(place), torch.random.fork_rng(gpus), torch.enable_grad():
         torch.manual_seed(seed)
         module = chosen.module(config, describe(graph)).to(place)
         chosen.fit(module, graph, report)
-        name = f"{graph.name}-{method}"
         explainer = chosen.explainer(name, module, graph)
     manifest = manifest_of(explainer, module, method, cast(BaseModel, module.config).model_dump(mode="json"), seed)
     return Model(name, manifest, module, graph, explainer)
+
+
+def _train_the_best(graph: Graph, settings: dict[str, Any], seed: int, place: torch.device, report: Report) -> Model:
+    def train_one(method: str, own_settings: dict[str, Any]) -> Model:
+        def report_under_its_title(stage: str, done: int, total: int) -> None:
+            report(f"{METHODS[method].title}: {stage}", done, total)
+
+        return _train(graph, method, own_settings, seed, place, report_under_its_title)
+
+    model, candidates = selection.best_on_validation(graph, settings, train_one)
+    model.manifest.candidates = candidates
+    return model
 
 
 def load(

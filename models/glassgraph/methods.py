@@ -54,9 +54,14 @@ class Method:
     prepare: Callable[[Graph, Any], Graph] = lambda graph, config: graph
     hops: Callable[[Any], int | None] = lambda config: None
 
+    @property
+    def setting_names(self) -> list[str]:
+        """The settings that a user can give."""
+        return [name for name in self.config.model_fields if name not in self.fixed]
+
     def check_names(self, given: Mapping[str, Any]) -> None:
         """Refuse a setting that this method lacks."""
-        known = [name for name in self.config.model_fields if name not in self.fixed]
+        known = self.setting_names
         for name in given:
             if name not in known:
                 raise InputError(f"{self.title} has no setting {name!r}. {choices(name, known)}")

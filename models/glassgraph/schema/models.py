@@ -7,6 +7,7 @@ from pydantic import Field
 from glassgraph.schema.molecules import Chemistry
 from glassgraph.schema.monitoring import Snapshot
 from glassgraph.schema.reading import EdgeColumn, Reading
+from glassgraph.schema.scoreboard import Candidate
 from glassgraph.schema.scores import Performance
 from glassgraph.schema.vocabulary import SCORE_TITLES, Result, ScoreName, Task, Unit
 
@@ -132,6 +133,8 @@ class ModelInfo(ModelSummary):
     """At the default budget."""
     threshold: float | None = None
     """The positive class is predicted from this probability up. It was chosen on the validation part."""
+    candidates: list[Candidate] = Field(default_factory=list)
+    """If `auto` chose this model, the methods that it tried."""
     limits: list[str]
     """What this model's explanations do not show."""
     config: dict[str, Any]

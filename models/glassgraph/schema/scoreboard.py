@@ -4,6 +4,17 @@ from glassgraph.schema.scores import BaselineScores
 from glassgraph.schema.vocabulary import Result
 
 
+class Candidate(Result):
+    """A method that `auto` considered."""
+
+    method: str
+    title: str
+    score: float | None = None
+    """On the validation part: PR-AUC if there is a positive class, accuracy for other classes, and otherwise R²."""
+    problem: str | None = None
+    """Why it could not be trained."""
+
+
 class Scoreboard(Result):
     """The trained model and the plain baselines."""
 

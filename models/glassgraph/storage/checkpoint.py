@@ -28,6 +28,7 @@ from glassgraph.methods import METHODS
 from glassgraph.posthoc import config as posthoc
 from glassgraph.posthoc.importing import restore
 from glassgraph.schema import BudgetRange, DataInfo, Example, Performance, Result
+from glassgraph.schema.scoreboard import Candidate
 from glassgraph.storage.packing import pack, unpack
 
 FORMAT_VERSION = 1
@@ -54,6 +55,7 @@ class Manifest(Result):
     budget: BudgetRange
     scores: Performance
     threshold: float | None = Field(None, ge=0, le=1)
+    candidates: list[Candidate] = Field(default_factory=list)
     examples: list[Example]
     parameters: int
     versions: dict[str, str]
