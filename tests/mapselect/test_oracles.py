@@ -135,3 +135,11 @@ def test_a_random_control_is_a_connected_rationale_of_the_same_size(houses):
 def test_a_global_budget_that_ends_between_two_distant_scores_keeps_no_more(kept):
     model = quick(communities(), "mapselect-g")
     assert sum(model.mask(kept / model.graph.num_edges).mask) == pytest.approx(kept)
+
+
+def test_few_masks_in_numpy_give_what_many_give_in_torch(model):
+    predictor = model.explainer.predictor
+    around = model.explainer.linked.around(3, predictor.hops)
+    masks = torch.rand(3000, around.num_edges, generator=seeded()).mul(3).sub(1).clamp(0, 1)
+    for few, many in zip(predictor.flow(around, masks[:5]), predictor.flow(around, masks), strict=True):
+        torch.testing.assert_close(few, many[:5], atol=1e-4, rtol=1e-4)

@@ -64,7 +64,7 @@ def test_a_category_is_one_reason_that_weighs_as_much_as_its_features():
     categories = [one for one in shown.reasons if one.column in ("kind", "region")]
     assert categories
     for reason in categories:
-        prefix = {"own": "", "outgoing": "payees' ", "incoming": "payers' "}[reason.whose] + f"{reason.column} = "
+        prefix = {"own": "", "outgoing": "payees' ", "incoming": "payers' "}[reason.whose] + reason.column
         assert reason.weight == pytest.approx(sum(f.contribution for f in shown.features if f.name.startswith(prefix)))
 
 

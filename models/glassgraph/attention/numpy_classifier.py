@@ -31,12 +31,13 @@ class Reading(NamedTuple):
     attention: list[Floats]
     senders: Positions
 
-    def importance(self, steps: Sequence[Inboxes]) -> Floats:
+    def importance(self, steps: Sequence[Inboxes], num_nodes: int) -> Floats:
         """Follow the attention back from the nodes of the first of `steps`, and return each node's share of it."""
         share: Floats = np.ones(len(steps[0].nodes))
         for step, attention in zip(steps, reversed(self.attention), strict=True):
             entries = slice(len(step.links))
-            share = np.bincount(self.senders[entries], share.repeat(step.sizes) * attention[entries])
+            passed_on = share[: len(step.nodes)].repeat(step.sizes) * attention[entries]
+            share = np.bincount(self.senders[entries], passed_on, num_nodes)
         return share
 
 
@@ -75,9 +76,7 @@ class NumPyClassifier:
         inboxes, senders = _copied_inboxes(around, masks.numpy())
         steps = [inboxes.part(0, copies * count) for count in around.node_counts[:-1]]
         reading = self.read(steps, senders)
-        importance = np.zeros(around.num_nodes * copies, dtype=np.float32)
-        shares = reading.importance(steps)
-        importance[: len(shares)] = shares
+        importance = reading.importance(steps, around.num_nodes * copies).astype(np.float32)
         return AttentionFlow(torch.from_numpy(reading.logits), torch.from_numpy(importance.reshape(-1, copies).T))
 
     def _first_layer(self, inboxes: Inboxes) -> tuple[Floats, Floats]:

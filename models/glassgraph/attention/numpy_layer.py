@@ -52,9 +52,11 @@ class NumPyLayer:
         if link_columns is not None:
             # Self-loops look up the last row before theirs is cleared, so there must be one.
             self.link_columns = link_columns.numpy() if len(link_columns) else np.zeros((1, link_columns.shape[1]), "f")
-        # With these three, a product does the work of a reshape and a sum.
+        # With these, a product does the work of a reshape and a sum.
         self.head_to_channels = np.eye(layer.heads, dtype=np.float32).repeat(layer.width, axis=1)
         self.channels_to_score = np.ascontiguousarray((self.head_to_channels * layer.vector.numpy().ravel()).T)
+        sides = np.arange(layer.heads) % 2 == np.arange(2)[:, None]
+        self.side_penalties = 2 * LAST_RESORT * sides.astype(np.float32)
         self.mean_of_heads = np.full(layer.heads, 1 / layer.heads, dtype=np.float32)
 
     def project(self, hidden: Floats) -> Floats:
@@ -83,7 +85,8 @@ class NumPyLayer:
         paired = sent + own[:, size : 2 * size].repeat(inboxes.sizes, axis=0)
         scores = np.maximum(paired, _NEGATIVE_SLOPE * paired) @ self.channels_to_score
         if columns is not None and self.layer.heads_take_sides:
-            scores += self.layer.side_penalties(torch.from_numpy(columns)).numpy()
+            directions = columns[:, self.layer.links.directions]
+            scores += (directions.max(1, keepdims=True) - directions) @ self.side_penalties
         if not self.layer.keep_self_loops:
             scores[inboxes.starts] = LAST_RESORT
         attention = self._normalised(scores, inboxes)

@@ -83,7 +83,7 @@ class AttentionTracer:
             logits=reading.logits[0],
             nodes=rationale.nodes,
             hops=hops,
-            importance=reading.importance(rationale.inboxes),
+            importance=reading.importance(rationale.inboxes, len(rationale.nodes)),
             links=inboxes.links[is_link],
             mask=inboxes.mask[is_link],
             values=partial(self._values, choose, reading),

@@ -1,5 +1,6 @@
 """From a Trace to the nodes and edges that an Explanation lists."""
 
+from functools import cache
 from typing import NamedTuple, final
 
 import numpy as np
@@ -59,6 +60,7 @@ class RationaleLister:
         self.trace = trace
         self.linked = linked
         self.cells = cells
+        self._cells_of_edge = cache(cells.of_edge)
         self.hops = hops
         self.size = Size(nodes=len(trace.nodes) - 1, edges=linked.count_edges(trace.links))
         # All nodes of a whole graph are listed, and only those on a retained edge are its rationale.
@@ -126,7 +128,7 @@ class RationaleLister:
                     in_rationale=main.in_rationale,
                     ground_truth=ground_truth,
                     flow="both" if _is_read_both_ways(directions) else main.flow,
-                    values=self.cells.of_edge(edge),
+                    values=self._cells_of_edge(edge),
                 )
             )
         return described

@@ -65,10 +65,12 @@ def reasons(lister: RationaleLister, weights: Floats | None) -> list[Reason]:
 
     found = []
     for node, weight in zip(neighbours.tolist(), weights[strongest].tolist(), strict=True):
-        columns = sorted(cells.striking(node, _LISTED_COLUMNS), key=lambda group: group.features.start)
-        other = witness(graph, node, cells.values(node, columns), graph.ids[trace.node], edges)
-        unusual = cells.striking(node, _NAMED_COLUMNS, _UNUSUAL_DEVIATIONS) or cells.striking(node, 1)
-        facts = [listed(cells.values(node, unusual)), *(_totals(edge, other) for edge in other.edges)]
+        striking = cells.striking(node, _LISTED_COLUMNS)
+        values = cells.values(node, sorted(striking, key=lambda group: group.features.start))
+        other = witness(graph, node, values, graph.ids[trace.node], edges)
+        unusual = cells.striking(node, _NAMED_COLUMNS, _UNUSUAL_DEVIATIONS) or striking[:1]
+        facts = [listed({group.column: values[group.column] for group in unusual})]
+        facts += [_totals(edge, other) for edge in other.edges]
         text = f"It {_verb(graph, other)} {other.name or other.id}"
         if any(facts):
             text += f" ({'; '.join(filter(None, facts))})"

@@ -21,6 +21,8 @@ from glassgraph.schema import BudgetRange, RationaleScores, Score, counted
 MOST_SCORED_LINKS = 100_000
 """A larger computation graph is not scored, since that would take minutes."""
 _MOST_NOISY_LINKS = 25_000
+# So few links are quicker to run in one batch than to cut down first.
+_FEW_LINKS = 50
 
 
 def unscored(hops: int) -> dict[str, Score]:
@@ -92,6 +94,10 @@ class RationaleScorer:
 
     def beats_random(self) -> bool:
         """Return whether agreement, sufficiency or necessity is clearly above its control."""
+        if self.around.num_edges <= _FEW_LINKS:
+            alone, without = self.method.predictor.logits(self.around, torch.cat([self.masks, self._rests])).chunk(2)
+            task = self.linked.graph.task
+            return beats_random(fidelity.verdict_scores(alone, without, self.full_logits, task, self.rule))
         # Necessity runs on the whole computation graph, so it is left until the other two have failed.
         unchanged = self.full_logits.expand(len(self.masks), -1)
         if beats_random(self._verdict_scores(unchanged)):
@@ -115,11 +121,14 @@ class RationaleScorer:
         flow = attention.flow(part, masks)
         return AttentionFlow(flow.logits, importance.index_copy_(1, places, flow.importance))
 
+    @property
+    def _rests(self) -> Tensor:
+        """[1 + K, e]: everything but the rationale, and everything but each control."""
+        return self.method.ranker.mask(self.around, self.max_budget) * (self.masks == 0)
+
     @cached_property
     def _logits_without(self) -> Tensor:
-        """[1 + K, C], from everything but the rationale, and from everything but each control."""
-        everything = self.method.ranker.mask(self.around, self.max_budget)
-        return self.method.predictor.logits(self.around, everything * (self.masks == 0))
+        return self.method.predictor.logits(self.around, self._rests)
 
     def _ground_truth_scores(self) -> dict[str, Score]:
         if self.linked.ground_truth is None:

@@ -1,6 +1,7 @@
 """From logits to a verdict: the most probable class, a positive class from a threshold up, or a value."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import final
 
 import torch
@@ -36,6 +37,8 @@ class Rule:
         """Return the classes [...] for `logits` [..., C], which may also be the logarithms of probabilities."""
         if self.positive is None:
             return logits.argmax(-1)
+        if logits.shape[-1] == 2:
+            return torch.where(self.risk(logits) < self.threshold, 1 - self.positive, self.positive)
         best_of_the_rest = _without(logits, self.positive).argmax(-1)
         return best_of_the_rest.where(self.risk(logits) < self.threshold, self.positive)
 
@@ -78,7 +81,7 @@ class Verdict:
     target_spread: float
     logits: Tensor
 
-    @property
+    @cached_property
     def label(self) -> int:
         """The position of the class, which in regression is 0."""
         return int(self.rule.labels(self.logits))
@@ -158,4 +161,6 @@ def _cut_after(descending_risk: Tensor, last_flagged: int) -> float:
 
 def _without(logits: Tensor, label: int) -> Tensor:
     """Return `logits` [..., C] with one class made impossible."""
-    return logits.index_fill(-1, logits.new_tensor(label, dtype=torch.long), -torch.inf)
+    others = logits.clone()
+    others[..., label] = -torch.inf
+    return others
