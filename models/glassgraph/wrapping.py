@@ -1,6 +1,6 @@
 """`wrap`: a Model of a module that was trained elsewhere."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from typing import Any
 
@@ -21,9 +21,9 @@ def wrap(
     ranker: Any = "deletion",
     output: Output | None = None,
     node_type: str | None = None,
-    classes: Sequence[str] | None = None,
-    features: Sequence[str] | None = None,
-    names: Sequence[str] | None = None,
+    classes: Iterable[str] | None = None,
+    features: Iterable[str] | None = None,
+    names: Iterable[str] | None = None,
     name: str | None = None,
     arguments: Mapping[str, Any] | None = None,
 ) -> Model:
@@ -36,7 +36,7 @@ def wrap(
         module: A module with `forward(x, edge_index)`, or a function that calls one. Further arguments, such as
             `edge_weight`, `edge_attr`, `batch` and `edge_label_index`, get the data's attribute of that name.
             One that has a single argument gets a `Data`.
-        data: A `Data`, a `HeteroData`, or for whole graphs a list or `Dataset` of `Data`.
+        data: A `Data`, a `HeteroData`, or for whole graphs a list, `Dataset` or `DataLoader` of `Data`.
         hops: How many steps away an edge can still change a prediction. It is found if it is left out, and raised if
             it is too small: `GCNConv` needs one step more than it has layers, for the degrees.
         ranker: What chooses the edges: "deletion", "gnnexplainer", "pgexplainer", "captum", or any of PyG's
@@ -63,7 +63,7 @@ def wrap(
     elif ranker not in explaining.RANKERS:
         raise InputError(f"There is no ranker {ranker!r}. {choices(ranker, explaining.RANKERS)}")
 
-    options = Options(hops, output, node_type, ranker, arguments, Wording(classes, features, names))
+    options = Options(hops, output, node_type, ranker, arguments, Wording.of(classes, features, names))
     wrapped, graph = build(module, data, options)
     name = name or explaining.default_name(wrapped.config)
     explainer = explaining.explainer(name, wrapped, graph, algorithm)

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from glassgraph.data import Graph
 from glassgraph.errors import GlassgraphError, InputError, choices
-from glassgraph.posthoc.calling import Signature, Values, as_logits, guess_output, output_tensor
-from glassgraph.posthoc.checks import CropCheck, are_close, global_cause, scale_of
+from glassgraph.posthoc.calling import LINKS, Signature, Values, as_logits, guess_output, output_tensor, scale_of
+from glassgraph.posthoc.checks import CropCheck, are_close, global_cause
 from glassgraph.posthoc.config import Level, Output, WrapConfig
 from glassgraph.posthoc.flattening import Flattener, Wording
 from glassgraph.posthoc.freezing import frozen_copy, refusing_live_modules
@@ -53,6 +53,7 @@ def build(user_model: Any, data: Any, options: Options) -> tuple[Wrapped, Graph]
         config = WrapConfig(
             class_path=class_path_of(user_model),
             arguments=constructor_arguments(user_model, options.arguments),
+            inputs=sorted(signature.keys),
             layout=flattener.layout,
             level=level,
             node_type=node_type,
@@ -120,7 +121,7 @@ def _outputs_on_the_data(
     num_nodes = source.nodes[node_type].num_nodes
     if source.links is not None:
         num_links = source.links.edge_label_index.shape[1]
-        if "edge_label_index" in signature.keys and (num_links == 1 or outputs.shape[:1] == (num_links,)):
+        if LINKS in signature.keys and (num_links == 1 or outputs.shape[:1] == (num_links,)):
             return "link", outputs.reshape(num_links, -1)
         raise InputError(
             "The data has an edge_label_index, and the model gives no score for each of those links. Wrap a function "

@@ -12,6 +12,8 @@ from glassgraph.posthoc.config import Output
 
 Values = dict[str, Any]
 """A graph's attributes by name, such as `x` and `edge_index`. In a heterogeneous graph each is a dictionary by type."""
+LINKS = "edge_label_index"
+"""The attribute that lists the links which a model scores."""
 
 _WHOLE_DATA = "data"
 _ALWAYS_GIVEN = ("x", "edge_index")
@@ -35,7 +37,8 @@ class Signature:
     """
 
     def __init__(self, module: nn.Module, available: set[str]) -> None:
-        parameters = list(signature(module.forward).parameters.values())
+        parameters = _parameters_of(module)
+        self._takes_links_by_type = any(one.name == f"{LINKS}_dict" for one in parameters)
         named = [one for one in parameters if one.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)]
         required = [one for one in named if one.default is Parameter.empty]
         self._positional: list[str] = []
@@ -57,8 +60,12 @@ class Signature:
             raise InputError("The model takes no edge_index. Wrap a function of x and edge_index that calls it.")
 
     def call(self, module: nn.Module, values: Values, heterogeneous: bool) -> Any:
+        """Run `module`, which is this model or a copy of it, and return whatever it returns."""
         if self.takes_data:
             return module(_as_data(values, heterogeneous))
+        if heterogeneous and LINKS in values and not self._takes_links_by_type:
+            (links,) = values[LINKS].values()
+            values = values | {LINKS: links}
         keywords = {name: values.get(key) for name, key in self._keywords.items()}
         return module(*(values.get(key) for key in self._positional), **keywords)
 
@@ -89,6 +96,11 @@ def output_tensor(returned: Any, node_type: str) -> Tensor:
             f"The model returns a {type(returned).__name__}, not a tensor. Wrap a function that picks the prediction."
         )
     return returned
+
+
+def scale_of(outputs: Tensor) -> float:
+    """Return the size of the largest finite output."""
+    return float(outputs.nan_to_num(0, 0, 0).abs().max())
 
 
 def guess_output(outputs: Tensor, y: Tensor | None, scores_links: bool) -> Output:
@@ -126,6 +138,17 @@ def as_logits(outputs: Tensor, meaning: Output) -> Tensor:
     return torch.cat([torch.zeros_like(outputs), outputs], dim=1)
 
 
+def _parameters_of(module: nn.Module) -> list[Parameter]:
+    if not isinstance(module, torch.jit.ScriptModule):
+        return list(signature(module.forward).parameters.values())
+    # TorchScript keeps no Python signature. The first argument in its own record is `self`.
+    parameters = []
+    for argument in module.forward.schema.arguments[1:]:
+        default = argument.default_value if argument.has_default_value() else Parameter.empty
+        parameters.append(Parameter(argument.name, Parameter.POSITIONAL_OR_KEYWORD, default=default))
+    return parameters
+
+
 def _as_data(values: Values, heterogeneous: bool) -> Any:
     from torch_geometric.data import Data, HeteroData
 
@@ -133,9 +156,5 @@ def _as_data(values: Values, heterogeneous: bool) -> Any:
         return Data(**values)
     data = HeteroData()
     for key, by_type in values.items():
-        if key == "edge_label_index":
-            continue
         data.set_value_dict(key, by_type)
-    if "edge_label_index" in values:
-        data.edge_label_index = values["edge_label_index"]
     return data

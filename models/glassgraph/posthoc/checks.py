@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from glassgraph.data import Graph
 from glassgraph.data.core.neighbourhood import Positions
 from glassgraph.errors import InputError
+from glassgraph.posthoc.calling import scale_of
 from glassgraph.posthoc.config import WrapConfig
 from glassgraph.posthoc.module import Wrapped
 from glassgraph.posthoc.predictor import DeletionPredictor
@@ -35,10 +36,6 @@ _LAYERS_THAT_SEE_ALL = {
 def are_close(found: Tensor, expected: Tensor, scale: float) -> bool:
     """Return whether two outputs differ by rounding alone. `scale` is the size of the model's largest output."""
     return found.shape == expected.shape and torch.allclose(found, expected, rtol=0, atol=_TOLERANCE * scale)
-
-
-def scale_of(outputs: Tensor) -> float:
-    return float(outputs.nan_to_num(0, 0, 0).abs().max())
 
 
 class _Trial(NamedTuple):
@@ -152,7 +149,7 @@ def global_cause(model: nn.Module, config: WrapConfig) -> str | None:
 
 
 def _items_to_check(predictor: DeletionPredictor) -> Positions:
-    """Return items with surroundings of all sizes, from those whose surroundings go on beyond the crop."""
+    """Return items with surroundings of all sizes, going by the number of walks that end in them."""
     linked = predictor.linked
     source, target = linked.links.edge_index.numpy()
     num_nodes = predictor.graph.num_nodes
@@ -167,7 +164,9 @@ def _items_to_check(predictor: DeletionPredictor) -> Positions:
     items = np.flatnonzero(linked.has_prediction)
     if walks[items].any():
         items = items[walks[items] > 0]
-    items = items[walks[items].argsort(kind="stable")]
+    # Items with equal counts are mostly alike, and a great many of one kind would crowd out the few deep ones.
+    _, one_of_each = np.unique(walks[items], return_index=True)
+    items = items[one_of_each]
     # The very largest are left out, since the surroundings of a hub can be most of the graph.
     places = np.unique((np.linspace(0, 0.98, _CHECKED_ITEMS) * len(items)).astype(np.int64))
     chosen: Positions = items[places]

@@ -40,11 +40,13 @@ class Layout(BaseModel):
         heterogeneous: Whether the model takes dictionaries by type.
         node_types: In the order of their nodes.
         edge_types: The kinds of edge.
+        link_type: The kind of the links that the model scores, if it scores any.
     """
 
     heterogeneous: bool
     node_types: list[NodeType]
     edge_types: list[EdgeType]
+    link_type: EdgeType | None
 
 
 class WrapConfig(BaseModel):
@@ -53,6 +55,7 @@ class WrapConfig(BaseModel):
     Attributes:
         class_path: The import path of the model's class, as `module:Class`. None for a function.
         arguments: The keywords that make an untrained model of that class.
+        inputs: The attributes of the data that the model is given.
         layout: How the data lies in the Graph.
         level: What the model predicts for.
         node_type: In a node task, the type of the nodes that it predicts for.
@@ -68,6 +71,7 @@ class WrapConfig(BaseModel):
     recipe: Literal["post-hoc"] = "post-hoc"
     class_path: str | None
     arguments: dict[str, Any]
+    inputs: list[str]
     layout: Layout
     level: Level
     node_type: str

@@ -1,5 +1,6 @@
 """Putting a wrapped model's predictor and ranker into the one `EdgeExplainer`."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,10 @@ def explainer(name: str, wrapped: Wrapped, graph: Graph, algorithm: Any = None) 
     predictor = DeletionPredictor(wrapped, graph, graph)
     if algorithm is None and wrapped.config.ranker in pyg_rankers.NAMES:
         algorithm = pyg_rankers.algorithm_named(wrapped.config.ranker)
-    make_judge: JudgeMaker = DeletionJudge if algorithm is None else pyg_rankers.PygJudges(algorithm, predictor)
+    target_spread = _target_spread(predictor)
+    make_judge: JudgeMaker = partial(DeletionJudge, target_spread=target_spread)
+    if algorithm is not None:
+        make_judge = pyg_rankers.PygJudges(algorithm, predictor)
     budgets = _budget_range(predictor)
 
     def method_of(predictor: DeletionPredictor) -> EdgeMethod:
@@ -62,9 +66,7 @@ def explainer(name: str, wrapped: Wrapped, graph: Graph, algorithm: Any = None) 
 
     method = method_of(predictor)
     made = EdgeExplainer(name, graph, method.predictor, method.ranker, budgets, method.extras)
-    if not graph.task.has_classes:
-        # For data without training targets, the predictions' own spread says how near a value must be to hold.
-        made.target_spread = float(made.full_logits[made.has_prediction].std(correction=0))
+    made.target_spread = target_spread
     return made
 
 
@@ -85,6 +87,7 @@ def limits(config: WrapConfig) -> list[str]:
         "verdict, or whose deletion weakens it, and others may do the same.",
         "A graph with most edges deleted is unlike those that the model was trained on, so read each score beside its "
         "random control.",
+        f"The model is given the data's {', '.join(config.inputs)}, and its other arguments keep their defaults.",
         "It explains by edges only, and does not say which features mattered.",
         f"Curves and the whole graph's mask join the rationales of a sample of test {config.level}s.",
     ]
@@ -92,6 +95,17 @@ def limits(config: WrapConfig) -> list[str]:
 
 def _class_name(config: WrapConfig) -> str:
     return (config.class_path or "").replace(":", ".").rpartition(".")[2]
+
+
+def _target_spread(predictor: DeletionPredictor) -> float:
+    """Return the standard deviation of the training targets or, in data that has none, of the predictions."""
+    graph = predictor.graph
+    if graph.task.has_classes:
+        return 0
+    values = graph.y[graph.rows("train")]
+    if not len(values):
+        values = predictor.full_logits[predictor.linked.has_prediction]
+    return float(values.std(correction=0))
 
 
 def _budget_range(predictor: DeletionPredictor) -> BudgetRange:

@@ -1,6 +1,7 @@
 """From the user's data to one flat Graph, and the tensors that a Graph has no place for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 from math import prod
 from typing import Any, NamedTuple, final
 
@@ -29,9 +30,14 @@ _NO_SPLIT = (
 class Wording(NamedTuple):
     """What the user calls things. Each is as in `glassgraph.wrap`."""
 
-    classes: Sequence[str] | None
-    features: Sequence[str] | None
-    names: Sequence[str] | None
+    classes: list[str] | None
+    features: list[str] | None
+    names: list[str] | None
+
+    @classmethod
+    def of(cls, *given: Iterable[Any] | None) -> "Wording":
+        """Take the three as lists, arrays or columns of a table."""
+        return cls(*(None if words is None else [str(word) for word in words] for words in given))
 
 
 @final
@@ -56,6 +62,7 @@ class Flattener:
             heterogeneous=source.heterogeneous,
             node_types=_node_types(source),
             edge_types=list(source.edges),
+            link_type=source.link_type,
         )
         counts = [kind.count for kind in self.layout.node_types]
         self.starts = {name: sum(counts[:place]) for place, name in enumerate(source.nodes)}
@@ -95,7 +102,7 @@ class Flattener:
         is_set = self.level == "graph"
         if wording.names is not None and len(wording.names) != sum(kind.count for kind in self.layout.node_types):
             raise InputError(f"There are {len(wording.names):,} names. Give one for each node.")
-        names = [str(name) for name in wording.names or ()]
+        names = list(wording.names or ())
         if names:
             names += [" → ".join(names[end] for end in ends) for ends in self.link_ends.T.tolist()]
 
@@ -104,7 +111,7 @@ class Flattener:
         distinct = torch.from_numpy(first_of_each)
         distinct = distinct[self.edge_index[0, distinct] != self.edge_index[1, distinct]]
         truth = None if self.source.heterogeneous else self.source.data.get("edge_mask")
-        return assemble(
+        graph = assemble(
             name,
             ids,
             self.edge_index[:, distinct],
@@ -118,10 +125,11 @@ class Flattener:
             membership=self.source.membership if is_set else None,
             graph_ids=[str(item) for item in range(self.num_items)] if is_set else (),
             names=names,
-            warnings=warnings,
             # The verdict must be the model's own, so no threshold is chosen for a rare class.
             positive="",
         )
+        # What a Graph itself warns of concerns training, which is over.
+        return replace(graph, warnings=tuple(warnings))
 
     def tensors(self, wanted: set[str]) -> dict[str, Tensor]:
         """Return the edges as the data lists them, the links, and the `wanted` attributes other than `x`.
@@ -196,7 +204,7 @@ class Flattener:
         kinds = self.layout.node_types
         return [f"{kind.name} feature {column}" for kind in kinds for column in range(prod(kind.shape))]
 
-    def _targets(self, num_classes: int, named: Sequence[str] | None) -> tuple[Tensor, list[str]]:
+    def _targets(self, num_classes: int, named: list[str] | None) -> tuple[Tensor, list[str]]:
         """Return `y` and `classes` as a Graph holds them."""
         labels = self.labels()
         if named is not None and len(named) != num_classes:
@@ -216,7 +224,7 @@ class Flattener:
             y[self.scored] = labels.long()
         if named is None and self.level == "link" and num_classes == 2:
             named = ["no link", "link"]
-        return y, [str(name) for name in named or range(num_classes)]
+        return y, named or [str(code) for code in range(num_classes)]
 
     def _split(self) -> tuple[Tensor, list[str]]:
         split = torch.full((self.num_items,), NONE, dtype=torch.int8, device="cpu")

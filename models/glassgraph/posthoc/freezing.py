@@ -25,6 +25,10 @@ class Function(nn.Module):
         self.forward = function
         self.parts = nn.ModuleList(parts)
 
+    def __deepcopy__(self, _: Any) -> nn.Module:
+        """Python never copies a function, so a plain copy would run the old parts and not its own."""
+        return frozen_copy(self.forward)
+
 
 def frozen_copy(model: Any) -> nn.Module:
     """Copy a module or a function to the CPU, in evaluation mode and with no layer caching its graph."""
@@ -41,7 +45,9 @@ def frozen_copy(model: Any) -> nn.Module:
     for layer in module.modules():
         _stop_caching(layer)
         _forget_explainers(layer)
-    return module.cpu().eval().requires_grad_(False)
+    for weight in module.parameters():
+        weight.requires_grad_(False)
+    return module.cpu().eval()
 
 
 @contextmanager

@@ -16,7 +16,8 @@ from torch import Tensor, nn
 
 from glassgraph.data import Graph
 from glassgraph.errors import CheckpointError, InputError
-from glassgraph.posthoc.checks import are_close, scale_of
+from glassgraph.posthoc.calling import scale_of
+from glassgraph.posthoc.checks import are_close
 from glassgraph.posthoc.config import WrapConfig
 from glassgraph.posthoc.explaining import RANKERS
 from glassgraph.posthoc.freezing import frozen_copy

@@ -13,7 +13,7 @@ from glassgraph.data.core.canonical import edge_keys
 from glassgraph.data.core.features import as_scipy
 from glassgraph.data.core.neighbourhood import Positions, spans
 from glassgraph.errors import InputError
-from glassgraph.posthoc.calling import Values
+from glassgraph.posthoc.calling import LINKS, Values
 from glassgraph.posthoc.config import NodeType
 from glassgraph.posthoc.copies import Copies
 from glassgraph.posthoc.module import Wrapped
@@ -81,7 +81,7 @@ class Inputs:
             if owner:
                 keys.update(attributes)
         if self.config.level == "link":
-            keys.add("edge_label_index")
+            keys.add(LINKS)
         return keys
 
     def batch(self, copies: Copies) -> Batch:
@@ -108,11 +108,10 @@ class Inputs:
             for key, attribute in self._attributes.get(f"edge/{number}", {}).items():
                 by_key[key][edge_type] = attribute[self._edge_rows[entries[chosen]]]
 
-        values = for_model(by_key, self.layout.heterogeneous)
         centres = places[copies.centres]
         if self.config.level == "link":
-            values["edge_label_index"] = torch.from_numpy(centres[:, 1:].T.copy())
-        return Batch(values, centres, np.concatenate(edges_by_type))
+            by_key[LINKS][self.layout.link_type] = torch.from_numpy(centres[:, 1:].T.copy())
+        return Batch(for_model(by_key, self.layout.heterogeneous), centres, np.concatenate(edges_by_type))
 
     def _x(self, kind: NodeType, nodes: Positions) -> Tensor:
         columns = slice(kind.first_feature, kind.first_feature + prod(kind.shape))

@@ -12,7 +12,7 @@ from glassgraph.data import Graph
 from glassgraph.data.core.neighbourhood import Positions, Subgraph
 from glassgraph.edges.links import LinkedGraph, links_of
 from glassgraph.errors import InputError
-from glassgraph.posthoc.calling import Signature, as_logits, output_tensor
+from glassgraph.posthoc.calling import Signature, as_logits, output_tensor, scale_of
 from glassgraph.posthoc.copies import Copies, disjoint_copies, overlapping_copies, whole_graph
 from glassgraph.posthoc.inputs import Batch, Inputs
 from glassgraph.posthoc.module import Wrapped
@@ -20,6 +20,8 @@ from glassgraph.posthoc.module import Wrapped
 # One pass takes about this many cells of features, which bounds its memory. A row counts for at least a hidden layer.
 _MOST_CELLS = 2**25
 _LEAST_WIDTH = 256
+# As a share of the largest output. It is looser than the check at `wrap`, since a hub's long sums round more.
+_CONFIRMED_SHARE = 1e-3
 
 
 @final
@@ -50,6 +52,7 @@ class DeletionPredictor:
             has_prediction=self.inputs.has_prediction,
             ends=self.inputs.ends,
         )
+        self._confirmed: set[int] = set()
         self._most_rows = _MOST_CELLS // max(len(graph.features), _LEAST_WIDTH)
         # A model that pools without `batch` takes all that it is given for one graph.
         self._takes_one_graph = self.config.level == "graph" and "batch" not in self.signature.keys
@@ -91,11 +94,27 @@ class DeletionPredictor:
     @cached_property
     def full_logits(self) -> Tensor:
         """[I, C], with every edge."""
-        return self._as_logits(self.whole_outputs(np.arange(self.graph.num_edges)))
+        return self._as_logits(self._full_outputs)
 
     def full_and_empty(self) -> tuple[Tensor, Tensor]:
         """Return all items' logits [I, C] with every edge, and with none."""
         return self.full_logits, self._as_logits(self.whole_outputs(np.arange(0)))
+
+    def confirm(self, around: Subgraph) -> None:
+        """Refuse an item whose computation graph does not give it the answer that the whole graph does.
+
+        The depth was found from a sample of the items, and another may reach further than any of those.
+        """
+        item = self.linked.item_of(int(around.nodes[0]))
+        if item in self._confirmed:
+            return
+        found = self.outputs(around, torch.ones(1, around.num_edges, device="cpu"))[0]
+        if not torch.allclose(found, self._full_outputs[item], rtol=0, atol=self._confirmed_within):
+            raise InputError(
+                f"The model's answer for {self.graph.item_ids[item]} changes with what lies over {self.hops} steps "
+                f"away, unlike those that were checked when it was wrapped. Wrap it with hops={self.hops + 1} or more."
+            )
+        self._confirmed.add(item)
 
     def all_outputs(self, model: nn.Module, batch: Batch) -> Tensor:
         """Run `model`, which is this one or a copy of it. Return a row for each node of the type, graph or link."""
@@ -117,6 +136,14 @@ class DeletionPredictor:
         if self.config.level == "node":
             return outputs[batch.centres[:, 0]]
         return outputs
+
+    @cached_property
+    def _full_outputs(self) -> Tensor:
+        return self.whole_outputs(np.arange(self.graph.num_edges))
+
+    @cached_property
+    def _confirmed_within(self) -> float:
+        return _CONFIRMED_SHARE * scale_of(self._full_outputs)
 
     def _as_logits(self, outputs: Tensor) -> Tensor:
         logits = as_logits(outputs, self.config.output)

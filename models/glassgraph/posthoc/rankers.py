@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from glassgraph.data.core.neighbourhood import Positions, Subgraph
+from glassgraph.metrics.decision import MOST_PROBABLE, Verdict
 from glassgraph.posthoc.predictor import DeletionPredictor
 
 Judge = Callable[[np.ndarray, Positions], np.ndarray]
@@ -27,6 +28,8 @@ _MOST_EDGES_WITHOUT = 20_000
 _FEWEST_CANDIDATES = 16
 # Between answers that are all as good as certain, the log-odds decide.
 _WEIGHT_OF_LOG_ODDS = 1e-4
+# Sufficiency and necessity together differ by no more than this.
+_BONUS_OF_VERDICT = 2
 
 
 @final
@@ -49,11 +52,15 @@ class GrowingRanker:
         self._growth = lru_cache(_REMEMBERED_ITEMS)(self._start)
 
     def mask(self, around: Subgraph, budget: float) -> Tensor:
-        linked = self.predictor.linked
-        keys = linked.pair_keys(around.edges.numpy())
+        """Return [e]: 1 on the links of the first `budget` edges, and 0 on the others."""
         if budget == 0:
             return torch.zeros(around.num_edges, device="cpu")
-        if budget >= self.max_budget or budget >= len(np.unique(keys)):
+        if budget >= self.max_budget:
+            return torch.ones(around.num_edges, device="cpu")
+        self.predictor.confirm(around)
+        linked = self.predictor.linked
+        keys = linked.pair_keys(around.edges.numpy())
+        if budget >= len(np.unique(keys)):
             return torch.ones(around.num_edges, device="cpu")
         growth = self._growth(linked.item_of(int(around.nodes[0])))
         return torch.from_numpy(np.isin(keys, growth.first(int(budget)))).float()
@@ -109,13 +116,20 @@ class DeletionJudge:
     """Prefers the edge with which the rationale alone does most, and the rest of the graph least.
 
     Those are its sufficiency and its necessity. A rationale that alone gives the verdict comes before all that do not.
+
+    Args:
+        predictor: The model on its graph.
+        around: The item's computation graph.
+        pairs: [e], the pair of each link.
+        target_spread: If a number is predicted, the standard deviation that gaps are measured by.
     """
 
-    def __init__(self, predictor: DeletionPredictor, around: Subgraph, pairs: Positions) -> None:
+    def __init__(self, predictor: DeletionPredictor, around: Subgraph, pairs: Positions, target_spread: float) -> None:
         self.predictor = predictor
         self.around = around
         self.pairs = pairs
-        self.full = predictor.full_logits[predictor.linked.item_of(int(around.nodes[0]))]
+        full = predictor.full_logits[predictor.linked.item_of(int(around.nodes[0]))]
+        self.verdict = Verdict(around.graph.task, MOST_PROBABLE, target_spread, full)
 
     def __call__(self, is_chosen: np.ndarray, candidates: Positions) -> np.ndarray:
         around = self.around
@@ -145,15 +159,14 @@ class DeletionJudge:
 
     def _merit(self, alone: Tensor) -> np.ndarray:
         """Return [K]: the support from a rationale alone, raised above all others if it gives the verdict."""
-        support = self._support(alone)
-        if not self.around.graph.task.has_classes:
-            return support
-        merit: np.ndarray = support + 2 * (alone.argmax(1) == self.full.argmax()).numpy()
+        merit: np.ndarray = self._support(alone) + _BONUS_OF_VERDICT * self.verdict.holds(alone).numpy()
         return merit
 
     def _support(self, logits: Tensor) -> np.ndarray:
-        """Return [K]: the probability of the verdict, or for a number minus the gap to it."""
-        if not self.around.graph.task.has_classes:
-            return -(logits - self.full)[:, 0].abs().double().numpy()
-        probability = logits.double().softmax(1)[:, self.full.argmax()]
+        """Return [K], from about 0 to 1: the probability of the verdict, or for a number how near it is."""
+        verdict = self.verdict
+        if not verdict.task.has_classes:
+            gaps = (logits - verdict.logits)[:, 0].abs().double()
+            return (1 / (1 + gaps / (verdict.target_spread or 1))).numpy()
+        probability = logits.double().softmax(1)[:, verdict.label]
         return (probability + _WEIGHT_OF_LOG_ODDS * probability.logit(eps=1e-16)).numpy()

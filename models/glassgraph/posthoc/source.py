@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from glassgraph.errors import InputError, choices
-from glassgraph.posthoc.calling import Values
+from glassgraph.posthoc.calling import LINKS, Values
 from glassgraph.posthoc.config import ONLY_NODE_TYPE, EdgeType
 
 _ONLY_EDGE_TYPE = (ONLY_NODE_TYPE, "to", ONLY_NODE_TYPE)
@@ -73,10 +73,9 @@ class Source:
         for edge_type, store in self.edges.items():
             for key, value in (self.edge_attributes(edge_type) | {"edge_index": store.edge_index}).items():
                 by_key.setdefault(key, {})[edge_type] = value.clone()
-        values = for_model(by_key, self.heterogeneous)
         if self.links is not None:
-            values["edge_label_index"] = self.links.edge_label_index.clone()
-        return values
+            by_key[LINKS] = {self.link_type: self.links.edge_label_index.clone()}
+        return for_model(by_key, self.heterogeneous)
 
     def predicted_type(self, named: str | None) -> str:
         """Return the node type that the model predicts for: the `named` one, or else the one that has labels."""
@@ -97,8 +96,8 @@ class Source:
     def _check(self) -> None:
         if not self.edges:
             raise InputError("The data has no edge_index. Edges in another form, such as adj_t, cannot be deleted.")
-        if not self.data.num_nodes:
-            raise InputError("The data has no nodes.")
+        if not any(store.edge_index.numel() for store in self.edges.values()):
+            raise InputError("The data has no edges, so there are none to explain the model by.")
         try:
             self.data.validate(raise_on_error=True)
         except ValueError as error:
@@ -116,12 +115,19 @@ def for_model(by_key: dict[str, dict[Any, Any]], heterogeneous: bool) -> Values:
 
 def _as_one_data(data: Any) -> Any:
     from torch_geometric.data import Batch, Data, Dataset, HeteroData
+    from torch_geometric.loader import DataLoader
 
     if isinstance(data, HeteroData) and not isinstance(data, Batch):
         return data.clone().detach().cpu()
     if isinstance(data, Data):
         return data.clone().detach().cpu()
-    graphs = list(data) if isinstance(data, Dataset | Iterable) and not isinstance(data, Batch) else []
+    # A loader may shuffle, and a graph's id is its position.
+    if isinstance(data, DataLoader):
+        data = data.dataset
+    graphs = []
+    if isinstance(data, Dataset | Iterable) and not isinstance(data, Batch):
+        for part in data:
+            graphs += part.to_data_list() if isinstance(part, Batch) else [part]
     if len(graphs) == 1 and isinstance(graphs[0], Data | HeteroData):
         return _as_one_data(graphs[0])
     if not graphs or not all(isinstance(graph, Data) for graph in graphs):
