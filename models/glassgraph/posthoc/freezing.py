@@ -9,6 +9,7 @@ from inspect import getclosurevars
 from types import CellType, FunctionType, MethodType
 from typing import Any, final
 
+import torch
 from torch import Tensor, nn
 from torch.nn.modules.module import register_module_forward_pre_hook
 from torch.nn.parameter import is_lazy
@@ -45,6 +46,7 @@ def frozen_copy(model: Any) -> nn.Module:
     for layer in module.modules():
         _stop_caching(layer)
         _forget_explainers(layer)
+    # A TorchScript module has no `requires_grad_`.
     for weight in module.parameters():
         weight.requires_grad_(False)
     return module.cpu().eval()
@@ -112,7 +114,9 @@ def _copy_of_module(module: nn.Module) -> nn.Module:
     for layer in module.modules():
         for name in _cache_names(layer):
             replacements[id(getattr(layer, name))] = None
-    return deepcopy(module, replacements)
+    # Otherwise a TorchScript module's copied weights would pass gradients on to the user's.
+    with torch.no_grad():
+        return deepcopy(module, replacements)
 
 
 def _cache_names(layer: nn.Module) -> list[str]:
