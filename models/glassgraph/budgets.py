@@ -11,12 +11,25 @@ LARGE_EDGES = 1_000_000
 
 
 def share_range(unit: BudgetUnit, default: float, steps: int = 100) -> BudgetRange:
+    """Return the range of a budget that is a share from 0 to 1.
+
+    Args:
+        unit: What it is a share of, in words.
+        default: The budget that is used when none is given. It is always one of the stops.
+        steps: Into how many equal steps the stops divide the range.
+    """
     stops = sorted({default, *(step / steps for step in range(steps + 1))})
     return BudgetRange(unit=unit, max=1, default=default, share=True, stops=stops)
 
 
 def count_range(unit: BudgetUnit, default: int, most: int) -> BudgetRange:
-    """Stops thin out as they grow, because the first few of anything matter most."""
+    """Return the range of a budget that is a count. Its stops thin out, because the first few matter most.
+
+    Args:
+        unit: What it counts, in words.
+        default: The budget that is used when none is given.
+        most: The budget that keeps everything.
+    """
     most = max(most, default, 1)
     spaced = (step * 10**power for power in range(1, 10) for step in (1, 1.2, 1.5, 2, 3, 5, 7))
     stops = {default, most, *(int(stop) for stop in (*range(10), *spaced) if stop < most)}
@@ -24,15 +37,15 @@ def count_range(unit: BudgetUnit, default: int, most: int) -> BudgetRange:
 
 
 def checked_budget(allowed: BudgetRange, budget: float | None) -> int | float:
-    """The default if none is given. A count comes back as an int."""
+    """Return a `budget` that is `allowed`, or the default for None. A count comes back as an int."""
     if budget is None:
         return allowed.default
-    number = isinstance(budget, Real) and not isinstance(budget, bool) and 0 <= budget < 2**53
+    is_number = isinstance(budget, Real) and not isinstance(budget, bool) and 0 <= budget < 2**53
     if allowed.share:
-        if not number or budget > 1:
+        if not is_number or budget > 1:
             raise InputError(f"The budget is the {allowed.unit} to keep: give 0 to 1, not {budget!r}.")
         return abs(float(budget))
-    if not number or budget != math.floor(budget):
+    if not is_number or budget != math.floor(budget):
         raise InputError(
             f"The budget is the number of {allowed.unit} to keep: give a whole number from 0 to "
             f"{allowed.max}, which keeps them all, not {budget!r}."

@@ -11,7 +11,7 @@ _LOPSIDED = 9
 
 
 def is_bag_of_words(graph: Graph) -> bool:
-    """Whether many columns are flags or rare counts. A category's flags are one column, and do not count."""
+    """Return whether many columns are flags or rare counts. A category's flags are one column, and do not count."""
     if graph.x.is_sparse_csr:
         return True
     encoders = graph.reading.encoders if graph.reading else []
@@ -21,13 +21,13 @@ def is_bag_of_words(graph: Graph) -> bool:
 
 def needs_robust_scaling(graph: Graph) -> bool:
     """Tables get newer rows, which may lie anywhere. Other graphs need it only for a heavy tail."""
-    if graph.unit == "graph" or is_bag_of_words(graph):
+    if not graph.task.items_are_nodes or is_bag_of_words(graph):
         return False
     return graph.reading is not None or bool(heavy_tails(graph.x)[1].any())
 
 
 def is_lopsided(graph: Graph) -> bool:
-    """Whether there is a positive class that is far rarer than the rest. Test labels are not read."""
+    """Return whether there is a positive class that is far rarer than the rest. Test labels are not read."""
     if graph.positive is None:
         return False
     known = graph.y[torch.cat([graph.rows("train"), graph.rows("val")])]

@@ -1,5 +1,6 @@
 """Anything with a predictor and a ranker is explained by edges, with no change to the library."""
 
+import pytest
 import torch
 
 from glassgraph import Model
@@ -34,8 +35,9 @@ def test_a_toy_predictor_and_ranker_get_every_answer():
     shown = model.explain("v0", 0.8, include_dropped=True)
     assert max(node.hop for node in shown.nodes if node.in_rationale) == 3
     assert shown.summary.startswith(f"The model predicts {shown.prediction.label} for v0")
-    scores = model.fidelity("v0", 0.1)
-    assert scores.necessity.value > scores.necessity.random
+    full, label = model.explainer.full_logits[0].softmax(0).max(0)
+    assert model.fidelity("v0", 1).necessity.value == pytest.approx(full - graph.x[0, :3].softmax(0)[label], abs=1e-5)
+    assert model.fidelity("v0", 0.1).necessity.random > 0
     assert model.budget_path("v0").points[-1].label == shown.full_prediction.label
     assert model.explain("v0", 0.8, smallest=True).smallest.edges < shown.rationale.edges
     needs_edges = (model.explainer.empty_logits.argmax(1) != model.explainer.full_logits.argmax(1)).nonzero()

@@ -24,6 +24,8 @@ class _Strict(BaseModel):
 
 
 class Shares(_Strict):
+    """The shares of the labelled items that validate and that test."""
+
     val: float = Field(gt=0, lt=0.9)
     test: float = Field(gt=0, lt=1)
 
@@ -53,12 +55,18 @@ class Block(_Strict):
     split: Shares | None = None
     """A stratified split in place of the data's own. Each fold is then another draw."""
     tune: dict[str, Values] = Field(default_factory=dict)
-    """Each combination is trained, and the one with the best validation accuracy is measured."""
+    """Each combination is trained, and the one with the best validation score is measured."""
     sample: int = Field(300, ge=0)
     """Test nodes behind RDT-fidelity and entropy."""
 
+    def tuning_of(self, entry: Entry) -> dict[str, list[Any]]:
+        """Return the values that are tried for one of the methods."""
+        return self.tune if entry.tune is None else entry.tune
+
 
 class Run(_Strict):
+    """One method with one set of settings on one data set, fold and seed."""
+
     data: str
     fold: int
     seed: int
@@ -78,15 +86,21 @@ class Run(_Strict):
 
 
 def combinations(values: dict[str, list[Any]]) -> list[dict[str, Any]]:
+    """Return every way to take one of the `values` for each setting."""
     return [dict(zip(values, chosen, strict=True)) for chosen in product(*values.values())]
 
 
 def shipped_grids() -> dict[str, Path]:
+    """Return the grids that come with the package, by name."""
     return {path.stem: path for path in sorted(Path(str(files("glassgraph.experiments") / "grids")).glob("*.toml"))}
 
 
 def read_grid(source: str | Path) -> list[Run]:
-    """From a TOML file, or a shipped grid's name. The file is one block, or has a `[[blocks]]` table for each."""
+    """Return the runs of a grid.
+
+    Args:
+        source: A shipped grid's name, or a TOML file that is one block or has a `[[blocks]]` table for each.
+    """
     path = Path(source) if Path(source).is_file() else shipped_grids().get(str(source))
     if path is None:
         raise NotFoundError(f"{str(source)!r} is no file and no shipped grid. {choices(str(source), shipped_grids())}")
@@ -101,10 +115,11 @@ def read_grid(source: str | Path) -> list[Run]:
 
 
 def runs_of(blocks: list[Block]) -> list[Run]:
+    """Return the distinct runs that `blocks` stand for, in their order."""
     runs: dict[str, Run] = {}
     for block in blocks:
         for entry in block.methods:
-            _check(entry, block.tune if entry.tune is None else entry.tune)
+            _check(entry, block.tuning_of(entry))
         for data, fold, seed, entry in product(block.data, block.folds, block.seeds, block.methods):
             for varied in combinations(entry.vary):
                 run = Run(
@@ -114,7 +129,7 @@ def runs_of(blocks: list[Block]) -> list[Run]:
                     split=block.split,
                     label=entry.label or entry.method,
                     varied=varied,
-                    tune=block.tune if entry.tune is None else entry.tune,
+                    tune=block.tuning_of(entry),
                     sample=block.sample,
                     **entry.model_dump(include={"method", "settings", "budgets"}),
                 )

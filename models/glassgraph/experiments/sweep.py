@@ -4,7 +4,7 @@ import json
 import multiprocessing
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from functools import lru_cache
@@ -35,19 +35,33 @@ def sweep(
     device: str = "cpu",
     report: Report = silent,
 ) -> pd.DataFrame:
-    """Do the runs that `folder` has no result for, and write all to `results.csv`. Failed runs are tried again.
+    """Do the runs that have no result yet, and write all results to `results.csv`. Failed runs are tried again.
 
     Each run has one thread, so that its result does not depend on where it ran or on what ran beside it.
+
+    Args:
+        runs: From `read_grid`.
+        folder: Where each run's result is kept.
+        workers: How many runs to do at a time on this machine. By default, one for each core.
+        ray_address: A Ray cluster to do them on instead.
+        device: Where to train.
+        report: Is told the progress.
+
+    Returns:
+        A row for each run and budget.
     """
+    # A folder that cannot be written to is refused before any work is done.
     write_table(pd.DataFrame(columns=list(COLUMNS)), folder / "runs" / ".columns.csv")
     rows = {run.key: found for run in runs if (found := _stored(folder, run))}
     todo = [run for run in runs if run.key not in rows]
     report("Runs", len(rows), len(runs))
-    local = _in_processes(todo, workers or os.cpu_count() or 1, device)
+    if ray_address:
+        finished = _on_ray(todo, ray_address, device)
+    else:
+        finished = _in_processes(todo, workers or os.cpu_count() or 1, device)
     try:
-        for run, result in _on_ray(todo, ray_address, device) if ray_address else local:
-            text = json.dumps({"run": run.model_dump(), "rows": result})
-            write_atomically(folder / "runs" / f"{run.key}.json", _writing(text))
+        for run, result in finished:
+            _store(folder, run, result)
             rows[run.key] = result
             report("Runs", len(rows), len(runs))
     finally:
@@ -56,8 +70,9 @@ def sweep(
     return table
 
 
-def _writing(text: str) -> Callable[[Path], object]:
-    return lambda path: path.write_text(text, encoding="utf-8")
+def _store(folder: Path, run: Run, rows: list[Row]) -> None:
+    text = json.dumps({"run": run.model_dump(), "rows": rows})
+    write_atomically(folder / "runs" / f"{run.key}.json", lambda path: path.write_text(text, encoding="utf-8"))
 
 
 def _stored(folder: Path, run: Run) -> list[Row] | None:
@@ -100,19 +115,24 @@ def _in_processes(todo: Sequence[Run], workers: int, device: str) -> Finished:
     def pool() -> ProcessPoolExecutor:
         return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _end_with_parent)
 
-    waiting, idle = list(reversed(todo)), [pool() for _ in range(min(workers, len(todo)))]
+    waiting = list(reversed(todo))
+    idle = [pool() for _ in range(min(workers, len(todo)))]
     busy: dict[Future[list[Row]], tuple[Run, ProcessPoolExecutor]] = {}
     try:
         while waiting or busy:
             while waiting and idle:
-                run, worker = waiting.pop(), idle.pop()
+                run = waiting.pop()
+                worker = idle.pop()
                 busy[worker.submit(_execute, run, device)] = run, worker
             for future in wait(busy, return_when=FIRST_COMPLETED).done:
-                (run, worker), error = busy.pop(future), future.exception()
-                died = isinstance(error, BrokenProcessPool)
-                idle.append(pool() if died else worker)
-                cause = "Its process was stopped, perhaps for lack of memory." if died else error
-                yield run, failed(run, cause) if cause else future.result()
+                run, worker = busy.pop(future)
+                error = future.exception()
+                if isinstance(error, BrokenProcessPool):
+                    idle.append(pool())
+                    yield run, failed(run, "Its process was stopped, perhaps for lack of memory.")
+                else:
+                    idle.append(worker)
+                    yield run, failed(run, error) if error else future.result()
     finally:
         for worker in [*idle, *(worker for _, worker in busy.values())]:
             worker.shutdown(wait=not busy, cancel_futures=True)

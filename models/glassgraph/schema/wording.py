@@ -26,44 +26,54 @@ SCORE_MEANINGS = {
 
 
 def percent(share: float) -> str:
-    """A whole percentage that never rounds to certainty."""
+    """Write a share as a whole percentage that never rounds to certainty."""
     if 0.995 <= share < 1:
         return ">99%"
-    return "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
+    if 0 < share <= 0.005:
+        return "<1%"
+    return f"{share:.0%}"
 
 
 def figure(value: float) -> str:
-    """Three significant digits, but every digit before the point. A year gets no comma."""
+    """Write three significant digits, but every digit before the point. A year gets no comma."""
     if abs(value) < 100:
         return f"{value:z.3g}"
-    return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"
+    if abs(value) < 10_000:
+        return f"{value:.0f}"
+    return f"{value:,.0f}"
 
 
 def shown_cell(cell: Cell) -> str:
-    """A table's value in a sentence."""
-    if cell is None or isinstance(cell, bool):
-        return {None: "missing", True: "yes", False: "no"}[cell]
-    return cell if isinstance(cell, str) else f"{cell:,}" if abs(cell) >= 10_000 else str(cell)
+    """Write a table's value for a sentence."""
+    if cell is None:
+        return "missing"
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    if isinstance(cell, str) or abs(cell) < 10_000:
+        return str(cell)
+    return f"{cell:,}"
 
 
 def signed(value: float) -> str:
-    """A contribution. Two decimals suit a logit, unless it is tiny or large."""
-    size = (
-        f"{abs(value):.1g}"
-        if 0 < abs(value) < 0.005
-        else f"{abs(value):.2f}"
-        if abs(value) < 10
-        else figure(abs(value))
-    )
-    return f"{'−' if value < 0 else '+'}{size}"
+    """Write a contribution with its sign. Two decimals suit a logit, unless it is tiny or large."""
+    sign = "−" if value < 0 else "+"
+    size = abs(value)
+    if 0 < size < 0.005:
+        return f"{sign}{size:.1g}"
+    if size < 10:
+        return f"{sign}{size:.2f}"
+    return f"{sign}{figure(size)}"
 
 
 def verdict(said: Prediction) -> str:
-    return f"{said.label} ({percent(said.probabilities[said.label])})" if said.probabilities else said.label
+    """Write a class with its probability, as in "mule (97%)", or else a predicted value."""
+    if not said.probabilities:
+        return said.label
+    return f"{said.label} ({percent(said.probabilities[said.label])})"
 
 
 def ranking(scores: Performance) -> str:
-    """How well the positive class is found, if there is one."""
+    """Say how well the positive class is found, if there is one."""
     if scores.pr_auc is None or scores.prevalence is None or scores.threshold is None:
         return ""
     depths = ", ".join(f"{percent(one.precision)} of the top {one.k:,}" for one in scores.precision_at)
@@ -74,15 +84,21 @@ def ranking(scores: Performance) -> str:
 
 
 def subject(explains: Explained) -> str:
-    """What contributions count towards."""
-    return explains.label if explains.versus is None else f"{explains.label} rather than {explains.versus}"
+    """Name what contributions count towards."""
+    if explains.versus is None:
+        return explains.label
+    return f"{explains.label} rather than {explains.versus}"
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """Write a count with a regular noun, as in "1 edge" and "1,200 edges"."""
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def spreadsheet_text(text: str) -> str:
-    """With an apostrophe before anything that a spreadsheet would run as a formula."""
-    runs = text.lstrip().startswith(("=", "+", "-", "@")) and len(text) > 1 and not _NUMBER.fullmatch(text)
-    return f"'{text}" if runs else text
+    """Put an apostrophe before anything that a spreadsheet would run as a formula."""
+    looks_like_formula = len(text) > 1 and text.lstrip().startswith(("=", "+", "-", "@"))
+    if looks_like_formula and not _NUMBER.fullmatch(text):
+        return f"'{text}"
+    return text

@@ -20,6 +20,9 @@ class Column(NamedTuple):
     high: float
     curve: Callable[[Tensor], Tensor] | None = None
 
+    def effect(self, filtered: Tensor) -> Tensor:
+        return torch.zeros_like(filtered) if self.curve is None else self.curve(filtered)
+
 
 COLUMNS = {
     "temperature (°C)": Column(5, 35, lambda z: 14 * (-(((z - 21) / 4.5) ** 2)).exp()),
@@ -44,7 +47,7 @@ class Planted(NamedTuple):
 
 
 def planted(seed: int = 0, fields: int = 2000) -> Planted:
-    """Fields that border their three nearest. Yield follows four columns, each averaged over two steps."""
+    """Generate `fields` that border their three nearest. Yield follows four columns, each averaged over two steps."""
     random = np.random.RandomState(seed)
     places = random.rand(fields, 2)
     nearest = KDTree(places).query(places, k=4)[1]
@@ -54,7 +57,7 @@ def planted(seed: int = 0, fields: int = 2000) -> Planted:
     mean = diags_array(1 / links.sum(1)) @ links
     x = np.stack([random.uniform(column.low, column.high, fields) for column in COLUMNS.values()], axis=1).round(1)
     filtered = torch.from_numpy(TAPS[0] * x + mean @ (TAPS[1] * x + TAPS[2] * (mean @ x)))
-    effects = [c.curve(z) if c.curve else z * 0 for c, z in zip(COLUMNS.values(), filtered.T, strict=True)]
+    effects = [column.effect(values) for column, values in zip(COLUMNS.values(), filtered.T, strict=True)]
     contributions = torch.stack(effects, dim=1)
     graph = assemble(
         "planted-shapes",
@@ -70,4 +73,5 @@ def planted(seed: int = 0, fields: int = 2000) -> Planted:
 
 
 def planted_shapes() -> Graph:
+    """Return the catalogue's graph of fields."""
     return planted().graph
