@@ -4,7 +4,7 @@
 (() => {
   const REACH_PIXELS = 10;
   const CURVE_PIECES = 12;
-  const glassgraph = (window.glassgraph ??= {});
+  const { glassgraph } = window;
 
   // The edge as a line through points. A bent one is a quadratic curve with one control point.
   function pathOf(edge) {

@@ -3,7 +3,7 @@
 // A step is `{ add: {kind: [entries]} }` or `{ drop: {kind: [entries]} }`, where a kind is a list of `Edits`.
 // Steps are applied here, to the latest state, so that quick clicks cannot overwrite each other.
 (() => {
-  const glassgraph = (window.glassgraph ??= {});
+  const { glassgraph } = window;
 
   function currentEdits() {
     try {

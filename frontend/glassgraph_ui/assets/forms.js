@@ -1,7 +1,7 @@
 // Forms, whose fields go to an on-demand section, and the suggestions for a box that takes a node.
 (() => {
   const SUGGEST_DELAY_MS = 120;
-  const glassgraph = (window.glassgraph ??= {});
+  const { glassgraph } = window;
   const suggestions = document.body.appendChild(document.createElement("datalist"));
   suggestions.id = "node-suggestions";
   let suggestTimer = null;

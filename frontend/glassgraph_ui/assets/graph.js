@@ -4,7 +4,7 @@
 (() => {
   const MOST_ZOOM = 1.5;
   const FIT_PADDING = 26;
-  const glassgraph = (window.glassgraph ??= {});
+  const { glassgraph } = window;
 
   const drawings = () => (glassgraph.page ? (glassgraph.page.drawings ??= {}) : {});
   const isWhole = (scene) => Boolean(scene?.retained);

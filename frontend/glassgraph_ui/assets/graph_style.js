@@ -1,5 +1,5 @@
 // How the classes that figures/ gives to nodes and edges look, in the page's current theme.
-(window.glassgraph ??= {}).graphStyle = () => {
+window.glassgraph.graphStyle = () => {
   const theme = getComputedStyle(document.documentElement);
   const colour = (name) => theme.getPropertyValue(`--${name}`).trim();
   const line = (name) => ({ "line-color": colour(name), "target-arrow-color": colour(name) });

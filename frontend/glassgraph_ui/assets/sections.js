@@ -7,7 +7,7 @@
   // A section has one request under way at a time, so that a drag does not flood the service. An outdated request
   // is waited for only this long.
   const PATIENCE_MS = 250;
-  const glassgraph = (window.glassgraph ??= {});
+  const { glassgraph } = window;
   const FOCUSABLE = "button, a[href], input, summary";
   let restTimer = null;
 

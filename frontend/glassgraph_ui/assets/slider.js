@@ -1,6 +1,6 @@
 // Budget sliders. Each lies in an element that names its part of the state, and lists its stops with their labels.
 (() => {
-  const glassgraph = (window.glassgraph ??= {});
+  const { glassgraph } = window;
 
   function showPosition(holder) {
     const { slider: part, stops, labels } = holder.dataset;

@@ -5,15 +5,12 @@
 (() => {
   // Safari allows few history updates a second, so the URL waits for a slider to rest.
   const URL_DELAY_MS = 120;
-  const glassgraph = (window.glassgraph ??= {});
+  const { glassgraph } = window;
   let visits = 0;
   let urlTimer = null;
 
   glassgraph.page = null;
   glassgraph.isLoading = true;
-  glassgraph.setProps = (id, props) => window.dash_clientside.set_props(id, props);
-  glassgraph.emit = (name, detail) => document.dispatchEvent(new CustomEvent(`glassgraph:${name}`, { detail }));
-  glassgraph.on = (name, listener) => document.addEventListener(`glassgraph:${name}`, ({ detail }) => listener(detail));
 
   const visit = () => ({ query: location.search, visit: ++visits });
 

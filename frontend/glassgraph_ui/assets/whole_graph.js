@@ -2,7 +2,7 @@
 (() => {
   // Each node has about this much room.
   const SPACING = 90;
-  const glassgraph = (window.glassgraph ??= {});
+  const { glassgraph } = window;
 
   function build(cy, { id: ids, name: names, x, y, predicted, classes, source, target, ground_truth: truth }) {
     const side = SPACING * Math.sqrt(ids.length);

@@ -1,7 +1,7 @@
 // The Your data page: its buttons, and the files that it sends.
 // Files go by a request of their own, since Dash's upload component would hold them in memory as text.
 (() => {
-  const setProps = (id, props) => window.dash_clientside.set_props(id, props);
+  const { setProps } = window.glassgraph;
   const dropZone = () => document.getElementById("drop");
 
   const fileChooser = document.createElement("input");
