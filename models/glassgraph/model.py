@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy, deepcopy
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, cast, final
 
@@ -38,6 +38,7 @@ from glassgraph.views.arguments import window
 from glassgraph.views.classes import class_summary
 from glassgraph.views.drift import drift
 from glassgraph.views.listing import feature_page
+from glassgraph.views.molecules import molecule_what_if
 from glassgraph.views.node_edges import node_edges
 from glassgraph.views.remembered import Remembered
 from glassgraph.views.snapshots import read_snapshot
@@ -307,6 +308,7 @@ class Model:
         remove_edges: Iterable[Any] = (),
         add_edges: Iterable[Any] = (),
         set_values: Iterable[Any] = (),
+        new_smiles: str | None = None,
         **options: Any,
     ) -> schema.WhatIf:
         """The explanation before and after some edits. Neither the model nor its graph changes.
@@ -314,6 +316,7 @@ class Model:
         Args:
             remove_edges, add_edges: Pairs of nodes, or mappings with `source`, `target` and perhaps `values`.
             set_values: Triples of node, column and value, or mappings with those keys.
+            new_smiles: For a model of molecules, instead of those edits: the edited molecule.
             options: As for `explain`.
 
         Example:
@@ -322,6 +325,11 @@ class Model:
         model, _ = self._item(node, None)
         change = edits.change_of(model.graph, model._edits(remove_edges, add_edges, set_values))
         before = self.explain(node, budget, **options)
+        if new_smiles is not None:
+            if change.touched or not self.info.data.chemistry:
+                raise InputError("`new_smiles` stands alone, and is for a model of molecules.")
+            explain_edited = partial(self.explain, SMILES_ID + new_smiles, before.budget, **options)
+            return molecule_what_if(before, explain_edited)
         after = model._edited(change, [before.node]).explain(before.node, before.budget, **options)
         changed = after.prediction.label != before.prediction.label
         return schema.WhatIf(before=before, after=after, changed=changed, warnings=change.warnings)

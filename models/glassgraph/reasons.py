@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from glassgraph.data import Graph
 from glassgraph.metrics.decision import Rule
-from glassgraph.schema import Cell, ExplainedEdge, Prediction, Witness, percent, shown_cell
+from glassgraph.schema import SMILES_ID, Cell, ExplainedEdge, Prediction, Witness, percent, shown_cell
 
 NO_BETTER = "A random rationale of the same size does as well."
 
@@ -26,8 +26,15 @@ def who(graph: Graph, item: int) -> str:
     identifier = graph.item_ids[item]
     name = graph.display_name(item) or identifier
     if name.isdecimal():
-        return f"{graph.unit} {name}"
+        return f"{noun(graph)} {name}"
+    if graph.smiles:
+        return name.removeprefix(SMILES_ID)
     return name
+
+
+def noun(graph: Graph) -> str:
+    """Return the word for an item: "node", "graph" or "molecule"."""
+    return "molecule" if graph.smiles else graph.unit
 
 
 def what(graph: Graph, prediction: Prediction) -> str:

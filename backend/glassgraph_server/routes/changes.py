@@ -57,6 +57,9 @@ class WhatIfRequest(ExplainOptions, EditedItem):
 
     model_config = ConfigDict(json_schema_extra={"examples": [_REMOVAL]})
 
+    new_smiles: str | None = None
+    """For a model of molecules, instead of other edits: the edited molecule."""
+
 
 class CounterfactualRequest(EditedItem):
     """`node`, and the edits that the search starts from."""
@@ -88,9 +91,11 @@ def explain_molecules(served: Served, body: MoleculesRequest, batch: Watched, de
 def what_if(served: Served, body: WhatIfRequest, decisions: Decisions) -> Response:
     """The explanation before and after removing edges, adding edges or setting values."""
     item = item_id(served, body.node, body.graph, body.smiles)
-    answer = served.what_if(item, **body.edits, **body.options)
+    answer = served.what_if(item, new_smiles=body.new_smiles, **body.edits, **body.options)
     if decisions:
         edits = body.model_dump(mode="json", include=set(Edits.model_fields))
+        if body.new_smiles is not None:
+            edits["new_smiles"] = body.new_smiles
         decisions.record("what-if", served, [answer.after], edits=edits)
     return json_response(answer)
 

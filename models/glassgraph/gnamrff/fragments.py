@@ -165,7 +165,14 @@ class Fragments(Part):
         is_trained_on = self.graph is self.training.graph and item in self.training.items
         nearest = self.training.nearest(self.environments[nodes.start : nodes.stop], item if is_trained_on else None)
         is_unlike = not is_trained_on and all(one.similarity < UNLIKE_BELOW for one in nearest)
-        return MoleculeReport(fragments=fragments, nearest=nearest, unlike_training=is_unlike)
+        is_read = self.environments[nodes.start : nodes.stop, 0].numpy() != substructures.NO_ENVIRONMENT
+        unknown = np.flatnonzero(is_read & (self.inputs.known[nodes.start : nodes.stop, 0] < 0))
+        return MoleculeReport(
+            fragments=fragments,
+            nearest=nearest,
+            unlike_training=is_unlike,
+            unknown_atoms=[self.graph.ids[nodes[atom]] for atom in unknown],
+        )
 
     def _occurrences(self, item: int) -> dict[int, np.ndarray]:
         """Return, for each known substructure in a molecule, the atoms of each occurrence as [count, atoms] bool."""

@@ -38,7 +38,8 @@ def summary(rationale: Rationale, verdicts: Verdicts, sources: Sources | None) -
 
     sentences += _baseline(rationale, verdicts)
     sentences += _for_and_against(rationale)
-    if sources and sources.complete and graph.task.items_are_nodes and graph.stored.num_edges:
+    # A database's features come from other rows, though its graph has no edges.
+    if sources and sources.complete and graph.task.items_are_nodes and not graph.stored.source_tables:
         from_others = 1 - sources.influence[0]
         if from_others < _NO_SHARE:
             sentences.append("No neighbour was used.")
@@ -77,6 +78,12 @@ def warnings(rationale: Rationale, molecule: MoleculeReport | None) -> list[str]
         notes.append(
             "This molecule is unlike the training set, so the prediction is a guess: it shares under "
             f"{percent(UNLIKE_BELOW)} of its substructures with any training molecule."
+        )
+    if molecule and molecule.unknown_atoms:
+        elements = sorted({graph.names[graph.node_position(atom)] for atom in molecule.unknown_atoms})
+        notes.append(
+            f"The model has learned nothing of {counted(len(molecule.unknown_atoms), 'atom')} ({', '.join(elements)}): "
+            "training had too few with such hydrogens, neighbours and charge."
         )
     if molecule and "." in graph.smiles[item]:
         notes.append("This is a salt or mixture. Only its largest part was read, neutralised.")

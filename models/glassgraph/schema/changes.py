@@ -3,6 +3,7 @@
 from pydantic import ConfigDict, Field, StrictInt
 
 from glassgraph.schema.explanation import Explanation, Explanations
+from glassgraph.schema.molecules import FragmentChange
 from glassgraph.schema.rationale import Prediction
 from glassgraph.schema.vocabulary import Cell, Result
 
@@ -68,6 +69,9 @@ class WhatIf(Result):
     changed: bool
     """Whether the label is another."""
     warnings: list[str]
+    fragments: list[FragmentChange] = Field(default_factory=list)
+    """For an edited molecule, the substructures that came and went. Their changes add up to that in the value which
+    `before` explains."""
 
 
 class Counterfactual(Result):

@@ -120,6 +120,8 @@ class MoleculeReport(Result):
     """The most similar training molecules, other than itself."""
     unlike_training: bool
     """Whether it is so unlike the training molecules that the prediction is a guess."""
+    unknown_atoms: list[str] = Field(default_factory=list)
+    """The ids of its atoms of a kind that training met once or never. The model has learned nothing of them."""
 
 
 class FragmentChange(Result):

@@ -7,7 +7,8 @@ import torch
 from glassgraph.data import Graph
 from glassgraph.data.core.splits import stratified_split
 from glassgraph.data.molecules.scaffolds import SCAFFOLD
-from glassgraph.schema import BaselineScores, Performance
+from glassgraph.reasons import noun
+from glassgraph.schema import BaselineScores, Performance, counted
 from glassgraph.schema.score_table import SCORE_TITLES, score_text
 from glassgraph.schema.scoreboard import Candidate, Scoreboard
 from glassgraph.selection.plain import scores_of
@@ -40,7 +41,7 @@ def scoreboard(
         best = max(baselines, key=lambda baseline: sign * getattr(baseline, compared_by))
         own_text = score_text(compared_by, getattr(own, compared_by))
         best_text = score_text(compared_by, getattr(best, compared_by))
-        tested = f"On the {scores.tested:,} test {graph.unit}s of {split}"
+        tested = f"On the {counted(scores.tested, f'test {noun(graph)}')} of {split}"
         measure = SCORE_TITLES[compared_by]
         name = best.name[0].lower() + best.name[1:]
         if own_text == best_text:

@@ -38,21 +38,25 @@ def rdkit() -> Iterator[Any]:
         yield import_module("rdkit.Chem")
 
 
-def molecule(smiles: str, explicit_hydrogens: bool, known: Sequence[str] | None = None) -> Any:
+def molecule(smiles: str, explicit_hydrogens: bool, known: Chemistry | None = None) -> Any:
     """Parse a SMILES to an RDKit molecule, or raise InputError with a clause that says what is wrong.
 
     Args:
         smiles: The text.
         explicit_hydrogens: Whether hydrogens become atoms.
-        known: The only elements that it may have.
+        known: A model's chemistry. What that model reads of the molecule may have no other element.
     """
     with rdkit() as chem:
         parsed = _sanitised(smiles, chem)
         parsed = chem.AddHs(parsed) if explicit_hydrogens else chem.RemoveAllHs(parsed)
     if not 0 < parsed.GetNumAtoms() <= MOST_ATOMS:
         raise InputError(f"it has {parsed.GetNumAtoms():,} atoms, and 1 to {MOST_ATOMS:,} are read")
-    if known is not None and (unknown := sorted(set(_symbols(parsed)) - set(known))):
-        raise InputError(f"the model does not know the element {some(unknown)} (it knows {', '.join(known)})")
+    if known is None:
+        return parsed
+    # Substructures are counted in a salt's largest part, so its counter-ion may be of any element.
+    read = parent(smiles)[0] if known.substructures and "." in smiles else parsed
+    if unknown := sorted(set(_symbols(read)) - set(known.elements)):
+        raise InputError(f"the model does not know the element {some(unknown)} (it knows {', '.join(known.elements)})")
     return parsed
 
 
@@ -162,7 +166,7 @@ def molecules_like(like: Graph, smiles: Sequence[str], ids: Sequence[str]) -> Gr
     with rdkit():
         for row, text in enumerate(smiles, 1):
             try:
-                parsed.append(molecule(text, chemistry.explicit_hydrogens, chemistry.elements))
+                parsed.append(molecule(text, chemistry.explicit_hydrogens, chemistry))
             except InputError as error:
                 place = f" (row {row})" if len(smiles) > 1 else ""
                 faults.append(f"{text[:80]!r}{place} cannot be read: {error}.")

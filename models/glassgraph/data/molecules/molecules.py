@@ -13,7 +13,7 @@ from glassgraph.data.molecules.scaffolds import SCAFFOLD, overlap_warnings, scaf
 from glassgraph.data.tables.items import read_items
 from glassgraph.data.tables.items import smiles_column as smiles_column
 from glassgraph.errors import InputError
-from glassgraph.schema import ReadOptions
+from glassgraph.schema import Chemistry, ReadOptions
 
 SDF = re.compile(rb"^[ \d]{6,}V[23]000\s*$", re.M)
 """Matches the line of an SDF record that counts its atoms and bonds."""
@@ -38,20 +38,19 @@ def read_molecules(name: str, table: Table, column: str, options: ReadOptions, l
         like: The set that a model was trained on. The molecules are then converted to match it, and need no label.
     """
     hydrogens = options.hydrogens is not False
-    elements = None
+    known = None
     if like is not None:
         known = chemistry.chemistry_of(like)
         if known is None:
             raise InputError(f"{table.name} holds molecules, but the model was not trained on molecules.")
         hydrogens = known.explicit_hydrogens
-        elements = known.elements
 
     notes = list(table.notes)
-    parsed = _parse_rows(table, column, hydrogens, elements, notes)
+    parsed = _parse_rows(table, column, hydrogens, known, notes)
     texts = table.texts(column)
     smiles = [texts[row] for row in parsed]
     items = read_items(table, column, options, notes, like, list(parsed))
-    molecules = (name, smiles, list(parsed.values()), hydrogens, elements)
+    molecules = (name, smiles, list(parsed.values()), hydrogens, known.elements if known else None)
     if like is not None:
         graph = chemistry.molecule_graph(*molecules, graph_ids=items.ids).unlabelled_like(like)
         return replace(graph, y=graph.y if items.y is None else items.y, warnings=tuple(notes))
@@ -79,7 +78,7 @@ def _parse_rows(
     table: Table,
     column: str,
     hydrogens: bool,
-    elements: list[str] | None,
+    known: Chemistry | None,
     notes: list[str],
 ) -> dict[int, Any]:
     """Return the molecule of each row that can be read."""
@@ -88,12 +87,12 @@ def _parse_rows(
     with chemistry.rdkit():
         for row, text in enumerate(table.texts(column)):
             try:
-                parsed[row] = chemistry.molecule(text, hydrogens, elements)
+                parsed[row] = chemistry.molecule(text, hydrogens, known)
             except InputError as error:
                 faults[row] = f"{table.place(row)}, {text[:60]!r}: {error}"
 
     listed = "; ".join(list(faults.values())[:_DESCRIBED_FAULTS])
-    if not parsed or (elements is None and len(faults) > len(parsed)):
+    if not parsed or (known is None and len(faults) > len(parsed)):
         raise InputError(f"Most of {column!r} cannot be read as molecules. {listed or 'It has no rows'}.")
     if others := list(faults)[_DESCRIBED_FAULTS:]:
         lines = ", ".join(str(table.lines[row]) for row in others[:_LISTED_LINES])

@@ -16,6 +16,7 @@ from glassgraph.data.core.graph import Graph
 from glassgraph.data.core.names import distinct_names
 from glassgraph.data.molecules import chemistry
 from glassgraph.errors import InputError
+from glassgraph.schema import counted
 from glassgraph.schema.molecules import Atom, Bond, Structure, Substructure
 
 MOST_RADIUS = 2
@@ -23,6 +24,7 @@ NO_ENVIRONMENT = -1
 MOST_SUBSTRUCTURES = 8000
 # What a single training molecule has would only identify that molecule.
 _FEWEST_MOLECULES = 2
+_BOND_SIGNS = {2: "=", 3: "≡"}
 _ATOM_PATTERN = re.compile(r"\[(?P<symbol>[^;]+);H(?P<hydrogens>\d+);D(?P<degree>\d+);(?P<charge>[+-]\d+);!?R\]")
 
 
@@ -34,7 +36,9 @@ def environments(graph: Graph) -> Tensor:
         largest part, and where another environment already covers the same bonds.
     """
     if not graph.smiles:
-        raise InputError("This model counts substructures, so it reads a molecule from its SMILES. Give or edit that.")
+        raise InputError(
+            "This model counts substructures, so it reads a molecule from its SMILES. To edit one, give `new_smiles`."
+        )
     keys = np.full((graph.num_nodes, MOST_RADIUS + 1), NO_ENVIRONMENT, dtype=np.int64)
     is_heavy = np.array(graph.names) != "H"
     for item, smiles in enumerate(graph.smiles):
@@ -64,6 +68,7 @@ def with_substructures(graph: Graph) -> Graph:
     found = [_substructure(key, *first_seen[key]) for key in keys]
     for substructure, smarts in zip(found, distinct_names(one.smarts for one in found), strict=True):
         substructure.smarts = smarts
+    _tell_atoms_apart(found)
     return replace(graph, chemistry=graph.chemistry.model_copy(update={"substructures": found}))
 
 
@@ -129,8 +134,34 @@ def _substructure(key: int, parent: Any, centre: int, radius: int) -> Substructu
             allBondsExplicit=True,
             **part,
         )
-        name = chem.MolFragmentToSmiles(parent, atomSymbols=symbols, **part)
-    return Substructure(smarts=smarts, name=name, radius=radius, key=key)
+        formula = chem.MolFragmentToSmiles(parent, atomSymbols=symbols, **part)
+    return Substructure(
+        smarts=smarts, name=_name(parent.GetAtomWithIdx(centre), radius, formula), radius=radius, key=key
+    )
+
+
+def _name(centre: Any, radius: int, formula: str) -> str:
+    """Such as "aromatic CH", "=O", "[N+](=O)[O-]" or "[CH2][NH][CH2] in a ring"."""
+    is_in_plain_ring = centre.IsInRing() and not centre.GetIsAromatic()
+    if radius:
+        return f"{formula} in a ring" if is_in_plain_ring else formula
+    label = _label(centre, centre.GetSymbol())
+    if centre.GetIsAromatic():
+        return f"aromatic {label}"
+    if is_in_plain_ring:
+        return f"ring {label}"
+    if centre.GetDegree() == 1:
+        return _BOND_SIGNS.get(chemistry.bond_order(centre.GetBonds()[0]), "") + label
+    return label
+
+
+def _tell_atoms_apart(found: list[Substructure]) -> None:
+    """Add the number of neighbours to the names of single atoms that differ in nothing else."""
+    atoms = [one for one in found if not one.radius]
+    uses = Counter(atom.name for atom in atoms)
+    for atom in atoms:
+        if uses[atom.name] > 1 and (described := _ATOM_PATTERN.match(atom.smarts)):
+            atom.name += f" with {counted(int(described['degree']), 'neighbour')}"
 
 
 def _symbol(atom: Any) -> str:
@@ -146,7 +177,13 @@ def _atom_smarts(atom: Any) -> str:
 
 def _atom_name(atom: Any) -> str:
     """Such as `c`, `[NH2]` or `[O-]`."""
-    label = Atom(id="", x=0, y=0, element=_symbol(atom), charge=atom.GetFormalCharge(), hydrogens=atom.GetTotalNumHs())
-    if label.text == label.element:
-        return label.text
-    return f"[{label.text.replace('−', '-')}]"
+    symbol = _symbol(atom)
+    label = _label(atom, symbol)
+    if label == symbol:
+        return label
+    return f"[{label.replace('−', '-')}]"
+
+
+def _label(atom: Any, symbol: str) -> str:
+    """Such as `NH3+`."""
+    return Atom(id="", x=0, y=0, element=symbol, charge=atom.GetFormalCharge(), hydrogens=atom.GetTotalNumHs()).text
