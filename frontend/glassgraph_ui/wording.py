@@ -7,6 +7,7 @@ from glassgraph.schema import SMILES_ID, BudgetRange, ModelInfo, Prediction, cou
 
 _FILE_WORD_LENGTH = 60
 _MOST_DECIMALS = 5
+_NEGLIGIBLE_SHARE = 1e-4
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -38,6 +39,21 @@ def item_title(info: ModelInfo, item: str, name: str | None = None) -> str:
         return f"{name} ({item})"
     shown_id = item.removeprefix(SMILES_ID) if info.data.chemistry else item
     return f"{item_noun(info).title()} {shown_id}"
+
+
+def data_size(info: ModelInfo, nodes: int, directed_edges: int, graphs: int | None) -> str:
+    """Say how large a model's data is. An undirected edge counts once, as it does in the user's file."""
+    if graphs is not None:
+        return counted(graphs, item_noun(info))
+    if not directed_edges:
+        return counted(nodes, "row")
+    edges = directed_edges if info.data.directed else directed_edges // 2
+    return f"{counted(nodes, 'node')} and {counted(edges, 'edge')}"
+
+
+def is_negligible(part: float, whole: float) -> bool:
+    """Tell whether a part of a sum is so small beside the sum's largest term that it may be rounding."""
+    return abs(part) <= _NEGLIGIBLE_SHARE * abs(whole)
 
 
 def distance_text(steps: int) -> str:

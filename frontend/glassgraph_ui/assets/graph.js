@@ -2,7 +2,9 @@
 //
 // A drawing is what is known about one canvas: its Cytoscape instance, its scene, and where its nodes have been.
 (() => {
-  const MOST_ZOOM = 1.5;
+  const MOST_ZOOM = 1.3;
+  const SHORT_LABEL = 5;
+  const SIDE_ANGLES = { top: -Math.PI / 2, bottom: Math.PI / 2, left: Math.PI, right: 0 };
   const FIT_PADDING = 26;
   const { glassgraph } = window;
 
@@ -61,6 +63,21 @@
     cy.remove(cy.elements().filter((element) => !wanted.has(element.id())));
     for (const node of scene.nodes) glassgraph.putElement(cy, node);
     for (const edge of scene.edges) glassgraph.putElement(cy, { ...edge, classes: [...edge.classes, "near"] });
+    cy.nodes().not(".atom").forEach(placeLabel);
+  }
+
+  // Puts a label on the side of its node that is furthest from any edge, where it hides no arrowhead.
+  function placeLabel(node) {
+    const centre = node.position();
+    const directions = node.neighborhood("node").map((other) => {
+      const { x, y } = other.position();
+      return Math.atan2(y - centre.y, x - centre.x);
+    });
+    const crowding = (side) => Math.max(...directions.map((angle) => Math.cos(angle - SIDE_ANGLES[side])), -1);
+    // A long label beside its node would reach the next one.
+    const sides = node.data("label").length > SHORT_LABEL ? ["top", "bottom"] : Object.keys(SIDE_ANGLES);
+    const side = sides.reduce((best, other) => (crowding(other) < crowding(best) - 0.2 ? other : best));
+    if (node.data("side") !== side) node.data("side", side);
   }
 
   // Adds the element or brings it up to date. One that is already there stays where it is.

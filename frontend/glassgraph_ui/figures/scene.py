@@ -39,7 +39,7 @@ def scene(explanation: Explanation, info: ModelInfo, places: Places, layer: str 
     """
     nodes = [node_of(node, explanation, info, places) for node in explanation.nodes]
     names = names_of(explanation.nodes)
-    edges = [_edge(edge, names, layer) for edge in explanation.edges]
+    edges = [_edge(edge, names, layer, explanation.post_hoc) for edge in explanation.edges]
     return {"nodes": nodes, "edges": edges, "note": _omitted_note(explanation, info)} | captions(explanation, info)
 
 
@@ -89,9 +89,13 @@ def _omitted_note(explanation: Explanation, info: ModelInfo) -> str:
     return f"and {counted(explanation.omitted.nodes, 'more node')}{reach}, {which} of them in the rationale"
 
 
-def _edge(edge: ExplainedEdge, names: Mapping[str, str], layer: str) -> Element:
+def _edge(edge: ExplainedEdge, names: Mapping[str, str], layer: str, post_hoc: bool) -> Element:
     about = [f"{names[edge.source]} → {names[edge.target]}"]
-    if edge.mask == 0:
+    if post_hoc and not edge.in_rationale:
+        # Nothing was dropped: the model read this edge too.
+        classes = ["dropped", "read"]
+        about.append("Not in the rationale")
+    elif edge.mask == 0:
         classes = ["dropped"]
         about.append("Dropped")
     else:

@@ -9,7 +9,11 @@ from glassgraph.schema.drawing import palette
 from glassgraph.schema.drawing.placement import EDGE_LENGTH, Places, place
 from glassgraph_ui.figures.elements import Element, Scene, edge_element, names_of, node_element, value_lines
 from glassgraph_ui.figures.theme import INK, axis, escaped, themed
-from glassgraph_ui.wording import edge_text
+from glassgraph_ui.wording import edge_text, is_negligible
+
+# A supplier that gave less than this share of the largest contribution has its name only in its tooltip.
+_LEAST_NAMED_SHARE = 0.05
+_STRAND_GAP = 11
 
 Supplied = Sources | Explanation
 """Both list an additive model's nodes with their contributions."""
@@ -32,14 +36,14 @@ def places_for(supplied: Supplied, taken: Places) -> dict[str, list[float]]:
 def scene(supplied: Supplied, info: ModelInfo, places: Places) -> Scene:
     """Return the suppliers and the edges among them: red speaks for what is explained, and blue against it."""
     nodes = [node_of(node, supplied, info, places) for node in supplied.nodes]
-    return {"nodes": nodes, "edges": _links(supplied, info)}
+    return {"nodes": nodes, "edges": _links(supplied, info, places)}
 
 
 def traced_scene(sources: Sources, info: ModelInfo, taken: Places) -> Scene:
     """Return `scene` with the words that say whose suppliers these are, and what is left out."""
     traced = sources.features[0] if len(sources.features) == 1 else counted(len(sources.features), "feature")
     words = {"hint": f"Who supplied {traced}: {signed(sources.contribution)} to {subject(sources.explains)}"}
-    if sources.omitted.nodes:
+    if sources.omitted.nodes and not is_negligible(sources.remainder, _largest(sources.nodes)):
         words["note"] = f"and {signed(sources.remainder)} from {counted(sources.omitted.nodes, 'more node')}"
     return scene(sources, info, places_for(sources, taken)) | words
 
@@ -50,6 +54,8 @@ def node_of(node: ExplainedNode, supplied: Supplied, info: ModelInfo, places: Pl
     look = {"colour": palette.diverging(share), "shape": "ellipse", "size": 28 + 34 * abs(share) ** 0.5}
     if info.data.items_are_nodes:
         classes = ["supplier", "explained"] if node.id == supplied.node else ["supplier"]
+        if node.id == supplied.node or abs(share) >= _LEAST_NAMED_SHARE:
+            classes.append("named")
     elif node.name == "H":
         classes = ["atom", "hydrogen"]
         look["size"] = 32
@@ -108,7 +114,7 @@ def _supplied_line(node: ExplainedNode, supplied: Supplied) -> str:
     return line if supplied.explains is None else f"{line} to {subject(supplied.explains)}"
 
 
-def _links(supplied: Supplied, info: ModelInfo) -> list[Element]:
+def _links(supplied: Supplied, info: ModelInfo, places: Places) -> list[Element]:
     directed = info.data.directed
     names = names_of(supplied.nodes)
     bonds = [] if supplied.structure is None else supplied.structure.bonds
@@ -127,8 +133,13 @@ def _links(supplied: Supplied, info: ModelInfo) -> list[Element]:
         if order > 1:
             classes.append("multiple")
         about = [edge_text(names[edge.source], names[edge.target], directed), *value_lines(edge.values)]
-        for line in range(order):
-            link = edge_element(edge.source, edge.target, about, classes)
-            link["data"]["id"] += f" {line}"
+        along = complex(*places[edge.target]) - complex(*places[edge.source])
+        sideways = 1j * _STRAND_GAP * along / (abs(along) or 1)
+        for strand in range(order):
+            shift = sideways * (strand - (order - 1) / 2)
+            link = edge_element(
+                edge.source, edge.target, about, classes, shift=f"{shift.real:.1f}px {shift.imag:.1f}px"
+            )
+            link["data"]["id"] += f" {strand}"
             links.append(link)
     return links

@@ -45,10 +45,15 @@ def _summary(view: View) -> Content:
         html.Small("Precision is the share of a class's predictions that are right; recall, the share of it found."),
         class_panels.scores(summary, info),
     ]
-    measure = _MEASURES[summary.feature_measure]
+    has_features = any(profile.features for profile in summary.classes)
+    how_to_read = [f"{at_budget}, over the {items} predicted as that class."]
+    if "edges" in info.capabilities:
+        how_to_read.append("The bars show which classes their edges come from.")
+    if has_features:
+        how_to_read.append(f"Features are ranked by {_MEASURES[summary.feature_measure]}.")
     profiles = [
         heading("What each class goes by"),
-        html.Small(f"{at_budget}, over the {items} predicted as that class. Features are ranked by {measure}."),
+        html.Small(" ".join(how_to_read)),
         html.Div([class_panels.profile(one, info.data.classes) for one in summary.classes], className="profiles"),
     ]
     return Content({"confusion": confusion, "profiles": profiles})

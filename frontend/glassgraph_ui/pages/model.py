@@ -13,7 +13,7 @@ from glassgraph_ui.panels.parts import card, class_tag, heading, link, notice, t
 from glassgraph_ui.panels.scoreboard import scoreboard_panel
 from glassgraph_ui.sections import Content, Section, state_store
 from glassgraph_ui.view import View
-from glassgraph_ui.wording import budget_label
+from glassgraph_ui.wording import budget_label, data_size
 
 _CLASS_SCORES = {"precision": "Precision", "recall": "Recall", "pr_auc": "PR-AUC"}
 
@@ -48,9 +48,7 @@ def page(api: Api, info: ModelInfo, address: Address) -> Component:
 
 def _facts(info: ModelInfo) -> dict[str, str]:
     data = info.data
-    size = f"{counted(data.nodes, 'node')} and {counted(data.edges, 'directed edge')}"
-    if data.graphs:
-        size = f"{counted(data.graphs, 'graph')}, with {size}"
+    size = data_size(info, data.nodes, data.edges, data.graphs)
     facts = {"Predicts": data.target, "Data": f"{data.name}: {size}"}
     if info.snapshot is not None:
         facts["Answers on"] = f"{info.snapshot.name}, a newer snapshot of {counted(info.snapshot.nodes, 'node')}"

@@ -13,7 +13,7 @@ from glassgraph_ui.figures.elements import Scene, captions
 from glassgraph_ui.panels import controls, legend, molecules, node_finder, node_list, outcome, verdict
 from glassgraph_ui.panels.canvas import canvas
 from glassgraph_ui.panels.downloads import tools
-from glassgraph_ui.panels.parts import aria, card, heading, loading, page_link, warnings
+from glassgraph_ui.panels.parts import aria, card, heading, loading, notice, page_link, warnings
 from glassgraph_ui.sections import Content, Section, state_store
 from glassgraph_ui.view import View
 
@@ -70,14 +70,17 @@ def _outcome(view: View) -> Content:
     result: list[Any] = [verdict.item_heading(before, info), verdict.headline(after.prediction, info)]
     if view.address.smiles:
         result.append(html.Div(outcome.status(before, after, info), className="chips"))
-    result += [*outcome.change(before, after, info), *warnings(after.warnings)]
+        result += outcome.change(before, after, info)
+    else:
+        result.append(notice("Edit the SMILES, and the answers before and after will stand here."))
+    result += warnings(after.warnings)
     panels: dict[str, Any] = {
         "outcome": result,
         "before-title": heading("As it is", tools(info.name, "explanation", **view.question)),
         "after-title": heading("Edited", tools(info.name, "explanation", **view.question | changed)),
         "outcome-words": [heading("Why, as edited"), *outcome.words(after)],
     }
-    if before.molecule is not None and after.molecule is not None:
+    if view.address.smiles and before.molecule is not None and after.molecule is not None:
         panels["fragment-changes"] = molecules.changes(before.molecule, after.molecule)
     scenes = {"before-graph": _picture(before, info), "after-graph": _picture(after, info)}
     return Content(panels, {"scenes": scenes})

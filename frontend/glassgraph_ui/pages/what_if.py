@@ -135,7 +135,10 @@ def _outcome(view: View) -> Content:
     panels = {
         "outcome": _before_and_after(result, info, has_edits=len(edits) > 0),
         "edit-list": editors.edit_rows(edits, names if info.data.items_are_nodes else {}),
-        "outcome-words": [heading("Why, with your edits", numbers), *outcome.words(result.after)],
+        "outcome-words": [
+            heading("Why, with your edits" if len(edits) else "Why", numbers),
+            *outcome.words(result.after),
+        ],
     }
     return Content(panels, {"scenes": {"graph": picture}})
 
@@ -144,7 +147,9 @@ def _before_and_after(result: WhatIf, info: ModelInfo, has_edits: bool) -> list[
     children = [verdict.item_heading(result.before, info), verdict.headline(result.after.prediction, info)]
     if has_edits:
         children.append(html.Div(outcome.status(result.before, result.after, info), className="chips"))
-    children += outcome.change(result.before, result.after, info)
+        children += outcome.change(result.before, result.after, info)
+    else:
+        children.append(notice("Make an edit, and the answers before and after it will stand here."))
     return [*children, *warnings([*result.warnings, *result.after.warnings])]
 
 

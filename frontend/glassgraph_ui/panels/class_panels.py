@@ -8,7 +8,7 @@ from dash.development.base_component import Component
 from glassgraph.schema import ClassProfile, ClassSummary, ModelInfo, percent, signed
 from glassgraph.schema.drawing import palette
 from glassgraph_ui.address import Address
-from glassgraph_ui.panels.parts import aria, class_tag, clipped, dot, link, notice, number, table
+from glassgraph_ui.panels.parts import aria, class_tag, clipped, dot, link, number, table
 
 _MOST_NAMED_COLUMNS = 4
 
@@ -52,8 +52,6 @@ def profile(class_profile: ClassProfile, classes: Sequence[str]) -> Component:
         children.append(
             html.Div([clipped(feature.name), number(signed(feature.weight), muted=True)], className="heading")
         )
-    if not class_profile.features:
-        children.append(notice("No feature speaks for it."))
     return html.Div(children, className="profile")
 
 

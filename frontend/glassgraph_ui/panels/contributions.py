@@ -28,6 +28,7 @@ from glassgraph_ui.panels import controls
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.molecules import formula
 from glassgraph_ui.panels.parts import aria, changes, heading, link, number, plot
+from glassgraph_ui.wording import is_negligible
 
 _PAGE_SIZE = 40
 _LEAST_SHARE = 0.005
@@ -79,7 +80,7 @@ def waterfall(explanation: Explanation, info: ModelInfo, address: Address, numbe
     title = f"Score for {subject(explains)}" if has_classes else f"Predicted {subject(explains)}"
     children = [
         heading(title, numbers),
-        _level_row("intercept", levels[0], scale, "muted"),
+        _level_row("starting point (intercept)", levels[0], scale, "muted"),
         html.Div(rows, className="scroll", key=str(offset), tabIndex=0),
         _level_row("score" if has_classes else "prediction", explains.value, scale, "total"),
     ]
@@ -123,7 +124,10 @@ def _steps(explanation: Explanation, offset: int) -> list[_Step]:
         steps.insert(0, _Step(f"the {len(earlier):,} before", sum(feature.contribution for feature in earlier)))
     if later:
         steps.append(_Step(f"{len(later):,} more in the rationale", sum(feature.contribution for feature in later)))
-    return [*steps, _Step("all other features", explanation.remainder or 0)]
+    largest = max((abs(feature.contribution) for feature in explanation.features), default=0)
+    if explanation.remainder and not is_negligible(explanation.remainder, largest):
+        steps.append(_Step("all other features", explanation.remainder))
+    return steps
 
 
 def _level_row(name: str, value: float, scale: _Axis, kind: str) -> Component:

@@ -86,7 +86,7 @@ def last_offset(total: int, size: int) -> int:
 
 
 def pager(page: Page, size: int, part: str, noun: str = "page", *beside: Any) -> Component:
-    """Say which entries of a list are shown, between buttons that set the offset in `part`."""
+    """Say which entries of a list are shown, beside buttons that set the offset in `part`."""
     end = min(page.offset + size, page.total)
     previous = html.Button(
         "‹",

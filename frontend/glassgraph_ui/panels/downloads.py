@@ -66,4 +66,4 @@ def _tools(resource: str, request: Json, files: dict[str, str], stem: str) -> Co
         )
         for kind, href in files.items()
     ]
-    return html.Span([copy, *links], className="tools")
+    return html.Span([copy, *links], className="tools numbers")

@@ -24,6 +24,8 @@ def edge_rows(page: EdgePage, edits: PageEdits) -> list[Component]:
     if not page.edges:
         return [notice("It has no such edge.")]
     listed = html.Div([_edge_row(edge, page.node, edits) for edge in page.edges], className="scroll", key=page.node)
+    if page.total <= EDGES_PER_PAGE:
+        return [listed]
     return [listed, controls.pager(page, EDGES_PER_PAGE, "edge_offset", "edges")]
 
 
@@ -39,8 +41,11 @@ def value_rows(node: NodeValues, info: ModelInfo, search: str, offset: int) -> l
         _value_row(f"value-{position}", node, column, categories.get(column, []))
         for position, column in enumerate(columns[offset : offset + COLUMNS_PER_PAGE])
     ]
-    pager = controls.pager(Page(total=len(columns), offset=offset), COLUMNS_PER_PAGE, "column_offset", "columns")
-    return [html.Div(listed, className="scroll", key=f"{node.node} {search} {offset}"), pager]
+    boxes = html.Div(listed, className="scroll", key=f"{node.node} {search} {offset}")
+    if len(columns) <= COLUMNS_PER_PAGE:
+        return [boxes]
+    page = Page(total=len(columns), offset=offset)
+    return [boxes, controls.pager(page, COLUMNS_PER_PAGE, "column_offset", "columns")]
 
 
 def edit_rows(edits: PageEdits, names: Mapping[str, str]) -> list[Component]:
@@ -78,7 +83,7 @@ def _edge_row(edge: EdgeRow, node: str, edits: PageEdits) -> Component:
     if edits.directed:
         text = f"to {text}" if is_outgoing else f"from {text}"
     values = ", ".join(f"{column} {shown_cell(cell)}" for column, cell in edge.values.items())
-    about: list[Any] = [clipped(text), html.Small(values) if values else None]
+    about: list[Any] = [clipped(text), html.Small(clipped(values)) if values else None]
 
     ends = edits.ends(edge.source, edge.target)
     status = edits.status(ends)

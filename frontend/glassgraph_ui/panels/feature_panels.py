@@ -124,7 +124,7 @@ def _row(row: FeatureRow, most: float) -> Component:
         number(f"{row.rank}", muted=True),
         clipped(row.name),
         bar(row.importance / (most or 1), palette.ACCENT),
-        number(signed(row.importance).removeprefix("+")),
+        number("0" if is_negligible(row.importance, most) else signed(row.importance).removeprefix("+")),
     ]
     return html.Button(cells, className="node-row", **data(feature=row.name), **changes(feature=row.name))
 

@@ -15,6 +15,7 @@ _LINES = {
     "shared": ("kept in part", "It shares its place in the budget, usually with edges that are just as good."),
     "retained": ("kept for others", "Kept in the graph, but it does not reach this node."),
     "dropped": ("dropped", "The classifier does not read this edge."),
+    "found": ("rationale", "Found to matter most, by deleting edges. Wider means that it matters more."),
     "truth": ("ground truth", "An edge that a right explanation would use."),
     "stored": ("other edge", "An edge of the graph."),
     "removed": ("removed", "Click it to restore it."),
@@ -31,6 +32,8 @@ def line_key(kind: str, *children: Any, colour: str | None = None, about: str | 
 def picture_keys(info: ModelInfo) -> list[Component]:
     """Return the rows of keys for the picture of a model's rationale."""
     truth = ["truth"] if info.data.ground_truth else []
+    if info.post_hoc:
+        return [edge_keys("found", "stored", *truth), node_keys(info)]
     if "edges" in info.capabilities:
         return [edge_keys("rationale", "shared", "retained", "dropped", *truth), node_keys(info)]
     return [node_keys(info, *_lines(*truth))]

@@ -24,10 +24,9 @@ def change(before: Explanation, after: Explanation, info: ModelInfo) -> list[Any
     ]
     old = before.explains
     new = after.explains
-    if old is not None and new is not None and subject(old) == subject(new):
-        children.append(
-            html.Small(f"The score for {subject(old)} goes from {signed(old.value)} to {signed(new.value)}.")
-        )
+    if old is not None and new is not None and subject(old) == subject(new) and signed(old.value) != signed(new.value):
+        sentence = f"The score for {subject(old)} goes from {signed(old.value)} to {signed(new.value)}."
+        children.append(html.Small(sentence))
     return children
 
 

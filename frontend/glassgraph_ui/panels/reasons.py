@@ -6,8 +6,9 @@ from dash import html
 from dash.development.base_component import Component
 
 from glassgraph.schema import Cell, Explanation, ModelInfo, Reason, SourceRows, Witness, counted, percent, shown_cell
+from glassgraph.schema.drawing import palette
 from glassgraph_ui.panels.downloads import tools
-from glassgraph_ui.panels.parts import heading, node_button
+from glassgraph_ui.panels.parts import bar, heading, node_button
 
 _MOST_REASONS = 5
 
@@ -16,21 +17,27 @@ def reasons(explanation: Explanation, info: ModelInfo) -> list[Component]:
     """List the strongest reasons, if the data has names and columns to give them in."""
     if not explanation.reasons:
         return []
-    listed = [_reason(reason, info) for reason in explanation.reasons[:_MOST_REASONS]]
+    strongest = max(abs(reason.weight) for reason in explanation.reasons) or 1
+    listed = [_reason(reason, strongest, info) for reason in explanation.reasons[:_MOST_REASONS]]
     return [heading("Reasons", html.Small("open one for its values")), *listed]
 
 
-def _reason(reason: Reason, info: ModelInfo) -> Component:
-    summary = [html.Span(reason.text)]
+def _reason(reason: Reason, strongest: float, info: ModelInfo) -> Component:
+    summary = [html.Span(reason.text), _strength(reason.weight / strongest)]
     details = []
-    if reason.column is None:
-        summary.append(html.Span(percent(reason.weight), title="Its importance", className="number muted"))
-    elif reason.rows is not None:
+    if reason.rows is not None:
         details.append(_source_rows(reason.rows, info))
-    else:
+    elif reason.column is not None:
         details.append(_values({f"its own {reason.column}": reason.value}))
     details += [_witness(witness, info) for witness in reason.nodes]
     return html.Details([html.Summary(summary), *details], className="reason")
+
+
+def _strength(share: float) -> Component:
+    """A bar and no number, since a weight may be attention, log-odds or the target's own unit."""
+    side = "for" if share >= 0 else "against"
+    about = f"Speaks {side} it, {percent(abs(share))} as strongly as the strongest reason"
+    return html.Span(bar(abs(share), palette.FOR if share >= 0 else palette.AGAINST), title=about)
 
 
 def _witness(witness: Witness, info: ModelInfo) -> Component:
@@ -58,6 +65,8 @@ def _source_rows(source: SourceRows, info: ModelInfo) -> Component:
     head = html.Tr([html.Th(source.columns[position]) for position in order])
     rows = [html.Tr([html.Td(shown_cell(row[position])) for position in order]) for row in source.rows]
     table = html.Table([html.Thead(head), html.Tbody(rows)], className="valued" if source.value_column else "")
-    everything = tools(info.name, "rows", table=True, node=source.node, column=source.column, limit=max(source.total, 1))
+    everything = tools(
+        info.name, "rows", table=True, node=source.node, column=source.column, limit=max(source.total, 1)
+    )
     title = html.Div([html.Small(count), everything], className="heading")
     return html.Div([title, html.Div(table, className="source-rows", tabIndex=0) if rows else None])

@@ -4,7 +4,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from glassgraph.schema import Fidelity, ModelInfo
-from glassgraph.schema.drawing.notes import ScoreRow, score_rows, score_warnings
+from glassgraph.schema.drawing.notes import ScoreRow, score_notes, score_rows, score_warnings
 from glassgraph_ui.address import Address
 from glassgraph_ui.client import Json
 from glassgraph_ui.panels.downloads import tools
@@ -17,9 +17,10 @@ def scores(fidelity: Fidelity, info: ModelInfo, question: Json) -> list[Componen
     titles = [html.Span(_basis(fidelity, info, question), className="clip"), html.Span("This"), html.Span("Random")]
     return [
         heading("Can I trust it?", tools(info.name, "fidelity", **question)),
+        *warnings(score_warnings(fidelity)),
         html.Div(titles, className="score titles"),
         *(_row(score) for score in score_rows(fidelity)),
-        *warnings(score_warnings(fidelity)),
+        *(html.Small(note, className="score-note") for note in score_notes(fidelity)),
     ]
 
 

@@ -12,6 +12,7 @@ from glassgraph_ui.address import Address
 from glassgraph_ui.panels.guesses import in_page_words
 from glassgraph_ui.panels.holdings import command_button, refilled_panel
 from glassgraph_ui.panels.parts import aria, class_tag, data, field, heading, link, notice, table, warnings
+from glassgraph_ui.wording import data_size
 
 _MOST_COLUMNS = 30
 _MOST_CLASSES = 14
@@ -31,7 +32,7 @@ def upkeep_panels(info: ModelInfo, snapshot: Snapshot, read_only: bool) -> list[
 
 
 def _snapshot(info: ModelInfo, snapshot: Snapshot, read_only: bool) -> Component:
-    size = _size(info, snapshot)
+    size = data_size(info, snapshot.nodes, snapshot.edges, snapshot.graphs)
     send = data(send=f"upload/snapshot?{urlencode({'model': info.name})}", status="snapshot-status")
     actions: list[Component] = [
         html.Button("Give it newer files", id="new-snapshot", className="dropping", disabled=read_only, **send)
@@ -55,13 +56,6 @@ def _snapshot(info: ModelInfo, snapshot: Snapshot, read_only: bool) -> Component
         html.Div(id="snapshot-status", role="status"),
     ]
     return html.Div(parts)
-
-
-def _size(info: ModelInfo, snapshot: Snapshot) -> str:
-    if snapshot.graphs is not None:
-        return counted(snapshot.graphs, "molecule" if info.data.chemistry else "graph")
-    edges = snapshot.edges if info.data.directed else snapshot.edges // 2
-    return f"{counted(snapshot.nodes, 'node')} and {counted(edges, 'edge')}"
 
 
 def drift_panel(drift: Drift) -> list[Any]:

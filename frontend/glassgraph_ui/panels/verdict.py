@@ -110,9 +110,8 @@ def _probabilities(explanation: Explanation, info: ModelInfo) -> Component:
     if explanation.rationale_prediction.label not in listed:
         listed[-1] = explanation.rationale_prediction.label
     titles = [
-        html.Span(),
-        html.Span(),
-        html.Span("Now", title="From the rationale alone, at this budget"),
+        html.Span("From which edges:" if "edges" in info.capabilities else "From which features:"),
+        html.Span("These", title="From the rationale alone, at this budget"),
         html.Span("All", title="With everything kept"),
         html.Span("None", title="At budget 0"),
     ]

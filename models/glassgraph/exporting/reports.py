@@ -72,6 +72,7 @@ def report(info: ModelInfo, shown: Explanation, scores: Fidelity) -> str:
         picture=to_svg(shown),
         formula=formula_svg,
         scores=notes.score_rows(scores),
+        score_notes=notes.score_notes(scores),
         nodes=shown.nodes[:_LISTED_NODES],
         unlisted_nodes=len(shown.nodes[_LISTED_NODES:]) + shown.omitted.nodes,
     )

@@ -76,9 +76,10 @@ def ranking(scores: Performance) -> str:
     """Say how well the positive class is found, if there is one."""
     if scores.pr_auc is None or scores.prevalence is None or scores.threshold is None:
         return ""
-    depths = ", ".join(f"{percent(one.precision)} of the top {one.k:,}" for one in scores.precision_at)
+    depths = ", ".join(f"{percent(one.precision)} in the top {one.k:,}" for one in scores.precision_at)
     return (
-        f"PR-AUC for {scores.positive} is {scores.pr_auc:.2f} (at random {scores.prevalence:.2g}). Right are {depths}. "
+        f"PR-AUC for {scores.positive} is {scores.pr_auc:.2f} (at random {scores.prevalence:.2g}). "
+        f"The precision is {depths}. "
         f"It is predicted from {percent(scores.threshold)} up; the calibration error is {scores.calibration_error:.2g}."
     )
 

@@ -1,5 +1,7 @@
 """What a reader must be told beside an explanation. The pages and the report both say it in these words."""
 
+from collections import Counter
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from glassgraph.schema.rationale import ExplanationFields
@@ -53,20 +55,27 @@ def changed_verdict(explanation: ExplanationFields) -> list[str]:
     # Only a model that predicts from its rationale changes its own answer with the budget.
     if explanation.prediction.label != full:
         return [f"Verdict changed: with everything kept it is {full}."]
-    return [f"Verdict changed: the rationale alone gives {alone}."]
+    return [f"The rationale alone gives {alone}, so it leaves out something that the verdict needs."]
 
 
 def score_rows(fidelity: Fidelity) -> list[ScoreRow]:
-    """Write out the scores that were measured."""
+    """Write out the scores that the model and its data have."""
+    scores = _scores(fidelity)
+    shared_notes = _shared_notes(scores)
     rows = []
-    for name, (title, meaning) in SCORE_MEANINGS.items():
-        score: Score | None = getattr(fidelity, name, None)
-        if score is None:
-            continue
+    for name, score in scores.items():
+        title, meaning = SCORE_MEANINGS[name]
+        if score.note and score.note not in shared_notes:
+            meaning = score.note
         value = _score_text(score.value)
         random = _score_text(score.random)
-        rows.append(ScoreRow(name, title, value, random, score.note or meaning, _beats_random(name, score)))
+        rows.append(ScoreRow(name, title, value, random, meaning, _beats_random(name, score)))
     return rows
+
+
+def score_notes(fidelity: Fidelity) -> list[str]:
+    """Return what holds for several scores, and so is said once below them all."""
+    return _shared_notes(_scores(fidelity))
 
 
 def score_warnings(fidelity: Fidelity) -> list[str]:
@@ -76,6 +85,16 @@ def score_warnings(fidelity: Fidelity) -> list[str]:
     if has_control and not any(_beats_random(name, score) for name, score in scores.items()):
         return [*fidelity.warnings, "Here a random rationale of the same size does as well for the verdict."]
     return list(fidelity.warnings)
+
+
+def _scores(fidelity: Fidelity) -> dict[str, Score]:
+    scores = {name: getattr(fidelity, name, None) for name in SCORE_MEANINGS}
+    return {name: score for name, score in scores.items() if score is not None}
+
+
+def _shared_notes(scores: Mapping[str, Score]) -> list[str]:
+    counts = Counter(score.note for score in scores.values() if score.note)
+    return [note for note, count in counts.items() if count > 1]
 
 
 def _beats_random(name: str, score: Score) -> bool:
