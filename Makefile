@@ -3,7 +3,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: demo test lint bench format checkpoints constraints
+.PHONY: demo test lint bench format checkpoints constraints lowest platforms
 
 demo: .venv/.runtime
 	@$(BIN)/glassgraph serve --port $(PORT)
@@ -37,7 +37,21 @@ checkpoints: .venv/.runtime
 
 # Pins what is installed now. CUDA packages and local version tags are left out, since they differ by machine.
 constraints: .venv/.dev
-	$(BIN)/pip freeze --exclude-editable | grep -viE '^(nvidia|cuda|triton)' | sed 's/+.*//' > constraints.txt
+	$(BIN)/pip freeze --exclude-editable | grep -viE '^(nvidia|cuda|triton|uv=)' | sed 's/+.*//' > constraints.txt
+
+# Runs the tests with every dependency at the lowest version that pyproject.toml allows. It downloads several GB.
+lowest:
+	$(PYTHON) -m venv --clear .venv-lowest
+	sed -nE 's/.*"([a-z0-9-]+)(\[[a-z]+\])?>=([0-9.]+).*/\1==\3/p' pyproject.toml > .venv-lowest/lowest.txt
+	.venv-lowest/bin/pip install --disable-pip-version-check -c .venv-lowest/lowest.txt -e '.[dev]'
+	scripts/ensure-postgres
+	scripts/ensure-chromium .venv-lowest/bin/python
+	.venv-lowest/bin/pytest --numprocesses 2 --dist loadfile
+
+# Checks that the pinned versions resolve, without a compiler, for each system and Python that the docs name.
+platforms: .venv/.runtime
+	$(BIN)/pip install --disable-pip-version-check --quiet uv
+	PATH="$(BIN):$$PATH" scripts/resolve-platforms
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -131,7 +131,9 @@ def choose_budget(trainer: Trainer, scores: Tensor) -> None:
         )
         return trainer.task.score(result.logits, labels)
 
-    enough = score_at(module.selector.everything) - _TOLERATED_FALL - 1e-9
+    # Among few validation nodes, a single one is worth more than a point, and says nothing.
+    tolerated = max(_TOLERATED_FALL, 1 / len(labels)) if trainer.task.has_classes else _TOLERATED_FALL
+    enough = score_at(module.selector.everything) - tolerated - 1e-6
     most_links = int(target.bincount(minlength=1).max())
     budgets = _SHARES if module.config.share else count_range("edges per node", 1, most_links).stops[1:]
     chosen = next(budget for budget in budgets if score_at(budget) >= enough)

@@ -121,12 +121,11 @@ class EdgeExplainer(ExplainsByEdges):
         lister = RationaleLister(trace, self.linked, self.cells, self.hops)
         listing = lister.listing(self._outcomes, request.include_dropped, request.limit or NODE_LIMIT)
         verdicts = self._verdicts(trace)
-        given_reasons = self._reasons(lister) if request.reasons else []
+        given_reasons, named_reasons = self._reasons(lister) if request.reasons else ([], [])
         beats_random = self._beats_random(trace) if request.reasons else None
 
         also_reads = self.extras.also_reads
         writer = sentences.Summary(trace, self.linked, verdicts, self.predicted, self.rule)
-        named_reasons = sentences.name_reasons(given_reasons, self.extras.reasons_by_deletion)
         if self.post_hoc:
             summary = writer.post_hoc(named_reasons)
             sealed = False
@@ -313,14 +312,19 @@ class EdgeExplainer(ExplainsByEdges):
         empty_agrees = bool(verdict.holds(torch.tensor(empty_logits, device="cpu")))
         return sentences.Verdicts(rationale, full, empty, full_agrees, empty_agrees)
 
-    def _reasons(self, lister: RationaleLister) -> list[Reason]:
+    def _reasons(self, lister: RationaleLister) -> tuple[list[Reason], list[str]]:
+        """Return the reasons, and the sentences that the summary has for the strongest."""
         trace = lister.trace
         if not self.graph.task.items_are_nodes or trace.node in self.linked.ends:
-            return []
-        if not self.extras.reasons_by_deletion:
-            return reasons(lister, None)
-        verdict = self.verdict(self._full_rows[trace.node] if self.post_hoc else trace.logits)
-        return reasons(lister, support(trace, self.linked, self.predictor, verdict))
+            return [], []
+        weights = None
+        if self.extras.reasons_by_deletion:
+            verdict = self.verdict(self._full_rows[trace.node] if self.post_hoc else trace.logits)
+            weights = support(trace, self.linked, self.predictor, verdict)
+        found = reasons(lister, weights)
+        if weights is None and self.extras.attention is None:
+            return found, []
+        return found, sentences.name_reasons(found, by_deletion=weights is not None)
 
     def _beats_random(self, trace: Trace) -> bool | None:
         """A rationale of nothing or of everything has no rival."""

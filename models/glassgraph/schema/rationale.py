@@ -91,7 +91,8 @@ class Reason(Result):
 
     text: str
     weight: float
-    """The neighbour's importance, or the column's contribution."""
+    """A column's contribution. For a neighbour, how far the verdict weakens when its link is deleted, in log-odds or
+    the target's units; or its importance, if the model is not sealed or the rationale is too large for that."""
     column: str | None = None
     whose: Literal["own", "nearby", "outgoing", "incoming"] | None = None
     """Whose column: the node's alone, mixed with those near it, or of those that its edges lead to or come from."""

@@ -34,11 +34,13 @@ def _clarity(explainer: Explainer, item: int) -> float:
         return 0
     # A post hoc rationale takes a search, which is too slow for so many candidates. They go by their size alone.
     budget = 0 if explainer.post_hoc else explainer.budget.default
-    shown = explainer.explain(Request(item, budget, include_dropped=True, limit=_READABLE_NODES))
+    shown = explainer.explain(Request(item, budget, include_dropped=True, limit=_READABLE_NODES, reasons=by_edges))
     is_true = [edge.ground_truth for edge in shown.edges if edge.in_rationale]
     size = len(shown.nodes) + shown.omitted.nodes
     if by_edges:
-        return is_true.count(True) - 3 * is_true.count(False) - abs(size - 12) / 10
+        # A rationale of all that lies within reach shows no choice being made.
+        shows_a_choice = shown.beats_random is True
+        return 10 * shows_a_choice + is_true.count(True) - 3 * is_true.count(False) - min(abs(size - 12), 30) / 10
     return 10 * any(is_true) - abs(size - 20)
 
 
