@@ -11,7 +11,7 @@ import pandas as pd
 import torch
 from torch import nn
 
-from glassgraph import schema
+from glassgraph import schema, selection
 from glassgraph.budgets import checked_budget
 from glassgraph.data import Graph
 from glassgraph.data.core import edits
@@ -25,10 +25,11 @@ from glassgraph.metrics.decision import Rule
 from glassgraph.metrics.performance import performance
 from glassgraph.posthoc.importing import check_restorable
 from glassgraph.posthoc.module import Wrapped
-from glassgraph.progress import Report, reporting
+from glassgraph.progress import Report, reporting, silent
 from glassgraph.reasons import is_readable
 from glassgraph.schema import SMILES_ID
 from glassgraph.schema.databases import SourceRows
+from glassgraph.schema.scoreboard import Scoreboard
 from glassgraph.storage import checkpoint
 from glassgraph.storage.checkpoint import Checkpoint, Manifest
 from glassgraph.storage.description import Profile, fingerprint, model_info
@@ -37,6 +38,7 @@ from glassgraph.views import arguments, changes, curves, tables
 from glassgraph.views.arguments import window
 from glassgraph.views.classes import class_summary
 from glassgraph.views.drift import drift
+from glassgraph.views.examples import pick_examples
 from glassgraph.views.listing import feature_page
 from glassgraph.views.molecules import molecule_what_if
 from glassgraph.views.node_edges import node_edges
@@ -259,6 +261,7 @@ class Model:
         budget: float | None = None,
         *,
         each: Callable[[schema.Explanation], None] | None = None,
+        progress: Report = silent,
         **options: Any,
     ) -> schema.NewExplanations:
         """Explain nodes that the graph lacks, as they would be explained if it had them.
@@ -269,13 +272,15 @@ class Model:
             nodes: Each has an `id`, and perhaps a `name` and `values` by column.
             edges: Each has the ids of a `source` and a `target`, which are stored or new, and perhaps `values`.
             each: Is called with each explanation when it is ready. It may raise, to stop the rest.
+            progress: Is told how far the work before the first explanation has come. It may raise too.
             options: As for `explain`.
         """
         with answers.new_rows(self.graph, validated(schema.NewNode, nodes), validated(schema.NewEdge, edges)) as new:
             change = edits.addition_of(self.graph, new.nodes, new.edges)
             if not change.new:
                 return schema.NewExplanations(explanations=[], warnings=[])
-            explanations = self._edited(change, change.new)._explain_each(change.new, budget, options, each)
+            edited = self._edited(change, change.new, budget, options, progress)
+            explanations = edited._explain_each(change.new, budget, options, each)
             if options.get("sources") is not False:
                 for explanation in explanations:
                     new.attach(explanation.node, explanation.reasons)
@@ -330,7 +335,8 @@ class Model:
                 raise InputError("`new_smiles` stands alone, and is for a model of molecules.")
             explain_edited = partial(self.explain, SMILES_ID + new_smiles, before.budget, **options)
             return molecule_what_if(before, explain_edited)
-        after = model._edited(change, [before.node]).explain(before.node, before.budget, **options)
+        edited = model._edited(change, [before.node], before.budget, options)
+        after = edited.explain(before.node, before.budget, **options)
         changed = after.prediction.label != before.prediction.label
         return schema.WhatIf(before=before, after=after, changed=changed, warnings=change.warnings)
 
@@ -350,21 +356,14 @@ class Model:
             most: The most edits to search for.
             remove_edges, add_edges, set_values: Edits to start from, as for `what_if`.
         """
-        if not self.manifest.data.has_counterfactuals or not 1 <= most <= MOST_SEARCHED_EDITS:
+        if not self.info.has_counterfactuals or not 1 <= most <= MOST_SEARCHED_EDITS:
             raise InputError(
-                f"The search is for another class of a node, by 1 to {MOST_SEARCHED_EDITS} edits. "
-                "Try edits of your own with what-if."
+                f"The search is for another class, by 1 to {MOST_SEARCHED_EDITS} edits of a node's values or of "
+                "edges. Try edits of your own with what-if."
             )
-        node = self.graph.ids[self._views.finder.position(node)]
-        budget = self._budget(budget)
-        given = self._edits(remove_edges, add_edges, set_values)
-        start = self._edited(edits.change_of(self.graph, given), [node])
-        before = start.explain(node, budget, reasons=False, limit=1)
-        found = start.explainer.counterfactual(start.graph.position(node), budget, most) or schema.Edits()
-        # Whatever the search believes, only a run on the edited graph counts.
-        changed = self._edited(edits.change_of(self.graph, changes.combined(self.graph, given, found)), [node])
-        after = changed.explain(node, budget, reasons=False, limit=1).prediction
-        return changes.outcome(self.explainer, before, after, given, found, most)
+        model, item = self._item(node, None)
+        given = model._edits(remove_edges, add_edges, set_values)
+        return changes.search(model.explainer, item, self._budget(budget), given, most)
 
     # All items
 
@@ -392,13 +391,34 @@ class Model:
         budget: float | None = None,
         *,
         sample: int = SAMPLE,
+        baselines: bool = True,
         progress: bool | Report | None = False,
     ) -> schema.Evaluation:
-        """Test accuracy, and the rationale scores' means over `sample` test nodes."""
+        """Score the predictions and the rationales on the test part.
+
+        Args:
+            sample: How many test items' rationales are scored.
+            baselines: Whether to score plain models too. They are trained when they are first asked for.
+            progress: Bars on standard error, or a callback.
+        """
         if sample < 1:
             raise InputError(f"sample must be 1 or more, not {sample}.")
         with reporting(progress) as report:
-            return self._views.evaluation(self._budget(budget), sample, report).model_copy(deep=True)
+            evaluation = self._views.evaluation(self._budget(budget), sample, report).model_copy(deep=True)
+        if baselines:
+            evaluation.baselines = deepcopy(self._baselines)
+        return evaluation
+
+    def scoreboard(self, budget: float | None = None) -> Scoreboard:
+        """The test scores beside those of plain models, which learn from the same training part."""
+        scores = performance(self.explainer.logits(self._budget(budget)), self.graph, self.explainer.rule)
+        candidates = self.manifest.candidates if self._trained is None else []
+        title = self.info.title or self.name
+        return selection.scoreboard(title, scores, self.graph, deepcopy(self._baselines), candidates)
+
+    @cached_property
+    def _baselines(self) -> list[schema.BaselineScores]:
+        return selection.baselines(self.graph, self.trained.graph)
 
     # An edge model's whole graph
 
@@ -521,31 +541,37 @@ class Model:
         model._answer_from(self.explainer.on(self.graph))
         logits = model.explainer.logits(self._budget(None))
         model.manifest.scores = performance(logits, self.graph, model.explainer.rule)
+        model.manifest.examples = pick_examples(model.explainer)
         return model
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a checkpoint. One that is already there is replaced atomically."""
-        if self.manifest.wrap_config:
-            check_restorable(cast(Wrapped, self._weights), self.graph)
-        elif self.manifest.method not in METHODS:
-            raise InputError(f"{self.name} is of no built-in method, so it could not be loaded again.")
+        stored = self.to_checkpoint()
         if self.graph.fingerprint != self.manifest.data.fingerprint:
             raise InputError("This model was moved to another graph. Save the one on its training graph.")
-        carried = None if self.manifest.data.catalogue else self.graph
-        checkpoint.save(Path(folder).expanduser(), Checkpoint(self.manifest, self._weights, carried))
+        if self.manifest.data.catalogue:
+            stored = stored._replace(graph=None)
+        checkpoint.save(Path(folder).expanduser(), stored)
+
+    def to_checkpoint(self) -> Checkpoint:
+        """Return the manifest, a copy of the weights and the training graph, from which the Model can be made again."""
+        if self.manifest.wrap_config:
+            check_restorable(cast(Wrapped, self._weights), self.trained.graph)
+        elif self.manifest.method not in METHODS:
+            raise InputError(f"{self.name} is of no built-in method, so it could not be loaded again.")
+        return Checkpoint(self.manifest, deepcopy(self._weights).cpu(), self.trained.graph)
 
     # The same weights on other graphs
 
     def _answer_from(self, explainer: Explainer) -> None:
         """Take an explainer and its graph, and give it what belongs to the training graph."""
-        manifest = self.manifest
         self.explainer = explainer
         self.graph = explainer.graph
-        if manifest.data.positive is not None and manifest.threshold is not None:
-            explainer.rule = Rule(self.graph.class_position(manifest.data.positive), manifest.threshold)
+        if self.manifest.data.positive is not None and self.manifest.threshold is not None:
+            explainer.rule = Rule(self.graph.class_position(self.manifest.data.positive), self.manifest.threshold)
         explainer.target_spread = self._target_spread
-        self._views = Remembered(explainer, manifest.config["recipe"])
-        for cached in ("info", "_molecule"):
+        self._views = Remembered(explainer, self.manifest.config["recipe"])
+        for cached in ("info", "_baselines", "_molecule"):
             vars(self).pop(cached, None)
 
     def _with(self, explainer: Explainer) -> "Model":
@@ -555,9 +581,18 @@ class Model:
         model._answer_from(explainer)
         return model
 
-    def _edited(self, change: Change, items: Sequence[str]) -> "Model":
-        """Return a Model that answers about `items` as this one would on the edited graph."""
-        return self._with(self.explainer.edited(change, items)) if change.touched else self
+    def _edited(
+        self,
+        change: Change,
+        items: Sequence[str],
+        budget: float | None,
+        options: dict[str, Any],
+        report: Report = silent,
+    ) -> "Model":
+        """Return a Model that explains `items`, with these arguments, as this one would on the edited graph."""
+        if not change.touched:
+            return self
+        return self._with(changes.explaining(self.explainer, change, items, self._budget(budget), options, report))
 
     def _explain_each(
         self,

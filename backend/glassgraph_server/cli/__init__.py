@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from glassgraph.errors import GlassgraphError
-from glassgraph_server.cli import answering, serving, sweeping, training
+from glassgraph_server.cli import answering, monitoring, serving, sweeping, training
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -20,6 +20,8 @@ for command in (
     answering.predict,
     answering.export,
     answering.evaluate,
+    monitoring.drift,
+    monitoring.threshold,
     sweeping.sweep,
 ):
     app.command()(command)
@@ -31,16 +33,16 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
+Version = Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")]
+
+
 @app.callback()
-def _options(
-    _: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
+def _options(version: Version = False) -> None:
     """Train graph models that explain themselves, and find out why they said what they said."""
 
 
 def main() -> None:
+    """Run a command. An error that is the user's to mend is printed as one message."""
     try:
         app(prog_name="glassgraph")
     except GlassgraphError as error:

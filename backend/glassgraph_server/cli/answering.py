@@ -1,101 +1,79 @@
-"""The commands that ask a checkpoint."""
+"""The commands that ask a checkpoint: `explain`, `predict`, `export` and `evaluate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import glassgraph
 from glassgraph.errors import InputError
-from glassgraph_server.cli.options import Budget, Device, Json, ModelName
+from glassgraph_server.cli.loading import MoreData, Snapshot, load_model
+from glassgraph_server.cli.options import Budget, Device, Json, ModelName, RayAddress
 
-Snapshot = Annotated[
-    list[str] | None,
-    typer.Option("--data", metavar="PATH", help="A newer snapshot of the graph, or other molecules; may repeat."),
+Node = Annotated[str | None, typer.Option(metavar="ID", help="The node's own id, or its name.")]
+WholeGraph = Annotated[str | None, typer.Option(metavar="ID", help="In a graph task, the graph's id.")]
+Smiles = Annotated[str | None, typer.Option(metavar="TEXT", help="A new molecule, in place of --graph.")]
+Label = Annotated[str | None, typer.Option(metavar="CLASS", help="Explain this class (additive models).")]
+Versus = Annotated[str | None, typer.Option(metavar="CLASS", help="Rather than this class.")]
+IncludeDropped = Annotated[bool, typer.Option("--include-dropped", help="Add the rest of the neighbourhood.")]
+Smallest = Annotated[bool, typer.Option("--smallest", help="The fewest edges found that keep the verdict.")]
+Every = Annotated[bool, typer.Option("--all", help="A row with the verdict and the reasons of every node or graph.")]
+Html = Annotated[bool, typer.Option("--html", help="A report in one file: to --out, or a name after it.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="A .json, .csv, .graphml, .svg or .html file; with --all, also .parquet."
+    ),
 ]
-# So that `--data nodes.csv edges.csv` works as people will write it.
-MoreData = Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")]
 
-
-def _loaded(model: str, device: str, data: list[str] | None, more: list[str] | None) -> "glassgraph.Model":
-    from glassgraph_server.cli import printing
-
-    if more and not data:
-        raise InputError(f"{more[0]!r} is one argument too many. To use other data, put --data before it.")
-    loaded = glassgraph.load(model, device=device)
-    if data:
-        loaded = loaded.on([*data, *(more or ())])
-        printing.warn(loaded.graph.warnings)
-    return loaded
-
-
-def _explain_all(loaded: "glassgraph.Model", budget: float | None, out: Path | None, as_json: bool) -> None:
-    from glassgraph.exporting.export import as_csv, reasons_table
-    from glassgraph.progress import reporting
-
-    with reporting(None) as report:
-        table = reasons_table(loaded, budget, report)
-    _emit(table.to_json(orient="records", force_ascii=False) + "\n" if as_json else as_csv(table), out)
-
-
-def _emit(text: str, out: Path | None) -> None:
-    from glassgraph.exporting.export import write_atomically
-
-    if out is None:
-        typer.echo(text, nl=False)
-    else:
-        write_atomically(out, lambda path: path.write_text(text, encoding="utf-8", newline=""))
-        typer.echo(f"Wrote {out}", err=True)
+_SECONDS_BETWEEN_LINES = 10
 
 
 def explain(
     model: ModelName,
-    node: Annotated[str | None, typer.Option(metavar="ID", help="The node's own id.")] = None,
-    graph: Annotated[str | None, typer.Option(metavar="ID", help="In a graph task, the graph's id.")] = None,
+    node: Node = None,
+    graph: WholeGraph = None,
     budget: Budget = None,
-    label: Annotated[str | None, typer.Option(metavar="CLASS", help="Explain this class (additive models).")] = None,
-    versus: Annotated[str | None, typer.Option(metavar="CLASS", help="Rather than this class.")] = None,
-    include_dropped: Annotated[
-        bool, typer.Option("--include-dropped", help="Add the rest of the neighbourhood.")
-    ] = False,
+    label: Label = None,
+    versus: Versus = None,
+    include_dropped: IncludeDropped = False,
     as_json: Json = False,
     device: Device = "auto",
-    smiles: Annotated[str | None, typer.Option(metavar="TEXT", help="A new molecule, in place of --graph.")] = None,
-    every: Annotated[bool, typer.Option("--all", help="A row of reasons for every node, as CSV.")] = False,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A .json, .csv, .graphml, .svg or .html file.")
-    ] = None,
-    as_html: Annotated[
-        bool, typer.Option("--html", help="A report in one file: to --out, or a name after it.")
-    ] = False,
+    smiles: Smiles = None,
+    every: Every = False,
+    out: Out = None,
+    as_html: Html = False,
     data: Snapshot = None,
     more: MoreData = None,
+    smallest: Smallest = False,
+    ray_address: RayAddress = None,
 ) -> None:
     """Say why the model predicts what it does for one node or graph, or for all."""
     from glassgraph.exporting.reports import render
-    from glassgraph.schema import SMILES_ID
     from glassgraph_server.cli import printing
 
-    asked = [name for name in (node, graph, smiles) if name is not None]
-    if every and (asked or label or versus or as_html):
-        raise InputError("--all explains every prediction as a table, and stands in place of an id.")
+    if every:
+        if as_html or any(given is not None for given in (node, graph, smiles, label, versus)):
+            raise InputError("--all explains every prediction as a table, and stands in place of an id.")
+        _explain_all(load_model(model, device, data, more), budget, smallest, ray_address, out, as_json)
+        return
+    if ray_address:
+        raise InputError("--ray-address goes with --all.")
     if as_html and more and not out and more[-1].lower().endswith((".html", ".htm")):
         out = Path(more.pop())
-    loaded = _loaded(model, device, data, more)
-    if every:
-        return _explain_all(loaded, budget, out, as_json)
-    item = node if loaded.graph.unit == "node" else graph if smiles is None else SMILES_ID + smiles
-    if item is None or len(asked) > 1:
-        raise InputError(f"{loaded.name} explains {loaded.graph.unit}s. Say which with --{loaded.graph.unit} ID.")
-    if as_html or (out and not as_json and out.suffix.lower() != ".json"):
-        suffix = out.suffix.lower()[1:] if out and not as_html else "html"
-        return _emit(render(loaded, suffix, item, budget, label=label, versus=versus), out)
-    explanation = loaded.explain(item, budget, include_dropped=include_dropped, label=label, versus=versus)
-    if as_json or out:
+
+    loaded = load_model(model, device, data, more)
+    item = _item(loaded, node, graph, smiles)
+    options: dict[str, Any] = {"label": label, "versus": versus, "smallest": smallest}
+    form = _form(out, as_json, as_html)
+    if form not in (None, "json"):
+        _emit(render(loaded, str(form), item, budget, **options), out)
+        return
+    explanation = loaded.explain(item, budget, include_dropped=include_dropped, **options)
+    if form == "json":
         _emit(explanation.model_dump_json(indent=2) + "\n", out)
-    else:
-        printing.explanation(loaded.info, explanation, loaded.fidelity(item, budget), loaded.budget_path(item))
-    return None
+        return
+    printing.explanation(loaded.info, explanation, loaded.fidelity(item, budget, **options), loaded.budget_path(item))
 
 
 def predict(
@@ -109,7 +87,7 @@ def predict(
     """Write every node's prediction."""
     from glassgraph.exporting.export import write_predictions
 
-    rows = write_predictions(_loaded(model, device, data, more), out, budget)
+    rows = write_predictions(load_model(model, device, data, more), out, budget)
     typer.echo(f"Wrote {rows:,} predictions to {out}")
 
 
@@ -118,11 +96,13 @@ def export(
     out: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .csv, .graphml, .gexf or .json.")],
     budget: Budget = None,
     device: Device = "auto",
+    data: Snapshot = None,
+    more: MoreData = None,
 ) -> None:
     """Write the graph that a budget retains."""
     from glassgraph.exporting.export import write_retained
 
-    edges = write_retained(glassgraph.load(model, device=device), out, budget)
+    edges = write_retained(load_model(model, device, data, more), out, budget)
     typer.echo(f"Wrote {edges:,} retained directed edges to {out}")
 
 
@@ -132,13 +112,75 @@ def evaluate(
     sample: Annotated[int, typer.Option(help="Test nodes behind the rationale scores.")] = 300,
     as_json: Json = False,
     device: Device = "auto",
+    data: Snapshot = None,
+    more: MoreData = None,
 ) -> None:
-    """Score predictions and rationales on the test split, beside random ones."""
+    """Score the predictions beside plain models', and the rationales beside random ones.
+
+    They are scored on the test part. In a later snapshot, every label that training did not have is a part of that.
+    """
     from glassgraph_server.cli import printing
 
-    loaded = glassgraph.load(model, device=device)
+    loaded = load_model(model, device, data, more)
     evaluation = loaded.evaluate(budget, sample=sample, progress=None)
     if as_json:
         typer.echo(evaluation.model_dump_json(indent=2))
-    else:
-        printing.evaluation(loaded.info, evaluation)
+        return
+    printing.evaluation(loaded.info, evaluation, loaded.scoreboard(budget))
+
+
+def _item(loaded: "glassgraph.Model", node: str | None, graph: str | None, smiles: str | None) -> str:
+    """Return the id of the one item that the flags name."""
+    from glassgraph.schema import SMILES_ID
+
+    unit = loaded.graph.unit
+    named = [("node", node), ("graph", graph), ("graph", None if smiles is None else SMILES_ID + smiles)]
+    given = [(kind, item) for kind, item in named if item is not None]
+    if len(given) != 1 or given[0][0] != unit:
+        raise InputError(f"{loaded.name} explains {unit}s. Say which with --{unit} ID.")
+    return given[0][1]
+
+
+def _form(out: Path | None, as_json: bool, as_html: bool) -> str | None:
+    """Return the format that is asked for, or None for text in the terminal."""
+    if as_html:
+        return "html"
+    if as_json:
+        return "json"
+    return None if out is None else out.suffix.lower().removeprefix(".")
+
+
+def _explain_all(
+    loaded: "glassgraph.Model",
+    budget: float | None,
+    smallest: bool,
+    ray_address: str | None,
+    out: Path | None,
+    as_json: bool,
+) -> None:
+    from glassgraph import cluster
+    from glassgraph.exporting import bulk
+    from glassgraph.progress import reporting
+    from glassgraph_server.cli import printing
+
+    with reporting(None if out else False, printing.progress_lines(_SECONDS_BETWEEN_LINES)) as report:
+        if ray_address:
+            blocks = cluster.explained_blocks(ray_address, loaded, budget, smallest, report)
+        else:
+            blocks = bulk.explained_blocks(loaded, budget, smallest, report)
+        if out is None:
+            for piece in bulk.json_pieces(blocks) if as_json else bulk.csv_pieces(blocks):
+                typer.echo(piece, nl=False)
+            return
+        bulk.write_blocks(blocks, out, "json" if as_json else None)
+    typer.echo(f"Wrote {out}", err=True)
+
+
+def _emit(text: str, out: Path | None) -> None:
+    from glassgraph.exporting.export import write_atomically
+
+    if out is None:
+        typer.echo(text, nl=False)
+        return
+    write_atomically(out, lambda path: path.write_text(text, encoding="utf-8", newline=""))
+    typer.echo(f"Wrote {out}", err=True)

@@ -1,6 +1,7 @@
 """Results for a terminal. Markup is off throughout, so that users' text stays text."""
 
 import shlex
+import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -8,15 +9,19 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from glassgraph.progress import Report
 from glassgraph.schema import (
     SCORE_MEANINGS,
     BudgetPath,
+    Drift,
     Evaluation,
     Explanation,
     Fidelity,
     Inspection,
     ModelInfo,
     Performance,
+    Reading,
+    Threshold,
     counted,
     figure,
     percent,
@@ -24,69 +29,162 @@ from glassgraph.schema import (
     signed,
     subject,
 )
+from glassgraph.schema.score_table import score_table
+from glassgraph.schema.scoreboard import Scoreboard
 
-_ROWS, _COLUMNS = 10, 40
+_LISTED_ROWS = 10
+_LISTED_COLUMNS = 40
 
 
 def warn(warnings: Iterable[str]) -> None:
+    """Print each warning on standard error."""
     for warning in warnings:
         _say(f"Warning: {warning}", stderr=True)
 
 
+def progress_lines(seconds_between: float) -> Report:
+    """Return a report of progress for a log, where there can be no bars: a line now and then, and one at the end."""
+    due = time.monotonic() + seconds_between
+
+    def report(stage: str, done: int, total: int) -> None:
+        nonlocal due
+        if done == total or time.monotonic() >= due:
+            _say(f"{stage}: {done:,} of {total:,}", stderr=True)
+            due = time.monotonic() + seconds_between
+
+    return report
+
+
+# Data
+
+
 def inspection(read: Inspection) -> None:
-    graphs = f"{read.graphs:,} graphs, " if read.graphs else ""
+    """Print how an input was read."""
     direction = "directed" if read.directed else "undirected"
-    _say(f"{read.name}: {graphs}{counted(read.nodes, 'node')}, {counted(read.edges, f'{direction} edge')}")
+    sizes = [counted(read.nodes, "node"), counted(read.edges, f"{direction} edge")]
+    if read.graphs:
+        sizes.insert(0, counted(read.graphs, "graph"))
+    _say(f"{read.name}: {', '.join(sizes)}")
     if read.task:
-        _say(f"Task: {read.task} of {read.label!r}; " + ", ".join(f"{n:,} {part}" for part, n in read.split.items()))
+        parts = ", ".join(f"{size:,} {part}" for part, size in read.split.items())
+        _say(f"Task: {read.task} of {read.label!r}; {parts}")
     if read.positive:
         _say(f"The class to find: {read.positive!r}")
     if read.classes:
         _table(("Class", "Members"), [(name, f"{count:,}") for name, count in read.classes.items()])
     if read.reading:
-        uses = [(column, role.replace("_", " ")) for role, column in read.reading.roles.items()]
-        uses += [(one.column, one.description) for one in read.reading.encoders[:_COLUMNS]]
-        uses += [(one.column, f"edge column: {one.description}") for one in read.reading.edge_encoders[:_COLUMNS]]
-        _table(("Column", "Read as"), uses)
-    more = f" and {len(read.features) - _ROWS:,} more" if read.features[_ROWS:] else ""
-    _say(
-        f"{counted(len(read.features), 'feature')}{':' * bool(read.features)} {', '.join(read.features[:_ROWS])}{more}"
-    )
+        _columns(read.reading)
+    _say(_feature_names(read.features))
     warn(read.warnings)
 
 
+def _columns(reading: Reading) -> None:
+    uses = [(column, role.replace("_", " ")) for role, column in reading.roles.items()]
+    for encoder in reading.encoders[:_LISTED_COLUMNS]:
+        uses.append((encoder.column, encoder.description))
+    for encoder in reading.edge_encoders[:_LISTED_COLUMNS]:
+        uses.append((encoder.column, f"edge column: {encoder.description}"))
+    _table(("Column", "Read as"), uses)
+
+
+def _feature_names(features: Sequence[str]) -> str:
+    text = counted(len(features), "feature")
+    if features:
+        text += f": {', '.join(features[:_LISTED_ROWS])}"
+    if len(features) > _LISTED_ROWS:
+        text += f" and {len(features) - _LISTED_ROWS:,} more"
+    return text
+
+
+def drift(report: Drift, unit: str) -> None:
+    """Print how a snapshot differs from the training data."""
+    rows = [
+        (f"{unit.title()}s", f"{report.training_items:,}", f"{report.items:,} ({report.new_items:,} new)"),
+        ("Directed edges", f"{report.training_edges:,}", f"{report.edges:,}"),
+    ]
+    for name, share in report.predicted_shares.items():
+        rows.append((f"Predicted as {name}", _share(report.training_predicted_shares[name]), _share(share)))
+    if report.mean_value is not None and report.training_mean_value is not None:
+        rows.append(("Mean prediction", figure(report.training_mean_value), figure(report.mean_value)))
+    _table(("", "In training", "Now"), rows)
+    if report.columns:
+        cells = [
+            (column.column, f"{column.blank:,}", f"{column.unknown:,}", f"{column.out_of_range:,}")
+            for column in report.columns[:_LISTED_COLUMNS]
+        ]
+        _table(("Column", "Blank", "Unknown", "Out of range"), cells)
+    for finding in report.findings or ["No difference stands out."]:
+        _say(finding)
+
+
+# Explanations
+
+
+def explanation(info: ModelInfo, shown: Explanation, scores: Fidelity, path: BudgetPath) -> None:
+    """Print one item's verdict, its rationale, and how far that can be trusted."""
+    _say(f"{_heading(info, shown.budget)}\n")
+    _say(f"{info.data.unit.title()} {shown.name or shown.node}: {shown.summary}")
+    for note in (shown.sealed_note, shown.post_hoc_note):
+        if note:
+            _say(note)
+    outcome = "the full prediction" if info.data.has_classes else "about the full prediction"
+    _say(f"From budget {path.holds_from:g} up, the rationale alone gives {outcome}: {path.full_label}.")
+    if shown.reasons:
+        _table(("Reason",), [(reason.text,) for reason in shown.reasons])
+    _contributions(shown)
+    _nodes(info, shown)
+    _scores(scores)
+    warn(dict.fromkeys([*shown.warnings, *scores.warnings]))
+
+
+def _contributions(shown: Explanation) -> None:
+    """For an additive model, print the terms of its score."""
+    if shown.explains is None:
+        return
+    rows = [
+        (feature.name, figure(feature.value), figure(feature.filtered_value), signed(feature.contribution))
+        for feature in shown.features
+    ]
+    sums = {"intercept": shown.intercept, "other features": shown.remainder, "total": shown.explains.value}
+    rows += [(name, "", "", signed(value or 0)) for name, value in sums.items()]
+    _table(("Feature", "Value", "Filtered", f"Contribution to {subject(shown.explains)}"), rows)
+
+
+def _nodes(info: ModelInfo, shown: Explanation) -> None:
+    listed = shown.nodes[:_LISTED_ROWS]
+    if shown.explains:
+        measure = "Supplied"
+        amounts = [signed(node.contribution or 0) for node in listed]
+    else:
+        measure = "Attention flow" if "attention" in info.capabilities else "Importance"
+        amounts = [percent(node.importance) for node in listed]
+    rows = [
+        (f"{node.id} {node.name or ''}", str(node.hop), amount) for node, amount in zip(listed, amounts, strict=True)
+    ]
+    _table(("Node", "Steps", measure), rows)
+    if unlisted := len(shown.nodes) - len(listed) + shown.omitted.nodes:
+        _say(f"and {unlisted:,} more")
+
+
+# Models
+
+
 def trained(info: ModelInfo, folder: Path) -> None:
+    """Print a new model's test scores, and where it was saved."""
     _say(_heading(info, info.budget.default))
     _performance(info.scores)
     _say(f"Saved in {folder}. Explore it with: glassgraph serve --checkpoints {shlex.quote(str(folder))}")
 
 
-def explanation(info: ModelInfo, shown: Explanation, scores: Fidelity, path: BudgetPath) -> None:
-    _say(f"{_heading(info, shown.budget)}\n\n{info.data.unit.title()} {shown.name or shown.node}: {shown.summary}")
-    about = "" if info.data.classes else "about "
-    _say(
-        f"From budget {path.holds_from:g} up, the rationale alone gives {about}the full prediction: {path.full_label}."
-    )
-    if shown.reasons:
-        _table(("Reason",), [(reason.text,) for reason in shown.reasons])
-    if shown.explains:
-        rows = [(f.name, figure(f.value), figure(f.filtered_value), signed(f.contribution)) for f in shown.features]
-        ends = {"intercept": shown.intercept, "other features": shown.remainder, "total": shown.explains.value}
-        rows += [(name, "", "", signed(value or 0)) for name, value in ends.items()]
-        _table(("Feature", "Value", "Filtered", f"Contribution to {subject(shown.explains)}"), rows)
-        columns = "Node", "Steps", "Supplied"
-        nodes = [(f"{n.id} {n.name or ''}", str(n.hop), signed(n.contribution or 0)) for n in shown.nodes]
-    else:
-        columns = "Node", "Steps", "Attention flow"
-        nodes = [(f"{n.id} {n.name or ''}", str(n.hop), percent(n.importance)) for n in shown.nodes]
-    _table(columns, nodes[:_ROWS])
-    if more := len(nodes[_ROWS:]) + shown.omitted.nodes:
-        _say(f"and {more:,} more")
-    _scores(scores)
-    warn(scores.warnings)
+def scoreboard(board: Scoreboard) -> None:
+    """Print a model beside the plain baselines, and who wins."""
+    if board.baselines:
+        _table(*score_table(board))
+    _say(board.summary)
 
 
-def evaluation(info: ModelInfo, result: Evaluation) -> None:
+def evaluation(info: ModelInfo, result: Evaluation, board: Scoreboard) -> None:
+    """Print a model's test scores beside the baselines', and its rationales' scores beside random ones'."""
     _say(_heading(info, result.budget))
     if "edges" in info.capabilities:
         _say(f"Edges retained: {result.edges_retained:.1%}")
@@ -96,8 +194,21 @@ def evaluation(info: ModelInfo, result: Evaluation) -> None:
             f"{_share(result.rationale_accuracy)}; from random ones: {_share(result.random_accuracy)}"
         )
     _performance(result)
-    _say(f"Rationales of {counted(result.sample, info.data.unit)}:")
+    scoreboard(board)
+    _say(f"\nRationales of {counted(result.sample, info.data.unit)}:")
     _scores(result)
+
+
+def threshold(chosen: Threshold, unit: str) -> None:
+    """Print what a decision threshold flags."""
+    state = "The model decides by it." if chosen.in_use else "The model does not decide by it: add --save for that."
+    _say(f"Threshold: {chosen.threshold:.6g}. {state}")
+    _say(f"It flags {chosen.alerts:,} of {counted(chosen.items, unit)} as {chosen.positive}.")
+    _say(
+        f"On the validation part it flags {chosen.validation_alerts:,} of {chosen.validation_items:,}: "
+        f"precision {_share(chosen.precision)}, recall {_share(chosen.recall)}."
+    )
+    warn(chosen.warnings)
 
 
 def _heading(info: ModelInfo, budget: float) -> str:
@@ -109,7 +220,7 @@ def _performance(scores: Performance) -> None:
     if scores.rmse is not None and scores.baseline_rmse is not None:
         _say(
             f"Test error (RMSE) on {scores.tested:,}: {figure(scores.rmse)} (the training mean's is "
-            f"{figure(scores.baseline_rmse)}); R² {'n/a' if scores.r2 is None else f'{scores.r2:.3f}'}"
+            f"{figure(scores.baseline_rmse)}); R² {_decimal(scores.r2)}"
         )
     elif scores.tested:
         _say(
@@ -119,7 +230,7 @@ def _performance(scores: Performance) -> None:
         if scores.positive:
             _say(ranking(scores))
         rows = [
-            (one.name, f"{one.support:,}", *map(_share, (one.precision, one.recall, one.pr_auc)))
+            (one.name, f"{one.support:,}", _share(one.precision), _share(one.recall), _share(one.pr_auc))
             for one in scores.classes
         ]
         _table(("Class", "Tested", "Precision", "Recall", "PR-AUC"), rows)
@@ -127,16 +238,22 @@ def _performance(scores: Performance) -> None:
 
 
 def _scores(scores: Fidelity | Evaluation) -> None:
-    rows = [
-        (title, *("n/a" if n is None else f"{n:z.3f}" for n in (score.value, score.random)), score.note or meaning)
-        for name, (title, meaning) in SCORE_MEANINGS.items()
-        if (score := getattr(scores, name, None))
-    ]
+    rows = []
+    for name, (title, meaning) in SCORE_MEANINGS.items():
+        if score := getattr(scores, name, None):
+            rows.append((title, _decimal(score.value), _decimal(score.random), score.note or meaning))
     _table(("Score", "Model", "Random", "Meaning"), rows)
+
+
+# Text
 
 
 def _share(value: float | None) -> str:
     return "n/a" if value is None else f"{value:.1%}"
+
+
+def _decimal(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:z.3f}"
 
 
 def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -5,14 +5,17 @@ from typing import Annotated
 
 import typer
 
+from glassgraph_server.cli.options import RayAddress
+
+_SHIPPED_GRIDS = "reduced, gnamrff-reduced, mapselect-paper, gnamrff-paper"
+_LISTED_FAILURES = 10
+
 
 def sweep(
-    grid: Annotated[
-        str, typer.Argument(help="A TOML file, or: reduced, gnamrff-reduced, mapselect-paper, gnamrff-paper.")
-    ],
+    grid: Annotated[str, typer.Argument(help=f"A TOML file, or: {_SHIPPED_GRIDS}.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="For results.csv. The same folder resumes a sweep.")],
     workers: Annotated[int | None, typer.Option(min=1, help="Runs at a time.", show_default="a run per core")] = None,
-    ray_address: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Run on this Ray cluster.")] = None,
+    ray_address: RayAddress = None,
     device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the grid and count its runs.")] = False,
 ) -> None:
@@ -28,15 +31,11 @@ def sweep(
     if dry_run:
         return
 
-    def in_lines(stage: str, done: int, total: int) -> None:
-        typer.echo(f"{stage}: {done:,} of {total:,}", err=True)
-
-    with reporting(None, in_lines) as report:
+    with reporting(None, printing.progress_lines(seconds_between=0)) as report:
         table = run_all(runs, out, workers, ray_address, device, report)
     failed = table[table["status"] == "failed"]
-    printing.warn(
-        f"{row.label} on {row.data}, seed {row.seed}, failed: {row.problem}" for row in failed.head(10).itertuples()
-    )
+    for row in failed.head(_LISTED_FAILURES).itertuples():
+        printing.warn([f"{row.label} on {row.data}, seed {row.seed}, failed: {row.problem}"])
     for line in accuracy_table(trade_offs([out / "results.csv"])):
         typer.echo(line)
     typer.echo(f"Wrote {len(table):,} rows to {out / 'results.csv'}. Failed runs: {len(failed):,} of {len(runs):,}.")

@@ -17,7 +17,10 @@ Data = Annotated[
 Fold = Annotated[int, typer.Option(help="Which split, for a catalogue set that has several.")]
 MethodName = Annotated[
     str,
-    typer.Option(help="mapselect-l, mapselect-g or gnamrff; or gat, top-k, entmax, neuralsparse, sgat, dropedge."),
+    typer.Option(
+        help="mapselect-l, mapselect-g or gnamrff; auto, which trains those that fit and keeps the best on "
+        "validation; or one of gat, top-k, entmax, neuralsparse, sgat and dropedge."
+    ),
 ]
 Recipe = Annotated[str | None, typer.Option(help="`paper` trains as published. Left out, our own.")]
 Assignments = Annotated[
@@ -60,6 +63,7 @@ def train(
     **reading: Any,
 ) -> None:
     """Train a model and save it as a checkpoint. The data is read as by `inspect`."""
+    from glassgraph import selection
     from glassgraph.devices import choose_device
     from glassgraph.methods import find_method
     from glassgraph.storage import checkpoint
@@ -70,20 +74,28 @@ def train(
         settings["recipe"] = recipe
 
     # What can be refused without the data is refused before it is read.
-    method = find_method(model)
+    method = None if model == selection.AUTO else find_method(model)
     chosen_device = choose_device(device)
-    method.check_names(settings)
+    if method is None:
+        selection.check_settings(settings)
+    else:
+        method.check_names(settings)
     checkpoint.check_destination(out)
 
     graph = glassgraph.load_graph(*data, fold=fold, **given_options(reading))
-    method.check_graph(graph)
+    title = "the methods that fit"
+    if method is not None:
+        method.check_graph(graph)
+        title = method.title
     printing.warn(graph.warnings)
-    typer.echo(
-        f"Training {method.title} on {graph.name} to predict {graph.target!r}, device: {chosen_device}", err=True
-    )
+    typer.echo(f"Training {title} on {graph.name} to predict {graph.target!r}, device: {chosen_device}", err=True)
     trained = glassgraph.train(graph, model, seed=seed, device=chosen_device, **settings)
     trained.save(out)
     printing.trained(trained.info, out)
+
+    # The model is saved by now, so stopping this loses nothing.
+    typer.echo("Training plain models on the same split, to compare", err=True)
+    printing.scoreboard(trained.scoreboard())
 
 
 def example(

@@ -72,7 +72,7 @@ class CounterfactualRequest(EditedItem):
 @router.post("/new-nodes", response_model=NewExplanations)
 def explain_new_nodes(served: Served, body: NewNodesRequest, batch: Watched, decisions: Decisions) -> Response:
     """Explain nodes that the graph lacks, from their columns and their edges to stored or other new nodes."""
-    answer = served.explain_new(body.nodes, body.edges, each=batch.add, **body.options)
+    answer = served.explain_new(body.nodes, body.edges, each=batch.add, progress=batch.progress, **body.options)
     if decisions:
         decisions.record("new-nodes", served, answer.explanations)
     return long_json_response(answer)

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query
 
 from glassgraph.model import SAMPLE
 from glassgraph.schema import BudgetCurve, ClassSummary, Evaluation, Fidelity, Split
+from glassgraph.schema.scoreboard import Scoreboard
 from glassgraph_server.routes.arguments import SLOW, Budget, Item, Label, Served, Smallest, Versus
 from glassgraph_server.routes.batches import Watched
 from glassgraph_server.routes.route import Route
@@ -41,9 +42,16 @@ def evaluation(
     batch: Watched,
     budget: Budget = None,
     sample: Annotated[int, Query(ge=1, le=SAMPLE, description="Test nodes behind the rationale scores.")] = SAMPLE,
+    baselines: Annotated[bool, Query(description="Score plain models too, which the first request trains.")] = True,
 ) -> Evaluation:
     """Test accuracy and the means of all scores. It takes seconds."""
-    return served.evaluate(budget, sample=sample, progress=batch.progress)
+    return served.evaluate(budget, sample=sample, baselines=baselines, progress=batch.progress)
+
+
+@router.get("/scoreboard")
+def scoreboard(served: Served, budget: Budget = None) -> Scoreboard:
+    """The test scores beside those of plain models on the same split. The first request trains those."""
+    return served.scoreboard(budget)
 
 
 @router.get("/classes")

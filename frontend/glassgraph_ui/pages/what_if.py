@@ -97,7 +97,7 @@ def _drawing_card(info: ModelInfo, address: Address) -> Component:
 def _outcome_card(info: ModelInfo) -> Component:
     undo = html.Button("Undo", id="undo", className="chip", title="Take back the last edit (Ctrl+Z)")
     edits: list[Component] = [heading("Your edits", undo), html.Div(id="edit-list")]
-    if info.data.has_counterfactuals:
+    if info.has_counterfactuals:
         button = html.Button("What would change this prediction?", className="primary")
         edits += [node_finder.form(_SEARCH, button), html.Div(id="search-result", role="status")]
     children = [loading("outcome", **aria(live="polite")), html.Div(edits), html.Div(id="outcome-words")]

@@ -99,8 +99,7 @@ class EdgeExplainer(ExplainsByEdges):
     def reach(self) -> int | None:
         if self.extras.ranker_reach is None:
             return None
-        # An explanation also gives what is predicted for each node that it lists.
-        return 2 * self.hops + self.extras.ranker_reach
+        return self.hops + self.extras.ranker_reach
 
     def quoted_items(self, request: Request) -> list[str]:
         graph = self.graph

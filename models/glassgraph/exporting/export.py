@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,8 @@ import pandas as pd
 
 from glassgraph.errors import InputError, choices
 from glassgraph.model import Model
-from glassgraph.progress import Report, silent
-from glassgraph.schema import Explanation, signed, spreadsheet_text
+from glassgraph.schema import spreadsheet_text
 from glassgraph.schema.interop import xml_text
-
-_REASONS = 3
 
 
 def _write_node_link(graph: Any, path: Path) -> None:
@@ -44,41 +40,6 @@ def write_predictions(model: Model, path: Path, budget: float | None = None) -> 
     return len(table)
 
 
-def reasons_table(model: Model, budget: float | None = None, report: Report = silent) -> pd.DataFrame:
-    """Return a row for each node, with its prediction, its summary, and its first three reasons in words."""
-    items = model.graph.item_ids
-    rows = []
-    for item in items:
-        explanation = model.explain(item, budget, reasons=True, limit=1)
-        rows.append(reasons_row(explanation, model.manifest.data.positive))
-        report("Explaining", len(rows), len(items))
-    return pd.DataFrame(rows)
-
-
-def reasons_row(explanation: Explanation, positive: str | None) -> dict[str, Any]:
-    """Return one row of `reasons_table`. If there is a `positive` class, its probability is the column `risk`."""
-    prediction = explanation.prediction
-    row: dict[str, Any] = {
-        "id": explanation.node,
-        "name": explanation.name,
-        "prediction": prediction.label if prediction.value is None else prediction.value,
-        "probability": prediction.probabilities.get(prediction.label),
-    }
-    if positive is not None:
-        row["risk"] = prediction.probabilities[positive]
-
-    reasons = [reason.text for reason in explanation.reasons]
-    if not reasons:
-        reasons = [f"{feature.name} ({signed(feature.contribution)})" for feature in explanation.features]
-    for rank, reason in zip_longest(range(1, _REASONS + 1), reasons[:_REASONS], fillvalue=""):
-        row[f"reason_{rank}"] = reason
-
-    row["own_features_decide"] = explanation.own_features_decide
-    row["beats_random"] = explanation.beats_random
-    row["summary"] = explanation.summary
-    return row
-
-
 def write_retained(model: Model, path: Path, budget: float | None = None) -> int:
     """Write the retained directed edges in the format that the path's suffix names, and return their number."""
     suffix = path.suffix.lower()
@@ -95,14 +56,22 @@ def write_retained(model: Model, path: Path, budget: float | None = None) -> int
 
 
 def retained_graph(model: Model, budget: float | None = None) -> Any:
-    """Return a networkx DiGraph: every node with its `prediction`, and the retained edges' `mask` and `importance`."""
+    """Return a networkx DiGraph of the retained edges, with their `mask` and `importance`.
+
+    Where nodes are predicted, it holds each of them with its `prediction`.
+    """
     graph = nx.DiGraph()
-    predictions = model.predict(budget)
-    for node, predicted in zip(predictions["id"], predictions["prediction"], strict=True):
-        graph.add_node(node, prediction=predicted)
-    retained = model.attention(budget, retained_only=True)
-    edges = zip(retained.source, retained.target, retained.mask, retained.importance, strict=True)
-    for source, target, mask, importance in edges:
+    if model.graph.task.items_are_nodes:
+        predictions = model.predict(budget)
+        for node, predicted in zip(predictions["id"], predictions["prediction"], strict=True):
+            graph.add_node(node, prediction=predicted)
+    retained = model.mask(budget, retained_only=True)
+    importances = retained.mask
+    if model.explainer.can("attention"):
+        importances = model.attention(budget, retained_only=True).importance
+    for source, target, mask, importance in zip(
+        retained.source, retained.target, retained.mask, importances, strict=True
+    ):
         graph.add_edge(source, target, mask=mask, importance=importance)
     return graph
 
@@ -112,10 +81,10 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     write_atomically(path, lambda unfinished: unfinished.write_text(as_csv(table), encoding="utf-8", newline=""))
 
 
-def as_csv(table: pd.DataFrame) -> str:
+def as_csv(table: pd.DataFrame, header: bool = True) -> str:
     """Return a table as CSV, in which text that a spreadsheet would run as a formula stays text."""
     texts = table.select_dtypes(exclude="number").map(_inert_cell)
-    return table.assign(**{str(name): texts[name] for name in texts}).to_csv(index=False)
+    return table.assign(**{str(name): texts[name] for name in texts}).to_csv(index=False, header=header)
 
 
 def _inert_cell(cell: Any) -> Any:

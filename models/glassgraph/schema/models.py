@@ -73,11 +73,6 @@ class DataInfo(Result):
         return self.task.endswith("classification")
 
     @property
-    def has_counterfactuals(self) -> bool:
-        """Whether a change can be searched for, which takes nodes that have classes."""
-        return self.items_are_nodes and self.has_classes
-
-    @property
     def outputs(self) -> list[str]:
         """The names of what the model scores: the classes, or the numeric target."""
         return self.classes if self.has_classes else [self.target]
@@ -153,6 +148,11 @@ class ModelInfo(ModelSummary):
     post_hoc: bool = False
     """Whether rationales are searched for after the prediction, as they are for a model that was wrapped."""
     device: str
+
+    @property
+    def has_counterfactuals(self) -> bool:
+        """Whether a change can be searched for. That takes classes, and edges to remove or a node's values to set."""
+        return self.data.has_classes and (self.data.items_are_nodes or "edges" in self.capabilities)
 
 
 class Health(Result):

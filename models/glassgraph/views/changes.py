@@ -1,21 +1,112 @@
-"""The outcome of a search for a change."""
+"""Questions about an edited graph, asked of the part of it that decides the answer."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from glassgraph.data import Graph
-from glassgraph.data.core.change import edges_into
-from glassgraph.explainer.base import Explainer
+from glassgraph.data.core.change import Change, edges_into
+from glassgraph.data.core.edits import change_of
+from glassgraph.explainer.base import Explainer, Request
+from glassgraph.progress import Report
 from glassgraph.schema import (
     Counterfactual,
     EdgeEnds,
     Edits,
-    Explanation,
     NewEdge,
     Prediction,
     counted,
     shown_cell,
     verdict,
 )
+from glassgraph.views import arguments
+
+
+def explaining(
+    explainer: Explainer,
+    change: Change,
+    items: Sequence[str],
+    budget: float,
+    options: dict[str, Any],
+    report: Report,
+) -> Explainer:
+    """Return an explainer that explains some items as `explainer` would on the edited graph.
+
+    An explanation quotes what is predicted for the nodes that it lists. Which those are shows only once the rationale
+    is known, so the part is cut a second time, wide enough for them as well.
+
+    Args:
+        explainer: The model on the stored graph.
+        change: The edits.
+        items: The ids of the items, which may be new nodes.
+        budget: The budget that they will be explained at.
+        options: The other arguments that `Model.explain` will be given.
+        report: Is told the progress.
+    """
+    edited = _edited(explainer, change, items)
+    if edited.graph.num_nodes >= explainer.graph.num_nodes + len(change.new):
+        return edited
+    needed = dict.fromkeys(items)
+    for done, item in enumerate(items, start=1):
+        request = arguments.request(edited, edited.graph.position(item), budget, **options)
+        needed.update(dict.fromkeys(edited.quoted_items(request)))
+        report("Finding the surroundings", done, len(items))
+    if len(needed) == len(items):
+        return edited
+    return _edited(explainer, change, list(needed))
+
+
+def search(explainer: Explainer, item: int, budget: float, given: Edits, most: int) -> Counterfactual:
+    """Look for at most `most` edits that give an item another class, on top of the `given` ones."""
+    graph = explainer.graph
+    item_id = graph.item_ids[item]
+
+    def with_edits(edits: Edits) -> tuple[Explainer, Prediction]:
+        edited = _edited(explainer, change_of(graph, edits), [item_id])
+        request = Request(edited.graph.position(item_id), budget, limit=1, sources=False)
+        return edited, edited.explain(request).prediction
+
+    start, before = with_edits(given)
+    result = Counterfactual(
+        model=explainer.name,
+        node=item_id,
+        budget=budget,
+        found=False,
+        summary=_nothing_found(explainer, before, most),
+        edits=Edits(),
+        given=given,
+        combined=given,
+        before=before,
+        after=None,
+    )
+    found = start.counterfactual(start.graph.position(item_id), budget, most)
+    if found is None:
+        return result
+
+    # Whatever the search believes, only a run on the edited graph counts.
+    all_edits = combined(graph, given, found)
+    _, after = with_edits(all_edits)
+    if after.label != before.label:
+        result.summary = (
+            f"{described_edits(found, graph, item_id)} changes {verdict(before)} to {verdict(after)}. "
+            "That is what the model would say, and not what would happen."
+        )
+        result.found = True
+        result.edits = found
+        result.combined = all_edits
+        result.after = after
+    return result
+
+
+def _edited(explainer: Explainer, change: Change, items: Sequence[str]) -> Explainer:
+    """Return an explainer that gives `items` their own logits and rationales on the edited graph."""
+    if not change.touched:
+        return explainer
+    edited = explainer.edited(change, items)
+    edited.rule = explainer.rule
+    edited.target_spread = explainer.target_spread
+    return edited
 
 
 def combined(graph: Graph, given: Edits, found: Edits) -> Edits:
@@ -35,52 +126,12 @@ def combined(graph: Graph, given: Edits, found: Edits) -> Edits:
     )
 
 
-def outcome(
-    explainer: Explainer,
-    before: Explanation,
-    after: Prediction,
-    given: Edits,
-    found: Edits,
-    most: int,
-) -> Counterfactual:
-    """Say what a search came to.
-
-    Args:
-        explainer: The model on the stored graph.
-        before: The answer with the `given` edits, which the search started from.
-        after: The answer with the `found` edits as well.
-        most: How many edits the search was allowed.
-    """
-    result = Counterfactual(
-        model=before.model,
-        node=before.node,
-        budget=before.budget,
-        found=False,
-        summary=_nothing_found(explainer, before.prediction, most),
-        edits=Edits(),
-        given=given,
-        combined=given,
-        before=before.prediction,
-        after=None,
-    )
-    if after.label != before.prediction.label:
-        action = described_edits(found, explainer.graph, before.node)
-        result.summary = (
-            f"{action} changes {verdict(before.prediction)} to {verdict(after)}. "
-            "That is what the model would say, and not what would happen."
-        )
-        result.found = True
-        result.edits = found
-        result.combined = combined(explainer.graph, given, found)
-        result.after = after
-    return result
-
-
 def described_edits(edits: Edits, graph: Graph, node: str) -> str:
     """Begin a sentence with the removals, or else the values, in `edits`. Those of `node` are called "its"."""
 
     def called(node_id: str | int) -> str:
-        return graph.display_name(graph.node_position(node_id)) or str(node_id)
+        name = graph.display_name(graph.node_position(node_id)) if graph.task.items_are_nodes else None
+        return name or str(node_id)
 
     if edits.remove_edges:
         link = " → " if graph.directed else " – "

@@ -117,7 +117,7 @@ def _column_findings(column: ColumnDrift, num_nodes: int) -> Iterator[str]:
 
 def _predictions(explainer: Explainer, budget: float, positive: str | None, prefix: str) -> dict[str, Any]:
     """Return the fields of `Drift` that sum up one graph's predictions. Their names begin with `prefix`."""
-    logits = explainer.logits(budget)
+    logits = explainer.logits(budget)[explainer.has_prediction]
     classes = explainer.graph.classes
     shares = {}
     mean_value = None

@@ -142,7 +142,7 @@ def overview(explainer: Explainer, drawing: Drawing) -> Overview:
         name=[graph.names[node] for node in nodes] if graph.names else None,
         x=x,
         y=y,
-        predicted=[explainer.outcome(node) for node in nodes],
+        predicted=[explainer.outcome(item) for item in graph.task.items_of(drawing.nodes).tolist()],
         source=source,
         target=target,
         ground_truth=None if graph.edge_truth is None else graph.edge_truth[drawing.edges].tolist(),

@@ -32,7 +32,8 @@ class Thresholds:
         budget = trained.budget.default
         validation = training.rows("val")
         training_risk = self.rule.risk(trained.logits(budget))
-        self.risk = training_risk if now is trained else self.rule.risk(now.logits(budget))
+        risk = training_risk if now is trained else self.rule.risk(now.logits(budget))
+        self.risk = risk[now.has_prediction]
         self.validation_risk = training_risk[validation]
         self.is_positive = training.y[validation] == self.rule.positive
 
