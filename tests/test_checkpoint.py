@@ -4,14 +4,16 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save
 
 import glassgraph
+from glassgraph.data.core import cache
 from glassgraph.errors import CheckpointError, DataMissingError, NotFoundError
 from glassgraph.storage import checkpoint
-from tests.graphs import awkward, communities, quick
+from tests.graphs import additive, awkward, communities, quick
 
 
 @pytest.fixture
@@ -137,7 +139,7 @@ def test_a_shipped_model_still_scores_what_its_manifest_says(name, request):
     if checkpoint.read(checkpoint.locate(name)).graph is None:
         request.getfixturevalue("public_data")
     model = glassgraph.load(name)
-    scores = model.evaluate(sample=1)
+    scores = model.evaluate(sample=1, baselines=False)
     if model.graph.classes:
         assert scores.accuracy == pytest.approx(model.info.scores.accuracy, abs=0.003)
         if scores.majority_accuracy > 0.9:
@@ -152,3 +154,56 @@ def test_a_shipped_model_still_scores_what_its_manifest_says(name, request):
 def test_the_shipped_models_stay_small():
     files = [path for path in checkpoint.shipped_folder().rglob("*") if path.is_file()]
     assert sum(path.stat().st_size for path in files) < 20e6
+
+
+@pytest.mark.parametrize("train", [quick, additive])
+def test_a_model_has_one_set_of_weights(train, tmp_path):
+    model = train(communities())
+    before = model.explain("v0")
+    with torch.no_grad():
+        for weight in model.module.parameters():
+            weight.mul_(-2)
+    model.save(tmp_path)
+    answers = [
+        model.explain("v0"),
+        model.what_if("v0", add_edges=[("v59", "v59")]).after,
+        model.on(communities()).explain("v0"),
+        glassgraph.load(tmp_path, device="cpu").explain("v0"),
+    ]
+    assert [answer.prediction.logit for answer in answers] == pytest.approx([before.prediction.logit] * 4, abs=1e-5)
+    assert {answer.fingerprint for answer in answers} == {model.info.fingerprint}
+    remade = glassgraph.Model("changed", model.manifest, model.module, model.graph).explain("v0")
+    assert remade.prediction.logit != pytest.approx(before.prediction.logit, abs=1e-3)
+
+
+CACHE_DAMAGE = {
+    "a flipped bit": lambda content, other: content[:500] + bytes([content[500] ^ 1]) + content[501:],
+    "cut short": lambda content, other: content[:-100],
+    "empty": lambda content, other: b"",
+    "another array's file": lambda content, other: other,
+}
+
+
+@pytest.mark.parametrize("damage", CACHE_DAMAGE)
+def test_a_damaged_file_in_the_cache_is_worked_out_again(damage, tmp_path, monkeypatch):
+    monkeypatch.setenv("GLASSGRAPH_CACHE", str(tmp_path))
+    cache.cached_array("key", "mine", lambda: np.arange(1000))
+    cache.cached_array("key", "other", lambda: np.ones(1000, dtype=int))
+    mine, other = (next(tmp_path.glob(f"derived/*-{name}.npy")) for name in ("mine", "other"))
+    mine.write_bytes(CACHE_DAMAGE[damage](mine.read_bytes(), other.read_bytes()))
+    assert cache.cached_array("key", "mine", lambda: np.arange(1000)).tolist() == list(range(1000))
+    assert cache.cached_array("key", "mine", lambda: pytest.fail("the file was not repaired"))[999] == 999
+
+
+def test_the_cache_serves_nothing_that_other_code_worked_out(tmp_path, monkeypatch):
+    source = tmp_path / "library/module.py"
+    source.parent.mkdir()
+    monkeypatch.setenv("GLASSGRAPH_CACHE", str(tmp_path))
+    monkeypatch.setattr(cache, "files", lambda package: source.parent)
+    monkeypatch.setattr(cache, "code_version", cache.code_version.__wrapped__)
+
+    def served(code, value):
+        source.write_text(code)
+        return cache.cached_array("key", "name", lambda: np.array([value]))[0]
+
+    assert [served("old", 1), served("old", 2), served("new", 3)] == [1, 1, 3]

@@ -1,17 +1,19 @@
 import csv
 import json
+import os
 import shutil
 import socket
 import subprocess
 import sys
 
 import networkx as nx
+import pandas as pd
 import pytest
 
 import glassgraph
 from glassgraph_server.cli import main
 from tests import ledger
-from tests.graphs import AWKWARD_IDS, additive, awkward, molecules, quick
+from tests.graphs import AWKWARD_IDS, QUICK, additive, awkward, molecules, quick
 
 HOUSES = "ba-shapes-mapselect-g"
 
@@ -61,6 +63,12 @@ def test_json_output_is_the_result_type_alone(run, houses):
     scores = json.loads(run("evaluate", HOUSES, "--json", "--sample", 5).out)
     assert scores["edges_retained"] == pytest.approx(0.25, abs=0.02)
     assert scores["auc"]["value"] > 0.9 > scores["auc"]["random"]
+    majority, *others = scores["baselines"]
+    assert list(majority) == ["name", "accuracy", "roc_auc", "pr_auc", "rmse"]
+    assert (majority["accuracy"], majority["rmse"]) == (pytest.approx(scores["majority_accuracy"]), None)
+    assert min(scores["roc_auc"], max(other["roc_auc"] for other in others)) > majority["roc_auc"] == 0.5
+    smallest = run("explain", HOUSES, "--node", "404", "--smallest", "--json", "--device", "cpu").out
+    assert json.loads(smallest) == houses.explain("404", smallest=True).model_dump(mode="json")
 
 
 def test_text_output_keeps_users_text(run, mine):
@@ -137,6 +145,12 @@ def test_export_writes_the_retained_edges(run, houses, tmp_path):
         ("serve --checkpoints nowhere --port 0", "no checkpoint folder"),
         ("serve --port 70000", "port"),
         ("ui", "--api"),
+        ("train karate --model auto --out m --set speed=1", "No method has a setting 'speed'"),
+        (f"explain {HOUSES} --all --out all.doc", ".parquet"),
+        (f"explain {HOUSES} --node 1 --ray-address 127.0.0.1:1", "goes with --all"),
+        (f"threshold {HOUSES}", "no class to find"),
+        ("threshold transfers-gnamrff --alerts 5 --save", "is shipped"),
+        (f"drift {HOUSES}", "--data"),
     ],
 )
 def test_bad_input_gives_one_message(run, offline, tmp_path, command, cause):
@@ -180,4 +194,74 @@ def test_from_a_ledger_to_reasons_and_a_newer_snapshot(run, tmp_path):
     assert json.loads(answer)["prediction"]["probabilities"]["mule"] == pytest.approx(
         float(rows(tmp_path / "p.csv")[-1]["p_mule"]), abs=1e-5
     )
+    snapshot = "--data", "accounts.csv", "transfers.csv"
+    assert "'kind' has a category that training did not know in 1 row" in run("drift", "m", *snapshot).out
+    scores = json.loads(run("evaluate", "m", "--json", "--sample", 1, *snapshot).out)
+    assert scores["data_fingerprint"] == json.loads(answer)["data_fingerprint"]
+    assert "It flags 40 of 301 nodes as mule" in run("threshold", "m", "--alerts", 40, "--save", *snapshot).out
+    run("predict", "m", "--out", "p.csv", *snapshot)
+    assert [row["prediction"] for row in rows(tmp_path / "p.csv")].count("mule") == 40
     assert "Predicted active" in run("explain", "planted-molecules-gnamrff", "--smiles", "c1ccccc1N(=O)=O").out
+
+
+def test_auto_keeps_the_best_on_validation_and_training_ends_with_the_scoreboard(run):
+    quickly = [f"--set={name}={value}" for name, value in (QUICK | {"epochs": 5, "refine_steps": 0}).items()]
+    printed = run("train", "karate", "--model", "auto", "--out", "best", *quickly).out
+    model = glassgraph.load("best")
+    board = model.scoreboard()
+    assert len(model.info.candidates) > 1
+    assert all(baseline.name in printed for baseline in board.baselines)
+    assert printed.endswith(f"{board.summary}\n")
+
+
+def test_all_explanations_are_the_same_table_in_every_format(run, mine, monkeypatch):
+    monkeypatch.setattr("glassgraph.exporting.bulk._BLOCK_ITEMS", 25)
+    assert "Explaining: 60 of 60" in run("explain", mine, "--all", "--budget", 1, "--out", "all.parquet").err
+    table = pd.read_parquet("all.parquet")
+    model = glassgraph.load(mine)
+    expected = model.explain_many(model.graph.ids, 1, reasons=True)
+    assert table["id"].tolist() == list(model.graph.ids)
+    assert table["prediction"].tolist() == [one.prediction.label for one in expected]
+    assert table["summary"].tolist() == [one.summary for one in expected]
+    assert table["reason_1"].tolist() == [one.reasons[0].text if one.reasons else "" for one in expected]
+    assert set(table["data_fingerprint"]) == {model.graph.fingerprint}
+
+    as_json = json.loads(run("explain", mine, "--all", "--budget", 1, "--json").out)
+    as_csv = list(csv.DictReader(run("explain", mine, "--all", "--budget", 1).out.splitlines()))
+    for listed in (as_json, as_csv):
+        assert list(listed[0]) == list(table)
+        assert [float(row["probability"]) for row in listed] == pytest.approx(table["probability"].tolist())
+
+
+ON_A_CLUSTER = """
+import sys
+from ray.cluster_utils import Cluster
+from glassgraph.exporting import bulk
+from glassgraph_server.cli import app
+
+node = {"num_cpus": 2, "object_store_memory": 100 * 2**20, "node_ip_address": "127.0.0.1", "include_dashboard": False}
+cluster = Cluster(initialize_head=True, head_node_args=node)
+bulk._BLOCK_ITEMS = 25
+# Nothing can be explained in this process.
+del bulk.reasons_row
+try:
+    app([*sys.argv[1:], "--ray-address", cluster.address], standalone_mode=False)
+finally:
+    cluster.shutdown()
+"""
+
+
+def test_a_ray_cluster_explains_a_snapshot_as_this_process_does(run):
+    pytest.importorskip("ray")
+    nodes, edges = ledger.tables(100)
+    nodes.to_csv("accounts.csv", index=False)
+    edges.to_csv("transfers.csv", index=False)
+    command = ["explain", "transfers-gnamrff", "--all", "--data", "accounts.csv", "transfers.csv", "--out"]
+    run(*command, "here.parquet")
+    subprocess.run(
+        [sys.executable, "-c", ON_A_CLUSTER, *command, "there.parquet"],
+        check=True,
+        timeout=300,
+        env=os.environ | {"RAY_USAGE_STATS_ENABLED": "0"},
+    )
+    pd.testing.assert_frame_equal(pd.read_parquet("there.parquet"), pd.read_parquet("here.parquet"))

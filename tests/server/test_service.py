@@ -3,7 +3,9 @@
 import asyncio
 import io
 import json
+import re
 import threading
+import time
 from xml.etree import ElementTree
 
 import httpx
@@ -13,9 +15,11 @@ import pytest
 import torch
 from fastapi.testclient import TestClient
 
+from glassgraph.edges import EdgeExplainer
 from glassgraph.model import Model
 from glassgraph_server.app import create_app
 from glassgraph_server.settings import Settings
+from glassgraph_server.traffic import SLOW_AT_ONCE
 from tests.graphs import additive, awkward, communities, quick
 
 ASK = "/api/v1/models/mine/explanation?node=alice"
@@ -58,10 +62,10 @@ def test_a_token_guards_all_but_health(serve):
 def test_beyond_loopback_without_a_token_nothing_stored_can_change(serve, settings, writable):
     client = serve(**settings)
     client.headers["Authorization"] = "Bearer t"
-    asking = {"explanations", "new-nodes", "molecules", "what-if", "preview"}
+    asking = {"explanations", "new-nodes", "molecules", "what-if", "counterfactual", "preview"}
     for path, methods in client.get("/openapi.json").json()["paths"].items():
         for method in set(methods) - {"get"} if path != "/api/v1/uploads/example" or not writable else ():
-            refused = client.request(method, path.format(model="none", upload="none", job="none")).status_code == 403
+            refused = client.request(method, re.sub(r"{\w+}", "none", path)).status_code == 403
             assert refused == (not writable and path.rpartition("/")[2] not in asking), (method, path)
 
 
@@ -95,25 +99,25 @@ def test_a_large_body_and_a_large_batch_are_refused(serve):
 
 
 def test_slow_requests_are_shared_and_bounded_and_hold_up_no_explanation(serve, monkeypatch):
-    app, release, calls, fidelity = serve(max_requests=16).app, threading.Event(), [], Model.fidelity
+    app, release, calls, fidelity = serve(max_requests=12).app, threading.Event(), [], Model.fidelity
 
-    def held(self, node, *more):
+    def held(self, node, *more, **options):
         calls.append(node)
         assert release.wait(60)
-        return fidelity(self, node, *more)
+        return fidelity(self, node, *more, **options)
 
     async def scenario():
         async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost") as client:
             nodes = ["alice"] * 3 + [f"v{k}" for k in range(5)]
             slow = [asyncio.create_task(client.get(f"/api/v1/models/mine/fidelity?node={node}")) for node in nodes]
-            while len(calls) < 4:
+            while len(calls) < SLOW_AT_ONCE or app.state.slow_lane.requests < 6:
                 await asyncio.sleep(0.01)
             extra, picture = await client.get("/api/v1/models/mine/fidelity?node=v9"), await client.get(ASK)
             release.set()
             return extra, picture, await asyncio.gather(*slow)
 
     monkeypatch.setattr(Model, "fidelity", held)
-    extra, picture, answers = asyncio.run(scenario())
+    extra, picture, answers = asyncio.run(asyncio.wait_for(scenario(), 60))
     assert (extra.status_code, extra.headers["retry-after"], picture.status_code) == (503, "1", 200)
     assert {answer.status_code for answer in answers} == {200}
     assert calls.count("alice") == 1
@@ -123,7 +127,7 @@ def test_slow_requests_are_shared_and_bounded_and_hold_up_no_explanation(serve, 
 
 
 def test_models_load_when_asked_and_leave_when_the_cache_is_full(serve, monkeypatch):
-    monkeypatch.setattr("glassgraph_server.store.footprint", lambda model: 400_000)
+    monkeypatch.setattr("glassgraph_server.model_cache.footprint", lambda model: 400_000)
     client = serve(cache_mb=1)
     assert client.get("/health/ready").json() | {"device": ""} == {
         "status": "ok",
@@ -136,7 +140,8 @@ def test_models_load_when_asked_and_leave_when_the_cache_is_full(serve, monkeypa
     first = client.get(ASK).text
     for name in ("curves", "plain"):
         client.get(f"/api/v1/models/{name}/nodes")
-    assert (client.app.state.store.held, client.app.state.store.loaded("mine")) == ((2, 800_000), None)
+    store = client.app.state.store
+    assert (len(store.cache), store.cache.bytes, store.loaded("mine")) == (2, 800_000, None)
     assert client.get(ASK).text == first
 
 
@@ -219,3 +224,122 @@ def test_exports_hold_the_rationale_and_keep_text_as_text(serve, model):
         assert table["contribution"].sum() == pytest.approx(shown["prediction"]["logit"])
     else:
         assert table["importance"].tolist() == pytest.approx([edge["importance"] for edge in shown["edges"]])
+
+
+@pytest.mark.parametrize("path", [ASK, "/health/live", "/api/v1/models", "/api/v1/models/mine/explanation?node=none"])
+def test_head_gives_what_get_does_without_the_body(serve, path):
+    client = serve()
+    head, get = client.head(path), client.get(path)
+    assert (head.status_code, head.content) == (get.status_code, b"")
+    assert head.headers["content-length"] == get.headers["content-length"]
+
+
+@pytest.mark.parametrize(
+    ("route", "body"),
+    [
+        ("explanations", {"nodes": ["v1"] * 500}),
+        ("new-nodes", {"nodes": [{"id": f"new {number}"} for number in range(500)]}),
+    ],
+)
+def test_a_batch_stops_when_its_client_has_gone(serve, monkeypatch, route, body):
+    explained = []
+    explain = Model.explain
+
+    def slowly(self, node, *arguments, **options):
+        explained.append(node)
+        time.sleep(0.02)
+        return explain(self, node, *arguments, **options)
+
+    messages = [{"type": "http.request", "body": json.dumps(body).encode()}]
+    sent = []
+
+    async def receive():
+        while not messages and len(explained) < 3:
+            await asyncio.sleep(0.01)
+        return messages.pop() if messages else {"type": "http.disconnect"}
+
+    async def send(message):
+        sent.append(message)
+
+    scope = {
+        "type": "http",
+        "method": "POST",
+        "path": f"/api/v1/models/plain/{route}",
+        "query_string": b"",
+        "headers": [(b"host", b"localhost"), (b"content-type", b"application/json")],
+    }
+    monkeypatch.setattr(Model, "explain", slowly)
+    asyncio.run(serve().app(scope, receive, send))
+    assert sent[0]["status"] == 499
+    assert 3 <= len(explained) < 10
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "cause"),
+    [
+        ("new-nodes", {"nodes": [{"id": number} for number in range(1001)]}, "at most 1000"),
+        ("new-nodes", {"nodes": [{"id": "n", "values": dict.fromkeys(range(20_001))}]}, "over 20,000 keys"),
+        ("explanations", dict.fromkeys(range(50_000)), "over 20,000 keys"),
+        ("what-if", {"node": "v1", "add_edges": [{"source": "v1", "target": "v2"}] * 1001}, "at most 1000"),
+    ],
+)
+def test_a_request_past_a_limit_is_refused_before_the_model_is_asked(serve, monkeypatch, route, body, cause):
+    monkeypatch.delattr(Model, "_edited")
+    answer = serve().post(f"/api/v1/models/plain/{route}", json=body)
+    assert answer.status_code == 422
+    assert cause in answer.json()["detail"]
+
+
+def test_a_molecule_is_read_and_drawn_off_the_event_loop(serve, monkeypatch):
+    from glassgraph.data.molecules import chemistry
+
+    on_the_loop = []
+    read = chemistry.molecule
+
+    def watched(*arguments, **options):
+        on_the_loop.append(asyncio._get_running_loop() is not None)
+        return read(*arguments, **options)
+
+    monkeypatch.setattr(chemistry, "molecule", watched)
+    client, path = serve(with_shipped=True), "/api/v1/models/planted-molecules-gnamrff/explanation"
+    assert client.get(path, params={"smiles": "CCO"}).status_code == 200
+    assert set(on_the_loop) == {False}
+    assert "characters long" in client.get(path, params={"smiles": "C" * 6000}).json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("route", "computes"),
+    [("mask", "ways"), ("attention", "attention"), ("rationales", "importances")],
+)
+def test_a_table_is_computed_once_for_all_its_pages(serve, monkeypatch, route, computes):
+    budgets = []
+    compute = getattr(EdgeExplainer, computes)
+
+    def counted(self, budget):
+        budgets.append(budget)
+        return compute(self, budget)
+
+    monkeypatch.setattr(EdgeExplainer, computes, counted)
+    client, path = serve(), f"/api/v1/models/mine/{route}?budget=2"
+    whole = client.get(path).json()
+    pages = [client.get(f"{path}&offset={offset}&limit=50").json() for offset in range(0, whole["total"] + 50, 50)]
+    assert len(pages) > 2
+    assert [node for page in pages for node in page["source"]] == whole["source"]
+    assert budgets == [2]
+
+
+def test_the_smallest_rationale_is_what_is_explained_scored_and_exported(houses):
+    client = TestClient(create_app(Settings(device="cpu"), models={"houses": houses}))
+    node = houses.info.examples[0].node
+    query = {"node": node, "budget": 1, "smallest": True}
+    expected = houses.explain(node, 1, smallest=True)
+    assert 0 < len(expected.edges) < len(houses.explain(node, 1).edges)
+
+    def get(route):
+        return client.get(f"/api/v1/models/houses/{route}", params=query)
+
+    assert get("explanation").json() == expected.model_dump(mode="json")
+    assert get("fidelity").json() == houses.fidelity(node, 1, smallest=True).model_dump(mode="json")
+    assert len(pd.read_csv(io.StringIO(get("explanation.csv").text))) == len(expected.edges)
+    batch = client.post("/api/v1/models/houses/explanations", json={"nodes": [node], "budget": 1, "smallest": True})
+    assert batch.json()["explanations"] == [get("explanation").json()]

@@ -19,8 +19,8 @@ class Explanation(ExplanationFields):
         """Return a `torch_geometric.explain.Explanation`.
 
         Args:
-            graph: The model's Graph. With it, the result covers all nodes and has their features, as PyG's metrics
-                need. Without it, the result covers the listed nodes.
+            graph: The model's Graph. With it, the result covers all nodes, or in a set of graphs all of the explained
+                one's, and has their features, as PyG's metrics need. Without it, the result covers the listed nodes.
         """
         return interop.to_pyg(self, graph)
 

@@ -37,31 +37,48 @@ def _edge_attributes(edge: ExplainedEdge) -> dict[str, Any]:
 
 
 def to_pyg(explanation: ExplanationFields, graph: Any) -> Any:
-    """Return a PyG `Explanation` of the listed nodes, or of all nodes of `graph`, which is the model's Graph.
+    """Return a PyG `Explanation` of the listed nodes; or, given the model's `graph`, of all that it was predicted in.
 
     Its `target` holds the explained class or value at `index`. The other entries say nothing.
     """
     torch = import_module("torch")
-    ids = [node.id for node in explanation.nodes] if graph is None else list(graph.ids)
-    position = {name: place for place, name in enumerate(ids)}
-    weights = {(position[edge.source], position[edge.target]): _weight(edge) for edge in explanation.edges}
-    edge_index = torch.tensor(list(weights), dtype=torch.long).view(-1, 2).T if graph is None else graph.edge_index
+    if graph is None:
+        ids = [node.id for node in explanation.nodes]
+        position = {name: place for place, name in enumerate(ids)}
+        ends = [(position[edge.source], position[edge.target]) for edge in explanation.edges]
+        edge_index = torch.tensor(ends, dtype=torch.long).view(-1, 2).T
+        x = None
+    else:
+        ids, x, edge_index = _predicted_in(explanation, graph)
+    weights = {(edge.source, edge.target): _weight(edge) for edge in explanation.edges}
+    edge_mask = [weights.get((ids[source], ids[target]), 0.0) for source, target in edge_index.T.tolist()]
     importance = {node.id: node.importance for node in explanation.nodes}
 
     prediction = explanation.prediction
     outcome = list(prediction.probabilities).index(prediction.label) if prediction.probabilities else prediction.value
     is_whole_graph = explanation.graph is not None
     return import_module("torch_geometric.explain").Explanation(
-        x=None if graph is None else graph.x,
+        x=x,
         edge_index=edge_index,
-        edge_mask=torch.tensor([weights.get((source, target), 0.0) for source, target in edge_index.T.tolist()]),
+        edge_mask=torch.tensor(edge_mask),
         node_mask=torch.tensor([[importance.get(name, 0.0)] for name in ids]),
         num_nodes=len(ids),
         node_ids=ids,
-        index=None if is_whole_graph else torch.tensor([position[explanation.node]]),
+        index=None if is_whole_graph else torch.tensor([ids.index(explanation.node)]),
         target=torch.full((1 if is_whole_graph else len(ids),), outcome),
         _model_args=[],
     )
+
+
+def _predicted_in(explanation: ExplanationFields, graph: Any) -> tuple[list[str], Any, Any]:
+    """Return the ids, the features and the edges of the whole Graph, or in a set of graphs of the explained one."""
+    if explanation.graph is None:
+        return list(graph.ids), graph.x, graph.edge_index
+    nodes = graph.task.nodes_of(graph.position(explanation.graph))
+    target = graph.edge_index[1]
+    edge_index = graph.edge_index[:, (target >= nodes.start) & (target < nodes.stop)] - nodes.start
+    x = graph.dense_x("A PyG explanation of one graph of a set")[nodes.start : nodes.stop]
+    return list(graph.ids[nodes.start : nodes.stop]), x, edge_index
 
 
 def _weight(edge: ExplainedEdge) -> float:
