@@ -1,7 +1,9 @@
 """From paths to the bytes of data files. Archives are unpacked in memory, so no name in one reaches the disk."""
 
+import bz2
 import gzip
 import io
+import lzma
 import os
 import re
 import tarfile
@@ -9,7 +11,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple, final
+from typing import Any, NamedTuple, final
 
 from charset_normalizer import from_bytes
 
@@ -17,36 +19,57 @@ from glassgraph.data.core.limits import LIMITS, require_within
 from glassgraph.errors import InputError, NotFoundError
 
 ZIP = b"PK\x03\x04"
-_PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".gpickle", ".joblib", ".npy", ".npz")
-_NOT_DATA = re.compile(
-    r"^(\.|~\$|licen[cs]e|citing|citation)|^(thumbs\.db|desktop\.ini)$|\.(md|pdf|png|jpe?g|svg|html?|docx?|py|ipynb)$",
-    re.I,
+_COMPRESSED = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
+_DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+_PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".gpickle", ".joblib")
+# What systems, editors, Spark and PyG leave beside the data.
+_CLUTTER = re.compile(
+    r"(^|/)((__MACOSX|processed)/|\.\w|~\$|_(SUCCESS|started|committed|(common_)?metadata)|Thumbs\.db$|desktop\.ini$)"
 )
-_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_DOCUMENT = re.compile(
+    r"readme|(^|/)(licen[cs]e|notice|citing|citation)(\.(txt|cff|bib))?$|\.(md|pdf|png|jpe?g|svg|html?|docx?|py|ipynb)$",
+    re.IGNORECASE,
+)
+# A short file fits many code pages, so only the commonest of each script is considered.
+_ENCODINGS = ["cp1252", "cp1251", "utf_16", "utf_16_le", "utf_16_be", "cp932", "gb18030", "cp949"]
 _DEEPEST = 3
 
 
 class Blob(NamedTuple):
+    """A file's name, without its folder, and its bytes. A document, such as a README, holds no data."""
+
     name: str
     content: bytes
+    folder: str = ""
+    is_document: bool = False
 
-    @property
-    def is_readme(self) -> bool:
-        return "readme" in self.name.lower()
-
-    def utf8(self) -> bytes:
-        """Its text in UTF-8, without a byte-order mark."""
-        content = self.content.removeprefix(b"\xef\xbb\xbf")
-        if b"\0" not in content[:4096] and (content.isascii() or content.decode(errors="ignore").encode() == content):
-            return content
-        wide = b"\0" in content[:4096]
-        match = from_bytes(content, cp_isolation=_ENCODINGS[:3] if wide else _ENCODINGS[3:], threshold=1).best()
-        if match is None or "\0" in (text := str(match)):
-            raise InputError(f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 CSV.")
-        return text.removeprefix("\ufeff").encode()
+    def utf8(self, encoding: str | None, notes: list[str]) -> bytes:
+        """Return the text in UTF-8. If no `encoding` is named and it is not UTF-8, the one taken is noted."""
+        content = self.content
+        if encoding is None and content[:4096].count(0) < 4 and not content.startswith((b"\xff\xfe", b"\xfe\xff")):
+            encoding = "utf-8" if content.isascii() or content.decode(errors="ignore").encode() == content else None
+        if encoding is None:
+            match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
+            if match is None or "\0" in str(match):
+                raise InputError(f"{self.name} is not text in a known encoding. Name its encoding with --encoding.")
+            encoding = match.encoding
+            if not encoding.startswith("utf"):
+                notes.append(f"{self.name} is not UTF-8, and is read as {encoding}. Name another with --encoding.")
+        try:
+            text = content if encoding == "utf-8" and content.isascii() else content.decode(encoding).encode()
+        except LookupError:
+            raise InputError(f"There is no text encoding {encoding[:60]!r}. Try utf-8, cp1252 or cp1251.") from None
+        except UnicodeError as error:
+            line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+            raise InputError(f"{self.name} line {line} is not {encoding}. Name another --encoding.") from None
+        if b"\0" in text:
+            line = text.count(b"\n", 0, text.index(0)) + 1
+            raise InputError(f"{self.name} line {line} holds a NUL character, so it is not text. Remove that.")
+        return text.removeprefix(b"\xef\xbb\xbf")
 
 
 def gather(paths: Iterable[str | os.PathLike[str]]) -> list[Blob]:
+    """Return the files at these paths, and in the folders and archives there, within the limits on count and size."""
     gatherer = _Gatherer()
     return [blob for path in paths for blob in gatherer.at(Path(path).expanduser())]
 
@@ -54,72 +77,78 @@ def gather(paths: Iterable[str | os.PathLike[str]]) -> list[Blob]:
 @final
 class _Gatherer:
     def __init__(self) -> None:
-        self.bytes = self.files = 0
+        self.bytes = 0
+        self.files = 0
 
     def at(self, path: Path) -> Iterator[Blob]:
         if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises on a name that is too long
             raise NotFoundError(f"There is no file or folder {str(path)!r}.")
-        if not path.is_dir():
-            yield from self._file(path)
-            return
-        inside = [one for one in path.rglob("*") if one.is_file() and _wanted(one.relative_to(path).as_posix())]
-        require_within("files", len(inside), f"The folder {path}")
-        for one in sorted(inside):
-            yield from self._file(one)
+        files = [path]
+        if path.is_dir():
+            inside = (file for file in path.rglob("*") if file.is_file())
+            files = sorted(file for file in inside if not _CLUTTER.search(file.relative_to(path).as_posix()))
+            require_within("files", len(files), f"The folder {path}")
+        for file in files:
+            try:
+                with file.open("rb") as stream:
+                    yield from self._read(file.as_posix(), stream, file.stat().st_size, depth=int(path.is_dir()))
+            except _DAMAGE as error:
+                raise InputError(f"{file.name} cannot be read ({error}). Is it whole, with no password?") from None
 
-    def _file(self, path: Path) -> Iterator[Blob]:
-        try:
-            with path.open("rb") as stream:
-                yield from self._opened(path.name, stream, path.stat().st_size, 0)
-        except (OSError, EOFError, zlib.error, zipfile.BadZipFile, tarfile.TarError, RuntimeError) as error:
-            raise InputError(f"{path.name} cannot be read ({error}). Is it whole, and without a password?") from None
-
-    def _opened(self, name: str, stream: IO[bytes] | gzip.GzipFile, declared: int, depth: int) -> Iterator[Blob]:
-        name, self.files = PurePosixPath(name.replace("\\", "/")).name, self.files + 1
+    def _read(self, location: str, stream: Any, declared_size: int, depth: int) -> Iterator[Blob]:
+        path = PurePosixPath(location.replace("\\", "/"))
+        self.files += 1
         require_within("files", self.files, "The input")
-        if name.lower().endswith(_PICKLES):
+        if path.name.lower().endswith(_PICKLES):
             raise InputError(
-                f"{name} may hold a pickle, which is never opened, since that can run code. Export it as CSV or "
+                f"{path.name} may hold a pickle, which is never opened, since that can run code. Export it as CSV or "
                 "GraphML, or load it yourself in Python and pass the object to glassgraph.load_graph."
             )
-        if depth > _DEEPEST:
-            raise InputError(f"{name} lies inside too many archives. Unpack it first.")
-        require_within("bytes", self.bytes + declared, f"Unpacked, {name}")
-        parts = []
-        while part := stream.read(min(2**24, LIMITS["bytes"] + 1)):
-            self.bytes += len(part)
-            require_within("bytes", self.bytes, f"Unpacked, {name}")
-            parts.append(part)
-        yield from self._unpacked(Blob(name, b"".join(parts)), depth + 1)
+        if depth > _DEEPEST + 1:
+            raise InputError(f"{path.name} lies inside too many archives. Unpack it first.")
+        require_within("bytes", self.bytes + declared_size, f"Unpacked, {path.name}")
+        content = stream.read(declared_size + 1)
+        if len(content) > declared_size:
+            content += self._rest(stream, path.name)
+        self.bytes += len(content)
+        blob = Blob(path.name, content, path.parent.name, is_document=bool(_DOCUMENT.search(path.name)))
+        yield from self._unpacked(blob, depth + 1)
+
+    def _rest(self, stream: Any, name: str) -> bytes:
+        """Read a stream of unknown length, but never past the limit."""
+        rest = io.BytesIO()
+        while rest.write(stream.read(min(2**24, LIMITS["bytes"] + 1))):
+            require_within("bytes", self.bytes + rest.tell(), f"Unpacked, {name}")
+        return rest.getvalue()
 
     def _unpacked(self, blob: Blob, depth: int) -> Iterator[Blob]:
-        name, content = blob
-        if content.startswith(b"\x1f\x8b"):
-            inner = re.sub(r"\.(gz|gzip|tgz)$", "", name, flags=re.I)
+        content = blob.content
+        opener = next((opener for start, opener in _COMPRESSED.items() if content.startswith(start)), None)
+        if opener is not None:
             # The size that gzip notes at its end lets most bombs be refused without unpacking them.
-            noted = int.from_bytes(content[-4:], "little")
-            believable = noted if noted <= 1100 * len(content) else 0
-            yield from self._opened(inner, gzip.GzipFile(fileobj=io.BytesIO(content)), believable, depth)
+            noted_size = int.from_bytes(content[-4:], "little")
+            is_believable = opener is gzip.open and noted_size <= 1100 * len(content)
+            name = re.sub(r"(?i)\.(gz|gzip|tgz|bz2|xz)$", "", blob.name)
+            stream = opener(io.BytesIO(content))
+            yield from self._read(f"{blob.folder}/{name}", stream, noted_size if is_believable else 0, depth)
         elif content[257:262] == b"ustar":
             with tarfile.open(fileobj=io.BytesIO(content)) as tar:
                 for member in tar:
-                    if member.isfile() and _wanted(member.name) and (stream := tar.extractfile(member)):
-                        yield from self._opened(member.name, stream, member.size, depth)
-        elif content.startswith(ZIP):
+                    if member.isfile() and not _CLUTTER.search(member.name):
+                        yield from self._read(member.name, tar.extractfile(member), member.size, depth)
+        elif content.startswith(ZIP) and not blob.is_document:
             archive = zipfile.ZipFile(io.BytesIO(content))
-            require_within("bytes", self.bytes + sum(one.file_size for one in archive.infolist()), f"Unpacked, {name}")
-            if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+            entries = sorted(archive.infolist(), key=lambda entry: entry.filename)
+            require_within("bytes", self.bytes + sum(entry.file_size for entry in entries), f"Unpacked, {blob.name}")
+            if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()) or is_npz(archive):
                 yield blob
                 return
-            for entry in sorted(archive.infolist(), key=lambda one: one.filename):
-                if not entry.is_dir() and _wanted(entry.filename):
-                    yield from self._opened(entry.filename, archive.open(entry), entry.file_size, depth)
+            for entry in entries:
+                if not entry.is_dir() and not _CLUTTER.search(entry.filename):
+                    yield from self._read(entry.filename, archive.open(entry), entry.file_size, depth)
         else:
             yield blob
 
 
-def _wanted(path: str) -> bool:
-    """Not a hidden file, a document, or the pickles that PyG keeps in `processed`."""
-    *folders, name = path.replace("\\", "/").split("/")
-    hidden = any(re.fullmatch(r"__MACOSX|processed|\.\w.*", folder) for folder in folders)
-    return not hidden and not _NOT_DATA.search(name)
+def is_npz(archive: zipfile.ZipFile) -> bool:
+    return all(name.endswith(".npy") for name in archive.namelist())

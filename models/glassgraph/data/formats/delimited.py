@@ -1,163 +1,175 @@
-"""Text tables: CSV, TSV and whitespace."""
+"""Text tables: CSV, TSV and whitespace. Arrow parses them, once their first rows have shown the dialect."""
 
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from glassgraph.data.core.limits import require_within
-from glassgraph.data.formats.heading import Heading, find_heading, is_comment, width_of
+from glassgraph.data.formats import adjacency
+from glassgraph.data.formats.heading import COMMENT, SAMPLE_ROWS, Heading, find_heading, is_comment, width_of
 from glassgraph.data.formats.names import is_header_word
-from glassgraph.data.formats.table import Column, Table, from_arrays
+from glassgraph.data.formats.table import Table, as_text, from_text, is_blank, matches
 from glassgraph.errors import InputError
+from glassgraph.schema import ReadOptions
 
-_SAMPLE_BYTES, _SAMPLE_ROWS = 2**21, 200
-# In order of trust: a comma or a space may be part of a value.
+_SAMPLE_BYTES = 2**21
+# In order of trust, since a comma or a space may be part of a value.
 _DELIMITERS = "\t;|, "
 _DECIMALS = {",": ".", ";": ","}
+_QUOTED = rb'"(?:[^"]|"")*+"'
 
 
-def read_delimited(name: str, content: bytes, header: bool | None) -> Table:
-    """`content` is UTF-8."""
-    if b"\r" in content:
-        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if stated := re.match(rb'"?sep=(.)"?\n', content):
-        content = content[stated.end() - 1 :]
-    require_within("edges", (rows := content.count(b"\n")) - _SAMPLE_ROWS, name)
-    lines = content[:_SAMPLE_BYTES].decode(errors="ignore").split("\n", _SAMPLE_ROWS)
-    lines = lines[:-1] if len(lines) > 1 and (len(content) > _SAMPLE_BYTES or len(lines) > _SAMPLE_ROWS) else lines
+def read_delimited(name: str, text: bytes, options: ReadOptions) -> Table:
+    """Read UTF-8 `text`, whose lines end in a line feed, as a table or an adjacency list."""
+    stated = re.match(rb'"?sep=([ -~\t])"?\n', text)
+    if stated:
+        text = text[stated.end() - 1 :]
+    require_within("edges", text.count(b"\n") - SAMPLE_ROWS, name)
+    lines = text[:_SAMPLE_BYTES].decode(errors="ignore").split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]
     delimiter = stated[1].decode() if stated else _delimiter(lines, name)
-    sample = list(_rows(name, lines, delimiter, strict=False))
-    heading = find_heading(name, [row for _, row in sample], header)
+    sample = [row for line in lines for row in _rows([line], delimiter) or [[]]]
+    if adjacency.is_list(name, sample, options):
+        return adjacency.from_lists(name, _rows(text.decode().split("\n"), delimiter))
+
+    heading = find_heading(name, sample, options.header)
     require_within("columns", len(heading.names), name)
-    if header is None and not heading.named and lines[0] == ",".join(map(str, range(len(heading.names)))):
-        heading.notes.append(
-            f"{name}: the first row, {lines[0][:20]!r}, is read as data. If it is none, say so with --header."
-        )
-    skipped = sample[heading.start - 1][0] if heading.start else 0
-    about = {"decimal": _DECIMALS.get(delimiter), "comments": "\n".join(lines[:skipped])}
+    if options.header is None and not heading.named and lines[0] == ",".join(map(str, range(len(heading.names)))):
+        heading.notes.append(f"{name}: the first row, {lines[0][:20]!r}, is read as data. If it is none, use --header.")
+    table = _parsed(name, text, delimiter, heading)
+    # SNAP calls a graph directed even if it lists each edge both ways, so there the edges decide.
+    says_directed = re.search(r"(?i)(?<!un)directed graph|% asym", "\n".join(lines[: heading.start]))
+    return replace(table, decimal=_DECIMALS.get(delimiter), directed=None if says_directed else False)
+
+
+def without_stray_rows(table: Table, heading: Heading) -> Table:
+    """Drop the comments and repeated headers that stand between the rows."""
+    first = table.frame.iloc[:, 0]
+    if first.dtype != "str":
+        return table
+    suspects = np.flatnonzero(first.str.startswith(("#", "%")) | (first == heading.names[0]))
+    rows = table.frame.iloc[suspects].apply(as_text)
+    is_stray = matches(rows.iloc[:, 0], COMMENT) & (is_blank(rows.iloc[:, -1]) | matches(rows.iloc[:, 0], "[#%]+"))
+    is_stray |= (rows == heading.names).all(axis=1).to_numpy()
+    return table.take(np.delete(np.arange(len(table)), suspects[is_stray])) if is_stray.any() else table
+
+
+def _parsed(name: str, text: bytes, delimiter: str, heading: Heading) -> Table:
+    text = _without_padding(text, delimiter)
     start = 0
-    for _ in range(skipped):
-        start = content.find(b"\n", start) + 1 or len(content)
-    arrays = _quickly(memoryview(content)[start:], delimiter, len(heading.names))
-    expected = rows - skipped + (not content.endswith(b"\n"))
-    if arrays and len(arrays[0]) == expected:
-        table = _table(name, heading, arrays, np.arange(skipped + 1, skipped + 1 + expected), **about)
-        if _is_plain(table, delimiter, content, start):
-            return table
-    everything = _rows(name, content[start:].decode().split("\n"), delimiter, skipped)
-    return from_rows(name, heading, everything, **about)
+    for _ in range(heading.start):
+        start = text.find(b"\n", start) + 1 or len(text)
+    names = [str(at) for at in range(len(heading.names))]
+    uneven: dict[int, str] = {}
+
+    def set_aside(row: Any) -> str:
+        uneven[row.number - 1] = row.text
+        return "skip"
+
+    has_quotes = text.find(b'"', start) >= 0
+    # Cells are read as text, since 007 may be an id, and 1,5 a number.
+    rows = arrow_csv.read_csv(
+        pa.BufferReader(pa.py_buffer(text).slice(start) if start < len(text) else b"\n"),
+        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=2**30 if has_quotes else 2**22),
+        arrow_csv.ParseOptions(
+            delimiter, newlines_in_values=has_quotes, ignore_empty_lines=False, invalid_row_handler=set_aside
+        ),
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+    )
+    cells = {position: next(iter(_rows([line], delimiter)), []) for position, line in uneven.items()}
+    cells = {position: [] if is_comment(row) else row for position, row in cells.items()}
+    rows = _with_rows(rows, cells)
+
+    lines: Any = range(heading.start + 1, heading.start + 1 + len(rows))
+    if has_quotes:
+        breaks = sum(np.asarray(pc.count_substring(column, "\n")) for column in rows.columns)
+        lines = np.asarray(lines) + np.cumsum(breaks) - breaks
+        _check_quotes(name, text[start:], lines, np.asarray(breaks), heading.notes)
+    _check_widths(name, {int(lines[position]): row for position, row in cells.items()}, heading)
+    table = from_text(name, heading.names, rows.columns, lines, named=heading.named, notes=heading.notes)
+    return without_stray_rows(table, heading)
 
 
-def read_rows(name: str, rows: Iterable[Sequence[str]], header: bool | None, **about: Any) -> Table:
-    """A sheet's cells."""
-    numbered = enumerate(rows, 1)
-    sample = list(islice(numbered, _SAMPLE_ROWS))
-    heading = find_heading(name, [row for _, row in sample], header)
-    return from_rows(name, heading, chain(sample[heading.start :], numbered), **about)
+def _without_padding(text: bytes, delimiter: str) -> bytes:
+    """Remove the spaces that align columns or precede a quote, which Arrow would take for data."""
+    if delimiter == " " and any(padding in text for padding in (b"  ", b"\t", b"\n ", b" \n")):
+        text = re.sub(rb"(?m)^[ \t]+|[ \t]+$", b"", text)
+        return re.sub(rb"(%b)|[ \t]{2,}|\t" % _QUOTED, lambda found: found[1] or b" ", text)
+    if b'"' in text and delimiter.encode() + b' "' in text:
+        return re.sub(rb"(?m)(^|%b) *(%b)" % (re.escape(delimiter.encode()), _QUOTED), rb"\1\2", text)
+    return text.lstrip(b" ")
 
 
-def from_rows(name: str, heading: Heading, rows: Iterable[tuple[int, Sequence[str]]], **about: Any) -> Table:
-    """The tolerant way: rows may be short, and comments and repeated headers may stand between them."""
-    width, cells, lines, short = len(heading.names), [], [], []
-    for line, row in rows:
-        if not (used := width_of(row)) or (is_comment(row) and (used < width or row[0].strip("#% ") == "")):
-            continue
-        if used > width:
+def _with_rows(rows: pa.Table, uneven: dict[int, list[str]]) -> pa.Table:
+    """Put rows with too few or too many cells back at their positions, cut or padded to the table's width."""
+    if not uneven:
+        return rows
+    columns = [[row[at] if at < len(row) else "" for row in uneven.values()] for at in range(rows.num_columns)]
+    positions = np.append(np.delete(np.arange(len(rows) + len(uneven)), list(uneven)), list(uneven))
+    return pa.concat_tables([rows, pa.table(columns, schema=rows.schema)]).take(np.argsort(positions))
+
+
+def _check_quotes(name: str, body: bytes, lines: np.ndarray, breaks: np.ndarray, notes: list[str]) -> None:
+    """A stray quote swallows the rows below it: all of them, or those up to the next quote."""
+    if not breaks.any():
+        return
+    last_row = body.split(b"\n", int(lines[-1] - lines[0]))[-1]
+    if breaks[-1] and last_row.count(b'"') % 2:
+        raise InputError(f"{name} line {lines[-1]} cannot be read: a double quote is never closed.")
+    spanning = lines[breaks > 0]
+    notes.append(f"{name}: rows whose quoted text spans several lines: {len(spanning):,}, first on line {spanning[0]}.")
+
+
+def _check_widths(name: str, uneven: dict[int, list[str]], heading: Heading) -> None:
+    width = len(heading.names)
+    data = {line: row for line, row in uneven.items() if width_of(row)}
+    for line, row in data.items():
+        if width_of(row) > width:
             raise InputError(
-                f"{name} {about.get('unit', 'line')} {line} has {used} cells, and the table has {width} columns. "
-                "A value that holds the delimiter must stand in double quotes."
+                f"{name} line {line} has {width_of(row)} cells, and the table has {width} columns. A value that holds "
+                "the delimiter must stand in double quotes. For lists of neighbours, use --layout adjacency-list."
             )
-        if heading.named and [cell.strip() for cell in row[:width]] == heading.names:
-            continue
-        short += [line] * (len(row) < width)
-        cells.append([*row, *[""] * (width - len(row))])
-        lines.append(line)
+    short = [line for line, row in data.items() if len(row) < width]
     if short:
         heading.notes.append(
             f"{name}: rows with too few cells, read as ending in empty ones: {len(short):,}, first on line {short[0]}."
         )
-    arrays = [pa.array([row[at] for row in cells], pa.string()) for at in range(width)]
-    return _table(name, heading, arrays, np.array(lines, dtype=np.int64), **about)
 
 
-def _table(name: str, heading: Heading, arrays: Sequence[Any], lines: np.ndarray, **about: Any) -> Table:
-    return from_arrays(name, heading.names, arrays, lines, named=heading.named, notes=list(heading.notes), **about)
-
-
-def _is_plain(table: Table, delimiter: str, content: bytes, start: int) -> bool:
-    """Whether the quick reading holds nothing that the tolerant one would treat differently."""
-
-    def has(marks: bytes, pattern: str, columns: Sequence[Column]) -> bool:
-        return any(content.find(mark, start) >= 0 for mark in marks) and any(c.matches(pattern).any() for c in columns)
-
-    first = table.columns[0]
-    return not (
-        has(b"#%", r"^[#%]+( |$)", [first])
-        or has(b'"', '^"|"$', table.columns)
-        or (table.named and first.values.index(first.name).as_py() >= 0)
-        or (delimiter == " " and any(column.blank.any() for column in table.columns))
-    )
-
-
-def _quickly(body: memoryview, delimiter: str, width: int) -> list[Any] | None:
-    names = [str(at) for at in range(width)]
-    try:
-        table = arrow_csv.read_csv(
-            pa.BufferReader(pa.py_buffer(body)),
-            arrow_csv.ReadOptions(column_names=names, block_size=2**21),
-            arrow_csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-        )
-    except pa.ArrowInvalid:
-        return None
-    return list(table.columns)
-
-
-def _rows(
-    name: str, lines: Sequence[str], delimiter: str, skipped: int = 0, strict: bool = True
-) -> Iterator[tuple[int, list[str]]]:
-    """Each row with the number of its last line."""
-    tidy = (line.replace("\t", " ").strip() for line in lines) if delimiter == " " else lines
-    reader = csv.reader(io.StringIO("\n".join(tidy)), delimiter=delimiter, skipinitialspace=True)
-    begun = 0
-    try:
-        for row in reader:
-            if (
-                strict
-                and reader.line_num > begun + 1
-                and sum(line.count('"') for line in lines[begun : reader.line_num]) % 2
-            ):
-                raise csv.Error("a double quote is never closed")
-            begun = reader.line_num
-            yield skipped + begun, row
-    except csv.Error as error:
-        if strict:
-            raise InputError(f"{name} line {skipped + begun + 1} cannot be read: {error}.") from None
+def _rows(lines: Sequence[str], delimiter: str) -> list[list[str]]:
+    if delimiter == " ":
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    rows: list[list[str]] = []
+    with suppress(csv.Error):
+        rows.extend(csv.reader(io.StringIO("\n".join(lines)), delimiter=delimiter, skipinitialspace=True))
+    return rows
 
 
 def _delimiter(lines: Sequence[str], name: str) -> str:
-    """The one that cuts the most rows into the same number of cells."""
+    """Return the delimiter that cuts the most rows into the same number of cells."""
     data = [line for line in lines if line.strip() and not is_comment([line])]
 
-    def steadiness(delimiter: str) -> float:
-        rows = [row for _, row in _rows(name, data, delimiter, strict=False)]
-        width, count = max(
-            Counter(len(row) for row in rows if len(row) > 1).items(), key=lambda pair: pair[1], default=(0, 0)
-        )
+    def score(delimiter: str) -> float:
+        rows = _rows(data, delimiter)
+        widths = Counter(len(row) for row in rows if len(row) > 1)
         # A lone column of names has spaces in it too, but not in its header.
-        if not count or (delimiter == " " and len(rows[0]) == 1 and name.lower().endswith(".csv")):
+        if not widths or (delimiter == " " and len(rows[0]) == 1 and name.lower().endswith(".csv")):
             return 0
+        [(width, count)] = widths.most_common(1)
+        # The rows of an adjacency list are all cut, but unevenly.
+        steadiness = max(min(count / len(rows), 0.8), 0.45 * widths.total() / len(rows))
         # A list inside a column, such as a;b, cuts the rows evenly too, but not the header.
-        known = any(len(row) == width and any(map(is_header_word, row)) for row in rows[:5])
-        return min(count / len(rows), 0.8) + 0.5 * known + 0.1 * (len(rows[0]) == width) - 0.15 * (delimiter == " ")
+        cuts_header = any(len(row) == width and any(map(is_header_word, row)) for row in rows[:5])
+        return steadiness + 0.5 * cuts_header + 0.1 * (len(rows[0]) == width) - 0.15 * (delimiter == " ")
 
-    best = max(_DELIMITERS, key=steadiness)
-    return best if steadiness(best) >= 0.2 else ","
+    best = max(_DELIMITERS, key=score)
+    return best if score(best) >= 0.2 else ","

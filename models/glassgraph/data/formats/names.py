@@ -5,47 +5,58 @@ import re
 from glassgraph.data.formats.table import key_of
 
 IDS = ("id", "nodeid", "node", "vertexid", "vertex", "key", "uid")
+PAYERS = ("sender", "senderid", "payer")
+TIME_OR_ENDS = (("start", "startid", "startnode"), ("end", "endid", "endnode"))
 ENDS = [
     (
         ("source", "src", "sourceid", "srcid", "sourcenode", "sourcenodeid"),
         ("target", "dst", "dest", "destination", "targetid", "dstid", "targetnode", "targetnodeid", "tgt", "trg"),
     ),
     (("from", "fromid", "fromnode", "fromnodeid"), ("to", "toid", "tonode", "tonodeid")),
-    (("start", "startid", "startnode"), ("end", "endid", "endnode")),
-    (("sender", "senderid", "payer"), ("receiver", "receiverid", "recipient", "recipientid", "payee")),
-    (("node1", "id1", "nodea", "u"), ("node2", "id2", "nodeb", "v")),
+    (PAYERS, ("receiver", "receiverid", "recipient", "recipientid", "payee")),
+    (("node1", "id1", "nodea", "vertex1", "u"), ("node2", "id2", "nodeb", "vertex2", "v")),
     (("origin",), ("destination", "dest")),
     (("citing",), ("cited",)),
     (("head",), ("tail",)),
+    (("subject",), ("object",)),
+    TIME_OR_ENDS,
 ]
-LABELS = [
-    ("label", "class", "y", "target", "outcome", "classlabel", "labels"),
-    ("group", "community", "category", "modularityclass", "cluster", "club", "type", "labelv", "value"),
-]
+END_WORDS = {"source": "target", "src": "dst", "from": "to", "orig": "dest", "start": "end", "a": "b", "1": "2"}
+"""The one word in which the names of two ends may differ, as in `nameOrig` and `nameDest`."""
+LABELS = ("label", "class", "y", "target", "outcome", "classlabel", "labels")
+GROUPS = ("group", "community", "category", "modularityclass", "cluster", "club", "type", "labelv", "value")
 DISPLAY_NAMES = ("name", "displayname", "fullname", "label", "title")
 FRAUD = ("fraud", "isfraud", "islaundering", "laundering", "issar")
 TRUTHS = ("groundtruth", "isgroundtruth", "truth", "gt")
+THINGS = ("product", "item", "movie", "film", "book", "song", "track", "merchant", "shop", "store", "business")
+"""Nouns whose ids are seldom those of the people who buy or rate them."""
 
 # Values such as "to", "u" or "class" could be data, so only these prove that a row is a header.
-_HEADERS = {*IDS[:4], "label", "name", "weight", "smiles", *ENDS[0][0], *ENDS[0][1], "from", "fromnodeid", "startid"}
-_NEO4J = re.compile(
-    r"(?P<name>.*?):(?P<kind>ID|START_ID|END_ID|LABEL|TYPE|int|long|float|double|boolean|string|date)(\(.*\))?"
+_HEADERS = {*IDS[:5], *ENDS[0][0], *ENDS[0][1], "label", "name", "weight", "smiles", "from", "fromnodeid", "vertex1"}
+NEO4J_FIELD = re.compile(
+    r"(?P<name>.*?):(?P<kind>ID|START_ID|END_ID|LABEL|TYPE|IGNORE|int|long|short|byte|float|double|boolean|char|string"
+    r"|date|(local)?(date)?time|duration|point)(\[\])?(\((?P<space>.*)\))?(\{.*\})?"
 )
-_NEO4J_ROLES = {"ID": "id", "START_ID": "start_id", "END_ID": "end_id", "LABEL": "labels", "TYPE": "type"}
-
-
-def plain(name: str) -> str:
-    """A header without the type that Neo4j's import format appends to it."""
-    found = _NEO4J.fullmatch(name.strip())
-    return _NEO4J_ROLES.get(found["kind"], found["name"]) if found else name.strip()
 
 
 def is_header_word(cell: str) -> bool:
-    return key_of(plain(cell)) in _HEADERS
+    return key_of(cell) in _HEADERS or NEO4J_FIELD.fullmatch(cell) is not None
+
+
+def words_of(name: str) -> list[str]:
+    """Return the words of a name in lower case, so that `nameOrig` and `name_orig` give the same two."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|#|[^\W_]+", name)]
+
+
+def noun_of(name: str) -> str:
+    """Return the singular noun of a column or table: `customer` for `customer_id` and for `customers.csv`."""
+    stem = name.rpartition(" sheet ")[2].split(".")[0]
+    noun = "".join(word for word in words_of(stem) if word not in ("id", "key"))
+    return re.sub("ies$", "y", noun).removesuffix("s").replace("movy", "movie")
 
 
 def names_a_code(name: str) -> bool:
-    """Whether whole numbers under this name stand for things, and have no size."""
+    """Return whether whole numbers under this name stand for things, and have no size."""
     return _last_word(name) in ("id", "uid", "uuid", "key", "code", "zip", "postcode", "zipcode")
 
 
@@ -58,4 +69,4 @@ def names_a_serial(name: str) -> bool:
 
 
 def _last_word(name: str) -> str:
-    return "".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+|#", name)[-1:]).lower()
+    return next((word for word in reversed(words_of(name)) if not word.isdigit()), "")

@@ -1,220 +1,216 @@
-"""Tables of text. Each column lists its distinct values once, so that all parsing is done on those."""
+"""What every format is read into: a DataFrame, with where it came from and what its format declares."""
 
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
-from unicodedata import normalize
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+from pandas.api import types
 
 from glassgraph.data.core.limits import require_within
+from glassgraph.data.core.names import distinct_names
 from glassgraph.errors import InputError, choices
+from glassgraph.schema.reading import LeftOut
 
 Flags = NDArray[np.bool_]
-Codes = NDArray[np.integer[Any]]
-_MANY_ROWS = 50_000
-
-
-@dataclass(frozen=True, eq=False)
-class Column:
-    """`values` is an Arrow array of distinct, trimmed strings, and `codes` [rows] points into it."""
-
-    name: str
-    codes: Codes
-    values: Any
-
-    @classmethod
-    def of(cls, name: str, cells: Any) -> Self:
-        """From an Arrow array of strings, in which null is an empty cell."""
-        if len(cells) >= _MANY_ROWS and (counted := _as_small_integers(cells)):
-            return cls(name, *counted)
-        encoded = pc.dictionary_encode(cells.fill_null("") if cells.null_count else cells)
-        encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
-        column = cls(name, encoded.indices.to_numpy(), encoded.dictionary.cast(pa.string()))
-        return column.respelled(pc.utf8_trim(column.values, " \t\r\n\u00a0\u200b\ufeff"))
-
-    def respelled(self, values: Any) -> Self:
-        """With another text for each value. Those that are now alike become one."""
-        if values.equals(self.values):
-            return self
-        again = pc.dictionary_encode(values)
-        return replace(self, codes=again.indices.to_numpy()[self.codes], values=again.dictionary)
-
-    def composed(self) -> Self:
-        """An accented letter can be saved in two ways, which look alike and mean the same."""
-        if pc.all(pc.string_is_ascii(self.values)).as_py() is not False:
-            return self
-        return self.respelled(pa.array([normalize("NFC", text) for text in self.values.to_pylist()], pa.string()))
-
-    @cached_property
-    def key(self) -> str:
-        return key_of(self.name)
-
-    @cached_property
-    def blank(self) -> Flags:
-        """[values]: the empty one."""
-        empty: Flags = pc.binary_length(self.values).to_numpy() == 0
-        return empty
-
-    @cached_property
-    def counts(self) -> Codes:
-        return np.bincount(self.codes, minlength=len(self.values))
-
-    @property
-    def filled(self) -> int:
-        return int(self.counts[~self.blank].sum())
-
-    @property
-    def distinct(self) -> int:
-        return int((~self.blank).sum())
-
-    def matches(self, pattern: str) -> Flags:
-        """[values], in any letter case."""
-        found: Flags = pc.match_substring_regex(self.values, pattern, ignore_case=True).to_numpy(zero_copy_only=False)
-        return found
-
-    def texts(self, rows: Any = slice(None)) -> list[str]:
-        cells: list[str] = self.values.take(self.codes[rows]).to_pylist()
-        return cells
-
-    def take(self, rows: Any) -> "Column":
-        used, codes = np.unique(self.codes[rows], return_inverse=True)
-        return Column(self.name, codes, self.values.take(used))
-
-    def positions_in(self, ids: Any) -> Codes:
-        """[values]: where each stands in the Arrow array `ids`, or -1."""
-        found: Codes = pc.index_in(self.values, value_set=ids).fill_null(-1).to_numpy()
-        return found
+Positions = NDArray[np.integer[Any]]
+_SPACES = " \t\r\n\u00a0\u200b\ufeff"
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Attributes:
-    lines: [rows], where each row stands in its file, counted in `unit`.
-    named: whether the columns' names are the file's own.
-    decimal: the decimal mark that the file's format suggests, if any.
+    """One table of the input.
+
+    Attributes:
+        frame: Its index says where each row stands in the file, counted in `unit`. A column of text is trimmed, and
+            a blank in it is the empty string.
+        named: Whether the columns' names are the file's own.
+        typed: Whether the format has a null of its own, so that the text "NA" is a value.
+        decimal: The decimal mark that the format suggests.
+        key: The column of ids, if the format declares it.
+        ends: The columns of an edge's ends, if the format declares them.
+        spaces: For `key` and `ends`, the kind of thing that their ids name, if the format declares it.
+        directed: What the format says of the edges. None leaves it to whether every edge has its reverse.
+        listed: The ids of all nodes, where a list of edges gives them, since some may have no edge.
+        by_position: Whether those ids are only the numbers of a matrix's rows.
+        notes: Warnings for the user.
+        left_out: The parts of the input that did not get into any table.
     """
 
     name: str
-    columns: list[Column]
-    lines: Codes
+    frame: pd.DataFrame
     unit: str = "line"
     named: bool = True
+    typed: bool = False
     decimal: str | None = "."
-    comments: str = ""
+    key: str | None = None
+    ends: tuple[str, str] | None = None
+    spaces: Mapping[str, str] = field(default_factory=dict)
+    directed: bool | None = False
+    listed: Sequence[str] = ()
+    by_position: bool = False
     notes: list[str] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
 
     def __len__(self) -> int:
-        return len(self.lines)
+        return len(self.frame)
+
+    def __getitem__(self, name: str) -> pd.Series:
+        return self.frame[self.column(name)]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return list(self.frame.columns)
+
+    @property
+    def lines(self) -> Positions:
+        return self.frame.index.to_numpy()
 
     def place(self, row: int | np.integer[Any]) -> str:
-        return f"{self.name} {self.unit} {self.lines[row]}"
+        """Return where a row stands, such as "nodes.csv line 7"."""
+        return f"{self.name} {self.unit} {self.frame.index[int(row)]}"
 
-    def find(self, name: str) -> Column | None:
-        """By its exact name, or else ignoring letter case and punctuation."""
-        exact = (column for column in self.columns if column.name == name)
-        near = (column for column in self.columns if column.key == key_of(name) != "")
-        return next(exact, None) or next(near, None)
+    def find(self, name: str) -> str | None:
+        """Return the column of exactly this name, or else the one that differs in letter case and punctuation."""
+        if name in self.frame.columns:
+            return name
+        return self._by_key.get(key_of(name))
 
-    def column(self, name: str) -> Column:
-        if found := self.find(name):
-            return found
-        raise InputError(f"{self.name} has no column {name[:200]!r}. {choices(name, [c.name for c in self.columns])}")
+    def column(self, name: str) -> str:
+        """Return what `find` does, or refuse by offering the columns that there are."""
+        found = self.find(name)
+        if found is None:
+            raise InputError(f"{self.name} has no column {name[:200]!r}. {choices(name, self.columns)}")
+        return found
+
+    def named_as(self, keys: Iterable[str]) -> list[str]:
+        """Return the columns whose names, as `key_of` writes them, are among `keys`, in the order of `keys`."""
+        return [self._by_key[key] for key in keys if key in self._by_key]
 
     def texts(self, name: str) -> list[str]:
-        return self.column(name).texts()
+        cells: list[str] = pa.array(as_text(self[name])).to_pylist()
+        return cells
 
     def take(self, rows: Any) -> "Table":
-        return replace(self, columns=[column.take(rows) for column in self.columns], lines=self.lines[rows])
+        """Return the rows at these positions, or under this mask."""
+        return replace(self, frame=self.frame.iloc[rows])
 
-    def without_empty_rows(self) -> "Table":
-        if not all(column.blank.any() for column in self.columns):
-            return self
-        empty = np.ones(len(self), dtype=bool)
-        for column in self.columns:
-            empty &= column.blank[column.codes]
-        return self.take(~empty) if empty.any() else self
+    def without(self, columns: Iterable[str]) -> "Table":
+        return replace(self, frame=self.frame.drop(columns=list(columns)))
 
-
-def _as_small_integers(cells: Any) -> tuple[Codes, Any] | None:
-    """Codes and values without hashing, which is several times quicker, if every cell is a plain small number."""
-    try:
-        if cells.null_count or not pc.all(pc.ascii_is_decimal(cells)).as_py():
-            return None
-        numbers = np.asarray(pc.cast(cells, pa.int32()))
-    except pa.ArrowInvalid:
-        return None
-    if numbers.max() > 4 * len(numbers):
-        return None
-    counts = np.bincount(numbers)
-    present = np.flatnonzero(counts)
-    values = pa.array(present).cast(pa.string())
-    # 007 is not 7, and shows as text that is longer than its number.
-    if pc.binary_length(values).to_numpy() @ counts[present] != pc.sum(pc.binary_length(cells)).as_py():
-        return None
-    return (np.cumsum(counts > 0, dtype=np.int32) - 1).take(numbers), values
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        return {key_of(name): name for name in reversed(self.columns) if key_of(name)}
 
 
 def key_of(name: str) -> str:
-    """`Source_ID`, `source id` and `sourceId` are one name."""
+    """Return a name in the form in which `Source_ID`, `source id` and `sourceId` are alike."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def distinct_names(names: Iterable[str]) -> list[str]:
-    taken: dict[str, None] = {}
-    for position, given in enumerate(names, 1):
-        name = given.strip() or f"column {position}"
-        while name in taken:
-            name += f" (column {position})"
-        taken[name] = None
-    return list(taken)
-
-
-def from_arrays(name: str, names: Sequence[str], arrays: Sequence[Any], lines: Codes, **about: Any) -> Table:
-    require_within("columns", len(names), name)
-    # Arrow and NumPy let go of the interpreter, so long columns gain from threads.
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        columns = list((pool.map if len(lines) >= _MANY_ROWS else map)(Column.of, distinct_names(names), arrays))
-    return Table(name, columns, lines, **about).without_empty_rows()
-
-
-def from_records(name: str, records: Sequence[Mapping[str, Any]], first: Sequence[str], unit: str) -> Table:
-    """A row for each mapping. The columns `first` always exist, and a list of numbers becomes several columns."""
-    rows = [dict(_spread(record)) for record in records]
-    names = list(dict.fromkeys([*first, *(key for row in rows for key in row)]))
-    require_within("columns", len(names), name)
-    require_within("cells of features", len(names) * len(rows), name)
-    arrays = [pa.array([text_of(row.get(key)) for row in rows], pa.string()) for key in names]
-    return from_arrays(name, names, arrays, np.arange(1, len(rows) + 1), unit=unit)
-
-
-def _spread(record: Mapping[str, Any]) -> Iterable[tuple[str, Any]]:
-    for key, given in record.items():
-        value = given.tolist() if hasattr(given, "tolist") else given
-        if isinstance(value, list | tuple) and value and all(isinstance(part, int | float) for part in value):
-            yield from ((f"{key} {k}", part) for k, part in enumerate(value))
-        else:
-            yield str(key), value
-
-
 def text_of(value: Any) -> str:
-    """A typed cell as it would stand in a CSV file."""
-    if value is None or (isinstance(value, float) and np.isnan(value)):
+    """Return a typed cell as it would stand in a CSV file."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if value is None or value is pd.NA or value is pd.NaT or (isinstance(value, float) and np.isnan(value)):
         return ""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
         return str(int(value))
-    text = json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict) else str(value)
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    if isinstance(value, list | dict):
+        value = json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
+    return str(value).encode(errors="replace").decode()
 
 
-def from_frame(frame: Any, name: str) -> Table:
-    from glassgraph.data.formats import typed
+def as_text(cells: pd.Series) -> pd.Series:
+    """Return a column of any dtype as text."""
+    if cells.dtype == "str":
+        return cells
+    if types.is_integer_dtype(cells) or types.is_bool_dtype(cells):
+        text = pa.array(cells).cast(pa.large_string()).to_pandas()
+        return pd.Series(text.fillna("").array, cells.index, name=cells.name, dtype="str")
+    codes, values = pd.factorize(cells)
+    spelled = pd.array([*map(text_of, values), ""], dtype="str")
+    return pd.Series(spelled.take(codes), cells.index, name=cells.name)
 
-    return typed.from_frame(frame, name)
+
+def is_blank(cells: pd.Series) -> Flags:
+    blank = cells == "" if cells.dtype == "str" else cells.isna()
+    return blank.to_numpy(dtype=bool)
+
+
+def matches(cells: pd.Series, pattern: str) -> Flags:
+    """Return whether each cell's whole text fits a regular expression, in any letter case."""
+    found = pc.match_substring_regex(pa.array(as_text(cells)), f"^(?s:{pattern})$", ignore_case=True)
+    return np.asarray(found, dtype=bool)
+
+
+def from_text(name: str, names: Sequence[str], columns: Sequence[Any], lines: Any, **about: Any) -> Table:
+    """Make a table of Arrow arrays of text. `about` holds further fields of `Table`."""
+    return _table(name, names, [_trimmed_or_whole(cells) for cells in columns], lines, **about)
+
+
+def from_records(
+    name: str, records: Sequence[Mapping[Any, Any]], first: Sequence[str], unit: str, **about: Any
+) -> Table:
+    """Make a table with a row for each mapping. The columns `first` always exist."""
+    names = list(dict.fromkeys([*first, *(key for record in records for key in record)]))
+    require_within("columns", len(names), name)
+    require_within("cells of features", len(names) * len(records), name)
+    columns = [pa.array([text_of(record.get(key)) for record in records], pa.string()) for key in names]
+    return from_text(name, list(map(str, names)), columns, range(1, len(records) + 1), unit=unit, **about)
+
+
+def from_frame(frame: pd.DataFrame, name: str) -> Table:
+    """Make a table of a user's DataFrame. An index that is more than the rows' numbers becomes a column."""
+    columns = [(str(title), cells) for title, cells in frame.items()]
+    if any(frame.index.names) or not types.is_integer_dtype(frame.index):
+        levels = frame.index.to_frame(allow_duplicates=True)
+        columns[:0] = [(str(title or ""), levels.iloc[:, at]) for at, title in enumerate(frame.index.names)]
+    elif not frame.index.equals(pd.RangeIndex(len(frame))):
+        columns.append(("index", frame.index.to_series()))
+    if not columns:
+        raise InputError(f"{name} has no columns.")
+    names = [title for title, _ in columns]
+    arrays = [_in_a_known_dtype(cells) for _, cells in columns]
+    return _table(name, names, arrays, range(1, len(frame) + 1), unit="row", typed=True)
+
+
+def _table(name: str, names: Sequence[str], arrays: Sequence[Any], lines: Any, **about: Any) -> Table:
+    require_within("columns", len(names), name)
+    frame = pd.DataFrame(dict(zip(distinct_names(names), arrays, strict=True)), pd.Index(lines), copy=False)
+    is_empty = np.ones(len(frame), dtype=bool)
+    for _, cells in frame.items():
+        is_empty &= is_blank(cells)
+        if not is_empty.any():
+            return Table(name, frame, **about)
+    return Table(name, frame[~is_empty], **about)
+
+
+def _trimmed_or_whole(text: Any) -> Any:
+    """Return whole numbers, which are quicker to join, if that loses nothing: 007 is not 7."""
+    if not text.null_count and pc.all(pc.ascii_is_decimal(text)).as_py():
+        lengths = pc.binary_length(text)
+        is_padded = pc.and_(pc.starts_with(text, "0"), pc.greater(lengths, 1))
+        if not pc.any(is_padded).as_py() and pc.max(lengths).as_py() < 19:
+            return np.asarray(text.cast(pa.int64()))
+    return pd.array(pc.utf8_trim(text.fill_null(""), _SPACES), dtype="str")
+
+
+def _in_a_known_dtype(cells: pd.Series) -> Any:
+    """Keep NumPy's numbers and booleans, dates and categories. Everything else becomes text."""
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "bif":
+        return cells.to_numpy()
+    if types.is_datetime64_any_dtype(cells):
+        return pd.to_datetime(cells, utc=True).dt.tz_localize(None).array
+    if isinstance(cells.dtype, pd.CategoricalDtype) and types.is_numeric_dtype(cells.cat.categories):
+        return cells.cat.remove_unused_categories().array
+    if isinstance(cells.dtype, pd.StringDtype):
+        return _trimmed_or_whole(pa.array(cells, pa.large_string()))
+    return _trimmed_or_whole(pa.array([text_of(cell) for cell in cells], pa.large_string()))

@@ -1,86 +1,113 @@
-"""GraphML and GEXF, of any version. Attributes need not be declared, and entities are never expanded."""
+"""GraphML and GEXF, of any version. Entities are never expanded.
+
+networkx's readers are not used, since they refuse ordinary files: Gephi's with undeclared attributes, and any that mix
+directed and undirected edges. They also drop nested graphs, and values outside `<attvalues>`, without a word.
+"""
 
 import re
-from collections.abc import Iterator
+from typing import Any
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
-from glassgraph.data.formats.blobs import Blob
-from glassgraph.data.formats.records import Records
+from glassgraph.data.formats.graphs import Edge, graph_tables
+from glassgraph.data.formats.table import Table
 from glassgraph.errors import InputError
+from glassgraph.schema.reading import LeftOut
 
 
-def read_xml(blob: Blob, content: bytes) -> Records:
-    """`content` is the blob in UTF-8."""
-    # An encoding that the file declares is believed over a guess, if it is one of single bytes.
-    declared = content != blob.content and re.match(rb"<\?xml[^>]*encoding=.(?!utf)", blob.content, re.I)
+def read_xml(name: str, text: bytes) -> list[Table]:
     try:
-        root = fromstring(blob.content if declared else content.decode().lstrip())
+        root = fromstring(text.decode().lstrip())
     except DefusedXmlException:
-        raise InputError(f"{blob.name} declares XML entities, which are not expanded. Save it without them.") from None
-    except (ParseError, ValueError, LookupError) as error:
-        raise InputError(f"{blob.name} is not well-formed XML: {error}.") from None
+        raise InputError(f"{name} declares XML entities, which are not expanded. Save it without them.") from None
+    except (ParseError, ValueError) as error:
+        raise InputError(f"{name} is not well-formed XML: {error}.") from None
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2].lower()
-    graph = root.find("graph")
-    if root.tag not in ("graphml", "gexf") or graph is None:
-        raise InputError(f"{blob.name} is XML, but holds no GraphML or GEXF graph.")
-    records = (_graphml if root.tag == "graphml" else _gexf)(blob.name, root, graph)
-    if len(root.findall("graph")) > 1:
-        records.notes.append(f"{blob.name} holds several graphs, which are read as one.")
+    graphs = root.findall("graph")
+    if root.tag not in ("graphml", "gexf") or not graphs:
+        raise InputError(
+            f"{name} is XML with the root <{root.tag[:40]}>, but holds no GraphML or GEXF graph. Export it as GraphML."
+        )
+
+    notes = [f"{name} holds several graphs, which are read as one."] if len(graphs) > 1 else []
+    left_out = []
     if root.find(".//hyperedge") is not None:
-        records.notes.append(f"{blob.name} has hyperedges, which are not used.")
-    return records
+        if root.find(".//edge") is None:
+            raise InputError(f"{name} has only hyperedges, which are not read. Give each a node of its own.")
+        left_out.append(LeftOut(kind="key", name="hyperedge", reason="hyperedges are not read"))
+    if any(_time_of(value) for value in root.iter("attvalue")):
+        notes.append(f"{name} has attributes that change over time: the latest value of each is used.")
+    if any(_time_of(element) or element.find("spells") is not None for element in root.iter("edge")):
+        left_out.append(LeftOut(kind="key", name="start, end and spells", reason="all times are read as one graph"))
+
+    attributes = _GraphmlAttributes(root) if root.tag == "graphml" else _GexfAttributes(root)
+    nodes = [(node.get("id"), attributes.of(node)) for node in root.iter("node")]
+    edges = []
+    for graph in root.iter("graph"):
+        for edge in graph.findall("edge") + graph.findall(".//edges/edge"):
+            direction = edge.get("directed") or edge.get("type") or _default_direction(graph)
+            is_directed = direction.lower() in ("true", "1", "directed")
+            edges.append(Edge(edge.get("source"), edge.get("target"), attributes.of(edge), is_directed))
+    directed = _default_direction(graphs[0]) == "directed"
+    return graph_tables(name, nodes, edges, directed, notes=notes, left_out=left_out)
 
 
-def _graphml(name: str, root: Element, graph: Element) -> Records:
-    keys = root.findall("key")
-    titles = {key.get("id"): key.get("attr.name") or key.get("id") for key in keys}
+def _default_direction(graph: Element) -> str:
+    return graph.get("edgedefault", graph.get("defaultedgetype", "")).lower()
 
-    def attributes(element: Element) -> dict[str | None, str]:
-        own = (key for key in keys if key.get("for", "all") in (element.tag, "all") and key.find("default") is not None)
-        values = {titles[key.get("id")]: key.findtext("default", "") for key in own}
+
+def _time_of(element: Element) -> str:
+    return element.get("timestamp") or element.get("start") or element.get("end") or ""
+
+
+class _GraphmlAttributes:
+    def __init__(self, root: Element) -> None:
+        keys = root.findall("key")
+        self.titles = {key.get("id"): key.get("attr.name") or key.get("id") for key in keys}
+        self.defaults = [key for key in keys if key.find("default") is not None]
+        self.title_of_text = "display name" if "label" in self.titles.values() else "label"
+
+    def of(self, element: Element) -> dict[Any, Any]:
+        applying = [key for key in self.defaults if key.get("for", "all") in (element.tag, "all")]
+        values = {self.titles[key.get("id")]: key.findtext("default") for key in applying}
         for data in element.findall("data"):
-            # yEd keeps a node's text among its drawing instructions.
-            title = "label" if len(data) else titles.get(data.get("key"), data.get("key"))
-            values[title] = data.findtext(".//nodelabel", values.get(title, "")) if len(data) else data.text or ""
+            if not len(data):
+                values[self.titles.get(data.get("key"), data.get("key"))] = data.text
+            elif data.find(".//nodelabel") is not None:
+                # yEd keeps a node's text among its drawing instructions.
+                values[self.title_of_text] = data.findtext(".//nodelabel")
         return values
 
-    records = Records(name, graph.get("edgedefault", "").lower() == "directed")
-    for node in root.iter("node"):
-        records.add_node(node.get("id"), attributes(node))
-    for edge in root.iter("edge"):
-        directed = {"true": True, "false": False}.get(edge.get("directed", "").lower())
-        records.add_edge(edge.get("source"), edge.get("target"), attributes(edge), directed)
-    return records
 
+class _GexfAttributes:
+    def __init__(self, root: Element) -> None:
+        self.declared: dict[str, dict[str | None, Element]] = {"node": {}, "edge": {}}
+        for group in root.iter("attributes"):
+            self.declared.setdefault(group.get("class", ""), {}).update({one.get("id"): one for one in group})
+        # Gephi omits exactly the weights that are the default, 1.
+        self.is_weighted = any("weight" in edge.attrib for edge in root.iter("edge"))
 
-def _gexf(name: str, root: Element, graph: Element) -> Records:
-    def declared(kind: str) -> Iterator[Element]:
-        return (one for group in graph.iter("attributes") if group.get("class") == kind for one in group)
-
-    titles = {
-        kind: {one.get("id"): one.get("title") or one.get("id") for one in declared(kind)} for kind in ("node", "edge")
-    }
-    defaults = {
-        kind: {titles[kind][one.get("id")]: one.findtext("default") for one in declared(kind)} for kind in titles
-    }
-
-    def attributes(element: Element) -> dict[str | None, str | None]:
-        values = {key: element.get(key) for key in ("label", "weight") if key in element.attrib} | defaults[element.tag]
-        for value in element.findall("attvalues/attvalue"):
-            key = value.get("for", value.get("id"))
-            values[titles[element.tag].get(key, key)] = value.get("value")
+    def of(self, element: Element) -> dict[Any, Any]:
+        values: dict[Any, Any] = {key: element.get(key) for key in ("label", "kind") if key in element.attrib}
+        if element.tag == "edge" and self.is_weighted:
+            values["weight"] = element.get("weight", "1")
+        declared = self.declared[element.tag]
+        given = {key: attribute.findtext("default") for key, attribute in declared.items()}
+        for value in sorted(element.findall("attvalues/attvalue") + element.findall("attvalue"), key=_in_time):
+            given[value.get("for", value.get("id"))] = value.get("value")
+        for key, text in given.items():
+            attribute = declared.get(key, Element("attribute"))
+            title = attribute.get("title") or key
+            values[title] = text
+            if text and attribute.get("type", "").startswith("list"):
+                values[title] = f"[{text.strip('[]').replace('|', ',')}]"
         return values
 
-    records = Records(name, graph.get("defaultedgetype", "").lower() == "directed")
-    for node in graph.iter("node"):
-        records.add_node(node.get("id"), attributes(node))
-    for edge in graph.iter("edge"):
-        directed = {"directed": True, "undirected": False, "mutual": False}.get(edge.get("type", "").lower())
-        records.add_edge(edge.get("source"), edge.get("target"), attributes(edge), directed)
-    if any("start" in value.attrib for value in root.iter("attvalue")):
-        records.notes.append(f"{name} has attributes that change over time: the last value of each is used.")
-    return records
+
+def _in_time(value: Element) -> tuple[float, str]:
+    """A time is a number, or a date that sorts as text."""
+    time = _time_of(value)
+    return (float(time), "") if re.fullmatch(r"-?\d+\.?\d*", time) else (-float("inf"), time)
