@@ -5,16 +5,18 @@ from collections.abc import Sequence
 
 from glassgraph.data.core.graph import Graph
 from glassgraph.data.databases.loading import is_database, load_database, predicted_columns, survey
-from glassgraph.data.formats.table import Table
-from glassgraph.data.loading import built, joined, name_of, read_files
+from glassgraph.data.formats.table import Table, as_text
+from glassgraph.data.loading import built, name_of, read_files
 from glassgraph.data.molecules.molecules import smiles_column
 from glassgraph.data.questions import AmbiguousInputError
 from glassgraph.data.tables.building import build
+from glassgraph.data.tables.joining import join
 from glassgraph.errors import GlassgraphError
 from glassgraph.schema import SPLITS, ColumnSample, Inspection, Preview, ReadOptions
 
 
 def inspect(graph: Graph) -> Inspection:
+    """Return a graph's counts, its label and features, and the warnings of its reading."""
     labelled = bool(graph.labelled.any())
     counts = graph.y[graph.labelled].bincount(minlength=len(graph.classes)).tolist() if graph.classes else []
     return Inspection(
@@ -35,22 +37,22 @@ def inspect(graph: Graph) -> Inspection:
 
 
 def preview(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Preview:
-    """Goes as far as it can, and names what stopped it."""
+    """Read the files as far as that goes, and name what stopped it."""
     shown = Preview()
     try:
         if is_database(paths, options):
             return _database_preview(load_database(paths, options))
-        parsed = read_files(paths, options)
-        if isinstance(parsed, list):
+        found = read_files(paths, options)
+        if isinstance(found, list):
             # Until the tables are told apart, a column of any of them can be chosen for any role.
-            shown.node_columns = shown.edge_columns = _samples(*parsed)
-        if isinstance(parsed, list) and smiles_column(parsed, options):
-            shown.edge_columns = []
-        elif not isinstance(parsed, Graph):
-            tables = joined(parsed, options)
-            shown.node_columns, shown.edge_columns = _samples(tables.nodes), _samples(tables.edges)
-            parsed = build(name_of(paths), tables, options)
-        shown.inspection = inspect(built(name_of(paths), parsed, options))
+            shown.node_columns = _samples(*found)
+            if not smiles_column(found, options):
+                shown.edge_columns = shown.node_columns
+                joined = join(found, options)
+                shown.node_columns = _samples(joined.nodes)
+                shown.edge_columns = _samples(joined.edges)
+                found = build(name_of(paths), joined, options)
+        shown.inspection = inspect(built(name_of(paths), found, options))
     except GlassgraphError as error:
         shown = survey(paths, options) or shown
         if isinstance(error, AmbiguousInputError):
@@ -66,8 +68,9 @@ def _database_preview(graph: Graph) -> Preview:
 
 
 def _samples(*tables: Table | None) -> list[ColumnSample]:
-    columns = {column.name: column for table in tables if table is not None for column in table.columns}
-    return [
-        ColumnSample(name=name, examples=[text[:80] for text in column.values[:5].to_pylist() if text][:4])
-        for name, column in columns.items()
-    ]
+    samples = {}
+    for table in (table for table in tables if table is not None):
+        for name, cells in table.frame.head(200).items():
+            examples = [text[:80] for text in dict.fromkeys(as_text(cells).tolist()) if text]
+            samples[name] = ColumnSample(name=str(name), examples=examples[:4])
+    return list(samples.values())

@@ -16,70 +16,96 @@ from glassgraph.data.core.convert import from_pyg
 from glassgraph.data.core.graph import Graph
 from glassgraph.data.databases.loading import is_database, load_database, load_database_like
 from glassgraph.data.formats.blobs import gather
-from glassgraph.data.formats.formats import parse
-from glassgraph.data.formats.records import Records, Tables, from_networkx
-from glassgraph.data.formats.table import Table
-from glassgraph.data.formats.tu import is_tu, read_tu
-from glassgraph.data.formats.typed import from_frame
+from glassgraph.data.formats.files import read_blobs
+from glassgraph.data.formats.graphs import from_networkx
+from glassgraph.data.formats.table import Table, from_frame
 from glassgraph.data.molecules.molecules import read_molecules, smiles_column
 from glassgraph.data.sets import catalogue
 from glassgraph.data.tables.building import build, build_like
 from glassgraph.data.tables.joining import join
 from glassgraph.errors import InputError, NotFoundError, choices, described
-from glassgraph.schema import ReadOptions
+from glassgraph.schema import Reading, ReadOptions
 
 
 def load_graph(data: Any, /, *more: Any, fold: int = 0, **options: Any) -> Graph:
     """Read a catalogue name, files or folders, two DataFrames, a networkx graph or a PyG `Data`.
 
     Args:
-        fold: which split to use, where the source has several.
-        options: fields of `schema.ReadOptions`, such as `label` and `directed`, which override the guesses.
+        data: The source.
+        more: Further files, or the second DataFrame.
+        fold: Which split to use, where the source has several.
+        options: Fields of `schema.ReadOptions`, such as `label` and `directed`, which override the guesses.
+
+    Raises:
+        InputError: If the input cannot be read, or could be read in several ways. The message names the option
+            that decides.
     """
-    sources, chosen = _listed(data, more), _checked(options)
+    sources = _listed(data, more)
+    chosen = _checked(options)
     if is_database(sources, chosen):
         return load_database(sources, chosen)
-    name, parsed = _parsed(sources, fold, chosen)
-    return built(name, parsed, chosen)
+    name, found = _read(sources, fold, chosen)
+    return built(name, found, chosen)
 
 
 def load_like(like: Graph, data: Any, /, *more: Any) -> Graph:
     """Read a newer snapshot of a graph, or more molecules, with the encoders and classes of `like`."""
-    if like.reading and like.reading.database and not isinstance(data, Graph):
+    reading = like.reading or Reading(edition=2)
+    if reading.database and not isinstance(data, Graph):
         return load_database_like(like, _listed(data, more))
-    name, parsed = _parsed(_listed(data, more), like.fold, plain := ReadOptions())
-    if isinstance(parsed, Graph):
-        return parsed
-    roles = like.reading.roles if like.reading else {}
-    if isinstance(parsed, list):
-        named = roles.get("smiles") if parsed[0].find(roles.get("smiles", "")) else None
-        if column := smiles_column(parsed, ReadOptions(smiles=named)):
-            key = roles.get("id") if parsed[0].find(roles.get("id", "")) else None
-            return read_molecules(name, parsed[0], column, ReadOptions(id=key), like)
-        kept = {role: roles.get(role, "") for role in ("id", "source", "target")}
-        plain = ReadOptions.model_validate({r: c for r, c in kept.items() if any(table.find(c) for table in parsed)})
-    if like.unit == "graph":
-        raise InputError("The model explains whole graphs. Give a table with a column `smiles`, or a set in TU layout.")
-    return build_like(like, name, joined(parsed, plain))
+    options = ReadOptions(**reading.model_dump(include={"encoding", "layout", "same_ids", "edition"}))
+    name, tables = _read(_listed(data, more), like.fold, options)
+    if isinstance(tables, Graph):
+        return tables
+
+    # A column keeps its role if the new tables have it. Otherwise it is guessed again.
+    roles = {role: column for role, column in reading.roles.items() if any(table.find(column) for table in tables)}
+    if like.unit == "graph" or "smiles" in roles:
+        column = smiles_column(tables, ReadOptions(smiles=roles.get("smiles")))
+        if column is None:
+            raise InputError(
+                "The model explains whole graphs. Give a table with a column `smiles`, or a set in TU layout."
+            )
+        return read_molecules(name, tables[0], column, ReadOptions(id=roles.get("id")), like)
+    if column := smiles_column(tables, options):
+        return read_molecules(name, tables[0], column, options, like)
+    kept = {role: column for role, column in roles.items() if role in ("id", "source", "target")}
+    return build_like(like, name, join(tables, options.model_copy(update=kept)))
 
 
-def built(name: str, parsed: Graph | Records | list[Table], options: ReadOptions) -> Graph:
-    if isinstance(parsed, Graph):
+def built(name: str, found: Graph | list[Table], options: ReadOptions) -> Graph:
+    """Return the Graph of what `read_files` found."""
+    if isinstance(found, Graph):
         if options.positive is None:
-            return parsed
-        return replace(parsed, positive=positive_class(parsed.y, parsed.classes, options.positive))
-    if isinstance(parsed, list) and (column := smiles_column(parsed, options)):
-        return read_molecules(name, parsed[0], column, options)
-    return build(name, joined(parsed, options), options)
+            return found
+        return replace(found, positive=positive_class(found.y, found.classes, options.positive))
+    if column := smiles_column(found, options):
+        return read_molecules(name, found[0], column, options)
+    return build(name, join(found, options), options)
+
+
+def read_files(
+    paths: Sequence[str | os.PathLike[str]], options: ReadOptions, fold: int = 0
+) -> Graph | list[Table]:
+    """Read as far as the files' format alone leads."""
+    found = read_blobs(gather(paths), options, fold)
+    if isinstance(found, Graph):
+        is_followed = options.directed == found.directed
+        _refuse_options(options, "A TU folder or an .npz file", ["directed"] if is_followed else [])
+    return found
 
 
 def _listed(data: Any, more: Sequence[Any]) -> list[Any]:
     return [*data, *more] if isinstance(data, list | tuple) else [data, *more]
 
 
-def _parsed(sources: list[Any], fold: int, options: ReadOptions) -> tuple[str, Graph | Records | list[Table]]:
+def _read(sources: list[Any], fold: int, options: ReadOptions) -> tuple[str, Graph | list[Table]]:
+    """Return a name for the input, and its Graph or tables."""
     if sources and all(isinstance(source, pd.DataFrame) for source in sources):
-        return "graph", [from_frame(frame, f"DataFrame {k}") for k, frame in enumerate(sources, 1)]
+        return "graph", [from_frame(frame, f"DataFrame {number}") for number, frame in enumerate(sources, 1)]
+    if len(sources) == 1 and isinstance(sources[0], nx.Graph):
+        tables = from_networkx(sources[0])
+        return tables[0].name, tables
     if len(sources) == 1 and (whole := _whole(sources[0], fold, options)):
         return whole.name, whole
     if not sources or not all(isinstance(source, str | os.PathLike) for source in sources):
@@ -87,25 +113,7 @@ def _parsed(sources: list[Any], fold: int, options: ReadOptions) -> tuple[str, G
             f"Cannot read a graph from {', '.join(type(source).__name__ for source in sources) or 'nothing'}. Give a "
             "catalogue name, paths, DataFrames of nodes and edges, a networkx graph or a PyG Data."
         )
-    return name_of(sources), read_files(sources, options)
-
-
-def read_files(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Graph | Records | list[Table]:
-    """As far as the files' format alone leads."""
-    blobs = gather(paths)
-    if not is_tu(blobs):
-        return parse(blobs, options)
-    _refuse_options(options, "A folder in TU layout")
-    return read_tu(blobs)
-
-
-def joined(parsed: Records | list[Table], options: ReadOptions) -> Tables:
-    if isinstance(parsed, list):
-        return join(parsed, options)
-    for role in ("id", "source", "target"):
-        if getattr(options, role) not in (None, role):
-            raise InputError(f"{parsed.name} is a graph with its own ids and ends, so `{role}` cannot be chosen.")
-    return parsed.tables()
+    return name_of(sources), read_files(sources, options, fold)
 
 
 def name_of(paths: Sequence[str | os.PathLike[str]]) -> str:
@@ -126,13 +134,11 @@ def _checked(options: dict[str, Any]) -> ReadOptions:
         raise InputError(f"An option for reading is wrong: {described(error.errors())}") from None
 
 
-def _whole(source: Any, fold: int, options: ReadOptions) -> Graph | Records | None:
+def _whole(source: Any, fold: int, options: ReadOptions) -> Graph | None:
     """A source that is a graph by itself. A catalogue name wins over a folder of that name: write ./cora for that."""
     if isinstance(source, Graph):
         _refuse_options(options, "A Graph")
         return source
-    if isinstance(source, nx.Graph):
-        return from_networkx(source)
     if isinstance(source, str) and re.fullmatch(r"[\w-]+", source):
         if source.lower() in catalogue.NAMES:
             _refuse_options(options, "A catalogue set")
@@ -149,10 +155,11 @@ def _whole(source: Any, fold: int, options: ReadOptions) -> Graph | Records | No
         raise InputError("Graphs with several node or edge types are not supported: call .to_homogeneous() first.")
     if not isinstance(source, Data):
         raise InputError(f"Give one PyG Data, such as dataset[0], and not a {type(source).__name__}.")
-    _refuse_options(options.model_copy(update={"directed": None}), "A PyG Data")
+    _refuse_options(options, "A PyG Data", ["directed"])
     return from_pyg(source, fold=fold, directed=options.directed)
 
 
-def _refuse_options(options: ReadOptions, what: str) -> None:
-    if given := options.model_dump(exclude_defaults=True, exclude={"positive"}):
+def _refuse_options(options: ReadOptions, what: str, allowed: Sequence[str] = ()) -> None:
+    unneeded = {"positive", "edition", "encoding", "layout", "same_ids", *allowed}
+    if given := options.model_dump(exclude_defaults=True, exclude=unneeded):
         raise InputError(f"{what} has no columns to choose from. Leave out: {', '.join(given)}.")

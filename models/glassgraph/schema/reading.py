@@ -69,7 +69,8 @@ class ReadOptions(Result):
     edition: Literal[1, 2] = 2
     """The edition of the guesses. The service sets it, so that a stored upload keeps its reading.
 
-    In the first, Neo4j's relationships are undirected, and a label `unknown` among words is a class.
+    In the first, Neo4j's relationships are undirected, a label `unknown` among words is a class, all tables share
+    their ids, and categories are those of the training rows, in their own letter case.
     """
 
 
@@ -150,7 +151,8 @@ class Reading(Result):
     encoding: str | None = None
     layout: Layout | None = None
     same_ids: bool | None = None
-    """These three are the user's options. New data is read with them too."""
+    edition: Literal[1, 2] = 1
+    """These four are the options that it was read with. New data is read with them too."""
     label_candidates: list[str] = Field(default_factory=list)
     """If no label was chosen: the columns that could be one."""
     database: Database | None = None

@@ -121,9 +121,11 @@ def _checked_labels(y: Tensor | None, classes: Sequence[str] | None, num_items: 
     if y is None:
         return torch.full((num_items,), -1, device="cpu"), classes or ()
     if y.shape != (num_items,):
+        advice = "Give -1 for one without a label. A batch of graphs is read from a folder in TU layout."
+        if y.dim() > 1:
+            advice = "Several labels each are not supported: pick one."
         raise InputError(
-            f"There must be one label for each of the {num_items} nodes or graphs, not {list(y.shape)}. "
-            "Several labels each are not supported: pick one."
+            f"There must be one label for each of the {num_items} nodes or graphs, not {list(y.shape)}. {advice}"
         )
     if y.is_floating_point():
         return y.float().where(y.isfinite(), torch.nan), ()

@@ -89,7 +89,9 @@ def canonical_edges(
 
 def _check(edge_index: Tensor, edge_truth: Tensor | None, num_nodes: int) -> None:
     has_edges = edge_index.numel() > 0
-    if edge_index.dim() != 2 or len(edge_index) != 2 or (has_edges and edge_index.is_floating_point()):
+    if has_edges and edge_index.is_floating_point():
+        raise InputError("edge_index must be integers, and these are floats. Convert them with .long().")
+    if edge_index.dim() != 2 or len(edge_index) != 2:
         raise InputError(f"edge_index must be integers of shape [2, edges], not {list(edge_index.shape)}.")
     if has_edges and (int(edge_index.min()) < 0 or int(edge_index.max()) >= num_nodes):
         raise InputError(f"edge_index names nodes outside 0 to {num_nodes - 1}.")

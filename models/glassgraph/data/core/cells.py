@@ -9,9 +9,9 @@ import numpy as np
 from glassgraph.data.core.features import dense_rows
 from glassgraph.data.core.graph import Graph
 from glassgraph.schema import Cell, Encoder
+from glassgraph.schema.reading import OTHER
 
-OTHER_CATEGORY = "(other)"
-_DAYS_IN_A_YEAR = 365.2425
+DAYS_IN_A_YEAR = 365.2425
 
 
 class Group(NamedTuple):
@@ -38,7 +38,7 @@ def decoded(number: np.floating, encoder: Encoder | None) -> Cell:
         return bool(number >= 0.5)
     if encoder.origin:
         return str(np.datetime64(encoder.origin, "D") + int(np.floor(number)))
-    days_since_1970 = round((float(number) - 1970) * _DAYS_IN_A_YEAR)
+    days_since_1970 = round((float(number) - 1970) * DAYS_IN_A_YEAR)
     return str(np.datetime64(days_since_1970, "D"))
 
 
@@ -137,7 +137,9 @@ class Cells:
             flags = row[first : group.features.stop]
             if not flags.any():
                 return None
-            return [*encoder.categories, OTHER_CATEGORY][int(flags.argmax())]
+            return [*encoder.categories, OTHER][int(flags.argmax())]
+        if encoder and encoder.kind == "text":
+            return " ".join(encoder.categories[word] for word in row[first : group.features.stop].nonzero()[0])
         return decoded(row[first], encoder)
 
     def _is_missing(self, node: int, row: np.ndarray, feature: int) -> bool:

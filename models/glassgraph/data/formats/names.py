@@ -6,7 +6,6 @@ from glassgraph.data.formats.table import key_of
 
 IDS = ("id", "nodeid", "node", "vertexid", "vertex", "key", "uid")
 PAYERS = ("sender", "senderid", "payer")
-TIME_OR_ENDS = (("start", "startid", "startnode"), ("end", "endid", "endnode"))
 ENDS = [
     (
         ("source", "src", "sourceid", "srcid", "sourcenode", "sourcenodeid"),
@@ -19,20 +18,41 @@ ENDS = [
     (("citing",), ("cited",)),
     (("head",), ("tail",)),
     (("subject",), ("object",)),
-    TIME_OR_ENDS,
+    (("startid", "startnode"), ("endid", "endnode")),
 ]
-END_WORDS = {"source": "target", "src": "dst", "from": "to", "orig": "dest", "start": "end", "a": "b", "1": "2"}
-"""The one word in which the names of two ends may differ, as in `nameOrig` and `nameDest`."""
+END_WORDS = {
+    "source": ("target", ""),
+    "src": ("dst", ""),
+    "from": ("to", ""),
+    "orig": ("dest", ""),
+    "origin": ("destination", ""),
+    "sender": ("receiver", ""),
+    "start": ("end", ""),
+    "a": ("b", "c"),
+    "1": ("2", "3"),
+}
+"""The one word in which the names of two ends may differ, each with its partner and the word that would be third."""
+ROW_NUMBERS = ("column 1", "Unnamed: 0", "index")
+"""What the column of row numbers that pandas saves is called here."""
+NODE_TYPE = "node type"
+MOLECULES = ("mol", "molecule", "structure", "smi", "compound")
 LABELS = ("label", "class", "y", "target", "outcome", "classlabel", "labels")
 GROUPS = ("group", "community", "category", "modularityclass", "cluster", "club", "type", "labelv", "value")
 DISPLAY_NAMES = ("name", "displayname", "fullname", "label", "title")
 FRAUD = ("fraud", "isfraud", "islaundering", "laundering", "issar")
 TRUTHS = ("groundtruth", "isgroundtruth", "truth", "gt")
-THINGS = ("product", "item", "movie", "film", "book", "song", "track", "merchant", "shop", "store", "business")
-"""Nouns whose ids are seldom those of the people who buy or rate them."""
+_THINGS = set(
+    "user customer client person people student patient author actor member product item movie film book song track "
+    "artist merchant shop store business firm company course paper drug disease tag page post venue".split()
+)
+_MEASURES = set(
+    "weight value count amount score rating price cost distance duration time timestamp date year month day step age "
+    "lat latitude lon lng longitude".split()
+)
 
 # Values such as "to", "u" or "class" could be data, so only these prove that a row is a header.
 _HEADERS = {*IDS[:5], *ENDS[0][0], *ENDS[0][1], "label", "name", "weight", "smiles", "from", "fromnodeid", "vertex1"}
+_HEADERS |= {"startid"}
 NEO4J_FIELD = re.compile(
     r"(?P<name>.*?):(?P<kind>ID|START_ID|END_ID|LABEL|TYPE|IGNORE|int|long|short|byte|float|double|boolean|char|string"
     r"|date|(local)?(date)?time|duration|point)(\[\])?(\((?P<space>.*)\))?(\{.*\})?"
@@ -53,6 +73,27 @@ def noun_of(name: str) -> str:
     stem = name.rpartition(" sheet ")[2].split(".")[0]
     noun = "".join(word for word in words_of(stem) if word not in ("id", "key"))
     return re.sub("ies$", "y", noun).removesuffix("s").replace("movy", "movie")
+
+
+def are_different_things(one: str, other: str) -> bool:
+    """Return whether two columns or tables are named for different things, such as customers and products."""
+    first, second = (_THINGS & {noun_of(word) for word in words_of(name)} for name in (one, other))
+    return bool(first and second and first.isdisjoint(second))
+
+
+def suggests_direction(source: str) -> bool:
+    """Return whether edges whose first end has this key are seldom mutual."""
+    return source in (*PAYERS, "subject") or source.endswith("orig")
+
+
+def is_numbered(name: str) -> bool:
+    return not {"1", "a"}.isdisjoint(words_of(name))
+
+
+def names_a_measure(name: str) -> bool:
+    """Return whether a column of an edge table says something of the edge, and so is no end."""
+    words = [word for word in words_of(name) if word not in ("from", "to", "start", "end") and not word.isdigit()]
+    return key_of(name) in ("id", "edgeid") or not _MEASURES.isdisjoint(words[-1:])
 
 
 def names_a_code(name: str) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from glassgraph.data.core.graph import Graph
-from glassgraph.data.formats.typed import from_frame
+from glassgraph.data.formats.table import from_frame
 from glassgraph.data.tables.building import build
 from glassgraph.data.tables.joining import join
 from glassgraph.schema import ReadOptions

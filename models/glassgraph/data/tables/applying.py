@@ -1,101 +1,104 @@
-"""Reading new tables with the encoders that a model was trained with."""
+"""Reading new rows with the encoders that a model was trained with."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
-import pyarrow as pa
-import torch
+import pandas as pd
 from numpy.typing import NDArray
+from torch import Tensor
 
-from glassgraph.data.core.assembly import some
 from glassgraph.data.core.columns import absent_at_zero
+from glassgraph.data.core.features import column_range
 from glassgraph.data.core.graph import Graph
-from glassgraph.data.formats.table import Column, Table, key_of, text_of
+from glassgraph.data.core.names import some
+from glassgraph.data.formats.table import Table, key_of, text_of
 from glassgraph.data.tables.edge_encoding import edge_rows
-from glassgraph.data.tables.encoding import encoded
+from glassgraph.data.tables.encoding import Encoded, encoded, matched
 from glassgraph.data.tables.values import Values
 from glassgraph.errors import choices
 from glassgraph.schema import Cell, Encoder, ReadOptions
 
+_plain_encoders: WeakKeyDictionary[Graph, list[Encoder]] = WeakKeyDictionary()
+
 
 def encoders_of(graph: Graph) -> list[Encoder]:
-    """A graph that came without tables has a column of numbers for each feature."""
+    """Return a graph's encoders. One that came without tables has a column of numbers for each feature."""
+    graph = graph.stored
     if graph.reading:
         return graph.reading.encoders
-    means = graph.dense_x("Adding or changing values").mean(0).where(~absent_at_zero(graph.x), 0).tolist()
-    return [
-        Encoder(column=name, kind="number", features=[name], fill=mean or None)
-        for name, mean in zip(graph.features, means, strict=True)
-    ]
+    if graph not in _plain_encoders:
+        means = [0.0] * len(graph.features)
+        if not graph.x.is_sparse_csr:
+            means = graph.x.mean(0).where(~absent_at_zero(graph.x), 0).tolist()
+        _plain_encoders[graph] = [
+            Encoder(column=name, kind="number", features=[name], fill=mean or None)
+            for name, mean in zip(graph.features, means, strict=True)
+        ]
+    return _plain_encoders[graph]
 
 
-def node_rows(
-    table: Table, like: Graph, notes: list[str], strict: bool, whole: bool = True
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """The own features [rows, D] of a node table, and where cells were missing [2, M].
+def node_rows(table: Table, like: Graph, notes: list[str], strict: bool, whole: bool = True) -> tuple[Tensor, Tensor]:
+    """Return the own features [rows, D] of new nodes, and their blank cells [2, M].
 
-    With `strict`, a cell that does not fit its column is refused; otherwise it is missing, and noted.
-    Unless the table is meant to be `whole`, the columns that it lacks are not remarked on.
+    Args:
+        table: The nodes' columns.
+        like: The graph whose encoders are used.
+        notes: Gains what was blank, unknown or out of range.
+        strict: Whether a cell that does not fit its column is refused. Otherwise it is missing.
+        whole: Whether the table is meant to have all columns, so that those which it lacks are remarked on.
     """
-    values = Values(table, ReadOptions(), notes, like.reading, strict)
-    fitted = _matched(values, encoders_of(like))
-    # Without tables, a column whose absence means 0, such as a word, is not missed.
-    _note_absent(values, [one for found, one in fitted if whole and not found and (like.reading or one.fill)])
-    rows, missing = encoded(values, fitted)
-    own, x = like.x[:, : like.own_features], torch.from_numpy(rows)
-    beyond = ((x < own.amin(0)) | (x > own.amax(0))).any(0).nonzero().squeeze(1).tolist() if len(x) else []
-    if beyond:
-        notes.append(
-            f"Values lie outside the range that was trained on, in {some([like.features[k] for k in beyond])}."
-        )
-    return x, torch.from_numpy(missing)
+    features = new_node_rows(Values(table, ReadOptions(), notes, like.reading, strict), like, whole)
+    return features.x, features.missing
+
+
+def new_node_rows(values: Values, like: Graph, whole: bool = True) -> Encoded:
+    encoders = encoders_of(like)
+    if whole:
+        # Without tables, a column whose absence means 0, such as a word, is not missed.
+        _note_absent(values, [encoder for encoder in encoders if like.reading or encoder.fill])
+    features = encoded(values, encoders)
+    if len(values.table) and encoders:
+        lowest, highest = column_range(features.x)
+        known_lowest, known_highest = like.stored.value_range
+        is_beyond = ((lowest < known_lowest) | (highest > known_highest)).tolist()
+        owners = [encoder for encoder in encoders for _ in encoder.features]
+        beyond = [owners[at].features[0] for at in np.flatnonzero(is_beyond) if not owners[at].categories]
+        if beyond:
+            values.notes.append(f"Values lie outside the range that was trained on, in {some(beyond)}.")
+    return features
 
 
 def new_edge_rows(table: Table, like: Graph, notes: list[str], strict: bool) -> NDArray[np.float32]:
-    """[rows, K], for a graph that has edge columns."""
+    """Return [rows, K], for a graph that has edge columns. The arguments are those of `node_rows`."""
     values = Values(table, ReadOptions(), notes, like.reading, strict)
-    fitted = _matched(values, like.reading.edge_encoders if like.reading else [])
-    _note_absent(values, [encoder for found, encoder in fitted if not found])
-    return edge_rows(values, fitted)
-
-
-def _note_absent(values: Values, absent: Sequence[Encoder]) -> None:
-    if absent and len(values.table):
-        columns = some([encoder.column for encoder in absent], 30)
-        values.notes.append(f"Columns that {values.table.name} lacks are read as missing: {columns}.")
-
-
-def _matched(values: Values, encoders: Sequence[Encoder]) -> list[tuple[Column | None, Encoder]]:
-    """Each encoder with its column."""
-    table, wanted = values.table, {encoder.column for encoder in encoders}
-    exact = {column.name: column for column in table.columns}
-    near = {column.key: column for column in table.columns if column.name not in wanted and column.key}
-    pairs = [(exact.get(one.column) or near.get(key_of(one.column)), one) for one in encoders]
-    for column, encoder in pairs:
-        if column and encoder.kind == "category":
-            unknown = sorted(set(column.values.to_pylist()) - {"", *encoder.categories})
-            fate = "as (other)" if len(encoder.features) > len(encoder.categories) else "as none of the known ones"
-            values.notes += [f"Unknown values of {column.name!r} are read {fate}: {some(unknown)}."] * bool(unknown)
-    return pairs
+    encoders = like.reading.edge_encoders if like.reading else []
+    _note_absent(values, encoders)
+    return edge_rows(values, encoders)
 
 
 def request_table(
     unit: str, records: Sequence[Mapping[str, Cell]], encoders: Sequence[Encoder], notes: list[str]
 ) -> Table:
-    """The records' known columns. A record may spell a column in any letter case."""
+    """Return the known columns of a request's records, which may spell a column in any letter case."""
     known = {encoder.column: encoder.column for encoder in encoders}
     known = {key_of(column): column for column in known} | known
-    cells: dict[str, list[Any]] = {}
+    cells: dict[str, list[str]] = {}
     strange: dict[str, None] = {}
     for row, record in enumerate(records):
         for given, cell in record.items():
-            if (column := known.get(given) or known.get(key_of(given))) is None:
+            column = known.get(given) or known.get(key_of(given))
+            if column is None:
                 strange[given[:200]] = None
             else:
-                cells.setdefault(column, [""] * len(records))[row] = text_of(cell)
+                cells.setdefault(column, [""] * len(records))[row] = text_of(cell).strip()
     if strange:
         offer = choices(next(iter(strange)), [encoder.column for encoder in encoders])
         notes.append(f"The model reads no {unit} column {some(list(strange))}. {offer}")
-    columns = [Column.of(title, pa.array(texts, pa.string())).composed() for title, texts in cells.items()]
-    return Table("the request", columns, np.arange(1, len(records) + 1), unit=unit)
+    return Table("the request", pd.DataFrame(cells, pd.RangeIndex(1, len(records) + 1), dtype="str"), unit)
+
+
+def _note_absent(values: Values, encoders: Sequence[Encoder]) -> None:
+    absent = [one.column for one, column in zip(encoders, matched(values, encoders), strict=True) if column is None]
+    if absent and len(values.table):
+        values.notes.append(f"Columns that {values.table.name} lacks are read as missing: {some(absent, 30)}.")

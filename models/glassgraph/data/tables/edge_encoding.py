@@ -3,28 +3,37 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from glassgraph.data.core.limits import require_within
+from glassgraph.data.core.names import distinct_names
 from glassgraph.data.formats import names
-from glassgraph.data.formats.table import Column, distinct_names, key_of
-from glassgraph.data.tables.encoding import Encoding, encoded
-from glassgraph.data.tables.values import Values
+from glassgraph.data.formats.table import Table, key_of
+from glassgraph.data.tables.encoding import encoded
+from glassgraph.data.tables.ends import paired_columns
+from glassgraph.data.tables.fitting import Fitting
+from glassgraph.data.tables.labels import one_to_one
+from glassgraph.data.tables.values import Column, Values
 from glassgraph.schema import EdgeColumn, Encoder
 
-# Each one becomes a column on every edge, and two on every node.
-_MOST_CATEGORIES = 12
 
-
-def fit_edge_encoders(values: Values, columns: Sequence[Column], label: str | None) -> Encoding:
-    """No label is read, so all rows are. A missing cell adds nothing to a total."""
-    telling = {*names.LABELS[0], *names.FRAUD, key_of(label or "label")}
-    barred = {column: "named like the label, which it may give away" for column in columns if column.key in telling}
-    barred |= {column: "an id" for column in columns if column.key in (*names.IDS, "edgeid")}
-    encoding = Encoding(values, columns, None, np.zeros(len(values.table), np.int8), _MOST_CATEGORIES, barred)
-    for _, encoder in encoding.fitted:
+def fit_edge_encoders(values: Values, edges: Table, label: str | None) -> Fitting:
+    """Fit the columns in `values`, which are those of `edges` that have no role. A blank adds nothing to a total."""
+    paired = {name for pair in paired_columns(edges) for name in pair}
+    objections = {}
+    for name, column in values.columns.items():
+        if column.key in (*names.LABELS, *names.FRAUD, key_of(label or "label")):
+            objections[name] = "named like the label, which it may give away"
+        elif column.key in (*names.IDS, "edgeid", "networkxkey", "suid"):
+            objections[name] = "an id"
+        elif (name in paired or values.parsed(column).kind == "category") and _is_alias(column, edges):
+            objections[name] = "another name for an end"
+    fitting = Fitting(values, "edge column")
+    fitting.fit(list(values.columns.values()), objections)
+    for encoder in fitting.encoders:
         encoder.fill = None
-    return encoding
+    return fitting
 
 
 def edge_columns(encoders: Sequence[Encoder]) -> list[EdgeColumn]:
@@ -33,16 +42,22 @@ def edge_columns(encoders: Sequence[Encoder]) -> list[EdgeColumn]:
     return [column.model_copy(update={"name": name}) for column, name in zip(columns, unique, strict=True)]
 
 
-def edge_rows(values: Values, fitted: Sequence[tuple[Column | None, Encoder]]) -> NDArray[np.float32]:
-    """[rows, K], in the order of `edge_columns`."""
-    picked = [feature for feature, _ in _totals([encoder for _, encoder in fitted])]
-    require_within("cells of features", len(values.table) * (1 + len(picked)), values.table.name)
-    x, _ = encoded(values, fitted)
-    return np.hstack([np.ones((len(x), 1), dtype=np.float32), x[:, picked]])
+def edge_rows(values: Values, encoders: Sequence[Encoder]) -> NDArray[np.float32]:
+    """Return [rows, K], in the order of `edge_columns`."""
+    totalled = [feature for feature, _ in _totals(encoders)]
+    require_within("cells of features", len(values.table) * (1 + len(totalled)), values.table.name)
+    x = encoded(values, encoders).x.numpy()
+    return np.hstack([np.ones((len(x), 1), dtype=np.float32), x[:, totalled]])
+
+
+def _is_alias(column: Column, edges: Table) -> bool:
+    """The first rows are enough to tell."""
+    ends = (pd.factorize(edges[end].head(100_000), use_na_sentinel=False)[0] for end in edges.ends or ())
+    return 2 < column.distinct < len(edges) and any(one_to_one(column.codes[: len(end)], end) for end in ends)
 
 
 def _totals(encoders: Sequence[Encoder]) -> Iterator[tuple[int, EdgeColumn]]:
-    """Each with the position of the encoded feature that it totals."""
+    """Yield each total, with the position of the encoded feature that it totals."""
     features = ((encoder, name) for encoder in encoders for name in encoder.features)
     for position, (encoder, name) in enumerate(features):
         if encoder.kind == "date":

@@ -7,11 +7,18 @@ from torch import Tensor
 
 from glassgraph.data.core.graph import Graph
 from glassgraph.data.formats import names
-from glassgraph.data.formats.table import Column, Table
-from glassgraph.data.tables.labels import guess_label, guess_split, labels_like, read_labels, read_split
+from glassgraph.data.formats.table import Table, as_text, key_of
+from glassgraph.data.tables.ends import sure_ends
+from glassgraph.data.tables.labels import labels_like, read_split
+from glassgraph.data.tables.leftovers import record_left_out
+from glassgraph.data.tables.roles import Roles
 from glassgraph.data.tables.values import Values
 from glassgraph.errors import InputError
-from glassgraph.schema import Reading, ReadOptions, Role
+from glassgraph.schema import Reading, ReadOptions
+from glassgraph.schema.reading import LeftOut
+
+_SMILES = r"(?:Cl|Br|[BCNOPSFIbcnops]|\[[^\]]+\]|[\d()=#\\/.%:*-])+"
+_SURELY_SMILES = r"c1c|[CN]\(|[CN]=[CNO]"
 
 
 class Items(NamedTuple):
@@ -27,13 +34,22 @@ class Items(NamedTuple):
 
 def smiles_column(tables: Sequence[Table], options: ReadOptions) -> str | None:
     """Return the name of the column of SMILES, if the input is one table of molecules."""
+    table = tables[0]
     if options.smiles and len(tables) > 1:
         raise InputError("Molecules are read from one table. Give only the one that has the SMILES.")
     if options.smiles is not None or len(tables) > 1:
-        return tables[0].column(options.smiles).name if options.smiles else None
-    if not tables[0].named and tables[0].name.lower().endswith(".smi"):
-        return tables[0].columns[0].name
-    return min((one.name for one in tables[0].columns if "smiles" in one.key), key=len, default=None)
+        return table.column(options.smiles) if options.smiles else None
+    if not table.named and table.name.lower().endswith(".smi"):
+        return table.columns[0]
+    named = [name for name in table.columns if "smiles" in key_of(name)]
+    if named or sure_ends(table, options):
+        return min(named, key=len, default=None)
+    for name in table.columns[:30]:
+        cells = as_text(table[name].head(200))
+        is_likely = key_of(name) in names.MOLECULES or cells.str.contains(_SURELY_SMILES).any()
+        if is_likely and (cells.str.fullmatch(_SMILES) & cells.str.contains("[CNOc]")).mean() > 0.8:
+            return name
+    return None
 
 
 def read_items(
@@ -46,31 +62,22 @@ def read_items(
 ) -> Items:
     """Read the ids, labels and split of the `rows` of a table of molecules."""
     rows = list(rows) or list(range(len(table)))
-    table, reading = table.take(rows), Reading(roles={"smiles": smiles})
-    values, free = Values(table, options, notes), [one for one in table.columns if one.name != smiles]
-
-    def claim(role: Role, guess: Column | None) -> Column | None:
-        given = getattr(options, role)
-        if chosen := guess if given is None else table.column(given) if given else None:
-            reading.roles[role] = chosen.name
-            free[:] = [one for one in free if one is not chosen]
-        return chosen
-
-    named = [one for one in free if names.names_a_molecule(one.name) and one.distinct == len(table)]
-    key = claim("id", next(iter(named), None))
-    if key and key.distinct < len(table):
+    values = Values(table.take(rows).without([smiles]), options, notes)
+    reading = Reading(roles={"smiles": smiles}, encoding=options.encoding, edition=options.edition)
+    roles = Roles(values, reading)
+    named = (column for column in roles.free if names.names_a_molecule(column.name) and column.distinct == len(rows))
+    key = roles.claim("id", next(named, None))
+    if key and key.distinct < len(rows):
         raise InputError(f"{key.name!r} is empty or repeats in some rows, so it is no id. Choose another with --id.")
-    ids = key.texts() if key else [str(row + 1) for row in rows]
+    ids = values.table.texts(key.name) if key else [str(row + 1) for row in rows]
     if like:
         return Items(ids, labels_like(values, like), like.classes, like.target, None, reading)
-    split = None if options.split == "scaffold" else claim("split", next(iter(guess_split(free)), None))
-    guess, candidates = guess_label(values, free)
-    measured = [one for one in free if one.distinct > 1 and values.parsed(one)[0] == "number"]
-    label = claim("label", guess or (measured[0] if len(measured) == 1 and not candidates[1:] else None))
-    reading.unused = {one.name: "only the structure is read" for one in free}
-    if not label:
-        reading.label_candidates = [one.name for one in dict.fromkeys(candidates + measured)]
-        notes.append(f"There is no label. {reading.label_advice}")
+
+    parts = [] if options.split == "scaffold" else roles.split()
+    y, classes = roles.labels(any_measure=True)
+    unused = [LeftOut(kind="node column", name=one.name, reason="only the structure is read") for one in roles.free]
+    record_left_out([*table.left_out, *unused], reading, notes)
+    if "label" not in reading.roles:
         return Items(ids, None, (), "label", None, reading)
-    y, classes = read_labels(values, label)
-    return Items(ids, y, classes, label.name, read_split(values, [split], y) if split else None, reading)
+    split = read_split(values, parts, y, has_edges=False) if parts else None
+    return Items(ids, y, classes, reading.roles["label"], split, reading)

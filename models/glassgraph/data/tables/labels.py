@@ -1,24 +1,28 @@
-"""The label and the split: which columns they are, and what they say."""
+"""What the columns of the label and of the split say."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
-from glassgraph.data.core.assembly import some
 from glassgraph.data.core.columns import MOST_NUMERIC_CLASSES
 from glassgraph.data.core.graph import Graph
+from glassgraph.data.core.names import some
 from glassgraph.data.core.splits import NONE, TEST, TRAIN, VAL, dated_split
-from glassgraph.data.formats import names
-from glassgraph.data.formats.table import Codes, Column, text_of
-from glassgraph.data.tables.values import NO_VALUE, Values, booleans
+from glassgraph.data.formats.table import Flags, Positions, as_text, text_of
+from glassgraph.data.questions import ask
+from glassgraph.data.tables.values import NO_VALUE, Column, Numbers, Values
 from glassgraph.errors import InputError
 
 MOST_CLASSES = 1000
-_PARTS = {TRAIN: "^train(ing)?$", VAL: "^(val|valid|validation|dev)$", TEST: "^test(ing)?$"}
-_ANY_PART = "|".join([*_PARTS.values(), "^(|none|na|nan|null|unlabell?ed|unused|other|-)$"])
+PARTS = {TRAIN: "train(ing)?", VAL: "val|valid|validation|dev", TEST: "test(ing)?"}
+ANY_PART = "|".join([*PARTS.values(), "|none|na|nan|null|unlabell?ed|unused|other|-"])
+_UNKNOWN = "unknown|unlabell?ed"
+_BOUND = r"^[<>≤≥]=?\s*"
 
 
 class Labels(NamedTuple):
@@ -27,123 +31,148 @@ class Labels(NamedTuple):
     y: Tensor
     classes: list[str]
 
-
-def guess_label(values: Values, free: Sequence[Column]) -> tuple[Column | None, list[Column]]:
-    """The label among the `free` columns, or else the candidates for it."""
-
-    def groups(column: Column) -> bool:
-        return 1 < column.distinct <= min(MOST_CLASSES, max(column.filled * 0.6, 2))
-
-    for tier, keys in enumerate(names.LABELS):
-        named = [column for key in keys for column in free if column.key == key and column.distinct > 1]
-        # Gephi's `Label` is a name, and never a number to predict.
-        fitting = [
-            c
-            for c in named
-            if groups(c) or (tier == 0 and values.parsed(c)[0] == "number" and not _is_serial(values, c))
-        ]
-        different = [
-            column
-            for k, column in enumerate(fitting)
-            if not any(one_to_one(column.codes, other.codes) for other in fitting[:k])
-        ]
-        if different:
-            return (different[0], []) if len(different) == 1 else (None, different)
-    if not values.table.named and free and groups(free[-1]):
-        return free[-1], []
-    few = [column for column in free if groups(column) and column.distinct <= 20]
-    texts = [column for column in few if column.matches("[a-z]").any()]
-    # A count, such as of rooms, also has few values, so that alone does not make a label.
-    clear = len(few) == 1 and (bool(texts) or few[0].distinct == 2)
-    return (few[0], []) if clear else (None, texts + [column for column in few if column not in texts])
+    @property
+    def is_known(self) -> Flags:
+        known: Flags = (self.y.isfinite() if self.y.is_floating_point() else self.y >= 0).numpy()
+        return known
 
 
-def _is_serial(values: Values, column: Column) -> bool:
-    numbers = values.parsed(column)[1]
-    return numbers is not None and column.distinct == len(column.codes) and np.ptp(numbers) + 1 == len(numbers)
-
-
-def one_to_one(one: Codes, other: Codes) -> bool:
-    """Whether two columns of codes, none of them negative, divide the rows into the same groups."""
+def one_to_one(one: Positions, other: Positions) -> bool:
+    """Return whether two columns of codes, none of them negative, divide the rows into the same groups."""
     pairs = one.astype(np.int64) << 32 | other
-    return len(np.unique(pairs)) == len(np.unique(one)) == len(np.unique(other))
+    return len(pd.unique(pairs)) == len(pd.unique(one)) == len(pd.unique(other))
+
+
+def is_measured(values: Values, column: Column) -> bool:
+    """Return whether a column holds numbers, even if many of its cells are bounds such as >10000, or remarks."""
+    if values.parsed(column).kind != "category" or not column.is_text:
+        return values.parsed(column).kind == "number"
+    is_number = (column.styles["."] | column.styles[","]) & ~column.matches(r"0\d+")
+    is_varied = is_number.sum() > 10 or (is_number & column.matches(r".*[.,].*")).sum() > 2
+    return bool(is_varied and column.counts[is_number | column.matches(rf"{_BOUND}\d.*")].sum() > column.filled / 2)
 
 
 def read_labels(values: Values, column: Column) -> Labels:
-    kind, numbers = values.parsed(column)
-    task, absent = values.options.task, column.matches(NO_VALUE)
-    if (absent & ~column.blank).any():
-        values.notes.append(f"A label such as {values.first(column, absent & ~column.blank)} is read as no label.")
-    if kind == "number" and numbers is not None:
-        known = np.unique(numbers[np.isfinite(numbers)])
-        whole, most = (known == known.round()).all(), min(MOST_NUMERIC_CLASSES, max(20, column.filled // 5))
-        if task == "regression" or (task is None and len(known) > 2 and not (whole and len(known) <= most)):
-            return Labels(torch.from_numpy(numbers[column.codes]), [])
-        classes = [text_of(number) for number in known.tolist()]
-        codes = np.where(np.isfinite(numbers), np.searchsorted(known, numbers), -1)
-    elif task == "regression":
-        raise InputError(f"{column.name!r} does not hold numbers, so it cannot be a regression's target.")
+    is_unlabelled = _unlabelled(values, column)
+    numbers = _numbers(values, column, is_unlabelled)
+    if numbers is None:
+        classes = sorted(column.texts[~is_unlabelled])
+        codes = pd.Index(classes, dtype="str").get_indexer(pd.Index(column.texts))
     else:
-        classes = sorted(column.values.filter(~absent).to_pylist())
-        position = {name: code for code, name in enumerate(classes)}
-        codes = np.array([position.get(text, -1) for text in column.values.to_pylist()], dtype=np.int64)
-        _note_odd_classes(values, column, classes)
+        numbers = np.where(is_unlabelled, np.nan, numbers)
+        known = np.unique(numbers[np.isfinite(numbers)])
+        most = min(MOST_NUMERIC_CLASSES, max(20, column.filled // 5))
+        are_codes = len(known) <= 2 or ((known == known.round()).all() and len(known) <= most)
+        if values.options.task == "regression" or (values.options.task is None and not are_codes):
+            return Labels(torch.from_numpy(numbers[column.codes]), [])
+        classes = [text_of(number) for number in known]
+        codes = np.where(np.isfinite(numbers), np.searchsorted(known, numbers), -1)
     if len(classes) > MOST_CLASSES:
         raise InputError(
             f"{column.name!r} has {len(classes):,} different values, and the limit is {MOST_CLASSES:,} classes. "
             "Choose another column with --label."
         )
+    _note_odd_classes(values, column, classes)
     return Labels(torch.from_numpy(codes[column.codes]).long(), classes)
 
 
 def labels_like(values: Values, like: Graph) -> Tensor | None:
-    """A new table's labels among the classes of `like`, if it has that graph's label column."""
-    if (column := values.table.find(like.target)) is None:
+    """Return a new table's labels among the classes of `like`, if it has that graph's label column."""
+    if values.table.find(like.target) is None:
         return None
+    column = values[like.target]
     if not like.classes:
         return torch.from_numpy(values.read_as(column, "number")[column.codes]).float()
-    position, texts = {name: code for code, name in enumerate(like.classes)}, column.values.to_pylist()
-    codes = np.array([position.get(text, position.get(text.removesuffix(".0"), -1)) for text in texts], dtype=np.int64)
-    if (unknown := (codes < 0) & ~column.matches(NO_VALUE)).any():
-        values.notes.append(f"A label that the model does not know is read as none: {values.first(column, unknown)}.")
+    positions = {name.casefold(): code for code, name in enumerate(like.classes)}
+    positions |= {name: code for code, name in enumerate(like.classes)}
+    codes = np.array([positions.get(t, positions.get(t.casefold().removesuffix(".0"), -1)) for t in column.texts], int)
+    is_unknown = (codes < 0) & ~column.matches(f"{NO_VALUE}|{_UNKNOWN}")
+    if is_unknown.any():
+        values.notes.append(f"A label that the model does not know is read as none: {column.first(is_unknown)}.")
     return torch.from_numpy(codes[column.codes])
 
 
-def _note_odd_classes(values: Values, column: Column, classes: list[str]) -> None:
-    if (several := column.matches(r"[|;]|^\[.*,|^:[^:]+:")).any():
-        values.notes.append(
-            f"Several labels for one node, as in {values.first(column, several)}, are read as one class."
-        )
-    if len({name.casefold() for name in classes}) < len(classes):
-        values.notes.append(f"Classes that differ only in letter case are kept apart: {some(classes, 10)}.")
-
-
-def guess_split(free: Sequence[Column]) -> list[Column]:
-    """One column that names each row's part, or PyG's masks."""
-    for column in free:
-        is_parts = column.matches(_ANY_PART).all() and column.matches(_PARTS[TRAIN]).any()
-        if is_parts or (column.key == "split" and column.filled):
-            return [column]
-    masks = [column for column in free if column.key in ("trainmask", "valmask", "testmask")]
-    return masks if any(column.key == "trainmask" for column in masks) else []
-
-
-def read_split(values: Values, columns: Sequence[Column], y: Tensor | None = None) -> Tensor:
-    """A column of dates divides the rows that have a label in `y` by time."""
+def read_split(values: Values, columns: Sequence[Column], y: Tensor, has_edges: bool) -> Tensor:
+    """Read a column of parts or dates, or PyG's masks. Dates divide the rows that have a label in `y`."""
     kind, days = values.parsed(columns[0])
     if kind == "date" and days is not None:
-        return dated_split(columns[0].name, days[columns[0].codes], y, values.notes)
+        return dated_split(columns[0].name, days[columns[0].codes], y, values.notes, has_edges)
     split = np.full(len(values.table), NONE, dtype=np.int8)
     for column in columns:
         if column.key.endswith("mask"):
-            part = {"train": TRAIN, "val": VAL}.get(column.key.removesuffix("mask"), TEST)
-            split[(booleans(column) == 1)[column.codes]] = part
+            part = {"trainmask": TRAIN, "valmask": VAL}.get(column.key, TEST)
+            split[(column.booleans() == 1)[column.codes]] = part
             continue
-        if (unknown := ~column.matches(_ANY_PART)).any():
+        if not column.matches(ANY_PART).all():
             raise InputError(
-                f"The split column {column.name!r} holds {values.first(column, unknown)}. Use train, val or test, "
-                "or dates; or, if it is no split, say so with --split ''."
+                f"The split column {column.name!r} holds {column.first(~column.matches(ANY_PART))}. Use train, val or "
+                "test, or dates; or, if it is no split, say so with --split ''."
             )
-        for part, pattern in _PARTS.items():
+        for part, pattern in PARTS.items():
             split[column.matches(pattern)[column.codes]] = part
     return torch.from_numpy(split)
+
+
+def _unlabelled(values: Values, column: Column) -> Flags:
+    """Return [V]: the values that mean "no label"."""
+    options = values.options
+    if options.unlabelled is not None:
+        named = [text.strip().casefold().removesuffix(".0") for text in options.unlabelled]
+        return column.blank | column.texts.str.casefold().str.removesuffix(".0").isin(named).to_numpy()
+    if not column.is_text:
+        return column.blank
+    if options.edition == 1:
+        is_none = column.matches(NO_VALUE)
+    else:
+        # A DataFrame has a null of its own, so there NA may be North America. Known against unknown is a task too.
+        is_none = column.blank if values.table.typed else column.matches(NO_VALUE)
+        is_unknown = column.matches(_UNKNOWN)
+        if (~is_none & ~is_unknown).sum() > 1:
+            is_none = is_none | is_unknown
+    is_written = is_none & ~column.blank
+    if is_written.any():
+        values.notes.append(
+            f"A label such as {column.first(is_written)} is read as no label: {column.counts[is_written].sum():,} "
+            "rows. Keep it as a class with --unlabelled ''."
+        )
+    return is_none
+
+
+def _numbers(values: Values, column: Column, is_unlabelled: Flags) -> Numbers | None:
+    """Return [V], or None for a label of words."""
+    task = values.options.task
+    kind, numbers = values.parsed(column)
+    if kind == "number" and not (values.options.unlabelled == [""] and (column.absent & ~column.blank).any()):
+        return numbers
+    is_mixed = kind != "number" and is_measured(values, column)
+    if task == "regression" and not is_mixed and (column.is_text or kind != "category"):
+        raise InputError(f"{column.name!r} does not hold numbers, so it cannot be a regression's target.")
+    if task == "classification" or (task is None and not is_mixed):
+        return None
+    is_word = ~(column.styles["."] | column.styles[","]) & ~is_unlabelled
+    if task is None:
+        text = (
+            f"{column.name!r} holds numbers, but also {column.counts[is_word].sum():,} cells such as "
+            f"{column.first(is_word)}. Say how to read it, with --task regression or --task classification."
+        )
+        meanings = {"regression": "A bound such as >100 counts as 100", "classification": "Each value is a class"}
+        raise ask(text, "task", meanings)
+    is_bound = column.texts.str.contains(_BOUND).to_numpy()
+    if is_bound.any():
+        count = column.counts[is_bound].sum()
+        values.notes.append(f"Bounds such as {column.first(is_bound)} are read as their number: {count:,}.")
+    cells = as_text(values.table[column.name]).str.replace(_BOUND, "", regex=True)
+    plain = Column(replace(values.table, frame=cells.to_frame()), column.name)
+    numbers = np.empty(len(column.values))
+    numbers[column.codes] = values.read_as(plain, "number")[plain.codes]
+    return numbers
+
+
+def _note_odd_classes(values: Values, column: Column, classes: list[str]) -> None:
+    has_several = column.matches(r".*[|;].*|\[.*,.*|:[^:]+:.*")
+    if has_several.any():
+        values.notes.append(f"Several labels for one node, as in {column.first(has_several)}, are read as one class.")
+    if len({name.casefold() for name in classes}) < len(classes):
+        values.notes.append(f"Classes that differ only in letter case are kept apart: {some(classes, 10)}.")
+    if "-1" in classes and len(classes) > 2 and values.options.unlabelled is None:
+        values.notes.append("The label -1 is read as a class. If it means no label, say so with --unlabelled=-1.")

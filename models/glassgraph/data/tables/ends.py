@@ -1,0 +1,137 @@
+"""Which two columns of a table are the ends of its edges: by their names, then by their cells, and else by asking."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import pandas as pd
+
+from glassgraph.data.core.names import some
+from glassgraph.data.formats import names
+from glassgraph.data.formats.table import Table, as_text, is_blank, key_of, matches
+from glassgraph.data.questions import ask
+from glassgraph.data.tables.labels import one_to_one
+from glassgraph.data.tables.values import DATE
+from glassgraph.schema import ReadOptions
+
+Ends = tuple[str, str]
+COLUMNS_TRIED = 12
+_ROWS_TRIED = 100_000
+
+
+def sure_ends(table: Table, options: ReadOptions) -> Ends | None:
+    """Return the ends that the user or the format names, or that have names such as `source` and `target`."""
+    if not has_given_ends(table, options):
+        return None
+    source = table.find(options.source or "")
+    target = table.find(options.target or "")
+    known = [(table.named_as(sources), table.named_as(targets)) for sources, targets in names.ENDS]
+    if table.ends:
+        known.insert(0, ([table.ends[0]], [table.ends[1]]))
+    for sources, targets in known:
+        if source in targets or target in sources:
+            sources, targets = targets, sources
+        first = source or next(iter(sources), None)
+        second = target or next(iter(targets), None)
+        if first and second and first != second:
+            return first, second
+    return None
+
+
+def has_given_ends(table: Table, options: ReadOptions) -> bool:
+    return all(table.find(name) for name in (options.source, options.target) if name)
+
+
+def paired_columns(table: Table) -> list[Ends]:
+    """Return the columns whose names differ in one word as ends' do, such as `nameOrig` and `nameDest`."""
+    by_words = {tuple(names.words_of(name)): name for name in table.columns[:200] if table.named}
+    pairs = []
+    for words, name in by_words.items():
+        for at, word in enumerate(words):
+            other, third = ((*words[:at], new, *words[at + 1 :]) for new in names.END_WORDS.get(word, ("", "")))
+            if other in by_words and third not in by_words and not names.names_a_measure(name):
+                pairs.append((name, by_words[other]))
+    return pairs
+
+
+def ends_among(table: Table, columns: Sequence[str], options: ReadOptions) -> Ends:
+    """Choose the ends among two or more columns that all hold ids, or ask."""
+    pairs = [pair for pair in paired_columns(table) if set(pair) <= set(columns)]
+    given = table.find(options.source or options.target or "")
+    if given:
+        partners = [name for pair in pairs if given in pair for name in pair if name != given]
+        others = [name for name in columns if name != given]
+        others = partners or [name for name in others if not any(name in pair for pair in pairs)] or others
+        if len(others) > 1:
+            raise _which_end(table, others, "target" if options.source else "source")
+        return (given, others[0]) if options.source else (others[0], given)
+    # Beside two more columns of ids, `start` and `end` may as well be times.
+    may_be_times = len(columns) > 3 and any(key_of(source) == "start" for source, _ in pairs)
+    if pairs and not may_be_times and all(_are_aliases(table, pairs[0], pair) for pair in pairs[1:]):
+        return pairs[0]
+    if len(columns) == 2 or not table.named:
+        return columns[0], columns[1]
+    raise _which_end(table, columns, "source")
+
+
+def ends_without_nodes(table: Table, options: ReadOptions) -> Ends | None:
+    """Return the ends of a table that comes alone, or None if its rows are nodes."""
+    given = [table.column(name) for name in (options.source, options.target) if name]
+    if sure := sure_ends(table, options):
+        return sure
+    tried = [name for name in table.columns if not (table.named and name in names.ROW_NUMBERS)]
+    if len(tried) < 2 or (options.id and not given):
+        return None
+    paired = paired_columns(table)
+    tried = list(dict.fromkeys([*tried[:COLUMNS_TRIED], *(name for pair in paired for name in pair), *given]))
+    seen = {name: set(as_text(table[name].head(_ROWS_TRIED).drop_duplicates())) - {""} for name in tried}
+    columns = [name for name in tried if name in given or _may_hold_ids(table, name)]
+    overlaps = {
+        (one, other): len(seen[one] & seen[other]) / max(len(seen[one]), len(seen[other]), 1)
+        for one, other in combinations(columns, 2)
+    }
+
+    first = tried[0]
+    has_id = key_of(first) in names.IDS
+    # Numbered columns, such as `address 1`, are common in tables of nodes too.
+    paired = [pair for pair in paired if set(pair) <= set(columns)]
+    paired = [pair for pair in paired if not names.is_numbered(pair[0]) or (overlaps.get(pair) and not has_id)]
+    is_linked = len(table.columns) <= 4 and any(share for pair, share in overlaps.items() if first in pair)
+    if not given and not paired and (has_id or (not is_linked and _is_unique(table[first]))):
+        return None
+    if len(tried) == 2 or (not table.named and not given and overlaps.get((first, tried[1]))):
+        columns = tried[:2]
+    else:
+        best = max(overlaps.values(), default=0)
+        alike = [pair for pair, share in overlaps.items() if share > max(best / 2, 0.05)]
+        kept = {name for pair in alike + paired for name in pair}
+        if kept and (table.named or all(table[name].dtype == "str" for name in kept)):
+            columns = [name for name in columns if name in kept or name in given]
+    if len(columns) < 2:
+        raise _which_end(table, tried, "target" if options.source else "source")
+    return ends_among(table, columns, options)
+
+
+def _may_hold_ids(table: Table, name: str) -> bool:
+    cells = table[name].head(1000)
+    cells = cells[~is_blank(cells)]
+    return not names.names_a_measure(name) and not matches(cells, rf"{DATE}|-?\d*[.,]\d+|-?\d+e.*").sum() > len(cells) / 2
+
+
+def _is_unique(cells: pd.Series) -> bool:
+    return cells.head(_ROWS_TRIED).is_unique and cells.is_unique and not is_blank(cells).any()
+
+
+def _are_aliases(table: Table, one: Ends, other: Ends) -> bool:
+    """Return whether two pairs of columns give the same edges, as a gene's number and its symbol do."""
+    stacked = (pd.concat([as_text(table[name].head(_ROWS_TRIED)) for name in pair]) for pair in (one, other))
+    first, second = (pd.factorize(cells)[0] for cells in stacked)
+    return one_to_one(first, second)
+
+
+def _which_end(table: Table, columns: Sequence[str], option: str) -> Exception:
+    text = (
+        f"Several columns of {table.name} could hold the ends of edges: {some(columns, COLUMNS_TRIED)}. "
+        "Name the two with --source and --target."
+    )
+    examples = {name: ", ".join(as_text(table[name].head(3)).str[:30]) for name in columns[:COLUMNS_TRIED]}
+    return ask(text, option, examples)

@@ -1,0 +1,148 @@
+"""Which columns of a table of nodes or molecules are the label, the split and the name."""
+
+from collections.abc import Sequence
+from typing import final
+
+import numpy as np
+import torch
+
+from glassgraph.data.core.names import some
+from glassgraph.data.core.splits import TRAIN
+from glassgraph.data.formats import names
+from glassgraph.data.questions import ask
+from glassgraph.data.tables.labels import ANY_PART, MOST_CLASSES, PARTS, Labels, is_measured, one_to_one, read_labels
+from glassgraph.data.tables.values import Column, Values
+from glassgraph.schema import Reading, Role
+
+_GEPHI_DRAWING = ("x", "y", "r", "g", "b")
+
+
+@final
+class Roles:
+    """Gives columns their roles, by the user's options or else by guesses, and records them in `reading`.
+
+    Attributes:
+        free: The columns without a role so far.
+        drawing: The names of those that say only where and how Gephi drew a node.
+    """
+
+    def __init__(self, values: Values, reading: Reading) -> None:
+        self.values = values
+        self.options = values.options
+        self.reading = reading
+        self.free = list(values.columns.values())
+        self.drawing = []
+        if len(values.table.named_as(_GEPHI_DRAWING)) == len(_GEPHI_DRAWING):
+            self.drawing = values.table.named_as([*_GEPHI_DRAWING, "z", "size"])
+
+    def claim(self, role: Role, guess: Column | None) -> Column | None:
+        """Return the user's choice for a role, or else the guess."""
+        given = getattr(self.options, role)
+        column = guess
+        if given is not None:
+            column = self.values[given] if given else None
+        if column is not None:
+            self.reading.roles[role] = column.name
+            self.free = [other for other in self.free if other is not column]
+        return column
+
+    def split(self) -> list[Column]:
+        """Return one column that names each row's part, or PyG's masks, or none."""
+        guessed = _split_columns(self._unspoken()) if self.options.split is None else []
+        chosen = self.claim("split", next(iter(guessed), None))
+        self.free = [column for column in self.free if column not in guessed]
+        return guessed or list(filter(None, [chosen]))
+
+    def labels(self, any_measure: bool = False) -> Labels:
+        """Read the label. With `any_measure`, a lone column of numbers is it, as in a table of molecules."""
+        guess = None
+        candidates: list[Column] = []
+        if self.options.label is None:
+            guess, candidates = self._guess_label()
+        if any_measure and self.options.label is None and guess is None:
+            measured = [one for one in self._unspoken() if one.distinct > 1 and is_measured(self.values, one)]
+            guess = measured[0] if len(measured) == 1 and len(candidates) < 2 else None
+            candidates = list(dict.fromkeys(candidates + measured))
+        column = self.claim("label", guess)
+        if column is None:
+            self.reading.label_candidates = [candidate.name for candidate in candidates]
+            self.values.notes.append(f"There is no label. {self.reading.label_advice}")
+            return Labels(torch.full((len(self.values.table),), -1, device="cpu"), [])
+        if guess and guess.key not in names.LABELS:
+            self.values.notes.append(f"{column.name!r} is taken as the label. Choose another with --label.")
+        return read_labels(self.values, column)
+
+    def display_name(self) -> Column | None:
+        unspoken = self._unspoken(may_be_text=True)
+        named = (column for key in names.DISPLAY_NAMES for column in unspoken if column.key == key)
+        return self.claim("name", next((column for column in named if column.distinct > 0.6 * column.filled), None))
+
+    def _unspoken(self, may_be_text: bool = False) -> list[Column]:
+        """Return the columns that a guess may take: those for which the user has named no other use."""
+        options = self.options
+        named = [options.label, options.name, options.split, *options.ignore, *(options.features or ())]
+        named += [] if may_be_text else options.text
+        spoken = {self.values.table.find(name) for name in named if name} | {*self.drawing, names.NODE_TYPE}
+        return [column for column in self.free if column.name not in spoken]
+
+    def _guess_label(self) -> tuple[Column | None, list[Column]]:
+        """Return the label, or else the candidates for it."""
+        free = self._unspoken()
+        y = next((column for column in free if column.key == "y" and self._may_be_position(column)), None)
+        free = [column for column in free if y is None or column.key not in ("x", "y")]
+        named = self._named_labels(free, names.LABELS) or self._named_labels(free, names.GROUPS)
+        few = [column for column in free if _has_groups(column) and column.distinct <= 20]
+        words = [column for column in few if column.matches(".*[a-z].*").any()]
+        candidates = named or words + [column for column in few if column not in words]
+
+        if y and named:
+            self.values.notes.append(f"{y.name!r} beside 'x' is taken as a position. If it is the label, use --label.")
+        elif y and candidates:
+            text = (
+                f"{y.name!r} could be the label, or a position beside 'x'. Name the label with --label. "
+                f"The candidates are: {some([column.name for column in (y, *candidates)], 12)}."
+            )
+            raise ask(text, "label", {one.name: f"{one.distinct:,} different values" for one in (y, *candidates[:11])})
+        elif y:
+            self.values.notes.append(f"{y.name!r} is taken as the label. If it is a position, say so with --label ''.")
+            return y, []
+        if not named and not self.values.table.named and free and _has_groups(free[-1]):
+            return free[-1], []
+        # A count, such as of rooms, also has few values, so that alone does not make a label.
+        if len(candidates) == 1 and (named or words or candidates[0].distinct == 2):
+            return candidates[0], []
+        return None, candidates
+
+    def _named_labels(self, free: Sequence[Column], keys: Sequence[str]) -> list[Column]:
+        """Return the columns of these names that could be a label, without those that repeat an earlier one."""
+        found: list[Column] = []
+        for column in (column for key in keys for column in free if column.key == key and column.distinct > 1):
+            # Gephi's `Label` is a name, and never a number to predict.
+            fits = _has_groups(column) or (column.key in names.LABELS and self._is_quantity(column))
+            if fits and not any(one_to_one(column.codes, other.codes) for other in found):
+                found.append(column)
+        return found
+
+    def _is_quantity(self, column: Column) -> bool:
+        numbers = self.values.parsed(column).numbers
+        is_serial = numbers is not None and np.ptp(numbers) + 1 == len(numbers) == len(column.codes)
+        return is_measured(self.values, column) and not is_serial
+
+    def _may_be_position(self, y: Column) -> bool:
+        x = self.values.table.find("x")
+        if x is None or self.values.parsed(self.values[x]).kind != "number" or not is_measured(self.values, y):
+            return False
+        return y.distinct > 20 or not _has_groups(y) or (y.distinct > 2 and y.matches(r".*[.,]\d*[1-9].*").any())
+
+
+def _has_groups(column: Column) -> bool:
+    return 1 < column.distinct <= min(MOST_CLASSES, max(column.filled * 0.6, 2))
+
+
+def _split_columns(free: Sequence[Column]) -> list[Column]:
+    for column in free:
+        is_parts = column.is_text and column.matches(ANY_PART).all() and column.matches(PARTS[TRAIN]).any()
+        if is_parts or (column.key == "split" and column.filled):
+            return [column]
+    masks = [column for column in free if column.key in ("trainmask", "valmask", "testmask")]
+    return masks if any(column.key == "trainmask" for column in masks) else []
