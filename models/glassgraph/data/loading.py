@@ -84,9 +84,7 @@ def built(name: str, found: Graph | list[Table], options: ReadOptions) -> Graph:
     return build(name, join(found, options), options)
 
 
-def read_files(
-    paths: Sequence[str | os.PathLike[str]], options: ReadOptions, fold: int = 0
-) -> Graph | list[Table]:
+def read_files(paths: Sequence[str | os.PathLike[str]], options: ReadOptions, fold: int = 0) -> Graph | list[Table]:
     """Read as far as the files' format alone leads."""
     found = read_blobs(gather(paths), options, fold)
     if isinstance(found, Graph):

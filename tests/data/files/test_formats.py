@@ -141,7 +141,7 @@ def test_names_in_an_archive_cannot_leave_it(read, tmp_path):
         ("g.json", '{"nodes": [', "not valid JSON"),
         ("g.json", '{"a": 1}', "neither"),
         ("g.gml", "graph [ node [ id 1", "cut short"),
-        ("g.net", "*Vertices 2\n1 a\n", "Pajek"),
+        ("g.net", "*Vertices 2\n*Matrix\n0 1\n1 0\n", "Pajek"),
         ("g.csv", "", "empty"),
         ("g.csv", 'source,target\na,"b\nc,d\n', "line 2.*never closed"),
         ("g.csv", bytes(range(256)) * 4, "not text"),

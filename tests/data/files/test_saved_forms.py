@@ -127,7 +127,8 @@ def test_the_clean_tables_are_read_as_written(read):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_a_saved_form_reads_like_the_clean_one(read, clean, form):
-    assert essence(read(*FORMS[form])) == clean
+    # Neo4j's relationships are directed.
+    assert essence(read(*FORMS[form], directed=False if "Neo4j" in form else None)) == clean
 
 
 def test_files_come_in_either_order_in_a_folder_or_in_an_archive(read, clean, tmp_path):

@@ -20,6 +20,7 @@ from glassgraph.data.questions import ask
 from glassgraph.errors import InputError
 from glassgraph.schema import ReadOptions
 
+LIST_SUFFIXES = (".adjlist", ".adj")
 _LAYOUTS = {
     "table": "A row is one edge or node, and its further cells describe it",
     "adjacency-list": "A row is a node, and then its neighbours",
@@ -32,7 +33,7 @@ def is_list(name: str, sample: Sequence[Row], options: ReadOptions) -> bool:
     rows = _filled(sample)
     if not rows or options.layout == "table" or any(is_header_word(cell) for row in rows[:5] for cell in row):
         return False
-    if name.lower().endswith((".adjlist", ".adj")):
+    if name.lower().endswith(LIST_SUFFIXES):
         return True
     nodes = {row[0] for row in rows}
     further = [cell for row in rows for cell in row[2:]]

@@ -81,7 +81,7 @@ def _parsed(name: str, text: bytes, delimiter: str, heading: Heading) -> Table:
         pa.BufferReader(pa.py_buffer(text).slice(start) if start < len(text) else b"\n"),
         arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=2**30 if has_quotes else 2**22),
         arrow_csv.ParseOptions(
-            delimiter, newlines_in_values=has_quotes, ignore_empty_lines=False, invalid_row_handler=set_aside
+            delimiter=delimiter, newlines_in_values=has_quotes, ignore_empty_lines=False, invalid_row_handler=set_aside
         ),
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
     )
@@ -172,4 +172,6 @@ def _delimiter(lines: Sequence[str], name: str) -> str:
         return steadiness + 0.5 * cuts_header + 0.1 * (len(rows[0]) == width) - 0.15 * (delimiter == " ")
 
     best = max(_DELIMITERS, key=score)
-    return best if score(best) >= 0.2 else ","
+    if score(best) >= 0.2:
+        return best
+    return " " if name.lower().endswith(adjacency.LIST_SUFFIXES) else ","

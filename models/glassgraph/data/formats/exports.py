@@ -83,7 +83,12 @@ def _from_cytoscape(table: Table) -> Table:
     """Cytoscape's table of edges has their ends only in their names, as in `ann (pp) bob`."""
     names = table.named_as(["sharedname", "name"])
     pattern = r"^(.+?) \(.+\) (.+)$"
-    if not names or not table.find("interaction") or table.find("source") or not matches(table[names[0]], pattern).all():
+    if (
+        not names
+        or not table.find("interaction")
+        or table.find("source")
+        or not matches(table[names[0]], pattern).all()
+    ):
         return table
     ends = as_text(table[names[0]]).str.extract(pattern).set_axis(list(ENDS), axis=1)
     return replace(table, frame=pd.concat([ends, table.without(names).frame], axis=1), ends=ENDS)

@@ -42,12 +42,10 @@ DISPLAY_NAMES = ("name", "displayname", "fullname", "label", "title")
 FRAUD = ("fraud", "isfraud", "islaundering", "laundering", "issar")
 TRUTHS = ("groundtruth", "isgroundtruth", "truth", "gt")
 _THINGS = set(
-    "user customer client person people student patient author actor member product item movie film book song track "
-    "artist merchant shop store business firm company course paper drug disease tag page post venue".split()
+    ["user", "customer", "client", "person", "people", "student", "patient", "author", "actor", "member", "product", "item", "movie", "film", "book", "song", "track", "artist", "merchant", "shop", "store", "business", "firm", "company", "course", "paper", "drug", "disease", "tag", "page", "post", "venue"]
 )
 _MEASURES = set(
-    "weight value count amount score rating price cost distance duration time timestamp date year month day step age "
-    "lat latitude lon lng longitude".split()
+    ["weight", "value", "count", "amount", "score", "rating", "price", "cost", "distance", "duration", "time", "timestamp", "date", "year", "month", "day", "step", "age", "lat", "latitude", "lon", "lng", "longitude"]
 )
 
 # Values such as "to", "u" or "class" could be data, so only these prove that a row is a header.

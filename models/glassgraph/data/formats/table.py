@@ -171,15 +171,25 @@ def from_frame(frame: pd.DataFrame, name: str) -> Table:
     """Make a table of a user's DataFrame. An index that is more than the rows' numbers becomes a column."""
     columns = [(str(title), cells) for title, cells in frame.items()]
     if any(frame.index.names) or not types.is_integer_dtype(frame.index):
-        levels = frame.index.to_frame(allow_duplicates=True)
-        columns[:0] = [(str(title or ""), levels.iloc[:, at]) for at, title in enumerate(frame.index.names)]
+        levels = [frame.index.get_level_values(at) for at in range(frame.index.nlevels)]
+        columns[:0] = [(str(level.name or ""), level.to_series()) for level in levels]
     elif not frame.index.equals(pd.RangeIndex(len(frame))):
         columns.append(("index", frame.index.to_series()))
     if not columns:
         raise InputError(f"{name} has no columns.")
+    columns = [part for title, cells in columns for part in _places(title, cells)]
     names = [title for title, _ in columns]
     arrays = [_in_a_known_dtype(cells) for _, cells in columns]
     return _table(name, names, arrays, range(1, len(frame) + 1), unit="row", typed=True)
+
+
+def _places(title: str, cells: pd.Series) -> list[tuple[str, pd.Series]]:
+    """Split a column of equally long arrays of floats, such as embeddings, without turning them into text first."""
+    if cells.dtype != object or not all(isinstance(cell, np.ndarray) and cell.dtype.kind == "f" for cell in cells):
+        return [(title, cells)]
+    if [len(shape) for shape in {cell.shape for cell in cells}] != [1]:
+        return [(title, cells)]
+    return [(f"{title} {at}", pd.Series(place)) for at, place in enumerate(np.stack(list(cells), axis=1))]
 
 
 def _table(name: str, names: Sequence[str], arrays: Sequence[Any], lines: Any, **about: Any) -> Table:

@@ -58,7 +58,9 @@ def build(name: str, joined: Joined, options: ReadOptions) -> Graph:
 
     fitting = Fitting(values, "node column", labels, split.numpy())
     columns = [column for column in values.columns.values() if column in roles.free or column in texts]
-    fitting.fit(columns, dict.fromkeys(roles.drawing, DRAWING))
+    # A list is used whole, even if one of its places is constant.
+    places = set(nodes.columns) - set(links.nodes.columns) if options.edition > 1 else set()
+    fitting.fit(columns, dict.fromkeys(places) | dict.fromkeys(roles.drawing, DRAWING))
     features = encoded(values, fitting.encoders)
     reading.encoders = fitting.encoders
     reading.decimal = values.decimal

@@ -114,7 +114,9 @@ def ends_without_nodes(table: Table, options: ReadOptions) -> Ends | None:
 def _may_hold_ids(table: Table, name: str) -> bool:
     cells = table[name].head(1000)
     cells = cells[~is_blank(cells)]
-    return not names.names_a_measure(name) and not matches(cells, rf"{DATE}|-?\d*[.,]\d+|-?\d+e.*").sum() > len(cells) / 2
+    return (
+        not names.names_a_measure(name) and not matches(cells, rf"{DATE}|-?\d*[.,]\d+|-?\d+e.*").sum() > len(cells) / 2
+    )
 
 
 def _is_unique(cells: pd.Series) -> bool:

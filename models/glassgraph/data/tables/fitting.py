@@ -61,8 +61,13 @@ class Fitting:
         self.encoders: list[Encoder] = []
         self.left_out: list[LeftOut] = []
 
-    def fit(self, columns: Sequence[Column], objections: Mapping[str, str]) -> None:
-        """Fit or leave out each column. `objections` holds the caller's reasons to leave one out, by its name."""
+    def fit(self, columns: Sequence[Column], objections: Mapping[str, str | None]) -> None:
+        """Fit or leave out each column.
+
+        Args:
+            columns: Those that have no other role.
+            objections: Where the caller has judged a column already: by its name, the reason against it, or None.
+        """
         options = self.values.options
         ignored = named_columns(self.values.table, options.ignore)
         wanted = named_columns(self.values.table, options.features or ()) | self.texts
@@ -74,7 +79,8 @@ class Fitting:
             elif column.name in self.texts or self._is_bag(column):
                 self._fit_words(column)
             else:
-                self._fit_value(column, objections.get(column.name) or self._objection(column), column.name in wanted)
+                objection = objections[column.name] if column.name in objections else self._objection(column)
+                self._fit_value(column, objection, column.name in wanted)
         unique = iter(distinct_names(name for encoder in self.encoders for name in encoder.features))
         for encoder in self.encoders:
             encoder.features = [next(unique) for _ in encoder.features]
@@ -144,7 +150,7 @@ class Fitting:
         found = found.sort_values(["count", "text"], ascending=[False, True])
         if self.values.options.edition > 1:
             # Spellings that differ in letter case are one category, under the commonest of them.
-            found = found.groupby(found["text"].str.casefold()).agg({"text": "first", "count": "sum"})
+            found = found.groupby(found["text"].str.casefold().to_numpy()).agg({"text": "first", "count": "sum"})
             found = found.sort_values(["count", "text"], ascending=[False, True])
         if len(found) < column.distinct:
             merged = sorted(set(column.texts) - {"", *found["text"]})

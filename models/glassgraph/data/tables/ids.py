@@ -62,7 +62,7 @@ def numbered(columns: Sequence[pd.Series]) -> tuple[pd.Series, list[Positions]]:
 def _are_small_numbers(columns: Sequence[pd.Series]) -> bool:
     """Return whether all cells can be positions in an array that is not much longer than they are."""
     most = 4 * sum(map(len, columns))
-    return all(cells.dtype.kind == "i" and len(cells) and 0 <= cells.min() and cells.max() < most for cells in columns)
+    return all(cells.dtype.kind == "i" and len(cells) and cells.min() >= 0 and cells.max() < most for cells in columns)
 
 
 def _index_in(ids: pd.Series, cells: pd.Series) -> Positions:

@@ -117,7 +117,9 @@ def _combined(tables: Sequence[Table], rows: Sequence[Positions]) -> Table:
         cells = filled[~filled.index.duplicated()]
         differing = filled[filled.to_numpy() != cells.reindex(filled.index).to_numpy()]
         if len(differing):
-            table, own = next(pair for pair in zip(tables[::-1], rows[::-1], strict=True) if differing.index[0] in pair[1])
+            table, own = next(
+                pair for pair in zip(tables[::-1], rows[::-1], strict=True) if differing.index[0] in pair[1]
+            )
             raise InputError(
                 f"{table.place(np.argmax(own == differing.index[0]))} gives its node another {title!r} than an earlier "
                 "row of that id. Keep one; or, if the tables hold different things, use --separate-ids."

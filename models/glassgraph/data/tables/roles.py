@@ -91,6 +91,10 @@ class Roles:
         y = next((column for column in free if column.key == "y" and self._may_be_position(column)), None)
         free = [column for column in free if y is None or column.key not in ("x", "y")]
         named = self._named_labels(free, names.LABELS) or self._named_labels(free, names.GROUPS)
+        if len(named) > 1 and named[0].key == "label" and self.options.edition > 1:
+            others = some([column.name for column in named[1:]])
+            self.values.notes.append(f"{named[0].name!r} is taken as the label, and not {others}. Choose with --label.")
+            named = named[:1]
         few = [column for column in free if _has_groups(column) and column.distinct <= 20]
         words = [column for column in few if column.matches(".*[a-z].*").any()]
         candidates = named or words + [column for column in few if column not in words]
