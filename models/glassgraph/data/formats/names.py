@@ -41,11 +41,13 @@ GROUPS = ("group", "community", "category", "modularityclass", "cluster", "club"
 DISPLAY_NAMES = ("name", "displayname", "fullname", "label", "title")
 FRAUD = ("fraud", "isfraud", "islaundering", "laundering", "issar")
 TRUTHS = ("groundtruth", "isgroundtruth", "truth", "gt")
-_THINGS = set(
-    ["user", "customer", "client", "person", "people", "student", "patient", "author", "actor", "member", "product", "item", "movie", "film", "book", "song", "track", "artist", "merchant", "shop", "store", "business", "firm", "company", "course", "paper", "drug", "disease", "tag", "page", "post", "venue"]
+_THINGS = re.compile(
+    "user|customer|client|person|people|student|patient|author|actor|member|product|item|movie|film|book|song|track"
+    "|artist|merchant|shop|store|business|firm|company|course|paper|drug|disease|tag|page|post|venue"
 )
-_MEASURES = set(
-    ["weight", "value", "count", "amount", "score", "rating", "price", "cost", "distance", "duration", "time", "timestamp", "date", "year", "month", "day", "step", "age", "lat", "latitude", "lon", "lng", "longitude"]
+_MEASURES = re.compile(
+    "weight|value|count|amount|score|rating|price|cost|distance|duration|time|timestamp|date|year|month|day|step|age"
+    "|lat|latitude|lon|lng|longitude"
 )
 
 # Values such as "to", "u" or "class" could be data, so only these prove that a row is a header.
@@ -70,12 +72,12 @@ def noun_of(name: str) -> str:
     """Return the singular noun of a column or table: `customer` for `customer_id` and for `customers.csv`."""
     stem = name.rpartition(" sheet ")[2].split(".")[0]
     noun = "".join(word for word in words_of(stem) if word not in ("id", "key"))
-    return re.sub("ies$", "y", noun).removesuffix("s").replace("movy", "movie")
+    return re.sub("(?<=ss)es$|(?<!s)s$", "", re.sub("(?<!mov)ies$", "y", noun))
 
 
 def are_different_things(one: str, other: str) -> bool:
     """Return whether two columns or tables are named for different things, such as customers and products."""
-    first, second = (_THINGS & {noun_of(word) for word in words_of(name)} for name in (one, other))
+    first, second = (set(filter(_THINGS.fullmatch, map(noun_of, words_of(name)))) for name in (one, other))
     return bool(first and second and first.isdisjoint(second))
 
 
@@ -91,7 +93,7 @@ def is_numbered(name: str) -> bool:
 def names_a_measure(name: str) -> bool:
     """Return whether a column of an edge table says something of the edge, and so is no end."""
     words = [word for word in words_of(name) if word not in ("from", "to", "start", "end") and not word.isdigit()]
-    return key_of(name) in ("id", "edgeid") or not _MEASURES.isdisjoint(words[-1:])
+    return key_of(name) in ("id", "edgeid") or any(map(_MEASURES.fullmatch, words[-1:]))
 
 
 def names_a_code(name: str) -> bool:

@@ -115,9 +115,10 @@ class Sorting:
         for nodes in self.tables[:_TABLES_TRIED]:
             for column in () if nodes is edges or nodes in self._ends else named or edges.columns[:COLUMNS_TRIED]:
                 key = self._keys.get(nodes) or next(iter(nodes.named_as([*names.IDS, key_of(column)])), None)
-                if key and points_to(column, nodes, key) and nodes[key].is_unique:
-                    if share_in(nodes[key], edges[column]) >= 0.5:
-                        targets.setdefault(column, (nodes, key))
+                if not key or not points_to(column, nodes, key):
+                    continue
+                if nodes[key].is_unique and share_in(nodes[key], edges[column]) >= 0.5:
+                    targets.setdefault(column, (nodes, key))
         if edges in self._keys or len({nodes for nodes, _ in targets.values()}) < 2:
             return False
         columns = [column for column in edges.columns if column in targets]

@@ -37,7 +37,7 @@ def with_types(nodes: Tables, edges: Tables, options: ReadOptions, notes: list[s
     if len(types) < 2:
         return nodes, edges
 
-    note = f"There are nodes of several types: {some(types, 12)}. They form one graph, with {names.NODE_TYPE!r} as a column."
+    note = f"There are nodes of several types: {some(types, 12)}. The column {names.NODE_TYPE!r} tells them apart."
     if any(_type_of(one) != _type_of(other) and _overlap(one, other) for one, other in combinations(nodes, 2)):
         note += f" Their ids overlap, so each begins with its type, as in '{types[0]}:'."
         edges = [_prefixed(replace(table, spaces=_settled(table, nodes))) for table in edges]
