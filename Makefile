@@ -25,7 +25,8 @@ lint: .venv/.dev
 bench: .venv/.dev
 	scripts/ensure-chromium $(BIN)/python
 	$(BIN)/python benchmarks/speed.py $(BENCH)
-	$(BIN)/python benchmarks/service.py rest slider $(BENCH)
+	$(BIN)/python benchmarks/service.py local reasons rest stalls $(BENCH)
+	$(BIN)/python benchmarks/pages.py $(BENCH)
 
 format: .venv/.dev
 	$(BIN)/ruff check --fix-only .

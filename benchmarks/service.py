@@ -1,172 +1,287 @@
-"""The running service, on loopback: throughput, the slider, and many clients at once."""
+"""What the service's answers cost: local questions, reasons, REST, quick requests beside slow ones, and memory.
+
+The service runs on loopback. Every part sends a fixed number of requests.
+"""
 
 import asyncio
-import itertools
+import json
 import os
 import random
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median, quantiles
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 import httpx
 import psutil
 import report
-from playwright.sync_api import Page, sync_playwright
 from report import ratio, row, run
 
-LABEL_ONLY = """
-import socket, uvicorn
-from a2wsgi import WSGIMiddleware
-from dash import Dash, Input, Output, dcc, html
-app = Dash()
-app.layout = [dcc.Slider(0, 100, 1, value=10, id="slider", updatemode="drag", marks=None), html.Div(id="label")]
-app.callback(Output("label", "children"), Input("slider", "value"))(lambda value: str(value))
-listener = socket.create_server(("127.0.0.1", 0))
-listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-print(f"http://127.0.0.1:{listener.getsockname()[1]}", flush=True)
-uvicorn.Server(uvicorn.Config(WSGIMiddleware(app.server), log_level="warning")).run([listener])
-"""
-# From the key press to the frame after the watched element changed. A message arrives right after a frame;
-# a timer would also wait for what the page does next.
-STEP = """([watched, key]) => new Promise(resolve => {
-    const element = document.querySelector(watched), state = () => element.dataset.budget ?? element.textContent;
-    const before = state(), start = performance.now();
-    const observer = new MutationObserver(() => {
-        if (state() === before) return;
-        observer.disconnect();
-        const {port1, port2} = new MessageChannel();
-        port1.onmessage = () => resolve((performance.now() - start) / 1000);
-        requestAnimationFrame(() => port2.postMessage(0));
-    });
-    observer.observe(element, {attributes: true, childList: true, characterData: true, subtree: true});
-    document.querySelector("[role=slider]").dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
-})"""
+import glassgraph
+from glassgraph.data.sets.generators import ba_shapes
+from glassgraph.data.sets.transfers import transfer_tables
+
+LARGER = 20
+QUESTIONS = 60
+CORA_NODES = 2708
+
+
+# In Python
+
+
+def cpu_seconds(calls: Iterable[Callable[[], object]]) -> list[float]:
+    seconds = []
+    for call in calls:
+        start = time.process_time()
+        call()
+        seconds.append(time.process_time() - start)
+    return seconds
+
+
+def local_questions(model: glassgraph.Model) -> dict[str, list[Callable[[], object]]]:
+    """Remove an edge of a node that is drawn at random, and add a node with its columns and two edges."""
+    graph = model.graph
+    draw = random.Random(0)
+    questions: dict[str, list[Callable[[], object]]] = {"What-if": [], "New node": []}
+    while len(questions["What-if"]) < QUESTIONS:
+        node, other = draw.sample(graph.ids, 2)
+        edges = model.edges(node).edges
+        if not edges:
+            continue
+        edge = draw.choice(edges)
+        questions["What-if"].append(partial(model.what_if, node, remove_edges=[(edge.source, edge.target)]))
+        new_node = {"id": "new", "values": model.values(node).values}
+        new_edges = [{"source": "new", "target": node}, {"source": other, "target": "new"}]
+        questions["New node"].append(partial(model.explain_new, [new_node], new_edges))
+    return questions
+
+
+def local(_: int) -> None:
+    """The same model on its own graph, and on one from the same generator that is 20 times as large."""
+    houses = ba_shapes(1, 300 * LARGER, 80 * LARGER)
+    payments = glassgraph.load("transfers-mapselect-l").on(*transfer_tables(1, 8000 * LARGER)).graph
+    for name, larger in [
+        ("transfers-mapselect-l", payments),
+        ("transfers-gnamrff", payments),
+        ("ba-shapes-mapselect-g", houses),
+    ]:
+        model = glassgraph.load(name, device=report.DEVICE)
+        on_small = local_questions(model)
+        on_large = local_questions(model.on(larger))
+        for kind, calls in on_small.items():
+            # The first question builds the graph's indexes.
+            small = cpu_seconds(calls)[1:]
+            large = cpu_seconds(on_large[kind])[1:]
+            for summary in (median, fmean):
+                work = f"{kind}, {name}, {larger.num_nodes:,} nodes, {summary.__name__}"
+                ratio(work, f"{model.graph.num_nodes:,} nodes", summary(large), summary(small), slower=2, aim=1.1)
+
+
+def reasons(_: int) -> None:
+    """Cora's columns are words by number, so its explanations have no reasons."""
+
+    def seconds(name: str) -> float:
+        model = glassgraph.load(name, device=report.DEVICE)
+        nodes = random.Random(0).sample(model.graph.ids, 300)
+        return median(cpu_seconds(partial(model.explain, node) for node in nodes))
+
+    for method in ("mapselect-l", "gnamrff"):
+        own = seconds(f"transfers-{method}")
+        ratio(f"An explanation with reasons, transfers-{method}", "Cora", own, seconds(f"cora-{method}"), 3, slower=8)
+
+
+# Over REST
+
+
+class Ask(NamedTuple):
+    """A request under /api/v1. With a body, it is a POST."""
+
+    path: str
+    body: str = ""
+
+
+class Answer(NamedTuple):
+    status: int
+    content: bytes
+    seconds: float
 
 
 @contextmanager
-def serving(*arguments: str) -> Iterator[tuple[str, psutil.Process]]:
+def serving() -> Iterator[tuple[int, psutil.Process]]:
+    """Start the service with the shipped models, and give its port and its process."""
+    command = [sys.executable, "-m", "glassgraph_server", "serve", "--no-ui", "--port", "0", "--device", report.DEVICE]
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
-        process = subprocess.Popen(
-            [sys.executable, *arguments], stdout=log, stderr=log, env=os.environ | {"GLASSGRAPH_HOME": folder}
-        )
+        process = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | {"GLASSGRAPH_HOME": folder})
         try:
-            while not (printed := re.search(r"http://127\.0\.0\.1:\d+", Path(log.name).read_text())):
+            while not (printed := re.search(r"http://127\.0\.0\.1:(\d+)", Path(log.name).read_text())):
                 if process.poll() is not None:
                     sys.exit(Path(log.name).read_text())
                 time.sleep(0.1)
-            yield printed[0], psutil.Process(process.pid)
+            yield int(printed[1]), psutil.Process(process.pid)
         finally:
             process.terminate()
             process.wait()
 
 
-def product() -> tuple[str, ...]:
-    return "-m", "glassgraph_server", "serve", "--port", "0", "--device", report.DEVICE
-
-
-async def fetched(url: str, paths: Sequence[str], connections: int) -> list[tuple[int, bytes]]:
-    """Over kept-alive connections, with as little work as a client can do."""
-    answers: list[tuple[int, bytes]] = [(0, b"")] * len(paths)
-    waiting = iter(enumerate(paths))
+async def fetched(port: int, asks: Iterable[Ask], connections: int, pause: float = 0) -> list[Answer]:
+    """Send requests over kept-alive connections, with as little work as a client can do."""
+    answers: dict[int, Answer] = {}
+    waiting = enumerate(asks)
 
     async def client() -> None:
-        reader, writer = await asyncio.open_connection("127.0.0.1", int(url.rpartition(":")[2]))
-        for k, path in waiting:
-            writer.write(f"GET /api/v1/{path} HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n".encode())
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        for position, ask in waiting:
+            request = f"{'POST' if ask.body else 'GET'} /api/v1/{ask.path} HTTP/1.1\r\nHost: 127.0.0.1\r\n"
+            if ask.body:
+                request += f"Content-Type: application/json\r\nContent-Length: {len(ask.body)}\r\n"
+            start = time.perf_counter()
+            writer.write(f"{request}\r\n{ask.body}".encode())
             head = await reader.readuntil(b"\r\n\r\n")
-            answers[k] = int(head[9:12]), await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
+            content = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
+            answers[position] = Answer(int(head[9:12]), content, time.perf_counter() - start)
+            if pause:
+                await asyncio.sleep(pause)
         writer.close()
 
     await asyncio.gather(*(client() for _ in range(connections)))
+    return [answers[position] for position in sorted(answers)]
+
+
+def answered(port: int, asks: Iterable[Ask], connections: int, pause: float = 0) -> list[Answer]:
+    answers = asyncio.run(fetched(port, asks, connections, pause))
+    if failed := [answer for answer in answers if answer.status != 200]:
+        raise FileNotFoundError(failed[0].content.decode())
     return answers
 
 
+def quick_asks() -> Iterator[Ask]:
+    """Explanations on Cora. No two that are near in time are the same."""
+    budgets_and_nodes = [(budget, node) for budget in (2, 3, 1, 4) for node in range(CORA_NODES)]
+    for budget, node in cycle(budgets_and_nodes):
+        yield Ask(f"models/cora-mapselect-l/explanation?node={node}&budget={budget}")
+
+
 def rest(_: int) -> None:
-    """Seconds per request, so a fifth of the throughput is 5 times the time. No two requests are the same."""
-    with serving(*product()) as (url, _):
-        asked = (
-            f"models/cora-mapselect-l/explanation?node={node}&budget={budget}"
-            for budget in (2, 3, 1, 4, 2)
-            for node in range(2708)
-        )
-        times = []
-        for _ in range(6):
-            for paths in (list(itertools.islice(asked, 2000)), ["health/live"] * 4000):
-                start = time.perf_counter()
-                statuses = {status for status, _ in asyncio.run(fetched(url, paths, 16))}
-                times.append((time.perf_counter() - start) / len(paths))
-                if statuses != {200}:
-                    raise FileNotFoundError(f"the service answered {statuses}; is Cora there?")
-        ratio(
-            "REST explanation, 16 connections",
-            "/health/live",
-            median(times[2::2]),
-            median(times[3::2]),
-            slower=5,
-            aim=2,
-        )
+    """The service's CPU time for a request, under 16 connections."""
+    with serving() as (port, process):
+
+        def seconds_each(asks: Sequence[Ask]) -> float:
+            start = sum(process.cpu_times()[:2])
+            answered(port, asks, 16)
+            return (sum(process.cpu_times()[:2]) - start) / len(asks)
+
+        asks = quick_asks()
+        answered(port, islice(asks, 500), 1)
+        rounds = [(seconds_each(list(islice(asks, 1500))), seconds_each([Ask("health/live")] * 3000)) for _ in range(5)]
+    explanation, probe = (median(seconds) for seconds in zip(*rounds, strict=True))
+    ratio("REST explanation, 16 connections", "/health/live", explanation, probe, slower=3.5, aim=2)
 
 
-def slider(_: int) -> None:
-    def step(page: Page, watched: str, turn: int) -> float:
-        page.bring_to_front()
-        seconds = page.evaluate(STEP, [watched, ("ArrowRight", "ArrowLeft")[turn // 3 % 2]])
-        page.wait_for_timeout(700)
-        return seconds
+def slow_asks() -> dict[str, list[Ask]]:
+    chains = ["C" * atoms for atoms in range(460, 500)]
+    misspelt = {f"colunm {number}": 1 for number in range(15_000)}
+    accounts = [f"AC{number:05}" for number in range(1, 1001)]
+    return {
+        "a SMILES of about 480 atoms": [
+            Ask(f"models/planted-molecules-gnamrff/explanation?smiles={chain}") for chain in chains
+        ],
+        "a body of 15,000 misspelt keys": [
+            Ask("models/transfers-gnamrff/new-nodes", json.dumps({"nodes": [{"id": "new", "values": misspelt}]}))
+        ],
+        "a batch of 1,000 with reasons": [
+            Ask("models/transfers-mapselect-l/explanations", json.dumps({"nodes": accounts}))
+        ],
+        "fidelity on hubs": [Ask(f"models/ba-shapes-mapselect-g/fidelity?node={node}") for node in range(20)],
+        "what-ifs": [
+            Ask("models/transfers-gnamrff/what-if", json.dumps(with_new_edge(node, accounts[0]))) for node in accounts
+        ],
+    }
 
-    with serving(*product()) as (url, _), serving("-c", LABEL_ONLY) as (plain, _), sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        own, peer = (browser.new_page(viewport={"width": 1280, "height": 720}) for _ in range(2))
-        peer.goto(plain)
-        peer.wait_for_selector("#label:not(:empty)")
-        for model in ("ba-shapes-mapselect-g", "cora-mapselect-l"):
-            own.goto(f"{url}/?model={model}")
-            own.wait_for_selector("#curve-legend .tag", timeout=120_000)
-            times = [(step(own, "#graph", turn), step(peer, "#label", turn)) for turn in range(18)]
-            ratio(
-                f"Slider step to paint, {model}",
-                "a label alone",
-                *map(median, zip(*times, strict=True)),
-                slower=3,
-                aim=1.5,
-            )
+
+def with_new_edge(node: str, other: str) -> dict[str, Any]:
+    return {"node": node, "add_edges": [{"source": node, "target": other}]}
+
+
+def stalls(_: int) -> None:
+    """One client asks for explanations on Cora, 5 ms apart, while another sends slow requests without a pause."""
+
+    def slowest_percentile(answers: Sequence[Answer]) -> float:
+        return quantiles((answer.seconds for answer in answers), n=100)[-1]
+
+    async def beside(port: int, quick: Iterable[Ask], slow: Sequence[Ask]) -> tuple[list[Answer], list[Answer]]:
+        measuring = asyncio.create_task(fetched(port, quick, 1, pause=0.005))
+
+        def until_measured() -> Iterator[Ask]:
+            for ask in cycle(slow):
+                if measuring.done():
+                    return
+                yield ask
+
+        slow_answers = await fetched(port, until_measured(), 1)
+        return await measuring, slow_answers
+
+    with serving() as (port, _):
+        asks = quick_asks()
+        answered(port, islice(asks, 200), 1)
+        for kind, slow in slow_asks().items():
+            asyncio.run(fetched(port, slow[:1], 1))
+            alone = answered(port, islice(asks, 500), 1, pause=0.005)
+            quick, slow_answers = asyncio.run(beside(port, islice(asks, 500), slow))
+            statuses = sorted({answer.status for answer in slow_answers})
+            seconds = median(answer.seconds for answer in slow_answers)
+            work = f"99th percentile beside {kind} ({seconds:.2f} s each, status {statuses})"
+            ratio(work, "alone", slowest_percentile(quick), slowest_percentile(alone), slower=10, aim=3)
+
+
+def mixed_asks(port: int, count: int) -> list[Ask]:
+    """Of every 100 requests, 5 are what-ifs, 2 ask for fidelity, and the rest for explanations."""
+    models = []
+    with httpx.Client(base_url=f"http://127.0.0.1:{port}/api/v1/models/", trust_env=False, timeout=120) as client:
+        for summary in client.get(f"http://127.0.0.1:{port}/api/v1/models").json()["models"]:
+            if summary["status"] == "ready":
+                nodes = client.get(f"{summary['name']}/nodes?limit=2000").json()["nodes"]
+                models.append((client.get(summary["name"]).json(), [node["id"] for node in nodes]))
+    print(f"{len(models)} models")
+
+    draw = random.Random(0)
+    asks = []
+    for _ in range(count):
+        info, ids = draw.choice(models)
+        unit = "graph" if info["data"]["graphs"] else "node"
+        query = urlencode({unit: draw.choice(ids), "budget": draw.choice(info["budget"]["stops"][:12])})
+        kind = draw.random()
+        if kind < 0.05 and unit == "node":
+            asks.append(Ask(f"models/{info['name']}/what-if", json.dumps(with_new_edge(*draw.sample(ids, 2)))))
+        else:
+            asks.append(Ask(f"models/{info['name']}/{'fidelity' if kind > 0.98 else 'explanation'}?{query}"))
+    return asks
 
 
 def crowd(_: int) -> None:
-    """20,000 requests from 32 clients, drawn from 4,000 different ones whose answers were first taken one by one."""
-    with (
-        serving(*product()) as (url, process),
-        httpx.Client(base_url=f"{url}/api/v1/", trust_env=False, timeout=120) as client,
-    ):
-        draw, choices = random.Random(0), []
-        for model in (one["name"] for one in client.get("models").json()["models"] if one["status"] == "ready"):
-            info, rows = (client.get(f"models/{model}{path}").json() for path in ("", "/nodes?limit=2000"))
-            unit = "graph" if info["data"]["graphs"] else "node"
-            choices.append((model, unit, [one["id"] for one in rows["nodes"]], info["budget"]["stops"][:12]))
-
-        def request() -> str:
-            model, unit, ids, stops = draw.choice(choices)
-            route = "fidelity" if draw.random() < 0.02 else "explanation"
-            return f"models/{model}/{route}?" + urlencode({unit: draw.choice(ids), "budget": draw.choice(stops)})
-
-        different = [request() for _ in range(4000)]
-        serial = dict(zip(different, asyncio.run(fetched(url, different, 1)), strict=True))
-        row("Requests", "Errors", "Unlike the serial answer", "Memory, MB")
-        for part in range(1, 6):
-            paths = draw.choices(different, k=4000)
-            answers = asyncio.run(fetched(url, paths, 32))
-            unlike = sum(answer != serial[path] for path, answer in zip(paths, answers, strict=True))
-            row(4000 * part, sum(status != 200 for status, _ in answers), unlike, process.memory_info().rss // 2**20)
-        print(f"{len(choices)} models")
+    """20,000 requests from 32 clients, in five rounds. The last round's first answers are asked again one by one."""
+    with serving() as (port, process):
+        asks = mixed_asks(port, 20_000)
+        megabytes = []
+        row("Requests", "Errors", "Memory, MB")
+        for start in range(0, len(asks), 4000):
+            answers = asyncio.run(fetched(port, asks[start : start + 4000], 32))
+            megabytes.append(process.memory_info().rss // 2**20)
+            row(start + 4000, sum(answer.status != 200 for answer in answers), megabytes[-1])
+        alone = answered(port, asks[start : start + 1000], 1)
+    unlike = sum(one.content != other.content for one, other in zip(alone, answers, strict=False))
+    print(f"Unlike the answer to a request alone: {unlike} of {len(alone):,}")
+    growth = megabytes[-1] / megabytes[0]
+    row("Memory after 20,000 requests", "after 4,000", growth, "bar 1.1, aim 1", "met" if growth <= 1.1 else "MISSED")
 
 
 if __name__ == "__main__":
-    run(__doc__, {part.__name__: part for part in (rest, slider, crowd)})
+    run(__doc__, {part.__name__: part for part in (local, reasons, rest, stalls, crowd)})

@@ -2,23 +2,33 @@
 
 import gc
 import weakref
+from functools import partial
 
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import glassgraph
 from glassgraph.data.core.change import Change
 from tests import ledger
 from tests.graphs import VARIANTS, additive, budgets, communities, parts, quick
 
 NODES = 300
 KINDS = {
-    **{name: VARIANTS[name] for name in ("local", "relative", "deep", "directed", "staged-featureless", "paper-global")},
+    **{
+        name: VARIANTS[name] for name in ("local", "relative", "deep", "directed", "staged-featureless", "paper-global")
+    },
     "both-ways": ("mapselect-l", {"directed": True}, {}),
     "entmax": ("entmax", {}, {}),
     "additive": ("gnamrff", {}, {"R": 2, "filter": "mean"}),
     "additive-directed": ("gnamrff", {"directed": True}, {"R": 2, "filter": "hops"}),
+}
+TRAINERS = {
+    "mapselect-l": partial(quick, method="mapselect-l"),
+    "mapselect-g": partial(quick, method="mapselect-g"),
+    "entmax": partial(glassgraph.train, method="entmax", device="cpu", epochs=10, restarts=1, layers=2),
+    "gnamrff": partial(additive, refine_steps=0),
 }
 
 
@@ -41,7 +51,7 @@ def stored(request):
     """A model on the band, with the parts that the band was built from."""
     method, shape, chosen = KINDS[request.param]
     graph = communities(**shape)
-    model = additive(graph, refine_steps=0, **chosen) if method == "gnamrff" else quick(graph, method, **chosen)
+    model = TRAINERS[method](graph, **chosen)
     fields, edges = band(len(graph.features))
     return built(model, fields, edges), fields, edges
 
