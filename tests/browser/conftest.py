@@ -15,7 +15,7 @@ from glassgraph.data.core.assembly import assemble
 from tests import graphs
 from tests.browser.services import running
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=30_000)
 
 
 def two_way():

@@ -24,7 +24,7 @@ from glassgraph_ui.panels import controls
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.molecules import formula
 from glassgraph_ui.panels.parts import aria, bar, changes, class_tag, clipped, data, heading, notice, number, plot
-from glassgraph_ui.wording import distance_text, item_title
+from glassgraph_ui.wording import distance_text, is_negligible, item_title
 
 PAGE_SIZE = 100
 _MOST_DOWNLOADED = 100_000
