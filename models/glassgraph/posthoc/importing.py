@@ -35,8 +35,8 @@ def listed_classes(text: str | None = None) -> list[str]:
 
 
 def class_path_of(model: Any) -> str | None:
-    """Return the import path of a module's class, as `module:Class`. A function has none."""
-    if not isinstance(model, nn.Module):
+    """Return the import path of a module's class, as `module:Class`. A function or a generated class has none."""
+    if not isinstance(model, nn.Module) or isinstance(model, torch.fx.GraphModule | torch.jit.ScriptModule):
         return None
     return f"{type(model).__module__}:{type(model).__qualname__}"
 
@@ -91,7 +91,10 @@ def check_restorable(wrapped: Wrapped, graph: Graph) -> None:
     """Refuse to save a model that would not be loaded again as it is."""
     config = wrapped.config
     if config.class_path is None or "<locals>" in config.class_path:
-        raise InputError("Only a module whose class can be imported is saved. Define its class at the top of a file.")
+        raise InputError(
+            "Only a module whose class can be imported is saved. Define its class at the top of a file, "
+            "and let that class hold a function or the result of to_hetero."
+        )
     if config.ranker not in RANKERS:
         raise InputError(f"Only a ranker that is given by name is saved: {', '.join(RANKERS)}.")
     advice = "Wrap the model with arguments={...}, the keywords that its class is made with."

@@ -23,16 +23,21 @@ def class_summary(explainer: Explainer, budget: float, split: Split | None) -> C
         )
     predicted = torch.from_numpy(explainer.predicted)
     in_split = torch.ones_like(graph.labelled) if split is None else graph.split == SPLITS.index(split)
+    has_prediction = torch.from_numpy(explainer.has_prediction)
+    in_split = in_split & has_prediction
     known = in_split & graph.labelled
 
     def pair_counts(rows: Tensor, columns: Tensor) -> Tensor:
         return (rows * num_classes + columns).bincount(minlength=num_classes**2).view(num_classes, num_classes)
 
     def senders_by_class(budget: float) -> list[dict[str, float] | None]:
-        if not explainer.can("edges"):
+        # Only a sender that is predicted for has a class.
+        if not explainer.can("edges") or not graph.task.items_are_nodes:
             return [None] * num_classes
         links = explainer.by_edges().retained(budget)
-        senders, receivers = predicted[links[:, in_split[links[1]]]]
+        senders, receivers = predicted[links[:, has_prediction[links[0]] & in_split[links[1]]]]
+        if not len(senders) and not has_prediction.all():
+            return [None] * num_classes
         return [_shares(counts, graph.classes) for counts in pair_counts(receivers, senders)]
 
     retained_from = senders_by_class(budget)
