@@ -9,6 +9,11 @@ from glassgraph.schema.scores import MARGIN, Fidelity, Score
 from glassgraph.schema.wording import SCORE_MEANINGS
 
 _LOWER_IS_BETTER = {"entropy"}
+_ROUNDING = 1e-6
+_NO_RIVAL = (
+    "Every score equals its random control, as it must when the rationale is all or none of what lies within reach. "
+    "The comparison then says nothing."
+)
 VERDICT_SCORES = ("agreement", "sufficiency", "necessity")
 """The scores that say whether the verdict rests on the rationale."""
 
@@ -75,16 +80,25 @@ def score_rows(fidelity: Fidelity) -> list[ScoreRow]:
 
 def score_notes(fidelity: Fidelity) -> list[str]:
     """Return what holds for several scores, and so is said once below them all."""
-    return _shared_notes(_scores(fidelity))
+    notes = _shared_notes(_scores(fidelity))
+    if _equals_its_control(fidelity):
+        notes.append(_NO_RIVAL)
+    return notes
 
 
 def score_warnings(fidelity: Fidelity) -> list[str]:
     """Return the scores' own warnings, and one more if a random rationale supports the verdict as well."""
     scores: dict[str, Score] = {name: getattr(fidelity, name) for name in VERDICT_SCORES}
-    has_control = any(score.random is not None for score in scores.values())
-    if has_control and not any(_beats_random(name, score) for name, score in scores.items()):
+    has_rival = any(score.random is not None for score in scores.values()) and not _equals_its_control(fidelity)
+    if has_rival and not any(_beats_random(name, score) for name, score in scores.items()):
         return [*fidelity.warnings, "Here a random rationale of the same size does as well for the verdict."]
     return list(fidelity.warnings)
+
+
+def _equals_its_control(fidelity: Fidelity) -> bool:
+    pairs = [(score.value, score.random) for score in _scores(fidelity).values()]
+    gaps = [abs(value - random) for value, random in pairs if value is not None and random is not None]
+    return bool(gaps) and max(gaps) < _ROUNDING
 
 
 def _scores(fidelity: Fidelity) -> dict[str, Score]:
