@@ -2,18 +2,25 @@
 
 import os
 import shutil
+import sys
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
+import numpy as np
+import pandas as pd
 import pytest
 import torch
 from playwright.sync_api import expect, sync_playwright
 
+import glassgraph
 from glassgraph.data.core.assembly import assemble
+from glassgraph.data.sets.bank import bank_tables
 from tests import graphs
 from tests.browser.services import running
+from tests.posthoc.models import GCN, sparse_graph
 
 expect.set_options(timeout=30_000)
 
@@ -34,9 +41,35 @@ def large_star():
     return assemble("star", **graphs.parts(3010) | {"edge_index": edges}, directed=False)
 
 
+def families():
+    """Tables with a count and a category, in which the label follows a node's own count and its neighbours' trade."""
+    random = np.random.default_rng(0)
+    children = random.integers(0, 5, 150)
+    trades = random.choice(["baker", "smith", "weaver"], 150)
+    partners = np.arange(150).reshape(-1, 2)[:, ::-1].ravel()
+    label = np.where(children + 3 * (trades[partners] == "smith") > 3, "moves", "stays")
+    nodes = pd.DataFrame({"id": range(150), "children": children, "trade": trades, "label": label})
+    edges = pd.DataFrame({"source": range(0, 150, 2), "target": range(1, 150, 2)})
+    return glassgraph.load_graph({"nodes": nodes, "edges": edges})
+
+
+def wrapped_models():
+    """One module of the user's, under two rankers."""
+    torch.manual_seed(0)
+    module = GCN().eval()
+    data = sparse_graph()
+    return {
+        f"gcn-{ranker}": glassgraph.wrap(module, data, ranker=ranker, arguments={})
+        for ranker in ("deletion", "gnnexplainer")
+    }
+
+
 def served_models():
     awkward_features = replace(graphs.awkward(), features=("<b>bold</b>", "a/b?c", *"wxyz"))
-    return {
+    loans = glassgraph.load_graph(bank_tables(120, 10), table="loans", label="outcome")
+    return wrapped_models() | {
+        "families": graphs.additive(families(), filter="hops"),
+        "lender": graphs.additive(loans),
         "awkward": graphs.quick(graphs.awkward()),
         "awkward-additive": graphs.additive(awkward_features),
         "broken": graphs.quick(graphs.communities(), epochs=1),
@@ -56,14 +89,23 @@ def browser():
 
 
 @pytest.fixture(scope="package")
-def site(tmp_path_factory):
-    """The shipped models and a few awkward ones, as `glassgraph serve` serves them."""
+def served_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("served")
     for name, model in served_models().items():
         model.save(folder / name)
     next((folder / "broken").glob("weights-*")).write_bytes(b"")
-    command = ["glassgraph", "serve", "--port", "0", "--checkpoints", str(folder), "--with-shipped"]
-    with running(command, folder / "log") as url:
+    return folder
+
+
+@pytest.fixture(scope="package")
+def site(served_folder):
+    """The shipped models and a few awkward ones, as `glassgraph serve` serves them."""
+    command = ["glassgraph", "serve", "--port", "0", "--checkpoints", str(served_folder), "--with-shipped"]
+    variables = {
+        "GLASSGRAPH_ALLOWED_CLASSES": f"{GCN.__module__}:GCN",
+        "PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[2]), *sys.path]),
+    }
+    with running(command, served_folder / "log", **variables) as url:
         yield url
 
 

@@ -2,11 +2,24 @@
 
 from playwright.sync_api import expect
 
-from glassgraph.schema import signed
+from glassgraph.schema import shown_cell, signed
 from glassgraph.schema.drawing import palette
-from tests.browser.reading import CY, choose, downloaded, positions, press_slider, settled, shown, state, traces, visit
+from tests.browser.reading import (
+    CY,
+    choose,
+    downloaded,
+    positions,
+    press_slider,
+    send,
+    settled,
+    shown,
+    state,
+    traces,
+    visit,
+)
 
 PLANTED = "planted-shapes-gnamrff"
+MOLECULES = "planted-molecules-gnamrff"
 
 
 def test_the_waterfall_follows_the_budget_and_a_feature_opens_to_its_curve_and_suppliers(tab, api):
@@ -115,3 +128,67 @@ def test_feature_and_class_names_stay_text_in_plots(tab):
     expect(tab.locator("#shape-curve")).to_contain_text("<b>bold</b>")
     expect(tab.locator("#shape h1")).to_have_text("What <b>bold</b> adds to <i>one</i>")
     assert tab.locator("main b, main i").count() == 0
+
+
+def test_a_columns_curves_stand_together_and_a_count_is_drawn_at_whole_numbers(tab, api):
+    visit(tab, page="features", model="families", feature="children", explains="moves")
+    related = api("families/shape-function", feature="children")["related"]
+    assert len(related) > 1
+    expect(tab.locator("#by-distance .tile")).to_have_count(len(related))
+    (dots,) = (trace for trace in traces(tab, "shape-curve") if trace.get("mode") == "lines+markers")
+    assert dots["x"] == [0, 1, 2, 3, 4]
+    expect(tab.locator("#shape-curve .xtick")).to_have_text(list("01234"))
+    tab.locator("#by-distance .chip").nth(1).click()
+    expect(tab.locator("#shape h1")).to_have_text(f"What {related[1]} adds to moves")
+
+    visit(tab, page="features", model="families", feature="trade")
+    expect(tab.locator("#shape-curve .xtick")).to_have_text(["baker", "smith", "weaver"])
+
+
+def test_a_reason_from_a_database_opens_to_its_source_rows_on_the_page_and_in_the_report(tab, api):
+    def sourced_reasons(node):
+        reasons = api("lender/explanation", node=node)["reasons"][:5]
+        return [reason for reason in reasons if reason["rows"] and reason["rows"]["total"] > 1]
+
+    node = next(row["id"] for row in api("lender/nodes")["nodes"] if sourced_reasons(row["id"]))
+    reason = sourced_reasons(node)[0]
+    source = reason["rows"]
+    first_row = [shown_cell(cell) for cell in source["rows"][0]]
+
+    visit(tab, model="lender", node=node)
+    opened = tab.locator(".reason", has_text=reason["text"])
+    opened.locator("summary").click()
+    expect(opened).to_contain_text(f"{source['total']} rows of {source['table']}")
+    assert sorted(opened.locator("tbody tr").first.locator("td").all_inner_texts()) == sorted(first_row)
+    _, table = downloaded(tab, opened.get_by_role("link", name="CSV"))
+    assert len(table.splitlines()) == 1 + source["total"]
+    _, report = downloaded(tab, tab.get_by_role("link", name="Report"))
+    assert "".join(f"<td>{cell}</td>" for cell in first_row) in report.decode()
+
+
+def test_a_molecule_shows_its_fragments_and_its_nearest_and_is_edited_as_smiles(tab, api):
+    nitrobenzene = "c1ccccc1[N+](=O)[O-]"
+    visit(tab, model=MOLECULES)
+    send(tab, "Paste a SMILES", nitrobenzene)
+    shown(tab, f"smiles:{nitrobenzene}")
+    settled(tab)
+    before = api(f"{MOLECULES}/explanation", smiles=nitrobenzene)
+    expect(tab.locator(".step .fragment code")).to_have_text([feature["name"] for feature in before["features"]])
+    assert tab.locator(".step .formula").evaluate_all("images => images.every(image => image.naturalWidth > 0)")
+    nearest = before["molecule"]["nearest"]
+    expect(tab.locator("#similar .molecule-row .tag")).to_have_text([other["label"] for other in nearest])
+
+    tab.get_by_role("link", name="What if…").click()
+    send(tab, "Edit the SMILES", "c1ccccc1(")
+    expect(tab.locator("#smiles-problem")).to_contain_text("unchanged")
+    send(tab, "Edit the SMILES", "c1ccccc1C")
+    changed = api(f"{MOLECULES}/what-if", {"graph": before["node"], "new_smiles": "c1ccccc1C"})
+    expect(tab.locator("#outcome")).to_contain_text(f"new verdict, was {before['prediction']['label']}")
+    changes = [signed(fragment["change"]) for fragment in changed["fragments"][:12]]
+    expect(tab.locator("#fragment-changes .molecule-row > .number")).to_have_text(changes)
+    assert len(positions(tab, "before-graph")) == len(before["nodes"])
+    assert len(positions(tab, "after-graph")) == len(changed["after"]["nodes"])
+
+    visit(tab, model=MOLECULES, node="smiles:[Pt](Cl)(Cl)(N)N")
+    expect(tab.locator("#verdict .warning").first).to_be_visible()
+    expect(tab.locator("#similar")).to_contain_text("none is close")

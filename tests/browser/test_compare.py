@@ -1,5 +1,7 @@
 """Compare, Classes and Model."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.browser.reading import HOUSES, choose, drawn, ends, positions, press_slider, send, settled, state, visit
@@ -17,7 +19,7 @@ def test_two_models_share_their_places_and_each_has_its_own_budget(tab):
     expect(tab.locator(".budget-value")).to_have_text(["25% of edges", "2 edges per node"])
 
     press_slider(tab, "Home", part="other_budget")
-    expect(tab.locator("#overlap")).to_contain_text("0 edges in common")
+    expect(tab.locator("#overlap")).to_contain_text(". 0 edges in common")
     assert drawn(tab, ".rationale", "left-graph")
     assert not drawn(tab, ".rationale", "right-graph")
 
@@ -90,3 +92,20 @@ def test_a_cell_of_the_confusion_matrix_lists_its_nodes_at_its_budget(tab, api):
     expect(tab.locator("#node-rows .pager")).to_contain_text(f"of {counts[row][column]}at budget 0%")
     expect(tab.locator(".budget-value")).to_have_text("0% of edges")
     expect(tab.locator("#verdict h1")).to_contain_text(names[column])
+
+
+def test_a_wrapped_model_says_that_it_is_post_hoc_and_its_rankers_are_compared(tab, api):
+    visit(tab, model="gcn-deletion", node="5", budget=2)
+    answer = api("gcn-deletion/explanation", node="5", budget=2)
+    expect(tab.locator(".assurance")).to_have_text(f"Post hoc {answer['post_hoc_note']}")
+    expect(tab.locator(".drawing")).not_to_contain_text(re.compile("dropped|model read the bold"))
+    assert drawn(tab, ".rationale") == ends(answer["edges"])
+
+    tab.get_by_role("link", name="Compare").click()
+    settled(tab)
+    expect(tab.locator(".budget-value")).to_have_text(["2 edges", "2 edges"])
+    other = api("gcn-gnnexplainer/explanation", node="5", budget=2)
+    assert drawn(tab, ".rationale", "right-graph") == ends(other["edges"])
+    tab.get_by_role("link", name="All models").click()
+    necessity = api("gcn-gnnexplainer/fidelity", node="5", budget=2)["necessity"]["value"]
+    expect(tab.locator(".all-models tbody tr").last.locator("td").last).to_contain_text(f"{necessity:z.2f}")

@@ -7,6 +7,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from glassgraph.schema import percent
 from tests.browser.reading import (
     CY,
     HOUSES,
@@ -100,14 +101,15 @@ def test_a_late_answer_for_an_earlier_node_is_never_shown(tab, api):
             const fetch = (window.earlierFetch = window.fetch);
             window.summaries = [];
             const note = () => summaries.push(document.getElementById('summary')?.textContent);
-            new MutationObserver(note).observe(document.getElementById('verdict'), { childList: true, subtree: true, characterData: true });
+            const changes = { childList: true, subtree: true, characterData: true };
+            new MutationObserver(note).observe(document.getElementById('verdict'), changes);
             window.fetch = async (url, request) => {
-                if (!request?.body?.includes('node=3&')) return fetch(url, request);
+                if (!/node=3\\b/.test(request?.body)) return fetch(url, request);
                 const response = await fetch(url, { ...request, signal: null });
                 await new Promise((resolve) => (window.release = resolve));
                 return response;
             };
-        }"""  # noqa: E501
+        }"""
     )
     try:
         tab.locator(".node-row[data-node='3']").click()
@@ -163,6 +165,14 @@ def test_from_the_riskiest_account_to_its_reasons_and_its_smallest_rationale(tab
     tab.locator("button.node-row").first.click()
     shown(tab, riskiest["id"])
     usual = drawn(tab, ".rationale")
+    # The summary says who, what, how sure and why, by the names in the tables.
+    answer = api(f"{model}/explanation", node=riskiest["id"])
+    sure = percent(answer["prediction"]["probabilities"]["mule"]).replace(">", "")
+    for words in (riskiest["name"], "mule", sure, answer["reasons"][0]["nodes"][0]["name"]):
+        expect(tab.locator("#summary")).to_contain_text(words)
+    widths = tab.locator(".reason .bar > span").evaluate_all("bars => bars.map(bar => parseFloat(bar.style.width))")
+    weights = [abs(reason["weight"]) for reason in answer["reasons"]]
+    assert widths == pytest.approx([100 * weight / max(weights) for weight in weights[:5]], abs=0.1)
 
     tab.get_by_text("Smallest", exact=True).click()
     smallest = api(f"{model}/explanation", node=riskiest["id"], smallest=True)

@@ -153,7 +153,7 @@ def test_molecules_keep_their_ids_and_only_methods_that_fit_can_train(page, site
     expect(train(page)).to_be_disabled()
 
 
-def test_a_downloaded_model_is_imported_and_a_damaged_one_is_refused(page, site, service):
+def test_a_downloaded_model_is_imported_and_a_damaged_one_is_refused(page, site, service, served_folder):
     page.goto(f"{site}/?page=data")
     with page.expect_download() as download:
         page.get_by_label("Download star").click()
@@ -169,9 +169,15 @@ def test_a_downloaded_model_is_imported_and_a_damaged_one_is_refused(page, site,
     import_as_offered(archive)
     expect(page.locator("#own-models")).to_contain_text("star-2")
     assert service.get("models/star-2").json()["fingerprint"] == service.get("models/star").json()["fingerprint"]
+
+    # What a Mac leaves in the folder does not keep the name taken.
+    (served_folder / "star-2/.DS_Store").write_bytes(b"x")
     confirm(page, "Delete star-2")
     expect(page.locator("#own-models")).to_contain_text("awkward")
     expect(page.locator("#own-models")).not_to_contain_text("star-2")
+    import_as_offered(archive)
+    expect(page.locator("#own-models")).to_contain_text("star-2")
+    service.delete("models/star-2").raise_for_status()
 
 
 def test_an_uploaded_database_is_drawn_and_its_keys_are_corrected(page, site, tmp_path):

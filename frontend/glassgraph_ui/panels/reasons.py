@@ -65,8 +65,6 @@ def _source_rows(source: SourceRows, info: ModelInfo) -> Component:
     head = html.Tr([html.Th(source.columns[position]) for position in order])
     rows = [html.Tr([html.Td(shown_cell(row[position])) for position in order]) for row in source.rows]
     table = html.Table([html.Thead(head), html.Tbody(rows)], className="valued" if source.value_column else "")
-    everything = tools(
-        info.name, "rows", table=True, node=source.node, column=source.column, limit=max(source.total, 1)
-    )
+    everything = tools(info.name, "rows", table=True, node=source.node, column=source.column)
     title = html.Div([html.Small(count), everything], className="heading")
     return html.Div([title, html.Div(table, className="source-rows", tabIndex=0) if rows else None])

@@ -45,7 +45,7 @@ def assurances(explanation: ExplanationFields) -> list[Assurance]:
         notes.append(Assurance("smallest", "Smallest", explanation.smallest.note, explanation.smallest.found))
     if explanation.post_hoc_note:
         notes.append(Assurance("post-hoc", "Post hoc", explanation.post_hoc_note, is_good=False))
-    if explanation.sealed_note:
+    elif explanation.sealed_note:
         title = "Sealed" if explanation.sealed else "Not sealed"
         notes.append(Assurance("sealed", title, explanation.sealed_note, bool(explanation.sealed)))
     return notes
