@@ -41,7 +41,7 @@ def large_star():
     return assemble("star", **graphs.parts(3010) | {"edge_index": edges}, directed=False)
 
 
-def families():
+def families(folder):
     """Tables with a count and a category, in which the label follows a node's own count and its neighbours' trade."""
     random = np.random.default_rng(0)
     children = random.integers(0, 5, 150)
@@ -50,7 +50,9 @@ def families():
     label = np.where(children + 3 * (trades[partners] == "smith") > 3, "moves", "stays")
     nodes = pd.DataFrame({"id": range(150), "children": children, "trade": trades, "label": label})
     edges = pd.DataFrame({"source": range(0, 150, 2), "target": range(1, 150, 2)})
-    return glassgraph.load_graph({"nodes": nodes, "edges": edges})
+    nodes.to_csv(folder / "nodes.csv", index=False)
+    edges.to_csv(folder / "edges.csv", index=False)
+    return glassgraph.load_graph(folder)
 
 
 def wrapped_models():
@@ -64,11 +66,11 @@ def wrapped_models():
     }
 
 
-def served_models():
+def served_models(scratch):
     awkward_features = replace(graphs.awkward(), features=("<b>bold</b>", "a/b?c", *"wxyz"))
     loans = glassgraph.load_graph(bank_tables(120, 10), table="loans", label="outcome")
     return wrapped_models() | {
-        "families": graphs.additive(families(), filter="hops"),
+        "families": graphs.additive(families(scratch), filter="hops"),
         "lender": graphs.additive(loans),
         "awkward": graphs.quick(graphs.awkward()),
         "awkward-additive": graphs.additive(awkward_features),
@@ -91,7 +93,7 @@ def browser():
 @pytest.fixture(scope="package")
 def served_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("served")
-    for name, model in served_models().items():
+    for name, model in served_models(tmp_path_factory.mktemp("families")).items():
         model.save(folder / name)
     next((folder / "broken").glob("weights-*")).write_bytes(b"")
     return folder
