@@ -94,10 +94,13 @@ class Table:
         self.budget = budget
         self.rows = defaultdict(list)
         self.accuracies = []
+        self.wrap_seconds = []
 
     def add(self, module: nn.Module, data, logits: Callable, seed: int, more: dict, rankers: list[str]) -> None:
         """`logits(item, pairs, keep)` runs the module with only these pairs kept, or else with only those deleted."""
+        start = time.process_time()
         model = glassgraph.wrap(module, data)
+        self.wrap_seconds.append(time.process_time() - start)
         self.accuracies.append(model.info.scores.accuracy)
         graph = model.graph
         rows = graph.rows("test")
@@ -128,6 +131,7 @@ class Table:
 
     def print(self) -> None:
         print(f"Test accuracy {fmean(self.accuracies):.3f}; {len(self.rows['random'])} items; {self.budget} edges")
+        print(f"wrap takes {fmean(self.wrap_seconds):.1f} CPU seconds")
         row("Ranker", "Agreement", "Necessity", "CPU ms an item")
         for name in self.rows:
             agreement, necessity, seconds = self.means(name)
@@ -151,9 +155,14 @@ def cora(make: Callable[..., nn.Module], seeds: int, with_bars: bool = False) ->
     if with_bars:
         agreement, necessity, seconds = table.means("deletion")
         bar("agreement", agreement, 0.98)
-        for peer in (ON_WHOLE_GRAPH, "gnnexplainer"):
-            bar(f"necessity, as a multiple of that of {peer}", necessity / table.means(peer)[1], 2)
-            ratio("An explanation", peer, seconds, table.means(peer)[2], aim=100, faster=15)
+        _, their_necessity, their_seconds = table.means(ON_WHOLE_GRAPH)
+        bar("necessity, as a multiple of GNNExplainer's", necessity / their_necessity, 2)
+        ratio("An explanation", ON_WHOLE_GRAPH, seconds, their_seconds, aim=100, faster=15)
+        _, their_necessity, their_seconds = table.means("gnnexplainer")
+        print(
+            "Against GNNExplainer as a ranker, which gets the cropped graph and connected edges: "
+            f"{necessity / their_necessity:.2f}× its necessity, {their_seconds / seconds:.1f}× as fast"
+        )
 
 
 def mutag(seeds: int) -> None:

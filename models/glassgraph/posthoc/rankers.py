@@ -26,8 +26,8 @@ _MOST_NODES_ALONE = 8000
 # The best of them are also deleted from the whole neighbourhood, which together copies about this many edges.
 _MOST_EDGES_WITHOUT = 20_000
 _FEWEST_CANDIDATES = 16
-# Between answers that are all as good as certain, the log-odds decide.
-_WEIGHT_OF_LOG_ODDS = 1e-4
+# Between answers that are all as good as certain, the log-odds decide. They can be huge, so their asinh is taken.
+_WEIGHT_OF_LOG_ODDS = 1e-3
 # Sufficiency and necessity together differ by no more than this.
 _BONUS_OF_VERDICT = 2
 
@@ -169,4 +169,4 @@ class DeletionJudge:
             gaps = (logits - verdict.logits)[:, 0].abs().double()
             return (1 / (1 + gaps / (verdict.target_spread or 1))).numpy()
         probability = logits.double().softmax(1)[:, verdict.label]
-        return (probability + _WEIGHT_OF_LOG_ODDS * probability.logit(eps=1e-16)).numpy()
+        return (probability + _WEIGHT_OF_LOG_ODDS * verdict.margins(logits.double()).asinh()).numpy()
