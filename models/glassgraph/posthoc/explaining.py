@@ -1,6 +1,7 @@
 """Putting a wrapped model's predictor and ranker into the one `EdgeExplainer`."""
 
 from functools import partial
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,10 @@ QUESTION = "Which edges does this model's answer rest on?"
 
 _DEFAULT_BUDGET = 4
 _STOPS = (0, 1, 2, 3, 4, 5, 6, 8, 12, 18, 27, 40)
-_SAMPLE = 50
+# A sample for the curves holds this many items, or fewer if their neighbourhoods together would pass so many edges.
+_LARGEST_SAMPLE = 50
+_SMALLEST_SAMPLE = 10
+_MOST_SAMPLED_EDGES = 300_000
 
 
 def explainer(name: str, wrapped: Wrapped, graph: Graph, algorithm: Any = None) -> EdgeExplainer:
@@ -42,6 +46,7 @@ def explainer(name: str, wrapped: Wrapped, graph: Graph, algorithm: Any = None) 
     if algorithm is not None:
         make_judge = pyg_rankers.PygJudges(algorithm, predictor)
     budgets = _budget_range(predictor)
+    sample = _sample_size(predictor)
 
     def method_of(predictor: DeletionPredictor) -> EdgeMethod:
         extras = Extras(
@@ -52,7 +57,7 @@ def explainer(name: str, wrapped: Wrapped, graph: Graph, algorithm: Any = None) 
             # A link's ends are not joined to the node that stands for it, so no number of steps would find them.
             ranker_reach=None if predictor.linked.ends else 0,
             # Against ground truth, the masks of a sample would miss most true edges.
-            sample=_SAMPLE if graph.edge_truth is None else None,
+            sample=sample if graph.edge_truth is None else None,
             warnings=tuple(predictor.inputs.warnings),
         )
         return EdgeMethod(predictor, GrowingRanker(predictor, make_judge, budgets.max), extras)
@@ -106,6 +111,13 @@ def _target_spread(predictor: DeletionPredictor) -> float:
     if not len(values):
         values = predictor.full_logits[predictor.linked.has_prediction]
     return float(values.std(correction=0))
+
+
+def _sample_size(predictor: DeletionPredictor) -> int:
+    items = np.flatnonzero(predictor.linked.has_prediction)
+    some = items[:: max(len(items) // _SMALLEST_SAMPLE, 1)]
+    edges_each = fmean(predictor.linked.around(item, predictor.hops).num_edges for item in some.tolist())
+    return int(np.clip(_MOST_SAMPLED_EDGES / max(edges_each, 1), _SMALLEST_SAMPLE, _LARGEST_SAMPLE))
 
 
 def _budget_range(predictor: DeletionPredictor) -> BudgetRange:

@@ -26,6 +26,9 @@ _MOST_NODES_ALONE = 8000
 # The best of them are also deleted from the whole neighbourhood, which together copies about this many edges.
 _MOST_EDGES_WITHOUT = 20_000
 _FEWEST_CANDIDATES = 16
+# In a neighbourhood of more edges than this, each of those takes a good part of a second.
+_HUGE = 30_000
+_CANDIDATES_IF_HUGE = 5
 # Between answers that are all as good as certain, the log-odds decide. They can be huge, so their asinh is taken.
 _WEIGHT_OF_LOG_ODDS = 1e-3
 # Sufficiency and necessity together differ by no more than this.
@@ -136,6 +139,8 @@ class DeletionJudge:
         merits = np.full(len(candidates), -np.inf)
         tried = np.arange(len(candidates))
         shortlist = max(_MOST_EDGES_WITHOUT // around.num_edges, _FEWEST_CANDIDATES)
+        if around.num_edges > _HUGE:
+            shortlist = _CANDIDATES_IF_HUGE
         if len(candidates) > shortlist:
             nodes_each = around.num_centres + 1 + int(is_chosen.sum())
             tried = tried[: max(_MOST_NODES_ALONE // nodes_each, shortlist)]
