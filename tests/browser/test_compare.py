@@ -95,17 +95,25 @@ def test_a_cell_of_the_confusion_matrix_lists_its_nodes_at_its_budget(tab, api):
 
 
 def test_a_wrapped_model_says_that_it_is_post_hoc_and_its_rankers_are_compared(tab, api):
+    def pairs(explanation):
+        return sorted(map(sorted, {frozenset(pair) for pair in ends(explanation["edges"])}))
+
     visit(tab, model="gcn-deletion", node="5", budget=2)
     answer = api("gcn-deletion/explanation", node="5", budget=2)
     expect(tab.locator(".assurance")).to_have_text(f"Post hoc {answer['post_hoc_note']}")
     expect(tab.locator(".drawing")).not_to_contain_text(re.compile("dropped|model read the bold"))
-    assert drawn(tab, ".rationale") == ends(answer["edges"])
+    # An undirected edge counts once in the budget, and so is drawn once.
+    assert sorted(map(sorted, drawn(tab, ".rationale"))) == pairs(answer)
+    expect(tab.locator("#budget-caption")).not_to_contain_text("kept")
+    expect(tab.get_by_text("At budget", exact=True)).to_have_count(0)
 
     tab.get_by_role("link", name="Compare").click()
     settled(tab)
     expect(tab.locator(".budget-value")).to_have_text(["2 edges", "2 edges"])
     other = api("gcn-gnnexplainer/explanation", node="5", budget=2)
-    assert drawn(tab, ".rationale", "right-graph") == ends(other["edges"])
-    tab.get_by_role("link", name="All models").click()
-    necessity = api("gcn-gnnexplainer/fidelity", node="5", budget=2)["necessity"]["value"]
-    expect(tab.locator(".all-models tbody tr").last.locator("td").last).to_contain_text(f"{necessity:z.2f}")
+    assert sorted(map(sorted, drawn(tab, ".rationale", "right-graph"))) == pairs(other)
+    expect(tab.locator("#overlap")).to_contain_text(f"in common, of {len(pairs(answer))} and {len(pairs(other))} (")
+    for side, model in {"left": "gcn-deletion", "right": "gcn-gnnexplainer"}.items():
+        necessity = api(f"{model}/fidelity", node="5", budget=2)["necessity"]
+        scores = f"Necessity {necessity['value']:z.2f} (random {necessity['random']:z.2f})"
+        expect(tab.locator(f"#{side}-scores")).to_contain_text(scores)

@@ -70,6 +70,8 @@ window.glassgraph.graphStyle = () => {
     "edge.bond": { width: 4, events: "no", ...line("retained") },
     "edge.bond.multiple": { "source-endpoint": "data(shift)", "target-endpoint": "data(shift)", width: 3.5 },
     "edge.directed": arrow,
+    "edge.tied": { "target-arrow-shape": "none" },
+    "edge.asked": { width: 2.5, ...dashed, ...line("accent") },
     "edge.shared": dashed,
     "edge.truth": { "underlay-color": colour("truth"), "underlay-opacity": 1, "underlay-padding": 7 },
     "edge.truth.bond": { "underlay-padding": 16 },

@@ -10,7 +10,7 @@
     // Dash never fills these elements, and writing to them directly spares a render of the page.
     holder.querySelector(".budget-value").textContent = label;
     const caption = holder.querySelector("#budget-caption");
-    if (caption) caption.textContent = glassgraph.page.captions?.[position] ?? "";
+    if (caption) caption.title = caption.textContent = glassgraph.page.captions?.[position] ?? "";
     holder.querySelector(".budget-marker")?.style.setProperty("left", `${(100 * position) / (budgets.length - 1)}%`);
     holder.querySelector("[role=slider]")?.setAttribute("aria-valuetext", label);
   }

@@ -16,6 +16,7 @@ from glassgraph_ui.figures.elements import (
     node_element,
     value_lines,
 )
+from glassgraph_ui.wording import edge_text
 
 NODES_DRAWN = 30
 _FLOW_LINES = {"forward": [], "backward": ["Read by its source"], "both": ["Read by both ends"]}
@@ -25,6 +26,7 @@ def places_for(explanations: Sequence[Explanation], taken: Places) -> dict[str, 
     """Lay out the nodes of one or more explanations of the same node. Those in `taken` keep their places."""
     nodes = dict.fromkeys(node.id for explanation in explanations for node in explanation.nodes)
     links = [(edge.source, edge.target) for explanation in explanations for edge in explanation.edges]
+    links += [(explanation.node, end) for explanation in explanations for end in _own_ends(explanation)]
     return place(list(nodes), links, taken)
 
 
@@ -39,7 +41,11 @@ def scene(explanation: Explanation, info: ModelInfo, places: Places, layer: str 
     """
     nodes = [node_of(node, explanation, info, places) for node in explanation.nodes]
     names = names_of(explanation.nodes)
-    edges = [_edge(edge, names, layer, explanation.post_hoc) for edge in explanation.edges]
+    listed = _one_per_pair(explanation.edges) if info.ties_directions else explanation.edges
+    edges = [_edge(edge, names, layer, info) for edge in listed]
+    edges += [
+        edge_element(explanation.node, end, ["The link in question"], ["asked"]) for end in _own_ends(explanation)
+    ]
     return {"nodes": nodes, "edges": edges, "note": _omitted_note(explanation, info)} | captions(explanation, info)
 
 
@@ -79,6 +85,20 @@ def edge_width(importance: float) -> float:
     return round(1.2 + 6 * min(max(importance, 0), 1), 2)
 
 
+def _own_ends(explanation: Explanation) -> list[str]:
+    """Where a link is explained, it is listed as a node, and its two ends are no steps away from it."""
+    listed = [node.id for node in explanation.nodes]
+    if explanation.graph is not None or explanation.node not in listed:
+        return []
+    return [node.id for node in explanation.nodes if node.hop == 0 and node.id != explanation.node]
+
+
+def _one_per_pair(edges: Sequence[ExplainedEdge]) -> list[ExplainedEdge]:
+    """Of an edge's two directions, keep the one that matters more."""
+    weakest_first = sorted(edges, key=lambda edge: (edge.in_rationale, edge.importance))
+    return list({frozenset((edge.source, edge.target)): edge for edge in weakest_first}.values())
+
+
 def _omitted_note(explanation: Explanation, info: ModelInfo) -> str:
     if not explanation.omitted.nodes:
         return ""
@@ -89,9 +109,9 @@ def _omitted_note(explanation: Explanation, info: ModelInfo) -> str:
     return f"and {counted(explanation.omitted.nodes, 'more node')}{reach}, {which} of them in the rationale"
 
 
-def _edge(edge: ExplainedEdge, names: Mapping[str, str], layer: str, post_hoc: bool) -> Element:
-    about = [f"{names[edge.source]} → {names[edge.target]}"]
-    if post_hoc and not edge.in_rationale:
+def _edge(edge: ExplainedEdge, names: Mapping[str, str], layer: str, info: ModelInfo) -> Element:
+    about = [edge_text(names[edge.source], names[edge.target], directed=not info.ties_directions)]
+    if info.post_hoc and not edge.in_rationale:
         # Nothing was dropped: the model read this edge too.
         classes = ["dropped", "read"]
         about.append("Not in the rationale")
@@ -103,6 +123,8 @@ def _edge(edge: ExplainedEdge, names: Mapping[str, str], layer: str, post_hoc: b
         about += [_strength_line(edge), *_FLOW_LINES[edge.flow]]
     if 0 < edge.mask < 1:
         classes.append("shared")
+    if info.ties_directions:
+        classes.append("tied")
     if edge.ground_truth:
         classes.append("truth")
     by_layer = {str(position): value for position, value in enumerate(edge.attention, start=1)}

@@ -36,7 +36,7 @@ def _summary(view: View) -> Content:
     numbers = tools(info.name, "classes", budget=summary.budget, split=split)
     items = f"{split} {item_noun(info)}s"
     at_budget = f"At a budget of {budget_label(summary.budget, info.budget)}"
-    basis = at_budget if "edges" in info.capabilities else "The same at every budget"
+    basis = at_budget if info.budget_changes_predictions else "The same at every budget"
     confusion = [
         heading(f"Confusion matrix: {items}", numbers),
         html.Small(f"{basis}. Click a cell to list its {item_noun(info)}s."),

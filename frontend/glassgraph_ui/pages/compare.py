@@ -57,7 +57,7 @@ def page(api: Api, info: ModelInfo, link: Address, models: Sequence[ModelSummary
         left = _side("left", info, address, "model", [info.name, *(name for name in peers if name != other.name)])
         right = _side("right", other, address, "other", list(peers))
         children += [html.Div([left, right], className="sides"), html.Div(id="overlap", className="legend")]
-        sections = (_PAIR, _OVERLAP, node_finder.GO_TO)
+        sections = (_PAIR, _OVERLAP, _SCORES, node_finder.GO_TO)
     return html.Main([state_store(address, info, sections), card(children, "Compare", "wide")], className="single")
 
 
@@ -79,6 +79,7 @@ def _side(side: str, info: ModelInfo, address: Address, part: str, choices: list
     children = [
         html.Div(title, className="heading"),
         loading(f"{side}-verdict", className="side-verdict"),
+        html.Div(id=f"{side}-scores", className="side-scores"),
         canvas(f"{side}-graph", picks="node" if info.data.items_are_nodes else ""),
         html.Div(keys, className="legend"),
         budget.slider(info.budget, getattr(address, budget_part), budget_part),
@@ -138,7 +139,12 @@ def _overlap(view: View) -> Content:
     """Asked for without a limit, since the pictures hold only the most important nodes."""
     first, second = (own.answer(Explanation, "explanation", reasons=False) for own in _both(view).values())
     title = html.Span(f"{item_title(view.info, first.node, first.name)}: ")
-    return Content({"overlap": [title, sides.overlap_note(first, second)]})
+    return Content({"overlap": [title, sides.overlap_note(first, second, view.info)]})
+
+
+def _scores(view: View) -> Content:
+    scores = {side: own.answer(Fidelity, "fidelity") for side, own in _both(view).items()}
+    return Content({f"{side}-scores": sides.side_scores(fidelity) for side, fidelity in scores.items()})
 
 
 def _all_models(view: View) -> Content:
@@ -167,5 +173,8 @@ _PAIR = Section(
     timing="first",
 )
 _OVERLAP = Section("overlap", _overlap, depends_on=(*QUESTION, "other_budget"), panels=("overlap",))
+_SCORES = Section(
+    "pair-scores", _scores, depends_on=(*QUESTION, "other_budget"), panels=("left-scores", "right-scores")
+)
 _ALL_MODELS = Section("all-models", _all_models, depends_on=QUESTION, panels=("all-models",), timing="at-rest")
-SECTIONS = (_PAIR, _OVERLAP, _ALL_MODELS)
+SECTIONS = (_PAIR, _OVERLAP, _SCORES, _ALL_MODELS)

@@ -69,7 +69,7 @@ def _class_scores(info: ModelInfo) -> list[Component]:
         cells = ["–" if share is None else percent(share) for share in shares]
         rows.append([class_tag(scored.name, info.data.classes), f"{scored.support:,}", *cells])
     return [
-        heading("Each class, at the default budget"),
+        heading("Each class, at the default budget" if info.budget_changes_predictions else "Each class"),
         html.Small("Precision is the share of a class's predictions that are right; recall, the share of it found."),
         table(["Class", "Tested", *_CLASS_SCORES.values()], rows),
     ]

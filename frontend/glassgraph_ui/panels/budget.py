@@ -7,7 +7,7 @@ from typing import Any
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from glassgraph.schema import BudgetCurve, BudgetPath, BudgetRange, CurvePoint, ModelInfo, percent
+from glassgraph.schema import BudgetCurve, BudgetPath, BudgetRange, CurvePoint, ModelInfo, counted, percent
 from glassgraph.schema.drawing import palette
 from glassgraph_ui.client import Json
 from glassgraph_ui.figures.budget_curves import random_score, tested_score
@@ -90,11 +90,18 @@ def _marks(stops: Sequence[float], allowed: BudgetRange) -> dict[str, str]:
 
 
 def _caption(point: CurvePoint, curve: BudgetCurve, info: ModelInfo) -> str:
-    kept = "edges kept" if "edges" in info.capabilities else "features alone"
-    caption = f"{point.kept:,} of {curve.total:,} {kept}"
+    clauses = []
+    # A post hoc rationale belongs to one item, so there is no count for the whole graph.
+    if not info.post_hoc:
+        kept = "edges kept" if "edges" in info.capabilities else "features alone"
+        clauses.append(f"{point.kept:,} of {curve.total:,} {kept}")
     score = tested_score(point, info)
     random = random_score(point, info)
-    if score is None or random is None:
-        return caption
-    write = percent if info.data.score_name == "accuracy" else "{:z.2f}".format
-    return f"{caption}, test {info.data.score_title} {write(score)} (random {write(random)})"
+    if score is not None and random is not None:
+        write = percent if info.data.score_name == "accuracy" else "{:z.2f}".format
+        scores = f"{info.data.score_title} {write(score)} (random {write(random)})"
+        if curve.sample is None:
+            clauses.append(f"test {scores}")
+        else:
+            clauses.append(f"{scores} from the rationales of {counted(curve.sample, f'test {item_noun(info)}')}")
+    return ", ".join(clauses)

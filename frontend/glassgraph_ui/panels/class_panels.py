@@ -78,7 +78,7 @@ def _cell(actual: str, predicted: str, count: int, total: int, summary: ClassSum
         label=actual,
         predicted=predicted,
         split=summary.split,
-        at_budget="edges" in info.capabilities,
+        at_budget=info.budget_changes_predictions,
     )
     tint = palette.ACCENT if actual == predicted else palette.FOR
     strength = 8 + 42 * (count / total) ** 0.5

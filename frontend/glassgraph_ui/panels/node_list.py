@@ -40,7 +40,7 @@ def filters(info: ModelInfo, address: Address) -> list[Component]:
         ]
     else:
         toggles = [controls.toggle(address, "misclassified", "Far off", "Off by over twice the usual error")]
-    if "edges" in info.capabilities:
+    if info.budget_changes_predictions:
         about = "List the predictions at the slider's budget, and not those with everything kept"
         toggles.append(controls.toggle(address, "at_budget", "At budget", about))
     return [html.Div(toggles, className="chips"), html.Div(choices, className="filters")]
@@ -75,7 +75,7 @@ def rows(page: NodePage, info: ModelInfo, address: Address) -> Component:
 
 
 def _basis(info: ModelInfo, address: Address) -> Component | None:
-    if "edges" not in info.capabilities:
+    if not info.budget_changes_predictions:
         return None
     if address.at_budget and address.budget is not None:
         return html.Small(f"at budget {budget_text(address.budget, info.budget)}")

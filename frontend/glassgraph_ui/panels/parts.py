@@ -72,9 +72,9 @@ def warnings(texts: Iterable[str]) -> list[Component]:
     return [notice(text, "warning") for text in dict.fromkeys(texts)]
 
 
-def badge(text: str, kind: str = "") -> Component:
-    """Return a word on a coloured ground. `kind` is "good", "bad" or "warning"."""
-    return html.Span(text, className=f"badge {kind}", title=text)
+def badge(text: str, kind: str = "", about: str | None = None) -> Component:
+    """Return a word on a coloured ground. `kind` is "good", "bad" or "warning", and `about` is its tooltip."""
+    return html.Span(text, className=f"badge {kind}", title=about or text)
 
 
 def number(text: str, muted: bool = False) -> Component:

@@ -17,26 +17,34 @@ from glassgraph.schema import (
     percent,
 )
 from glassgraph.schema import verdict as verdict_text
-from glassgraph.schema.drawing.notes import VERDICT_SCORES, ScoreRow, score_rows
+from glassgraph.schema.drawing.notes import VERDICT_SCORES, ScoreRow, assurances, score_rows
+from glassgraph.schema.evidence import rationale_edges
 from glassgraph_ui.address import Address
 from glassgraph_ui.panels import verdict
 from glassgraph_ui.panels.header import method_title
-from glassgraph_ui.panels.parts import heading, link, table, warnings
+from glassgraph_ui.panels.parts import badge, heading, link, table, warnings
 from glassgraph_ui.wording import budget_label, item_title
 
 
 def side_verdict(explanation: Explanation, info: ModelInfo, numbers: Component) -> list[Any]:
     """Return one side's prediction and its reason in words, with the buttons that give its `numbers`."""
-    words = [html.P(explanation.summary), *verdict.assurances(explanation), *warnings(explanation.warnings)]
+    badges = [badge(note.title, "good" if note.is_good else "warning", note.text) for note in assurances(explanation)]
+    beside = html.Span([*badges, numbers], className="tag push")
+    words = [html.P(explanation.summary), *warnings(explanation.warnings)]
     return [
-        html.Div([verdict.headline(explanation.prediction, info), numbers], className="heading"),
+        html.Div([verdict.headline(explanation.prediction, info), beside], className="heading"),
         html.Div(words, className="scroll", tabIndex=0),
     ]
 
 
-def overlap_note(first: Explanation, second: Explanation) -> Component:
+def side_scores(fidelity: Fidelity) -> list[Component]:
+    """Return, for one line, the scores that say whether the verdict rests on the rationale."""
+    return [_in_line(score) for score in score_rows(fidelity) if score.name in VERDICT_SCORES]
+
+
+def overlap_note(first: Explanation, second: Explanation, info: ModelInfo) -> Component:
     """Count what two whole rationales have in common."""
-    nodes, edges = overlap(first, second)
+    nodes, edges = overlap(first, second, as_pairs=info.ties_directions)
     sentences = [_overlap_sentence(nodes, "node")]
     if edges is not None:
         sentences.append(_overlap_sentence(edges, "edge"))
@@ -56,7 +64,9 @@ def model_row(
     beside = address.on_page("compare").replaced(other=info.name, other_budget=explanation.budget)
     name = link(info.name, beside) if info.name != reference.model else html.Strong(info.name)
     size = counted(explanation.rationale.edges, "edge")
-    if "edges" not in info.capabilities:
+    if info.ties_directions:
+        size = counted(len(rationale_edges(explanation, as_pairs=True)), "edge")
+    elif "edges" not in info.capabilities:
         size = counted(explanation.rationale.features, "feature")
     shared = overlap(reference, explanation)[0].share
     return [
@@ -80,6 +90,12 @@ def models_table(rows: list[list[Any]], reference: Explanation, info: ModelInfo)
         html.Small(f"Shared nodes: The overlap with the rationale of {info.name}."),
         *(html.Small(f"{title}: {meaning}") for title, meaning in meanings),
     ]
+
+
+def _in_line(score: ScoreRow) -> Component:
+    value = html.Strong(score.value, className="better" if score.beats_random else None)
+    random = html.Span(f" (random {score.random})", className="muted")
+    return html.Span([f"{score.title} ", value, random], title=score.meaning)
 
 
 def _beside_random(score: ScoreRow) -> Component:

@@ -82,7 +82,8 @@ def neighbours(explanation: Explanation, info: ModelInfo) -> list[Component]:
         return [title, notice("No neighbour was used.")]
     members = [node for node in explanation.nodes if node.in_rationale]
     listed = sorted(members, key=lambda node: -node.importance)[:_MOST_NEIGHBOURS]
-    children = [title, *(_neighbour(node, info) for node in listed)]
+    explained = explanation.node if info.data.items_are_nodes else None
+    children = [title, *(_neighbour(node, explained, info) for node in listed)]
     hidden = explanation.rationale.nodes - sum(node.id != explanation.node for node in listed)
     if hidden > 0:
         children.append(notice(f"and {hidden:,} more"))
@@ -128,11 +129,18 @@ def _probabilities(explanation: Explanation, info: ModelInfo) -> Component:
     return html.Div(rows)
 
 
-def _neighbour(node: ExplainedNode, info: ModelInfo) -> Component:
+def _distance(node: ExplainedNode, explained: str | None) -> str:
+    """The nodes of an explained graph, and the ends of an explained link, are no steps away and yet not the item."""
+    if node.hop == 0 and node.id != explained:
+        return ""
+    return distance_text(node.hop)
+
+
+def _neighbour(node: ExplainedNode, explained: str | None, info: ModelInfo) -> Component:
     classes = info.data.classes
     cells = [
         html.Span(node.name or node.id, className="clip", title=node.id),
-        html.Span(distance_text(node.hop), className="muted"),
+        html.Span(_distance(node, explained), className="muted"),
         class_tag(node.predicted or "", classes),
         bar(node.importance, palette.colour(node.predicted, classes)),
         number(percent(node.importance)),

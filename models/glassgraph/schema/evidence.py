@@ -62,20 +62,30 @@ def rationale_nodes(shown: Explanation) -> set[str]:
     return members
 
 
-def overlap(first: Explanation, second: Explanation) -> tuple[Overlap, Overlap | None]:
-    """Count what two rationales have in common: their listed nodes, and their edges if both models choose edges."""
+def rationale_edges(shown: Explanation, as_pairs: bool = False) -> set[tuple[str, str]]:
+    """Return the ends of a rationale's listed edges. With `as_pairs`, an edge's two directions count as one."""
+    edges = {(edge.source, edge.target) for edge in shown.edges if edge.in_rationale}
+    if as_pairs:
+        return {(min(ends), max(ends)) for ends in edges}
+    return edges
+
+
+def overlap(first: Explanation, second: Explanation, as_pairs: bool = False) -> tuple[Overlap, Overlap | None]:
+    """Count what two rationales have in common: their listed nodes, and their edges if both models choose edges.
+
+    Args:
+        first: An explanation.
+        second: One of the same item.
+        as_pairs: Whether the two directions of an edge count as one.
+    """
     nodes = _overlap(rationale_nodes(first), rationale_nodes(second))
     if first.explains or second.explains:
         return nodes, None
-    return nodes, _overlap(_rationale_edges(first), _rationale_edges(second))
+    return nodes, _overlap(rationale_edges(first, as_pairs), rationale_edges(second, as_pairs))
 
 
 def _is_noise(node: ExplainedNode) -> bool:
     return node.contribution is not None and node.importance <= _NOISE_SHARE
-
-
-def _rationale_edges(shown: Explanation) -> set[tuple[str, str]]:
-    return {(edge.source, edge.target) for edge in shown.edges if edge.in_rationale}
 
 
 def _overlap(first: Set[object], second: Set[object]) -> Overlap:

@@ -154,6 +154,16 @@ class ModelInfo(ModelSummary):
         """Whether a change can be searched for. That takes classes, and edges to remove or a node's values to set."""
         return self.data.has_classes and (self.data.items_are_nodes or "edges" in self.capabilities)
 
+    @property
+    def budget_changes_predictions(self) -> bool:
+        """Whether the model predicts from its rationale. Otherwise a budget only limits what is shown."""
+        return "edges" in self.capabilities and not self.post_hoc
+
+    @property
+    def ties_directions(self) -> bool:
+        """Whether the two directions of an edge are kept or dropped together, and so count as one."""
+        return self.post_hoc and not self.data.directed
+
 
 class Health(Result):
     status: Literal["ok"] = "ok"
