@@ -28,9 +28,16 @@ def budget_label(budget: float, allowed: BudgetRange) -> str:
     return f"{budget_text(budget, allowed)} {unit}"
 
 
+def has_picture(info: ModelInfo) -> bool:
+    """Tell whether there is anything to draw around an item. Rows without edges have nothing."""
+    return info.data.edges > 0 or not info.data.items_are_nodes
+
+
 def item_noun(info: ModelInfo) -> str:
-    """Say what a model makes predictions for: a node, a graph or a molecule."""
-    return "molecule" if info.data.chemistry else info.data.unit
+    """Say what a model makes predictions for: a node, a graph, a molecule, or without edges a row."""
+    if info.data.chemistry:
+        return "molecule"
+    return info.data.unit if has_picture(info) else "row"
 
 
 def item_title(info: ModelInfo, item: str, name: str | None = None) -> str:

@@ -5,7 +5,8 @@
   const MOST_ZOOM = 1.3;
   const SHORT_LABEL = 5;
   const SIDE_ANGLES = { top: -Math.PI / 2, bottom: Math.PI / 2, left: Math.PI, right: 0 };
-  const FIT_PADDING = 26;
+  // Pixels that are left free for the labels and the notes.
+  const FIT_PADDING = { x: 56, y: 34 };
   const { glassgraph } = window;
 
   const drawings = () => (glassgraph.page ? (glassgraph.page.drawings ??= {}) : {});
@@ -115,13 +116,16 @@
     const { cy } = drawing;
     const filled = companions(drawing).filter((one) => one.cy.nodes().length);
     if (!filled.length) return;
-    const boxes = filled.map((one) => one.cy.elements().boundingBox());
+    const boxes = filled.map((one) => one.cy.elements().boundingBox({ includeLabels: false }));
     const [x1, y1] = ["x1", "y1"].map((side) => Math.min(...boxes.map((box) => box[side])));
     const [x2, y2] = ["x2", "y2"].map((side) => Math.max(...boxes.map((box) => box[side])));
     cy.resize();
-    const room = (length) => Math.max(length - 2 * FIT_PADDING, 1);
-    const zoom = Math.min(room(cy.width()) / (x2 - x1), room(cy.height()) / (y2 - y1), MOST_ZOOM);
+    const width = Math.max(cy.width() - 2 * FIT_PADDING.x, 1);
+    const height = Math.max(cy.height() - 2 * FIT_PADDING.y, 1);
+    const zoom = Math.min(width / (x2 - x1), height / (y2 - y1), MOST_ZOOM);
     cy.viewport({ zoom, pan: { x: (cy.width() - zoom * (x1 + x2)) / 2, y: (cy.height() - zoom * (y1 + y2)) / 2 } });
+    // The size of labels follows the zoom.
+    if (!isWhole(drawing.scene)) for (const one of filled) one.cy.style().update();
   }
 
   function liesInside(cy) {

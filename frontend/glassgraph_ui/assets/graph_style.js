@@ -5,6 +5,8 @@ window.glassgraph.graphStyle = () => {
   const line = (name) => ({ "line-color": colour(name), "target-arrow-color": colour(name) });
   const arrow = { "curve-style": "bezier", "control-point-step-size": 16, "target-arrow-shape": "triangle" };
   const dashed = { "line-style": "dashed", "line-dash-pattern": [6, 4] };
+  // The labels that matter stay readable when a large neighbourhood is zoomed out to fit.
+  const readable = (size) => (node) => (node.hasClass("lit") ? size : size * Math.max(1, 0.9 / node.cy().zoom()));
   const rules = {
     node: {
       width: "data(size)",
@@ -22,7 +24,7 @@ window.glassgraph.graphStyle = () => {
     },
     "node.rationale, node.outside": { label: "data(label)" },
     "node.outside": { "background-opacity": 0.45, color: colour("muted") },
-    "node.rationale": { "z-index": 2 },
+    "node.rationale": { "z-index": 2, "font-size": readable(12) },
     "node[side = 'bottom']": { "text-valign": "bottom", "text-margin-y": 3 },
     "node[side = 'left']": { "text-valign": "center", "text-halign": "left", "text-margin-x": -4, "text-margin-y": 0 },
     "node[side = 'right']": { "text-valign": "center", "text-halign": "right", "text-margin-x": 4, "text-margin-y": 0 },
@@ -35,11 +37,11 @@ window.glassgraph.graphStyle = () => {
       "underlay-opacity": 0.2,
       "underlay-padding": 8,
       "underlay-shape": "ellipse",
-      "font-size": 15,
+      "font-size": readable(14),
       "font-weight": "bold",
       "z-index": 3,
     },
-    "node.named": { label: "data(label)", "font-size": 20, "min-zoomed-font-size": 0 },
+    "node.named": { label: "data(label)", "font-size": readable(12), "min-zoomed-font-size": 0 },
     "node.atom": {
       label: "data(label)",
       color: "#1c2230",

@@ -19,6 +19,7 @@ from glassgraph_ui.figures.elements import (
 from glassgraph_ui.wording import edge_text
 
 NODES_DRAWN = 30
+_LEAST_EXPLAINED_SIZE = 28
 _FLOW_LINES = {"forward": [], "backward": ["Read by its source"], "both": ["Read by both ends"]}
 
 
@@ -52,9 +53,10 @@ def scene(explanation: Explanation, info: ModelInfo, places: Places, layer: str 
 def node_of(node: ExplainedNode, explanation: Explanation, info: ModelInfo, places: Places) -> Element:
     """Return a node in the colour of its predicted class, and in the size of its importance."""
     is_explained = info.data.items_are_nodes and node.id == explanation.node
-    look = class_look(shown_class(node, explanation), info.data.classes) | {
-        "size": round(15 + 28 * node.importance**0.5, 1)
-    }
+    size = round(15 + 28 * node.importance**0.5, 1)
+    if is_explained:
+        size = max(size, _LEAST_EXPLAINED_SIZE)
+    look = class_look(shown_class(node, explanation), info.data.classes) | {"size": size}
     classes = ["rationale" if node.in_rationale else "outside"]
     if is_explained:
         classes.append("explained")

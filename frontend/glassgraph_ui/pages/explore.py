@@ -14,7 +14,7 @@ from glassgraph_ui.panels import budget, controls, legend, node_finder, node_lis
 from glassgraph_ui.panels.canvas import canvas
 from glassgraph_ui.panels.parts import aria, card, loading, notice, page_link
 from glassgraph_ui.sections import state_store
-from glassgraph_ui.wording import item_noun
+from glassgraph_ui.wording import has_picture, item_noun
 
 _VIEWS = {"near": "Neighbourhood", "whole": "Whole graph"}
 
@@ -69,7 +69,7 @@ def _edges_card(info: ModelInfo, address: Address) -> Component:
 
 
 def _additive_card(info: ModelInfo, address: Address) -> Component:
-    if sections.has_suppliers(info):
+    if has_picture(info):
         picks = "node" if info.data.items_are_nodes else ""
         beside = canvas("graph", picks, beside=html.Span(id="graph-tools"))
     else:
@@ -93,7 +93,7 @@ def _answer_card(info: ModelInfo, address: Address, linked_budget: float | None)
     children.append(loading("verdict", **aria(live="polite")))
     if "edges" in info.capabilities:
         panels = ["reasons", "scores", "neighbours"]
-    elif sections.has_suppliers(info):
+    elif has_picture(info):
         panels = ["reasons", "detail", "similar", "scores"]
     else:
         panels = ["detail", "scores"]

@@ -26,13 +26,9 @@ from glassgraph_ui.panels.parts import plot
 from glassgraph_ui.panels.reasons import reasons
 from glassgraph_ui.sections import Content, Section
 from glassgraph_ui.view import View
+from glassgraph_ui.wording import has_picture
 
 _MOST_DOWNLOADED_EDGES = 1_000_000
-
-
-def has_suppliers(info: ModelInfo) -> bool:
-    """Tell whether an additive model's contributions come from nodes that can be drawn."""
-    return info.data.edges > 0 or not info.data.items_are_nodes
 
 
 def _edge_answer(view: View) -> Content:
@@ -72,7 +68,7 @@ def _additive_answer(view: View) -> Content:
         content.panels["similar"] = molecules.nearest(explanation.molecule, info)
     elif info.data.reading:
         content.panels["reasons"] = reasons(explanation, info)
-    if has_suppliers(info):
+    if has_picture(info):
         feature = view.address.feature
         sources = view.answer(Sources, "sources", feature=feature, limit=supply_scene.nodes_drawn(info))
         picture = supply_scene.traced_scene(sources, info, view.places) | captions(explanation, info)

@@ -15,8 +15,6 @@ from glassgraph_ui.sections import Content, Section, state_store
 from glassgraph_ui.view import View
 from glassgraph_ui.wording import budget_label, data_size
 
-_CLASS_SCORES = {"precision": "Precision", "recall": "Recall", "pr_auc": "PR-AUC"}
-
 
 def page(api: Api, info: ModelInfo, address: Address) -> Component:
     """Return the scoreboard beside the model's facts."""
@@ -52,6 +50,9 @@ def _facts(info: ModelInfo) -> dict[str, str]:
     facts = {"Predicts": data.target, "Data": f"{data.name}: {size}"}
     if info.snapshot is not None:
         facts["Answers on"] = f"{info.snapshot.name}, a newer snapshot of {counted(info.snapshot.nodes, 'node')}"
+    if info.candidates:
+        tried = [f"{one.title} {one.score:.3f}" for one in info.candidates if one.score is not None]
+        facts["Chosen among"] = f"{', '.join(tried)} ({data.score_title} on the validation part)"
     if info.hops:
         facts["Reads"] = f"nodes up to {counted(info.hops, 'step')} away"
     facts["Default budget"] = budget_label(info.budget.default, info.budget)
@@ -65,13 +66,13 @@ def _class_scores(info: ModelInfo) -> list[Component]:
         return []
     rows = []
     for scored in info.scores.classes:
-        shares = [getattr(scored, name) for name in _CLASS_SCORES]
-        cells = ["–" if share is None else percent(share) for share in shares]
+        cells = ["–" if share is None else percent(share) for share in (scored.precision, scored.recall)]
+        cells.append("–" if scored.pr_auc is None else f"{scored.pr_auc:.2f}")
         rows.append([class_tag(scored.name, info.data.classes), f"{scored.support:,}", *cells])
     return [
         heading("Each class, at the default budget" if info.budget_changes_predictions else "Each class"),
         html.Small("Precision is the share of a class's predictions that are right; recall, the share of it found."),
-        table(["Class", "Tested", *_CLASS_SCORES.values()], rows),
+        table(["Class", "Tested", "Precision", "Recall", "PR-AUC"], rows),
     ]
 
 

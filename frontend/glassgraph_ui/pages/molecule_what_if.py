@@ -5,7 +5,7 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import SMILES_ID, Explanation, ModelInfo
+from glassgraph.schema import SMILES_ID, Explanation, ModelInfo, subject
 from glassgraph_ui.address import QUESTION, Address
 from glassgraph_ui.client import Api, ApiError
 from glassgraph_ui.figures import supply_scene
@@ -54,20 +54,26 @@ def _explanation(view: View, **arguments: Any) -> Explanation:
 def _picture(explanation: Explanation, info: ModelInfo) -> Scene:
     places = supply_scene.places_for(explanation, {})
     # Another molecule starts from an empty canvas, although the page's node is the same.
-    subject = {"subject": explanation.node}
-    return supply_scene.scene(explanation, info, places) | captions(explanation, info) | subject
+    identity = {"subject": explanation.node}
+    picture = supply_scene.scene(explanation, info, places) | captions(explanation, info) | identity
+    if explanation.explains is not None:
+        picture["hint"] = f"What each atom adds to {subject(explanation.explains)}"
+    return picture
 
 
 def _outcome(view: View) -> Content:
     info = view.info
     before = _explanation(view)
-    # Both must explain the same class, or their contributions could not be set against each other.
     changed = {"graph": SMILES_ID + view.address.smiles} if view.address.smiles else {}
+    # The words are about the edited molecule's own verdict.
+    worded = _explanation(view, **changed)
+    # Both pictures must explain the same class, or their contributions could not be set against each other.
     if before.explains is not None and info.data.has_classes:
         changed["label"] = before.explains.label
     after = _explanation(view, **changed)
 
-    result: list[Any] = [verdict.item_heading(before, info), verdict.headline(after.prediction, info)]
+    item = verdict.item_heading(before, info, is_judged=not view.address.smiles)
+    result: list[Any] = [item, verdict.headline(after.prediction, info)]
     if view.address.smiles:
         result.append(html.Div(outcome.status(before, after, info), className="chips"))
         result += outcome.change(before, after, info)
@@ -78,7 +84,7 @@ def _outcome(view: View) -> Content:
         "outcome": result,
         "before-title": heading("As it is", tools(info.name, "explanation", **view.question)),
         "after-title": heading("Edited", tools(info.name, "explanation", **view.question | changed)),
-        "outcome-words": [heading("Why, as edited"), *outcome.words(after)],
+        "outcome-words": [heading("Why, as edited" if view.address.smiles else "Why"), *outcome.words(worded)],
     }
     if view.address.smiles and before.molecule is not None and after.molecule is not None:
         panels["fragment-changes"] = molecules.changes(before.molecule, after.molecule)

@@ -20,6 +20,7 @@ from glassgraph_ui.panels.downloads import posted_tools
 from glassgraph_ui.panels.parts import aria, card, field, heading, loading, notice, page_link, warnings
 from glassgraph_ui.sections import Content, Section, state_store
 from glassgraph_ui.view import View
+from glassgraph_ui.wording import has_picture
 
 _OWN_EDGES_DRAWN = 12
 _EDGE_COLUMN = "edge-column-"
@@ -30,9 +31,11 @@ def page(api: Api, info: ModelInfo, link: Address) -> Component:
     address = completed(api, info, link)
     if molecule_what_if.applies(api, info, address):
         return molecule_what_if.page(info, address)
+    if not has_picture(info):
+        return _page_of_a_row(info, address)
     children = [
         state_store(address, info, SECTIONS),
-        _editors_card(info, address),
+        card([*_edge_editor(info, address), *_value_editor(info, address)], "Edits", "finder editors"),
         _drawing_card(info, address),
         card(budget.slider(info.budget, address.budget), "Budget", "budget-card"),
         _outcome_card(info),
@@ -40,22 +43,35 @@ def page(api: Api, info: ModelInfo, link: Address) -> Component:
     return html.Main(children, className="explore what-if")
 
 
-def _editors_card(info: ModelInfo, address: Address) -> Component:
-    children: list[Component] = []
-    if info.data.edges:
-        children += [
-            html.Div(heading("Edges"), id="edges-title"),
-            controls.search_box(address, "edge_q", "Find an edge by its other end"),
-            loading("edge-rows", className="listed"),
-            html.Details([html.Summary("Add an edge"), _add_edge_form(info), html.Div(id="add-edge-problem")]),
-        ]
-    if info.data.features:
-        children += [
-            html.Div(heading("Values"), id="values-title"),
-            controls.search_box(address, "column_q", "Find a column"),
-            loading("value-rows", className="listed"),
-        ]
-    return card(children, "Edits", "finder editors")
+def _page_of_a_row(info: ModelInfo, address: Address) -> Component:
+    """Without a picture, the values take its room."""
+    editor = [_toolbar(info, address), *_value_editor(info, address)]
+    children = [
+        state_store(address, info, SECTIONS),
+        card(editor, "Edits", "drawing editors"),
+        card(budget.slider(info.budget, address.budget), "Budget", "budget-card"),
+        _outcome_card(info),
+    ]
+    return html.Main(children, className="explore what-if of-a-row")
+
+
+def _edge_editor(info: ModelInfo, address: Address) -> list[Component]:
+    return [
+        html.Div(heading("Edges"), id="edges-title"),
+        controls.search_box(address, "edge_q", "Find an edge by its other end"),
+        loading("edge-rows", className="listed"),
+        html.Details([html.Summary("Add an edge"), _add_edge_form(info), html.Div(id="add-edge-problem")]),
+    ]
+
+
+def _value_editor(info: ModelInfo, address: Address) -> list[Component]:
+    if not info.data.features:
+        return []
+    return [
+        html.Div(heading("Values"), id="values-title"),
+        controls.search_box(address, "column_q", "Find a column"),
+        loading("value-rows", className="listed"),
+    ]
 
 
 def _add_edge_form(info: ModelInfo) -> Component:
@@ -78,16 +94,20 @@ def _edge_columns(info: ModelInfo) -> list[str]:
     return [encoder.column for encoder in info.data.reading.edge_encoders]
 
 
-def _drawing_card(info: ModelInfo, address: Address) -> Component:
+def _toolbar(info: ModelInfo, address: Address) -> Component:
     toolbar = [
         page_link("‹ Explore", address, "explore", className="chip action"),
         *controls.class_choices(address, info),
         controls.smallest_toggle(address, info),
     ]
+    return html.Div(toolbar, className="toolbar")
+
+
+def _drawing_card(info: ModelInfo, address: Address) -> Component:
     kinds = ["rationale"] if "edges" in info.capabilities else []
     keys = [legend.edge_keys(*kinds, "stored", "removed", "added"), legend.node_keys(info)]
     children = [
-        html.Div(toolbar, className="toolbar"),
+        _toolbar(info, address),
         canvas("graph", picks="inspected", editable=True),
         html.Div(keys, className="legend"),
     ]
@@ -144,7 +164,10 @@ def _outcome(view: View) -> Content:
 
 
 def _before_and_after(result: WhatIf, info: ModelInfo, has_edits: bool) -> list[Any]:
-    children = [verdict.item_heading(result.before, info), verdict.headline(result.after.prediction, info)]
+    children = [
+        verdict.item_heading(result.before, info, is_judged=not has_edits),
+        verdict.headline(result.after.prediction, info),
+    ]
     if has_edits:
         children.append(html.Div(outcome.status(result.before, result.after, info), className="chips"))
         children += outcome.change(result.before, result.after, info)

@@ -51,7 +51,7 @@ def comparison_switch(address: Address) -> Component:
 def method_title(model: ModelSummary) -> str:
     """Name a model's method and recipe in prose."""
     if model.title and model.recipe not in (None, "", "custom", "default"):
-        return f"{model.title}, {model.recipe} recipe"
+        return f"{model.title}, {model.recipe}"
     return model.title or ""
 
 

@@ -9,16 +9,19 @@ from glassgraph.schema import Cell, Explanation, ModelInfo, Reason, SourceRows, 
 from glassgraph.schema.drawing import palette
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.parts import bar, heading, node_button
+from glassgraph_ui.wording import has_picture
 
 _MOST_REASONS = 5
+_MOST_REASONS_WITHOUT_PICTURE = 20
 
 
 def reasons(explanation: Explanation, info: ModelInfo) -> list[Component]:
     """List the strongest reasons, if the data has names and columns to give them in."""
     if not explanation.reasons:
         return []
+    most = _MOST_REASONS if has_picture(info) else _MOST_REASONS_WITHOUT_PICTURE
     strongest = max(abs(reason.weight) for reason in explanation.reasons) or 1
-    listed = [_reason(reason, strongest, info) for reason in explanation.reasons[:_MOST_REASONS]]
+    listed = [_reason(reason, strongest, info) for reason in explanation.reasons[:most]]
     return [heading("Reasons", html.Small("open one for its values")), *listed]
 
 

@@ -45,12 +45,17 @@ def picture_title(explanation: Explanation, info: ModelInfo) -> list[Component]:
     return [html.Strong(question, className="clip", title=question), html.Span(advice, className="muted")]
 
 
-def item_heading(explanation: Explanation, info: ModelInfo) -> Component:
-    """Name the item, beside its known label."""
+def item_heading(explanation: Explanation, info: ModelInfo, is_judged: bool = True) -> Component:
+    """Name the item, beside its known label.
+
+    Args:
+        explanation: The item's.
+        info: The model's description.
+        is_judged: Whether to mark the prediction as right or wrong, which one for an edited item is neither.
+    """
     title = item_title(info, explanation.node, explanation.name)
-    return html.Div(
-        [html.Span(title, className="clip muted", title=title), _label_badge(explanation)], className="heading"
-    )
+    name = html.Span(title, className="clip muted", title=title)
+    return html.Div([name, _label_badge(explanation, is_judged)], className="heading")
 
 
 def headline(prediction: Prediction, info: ModelInfo) -> Component:
@@ -90,12 +95,14 @@ def neighbours(explanation: Explanation, info: ModelInfo) -> list[Component]:
     return children
 
 
-def _label_badge(explanation: Explanation) -> Component:
+def _label_badge(explanation: Explanation, is_judged: bool) -> Component:
     if explanation.label is None:
         return badge("no label")
     split = "" if explanation.split == "none" else f" · {explanation.split}"
     if explanation.prediction.value is not None:
         return badge(f"true value {explanation.label}{split}")
+    if not is_judged:
+        return badge(f"labelled {explanation.label}{split}", "clip")
     if explanation.label == explanation.prediction.label:
         return badge(f"✓ correct{split}", "good")
     return badge(f"✗ labelled {explanation.label}{split}", "bad clip")

@@ -64,7 +64,7 @@ def changed_verdict(explanation: ExplanationFields) -> list[str]:
 
 
 def score_rows(fidelity: Fidelity) -> list[ScoreRow]:
-    """Write out the scores that the model and its data have."""
+    """Write out the scores that were measured. `score_notes` says why any other was not."""
     scores = _scores(fidelity)
     shared_notes = _shared_notes(scores)
     rows = []
@@ -79,8 +79,15 @@ def score_rows(fidelity: Fidelity) -> list[ScoreRow]:
 
 
 def score_notes(fidelity: Fidelity) -> list[str]:
-    """Return what holds for several scores, and so is said once below them all."""
-    notes = _shared_notes(_scores(fidelity))
+    """Return what is said below the scores: what holds for several of them, and why some are left out."""
+    measured = _scores(fidelity)
+    notes = _shared_notes(measured)
+    left_out: dict[str, list[str]] = {}
+    for name, (title, _) in SCORE_MEANINGS.items():
+        score: Score | None = getattr(fidelity, name, None)
+        if score is not None and score.note and name not in measured:
+            left_out.setdefault(score.note, []).append(title)
+    notes += [f"{', '.join(titles)}. {note}" for note, titles in left_out.items()]
     if _equals_its_control(fidelity):
         notes.append(_NO_RIVAL)
     return notes
@@ -102,8 +109,10 @@ def _equals_its_control(fidelity: Fidelity) -> bool:
 
 
 def _scores(fidelity: Fidelity) -> dict[str, Score]:
+    """Those of the verdict are always listed, since tables of several models have a column for each."""
     scores = {name: getattr(fidelity, name, None) for name in SCORE_MEANINGS}
-    return {name: score for name, score in scores.items() if score is not None}
+    given = {name: score for name, score in scores.items() if score is not None}
+    return {name: score for name, score in given.items() if score.value is not None or name in VERDICT_SCORES}
 
 
 def _shared_notes(scores: Mapping[str, Score]) -> list[str]:
