@@ -158,8 +158,8 @@ def name_reasons(reasons: Sequence[Reason], by_deletion: bool) -> list[str]:
         by_deletion: Whether their weights say what deleting each does. Otherwise they are attention.
     """
     facts = [reason.text.removeprefix("It ") for reason in reasons if reason.weight > 0]
-    first = "What counts most among its links is that" if by_deletion else "Most attention goes to the fact that"
-    return [f"{lead} it {fact}." for lead, fact in zip((first, "Next comes that"), facts, strict=False)]
+    first = "The strongest reason among its links is that" if by_deletion else "Most attention goes to the fact that"
+    return [f"{lead} it {fact}." for lead, fact in zip((first, "The next is that"), facts, strict=False)]
 
 
 def seal_note(trace: Trace, graph: Graph, also_reads: Sequence[str], unlisted_edges: int) -> tuple[bool, str]:
