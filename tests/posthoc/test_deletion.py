@@ -2,12 +2,14 @@
 
 from copy import deepcopy
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
 from torch.testing import assert_close
 from torch_geometric.data import Data
 from torch_geometric.explain import Explainer, GNNExplainer, PGExplainer
+from torch_geometric.loader import DataLoader
 from torch_geometric.nn import APPNP, ChebConv, DirGNNConv, GATConv, GCNConv, RGCNConv, SAGEConv
 from torch_geometric.nn.models import GAT, GraphSAGE
 from torch_geometric.utils import add_self_loops, to_undirected
@@ -81,6 +83,33 @@ def test_scores_are_those_of_real_deletion(case):
         assert model.fidelity(node, 3).necessity.value == pytest.approx(fall.item(), abs=1e-5)
 
 
+def pairs_and_one_chain():
+    pairs = torch.arange(600).view(-1, 2).T
+    chain = torch.stack([torch.arange(600, 610), torch.arange(601, 611)])
+    return Data(torch.randn(611, 6), to_undirected(torch.cat([pairs, chain], dim=1)))
+
+
+def test_the_depth_is_found_where_few_nodes_lie_deep():
+    assert glassgraph.wrap(GraphSAGE(6, 16, 3, 3), pairs_and_one_chain()).info.hops == 3
+
+
+def test_a_node_that_reaches_further_than_the_checked_ones_is_refused():
+    """The model takes a second step only for a marked node. In a ring, all nodes look alike to the check."""
+    first, second = SAGEConv(6, 3), SAGEConv(3, 3)
+
+    def module(x, edge_index, marked):
+        hidden = first(x, edge_index)
+        return hidden + marked[:, None] * second(hidden, edge_index)
+
+    ring = to_undirected(torch.stack([torch.arange(99), torch.arange(1, 100) % 99]))
+    data = Data(torch.randn(99, 6), ring, marked=torch.arange(99) == 50)
+    model = glassgraph.wrap(module, data)
+    with pytest.raises(InputError, match="Wrap it with hops=2"):
+        model.explain(50)
+    shown = glassgraph.wrap(module, data, hops=2).explain(50)
+    assert_close(probabilities(shown.rationale_prediction), module(data.x, ring, data.marked)[50].softmax(0))
+
+
 @pytest.fixture(scope="module")
 def gcn():
     torch.manual_seed(0)
@@ -127,7 +156,8 @@ def test_the_one_edge_that_decides_is_ranked_first(ranker, neighbours):
     x = torch.zeros(neighbours + 1, 2)
     x[4, 1] = 3
     star = to_undirected(torch.stack([torch.arange(1, neighbours + 1), torch.zeros(neighbours, dtype=torch.long)]))
-    model = glassgraph.wrap(module, Data(x, star), ranker=ranker)
+    # Through a function, PyG's masks must still reach the layers that are run.
+    model = glassgraph.wrap(lambda x, edge_index: module(x, edge_index), Data(x, star), ranker=ranker)
     assert pairs_of(model.explain(0, 1)) == {frozenset(("0", "4"))}
     assert pairs_of(model.explain(0, 5, smallest=True)) == {frozenset(("0", "4"))}
 
@@ -225,7 +255,7 @@ class MeanOfAll(nn.Module):
 @pytest.mark.parametrize("kind", [GIN, MeanOfAll])
 def test_a_whole_graph_keeps_its_nodes_and_loses_edges(kind):
     module, graphs = kind().eval(), graph_set()
-    model = glassgraph.wrap(module, graphs)
+    model = glassgraph.wrap(module, DataLoader(graphs, batch_size=4, shuffle=True))
     one = graphs[9]
     batch = [torch.zeros(one.num_nodes, dtype=torch.long)] if kind is GIN else []
     shown = model.explain(graph=9, budget=3)
@@ -239,6 +269,7 @@ def test_a_whole_graph_keeps_its_nodes_and_loses_edges(kind):
     assert_close(probabilities(after.prediction), module(one.x, one.edge_index[:, ~kept], *batch).flatten().softmax(0))
     assert model.explain(9, 5, smallest=True).smallest.found
     assert model.evaluate(sample=2).sample == 2
+    assert sum(profile.predicted for profile in model.classes().classes) == len(graphs)
 
 
 @pytest.mark.parametrize("ranker", ["deletion", GNNExplainer(epochs=3)])
@@ -255,6 +286,8 @@ def test_a_heterogeneous_model_is_explained_across_its_types(ranker):
     assert_close(probabilities(shown.rationale_prediction), module(data.x_dict, kept)["film"][3].softmax(0))
     assert all((node.predicted is None) == node.id.startswith("person") for node in shown.nodes)
     assert len(model.predict()) == model.nodes().total == 25
+    # A film's neighbours are all people, who have no class.
+    assert all(profile.all_from is None for profile in model.classes().classes)
     with pytest.raises(InputError, match="predicts nothing for person:0"):
         model.explain("person:0")
 
@@ -283,6 +316,36 @@ def test_a_link_is_explained_from_both_ends():
     assert kept.sum() == 6
     assert model.predict().id.tolist() == ["3->17", "20->5"]
     assert model.explain("20->5", 3, smallest=True).smallest.found
+
+
+def test_a_rating_between_two_types_is_read_from_a_whole_hetero_data():
+    encoder, data = films()
+    rated = ("person", "acts", "film")
+    data[rated].edge_label_index = torch.tensor([[1, 2, 3], [4, 5, 6]])
+    data[rated].edge_label = torch.tensor([1.0, 3, 5])
+
+    def rating(data):
+        states = encoder(data.x_dict, data.edge_index_dict)
+        people, films = data[rated].edge_label_index
+        return (states["person"][people] * states["film"][films]).sum(1)
+
+    shown = glassgraph.wrap(rating, data).explain("person:2->film:5", 2)
+    assert shown.prediction.value == pytest.approx(rating(data)[1].item(), abs=1e-5)
+    for (source, _, target), store in data.edge_items():
+        store.edge_index = store.edge_index[:, among(store.edge_index, pairs_of(shown), (f"{source}:", f"{target}:"))]
+    assert shown.rationale_prediction.value == pytest.approx(rating(data)[1].item(), abs=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:`torch.jit")
+def test_a_scripted_module_is_explained_in_the_user_s_words():
+    module, data = SAGEConv(6, 3), sparse_graph()
+    words = {"classes": np.array(["a", "b", "c"]), "names": np.array([f"Person {node}" for node in range(60)])}
+    scripted = torch.jit.script(module)
+    model = glassgraph.wrap(scripted, data, **words)
+    expected = module(data.x, data.edge_index)[5].argmax()
+    assert model.explain(5).summary.startswith(f"The model predicts {'abc'[expected]} for Person 5")
+    assert model.graph.warnings == ()
+    assert all(weight.requires_grad for weight in scripted.parameters())
 
 
 @pytest.mark.parametrize("through", [lambda module: module, lambda module: lambda x, edges: module(x, edges)])

@@ -54,6 +54,7 @@ def test_a_model_is_refused_by_its_cause(cause):
         ({"output": "odds"}, "no output 'odds'"),
         ({"classes": ["a", "b"]}, "2 names of classes"),
         ({"data": "cora"}, "Give a PyG Data"),
+        ({"data": sparse_graph(edges=0, directed=True)}, "has no edges"),
     ],
 )
 def test_a_wrong_argument_is_named(options, message):

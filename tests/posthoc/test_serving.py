@@ -16,7 +16,7 @@ from glassgraph.errors import CheckpointError, InputError
 from glassgraph.storage import checkpoint
 from glassgraph_server.app import create_app
 from glassgraph_server.settings import Settings
-from tests.posthoc.models import GCN, sparse_graph
+from tests.posthoc.models import GCN, GIN, films, graph_set, sparse_graph
 
 PATH = "tests.posthoc.models:GCN"
 
@@ -46,6 +46,39 @@ def test_show_serves_on_loopback_until_it_is_stopped(saved):
         socket.create_connection(("127.0.0.1", httpx.URL(address).port))
     with pytest.raises(InputError, match="Two models are named 'mine'"):
         glassgraph_server.show(model, model)
+
+
+def of_links():
+    data = sparse_graph(edge_label_index=torch.tensor([[3, 20], [17, 5]]), edge_label=torch.tensor([1, 0]))
+    encoder = GCN().eval()
+    return lambda x, edge_index, edge_label_index: encoder(x, edge_index)[edge_label_index].prod(0).sum(1), data
+
+
+@pytest.mark.parametrize(
+    ("make", "item"),
+    [
+        (films, {"node": "film:3"}),
+        (lambda: (GIN(), graph_set(4)), {"graph": "3"}),
+        (of_links, {"node": "3->17"}),
+    ],
+    ids=["types", "graphs", "links"],
+)
+def test_every_kind_of_item_is_served_and_exported(make, item):
+    model = glassgraph.wrap(*make(), name="mine")
+    client = TestClient(create_app(Settings(), models=[model]), base_url="http://localhost/api/v1/models/mine/")
+    shown = model.explain(**item)
+    assert client.get("explanation", params=item).json() == shown.model_dump(mode="json")
+    assert client.get("fidelity", params=item).json() == model.fidelity(**item).model_dump(mode="json")
+    edge = shown.edges[0]
+    for suffix in ("csv", "graphml", "svg", "html"):
+        assert edge.source in client.get(f"explanation.{suffix}", params=item).raise_for_status().text
+    removed = {"remove_edges": [{"source": edge.source, "target": edge.target}]}
+    change = client.post("what-if", json=item | removed).raise_for_status().json()
+    assert change["after"]["prediction"] != change["before"]["prediction"]
+    search = client.get("counterfactual", params=item).raise_for_status().json()
+    assert search["before"]["label"] == shown.prediction.label
+    for route in ("nodes", "classes", "overview", "evaluation?sample=2", "scoreboard"):
+        assert client.get(route).status_code == 200, route
 
 
 def test_a_saved_model_loads_only_where_its_class_is_allowed(saved, monkeypatch):
