@@ -8,7 +8,6 @@ from glassgraph.schema import (
     BudgetPath,
     Explanation,
     Fidelity,
-    ModelInfo,
     NodePage,
     Overview,
     OverviewMask,
