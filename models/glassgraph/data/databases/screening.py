@@ -9,14 +9,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
+from scipy.special import expit, logit
 
 MOST_AGGREGATES = 40
+_FEW_AGGREGATES = 12
+"""After so many, a column enters only if it explains more than the luckiest of all cuts would by chance."""
 _BINS = 16
-_ROUNDS = 150
+_ROUNDS = 120
 _RATE = 0.2
-_PRIOR_ROWS = 10
+_PRIOR_WEIGHT = 2
 _CLASSES = 8
 """The most common classes, which alone are looked at."""
+
+Numbers = NDArray[np.float64]
 
 
 def informative(values: pd.DataFrame) -> list[str]:
@@ -45,26 +50,61 @@ def screen(values: pd.DataFrame, given: pd.DataFrame, y: NDArray[np.generic]) ->
     columns = pd.concat([given, values], axis="columns")
     bins = np.column_stack([_binned(cells) for _, cells in columns.items()])
     flags = _flags(bins)
-    rows_below, rows_above = _sides(flags @ np.ones((len(y), 1)))
-    targets = y[:, None]
-    if y.dtype.kind != "f":
-        targets = targets == pd.Series(y).value_counts().index[:_CLASSES].to_numpy()
-    residual = targets - targets.mean(0)
+    is_numeric = y.dtype.kind == "f"
+    targets = _targets(y)
+    scores = np.zeros_like(targets)
+    if not is_numeric:
+        scores += logit(targets.mean(0).clip(1e-6, 1 - 1e-6))
+    luck = np.log(flags.shape[0])
 
     gains = np.zeros(columns.shape[1])
+    own_gains = gains[given.shape[1] :]
     for _ in range(_ROUNDS):
-        sum_below, sum_above = _sides(flags @ residual)
-        below = sum_below / (rows_below + _PRIOR_ROWS)
-        above = sum_above / (rows_above + _PRIOR_ROWS)
-        gain = (sum_below * below + sum_above * above).sum(2)
-        column, cut = np.unravel_index(gain.argmax(), gain.shape)
+        gain, below, above = _cuts(flags, *_derivatives(scores, targets, is_numeric))
+        prices = np.zeros_like(gains)
+        if np.count_nonzero(own_gains) >= _FEW_AGGREGATES:
+            prices[given.shape[1] :] = luck * (own_gains == 0)
+        column, cut = np.unravel_index((gain - prices[:, None]).argmax(), gain.shape)
         gains[column] += gain[column, cut]
         own = bins[:, column, None]
-        residual -= _RATE * np.where(own <= cut, below[column, cut], above[column, cut]) * (own >= 0)
+        scores += _RATE * np.where(own <= cut, below[column, cut], above[column, cut]) * (own >= 0)
 
-    gains = gains[given.shape[1] :]
-    best = [position for position in np.argsort(-gains, kind="stable")[:MOST_AGGREGATES] if gains[position] > 0]
-    return list(values.columns[sorted(best)])
+    best = np.argsort(-own_gains, kind="stable")[:MOST_AGGREGATES]
+    return list(values.columns[sorted(best[own_gains[best] > 0])])
+
+
+def _targets(y: NDArray[Any]) -> Numbers:
+    """Return [n, C]: a standardised number, or a flag for each common class. Of two classes, one says it all."""
+    if y.dtype.kind == "f":
+        return ((y - y.mean()) / (y.std() or 1)).astype(float)[:, None]
+    common = pd.Series(y).value_counts().index[:_CLASSES].to_numpy()
+    flags: Numbers = (y[:, None] == common[: 1 if len(common) == 2 else None]).astype(float)
+    return flags
+
+
+def _derivatives(scores: Numbers, targets: Numbers, is_numeric: bool) -> tuple[Numbers, Numbers]:
+    """Return the slope and the negative curvature of each row's log-likelihood, both [n, C]."""
+    if is_numeric:
+        residuals = targets - scores
+        precision = 1 / max(float(residuals.var()), 1e-6)
+        return precision * residuals, np.full_like(scores, precision)
+    chances = expit(scores)
+    return targets - chances, chances * (1 - chances)
+
+
+def _cuts(flags: Any, slopes: Numbers, curvatures: Numbers) -> tuple[Numbers, Numbers, Numbers]:
+    """Return each cut's chi-square statistic [D, _BINS], and the Newton steps below and above it [D, _BINS, C].
+
+    The model takes a blank for no evidence. So the steps are counted from the mean of the column's filled cells.
+    """
+    slope_below, slope_above = _sides(flags @ slopes)
+    weight_below, weight_above = _sides(flags @ curvatures)
+    mean = (slope_below + slope_above) / (weight_below + weight_above + 1e-12)
+    slope_below -= mean * weight_below
+    slope_above -= mean * weight_above
+    below = slope_below / (weight_below + _PRIOR_WEIGHT)
+    above = slope_above / (weight_above + _PRIOR_WEIGHT)
+    return (slope_below * below + slope_above * above).sum(2), below, above
 
 
 def _binned(cells: "pd.Series[Any]") -> NDArray[np.int64]:
@@ -83,7 +123,7 @@ def _flags(bins: NDArray[np.int64]) -> Any:
     return csr_array((np.ones(len(rows)), places), shape=(bins.shape[1] * _BINS, len(bins)))
 
 
-def _sides(by_bin: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _sides(by_bin: Numbers) -> tuple[Numbers, Numbers]:
     """Turn sums [D * _BINS, C] into those up to each bin, and those above it, each [D, _BINS, C]."""
     below = by_bin.reshape(-1, _BINS, by_bin.shape[1]).cumsum(1)
     return below, below[:, -1:] - below
