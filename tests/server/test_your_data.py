@@ -24,6 +24,7 @@ from glassgraph_server.settings import Settings
 from tests.data.files.clean import tables
 
 ENDLESS = {"epochs": 10**7, "patience": 10**7}
+BRIEF = {"epochs": 5, "selector_epochs": 2, "restarts": 1, "layers": 1, "filter": "mean", "R": 1, "refits": 2}
 RELEASED = Path(__file__).parents[1] / "compatibility/0.1.0/service"
 
 
@@ -62,10 +63,13 @@ def test_from_an_upload_to_a_served_model_and_back_across_restarts(start, tmp_pa
     client = start()
     source = upload(client)
     assert client.post(f"uploads/{source}/preview").json()["inspection"]["label"] == "label"
-    job = submit(client, source, "my café", "gnamrff", options={"label": "city"}, settings={"R": 1}).json()["id"]
+    job = submit(client, source, "my café", "auto", options={"label": "city"}, settings=BRIEF).json()["id"]
     assert submit(client, source, "my café").status_code == 409
     client = start()
-    assert wait(client, job)["served"]
+    ended = wait(client, job)
+    assert ended["served"], ended["problem"]
+    assert ended["scoreboard"]["baselines"]
+    assert len(client.get("models/my café").json()["candidates"]) == 3
     assert [one["id"] for one in client.get("uploads").json()["uploads"]] == [source]
     shown = client.get("models/my café/explanation?node=n3").json()
     assert (shown["name"], len(shown["prediction"]["probabilities"])) == ("Café no. 3", 3)
@@ -218,6 +222,7 @@ def test_file_names_cannot_leave_their_folder(start, tmp_path):
         ({"name": "ba-shapes-mapselect-g"}, 409, "taken"),
         ({"method": "best"}, 404, "mapselect-l"),
         ({"settings": {"seed": 1}}, 422, "no setting 'seed'"),
+        ({"method": "auto", "settings": {"filtre": "hops"}}, 422, "'filter'"),
         ({"upload": "../.."}, 404, "no upload"),
     ],
 )

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 
 from fastapi import APIRouter, FastAPI
 
+from glassgraph import selection
 from glassgraph.errors import GlassgraphError
 from glassgraph.methods import METHODS, find_method
 from glassgraph.schema import Job, JobRequest, Jobs, MethodInfo, Methods
@@ -37,17 +38,31 @@ def list_methods() -> Methods:
             tasks=list(method.tasks),
             baseline=method.baseline,
             needs_edges="edges" in method.capabilities,
-            settings=[setting for setting in method.config.model_fields if setting not in method.fixed],
+            settings=list(method.setting_names),
         )
         for name, method in METHODS.items()
     ]
-    return Methods(methods=methods)
+    return Methods(methods=[*methods, _automatic([method for method in methods if not method.baseline])])
+
+
+def _automatic(candidates: list[MethodInfo]) -> MethodInfo:
+    return MethodInfo(
+        name=selection.AUTO,
+        title="Automatic",
+        question="Tries those that fit, and keeps the best.",
+        tasks=list(dict.fromkeys(task for method in candidates for task in method.tasks)),
+        chooses=True,
+        settings=list(dict.fromkeys(setting for method in candidates for setting in method.settings)),
+    )
 
 
 @router.post("/jobs", status_code=202)
 def start_job(queue: Queue, uploads: Uploaded, store: Store, body: JobRequest) -> Job:
     """Train in a separate process. When the job is `done`, the model is served under its name."""
-    find_method(body.method).check_names(body.settings)
+    if body.method == selection.AUTO:
+        selection.check_settings(body.settings)
+    else:
+        find_method(body.method).check_names(body.settings)
     request = body.model_copy(update={"options": uploads.reading_options(body.upload, body.options)})
     return queue.start(request, uploads.paths(body.upload), [*store.found(), *store.in_memory])
 
