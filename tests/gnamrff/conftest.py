@@ -9,6 +9,7 @@ WORDS = torch.rand(60, 120, generator=torch.manual_seed(0)) < 0.05 + 0.2 * (
 )
 KINDS = {
     "columns": lambda: additive(communities(x=YEARS)),
+    "hops": lambda: additive(communities(x=YEARS), filter="hops", R=2),
     "words": lambda: additive(communities(x=WORDS.float()), R=3),
     "directed, no self-loops": lambda: additive(communities(directed=True), self_loops=False, directed=False),
     "featureless": lambda: additive(communities(features=0)),

@@ -22,9 +22,25 @@ def filter_matrix(module, operator):
     return sum(tap * operator.matrix_power(hop) for hop, tap in enumerate(module.taps.detach()))
 
 
+def channels(module, graph):
+    """Return each channel's filter [N, N], for a model that does not use direction."""
+    if module.config.filter != "hops":
+        return [filter_matrix(module, shift(module, graph))]
+    links = adjacency(graph)
+    step = links / links.sum(1, keepdim=True).clamp(min=1)
+    return [step.matrix_power(steps) for steps in range(module.config.R + 1)]
+
+
 def encoded(module, graph):
-    columns = torch.cat([graph.x.double(), adjacency(graph).sum(1, keepdim=True)], dim=1)[:, : len(module.features)]
-    return (columns - module.centre) / module.spread
+    """Return [N, D]: the columns once for each channel, centred and scaled."""
+    columns = torch.cat([graph.x.double(), adjacency(graph).sum(1, keepdim=True)], dim=1)[:, : module.width]
+    return (columns.repeat(1, len(module.centre) // module.width) - module.centre) / module.spread
+
+
+def filtered(module, graph, x):
+    """Return z [N, D] for the `encoded` columns `x`."""
+    blocks = zip(channels(module, graph), x.split(module.width, dim=1), strict=True)
+    return torch.cat([matrix @ block for matrix, block in blocks], dim=1)
 
 
 def curves(module, z):
@@ -37,13 +53,25 @@ def curves(module, z):
     return f(z) - f(z * 0)
 
 
-def contributions(module, graph):
-    """[I, D, C]."""
-    each = curves(module, filter_matrix(module, shift(module, graph)) @ encoded(module, graph))
+def by_item(module, graph):
+    """Return [I, D, C]: each item's curves, measured from z = 0."""
+    each = curves(module, filtered(module, graph, encoded(module, graph)))
     if graph.membership is None:
         return each
     return torch.stack([each[graph.membership == item].sum(0) for item in range(len(graph.graph_ids))])
 
 
+def averages(module, graph):
+    """Return [D, C]: what contributions are measured from. Words and whole graphs are measured from absence."""
+    means = by_item(module, graph)[graph.rows("train")].mean(0)
+    is_bag_of_words = len(graph.features) >= 100
+    return means * (graph.membership is None and not is_bag_of_words)
+
+
+def contributions(module, graph):
+    """Return [I, D, C], on the graph that the module was trained on."""
+    return by_item(module, graph) - averages(module, graph)
+
+
 def logits(module, graph):
-    return contributions(module, graph).sum(1) + module.bias.detach()
+    return by_item(module, graph).sum(1) + module.bias.detach()

@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import glassgraph
@@ -14,7 +14,10 @@ from glassgraph.data.core.assembly import assemble
 from tests.gnamrff import dense
 from tests.graphs import additive, communities
 
-ITEMS, BUDGETS = st.integers(0, 59), st.integers(0, 8) | st.just(999)
+ITEMS = st.integers(0, 59)
+BUDGETS = st.integers(0, 8) | st.just(999)
+# Each of these tests runs on every kind of model.
+a_few_examples = settings(max_examples=10)
 
 
 def close(expected):
@@ -29,13 +32,12 @@ def test_the_fast_path_gives_the_plain_formulas_logits(model, stretch):
     torch.testing.assert_close(model.module(graph.x, graph.edge_index, graph.membership), expected, atol=1e-4, rtol=0)
 
 
+@a_few_examples
 @given(item=ITEMS, budget=BUDGETS)
 def test_intercept_contributions_and_remainder_are_the_logit(model, item, budget):
-    shown, each = (
-        model.explain(model.graph.item_ids[item], budget),
-        dense.contributions(model.module, model.graph)[item],
-    )
-    logits = each.sum(0) + model.module.bias.detach()
+    shown = model.explain(model.graph.item_ids[item], budget)
+    each = dense.contributions(model.module, model.graph)[item]
+    logits = dense.logits(model.module, model.graph)[item]
     added = [feature.contribution for feature in shown.features]
     assert shown.intercept + sum(added) + shown.remainder == close(shown.prediction.logit)
     assert shown.prediction.logit == close(float(logits.max()))
@@ -45,6 +47,7 @@ def test_intercept_contributions_and_remainder_are_the_logit(model, item, budget
         assert feature.contribution == close(float(each[model.module.features.index(feature.name), logits.argmax()]))
 
 
+@a_few_examples
 @given(item=ITEMS, budget=BUDGETS, limit=st.integers(1, 60))
 def test_source_shares_add_up_to_their_contribution(model, item, budget, limit):
     name = model.graph.item_ids[item]
@@ -55,20 +58,25 @@ def test_source_shares_add_up_to_their_contribution(model, item, budget, limit):
     assert len(sources.nodes) <= limit
 
 
-def test_source_shares_are_integrated_gradients(model):
-    graph, module = model.graph, model.module
-    x, matrix = dense.encoded(module, graph), dense.filter_matrix(module, dense.shift(module, graph))
+def test_source_shares_are_integrated_gradients_less_a_share_of_the_average(model):
+    graph = model.graph
+    module = model.module
+    x = dense.encoded(module, graph)
     receivers = torch.arange(graph.num_nodes) == 1 if graph.membership is None else graph.membership == 1
-    label, gradient = int(dense.logits(module, graph)[1].argmax()), 0
+    label = int(dense.logits(module, graph)[1].argmax())
+    gradient = 0
     for step, weight in zip(*np.polynomial.legendre.leggauss(80), strict=True):
         point = (x * (step + 1) / 2).requires_grad_()
-        score = dense.curves(module, matrix[receivers] @ point)[..., label].sum()
+        score = dense.curves(module, dense.filtered(module, graph, point)[receivers])[..., label].sum()
         gradient += weight / 2 * torch.autograd.grad(score, point)[0]
-    for k, feature in list(enumerate(module.features))[:8]:
-        listed = {
-            node.id: node.contribution for node in model.sources(graph.item_ids[1], feature=feature, limit=999).nodes
-        }
-        assert [listed.get(node, 0) for node in graph.ids] == close((x * gradient)[:, k].tolist())
+
+    averages = dense.averages(module, graph)[:, label]
+    for k, feature in list(enumerate(module.features))[:: len(module.features) // 8 + 1]:
+        weights = dense.channels(module, graph)[k // module.width][receivers].sum(0).abs()
+        expected = (x * gradient)[:, k] - averages[k] * weights / weights.sum()
+        sources = model.sources(graph.item_ids[1], feature=feature, limit=999)
+        listed = {node.id: node.contribution for node in sources.nodes}
+        assert [listed.get(node, 0) for node in graph.ids] == close(expected.tolist())
 
 
 def test_suppliers_are_connected_by_the_inputs_edges_at_their_true_distance():
@@ -96,13 +104,19 @@ def test_one_class_rather_than_another_is_the_difference_of_their_logits():
     assert "c rather than a" in shown.summary
 
 
+@a_few_examples
 @given(item=ITEMS, budget=BUDGETS)
 def test_scores_equal_running_the_model_with_features_set_to_their_baseline(model, item, budget):
-    graph, module, name = model.graph, model.module, model.graph.item_ids[item]
-    z, scores = model.explainer.engine.z, model.fidelity(name, budget)
+    graph = model.graph
+    module = model.module
+    name = graph.item_ids[item]
+    scores = model.fidelity(name, budget)
     named = {feature.name for feature in model.explain(name, budget).features}
     kept = torch.tensor([feature in named for feature in module.features])
-    full, alone, without = (module.read(z * keep, graph.membership)[item].detach() for keep in (1, kept, ~kept))
+    each = dense.contributions(module, graph)[item]
+    full = dense.logits(module, graph)[item]
+    alone = full - each[~kept].sum(0)
+    without = full - each[kept].sum(0)
     if graph.classes:
         full, alone, without = (logits.softmax(0)[full.argmax()] for logits in (full, alone, without))
         assert (scores.sufficiency.value, scores.necessity.value) == close((float(alone - full), float(full - without)))
@@ -142,14 +156,18 @@ def test_a_node_lies_on_its_shape_function(model):
         assert (np.array(curve.lower) <= curve.contribution).all()
 
 
+@a_few_examples
 @given(item=ITEMS)
 def test_a_value_in_the_users_units_lies_within_its_columns_range(model, item):
-    columns = model.explainer.engine.columns
+    columns = model.explainer.frozen.curves.filtered.columns
     for feature in model.explain(model.graph.item_ids[item], 999, limit=1).features[:8]:
-        column, shape = columns[:, model.module.features.index(feature.name)], model.shape_function(feature.name)
+        column = columns[:, model.module.features.index(feature.name) % model.module.width]
+        shape = model.shape_function(feature.name)
         shown = [feature.value, *([feature.filtered_value, *shape.x] if shape.units == "column" else [])]
         assert column.min() <= np.float32(min(shown)) <= np.float32(max(shown)) <= column.max()
-        assert (shape.units == "column") == (model.info.config["filter"] == "mean") == ("unitless" not in shape.axis)
+        assert (
+            (shape.units == "column") == (model.info.config["filter"] != "symmetric") == ("unitless" not in shape.axis)
+        )
 
 
 def test_a_filtered_value_is_a_weighted_mean_of_the_raw_column():
@@ -161,6 +179,7 @@ def test_a_filtered_value_is_a_weighted_mean_of_the_raw_column():
     assert [shown[name] for name in model.graph.features] == close((matrix @ model.graph.x.double())[3].tolist())
 
 
+@a_few_examples
 @given(seed=st.integers(0, 999))
 def test_permuting_the_nodes_permutes_the_logits(model, seed):
     graph = model.graph
@@ -187,7 +206,7 @@ def test_a_changed_graph_moves_the_logits_no_more_than_the_robustness_bound(symm
     bound = lipschitz * reach * epsilon * dense.encoded(module, graph).norm(dim=0) @ module.weight.double().norm(dim=1)
     moved = symmetric.on(changed).explainer.full_logits - symmetric.explainer.full_logits
     assert (moved.norm(dim=0) <= bound + 1e-5).all()
-    filtered = symmetric.on(changed).explainer.engine.z - symmetric.explainer.engine.z
+    filtered = symmetric.on(changed).explainer.frozen.curves.z - symmetric.explainer.frozen.curves.z
     assert (filtered.norm(dim=0) <= reach * epsilon * dense.encoded(module, graph).norm(dim=0) + 1e-9).all()
 
 

@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 from rdkit import Chem
+from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 from sklearn.metrics import roc_auc_score
 
 import glassgraph
@@ -114,6 +115,106 @@ def test_a_checkpoint_without_hydrogens_converts_new_molecules_to_match(tmp_path
 
 def test_without_rdkit_the_shipped_model_still_answers_and_reading_says_what_to_install(nitro, monkeypatch):
     monkeypatch.setattr("glassgraph.data.molecules.chemistry.has_rdkit", lambda: False)
-    assert nitro.explain("M001").structure is None
+    shown = nitro.explain("M001")
+    assert shown.structure is None
+    assert shown.molecule.fragments
     with pytest.raises(InputError, match=r"^Reading molecules needs RDKit"):
         glassgraph.load_graph(molecule_table(count=5))
+
+
+def test_methane_and_nitrooctane_come_out_right_and_are_flagged(nitro):
+    methane, nitrooctane, nitrotoluene = nitro.explain_molecules(["C", "CCCCCCCC[N+](=O)[O-]", "Cc1ccc(cc1)N(=O)=O"])
+    assert (methane.prediction.label, nitrooctane.prediction.label) == ("inactive", "active")
+    assert methane.molecule.unlike_training
+    assert "unlike the training set" in methane.summary
+    assert len(methane.molecule.unknown_atoms) == 1
+    assert not nitrotoluene.molecule.unlike_training
+    assert not nitrotoluene.warnings
+
+
+def test_a_fragments_count_and_atoms_are_what_its_smarts_matches(nitro):
+    for item in nitro.graph.graph_ids[:25]:
+        shown = nitro.explain(item, 999)
+        parsed = Chem.MolFromSmiles(shown.structure.smiles)
+        first_atom = int(shown.structure.atoms[0].id)
+        for fragment in shown.molecule.fragments:
+            matches = parsed.GetSubstructMatches(Chem.MolFromSmarts(fragment.smarts))
+            assert len(matches) == fragment.count, fragment.smarts
+            assert {first_atom + atom for match in matches for atom in match} == set(map(int, fragment.atoms))
+
+
+def test_the_fragments_and_the_atoms_each_add_up_to_the_logit(nitro):
+    shown = nitro.explain("smiles:O=[N+]([O-])c1ccc(N)cc1[N+](=O)[O-]", 999)
+    beyond_intercept = shown.explains.value - shown.intercept
+    assert sum(fragment.contribution for fragment in shown.molecule.fragments) == pytest.approx(beyond_intercept)
+    assert sum(atom.contribution for atom in shown.nodes) == pytest.approx(beyond_intercept)
+    top = shown.molecule.fragments[0]
+    shape = nitro.shape_function(top.smarts)
+    curve = next(curve for curve in shape.curves if curve.label == "active")
+    assert (top.count, shape.kind, curve.contribution[0]) == (2, "whole", 0)
+    assert top.structure == shape.structure
+    assert 0 < curve.contribution[1] < top.contribution
+
+
+def test_the_nearest_molecules_are_training_molecules_with_their_labels(nitro):
+    graph = nitro.graph
+    training = {graph.graph_ids[item]: item for item in graph.rows("train").tolist()}
+    name, item = next(iter(training.items()))
+    respelt = Chem.MolToSmiles(Chem.MolFromSmiles(graph.smiles[item]), rootedAtAtom=3)
+    nearest = nitro.explain(f"smiles:{respelt}").molecule.nearest
+    assert (nearest[0].id, nearest[0].similarity) == (name, 1)
+    assert 1 > nearest[1].similarity >= nearest[2].similarity
+    assert [one.label for one in nearest] == [graph.label(training[one.id]) for one in nearest]
+    assert [one.id for one in nitro.explain(name).molecule.nearest[:2]] == [one.id for one in nearest[1:]]
+
+
+@pytest.mark.parametrize("salt", ["[Na+].[O-]C(=O)c1ccccc1", "c1ccccc1C(=O)[O-].[K+]", "O.OC(=O)c1ccccc1.CO"])
+def test_a_salt_or_mixture_is_its_largest_part_neutralised(nitro, salt):
+    acid, shown = nitro.explain_molecules(["OC(=O)c1ccccc1", salt], 999)
+    assert shown.prediction.logit == pytest.approx(acid.prediction.logit)
+    assert sum(atom.contribution != 0 for atom in shown.nodes) == 9
+    assert any("largest part" in warning for warning in shown.warnings)
+
+
+def test_a_what_if_lists_the_fragments_that_came_and_went(nitro):
+    edited = nitro.what_if("smiles:Nc1ccccc1", new_smiles="O=[N+]([O-])c1ccccc1")
+    counts = {change.name: (change.count_before, change.count_after) for change in edited.fragments}
+    assert edited.changed
+    assert (counts["NH2"], counts["N+"]) == ((1, 0), (0, 1))
+    assert "aromatic CH" not in counts
+    inactive_after = nitro.explain("smiles:O=[N+]([O-])c1ccccc1", label="inactive").explains.value
+    total = sum(change.change for change in edited.fragments)
+    assert total == pytest.approx(inactive_after - edited.before.explains.value)
+    assert edited.after.structure.smiles != edited.before.structure.smiles
+
+    bond = nitro.explain("M001").edges[0]
+    with pytest.raises(InputError, match="new_smiles"):
+        nitro.what_if("M001", remove_edges=[(bond.source, bond.target)])
+
+
+def test_a_scaffold_split_keeps_scaffolds_apart_and_the_scoreboard_names_it():
+    sizes = {"c1ccccc1": 30, "c1ccncc1": 10, "C1CCCCC1": 3, "C1CCCC1": 3, "c1ccoc1": 2, "c1ccsc1": 2}
+    smiles = [f"{'NO'[k % 2]}{'C' * k}{ring}" for ring, size in sizes.items() for k in range(size)]
+    table = pd.DataFrame({"smiles": smiles, "label": ["amine" if text[0] == "N" else "alcohol" for text in smiles]})
+    graph = glassgraph.load_graph(table, split="scaffold")
+    scaffolds = {
+        part: {MurckoScaffoldSmiles(smiles[item]) for item in graph.rows(part).tolist()}
+        for part in ("train", "val", "test")
+    }
+    # The largest groups go first, each to the first part with room, and of equal ones the later in the file.
+    assert scaffolds == {
+        "train": {"c1ccccc1", "c1ccncc1"},
+        "val": {"C1CCCC1", "c1ccsc1"},
+        "test": {"C1CCCCC1", "c1ccoc1"},
+    }
+    assert not any("both sides" in warning for warning in graph.warnings)
+    board = additive(graph).scoreboard()
+    assert board.split == "the scaffold split"
+    assert board.baselines[-1].name == "Random forest on the same counts"
+    assert board.baselines[-1].roc_auc == board.model.roc_auc == 1
+
+
+def test_a_molecule_on_both_sides_of_the_split_is_named():
+    table = molecule_table(count=20).assign(split=["train"] * 12 + ["val"] * 4 + ["test"] * 4)
+    table.loc[19, "smiles"] = Chem.MolToSmiles(Chem.MolFromSmiles(table.at[0, "smiles"])) + ".Cl"
+    assert any("both sides" in one and "'M020'" in one for one in glassgraph.load_graph(table).warnings)

@@ -7,7 +7,7 @@ from glassgraph.gnamrff.channels import MIXED
 from glassgraph.gnamrff.filtered import FilteredColumns
 from glassgraph.gnamrff.shapes import category_amounts, reads_own_alone
 from glassgraph.gnamrff.terms import Term
-from glassgraph.schema import Cell, figure, percent, shown_cell
+from glassgraph.schema import Cell, counted, figure, percent, shown_cell
 
 _NAMED_CATEGORIES = 2
 
@@ -37,6 +37,22 @@ def curve_clause(filtered: FilteredColumns, node: int, term: Term, own: Cell) ->
     return clause
 
 
+def graph_clause(filtered: FilteredColumns, item: int, term: Term) -> str:
+    """Return a clause for a whole graph, such as "N, at 2 of its 14 atoms"."""
+    column = filtered.columns[filtered.nodes(item), term.rows.start % filtered.module.width]
+    nodes = counted(len(column), "atom" if filtered.graph.names else "node")
+    subject = column_title(filtered, term)
+    if subject == term.column and ((column == 0) | (column == 1)).all():
+        return f"{subject}, at {int(column.sum()):,} of its {nodes}"
+    return f"{subject}, which averages {figure(float(column.double().mean()))} over its {nodes}"
+
+
+def category_reading(filtered: FilteredColumns, node: int, term: Term) -> str:
+    """Return the commonest categories around a node, such as "exchange for 60% and shop for 40%"."""
+    neighbours = filtered.neighbours(node, term.rows.start // filtered.module.width)
+    return _commonest(filtered, node, term, neighbours, as_counts=False)
+
+
 def column_title(filtered: FilteredColumns, term: Term) -> str:
     """Return what a sentence calls a term's column."""
     terms = filtered.module.terms
@@ -63,19 +79,22 @@ def _reading(filtered: FilteredColumns, node: int, term: Term, neighbours: int) 
         value = decoded(amounts[0], term.encoder) if kind == "date" else figure(amounts[0])
         return f"{'is typically' if is_logarithmic else 'averages'} {value} among"
 
+    return f"is {_commonest(filtered, node, term, neighbours, _reads_neighbours_alone(filtered, term))} of"
+
+
+def _commonest(filtered: FilteredColumns, node: int, term: Term, neighbours: int, as_counts: bool) -> str:
+    amounts = category_amounts(filtered, slice(node, node + 1), term)[0].numpy()
     shares = amounts / np.where(filtered.counts[term.rows.start : term.rows.stop].numpy(), neighbours, 1)
-    values = term.categories or ["yes" if kind == "boolean" else "1"]
+    values = term.categories or ["yes" if term.encoder and term.encoder.kind == "boolean" else "1"]
     commonest = [k for k in np.argsort(-shares, kind="stable")[:_NAMED_CATEGORIES] if shares[k] > 0] or [0]
-    is_direct = _reads_neighbours_alone(filtered, term)
-    parts = [f"{values[k]} for {_how_many(shares[k], neighbours, is_direct)}" for k in commonest]
-    return f"is {' and '.join(parts)} of"
+    return " and ".join(f"{values[k]} for {_how_many(shares[k], neighbours, as_counts)}" for k in commonest)
 
 
-def _how_many(share: float, neighbours: int, is_direct: bool) -> str:
+def _how_many(share: float, neighbours: int, as_counts: bool) -> str:
     if share == 0:
         return "none"
     count = share * neighbours
-    if is_direct and abs(count - round(count)) < 1e-3:
+    if as_counts and abs(count - round(count)) < 1e-3:
         return f"{round(count):,}"
     return percent(share)
 

@@ -13,14 +13,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glassgraph.data.core.cells import Cells, Group
+from glassgraph.data.core.cells import Cells, Group, decoded
 from glassgraph.data.core.neighbourhood import spans
 from glassgraph.gnamrff import shapes
-from glassgraph.gnamrff.clauses import curve_clause
+from glassgraph.gnamrff.clauses import category_reading, curve_clause, graph_clause, written
 from glassgraph.gnamrff.filtered import FilteredColumns, as_typed
 from glassgraph.gnamrff.inputs import Floats
 from glassgraph.gnamrff.module import pooled
-from glassgraph.gnamrff.part import Contributions, Part, Shape, Shares
+from glassgraph.gnamrff.part import Contributions, Part, Shape, Shares, Values
 from glassgraph.gnamrff.terms import Term
 from glassgraph.gnamrff.walks import Walks
 from glassgraph.ops.fourier import Expansion, block_rows
@@ -113,18 +113,42 @@ class Curves(Part):
                 amounts -= offset * self._offset_shares(walks, channel, item)
         return Shares(walks.source, walks.steps, amounts, walks.complete)
 
-    def values(self, item: int, terms: Sequence[Term]) -> list[tuple[float, float]]:
+    def values(self, item: int, terms: Sequence[Term]) -> list[Values]:
         nodes = self.filtered.nodes(item)
         curves = self._terms.new_tensor([term.rows.start for term in terms])
         own = as_typed(self.filtered.columns[nodes][:, curves % self.module.width].double().mean(0))
         read = self.filtered.shown(self.z[nodes][:, curves].mean(0), curves)
         filtered = as_typed(read) if self.module.config.averages else read.tolist()
-        for position, term in enumerate(terms):
-            if term.categories:
-                columns = [row % self.module.width for row in term.rows]
-                own[position] = float(self.filtered.columns[item, columns].argmax())
-                filtered[position] = float(shapes.leading_category(self.filtered, nodes, term)[0])
-        return list(zip(own, filtered, strict=True))
+        values = [Values(*pair) for pair in zip(own, filtered, strict=True)]
+        if not self.graph.task.items_are_nodes:
+            return values
+        return [self._in_words(item, term, numbers) for term, numbers in zip(terms, values, strict=True)]
+
+    def _in_words(self, node: int, term: Term, numbers: Values) -> Values:
+        """Add words to the values of a category, a date or a blank, whose numbers say nothing to a reader."""
+        filtered = self.filtered
+        if term.encoder is None:
+            return numbers
+        is_date = term.encoder.kind == "date" and self.module.config.averages
+        own = self.cell(node, term)
+        own_reading = written(own) if term.categories or is_date or own is None else None
+        if term.categories:
+            columns = [row % self.module.width for row in term.rows]
+            leading = int(shapes.leading_category(filtered, filtered.nodes(node), term)[0])
+            numbers = Values(float(filtered.columns[node, columns].argmax()), leading)
+
+        reading = None
+        if shapes.reads_own_alone(self.module, term):
+            reading = own_reading
+        elif not filtered.neighbours(node, term.rows.start // self.module.width):
+            reading = "none"
+        elif term.categories and self.module.config.averages:
+            reading = category_reading(filtered, node, term)
+        elif term.categories:
+            reading = f"mostly {term.categories[leading]}"
+        elif is_date:
+            reading = written(decoded(numbers.filtered_value, term.encoder))
+        return numbers._replace(own_reading=own_reading, reading=reading)
 
     def cell(self, node: int, term: Term) -> Cell:
         column = term.rows.start % self.module.width
@@ -136,7 +160,7 @@ class Curves(Part):
 
     def clause(self, item: int, term: Term) -> str:
         if not self.graph.task.items_are_nodes:
-            return f"{term.name} across its nodes"
+            return graph_clause(self.filtered, item, term)
         return curve_clause(self.filtered, item, term, self.cell(item, term))
 
     def shape(self, term: Term) -> Shape:

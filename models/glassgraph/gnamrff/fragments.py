@@ -17,7 +17,7 @@ from glassgraph.data.core.change import edges_into
 from glassgraph.data.core.neighbourhood import Positions
 from glassgraph.data.molecules import chemistry, substructures
 from glassgraph.gnamrff.module import GNAMRFF
-from glassgraph.gnamrff.part import Contributions, Part, Shape, Shares, banded, padded, whole_axis
+from glassgraph.gnamrff.part import Contributions, Part, Shape, Shares, Values, banded, padded, whole_axis
 from glassgraph.gnamrff.terms import Term
 from glassgraph.schema import Cell, CurveReading
 from glassgraph.schema.molecules import Fragment, MoleculeReport, SimilarMolecule
@@ -119,9 +119,9 @@ class Fragments(Part):
                 amounts += added * (members / members.sum(1, keepdims=True)).mean(0)
         return Shares(nodes, np.zeros_like(nodes), amounts)
 
-    def values(self, item: int, terms: Sequence[Term]) -> list[tuple[float, float]]:
+    def values(self, item: int, terms: Sequence[Term]) -> list[Values]:
         counts = self.inputs.counts[[item]].toarray()[0]
-        return [(counts[term.rows.start], counts[term.rows.start]) for term in terms]
+        return [Values(counts[term.rows.start], counts[term.rows.start]) for term in terms]
 
     def cell(self, node: int, term: Term) -> Cell:
         return bool((self.inputs.known[node] == term.rows.start).any())

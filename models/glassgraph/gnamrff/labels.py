@@ -10,7 +10,7 @@ from torch import Tensor
 from glassgraph.data import Graph
 from glassgraph.gnamrff.inputs import Floats, LabelInputs, known_labels, links_of
 from glassgraph.gnamrff.module import GNAMRFF
-from glassgraph.gnamrff.part import Contributions, Part, Shape, Shares, banded, density_around
+from glassgraph.gnamrff.part import Contributions, Part, Shape, Shares, Values, banded, density_around
 from glassgraph.gnamrff.terms import LABEL_PLACES, Term
 from glassgraph.schema import Cell, CurveReading, Density, counted, figure, percent
 
@@ -65,9 +65,13 @@ class NeighbourLabels(Part):
         steps = np.arange(len(nodes)).repeat([len(group) for group in nodes])
         return Shares(np.concatenate(nodes), steps, np.concatenate(amounts))
 
-    def values(self, item: int, terms: Sequence[Term]) -> list[tuple[float, float]]:
-        # A node's own label is not read, so it has no own value.
-        return [(0.0, float(self._on_axis(slice(item, item + 1), term)[0])) for term in terms]
+    def values(self, item: int, terms: Sequence[Term]) -> list[Values]:
+        values = []
+        for term in terms:
+            read = float(self._on_axis(slice(item, item + 1), term)[0])
+            # A node's own label is not read, so it has no own value.
+            values.append(Values(0, read, own_reading="", reading=self.graph.task.label_text(read)))
+        return values
 
     def cell(self, node: int, term: Term) -> Cell:
         if not self.inputs.is_known[node]:
@@ -111,7 +115,7 @@ class NeighbourLabels(Part):
     def readings(self, item: int, term: Term, contrast: Tensor) -> list[CurveReading]:
         if not self.inputs.mass[item, _distance(term)]:
             return []
-        ((_, read),) = self.values(item, [term])
+        read = self.values(item, [term])[0].filtered_value
         added = float(self.contributions(item).values[_distance(term)] @ contrast)
         return [CurveReading(node=self.graph.ids[item], filtered_value=read, contribution=added)]
 

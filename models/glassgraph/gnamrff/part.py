@@ -50,6 +50,15 @@ class Shares(NamedTuple):
     complete: bool = True
 
 
+class Values(NamedTuple):
+    """The fields of an `ExplainedFeature` that say what a term reads of an item."""
+
+    value: float
+    filtered_value: float
+    own_reading: str | None = None
+    reading: str | None = None
+
+
 class Shape(NamedTuple):
     """The fields of a `ShapeFunction` that depend on the part."""
 
@@ -89,7 +98,7 @@ class Part(ABC):
         """Share the contribution of some terms among the nodes that supplied it."""
 
     @abstractmethod
-    def values(self, item: int, terms: Sequence[Term]) -> list[tuple[float, float]]:
+    def values(self, item: int, terms: Sequence[Term]) -> list[Values]:
         """Return, for each term, the item's own value and the value that the term reads."""
 
     @abstractmethod

@@ -12,6 +12,7 @@ from glassgraph.data.core.neighbourhood import Positions
 from glassgraph.errors import InputError
 from glassgraph.explainer import Request
 from glassgraph.gnamrff.frozen import FrozenModel
+from glassgraph.gnamrff.part import Values
 from glassgraph.gnamrff.sources import shares_of
 from glassgraph.gnamrff.terms import Term
 from glassgraph.metrics.decision import Rule
@@ -110,15 +111,14 @@ class Rationale:
 
     @cached_property
     def features(self) -> list[ExplainedFeature]:
-        values: dict[str, tuple[float, float]] = {}
+        values: dict[str, Values] = {}
         for name, part in self.model.parts.items():
             if terms := [term for term in self.terms if term.part == name]:
                 values.update(zip((term.name for term in terms), part.values(self.request.item, terms), strict=True))
-        features = []
-        for term, weight in zip(self.terms, self.weights, strict=True):
-            own, filtered = values[term.name]
-            features.append(ExplainedFeature(name=term.name, value=own, filtered_value=filtered, contribution=weight))
-        return features
+        return [
+            ExplainedFeature(name=term.name, contribution=weight, **values[term.name]._asdict())
+            for term, weight in zip(self.terms, self.weights, strict=True)
+        ]
 
     def sources(self, name: str, logits_of: Callable[[Positions], Tensor], term: Term | None = None) -> Sources:
         """Return the nodes that supplied one term's contribution, or else the rationale's.

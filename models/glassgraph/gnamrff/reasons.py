@@ -10,6 +10,8 @@ from glassgraph.reasons import witness
 from glassgraph.schema import Reason, Witness, signed
 
 MOST_REASONS = 10
+# A contribution under this share of the largest is no reason.
+_NEGLIGIBLE = 1e-3
 _SUPPLIERS = 3
 # A node that gave less than this share of what the largest supplier gave is not named.
 _MINOR = 0.15
@@ -18,7 +20,8 @@ _MINOR = 0.15
 def reasons(rationale: Rationale) -> list[Reason]:
     """Return a reason for each of the rationale's first few terms."""
     terms = zip(rationale.terms[:MOST_REASONS], rationale.weights, strict=False)
-    return [_reason(rationale, term, weight) for term, weight in terms]
+    least = _NEGLIGIBLE * max(map(abs, rationale.weights), default=0)
+    return [_reason(rationale, term, weight) for term, weight in terms if abs(weight) >= least]
 
 
 def _reason(rationale: Rationale, term: Term, weight: float) -> Reason:

@@ -24,10 +24,11 @@ _PRICE_OF_WIGGLES = 0.005
 _CELLS = 2_000_000
 _FEWEST_ROWS = 200
 _MOST_ROWS = 20_000
-_ROWS_OF_MANY_CURVES = 700
-# More curves than this are many. Without taps to choose there are few trials, and each can afford more.
 _FEW_CURVES = 40
-_FEW_CURVES_WITHOUT_TAPS = 150
+_ROWS_OF_MANY_CURVES = 700
+# Without taps to choose there are few trials, and each can afford more.
+_FEW_CURVES_WITHOUT_TAPS = 60
+_ROWS_OF_MANY_CURVES_WITHOUT_TAPS = 2000
 
 Taps = tuple[float, ...]
 
@@ -153,9 +154,12 @@ class Search:
     def _sampled(self, rows: Rows) -> Rows:
         graph = self.problem.graph
         curves = len(self.problem.flags)
-        few_curves = _FEW_CURVES if self.num_taps > 1 else _FEW_CURVES_WITHOUT_TAPS
-        most = len(rows.items) * _CELLS // max(len(rows.nodes) * curves, 1)
-        most = max(min(most, _MOST_ROWS if curves <= few_curves else _ROWS_OF_MANY_CURVES), _FEWEST_ROWS)
+        most = min(len(rows.items) * _CELLS // max(len(rows.nodes) * curves, 1), _MOST_ROWS)
+        if self.num_taps > 1 and curves > _FEW_CURVES:
+            most = min(most, _ROWS_OF_MANY_CURVES)
+        elif curves > _FEW_CURVES_WITHOUT_TAPS:
+            most = min(most, _ROWS_OF_MANY_CURVES_WITHOUT_TAPS)
+        most = max(most, _FEWEST_ROWS)
         items = rows.items[torch.randperm(len(rows.items), device="cpu")]
         if self.config.balance and graph.task.has_classes and len(items):
             # A plain sample would hold hardly any of a rare class.

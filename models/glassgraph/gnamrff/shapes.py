@@ -151,6 +151,8 @@ def _axis_title(filtered: FilteredColumns, term: Term, logarithmic: bool) -> str
         title = f"{term.name}, filtered: unitless"
     elif reads_own_alone(filtered.module, term):
         title = term.name
+    elif filtered.counts[term.rows.start] and filtered.module.taps[1:].any():
+        title = f"{term.name}: a weighted count of such neighbours and of those beyond"
     elif filtered.counts[term.rows.start]:
         title = f"{term.name}: a count of such neighbours"
     elif term.place == MIXED:

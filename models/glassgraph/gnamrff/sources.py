@@ -11,6 +11,9 @@ from glassgraph.data.core.neighbourhood import Positions
 from glassgraph.gnamrff.inputs import Floats
 from glassgraph.gnamrff.part import Shares
 
+# A node that gave less than this share of what the largest supplier gave has given nothing.
+_ROUNDING = 1e-9
+
 
 @final
 class Supply:
@@ -32,6 +35,8 @@ class Supply:
         amounts = np.concatenate([part.amounts for part in shares])
         self.nodes, entry = np.unique(np.concatenate([part.nodes for part in shares]), return_inverse=True)
         self.contribution = np.bincount(entry, amounts)
+        sizes = np.abs(self.contribution)
+        self.contribution[sizes < _ROUNDING * sizes.max(initial=0)] = 0
         self.hop = np.full(len(self.nodes), most_steps)
         np.minimum.at(self.hop, entry, steps)
         # Within a whole graph every node is at hop 0, and an entry's own steps say how far it travelled.

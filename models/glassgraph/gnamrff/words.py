@@ -16,7 +16,7 @@ from glassgraph.data.core.neighbourhood import Positions
 from glassgraph.gnamrff.channels import OWN
 from glassgraph.gnamrff.inputs import Floats, links_of
 from glassgraph.gnamrff.module import GNAMRFF
-from glassgraph.gnamrff.part import Contributions, Part, Shape, Shares, banded, padded, whole_axis
+from glassgraph.gnamrff.part import Contributions, Part, Shape, Shares, Values, banded, padded, whole_axis
 from glassgraph.gnamrff.terms import Term
 from glassgraph.schema import Cell, CurveReading, Density, counted, figure
 
@@ -61,9 +61,9 @@ class Words(Part):
             amounts = np.append(amounts, theirs / len(neighbours))
         return Shares(np.append(item, neighbours), np.repeat([0, 1], [1, len(neighbours)]), amounts)
 
-    def values(self, item: int, terms: Sequence[Term]) -> list[tuple[float, float]]:
+    def values(self, item: int, terms: Sequence[Term]) -> list[Values]:
         row = self.inputs.rows(np.array([item])).toarray()[0]
-        return [(as_written(row[self._word(term)]), row[term.rows.start]) for term in terms]
+        return [Values(as_written(row[self._word(term)]), row[term.rows.start]) for term in terms]
 
     def cell(self, node: int, term: Term) -> Cell:
         value = self.inputs.words[node, self._word(term)]
@@ -72,7 +72,7 @@ class Words(Part):
         return term.word if value else None
 
     def clause(self, item: int, term: Term) -> str:
-        ((own, read),) = self.values(item, [term])
+        own, read, *_ = self.values(item, [term])[0]
         if term.place == OWN:
             return f"{term.column} has the word “{term.word}”" if term.word else f"{term.column} is {figure(own)}"
         neighbours = len(self._neighbours(item))
@@ -99,7 +99,7 @@ class Words(Part):
         return Shape(axis, x.tolist(), curves, density, kind="whole" if is_whole else "continuous")
 
     def readings(self, item: int, term: Term, contrast: Tensor) -> list[CurveReading]:
-        ((_, read),) = self.values(item, [term])
+        read = self.values(item, [term])[0].filtered_value
         added = read * float(self.weight[term.rows.start] @ contrast)
         return [CurveReading(node=self.graph.ids[item], filtered_value=read, contribution=added)]
 

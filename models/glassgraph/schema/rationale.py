@@ -73,6 +73,11 @@ class ExplainedFeature(Result):
     filtered_value: float
     """What the curve reads: the value mixed with the neighbours'."""
     contribution: float
+    own_reading: str | None = None
+    """`value` in words, where the number alone would mislead: a category, whose number is its position on the curve's
+    axis; a date; or "blank". It is empty for neighbours' labels, since a node's own is never read."""
+    reading: str | None = None
+    """`filtered_value` in words, in the same cases, such as "exchange for 60%"."""
 
 
 class Witness(Result):
