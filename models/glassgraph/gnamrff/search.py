@@ -20,6 +20,7 @@ _THETAS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 _RIDGES = tuple(10 ** (power / 2) for power in range(-10, 7))
 _PRICE_OF_MOVING = 0.1
 _PRICE_OF_WIGGLES = 0.005
+_SMALLEST_TAP = 0.02
 # A trial reads at most this many cells of the training part, and as many of the validation part.
 _CELLS = 2_000_000
 _FEWEST_ROWS = 200
@@ -100,6 +101,8 @@ class Search:
         """A mean needs taps of 0 or more that sum to 1. Otherwise only their proportions matter."""
         if self.config.averages:
             taps = np.abs(taps)
+            # Such a tap changes no score, and would turn "3 of its 4 payees" into a share of nodes far away.
+            taps = np.where(taps < _SMALLEST_TAP * taps.sum(), 0, taps)
         return tuple((taps / max(np.abs(taps).sum(), 1e-12)).tolist())
 
     def _with_best_theta(self, choice: Choice) -> Choice:

@@ -3,38 +3,66 @@
 import torch
 from torch import Tensor
 
+_GAINS = [2 ** (step / 8) for step in range(-8, 33)]
+# In summed cross-entropy, for the square of a gain's logarithm and for the square of an offset.
+_PRICE_OF_GAIN = 2
+_PRICE_OF_OFFSET = 0.25
+
 
 def best_gain(logits: Tensor, labels: Tensor) -> tuple[float, float]:
-    """The summed cross-entropy of `logits` [n, C] under the best factor on them, and that factor.
+    """Find the factor on some logits that gives them the least cross-entropy.
 
     A factor far from 1 has a price, so that a few labels, all predicted rightly, cannot ask for certainty.
+
+    Args:
+        logits: [n, C].
+        labels: [n].
+
+    Returns:
+        The summed cross-entropy with that price, and the factor.
     """
-    gains = logits.new_tensor([2 ** (step / 8) for step in range(-8, 33)])
-    chances = (gains[:, None, None] * logits).log_softmax(-1).gather(2, labels.expand(len(gains), -1)[..., None])
-    loss, best = (2 * gains.log().square() - chances.sum((1, 2))).min(0)
+    gains = logits.new_tensor(_GAINS)
+    log_probabilities = (gains[:, None, None] * logits).log_softmax(-1)
+    likelihoods = log_probabilities.gather(2, labels.expand(len(gains), -1)[..., None]).sum((1, 2))
+    loss, best = (_PRICE_OF_GAIN * gains.log().square() - likelihoods).min(0)
     return float(loss), float(gains[best])
 
 
 def class_weights(labels: Tensor, classes: int, balance: float) -> Tensor:
-    """[C], with a mean of 1 over `labels` [n]. At `balance` 0 all are equal, and at 1 each class weighs the same."""
+    """Return [C]: a weight for each class, with a mean of 1 over `labels` [n].
+
+    At a `balance` of 0 all items weigh the same, and at 1 all classes do.
+    """
     weights = labels.bincount(minlength=classes).clamp(min=1).float() ** -balance
     return weights / weights[labels].mean()
 
 
 def unweighting(logits: Tensor, labels: Tensor, weights: Tensor) -> tuple[float, Tensor]:
-    """The factor and the offsets [C] that calibrate `logits` [..., n, C], which were trained with class `weights`.
+    """Calibrate logits that were trained with class weights.
 
     Weights multiply the odds, so the offsets start at minus their logarithm. Moving from there has a price.
+
+    Args:
+        logits: [..., n, C], of held-out items. The loss is averaged over the leading axes.
+        labels: [n].
+        weights: [C], those of training.
+
+    Returns:
+        The factor and the offsets [C] with which `factor * logits + offsets` is calibrated.
     """
-    logits, labels, prior = logits.detach().double().cpu(), labels.cpu(), -weights.double().log().cpu()
+    logits = logits.detach().double().cpu()
+    labels = labels.cpu()
+    prior = -weights.double().log().cpu()
+    # The logarithm of the factor, and then how far each offset moves.
     free = prior.new_zeros(1 + len(prior), requires_grad=True)
     optimiser = torch.optim.LBFGS([free], max_iter=100, line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
         optimiser.zero_grad()
-        chances = (free[0].exp() * logits + prior + free[1:]).log_softmax(-1)
-        mean = chances.reshape(-1, *logits.shape[-2:]).mean(0)
-        total = 2 * free[0].square() + free[1:].square().sum() / 4 - mean.gather(1, labels[:, None]).sum()
+        log_probabilities = (free[0].exp() * logits + prior + free[1:]).log_softmax(-1)
+        mean = log_probabilities.reshape(-1, *logits.shape[-2:]).mean(0)
+        price = _PRICE_OF_GAIN * free[0].square() + _PRICE_OF_OFFSET * free[1:].square().sum()
+        total = price - mean.gather(1, labels[:, None]).sum()
         total.backward()
         return total.detach()
 
@@ -44,6 +72,7 @@ def unweighting(logits: Tensor, labels: Tensor, weights: Tensor) -> tuple[float,
 
 
 def calibration_error(chances: Tensor, actual: Tensor, bins: int = 10) -> float:
-    """The mean gap between `chances` [n] and how often they came true, in bins of equal width."""
-    gaps = (chances * bins).long().clamp(max=bins - 1).bincount(chances.double() - actual.double())
+    """Return the mean gap between `chances` [n] and how often they came true [n], in bins of equal width."""
+    bin_of_each = (chances * bins).long().clamp(max=bins - 1)
+    gaps = bin_of_each.bincount(chances.double() - actual.double())
     return float(gaps.abs().sum()) / len(chances)

@@ -14,21 +14,22 @@ CONTROLS = 20
 
 
 def seeded(name: str = "") -> torch.Generator:
-    """A CPU generator of its own for each name, so that a score does not depend on what was asked before."""
+    """Return a CPU generator of its own for each name, so that no score depends on what was asked before."""
     return torch.Generator("cpu").manual_seed(crc32(name.encode(errors="replace")))
 
 
 def beside_controls(values: Tensor, note: str | None = None) -> Score:
-    """From [1 + K]: the model's rationale, then K random ones."""
+    """Make a score of `values` [1 + K]: that of the model's rationale, and then those of K random ones."""
     return Score(value=float(values[0]), random=float(values[1:].double().mean()), note=note)
 
 
 def not_applicable(why: str) -> Score:
+    """Return a score without a value, whose note gives the clause `why`."""
     return Score(value=None, random=None, note=f"Not applicable: {why}.")
 
 
 def beats_random(scores: Mapping[str, Score]) -> bool:
-    """Whether a rationale accounts for more of the prediction than its controls, by any of the three measures."""
+    """Return whether a rationale accounts for more of the prediction than its controls, by any of three measures."""
     pairs = ((scores[name].value, scores[name].random) for name in ("agreement", "sufficiency", "necessity"))
     return any(value is not None and random is not None and value - random > MARGIN for value, random in pairs)
 

@@ -6,28 +6,31 @@ from scipy.sparse import coo_array
 from scipy.stats import rankdata
 from torch import Tensor
 
+_HOPS = 3
+
 
 def precision(kept: Tensor, truth: Tensor) -> Tensor:
-    """[K]: the share of kept edges [K, E] that are true [E]; 0 if none is kept."""
+    """Return [K]: the share of kept edges [K, E] that are true [E]; 0 if none is kept."""
     return (kept & truth).sum(-1) / kept.sum(-1).clamp(min=1)
 
 
 def recall(kept: Tensor, truth: Tensor) -> Tensor:
-    """[K]: the share of true edges [E] that are kept [K, E]; 0 if none is true."""
+    """Return [K]: the share of true edges [E] that are kept [K, E]; 0 if none is true."""
     return (kept & truth).sum(-1) / truth.sum().clamp(min=1)
 
 
 def edge_accuracy(weights: Tensor, truth: Tensor) -> Tensor:
-    """[K]: how often `weights` [K, E] is above 0.5 exactly on the true edges."""
+    """Return [K]: how often `weights` [K, E] is above 0.5 exactly on the true edges."""
     return ((weights > 0.5) == truth).float().mean(-1)
 
 
 def auc(weights: Tensor, truth: Tensor) -> Tensor | None:
-    """[K]: the chance that a true entry of `weights` [K, E] outweighs a false one, ties counting half.
+    """Return [K]: the chance that a true entry of `weights` [K, E] outweighs a false one, ties counting half.
 
-    None without both kinds.
+    It is None unless `truth` [E] has both kinds.
     """
-    true, false = int(truth.sum()), int((~truth).sum())
+    true = int(truth.sum())
+    false = len(truth) - true
     if not true or not false:
         return None
     ranks = torch.tensor([rankdata(row)[truth.numpy()].sum() for row in weights.numpy()], device="cpu")
@@ -35,10 +38,16 @@ def auc(weights: Tensor, truth: Tensor) -> Tensor | None:
 
 
 def subgraph_auc(weights: Tensor, truth: Tensor, edge_index: Tensor, centres: Tensor) -> Tensor | None:
-    """[K]: AUC as PGExplainer computes it (Luo et al., 2020).
+    """Return [K]: AUC as PGExplainer computes it (Luo et al., 2020).
 
     The two directions' `weights` [K, E] are added. Then all edges of each centre's 3-hop subgraph, those of
     weight 0 too, are pooled into one ranking.
+
+    Args:
+        weights: [K, E].
+        truth: [E] bool.
+        edge_index: [2, E].
+        centres: The positions of the nodes to pool around.
     """
     source, target = edge_index.numpy()
     nodes = max(int(edge_index.max()), int(centres.max())) + 1
@@ -48,7 +57,7 @@ def subgraph_auc(weights: Tensor, truth: Tensor, edge_index: Tensor, centres: Te
     pooled = []
     for centre in centres.tolist():
         inside = np.arange(nodes) == centre
-        for _ in range(3):
+        for _ in range(_HOPS):
             inside |= senders @ inside
         pooled.append(np.flatnonzero(inside[source] & inside[target]))
     edges = np.concatenate(pooled)

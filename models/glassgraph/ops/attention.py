@@ -25,14 +25,20 @@ class PerEdge(NamedTuple):
 
 
 def pair_scores(sent: Tensor, received: Tensor, vector: Tensor) -> Tensor:
-    """GATv2's score [E, ..., H] of projected endpoints [E, ..., H, C] under the attention vector [H, C]."""
+    """Return GATv2's score [E, ..., H] of each edge.
+
+    Args:
+        sent: [E, ..., H, C], the projection of each edge's source.
+        received: [E, ..., H, C], the projection of its target.
+        vector: [H, C], the attention vector.
+    """
     # As a product with a block-diagonal matrix, which is several times quicker than a sum over a few channels.
     blocks = (_own_channels(sent) * vector.flatten().to(sent.dtype)).T
     return leaky_relu(sent.flatten(-2) + received.flatten(-2), 0.2, inplace=True) @ blocks
 
 
 def _own_channels(like: Tensor) -> Tensor:
-    """[H, H * C] for `like` [..., H, C]: 1 where a channel is the head's."""
+    """Return [H, H * C] for `like` [..., H, C]: 1 where a channel is the head's."""
     return _blocks(like.shape[-2], like.shape[-1], like.dtype, like.device)
 
 
@@ -43,18 +49,20 @@ def _blocks(heads: int, width: int, dtype: torch.dtype, device: torch.device) ->
 
 
 def per_link(attributes: Tensor, weight: Tensor, sent: Tensor) -> Tensor:
-    """What `attributes` [E, A] add to the messages `sent` [E, ..., H, C], under `weight` [A, H * C]."""
+    """Return what `attributes` [E, A] add to the messages `sent` [E, ..., H, C], under `weight` [A, H * C]."""
     added = attributes.to(sent.dtype) @ weight.to(sent.dtype)
     return added.view(len(sent), *[1] * (sent.dim() - 3), *sent.shape[-2:])
 
 
 def dropped(x: Tensor, rate: float) -> Tensor:
-    """Dropout from uniform draws, which on a CPU are much quicker than torch's Bernoulli ones."""
-    return x * torch.rand_like(x).ge_(rate).div_(1 - rate) if rate else x
+    """Apply dropout, from uniform draws, which on a CPU are much quicker than torch's Bernoulli ones."""
+    if not rate:
+        return x
+    return x * torch.rand_like(x).ge_(rate).div_(1 - rate)
 
 
 def masked_entmax(scores: PerEdge, target: Tensor, mask: Tensor | None, alpha: float) -> PerEdge:
-    """`masked_softmax` with α-entmax in softmax's place."""
+    """Return `masked_softmax` with α-entmax in softmax's place."""
     edges, loops = scores
     if mask is not None:
         edges = edges.where(mask.unsqueeze(-1) > 0, -torch.inf)
@@ -72,7 +80,13 @@ def _normalised(edges: Tensor, loops: Tensor, target: Tensor) -> PerEdge:
 
 
 def masked_softmax(scores: PerEdge, target: Tensor, mask: Tensor | None) -> PerEdge:
-    """Softmax over each node's edges and self-loop, multiplied by `mask` [E, ...] and renormalised."""
+    """Return the softmax over each node's edges and self-loop, multiplied by a mask and renormalised.
+
+    Args:
+        scores: Of the edges and the self-loops.
+        target: [E], the node that receives each edge.
+        mask: [E, ...], from 0 to 1. None keeps every edge.
+    """
     edges, loops = scores
     if mask is not None:
         # Before the maximum is taken: a high score on a dropped edge would underflow the others.
@@ -80,23 +94,32 @@ def masked_softmax(scores: PerEdge, target: Tensor, mask: Tensor | None) -> PerE
     loops = loops.expand(-1, *edges.shape[1:])
     spread = target.view(-1, *[1] * (edges.dim() - 1)).expand_as(edges)
     peak = loops.detach().scatter_reduce(0, spread, edges.detach(), "amax")
-    edges, loops = (edges - peak.index_select(0, target)).exp(), (loops - peak).exp()
+    edges = (edges - peak.index_select(0, target)).exp()
+    loops = (loops - peak).exp()
     if mask is not None:
         edges = edges * mask.unsqueeze(-1)
     return _normalised(edges, loops, target)
 
 
 def aggregate(attention: PerEdge, sent: Tensor, own: Tensor, target: Tensor) -> Tensor:
-    """Each node's weighted sum [T, ..., H, C] of its edges' messages [E, ..., H, C] and its own [T, ..., H, C]."""
+    """Return [T, ..., H, C]: each node's weighted sum of its edges' messages and its own.
+
+    Args:
+        attention: The weights.
+        sent: [E, ..., H, C], the message along each edge.
+        own: [T, ..., H, C], each node's message to itself.
+        target: [E], the node that receives each edge.
+    """
     spread = _own_channels(sent)
-    if attention.edges.requires_grad and sent.dim() == attention.edges.dim() + 1 == 3:
-        own_part = (attention.loops @ spread) * own.flatten(-2)
+    own_part = (attention.loops @ spread) * own.flatten(-2)
+    has_batch = sent.dim() > 3 or attention.edges.dim() > 2
+    if attention.edges.requires_grad and not has_batch:
         summed = _WeightedSum.apply(attention.edges, sent.flatten(-2), spread, target, len(own))  # type: ignore[no-untyped-call]
-        trained: Tensor = (own_part + summed).unflatten(-1, sent.shape[-2:])
-        return trained
-    edges, loops = ((part @ spread) * values.flatten(-2) for part, values in zip(attention, (sent, own), strict=True))
-    total: Tensor = loops.index_add_(0, target, edges).unflatten(-1, sent.shape[-2:])
-    return total
+        total = own_part + summed
+    else:
+        total = own_part.index_add_(0, target, (attention.edges @ spread) * sent.flatten(-2))
+    by_head: Tensor = total.unflatten(-1, sent.shape[-2:])
+    return by_head
 
 
 class _WeightedSum(torch.autograd.Function):

@@ -10,6 +10,7 @@ from glassgraph.ops.sorting import ascending, kth_largest, kth_smallest
 
 _ROUNDING = 1e-12
 _MANY_KINKS = 2000
+_HALVINGS = 6
 
 
 def sparsemap_budget(scores: Tensor, index: Tensor | None, budget: float | Tensor) -> Tensor:
@@ -25,19 +26,23 @@ def sparsemap_budget(scores: Tensor, index: Tensor | None, budget: float | Tenso
 
     Returns:
         [E], with the dtype and device of `scores`.
+
+    Example:
+        >>> sparsemap_budget(torch.tensor([2.0, 0.75, 0.25, -1.0]), None, 1.5)
+        tensor([1.0000, 0.5000, 0.0000, 0.0000])
     """
     mask: Tensor = _Projection.apply(scores, *_checked(scores, index, budget))  # type: ignore[no-untyped-call]
     return mask
 
 
 def budget_threshold(scores: Tensor, index: Tensor | None, budget: float | Tensor) -> Tensor:
-    """The `tau` of `sparsemap_budget` for each group, [G] in float64. Same arguments."""
+    """Return the `tau` of each group, [G] in float64. The arguments are those of `sparsemap_budget`."""
     solution = _solve(scores.detach(), *_checked(scores, index, budget))
     return solution.pivot - solution.lift
 
 
 def _checked(scores: Tensor, index: Tensor | None, budget: float | Tensor) -> tuple[Tensor, Tensor]:
-    """The group of each score [E] and the budget of each group [G]."""
+    """Return the group of each score [E] and the budget of each group [G]."""
     if scores.dim() != 1 or not scores.is_floating_point():
         raise InputError(f"scores must be a vector of floats, not {scores.dtype} of shape {list(scores.shape)}.")
     if len(scores) and not bool(scores.detach().max() < torch.inf):
@@ -60,12 +65,14 @@ def _checked(scores: Tensor, index: Tensor | None, budget: float | Tensor) -> tu
 
 
 def _spread(values: Tensor, index: Tensor) -> Tensor:
-    """Each score's group's value. One group's broadcasts."""
+    """Give each score the value of its group. A single group's value is left to broadcast."""
     return values if len(values) == 1 else values.index_select(0, index)
 
 
 def _sums(values: Tensor, index: Tensor, groups: int) -> Tensor:
-    return values.sum(0, keepdim=True) if groups == 1 else values.new_zeros(groups).index_add_(0, index, values)
+    if groups == 1:
+        return values.sum(0, keepdim=True)
+    return values.new_zeros(groups).index_add_(0, index, values)
 
 
 class _Solution(NamedTuple):
@@ -76,61 +83,96 @@ class _Solution(NamedTuple):
     lift: Tensor
 
 
-def _solve(z: Tensor, index: Tensor, budget: Tensor) -> _Solution:
+def _solve(scores: Tensor, index: Tensor, budget: Tensor) -> _Solution:
     """With the pivot at a group's ceil(B)-th largest score, the lift lies in [0, 1]."""
-    groups, mask = len(budget), z.clamp(0, 1)
+    groups = len(budget)
+    mask = scores.clamp(0, 1)
     binds = _sums(mask.double(), index, groups) > budget
     if not binds.any():
         return _Solution(mask, budget.new_zeros(groups), budget.new_zeros(groups))
-    k = budget.ceil().clamp(1, len(z)).long()
-    z = z if z.dtype == torch.float64 else z.float()
-    pivot = (kth_smallest(z, len(z) - int(k)) if groups == 1 else kth_largest(z, index, k)).where(binds, 0)
+    if scores.dtype != torch.float64:
+        scores = scores.float()
+    pivot = _pivot(scores, index, budget).where(binds, 0)
+
     # Only the scores within 1 of the pivot can be kept in part, and need float64. Those further above are kept whole.
-    rough = z - _spread(pivot, index)
-    mask.copy_(rough).clamp_(0, 1)
-    close = rough.abs_() <= 1
-    close = (close if groups == 1 else close.logical_and_(_spread(binds, index))).nonzero().squeeze(1)
-    owner = index[: len(close)] if groups == 1 else index.index_select(0, close)
-    gap = z.index_select(0, close).double() - _spread(pivot.double(), owner)
-    whole = _sums(mask.index_fill_(0, close, 0).double(), index, groups)
-    lift = _lift(gap, owner, budget - whole).where(binds, 0)
-    # What is within rounding of 0 or of 1 becomes exactly that.
-    part = torch.threshold_(torch.threshold_(gap + _spread(lift, owner), _ROUNDING, 0).neg_(), _ROUNDING - 1, -1).neg_()
-    return _Solution(mask.index_copy_(0, close, part.to(mask.dtype)), pivot.double(), lift)
+    rough_gap = scores - _spread(pivot, index)
+    mask.copy_(rough_gap).clamp_(0, 1)
+    is_close = rough_gap.abs_() <= 1
+    if groups > 1:
+        is_close &= _spread(binds, index)
+    close = is_close.nonzero().squeeze(1)
+    close_index = index[: len(close)] if groups == 1 else index.index_select(0, close)
+    gap = scores.index_select(0, close).double() - _spread(pivot.double(), close_index)
+    kept_whole = _sums(mask.index_fill_(0, close, 0).double(), index, groups)
+
+    lift = _lift(gap, close_index, budget - kept_whole).where(binds, 0)
+    kept_in_part = _clip_(gap + _spread(lift, close_index))
+    return _Solution(mask.index_copy_(0, close, kept_in_part.to(mask.dtype)), pivot.double(), lift)
+
+
+def _pivot(scores: Tensor, index: Tensor, budget: Tensor) -> Tensor:
+    """Return [G]: each group's ceil(B)-th largest score."""
+    rank = budget.ceil().clamp(1, len(scores)).long()
+    if len(budget) == 1:
+        return kth_smallest(scores, len(scores) - int(rank))
+    return kth_largest(scores, index, rank)
+
+
+def _clip_(values: Tensor) -> Tensor:
+    """Clip to [0, 1] in place. What is within rounding of either end becomes exactly that."""
+    torch.threshold_(values, _ROUNDING, 0)
+    return torch.threshold_(values.neg_(), _ROUNDING - 1, -1).neg_()
 
 
 def _lift(gap: Tensor, index: Tensor, budget: Tensor) -> Tensor:
-    """The v in [0, 1] at which `clip(gap + v, 0, 1)` sums to the budget, [G].
+    """Return [G]: the v in [0, 1] at which `clip(gap + v, 0, 1)` sums to the budget.
 
     That sum is piecewise linear in v, with at most one kink per score: a score above the pivot stops
     growing at 1 - gap, and one below starts at -gap. Sorting the kinks finds the piece that holds the answer.
     """
-    groups, start, width = len(budget), torch.zeros_like(budget), 1.0
+    groups = len(budget)
+    start = torch.zeros_like(budget)
+    width = 1.0
     if groups == 1 and len(gap) > _MANY_KINKS:
         # A few halvings leave far fewer kinks to sort.
-        for _ in range(6):
+        for _ in range(_HALVINGS):
             width /= 2
-            start = start + width * ((gap + (start + width)).clamp_(0, 1).sum() < budget)
+            is_too_little = (gap + (start + width)).clamp_(0, 1).sum() < budget
+            start = start + width * is_too_little
         gap = gap + start
-    above = gap >= 0
-    missing = budget - _sums(gap.clamp(0, 1), index, groups)
-    slope = _sums((above & (gap < 1)).double(), index, groups)
+    is_above = gap >= 0
+    unspent = budget - _sums(gap.clamp(0, 1), index, groups)
+    slope = _sums((is_above & (gap < 1)).double(), index, groups)
 
-    kink = torch.where(above, 1 - gap, -gap)
+    # From here on there is an entry for each kink in the interval, by group and then by place.
+    kink = torch.where(is_above, 1 - gap, -gap)
     inside = ((kink > 0) & (kink < width)).nonzero().squeeze(1)
-    inside = inside.index_select(0, ascending(torch.add(kink, index, alpha=2).index_select(0, inside)))
-    kink, index, turn = (part.index_select(0, inside) for part in (kink, index, 1 - 2 * above.double()))
+    order = inside.index_select(0, ascending(torch.add(kink, index, alpha=2).index_select(0, inside)))
+    kink = kink.index_select(0, order)
+    index = index.index_select(0, order)
+    turn = 1 - 2 * is_above.index_select(0, order).double()
 
+    slope_before = _spread(slope, index) + _earlier_sums(turn, index, groups)
+    spent_at_kink = slope_before * kink - _earlier_sums(turn * kink, index, groups)
+    is_passed = spent_at_kink < _spread(unspent, index)
+    slope = slope + _sums(turn * is_passed, index, groups)
+    lift = (unspent + _sums(turn * kink * is_passed, index, groups)) / slope.clamp(min=1)
+    return start + lift.clamp(0, width)
+
+
+def _earlier_sums(values: Tensor, index: Tensor, groups: int) -> Tensor:
+    """Return, for each of `values`, the sum of those before it in its group. `index` is ascending."""
+    if not len(values):
+        return values
     sizes = index.bincount(minlength=groups)
-    first = (sizes.cumsum(0) - sizes).clamp(max=max(len(kink) - 1, 0))
-    earlier = [steps.cumsum(0) - steps for steps in (turn, turn * kink)]
-    turns, offsets = (part - _spread(part[first], index) if len(kink) else part for part in earlier)
-    passed = (_spread(slope, index) + turns) * kink - offsets < _spread(missing, index)
-    slope = slope + _sums(turn * passed, index, groups)
-    return start + ((missing + _sums(turn * kink * passed, index, groups)) / slope.clamp(min=1)).clamp(0, width)
+    first = (sizes.cumsum(0) - sizes).clamp(max=len(values) - 1)
+    earlier = values.cumsum(0) - values
+    return earlier - _spread(earlier[first], index)
 
 
 class _Projection(torch.autograd.Function):
+    """Only entries strictly between 0 and 1 move with their scores, and under a binding budget their sum stays."""
+
     @staticmethod
     def forward(ctx: Any, scores: Tensor, index: Tensor, budget: Tensor) -> Tensor:
         mask, pivot, _ = _solve(scores, index, budget)

@@ -7,7 +7,9 @@ from torch import Tensor
 
 from glassgraph.errors import InputError
 
-_HALVINGS = {torch.float64: 60}
+# Enough to find tau to the last digit.
+_HALVINGS = 24
+_HALVINGS_IN_FLOAT64 = 60
 
 
 def entmax(scores: Tensor, index: Tensor, alpha: float) -> Tensor:
@@ -18,7 +20,10 @@ def entmax(scores: Tensor, index: Tensor, alpha: float) -> Tensor:
     Args:
         scores: [E, ...]; -inf leaves an entry out. Each trailing position is a problem of its own.
         index: [E], the group of each score.
-        alpha: above 1.
+        alpha: Above 1.
+
+    Returns:
+        [E, ...], which sums to 1 over each group.
     """
     if not alpha > 1:
         raise InputError(f"alpha must be above 1, not {alpha}. At 1, entmax is softmax.")
@@ -33,19 +38,23 @@ def _totals(values: Tensor, index: Tensor, groups: int) -> Tensor:
 class _Entmax(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, scores: Tensor, index: Tensor, alpha: float) -> Tensor:
-        groups, power = int(index.max()) + 1 if len(index) else 0, 1 / (alpha - 1)
+        groups = int(index.max()) + 1 if len(index) else 0
+        power = 1 / (alpha - 1)
+        halvings = _HALVINGS_IN_FLOAT64 if scores.dtype == torch.float64 else _HALVINGS
         spread = index.view(-1, *[1] * (scores.dim() - 1)).expand_as(scores)
         peak = scores.new_full((groups, *scores.shape[1:]), -torch.inf).scatter_reduce_(0, spread, scores, "amax")
         # Measured from the highest score, tau lies between -1, where that score alone sums to 1, and 0.
-        gaps, tau = (alpha - 1) * (scores - peak.index_select(0, index)), torch.full_like(peak, -1)
-        for step in range(1, _HALVINGS.get(scores.dtype, 24) + 1):
+        gaps = (alpha - 1) * (scores - peak.index_select(0, index))
+        tau = torch.full_like(peak, -1)
+        for step in range(1, halvings + 1):
             trial = tau + 0.5**step
             mass = _totals((gaps - trial.index_select(0, index)).clamp_(min=0).pow_(power), index, groups)
             tau = trial.where(mass >= 1, tau)
         weights = (gaps - tau.index_select(0, index)).clamp_(min=0).pow_(power)
         weights /= _totals(weights, index, groups).index_select(0, index)
         ctx.save_for_backward(weights, index)
-        ctx.alpha, ctx.groups = alpha, groups
+        ctx.alpha = alpha
+        ctx.groups = groups
         return weights
 
     @staticmethod

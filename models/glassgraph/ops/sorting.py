@@ -4,21 +4,27 @@ import numpy as np
 import torch
 from torch import Tensor
 
+# Up to this rank, peeling is quicker than sorting.
 _FEW = 3
 
 
 def ascending(values: Tensor) -> Tensor:
-    """The order of [E] values. Equal ones come in any order."""
-    return torch.from_numpy(values.numpy().argsort()) if values.device.type == "cpu" else values.argsort()
+    """Return the order of `values` [E]. Equal ones come in any order."""
+    if values.is_cpu:
+        return torch.from_numpy(values.numpy().argsort())
+    return values.argsort()
 
 
 def in_order(values: Tensor) -> Tensor:
-    return torch.from_numpy(np.sort(values.numpy())) if values.device.type == "cpu" else values.sort().values
+    """Return `values` [E], sorted."""
+    if values.is_cpu:
+        return torch.from_numpy(np.sort(values.numpy()))
+    return values.sort().values
 
 
 def kth_smallest(values: Tensor, k: int) -> Tensor:
-    """[1], counting from 0."""
-    if values.device.type == "cpu":
+    """Return [1]: the k-th smallest of `values` [E], counting from 0."""
+    if values.is_cpu:
         return torch.from_numpy(np.partition(values.numpy(), k)[k : k + 1])
     return values.kthvalue(k + 1).values.reshape(1)
 
@@ -34,7 +40,13 @@ def by_group(values: Tensor, index: Tensor, stable: bool = False) -> Tensor:
 
 
 def kth_largest(values: Tensor, index: Tensor, k: Tensor) -> Tensor:
-    """[G]: each group's k[g]-th largest of [E] values, counting from 1. It is arbitrary for a group with fewer."""
+    """Return [G]: each group's k-th largest value. It is arbitrary for a group with fewer.
+
+    Args:
+        values: [E].
+        index: [E], the group of each.
+        k: [G], counting from 1.
+    """
     if (most := int(k.max())) <= _FEW:
         return _by_peeling(values, index, k, most)
     sizes = index.bincount(minlength=len(k))
@@ -52,12 +64,13 @@ def _by_peeling(values: Tensor, index: Tensor, k: Tensor, rounds: int) -> Tensor
     found = top = lowest.scatter_reduce(0, index, values, "amax")
     for _ in range(rounds - 1):
         taken = values == top.index_select(0, index)
-        k, values = k.index_add(0, index, taken.long(), alpha=-1), values.masked_fill(taken, -torch.inf)
+        k = k.index_add(0, index, taken.long(), alpha=-1)
+        values = values.masked_fill(taken, -torch.inf)
         top = lowest.scatter_reduce(0, index, values, "amax")
         found = top.where(k > 0, found)
     return found
 
 
 def _ordered_bits(bits: Tensor) -> Tensor:
-    """Between a float32's bits and an int32 that sorts as it does, either way."""
+    """Turn a float32's bits into an int32 that sorts as the float does, or such an int32 back."""
     return (bits >> 31).bitwise_and_(2**31 - 1).bitwise_xor_(bits)

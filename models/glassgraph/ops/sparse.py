@@ -10,10 +10,11 @@ from torch import Tensor
 from glassgraph.ops.attention import dropped
 
 _TALL = 5000
+_STRIP_WIDTH = 32
 
 
 def csr(starts: Tensor, columns: Tensor, values: Tensor, width: int) -> Tensor:
-    """A sparse [len(starts) - 1, width] matrix from CSR arrays that are known to be valid."""
+    """Return a sparse [len(starts) - 1, width] matrix from CSR arrays that are known to be valid."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
         return torch.sparse_csr_tensor(
@@ -22,7 +23,7 @@ def csr(starts: Tensor, columns: Tensor, values: Tensor, width: int) -> Tensor:
 
 
 def row_starts(rows: Tensor, height: int) -> Tensor:
-    """CSR offsets [height + 1] of entries whose rows [nnz] are given."""
+    """Return the CSR offsets [height + 1] of the entries whose `rows` [nnz] are given."""
     return torch.cat([rows.new_zeros(1), rows.bincount(minlength=height).cumsum(0)])
 
 
@@ -39,7 +40,7 @@ class SparseRows:
 
     @classmethod
     def of(cls, dense: Tensor) -> Self:
-        """From a dense matrix, or one in COO layout."""
+        """Convert a dense matrix, or one in COO layout."""
         entries = dense.coalesce() if dense.is_sparse else dense.to_sparse()
         rows, columns = entries.indices()
         order = columns.argsort(stable=True)
@@ -54,10 +55,11 @@ class SparseRows:
         )
 
     def dropout(self, rate: float) -> Self:
+        """Return the matrix with a share `rate` of its entries set to 0, and the rest scaled up."""
         return replace(self, values=dropped(self.values, rate))
 
     def __matmul__(self, weight: Tensor) -> Tensor:
-        """[N, D] @ [D, F], differentiable in `weight`."""
+        """Return the product [N, F] with `weight` [D, F], in which it is differentiable."""
         product: Tensor = _Product.apply(weight, self)  # type: ignore[no-untyped-call]
         return product
 
@@ -72,9 +74,9 @@ class _Product(torch.autograd.Function):
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
         rows: SparseRows = ctx.rows
         values = rows.values.index_select(0, rows.transposed_order)
-        transposed = csr(rows.transposed_starts, rows.transposed_columns, values, len(gradients[0]))
+        (gradient,) = gradients
+        transposed = csr(rows.transposed_starts, rows.transposed_columns, values, len(gradient))
         # Each row of the transpose reads all over the gradient, so a tall one goes in strips that stay in the cache.
-        strips = gradients[0].split(
-            32 if gradients[0].is_cpu and len(gradients[0]) > _TALL else gradients[0].shape[1], 1
-        )
-        return torch.cat([transposed @ strip.contiguous() for strip in strips], 1), None
+        is_tall = gradient.is_cpu and len(gradient) > _TALL
+        strips = gradient.split(_STRIP_WIDTH if is_tall else gradient.shape[1], dim=1)
+        return torch.cat([transposed @ strip.contiguous() for strip in strips], dim=1), None
