@@ -120,7 +120,8 @@ def test_a_new_text_moves_the_prediction_by_its_words_weights(pages):
     assert edited.after.explains.value > edited.before.explains.value
 
 
-def test_large_sparse_features_are_trained_saved_and_served_as_the_plain_formula_says(tmp_path):
+def test_large_sparse_features_are_trained_saved_and_served_as_the_plain_formula_says(tmp_path, monkeypatch):
+    monkeypatch.setattr("glassgraph.data.core.features.DENSE_CELLS", 100)
     x = torch.rand(60, 40, generator=torch.manual_seed(0)) < 0.05 + 0.4 * (
         parts()["y"][:, None] == torch.arange(40) % 3
     )
