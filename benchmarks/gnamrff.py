@@ -34,8 +34,11 @@ def _accuracies(seeds: int, **settings: object) -> dict[str, float]:
     row("data", "authors", "accuracy", "parameters", "seconds")
     means = {}
     for name, (published, _) in TARGETS.items():
-        runs = [(fold, 0) for fold in range(10)] if PUBLIC[name].folds > 1 else [(0, seed) for seed in range(seeds)]
-        scores, times = [], []
+        runs = [(0, seed) for seed in range(seeds)]
+        if PUBLIC[name].folds > 1:
+            runs = [(fold, 0) for fold in range(10)]
+        scores = []
+        times = []
         for fold, seed in runs:
             model, seconds = timed_training(glassgraph.load_graph(name, fold=fold), "gnamrff", seed, **settings)
             scores.append(model.info.scores.accuracy or 0)
@@ -79,7 +82,9 @@ def shapes(seeds: int) -> None:
             {f.name: f.contribution for f in model.explain(node, 99, limit=1).features} for node in truth.graph.ids
         ]
         importance = {feature.name: feature.importance for feature in model.features().features}
-        curves, contributions, planted_importance = [], [], []
+        curves = []
+        contributions = []
+        planted_importance = []
         for k, (name, column) in enumerate(COLUMNS.items()):
             if column.curve:
                 shape = model.shape_function(name)
@@ -104,7 +109,8 @@ def atoms(_: int) -> None:
         raise FileNotFoundError(
             "Mutagenicity_edge_gt.txt, from github.com/flyingdoog/PGExplainer, is not with the data"
         )
-    marked, molecules = {graph.ids[node] for node in graph.edge_index[0, graph.edge_truth].tolist()}, []
+    marked = {graph.ids[node] for node in graph.edge_index[0, graph.edge_truth].tolist()}
+    molecules = []
     for item in graph.rows("test").tolist():
         nodes = model.sources(graph.graph_ids[item], model.info.budget.max, label="mutagen").nodes
         if graph.label(item) == "mutagen" and 0 < sum(node.id in marked for node in nodes) < len(nodes):
@@ -121,15 +127,16 @@ def speed(_: int) -> None:
     row("data", "fast, s", "direct, s", "ratio", "largest difference")
     for name in ("cora", "pubmed"):
         model = glassgraph.load(f"{name}-gnamrff", device="cpu")
-        engine, times, totals = model.explainer.engine, {fast_total: [], direct_total: []}, {}
+        curves = model.explainer.frozen.curves
+        times = {fast_total: [], direct_total: []}
+        totals = {}
         for total in [*times] * 3:
             start = time.perf_counter()
-            totals[total] = total(engine.cosines, engine.z, engine.weight)
+            totals[total] = total(curves.cosines, curves.z, curves.weight)
             times[total].append(time.perf_counter() - start)
         fast, direct = map(median, times.values())
-        row(
-            name, fast, direct, f"{direct / fast:.0f}", f"{(totals[fast_total] - totals[direct_total]).abs().max():.0e}"
-        )
+        difference = (totals[fast_total] - totals[direct_total]).abs().max()
+        row(name, fast, direct, f"{direct / fast:.0f}", f"{difference:.0e}")
 
 
 if __name__ == "__main__":

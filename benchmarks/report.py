@@ -64,6 +64,10 @@ def bar(claim: str, value: float, least: float) -> None:
     print(f"{'met   ' if value >= least else 'MISSED'} {claim}: {value:.4f}, against {least}", flush=True)
 
 
+def at_most(claim: str, value: float, most: float) -> None:
+    print(f"{'met   ' if value <= most else 'MISSED'} {claim}: {value:.4f}, against at most {most}", flush=True)
+
+
 def ratio(work: str, peer: str, own: float, theirs: float, aim: float, faster: float = 0, slower: float = 0) -> None:
     """From two times in seconds. The bar is to be so many times `faster`, or to take at most `slower` times as long."""
     value, sign = (theirs / own, 1) if faster else (own / theirs, -1)
