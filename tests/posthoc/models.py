@@ -30,6 +30,15 @@ class SAGE(nn.Module):
         return self.second(self.first(x, edge_index).relu(), edge_index)
 
 
+class Typed(nn.Module):
+    def __init__(self, metadata):
+        super().__init__()
+        self.layers = to_hetero(SAGE(), metadata)
+
+    def forward(self, x_dict, edge_index_dict):
+        return self.layers(x_dict, edge_index_dict)
+
+
 class GIN(nn.Module):
     def __init__(self):
         super().__init__()

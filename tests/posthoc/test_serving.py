@@ -16,7 +16,7 @@ from glassgraph.errors import CheckpointError, InputError
 from glassgraph.storage import checkpoint
 from glassgraph_server.app import create_app
 from glassgraph_server.settings import Settings
-from tests.posthoc.models import GCN, GIN, films, graph_set, sparse_graph
+from tests.posthoc.models import GCN, GIN, Typed, films, graph_set, sparse_graph
 
 PATH = "tests.posthoc.models:GCN"
 
@@ -127,3 +127,13 @@ def test_what_could_not_be_loaded_again_is_not_saved(tmp_path):
         glassgraph.wrap(GraphSAGE(6, 8, 2, 3, aggr="max"), data).save(tmp_path)
     assert not list(tmp_path.iterdir())
     glassgraph.wrap(GraphSAGE(6, 8, 2, 3), data).save(tmp_path)
+
+
+def test_a_heterogeneous_model_with_lazy_layers_is_loaded_again(tmp_path):
+    _, data = films()
+    module = Typed(data.metadata())
+    module(data.x_dict, data.edge_index_dict)
+    model = glassgraph.wrap(module, data, arguments={"metadata": data.metadata()}, name=tmp_path.name)
+    model.save(tmp_path)
+    again = glassgraph.load(tmp_path, allowed_classes=["tests.posthoc.models:Typed"])
+    assert again.explain("film:3") == model.explain("film:3")

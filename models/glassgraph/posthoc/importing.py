@@ -25,6 +25,8 @@ from glassgraph.posthoc.module import DATA_PREFIX, MODEL_PREFIX, Wrapped
 from glassgraph.posthoc.predictor import DeletionPredictor
 
 _PLAIN = (bool, int, float, str)
+# JSON would turn a tuple into a list, and PyG takes an edge type only as a tuple.
+_TUPLE = "(tuple)"
 
 
 def listed_classes(text: str | None = None) -> list[str]:
@@ -45,7 +47,7 @@ def constructor_arguments(model: Any, given: Mapping[str, Any] | None) -> dict[s
     """Return the `given` keywords, or else those that the model keeps as plain attributes of the same names."""
     if given is not None:
         try:
-            return dict(json.loads(json.dumps(dict(given), allow_nan=False)))
+            return dict(json.loads(json.dumps(_with_marked_tuples(dict(given)), allow_nan=False)))
         except (TypeError, ValueError) as error:
             raise InputError(f"arguments must be keywords whose values can be written as JSON: {error}.") from None
     if not isinstance(model, nn.Module):
@@ -79,7 +81,7 @@ def restore(config: WrapConfig, state: Mapping[str, Tensor], allowed_classes: Co
         if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
             raise TypeError("it is no torch module")
         with torch.random.fork_rng(devices=[]):
-            model = kind(**config.arguments)
+            model = kind(**json.loads(json.dumps(config.arguments), object_hook=_as_tuple_if_marked))
         model.load_state_dict(_under(MODEL_PREFIX, state), assign=True)
     # The user's own code runs here, and may raise anything.
     except Exception as error:
@@ -106,6 +108,20 @@ def check_restorable(wrapped: Wrapped, graph: Graph) -> None:
     expected = DeletionPredictor(wrapped, graph, graph).whole_outputs(edges)
     if not are_close(DeletionPredictor(restored, graph, graph).whole_outputs(edges), expected, scale_of(expected)):
         raise InputError(f"{config.class_path} answers differently when it is made again. {advice}")
+
+
+def _with_marked_tuples(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_marked_tuples(part) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_with_marked_tuples(part) for part in value]
+    if isinstance(value, tuple):
+        return {_TUPLE: _with_marked_tuples(list(value))}
+    return value
+
+
+def _as_tuple_if_marked(fields: dict[str, Any]) -> Any:
+    return tuple(fields[_TUPLE]) if _TUPLE in fields else fields
 
 
 def _under(prefix: str, state: Mapping[str, Tensor]) -> dict[str, Tensor]:
