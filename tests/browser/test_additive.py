@@ -143,6 +143,8 @@ def test_a_columns_curves_stand_together_and_a_count_is_drawn_at_whole_numbers(t
 
     visit(tab, page="features", model="families", feature="trade")
     expect(tab.locator("#shape-curve .xtick")).to_have_text(["baker", "smith", "weaver"])
+    visit(tab, model="families", node="0", budget=12)
+    expect(tab.locator('.step[title="trade"] small')).to_have_text(api("families/values", node="0")["values"]["trade"])
 
 
 def test_a_reason_from_a_database_opens_to_its_source_rows_on_the_page_and_in_the_report(tab, api):

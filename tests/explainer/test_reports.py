@@ -37,7 +37,7 @@ def test_curve_evaluation_and_predictions_agree(model):
 
 def test_random_edges_are_as_many_as_the_models_at_each_node(local):
     target, mask = local.graph.edge_index[1], local.explainer.mask(1)
-    for order in local.explainer._shuffles:
+    for order in local.explainer.all_nodes._shuffles:
         assert target.bincount(mask[order]).tolist() == pytest.approx(target.bincount(mask).tolist())
         assert not mask[order].equal(mask)
 
@@ -46,7 +46,9 @@ def test_the_summary_counts_what_the_edges_show(local):
     for position, node in enumerate(local.graph.ids):
         shown, degree = local.explain(node, 2), int(local.graph.degree[position])
         used, said = sum(edge.target == node for edge in shown.edges), shown.prediction
-        assert shown.summary.startswith(f"Predicted {said.label} ({percent(said.probabilities[said.label])})")
+        opening = shown.summary.split(". ")[0]
+        assert f" {said.label} for {node}" in opening
+        assert percent(said.probabilities[said.label]).lstrip("<>") in opening
         assert (f"{used} of its {degree} neighbours" in shown.summary) == (0 < used < degree) or used == degree
 
 
@@ -70,13 +72,13 @@ def test_search_is_literal_and_puts_the_exact_id_first(houses):
     assert [row.id for row in model.nodes(NodeQuery(q="ZOË")).nodes] == ["Zoë"]
 
 
-def test_filters_add_up(houses):
-    rows = houses.nodes(NodeQuery(limit=700)).nodes
+def test_filters_add_up(local):
+    rows = local.nodes(NodeQuery(limit=700)).nodes
     for query, fits in [
         ({"misclassified": True}, lambda row: row.label != row.predicted),
         ({"unsure": True}, lambda row: row.confidence < 0.6),
-        ({"label": "house top", "split": "test"}, lambda row: (row.label, row.split) == ("house top", "test")),
+        ({"label": "b", "split": "test"}, lambda row: (row.label, row.split) == ("b", "test")),
     ]:
-        assert houses.nodes(NodeQuery(limit=700, **query)).nodes == list(filter(fits, rows)) != []
-    least = houses.nodes(NodeQuery(order="least-sure", offset=1, limit=1)).nodes[0]
+        assert local.nodes(NodeQuery(limit=700, **query)).nodes == list(filter(fits, rows)) != []
+    least = local.nodes(NodeQuery(order="least-sure", offset=1, limit=1)).nodes[0]
     assert least.confidence == sorted(row.confidence for row in rows)[1]

@@ -84,3 +84,10 @@ def test_a_nodes_edges_are_those_of_the_graph(local):
     for node in range(0, graph.num_nodes, 7):
         expected = {graph.ids[source] for source, target in graph.edge_index.T.tolist() if target == node}
         assert {edge.source for edge in local.edges(graph.ids[node]).edges} == expected
+
+
+def test_a_notebook_says_what_the_verdict_was_computed_from(local):
+    explanation = local.explain("v0")
+    assert explanation.sealed_note in explanation._repr_html_()
+    wrapped = explanation.model_copy(update={"post_hoc_note": "Found afterwards."})
+    assert "<strong>Post hoc.</strong> Found afterwards." in wrapped._repr_html_()

@@ -20,7 +20,7 @@ from glassgraph.schema import (
     signed,
     subject,
 )
-from glassgraph.schema.drawing import palette
+from glassgraph.schema.drawing import notes, palette
 from glassgraph.schema.molecules import Fragment
 from glassgraph_ui.address import Address
 from glassgraph_ui.figures.shape_curves import shape_curves
@@ -155,10 +155,7 @@ def _step_row(step: _Step, start: float, scale: _Axis, chosen: str | None, fragm
 
 
 def _feature_title(feature: ExplainedFeature) -> Component:
-    own = figure(feature.value)
-    read = figure(feature.filtered_value)
-    values = f"value {own}" if own == read else f"own {own}, with neighbours {read}"
-    return html.Span([html.Span(feature.name, className="name"), html.Small(values)])
+    return html.Span([html.Span(feature.name, className="name"), html.Small(notes.feature_values(feature))])
 
 
 def _fragment_title(fragment: Fragment) -> Component:

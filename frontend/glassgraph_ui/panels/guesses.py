@@ -102,7 +102,7 @@ def _classes(preview: Preview) -> Choices:
 def _splits(preview: Preview) -> Choices:
     choices = _node_column_or_none(preview)
     if data_kind(preview) == "molecules":
-        return {"scaffold": "by scaffold"} | choices
+        return {"scaffold": "scaffold"} | choices
     return choices
 
 
@@ -146,7 +146,7 @@ CONTROLS = {
     "label": Control("Predict", _node_column_or_none, ("--label",)),
     "task": Control("As", _fixed(_TASKS), ("--task",)),
     "positive": Control("Class to find", _classes, ("--positive",)),
-    "split": Control("Split, or date to split by", _splits, ("--split",)),
+    "split": Control("Split by", _splits, ("--split",)),
     "key": Control("Keys", _keys, ("--key",), "as drawn", several=True),
     "time": Control("Dates", _times, ("--time",), "as drawn", several=True),
     "source": Control("Edge source", _edge_columns, ("--source",)),
@@ -197,7 +197,8 @@ _WITHOUT_MEANING: dict[DataKind, set[str]] = {
 
 def data_kind(preview: Preview) -> DataKind:
     """Say what an upload is, as far as it could be read."""
-    if preview.database:
+    # Tables that could be a graph's are taken for a database's only once a table is chosen.
+    if preview.database and (preview.database.table or not preview.edge_columns):
         return "database"
     if preview.inspection and preview.inspection.graphs is not None:
         return "molecules"
@@ -255,7 +256,8 @@ def placeholder(option: str, preview: Preview) -> str:
     inspection = preview.inspection
     if inspection is None:
         return CONTROLS[option].unset
-    guessed = dict.fromkeys(["split", "source", "target", "id", "name", "ground_truth", "smiles"], "none")
+    guessed = dict.fromkeys(["source", "target", "id", "name", "ground_truth", "smiles"], "none")
+    guessed["split"] = "date" if preview.database and preview.database.dated else "chance"
     if inspection.reading:
         guessed |= {str(role): column for role, column in inspection.reading.roles.items()}
     guessed["label"] = inspection.label or "none"

@@ -12,7 +12,7 @@ from glassgraph.schema import ColumnSample, Database, Inspection, Preview, Readi
 from glassgraph_ui.panels import guesses
 from glassgraph_ui.panels.database import schema_panel
 from glassgraph_ui.panels.guesses import Correction
-from glassgraph_ui.panels.parts import aria, class_tag, data, notice, warnings
+from glassgraph_ui.panels.parts import aria, class_tag, data, notice
 
 _MOST_COLUMNS = 60
 _MOST_CLASSES = 14
@@ -65,6 +65,8 @@ def preview_panel(preview: Preview, corrections: Mapping[str, Correction]) -> li
     inspection = preview.inspection
     if inspection is None:
         columns = {column.name: column for column in [*preview.node_columns, *preview.edge_columns]}
+        if schema is not None and guesses.data_kind(preview) != "database":
+            schema = html.Div([html.Small("If these are a database's tables, choose the one to predict:"), schema])
         return [_obstacle(preview, corrections), schema, _column_table("Column", list(columns.values()), {})]
     reading = inspection.reading or Reading()
     kind = guesses.data_kind(preview)
@@ -73,7 +75,7 @@ def preview_panel(preview: Preview, corrections: Mapping[str, Correction]) -> li
         _counts(inspection, preview.database),
         _text_offer(reading, corrections),
         schema,
-        *warnings(map(guesses.in_page_words, inspection.warnings)),
+        _remarks(inspection),
         _column_table("Node column" if kind == "graph" else "Column", preview.node_columns, _node_column_uses(reading)),
         _column_table("Edge column", preview.edge_columns, _edge_column_uses(reading)),
     ]
@@ -116,6 +118,15 @@ def _label_question(inspection: Inspection) -> Component:
     return _choice("Which column is the label, to be predicted?", answers)
 
 
+def _remarks(inspection: Inspection) -> Component | None:
+    """List the reader's warnings, but for those which only repeat the headline or the question above."""
+    repeats = (f"{inspection.label!r} is taken as the label. Choose another", "There is no label.")
+    remarks = [guesses.in_page_words(text) for text in inspection.warnings if not text.startswith(repeats)]
+    if not remarks:
+        return None
+    return html.Ul([html.Li(text) for text in dict.fromkeys(remarks)], className="notice warning remarks")
+
+
 def _class_members(members: Mapping[str, int]) -> Component:
     classes = list(members)
     tags = [
@@ -129,16 +140,20 @@ def _class_members(members: Mapping[str, int]) -> Component:
 
 def _counts(inspection: Inspection, database: Database | None) -> Component:
     counts = {}
-    if inspection.graphs is not None:
-        counts["graphs"] = inspection.graphs
-    if database is None:
+    if inspection.reading and "smiles" in inspection.reading.roles:
+        counts["molecules"] = inspection.graphs or 0
+    elif database is None:
+        if inspection.graphs is not None:
+            counts["graphs"] = inspection.graphs
         counts["nodes"] = inspection.nodes
         counts["directed edges" if inspection.directed else "undirected edges"] = inspection.edges
     else:
         counts["rows"] = inspection.nodes
         if not database.dated:
             counts["links"] = inspection.edges
-    counts["features"] = len(inspection.features)
+    # A molecule's features are counted only in training, when its substructures are found.
+    if "molecules" not in counts:
+        counts["features"] = len(inspection.features)
     if inspection.task:
         counts |= {_SPLIT_TITLES[part]: rows for part, rows in inspection.split.items()}
     figures = [html.Div([html.Strong(f"{count:,}"), html.Small(title)]) for title, count in counts.items()]

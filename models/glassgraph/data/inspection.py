@@ -54,7 +54,10 @@ def preview(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Pr
                 found = build(name_of(paths), joined, options)
         shown.inspection = inspect(built(name_of(paths), found, options))
     except GlassgraphError as error:
-        shown = survey(paths, options) or shown
+        if surveyed := survey(paths, options):
+            # Tables with keys may yet be meant as a graph, whose columns must then stay on offer.
+            shown.database = surveyed.database
+            shown.node_columns = shown.node_columns or surveyed.node_columns
         if isinstance(error, AmbiguousInputError):
             shown.question = error.question
         shown.problem = str(error)

@@ -71,6 +71,7 @@ def report(info: ModelInfo, shown: Explanation, scores: Fidelity) -> str:
         warnings=list(dict.fromkeys(warnings)),
         picture=to_svg(shown),
         formula=formula_svg,
+        feature_values=notes.feature_values,
         scores=notes.score_rows(scores),
         score_notes=notes.score_notes(scores),
         nodes=shown.nodes[:_LISTED_NODES],

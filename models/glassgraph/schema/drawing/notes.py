@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from glassgraph.schema.rationale import ExplanationFields
+from glassgraph.schema.rationale import ExplainedFeature, ExplanationFields
 from glassgraph.schema.scores import MARGIN, Fidelity, Score
-from glassgraph.schema.wording import SCORE_MEANINGS
+from glassgraph.schema.wording import SCORE_MEANINGS, figure
 
 _LOWER_IS_BETTER = {"entropy"}
 _ROUNDING = 1e-6
@@ -61,6 +61,15 @@ def changed_verdict(explanation: ExplanationFields) -> list[str]:
     if explanation.prediction.label != full:
         return [f"Verdict changed: with everything kept it is {full}."]
     return [f"The rationale alone gives {alone}, so it leaves out something that the verdict needs."]
+
+
+def feature_values(feature: ExplainedFeature) -> str:
+    """Say what a feature's curve read, and the item's own value if that is another."""
+    read = feature.reading or figure(feature.filtered_value)
+    own = figure(feature.value) if feature.own_reading is None else feature.own_reading
+    if own in ("", read):
+        return read
+    return f"{read} (its own: {own})"
 
 
 def score_rows(fidelity: Fidelity) -> list[ScoreRow]:

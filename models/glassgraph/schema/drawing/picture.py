@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from glassgraph.schema import wording
-from glassgraph.schema.drawing import palette
+from glassgraph.schema.drawing import notes, palette
 from glassgraph.schema.drawing.formula import strands
 from glassgraph.schema.drawing.templating import render
 from glassgraph.schema.molecules import Structure
@@ -36,7 +36,9 @@ class _Line(NamedTuple):
 
 def to_html(explanation: ExplanationFields) -> str:
     """Return the summary, any contributions and the picture, as a piece of a page."""
-    return render("notebook.html", shown=explanation, picture=to_svg(explanation))
+    return render(
+        "notebook.html", shown=explanation, assurances=notes.assurances(explanation), picture=to_svg(explanation)
+    )
 
 
 def to_svg(explanation: ExplanationFields, standalone: bool = False) -> str:
