@@ -5,34 +5,50 @@
 
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 from report import bar, row, run, timed_training
 
 import glassgraph
 
+_EDGES = 10_000_000
+
 
 def speed(repeats: int) -> None:
-    """From an edge table to a finished Graph, beside `pandas.read_csv` alone. There are ten edges to a node."""
-    row("edges", "ids", "glassgraph, s", "pandas, s", "ratio")
-    for edges in (1_000_000, 10_000_000):
-        for kind, prefix in (("numbers", ""), ("text", "user_")):
-            names = np.array([f"{prefix}{node}" for node in range(edges // 10)], dtype=object)
-            ends = names[np.random.RandomState(0).randint(len(names), size=(edges, 2))]
-            with TemporaryDirectory() as folder:
-                path = Path(folder, "edges.csv")
-                pd.DataFrame(ends, columns=["source", "target"]).to_csv(path, index=False)
-                times: dict = {glassgraph.load_graph: [], pd.read_csv: []}
-                for reader in [*times] * repeats:
-                    start = time.perf_counter()
-                    reader(path)
-                    times[reader].append(time.perf_counter() - start)
-            ours, theirs = map(median, times.values())
-            row(f"{edges:,}", kind, ours, theirs, f"{ours / theirs:.1f}")
+    """From ten million edges in a file to a finished Graph, beside `pandas.read_csv` alone.
+
+    Both use all cores, so run this on a quiet machine. There are ten edges to a node.
+    """
+    row("ids", "glassgraph, s", "pandas, s", "ratio", "ratio of CPU time")
+    numbers = np.random.RandomState(0).randint(_EDGES // 10, size=(2, _EDGES))
+    for kind, prefix in (("numbers", ""), ("text", "user_")):
+        ends = [pc.binary_join_element_wise(prefix, pa.array(end).cast(pa.string()), "") for end in numbers]
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "edges.csv")
+            with path.open("wb") as file:
+                file.write(b"source,target\n")
+                plain = csv.WriteOptions(include_header=False, quoting_style="none")
+                csv.write_csv(pa.table(ends, names=["source", "target"]), file, plain)
+            times = [
+                [_seconds(reader, path) for reader in (glassgraph.load_graph, pd.read_csv)] for _ in range(repeats)
+            ]
+        ours, theirs = np.median(times, axis=0)
+        row(kind, ours[0], theirs[0], *(f"{ratio:.1f}" for ratio in ours / theirs))
+
+
+def _seconds(reader: Callable[[Path], object], path: Path) -> tuple[float, float]:
+    """Return the time on the clock and on the CPU."""
+    clock = time.perf_counter()
+    cpu = time.process_time()
+    reader(path)
+    return time.perf_counter() - clock, time.process_time() - cpu
 
 
 def linqs(_: int) -> None:

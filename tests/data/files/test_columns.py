@@ -2,11 +2,14 @@
 
 from itertools import pairwise
 
+import numpy as np
+import pandas as pd
 import pytest
 import torch
 
 import glassgraph
 from glassgraph.data.inspection import inspect
+from glassgraph.data.tables.ids import numbered, positions_in
 from glassgraph.errors import InputError
 from glassgraph.schema import NodeQuery
 from tests.data.files.clean import pairs, warned, written
@@ -29,10 +32,21 @@ def test_ids_are_kept_as_typed_and_distinct(read, ids):
     assert pairs(read(edges=written([["source", "target"], *edges]), directed=True)) == set(edges)
 
 
-@pytest.mark.parametrize("odd", ["8", "007", "-1", "0x10", "99999999999"])
+@pytest.mark.parametrize("odd", ["8", "007", "-1", "+7", "0x10", "99999999999"])
 def test_a_long_table_of_numbers_keeps_its_ids_too(read, odd):
-    edges = [(str(k % 977), str(k % 1009 + 1000)) for k in range(60_000)] + [(odd, "1000")]
+    edges = [(str(k % 97), str(k % 101 + 1000)) for k in range(70_000)] + [(odd, "1000")]
     assert pairs(read(edges=written([["source", "target"], *edges]), directed=True)) == set(edges)
+
+
+def test_many_ids_of_text_are_numbered_and_found_as_pandas_does_it():
+    """Some are short, some are blank, and some differ only in the middle, which the quick hash does not read."""
+    forms = ["{}", "é{}", "customer-{}@example.org"]
+    known = pd.Series([form.format(k) for k in range(20_000) for form in forms] + [""], dtype="str")
+    cells = known.sample(150_000, replace=True, random_state=0).reset_index(drop=True)
+    ids, [positions] = numbered([cells])
+    assert sorted(ids) == sorted(set(cells) - {""})
+    assert np.where(positions < 0, "", ids.to_numpy()[positions]).tolist() == cells.tolist()
+    assert positions_in(known[::2], cells).tolist() == pd.Index(known[::2]).get_indexer(cells).tolist()
 
 
 def test_a_first_edge_that_looks_like_a_header_is_not_lost(read):

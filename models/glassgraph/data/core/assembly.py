@@ -8,8 +8,7 @@ from torch import Tensor
 from glassgraph.data.core.canonical import canonical_edges
 from glassgraph.data.core.features import settled
 from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.names import require_distinct as require_distinct  # TRANSITIONAL
-from glassgraph.data.core.names import some as some  # TRANSITIONAL
+from glassgraph.data.core.names import require_distinct, some
 from glassgraph.data.core.splits import TRAIN, complete_split
 from glassgraph.errors import InputError, choices
 
@@ -34,6 +33,7 @@ def assemble(
     names: Sequence[str] = (),
     warnings: Sequence[str] = (),
     positive: str | None = None,
+    ids_are_distinct: bool = False,
 ) -> Graph:
     """Check a graph's parts and bring them into canonical form. Every repair is named in the graph's warnings.
 
@@ -46,6 +46,7 @@ def assemble(
         split: If it is left out, a seeded stratified one is made.
         directed: If it is left out, the graph is undirected if every edge has its reverse.
         positive: If it is left out, it is the rarer of two classes if that is rare. An empty name means none.
+        ids_are_distinct: Whether the caller has made sure of that, which spares a slow check.
 
     Example:
         >>> edges = torch.tensor([[0, 1], [1, 2]])
@@ -55,7 +56,8 @@ def assemble(
     notes = list(warnings)
     if not ids:
         raise InputError(f"{name} has no nodes.")
-    require_distinct(ids, "node id")
+    if not ids_are_distinct:
+        require_distinct(ids, "node id")
     edges = canonical_edges(edge_index, edge_truth, len(ids), directed, notes)
 
     num_items = len(ids)

@@ -16,6 +16,7 @@ from glassgraph.errors import InputError
 
 Keys = NDArray[np.int64]
 _LOW_HALF = 2**32 - 1
+_BLOCK = 2**16
 
 
 class CanonicalEdges(NamedTuple):
@@ -26,10 +27,10 @@ class CanonicalEdges(NamedTuple):
     directed: bool
 
 
-def edge_keys(ends: np.ndarray) -> Keys:
+def edge_keys(ends: np.ndarray, out: Keys | None = None) -> Keys:
     """Return the key [E] of each edge of `ends` [2, E]. The keys of a Graph's edges ascend."""
     source, target = ends
-    keys: Keys = np.left_shift(target, 32, dtype=np.int64)
+    keys: Keys = np.left_shift(target, 32, dtype=np.int64, out=out)
     keys |= source
     return keys
 
@@ -61,30 +62,37 @@ def canonical_edges(
     _check(edge_index, edge_truth, num_nodes)
     # An empty tensor may be of floats.
     ends = edge_index.numpy() if edge_index.numel() else edge_index.long().numpy()
-    given = edge_keys(ends)
+    # All this happens in one array, since fresh memory costs more than the sorting does. It has room for the reverses,
+    # and then for both rows of the result.
+    room = np.empty(ends.shape[1] * (2 if directed else 4), dtype=np.int64)
+    given = edge_keys(ends, out=room[: ends.shape[1]])
     true_keys = None if edge_truth is None else given[edge_truth.bool().numpy()]
 
-    # This works in place, since fresh memory costs more than the sorting does. Self-loops sort to the front.
+    # Self-loops sort to the end.
     loops = np.flatnonzero(ends[0] == ends[1])
-    given[loops] = -1
+    given[loops] = np.iinfo(np.int64).max
     given.sort()
-    keys = _without_repeats(given[len(loops) :])
+    keys = _without_repeats(given[: len(given) - len(loops)])
     if len(loops):
         notes.append(f"Self-loops left out: {len(loops):,}. Every node sees itself exactly once.")
     duplicates = len(given) - len(loops) - len(keys)
     if duplicates:
         notes.append(f"Duplicate edges merged: {duplicates:,}.")
 
-    if not directed:
-        symmetric = _with_reverses(keys)
-        directed = directed is None and len(symmetric) > len(keys)
-        if not directed:
-            keys = symmetric
+    if directed is None:
+        directed = len(_with_reverses(np.tile(keys, 2))) > len(keys)
+    elif not directed:
+        keys = _with_reverses(room[: 2 * len(keys)])
     if true_keys is not None:
         if not directed:
-            true_keys = _with_reverses(true_keys)
+            true_keys = _with_reverses(np.tile(true_keys, 2))
         edge_truth = torch.from_numpy(np.isin(keys, true_keys))
-    return CanonicalEdges(edges_of_keys(keys), edge_truth, directed)
+
+    rows = room[: 2 * len(keys)].reshape(2, -1)
+    np.right_shift(keys, 32, out=rows[1])
+    keys &= _LOW_HALF
+    # Where many edges were repeats, a copy frees the rest of the array.
+    return CanonicalEdges(torch.from_numpy(rows if rows.size > len(given) else rows.copy()), edge_truth, directed)
 
 
 def _check(edge_index: Tensor, edge_truth: Tensor | None, num_nodes: int) -> None:
@@ -101,15 +109,22 @@ def _check(edge_index: Tensor, edge_truth: Tensor | None, num_nodes: int) -> Non
 
 
 def _without_repeats(sorted_keys: Keys) -> Keys:
-    is_first = np.ones(len(sorted_keys), dtype=bool)
-    np.not_equal(sorted_keys[1:], sorted_keys[:-1], out=is_first[1:])
-    return sorted_keys if is_first.all() else sorted_keys[is_first]
+    """Move the distinct keys to the front, and return that part."""
+    count = min(len(sorted_keys), 1)
+    for start in range(0, len(sorted_keys) - 1, _BLOCK):
+        block = sorted_keys[start : start + _BLOCK + 1]
+        is_new = block[1:] != block[:-1]
+        new = block[1:] if is_new.all() else block[1:][is_new]
+        sorted_keys[count : count + len(new)] = new
+        count += len(new)
+    return sorted_keys[:count]
 
 
-def _with_reverses(keys: Keys) -> Keys:
-    both = np.concatenate([keys, keys])
-    reverses = both[len(keys) :]
-    reverses <<= 32
-    reverses |= keys >> 32
-    both.sort()
-    return _without_repeats(both)
+def _with_reverses(room: Keys) -> Keys:
+    """Return the sorted keys of both directions of those in the first half of `room`, which is overwritten."""
+    keys, reverses = np.split(room, 2)
+    for start in range(0, len(keys), _BLOCK):
+        block = keys[start : start + _BLOCK]
+        np.bitwise_or(block << 32, block >> 32, out=reverses[start : start + _BLOCK])
+    room.sort()
+    return _without_repeats(room)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 from torch import Tensor
 
-from glassgraph.data.core.canonical import edge_keys as edge_keys  # TRANSITIONAL
+from glassgraph.data.core.canonical import edge_keys
 from glassgraph.data.core.features import as_scipy, csr_tensor
 from glassgraph.data.core.graph import Graph
 from glassgraph.data.core.names import distinct_names

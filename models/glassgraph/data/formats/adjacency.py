@@ -47,7 +47,7 @@ def is_list(name: str, sample: Sequence[Row], options: ReadOptions) -> bool:
         # The option holds for every file, of which one may be a table of nodes.
         return are_ids or len({len(row) for row in rows}) > 1
 
-    widths = {len(row) for row in rows[1:]}
+    widths = {len(row) for row in rows}
     if not further or len(nodes) < len(rows) or len(widths) < 2:
         return False
     if are_ids and (len(widths) > 2 or not all(map(NUMBER.fullmatch, further))):
@@ -135,6 +135,8 @@ def unfolded(table: Table, options: ReadOptions) -> Table:
     looks_like_one = np.isin(matrix, (0, 1)).all() or not matrix.diagonal().any() or (matrix == matrix.T).all()
     if is_labelled or options.layout == "adjacency-matrix" or (looks_like_one and len(matrix) > 2):
         note = f"{table.name} is read as an adjacency matrix. If it is none, use --layout table."
+        # pandas numbers the rows and columns of a bare matrix.
+        ids = [] if ids == list(map(str, range(len(ids)))) else ids
         return replace(from_matrix(table.name, matrix, ids), notes=[note], left_out=table.left_out)
     if len(matrix) > 4 and not table.named:
         raise _which_layout(table.name, "adjacency-matrix")

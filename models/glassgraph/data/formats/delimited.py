@@ -10,11 +10,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from glassgraph.data.core.limits import require_within
+from glassgraph.data.core.limits import LIMITS, require_within
+from glassgraph.data.core.names import distinct_names
 from glassgraph.data.formats import adjacency
 from glassgraph.data.formats.heading import COMMENT, SAMPLE_ROWS, Heading, find_heading, is_comment, width_of
 from glassgraph.data.formats.names import is_header_word
@@ -34,7 +36,9 @@ def read_delimited(name: str, text: bytes, options: ReadOptions) -> Table:
     stated = re.match(rb'"?sep=([ -~\t])"?\n', text)
     if stated:
         text = text[stated.end() - 1 :]
-    require_within("edges", text.count(b"\n") - SAMPLE_ROWS, name)
+    # Counting lines takes time, and an edge takes at least four bytes.
+    if len(text) > 4 * LIMITS["edges"]:
+        require_within("edges", text.count(b"\n") - SAMPLE_ROWS, name)
     lines = text[:_SAMPLE_BYTES].decode(errors="ignore").split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]
     delimiter = stated[1].decode() if stated else _delimiter(lines, name)
     sample = [row for line in lines for row in _rows([line], delimiter) or [[]]]
@@ -56,7 +60,9 @@ def without_stray_rows(table: Table, heading: Heading) -> Table:
     first = table.frame.iloc[:, 0]
     if first.dtype != "str":
         return table
-    suspects = np.flatnonzero(first.str.startswith(("#", "%")) | (first == heading.names[0]))
+    suspects = np.flatnonzero(((first >= "#") & (first < "&")) | (first == heading.names[0]))
+    if not len(suspects):
+        return table
     rows = table.frame.iloc[suspects].apply(as_text)
     is_stray = matches(rows.iloc[:, 0], COMMENT) & (is_blank(rows.iloc[:, -1]) | matches(rows.iloc[:, 0], "[#%]+"))
     is_stray |= (rows == heading.names).all(axis=1).to_numpy()
@@ -69,6 +75,11 @@ def _parsed(name: str, text: bytes, delimiter: str, heading: Heading) -> Table:
     for _ in range(heading.start):
         start = text.find(b"\n", start) + 1 or len(text)
     names = [str(at) for at in range(len(heading.names))]
+    whole_numbers = _whole_numbers(text, start, delimiter, names)
+    if whole_numbers is not None:
+        frame = whole_numbers.set_axis(distinct_names(heading.names), axis=1)
+        frame.index += heading.start + 1
+        return Table(name, frame, named=heading.named, notes=heading.notes)
     uneven: dict[int, str] = {}
 
     def set_aside(row: Any) -> str:
@@ -77,14 +88,10 @@ def _parsed(name: str, text: bytes, delimiter: str, heading: Heading) -> Table:
 
     has_quotes = text.find(b'"', start) >= 0
     # Cells are read as text, since 007 may be an id, and 1,5 a number.
-    rows = arrow_csv.read_csv(
-        pa.BufferReader(pa.py_buffer(text).slice(start) if start < len(text) else b"\n"),
-        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=2**30 if has_quotes else 2**22),
-        arrow_csv.ParseOptions(
-            delimiter=delimiter, newlines_in_values=has_quotes, ignore_empty_lines=False, invalid_row_handler=set_aside
-        ),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
-    )
+    try:
+        rows = _arrow_table(text, start, delimiter, names, pa.large_string(), has_quotes)
+    except pa.ArrowInvalid:
+        rows = _arrow_table(text, start, delimiter, names, pa.large_string(), has_quotes, set_aside)
     cells = {position: next(iter(_rows([line], delimiter)), []) for position, line in uneven.items()}
     cells = {position: [] if is_comment(row) else row for position, row in cells.items()}
     rows = _with_rows(rows, cells)
@@ -97,6 +104,44 @@ def _parsed(name: str, text: bytes, delimiter: str, heading: Heading) -> Table:
     _check_widths(name, {int(lines[position]): row for position, row in cells.items()}, heading)
     table = from_text(name, heading.names, rows.columns, lines, named=heading.named, notes=heading.notes)
     return without_stray_rows(table, heading)
+
+
+def _arrow_table(
+    text: bytes, start: int, delimiter: str, names: list[str], kind: Any, has_quotes: bool, on_uneven_row: Any = None
+) -> pa.Table:
+    """Parse the text from `start` on, into cells of one type. Arrow numbers an uneven row only on a single thread."""
+    parsing = arrow_csv.ParseOptions(
+        delimiter=delimiter, newlines_in_values=has_quotes, ignore_empty_lines=False, invalid_row_handler=on_uneven_row
+    )
+    block_size = 2**30 if has_quotes and on_uneven_row else 2**22
+    return arrow_csv.read_csv(
+        pa.BufferReader(pa.py_buffer(text).slice(start) if start < len(text) else b"\n"),
+        arrow_csv.ReadOptions(column_names=names, use_threads=on_uneven_row is None, block_size=block_size),
+        parsing,
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, kind), check_utf8=False, null_values=[]),
+    )
+
+
+def _whole_numbers(text: bytes, start: int, delimiter: str, names: list[str]) -> pd.DataFrame | None:
+    """Return the rows if all their cells are plain whole numbers, as those of most long edge lists are."""
+    first_rows = text[start : start + 2**16]
+    if (
+        first_rows.translate(None, b"0123456789\n" + delimiter.encode())
+        or text.find(b"x", start) + text.find(b"X", start) > -2
+    ):
+        return None
+    kind = pa.int64() if re.search(rb"\d{10}", first_rows) else pa.int32()
+    try:
+        rows = _arrow_table(text, start, delimiter, names, kind, has_quotes=False)
+    except pa.ArrowInvalid:
+        return None
+    # Whatever Arrow passed over, such as the zeros of 007, makes the text longer than the numbers' digits.
+    length = 2 * len(rows) * len(names)
+    for chunk in (chunk.to_numpy() for column in rows.columns for chunk in column.chunks):
+        length += sum(np.count_nonzero(chunk >= 10**power) for power in range(1, len(str(chunk.max(initial=0)))))
+    if length != len(text) - start + (not text.endswith(b"\n")):
+        return None
+    return pd.DataFrame({name: rows[name].to_numpy() for name in names}, copy=False)
 
 
 def _without_padding(text: bytes, delimiter: str) -> bytes:

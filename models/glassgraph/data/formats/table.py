@@ -205,12 +205,17 @@ def _table(name: str, names: Sequence[str], arrays: Sequence[Any], lines: Any, *
 
 def _trimmed_or_whole(text: Any) -> Any:
     """Return whole numbers, which are quicker to join, if that loses nothing: 007 is not 7."""
-    if not text.null_count and pc.all(pc.ascii_is_decimal(text)).as_py():
+    if not text.null_count and all(pc.all(pc.ascii_is_decimal(part)).as_py() for part in (text[:100], text)):
         lengths = pc.binary_length(text)
         is_padded = pc.and_(pc.starts_with(text, "0"), pc.greater(lengths, 1))
         if not pc.any(is_padded).as_py() and pc.max(lengths).as_py() < 19:
             return np.asarray(text.cast(pa.int64()))
-    return pd.array(pc.utf8_trim(text.fill_null(""), _SPACES), dtype="str")
+    text = text.fill_null("")
+    # Trimming copies the text, so a long column of plain ASCII without a space is spared it.
+    letters = (np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in getattr(text, "chunks", [text]))
+    if any(chunk.min(initial=127) <= ord(" ") for chunk in letters):
+        text = pc.utf8_trim(text, _SPACES)
+    return pd.array(text, dtype="str")
 
 
 def _in_a_known_dtype(cells: pd.Series) -> Any:

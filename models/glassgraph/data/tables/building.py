@@ -80,6 +80,7 @@ def build(name: str, joined: Joined, options: ReadOptions) -> Graph:
         edge_truth=links.truth,
         names=shown,
         warnings=notes,
+        ids_are_distinct=True,
         positive=options.positive,
     )
     graph = replace(graph, reading=reading, missing=features.missing if features.missing.numel() else None)
@@ -121,6 +122,7 @@ def build_like(like: Graph, name: str, joined: Joined) -> Graph:
         edge_truth=links.truth,
         names=_display_names(values[called] if called else None, links.ids),
         warnings=notes,
+        ids_are_distinct=True,
     ).unlabelled_like(like)
     if like.x.is_sparse_csr and not graph.x.is_sparse_csr:
         graph = replace(graph, x=csr_tensor(csr_array(graph.x.numpy())))
