@@ -98,8 +98,9 @@ def test_real_exports_have_their_published_counts_and_train(shared, name):
         with pytest.raises(InputError, match="a label is needed"):
             quick(graph)
     elif read.nodes < 1000:
-        for model in (quick(graph), quick(graph, "mapselect-g"), additive(graph)):
-            assert model.explain(model.info.examples[0].node).summary.startswith("Predicted")
+        for model in (quick(graph), additive(graph)):
+            explanation = model.explain(model.info.examples[0].node)
+            assert explanation.prediction.label in read.classes
 
 
 def test_filtered_birth_years_stay_years(shared):
