@@ -42,11 +42,15 @@ _in_use: WeakValueDictionary[str, Graph] = WeakValueDictionary()
 
 
 class StoredFile(Result):
+    """A file of a checkpoint, which is named by its content."""
+
     name: Annotated[str, Field(pattern=r"^[a-z]+-[0-9a-f]{16}\.safetensors$")]
     sha256: str
 
 
 class Manifest(Result):
+    """What `manifest.json` holds. The fields are explained at `ModelInfo`, and `files` is by role."""
+
     format_version: int = FORMAT_VERSION
     method: str
     config: dict[str, Any]
@@ -68,7 +72,7 @@ class Manifest(Result):
 
 
 class Checkpoint(NamedTuple):
-    """`graph` is None if the model was trained on a public data set."""
+    """A model as it is stored. `graph` is None if the model was trained on a public data set."""
 
     manifest: Manifest
     module: nn.Module
@@ -76,21 +80,23 @@ class Checkpoint(NamedTuple):
 
 
 def shipped_folder() -> Path:
+    """Return the folder of the models that are installed with glassgraph."""
     return Path(str(files("glassgraph_checkpoints")))
 
 
 def models_in(folder: Path) -> dict[str, Path]:
-    """The checkpoints directly below a folder, by name; or the folder itself, if it is one."""
+    """Return the checkpoints directly below a folder, by name; or the folder itself, if it is one."""
     if (folder / MANIFEST).exists():
         return {folder.resolve().name: folder}
     return {path.parent.name: path.parent for path in sorted(folder.glob(f"*/{MANIFEST}"))}
 
 
 def locate(source: str | os.PathLike[str]) -> Path:
-    """A folder, or else the shipped checkpoint of that name."""
-    folder, shipped = Path(source).expanduser(), models_in(shipped_folder())
+    """Return `source` if it is a checkpoint's folder, or else the folder of the shipped model of that name."""
+    folder = Path(source).expanduser()
     if os.path.exists(folder / MANIFEST):  # noqa: PTH110 - Path.exists raises on a name that is too long
         return folder
+    shipped = models_in(shipped_folder())
     if str(source) in shipped:
         return shipped[str(source)]
     raise NotFoundError(
@@ -99,6 +105,7 @@ def locate(source: str | os.PathLike[str]) -> Path:
 
 
 def weights_of(module: nn.Module) -> bytes:
+    """Return a module's weights as the content of a safetensors file."""
     return to_bytes({name: tensor.detach().cpu().contiguous() for name, tensor in module.state_dict().items()})
 
 
@@ -114,12 +121,11 @@ def check_destination(folder: Path) -> None:
 
 
 def save(folder: Path, checkpoint: Checkpoint) -> None:
-    """Files named by their content go first and the manifest last, so a reader sees the old model or the new."""
+    """Write a checkpoint. Its files go first and the manifest last, so a reader sees the old model or the new."""
     contents = {"weights": weights_of(checkpoint.module)}
     if checkpoint.graph is not None:
         contents["graph"] = to_bytes(pack(checkpoint.graph))
-    digests = {role: hashlib.sha256(content).hexdigest() for role, content in contents.items()}
-    stored = {role: StoredFile(name=f"{role}-{d[:16]}.safetensors", sha256=d) for role, d in digests.items()}
+    stored = {role: _stored_file(role, content) for role, content in contents.items()}
     manifest = checkpoint.manifest.model_copy(update={"files": stored})
     check_destination(folder)
     try:
@@ -128,13 +134,19 @@ def save(folder: Path, checkpoint: Checkpoint) -> None:
             for role, content in contents.items():
                 _replace(folder / stored[role].name, content)
             _write_manifest(folder, manifest)
+            current = {file.name for file in stored.values()}
             for path in folder.iterdir():
-                if _OWN_FILE.fullmatch(path.name) and all(path.name != file.name for file in stored.values()):
+                if _OWN_FILE.fullmatch(path.name) and path.name not in current:
                     path.unlink()
     except OSError as error:
         raise CheckpointError(
             f"Cannot save the model in {folder}: {error.strerror}. A model that was there before is unchanged."
         ) from error
+
+
+def _stored_file(role: str, content: bytes) -> StoredFile:
+    digest = hashlib.sha256(content).hexdigest()
+    return StoredFile(name=f"{role}-{digest[:16]}.safetensors", sha256=digest)
 
 
 def replace_manifest(folder: Path, new: Manifest, old: Manifest) -> None:
@@ -153,7 +165,7 @@ def _write_manifest(folder: Path, manifest: Manifest) -> None:
 
 
 def archive(folder: Path) -> bytes:
-    """A zip file that unpacks to a copy of the checkpoint's folder."""
+    """Return a zip file that unpacks to a copy of the checkpoint's folder."""
     buffer = io.BytesIO()
     try:
         with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as packed:
@@ -165,7 +177,7 @@ def archive(folder: Path) -> bytes:
 
 
 def delete(folder: Path) -> None:
-    """The manifest goes first, so that no half of a model is seen. Files that are not the model's stay."""
+    """Delete the manifest first, so that no half of a model is seen. Files that are not the model's stay."""
     try:
         if folder.is_symlink():
             folder.unlink()
@@ -193,7 +205,7 @@ def _replace(path: Path, content: bytes) -> None:
 
 
 def read(folder: Path, allowed_classes: Collection[str] = ()) -> Checkpoint:
-    """On the CPU, with version, hashes, shapes, finiteness and index ranges checked.
+    """Read a checkpoint onto the CPU, with its version, hashes, shapes, finiteness and index ranges checked.
 
     A wrapped model is refused unless the import path of its class is among the `allowed_classes`.
     """
@@ -208,7 +220,7 @@ def read(folder: Path, allowed_classes: Collection[str] = ()) -> Checkpoint:
 
 
 def public_graph(data: DataInfo, download: bool) -> Graph:
-    """The catalogue set that a checkpoint names, if it is the one that was trained on."""
+    """Return the catalogue set that a checkpoint names, if it is the one that was trained on."""
     name = data.catalogue or data.name
     known = None if catalogue.missing(name) else _in_use.get(data.fingerprint)
     graph = known or catalogue.load(name, data.fold, download)
@@ -255,8 +267,10 @@ def _read_files(folder: Path, manifest: Manifest, allowed_classes: Collection[st
     graph = None
     weights = _tensors(folder, manifest, "weights")
     try:
-        config = manifest.wrap_config
-        module = _built_in_module(manifest, weights) if config is None else restore(config, weights, allowed_classes)
+        if wrapped := manifest.wrap_config:
+            module: nn.Module = restore(wrapped, weights, allowed_classes)
+        else:
+            module = _built_in_module(manifest, weights)
         if manifest.data.catalogue is None:
             graph = unpack(_tensors(folder, manifest, "graph"), manifest.data)
     except ValidationError as error:
@@ -278,7 +292,8 @@ def _built_in_module(manifest: Manifest, weights: Mapping[str, Tensor]) -> nn.Mo
 
 def _check_weights(weights: Mapping[str, Tensor], expected: Mapping[str, Tensor]) -> None:
     for name in sorted({*weights, *expected}):
-        found, wanted = weights.get(name), expected.get(name)
+        found = weights.get(name)
+        wanted = expected.get(name)
         if found is None or wanted is None or (found.shape, found.dtype) != (wanted.shape, wanted.dtype):
             raise ValueError(f"the weight {name} does not have the shape that {MANIFEST} implies.")
         if not found.isfinite().all():

@@ -13,9 +13,13 @@ from glassgraph.data.molecules.chemistry import chemistry_of
 from glassgraph.schema import SPLITS, DataInfo
 
 _TEXTS = ("ids", "graph_ids", "names", "smiles")
+_SOURCE_TABLE = "source_table_"
+# An entry of a CSR matrix takes a value and a column, so with more than this share of them nothing is gained.
+_SPARSE_BELOW = 1 / 3
 
 
 def describe(graph: Graph) -> DataInfo:
+    """Return all that is said of a graph apart from its tensors."""
     return DataInfo(
         name=graph.name,
         task=graph.task.name,
@@ -39,10 +43,10 @@ def describe(graph: Graph) -> DataInfo:
 
 
 def pack(graph: Graph) -> dict[str, Tensor]:
-    """Mostly-zero features go as CSR arrays, and ids and names as the bytes of JSON."""
-    texts = bytearray(json.dumps({name: getattr(graph, name) for name in _TEXTS}).encode())
+    """Return a graph's tensors by name. Its ids and names go as the bytes of JSON."""
+    texts = json.dumps({name: getattr(graph, name) for name in _TEXTS})
     parts = {
-        "texts": torch.frombuffer(texts, dtype=torch.uint8),
+        "texts": torch.frombuffer(bytearray(texts.encode()), dtype=torch.uint8),
         "edge_index": graph.edge_index,
         "y": graph.y,
         "split": graph.split,
@@ -50,101 +54,139 @@ def pack(graph: Graph) -> dict[str, Tensor]:
         "membership": graph.membership,
         "edge_x": graph.edge_x,
         "missing": graph.missing,
+        **_packed_features(graph.x),
     }
-    parts |= {f"source_table_{position}": table for position, table in enumerate(graph.source_tables)}
-    if graph.x.is_sparse_csr:
-        parts |= {
-            "x_starts": graph.x.crow_indices(),
-            "x_columns": graph.x.col_indices().int(),
-            "x_values": graph.x.values(),
-        }
-        parts["stays_sparse"] = graph.split.new_ones(1)
-    # By their bits, since -0.0 equals 0 but has another fingerprint.
-    elif 3 * (present := graph.x.view(torch.int32) != 0).sum() < present.numel():
-        rows, columns = present.nonzero().T
-        starts = torch.searchsorted(rows.contiguous(), torch.arange(graph.num_nodes + 1, device="cpu"))
-        parts |= {"x_starts": starts, "x_columns": columns.int(), "x_values": graph.x[present]}
-    else:
-        parts["x"] = graph.x
+    for position, table in enumerate(graph.source_tables):
+        parts[f"{_SOURCE_TABLE}{position}"] = table
     return {name: tensor.contiguous() for name, tensor in parts.items() if tensor is not None}
 
 
+def _packed_features(x: Tensor) -> dict[str, Tensor]:
+    """Features that are mostly zero go as the three arrays of a CSR matrix."""
+    if x.is_sparse_csr:
+        return {
+            "x_starts": x.crow_indices(),
+            "x_columns": x.col_indices().int(),
+            "x_values": x.values(),
+            "stays_sparse": torch.ones(1, dtype=torch.int8, device="cpu"),
+        }
+    # By their bits, since -0.0 equals 0 but has another fingerprint.
+    is_present = x.view(torch.int32) != 0
+    if int(is_present.sum()) >= _SPARSE_BELOW * x.numel():
+        return {"x": x}
+    rows, columns = is_present.nonzero().T
+    starts = torch.searchsorted(rows.contiguous(), torch.arange(len(x) + 1, device="cpu"))
+    return {"x_starts": starts, "x_columns": columns.int(), "x_values": x[is_present]}
+
+
 def unpack(parts: Mapping[str, Tensor], data: DataInfo) -> Graph:
-    """Raises ValueError for parts that are not the described graph in canonical form."""
+    """Make a Graph of what `pack` and `describe` gave.
+
+    Raises:
+        ValueError: If the parts are not the described graph in canonical form.
+    """
     try:
-        texts = json.loads(parts["texts"].numpy().tobytes())
-        ids, graph_ids, names, smiles = (({"smiles": []} | texts)[name] for name in _TEXTS)
-        graph = Graph(
-            name=data.name,
-            ids=tuple(ids),
-            x=parts["x"] if "x" in parts else _from_csr(parts, len(ids), len(data.features)),
-            edge_index=parts["edge_index"],
-            y=parts["y"],
-            split=parts["split"],
-            classes=tuple(data.classes),
-            features=tuple(data.features),
-            directed=data.directed,
-            target=data.target,
-            edge_truth=parts.get("edge_truth"),
-            membership=parts.get("membership"),
-            graph_ids=tuple(graph_ids),
-            names=tuple(names),
-            fold=data.fold,
-            reading=data.reading,
-            warnings=tuple(data.warnings),
-            edge_x=parts.get("edge_x"),
-            edge_columns=tuple(data.edge_columns),
-            missing=parts.get("missing"),
-            positive=data.positive,
-            smiles=tuple(smiles),
-            chemistry=data.chemistry,
-            source_tables=tuple(
-                parts[f"source_table_{k}"] for k in range(sum(name.startswith("source_table_") for name in parts))
-            ),
-        )
-        _check(graph, data)
-    except (KeyError, IndexError, TypeError) as error:
+        graph = _assembled(parts, data)
+        unsound = [part for part, is_sound in _soundness(graph, data).items() if not is_sound]
+    except (KeyError, IndexError, TypeError, AttributeError) as error:
         raise ValueError(f"its graph lacks a part or has a malformed one ({error}).") from None
+    if unsound:
+        raise ValueError(f"its graph does not fit the manifest, in: {', '.join(unsound)}.")
     return graph
 
 
-def _from_csr(parts: Mapping[str, Tensor], height: int, width: int) -> Tensor:
+def _assembled(parts: Mapping[str, Tensor], data: DataInfo) -> Graph:
+    texts = json.loads(parts["texts"].numpy().tobytes())
+    source_tables = sum(name.startswith(_SOURCE_TABLE) for name in parts)
+    return Graph(
+        name=data.name,
+        ids=tuple(texts["ids"]),
+        x=_unpacked_features(parts, len(texts["ids"]), len(data.features)),
+        edge_index=parts["edge_index"],
+        y=parts["y"],
+        split=parts["split"],
+        classes=tuple(data.classes),
+        features=tuple(data.features),
+        directed=data.directed,
+        target=data.target,
+        edge_truth=parts.get("edge_truth"),
+        membership=parts.get("membership"),
+        graph_ids=tuple(texts["graph_ids"]),
+        names=tuple(texts["names"]),
+        fold=data.fold,
+        reading=data.reading,
+        warnings=tuple(data.warnings),
+        edge_x=parts.get("edge_x"),
+        edge_columns=tuple(data.edge_columns),
+        missing=parts.get("missing"),
+        positive=data.positive,
+        smiles=tuple(texts.get("smiles", ())),
+        chemistry=data.chemistry,
+        source_tables=tuple(parts[f"{_SOURCE_TABLE}{position}"] for position in range(source_tables)),
+    )
+
+
+def _unpacked_features(parts: Mapping[str, Tensor], height: int, width: int) -> Tensor:
+    if "x" in parts:
+        return parts["x"]
+    values = parts["x_values"]
+    columns = parts["x_columns"]
+    starts = parts["x_starts"]
     if "stays_sparse" in parts:
-        matrix = csr_array(
-            tuple(parts[f"x_{name}"].numpy() for name in ("values", "columns", "starts")), shape=(height, width)
-        )
+        matrix = csr_array((values.numpy(), columns.numpy(), starts.numpy()), shape=(height, width))
         matrix.check_format()
         return from_scipy(matrix)
-    x = parts["x_values"].new_zeros(height, width)
-    x[torch.repeat_interleave(parts["x_starts"].diff()), parts["x_columns"]] = parts["x_values"]
+    x = values.new_zeros(height, width)
+    x[torch.repeat_interleave(starts.diff()), columns] = values
     return x
 
 
-def _within(values: Tensor, low: int, end: int) -> bool:
-    return bool(((values >= low) & (values < end)).all())
-
-
-def _check(graph: Graph, data: DataInfo) -> None:
-    nodes, items, (source, target) = data.nodes, len(graph.item_ids), graph.edge_index
-    sound = {
-        "ids": len(set(graph.ids)) == graph.num_nodes == nodes and len(graph.names) in (0, nodes),
-        "features": graph.x.shape == (nodes, len(data.features))
-        and bool((graph.x.values() if graph.x.is_sparse_csr else graph.x).isfinite().all()),
-        "edges": graph.edge_index.shape == (2, data.edges)
-        and _within(graph.edge_index, 0, nodes)
-        and bool(((target * nodes + source).diff() > 0).all() & (source != target).all()),
-        "labels": graph.y.shape == (items,)
-        and (graph.y.is_floating_point() or _within(graph.y, -1, len(data.classes))),
-        "split": graph.split.shape == (items,) and _within(graph.split, 0, len(SPLITS)),
+def _soundness(graph: Graph, data: DataInfo) -> dict[str, bool]:
+    """Say of each part whether it is as described, and safe to index with."""
+    items = len(graph.item_ids)
+    has_distinct_ids = len(set(graph.ids)) == graph.num_nodes == data.nodes
+    has_known_labels = graph.y.is_floating_point() or _is_within(graph.y, -1, len(data.classes))
+    return {
+        "ids": has_distinct_ids and len(graph.names) in (0, data.nodes),
+        "features": _is_finite(graph.x, (data.nodes, len(data.features))),
+        "edges": _are_canonical(graph.edge_index, data),
+        "labels": graph.y.shape == (items,) and has_known_labels,
+        "split": graph.split.shape == (items,) and _is_within(graph.split, 0, len(SPLITS)),
         "ground truth": graph.edge_truth is None or graph.edge_truth.shape == (data.edges,),
-        "graphs": graph.membership is None or _within(graph.membership, 0, items),
-        "edge columns": not data.edge_columns
-        if graph.edge_x is None
-        else graph.edge_x.shape == (data.edges, len(data.edge_columns)) and bool(graph.edge_x.isfinite().all()),
-        "missing cells": graph.missing is None or (graph.missing.dim() == 2 and len(graph.missing) == 2),
+        "graphs": graph.membership is None or _is_within(graph.membership, 0, items),
+        "edge columns": _are_edge_columns(graph.edge_x, data),
+        "missing cells": graph.missing is None or _are_cells(graph.missing, data),
         "positive class": data.positive in (None, *data.classes),
         "molecules": len(graph.smiles) in (0, items),
         "fingerprint": graph.fingerprint == data.fingerprint,
     }
-    if wrong := [part for part, fine in sound.items() if not fine]:
-        raise ValueError(f"its graph does not fit the manifest, in: {', '.join(wrong)}.")
+
+
+def _is_within(values: Tensor, low: int, end: int) -> bool:
+    return bool(((values >= low) & (values < end)).all())
+
+
+def _is_finite(matrix: Tensor, shape: tuple[int, int]) -> bool:
+    values = matrix.values() if matrix.is_sparse_csr else matrix
+    return matrix.shape == shape and bool(values.isfinite().all())
+
+
+def _are_canonical(edge_index: Tensor, data: DataInfo) -> bool:
+    if edge_index.shape != (2, data.edges) or not _is_within(edge_index, 0, data.nodes):
+        return False
+    source, target = edge_index
+    keys = target * data.nodes + source
+    return bool((keys.diff() > 0).all() and (source != target).all())
+
+
+def _are_edge_columns(edge_x: Tensor | None, data: DataInfo) -> bool:
+    if edge_x is None:
+        return not data.edge_columns
+    return _is_finite(edge_x, (data.edges, len(data.edge_columns)))
+
+
+def _are_cells(cells: Tensor, data: DataInfo) -> bool:
+    if cells.dim() != 2 or len(cells) != 2:
+        return False
+    nodes, features = cells
+    return _is_within(nodes, 0, data.nodes) and _is_within(features, 0, len(data.features))

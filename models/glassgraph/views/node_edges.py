@@ -1,5 +1,8 @@
 """The edges at one node, whatever a model keeps of them."""
 
+import numpy as np
+
+from glassgraph.data.core.change import edges_into, edges_out_of
 from glassgraph.explainer.base import Explainer
 from glassgraph.schema import EdgePage, EdgeRow
 
@@ -18,13 +21,15 @@ def node_edges(explainer: Explainer, node: str | int, q: str, window: slice) -> 
     sources, targets = graph.edge_index.numpy()
 
     def name(end: int) -> str | None:
-        return graph.names[end] or None if graph.names else None
+        if not graph.names:
+            return None
+        return graph.names[end] or None
 
     # Each edge goes with its other end. An undirected edge is stored both ways, and is listed once.
     found = []
     if graph.directed:
-        found += [(edge, targets[edge]) for edge in (sources == position).nonzero()[0]]
-    found += [(edge, sources[edge]) for edge in (targets == position).nonzero()[0]]
+        found += [(edge, targets[edge]) for edge in edges_out_of(graph, np.array([position]))]
+    found += [(edge, sources[edge]) for edge in edges_into(graph, np.array([position]))]
 
     wanted = q.strip().casefold()
     edges = [edge for edge, end in found if wanted in f"{graph.ids[end]}\n{name(end) or ''}".casefold()]
