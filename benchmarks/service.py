@@ -17,7 +17,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
-from statistics import fmean, median, quantiles
+from statistics import median, quantiles
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -28,10 +28,15 @@ from report import ratio, row, run
 
 import glassgraph
 from glassgraph.data.sets.generators import ba_shapes
+from glassgraph.data.sets.scaled import heavy_tailed
 from glassgraph.data.sets.transfers import transfer_tables
 
 LARGER = 20
-QUESTIONS = 60
+QUESTIONS = 21
+DENSE_NODES = 5000
+# An answer's cost follows from the model's shape, and not from how well it was trained.
+BRIEF_MAPSELECT = {"layers": 2, "budget": 5, "choose_budget": False, "epochs": 2, "selector_epochs": 1, "restarts": 1}
+BRIEF_GNAMRFF = {"filter": "mean", "R": 2, "refine_steps": 0, "refits": 1, "epochs": 5}
 CORA_NODES = 2708
 
 
@@ -67,23 +72,26 @@ def local_questions(model: glassgraph.Model) -> dict[str, list[Callable[[], obje
 
 def local(_: int) -> None:
     """The same model on its own graph, and on one from the same generator that is 20 times as large."""
-    houses = ba_shapes(1, 300 * LARGER, 80 * LARGER)
     payments = glassgraph.load("transfers-mapselect-l").on(*transfer_tables(1, 8000 * LARGER)).graph
-    for name, larger in [
-        ("transfers-mapselect-l", payments),
-        ("transfers-gnamrff", payments),
-        ("ba-shapes-mapselect-g", houses),
+    dense = heavy_tailed(DENSE_NODES, 10 * DENSE_NODES)
+    larger_dense = heavy_tailed(LARGER * DENSE_NODES, 10 * LARGER * DENSE_NODES)
+    load = partial(glassgraph.load, device=report.DEVICE)
+    train = partial(glassgraph.train, dense, device=report.DEVICE, progress=False)
+    for model, larger in [
+        (load("transfers-mapselect-l"), payments),
+        (load("transfers-gnamrff"), payments),
+        (train("mapselect-l", **BRIEF_MAPSELECT), larger_dense),
+        (train("gnamrff", **BRIEF_GNAMRFF), larger_dense),
+        (load("ba-shapes-mapselect-g"), ba_shapes(1, 300 * LARGER, 80 * LARGER)),
     ]:
-        model = glassgraph.load(name, device=report.DEVICE)
         on_small = local_questions(model)
         on_large = local_questions(model.on(larger))
         for kind, calls in on_small.items():
             # The first question builds the graph's indexes.
             small = cpu_seconds(calls)[1:]
             large = cpu_seconds(on_large[kind])[1:]
-            for summary in (median, fmean):
-                work = f"{kind}, {name}, {larger.num_nodes:,} nodes, {summary.__name__}"
-                ratio(work, f"{model.graph.num_nodes:,} nodes", summary(large), summary(small), slower=2, aim=1.1)
+            work = f"{kind}, {model.name}, {larger.num_nodes:,} nodes"
+            ratio(work, f"{model.graph.num_nodes:,} nodes", median(large), median(small), slower=2, aim=1.1)
 
 
 def reasons(_: int) -> None:

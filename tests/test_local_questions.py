@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import glassgraph
 from glassgraph.data.core.change import Change
+from glassgraph.views import changes
 from tests import ledger
 from tests.graphs import VARIANTS, additive, budgets, communities, parts, quick
 
@@ -115,6 +116,24 @@ def test_a_new_node_gets_the_answer_of_the_whole_merged_graph(stored, ends, stop
     }
     whole = built(model, fields | merged, [*edges, (NODES, ends[0]), (ends[1], NODES)])
     ledger.same(answer, whole.explain("new", budget, **options), tolerance=1e-4)
+
+
+def test_where_too_much_lies_around_the_listed_nodes_their_predictions_are_held_and_it_is_said(local, monkeypatch):
+    fields, edges = band(6)
+    model = built(local, fields, edges)
+    stored_predictions = model.predict(100).set_index("id")["prediction"]
+    edits = {"set_values": [("v100", column, 9.0) for column in model.graph.features[::3]], "include_dropped": True}
+    exact = model.what_if("v100", 100, **edits)
+    monkeypatch.setattr(changes, "MOST_EDGES_FOR_QUOTES", 10)
+    held = model.what_if("v100", 100, **edits)
+
+    assert set(held.warnings) - set(exact.warnings) == {changes.QUOTES_ARE_HELD}
+    assert all(node.predicted == stored_predictions[node.id] for node in held.after.nodes[1:])
+    assert held.after.nodes[0].predicted == exact.after.nodes[0].predicted
+    for answer in (held, exact):
+        for node in answer.after.nodes:
+            node.predicted = ""
+    ledger.same(held.after, exact.after)
 
 
 def test_a_what_if_leaves_nothing_for_the_garbage_collector(stored, monkeypatch):

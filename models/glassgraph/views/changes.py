@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from glassgraph.data import Graph
-from glassgraph.data.core.change import Change, edges_into
+from glassgraph.data.core.change import Change, edges_into, reads_at_most
 from glassgraph.data.core.edits import change_of
 from glassgraph.explainer.base import Explainer, Request
 from glassgraph.progress import Report
@@ -22,6 +22,14 @@ from glassgraph.schema import (
 )
 from glassgraph.views import arguments
 
+MOST_EDGES_FOR_QUOTES = 50_000
+"""The predictions that an explanation quotes for other nodes are worked out again if that reads so few edges."""
+
+QUOTES_ARE_HELD = (
+    "The verdict and its rationale follow the edits. What is predicted for the other listed nodes is from before "
+    "them, since working that out again would take a large part of the graph."
+)
+
 
 def explaining(
     explainer: Explainer,
@@ -34,7 +42,8 @@ def explaining(
     """Return an explainer that explains some items as `explainer` would on the edited graph.
 
     An explanation quotes what is predicted for the nodes that it lists. Which those are shows only once the rationale
-    is known, so the part is cut a second time, wide enough for them as well.
+    is known, so the part is cut a second time, wide enough for them as well. If that would be too wide, their
+    stored predictions are quoted, and the `change` gains a warning.
 
     Args:
         explainer: The model on the stored graph.
@@ -47,14 +56,23 @@ def explaining(
     edited = _edited(explainer, change, items)
     if edited.graph.num_nodes >= explainer.graph.num_nodes + len(change.new):
         return edited
-    needed = dict.fromkeys(items)
+    quoted: set[str] = set()
     for done, item in enumerate(items, start=1):
         request = arguments.request(edited, edited.graph.position(item), budget, **options)
-        needed.update(dict.fromkeys(edited.quoted_items(request)))
+        quoted.update(edited.quoted_items(request))
         report("Finding the surroundings", done, len(items))
-    if len(needed) == len(items):
+    others = sorted(quoted.difference(items))
+    if not others:
         return edited
-    return _edited(explainer, change, list(needed))
+
+    positions = np.array([explainer.graph.position(other) for other in others])
+    if reads_at_most(explainer.graph, positions, explainer.reach or 0, MOST_EDGES_FOR_QUOTES):
+        return _edited(explainer, change, [*items, *others])
+    in_part = np.array([edited.graph.position(other) for other in others])
+    edited.predicted[in_part] = explainer.predicted[positions]
+    edited.full_logits.numpy()[in_part] = explainer.full_logits.numpy()[positions]
+    change.warnings.append(QUOTES_ARE_HELD)
+    return edited
 
 
 def search(explainer: Explainer, item: int, budget: float, given: Edits, most: int) -> Counterfactual:

@@ -1,7 +1,8 @@
 """Edits to a graph, applied to the part of it that a question needs, at a cost that the rest does not add to."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate
 from typing import NamedTuple, final
 
 import numpy as np
@@ -11,7 +12,7 @@ from torch import Tensor
 from glassgraph.data.core.edge_columns import with_totals
 from glassgraph.data.core.features import select_rows, stack_rows
 from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.neighbourhood import Positions, spans
+from glassgraph.data.core.neighbourhood import Positions, spans, unseen
 
 
 class Part(NamedTuple):
@@ -126,16 +127,29 @@ def edges_out_of(graph: Graph, nodes: Positions) -> Positions:
 
 def within_steps(graph: Graph, centres: Positions, steps: int) -> Positions:
     """Return, ascending, the nodes at most `steps` from any of `centres`, along edges in either direction."""
+    return _union(*_rings(graph, centres, steps))
+
+
+def reads_at_most(graph: Graph, centres: Positions, steps: int, edges: int) -> bool:
+    """Return whether at most so many `edges` end within `steps` of `centres`. It never reads many more to find out."""
+    incoming = graph.degree.numpy()[:, 0]
+    counts = accumulate(int(incoming[ring].sum()) for ring in _rings(graph, centres, steps))
+    return all(count <= edges for count in counts)
+
+
+def _rings(graph: Graph, centres: Positions, steps: int) -> Iterator[Positions]:
+    """Yield the nodes that are 0, 1, ... `steps` steps from the nearest of `centres`."""
     source, target = graph.edge_index.numpy()
     reached = np.unique(centres)
-    frontier = reached
+    ring = reached
+    yield ring
     for _ in range(steps):
-        neighbours = source[edges_into(graph, frontier)]
+        neighbours = source[edges_into(graph, ring)]
         if graph.directed:
-            neighbours = np.append(neighbours, target[edges_out_of(graph, frontier)])
-        frontier = np.setdiff1d(neighbours, reached)
-        reached = _union(reached, frontier)
-    return reached
+            neighbours = np.append(neighbours, target[edges_out_of(graph, ring)])
+        ring = unseen(neighbours, reached)
+        reached = np.concatenate([reached, ring])
+        yield ring
 
 
 def induced(graph: Graph, nodes: Positions) -> Graph:
