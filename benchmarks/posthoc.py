@@ -31,9 +31,11 @@ def rankings(model: glassgraph.Model, nodes: torch.Tensor, seed: int, quality) -
 
 def cora(seeds: int) -> None:
     """Each rationale is judged on the model that it explains."""
-    graph, scores = glassgraph.load_graph("cora"), {}
+    graph = glassgraph.load_graph("cora")
+    scores = {}
     for seed in range(seeds):
-        own, gat = (timed_training(graph, method, seed, **PLAIN)[0] for method in ("mapselect-l", "gat"))
+        own, _ = timed_training(graph, "mapselect-l", seed, **PLAIN)
+        gat, _ = timed_training(graph, "gat", seed, **PLAIN)
         around = partial(posthoc.around, gat)
 
         def quality(rank: posthoc.Ranking, gat=gat, around=around) -> float:
@@ -58,7 +60,8 @@ def cora(seeds: int) -> None:
 
 def houses(seeds: int) -> None:
     """AUC over the edges within two steps of one node of each house, pooled. MapSelect's weight is its attention."""
-    graph, areas = glassgraph.load_graph("ba-shapes"), {}
+    graph = glassgraph.load_graph("ba-shapes")
+    areas = {}
     for seed in range(seeds):
         own, _ = timed_training(graph, "mapselect-g", seed)
         # Plain attention can tell the houses apart only if it is handed the degrees, which `sealed` does not do.

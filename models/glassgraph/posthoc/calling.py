@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from inspect import Parameter, signature
-from typing import Any, final
+from typing import Any, cast, final
 
 import torch
 from torch import Tensor, nn
@@ -143,7 +143,7 @@ def _parameters_of(module: nn.Module) -> list[Parameter]:
         return list(signature(module.forward).parameters.values())
     # TorchScript keeps no Python signature. The first argument in its own record is `self`.
     parameters = []
-    for argument in module.forward.schema.arguments[1:]:
+    for argument in cast(Any, module.forward).schema.arguments[1:]:
         default = argument.default_value if argument.has_default_value() else Parameter.empty
         parameters.append(Parameter(argument.name, Parameter.POSITIONAL_OR_KEYWORD, default=default))
     return parameters

@@ -153,7 +153,7 @@ def _items_to_check(predictor: DeletionPredictor) -> Positions:
     linked = predictor.linked
     source, target = linked.links.edge_index.numpy()
     num_nodes = predictor.graph.num_nodes
-    walks = np.ones(num_nodes)
+    walks: np.ndarray = np.ones(num_nodes)
     for _ in range(predictor.hops + 1):
         walks = np.bincount(target, walks[source], num_nodes)
         walks /= max(walks.max(), 1)

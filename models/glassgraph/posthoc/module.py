@@ -25,7 +25,7 @@ class Wrapped(nn.Module):
         self.config = config
         self.model = model
         self.tensors = tensors
-        self.register_state_dict_post_hook(_complete_state)
+        self.register_state_dict_post_hook(_complete_state)  # type: ignore[no-untyped-call]
 
 
 def _complete_state(module: Wrapped, state: dict[str, Any], prefix: str, _: Any) -> None:

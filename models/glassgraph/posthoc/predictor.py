@@ -83,7 +83,9 @@ class DeletionPredictor:
         if self.config.level == "graph":
             parts = self._groups_of_graphs(edges)
         else:
-            centres = np.array([self.linked.centres(item) for item in items]) if self.inputs.ends else items[:, None]
+            centres = items[:, None]
+            if self.inputs.ends:
+                centres = np.array([self.linked.centres(item) for item in items.tolist()])
             parts = [whole_graph(self.graph, edges, centres)]
         with torch.no_grad():
             found = torch.cat([self.centre_outputs(self.model, self.inputs.batch(part)) for part in parts])

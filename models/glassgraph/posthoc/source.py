@@ -124,7 +124,7 @@ def _as_one_data(data: Any) -> Any:
     # A loader may shuffle, and a graph's id is its position.
     if isinstance(data, DataLoader):
         data = data.dataset
-    graphs = []
+    graphs: list[Any] = []
     if isinstance(data, Dataset | Iterable) and not isinstance(data, Batch):
         for part in data:
             graphs += part.to_data_list() if isinstance(part, Batch) else [part]
