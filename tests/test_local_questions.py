@@ -28,7 +28,7 @@ KINDS = {
 TRAINERS = {
     "mapselect-l": partial(quick, method="mapselect-l"),
     "mapselect-g": partial(quick, method="mapselect-g"),
-    "entmax": partial(glassgraph.train, method="entmax", device="cpu", epochs=10, restarts=1, layers=2),
+    "entmax": partial(glassgraph.train, method="entmax", device="cpu", epochs=10, layers=2),
     "gnamrff": partial(additive, refine_steps=0),
 }
 

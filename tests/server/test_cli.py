@@ -61,7 +61,7 @@ def test_json_output_is_the_result_type_alone(run, houses):
     printed = run("explain", HOUSES, "--node", "404", "--budget", 0.3, "--json", "--device", "cpu")
     assert json.loads(printed.out) == json.loads(houses.explain("404", 0.3).model_dump_json())
     scores = json.loads(run("evaluate", HOUSES, "--json", "--sample", 5).out)
-    assert scores["edges_retained"] == pytest.approx(0.25, abs=0.02)
+    assert scores["edges_retained"] == pytest.approx(houses.info.budget.default, abs=0.02)
     assert scores["auc"]["value"] > 0.9 > scores["auc"]["random"]
     majority, *others = scores["baselines"]
     assert list(majority) == ["name", "accuracy", "roc_auc", "pr_auc", "rmse"]
@@ -72,7 +72,7 @@ def test_json_output_is_the_result_type_alone(run, houses):
 
 
 def test_text_output_keeps_users_text(run, mine):
-    assert "Node <b>x</b>: Predicted" in run("explain", mine, "--node", "<b>x</b>").out
+    assert "Node <b>x</b>: The model predicts" in run("explain", mine, "--node", "<b>x</b>").out
     printed = run("evaluate", mine).out
     assert "[bold]three" in printed
     assert "Random" in printed
@@ -102,7 +102,7 @@ def test_from_the_example_tables_to_an_explanation(run):
     assert "category, 5 features" in run("inspect", "shops").out
     assert "majority class" in run("train", "shops", "--model", "gnamrff", "--out", "m").out
     shutil.rmtree("shops")
-    assert "Bakery 1: Predicted" in run("explain", "m", "--node", "S001").out
+    assert "Bakery 1: The model predicts" in run("explain", "m", "--node", "S001").out
 
 
 def test_predict_keeps_ids_and_disarms_formulas(run, mine, tmp_path):
@@ -201,7 +201,7 @@ def test_from_a_ledger_to_reasons_and_a_newer_snapshot(run, tmp_path):
     assert "It flags 40 of 301 nodes as mule" in run("threshold", "m", "--alerts", 40, "--save", *snapshot).out
     run("predict", "m", "--out", "p.csv", *snapshot)
     assert [row["prediction"] for row in rows(tmp_path / "p.csv")].count("mule") == 40
-    assert "Predicted active" in run("explain", "planted-molecules-gnamrff", "--smiles", "c1ccccc1N(=O)=O").out
+    assert "predicts active" in run("explain", "planted-molecules-gnamrff", "--smiles", "c1ccccc1N(=O)=O").out
 
 
 def test_auto_keeps_the_best_on_validation_and_training_ends_with_the_scoreboard(run):
@@ -233,13 +233,14 @@ def test_all_explanations_are_the_same_table_in_every_format(run, mine, monkeypa
         assert [float(row["probability"]) for row in listed] == pytest.approx(table["probability"].tolist())
 
 
+ON_LOOPBACK = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 ON_A_CLUSTER = """
 import sys
 from ray.cluster_utils import Cluster
 from glassgraph.exporting import bulk
 from glassgraph_server.cli import app
 
-node = {"num_cpus": 2, "object_store_memory": 100 * 2**20, "node_ip_address": "127.0.0.1", "include_dashboard": False}
+node = {"num_cpus": 1, "object_store_memory": 100 * 2**20, "node_ip_address": "127.0.0.1", "include_dashboard": False}
 cluster = Cluster(initialize_head=True, head_node_args=node)
 bulk._BLOCK_ITEMS = 25
 # Nothing can be explained in this process.
@@ -251,7 +252,7 @@ finally:
 """
 
 
-def test_a_ray_cluster_explains_a_snapshot_as_this_process_does(run):
+def test_a_ray_cluster_explains_a_snapshot_as_this_process_does(run, tmp_path):
     pytest.importorskip("ray")
     nodes, edges = ledger.tables(100)
     nodes.to_csv("accounts.csv", index=False)
@@ -262,6 +263,6 @@ def test_a_ray_cluster_explains_a_snapshot_as_this_process_does(run):
         [sys.executable, "-c", ON_A_CLUSTER, *command, "there.parquet"],
         check=True,
         timeout=300,
-        env=os.environ | {"RAY_USAGE_STATS_ENABLED": "0"},
+        env=os.environ | ON_LOOPBACK | {"HOME": str(tmp_path)},
     )
     pd.testing.assert_frame_equal(pd.read_parquet("there.parquet"), pd.read_parquet("here.parquet"))

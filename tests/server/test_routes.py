@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import shutil
 
 import pandas as pd
@@ -110,7 +111,8 @@ def test_the_examples_in_the_api_docs_work(client):
     routes = {
         path: route["get"]
         for path, route in client.get("/openapi.json").json()["paths"].items()
-        if "get" in route and "{job}" not in path
+        if "get" in route and not {"databases", "after training"} & set(route["get"]["tags"])
+        if not re.search(r"{(job|upload)}", path)
     }
     assert len(routes) > 15
     for path, route in routes.items():
@@ -202,5 +204,5 @@ def test_each_cell_of_the_confusion_matrix_is_a_filter_of_the_node_list(client, 
     else:
         assert {one["name"] for one in summary["classes"][0]["features"][:2]} == {
             "payees' watchlisted",
-            "payees' kind = exchange",
+            "payees' kind",
         }

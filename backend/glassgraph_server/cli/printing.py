@@ -141,10 +141,11 @@ def _contributions(shown: Explanation) -> None:
     """For an additive model, print the terms of its score."""
     if shown.explains is None:
         return
-    rows = [
-        (feature.name, figure(feature.value), figure(feature.filtered_value), signed(feature.contribution))
-        for feature in shown.features
-    ]
+    rows = []
+    for feature in shown.features:
+        own = figure(feature.value) if feature.own_reading is None else feature.own_reading
+        filtered = figure(feature.filtered_value) if feature.reading is None else feature.reading
+        rows.append((feature.name, own, filtered, signed(feature.contribution)))
     sums = {"intercept": shown.intercept, "other features": shown.remainder, "total": shown.explains.value}
     rows += [(name, "", "", signed(value or 0)) for name, value in sums.items()]
     _table(("Feature", "Value", "Filtered", f"Contribution to {subject(shown.explains)}"), rows)

@@ -48,7 +48,7 @@ def table(shown: Explanation) -> pd.DataFrame:
         rows = [feature.model_dump() for feature in shown.features]
         rows.append({"name": "(intercept)", "contribution": shown.intercept})
         rows.append({"name": "(other features)", "contribution": shown.remainder})
-        return pd.DataFrame(rows, columns=["name", "value", "filtered_value", "contribution"])
+        return pd.DataFrame(rows, columns=["name", "value", "filtered_value", "contribution", "own_reading", "reading"])
     columns = ["source", "target", "mask", "importance", "flow"]
     edges = pd.DataFrame([edge.model_dump() for edge in shown.edges], columns=columns)
     return edges.join(pd.DataFrame([edge.values for edge in shown.edges]).add_prefix("edge "))
