@@ -40,6 +40,8 @@ def noun(graph: Graph) -> str:
 def what(graph: Graph, prediction: Prediction) -> str:
     """Return what a sentence calls a prediction, as in "mule", "banned = 1" and "price = 12.5"."""
     column = graph.reading.roles.get("label") if graph.reading else None
+    if not column and not prediction.probabilities and graph.target != "label":
+        column = graph.target
     is_bare = not prediction.probabilities or _BARE_CLASS.fullmatch(prediction.label)
     if column and is_bare:
         return f"{column} = {prediction.label}"

@@ -138,3 +138,13 @@ def test_hops_are_chosen_where_own_and_neighbours_values_pull_apart(neighbours_w
             for shape in map(model.shape_function, ("rate", "neighbours' rate"))
         ]
         assert slopes == pytest.approx([1, -1], abs=0.2)
+
+
+def test_a_sentence_owns_up_to_walks_that_return_and_names_an_only_neighbour():
+    """In a graph of pairs, two steps always lead back."""
+    nodes, _ = tables()
+    pairs = pd.DataFrame({"source": nodes["id"][::2].to_numpy(), "target": nodes["id"][1::2].to_numpy()})
+    model = additive(glassgraph.load_graph(nodes, pairs, directed=False), filter="hops", R=2)
+    texts = " ".join(reason.text for reason in model.explain("w0", 99).reasons)
+    assert "2 steps away (100% of those walks return to it)" in texts
+    assert f"is {nodes.at[1, 'education']} for its only neighbour" in texts

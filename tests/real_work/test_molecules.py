@@ -180,7 +180,7 @@ def test_a_what_if_lists_the_fragments_that_came_and_went(nitro):
     edited = nitro.what_if("smiles:Nc1ccccc1", new_smiles="O=[N+]([O-])c1ccccc1")
     counts = {change.name: (change.count_before, change.count_after) for change in edited.fragments}
     assert edited.changed
-    assert (counts["NH2"], counts["N+"]) == ((1, 0), (0, 1))
+    assert (counts["NH2"], counts["chain N+"]) == ((1, 0), (0, 1))
     assert "aromatic CH" not in counts
     inactive_after = nitro.explain("smiles:O=[N+]([O-])c1ccccc1", label="inactive").explains.value
     total = sum(change.change for change in edited.fragments)

@@ -1,5 +1,7 @@
 """What a column's curve reads of one node, in words and in the user's units."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from glassgraph.data.core.cells import decoded
@@ -10,19 +12,21 @@ from glassgraph.gnamrff.terms import Term
 from glassgraph.schema import Cell, counted, figure, percent, shown_cell
 
 _NAMED_CATEGORIES = 2
+_NOTABLE_SHARE = 0.1
 
 
-def curve_clause(filtered: FilteredColumns, node: int, term: Term, own: Cell) -> str:
+def curve_clause(filtered: FilteredColumns, node: int, term: Term, cell_of: Callable[[int], Cell]) -> str:
     """Return a clause such as "balance is 412" or "watchlisted is yes for 2 of its 3 payees".
 
     Args:
         filtered: The graph's columns.
         node: The position of the explained node.
         term: One of the curves' terms.
-        own: The node's own cell in that column.
+        cell_of: Gives a node's cell in that column.
     """
     module = filtered.module
     subject = column_title(filtered, term)
+    own = cell_of(node)
     if reads_own_alone(module, term) or (term.place == MIXED and not filtered.graph.degree[node].any()):
         return f"{subject} is {written(own)}"
     if not module.config.averages:
@@ -31,9 +35,14 @@ def curve_clause(filtered: FilteredColumns, node: int, term: Term, own: Cell) ->
     neighbours = filtered.neighbours(node, term.rows.start // module.width)
     if not neighbours:
         return f"it has no {module.terms.holders(term.place)}"
+    if neighbours == 1 and _reads_neighbours_alone(filtered, term):
+        holder = module.terms.holders(term.place).removesuffix("s")
+        return f"{subject} is {written(cell_of(_only_neighbour(filtered, node, term)))} for its only {holder}"
     clause = f"{subject} {_reading(filtered, node, term, neighbours)} {_whose(filtered, term, neighbours)}"
     if term.place == MIXED:
         clause += f" (its own is {written(own)})"
+    elif (returning := _returning_share(filtered, node, term)) >= _NOTABLE_SHARE:
+        clause += f" ({percent(returning)} of those walks return to it)"
     return clause
 
 
@@ -103,6 +112,19 @@ def _reads_neighbours_alone(filtered: FilteredColumns, term: Term) -> bool:
     if term.place.steps is None:
         return term.place != MIXED and not filtered.module.taps[1:].any()
     return term.place.steps == 1
+
+
+def _only_neighbour(filtered: FilteredColumns, node: int, term: Term) -> int:
+    first = filtered.channels[term.rows.start // filtered.module.width].first
+    return int(first.indices[first.indptr[node]])
+
+
+def _returning_share(filtered: FilteredColumns, node: int, term: Term) -> float:
+    """Return the weight of a node's own value in what a term reads of the nodes beyond its neighbours."""
+    if _reads_neighbours_alone(filtered, term):
+        return 0
+    walks = filtered.walks(node)
+    return min(float(walks.weights[term.rows.start // filtered.module.width, walks.source == node].sum()), 1)
 
 
 def _whose(filtered: FilteredColumns, term: Term, neighbours: int) -> str:

@@ -175,6 +175,11 @@ def limits(config: GNAMRFFConfig, data: DataInfo) -> list[str]:
         notes.append(
             "A curve reads a feature after it is averaged over the graph, and means little where there is no data."
         )
+    if config.filter == "hops" and config.R > 1:
+        notes.append(
+            "A value “2 steps away” is a mean over where walks of 2 steps end. "
+            "A walk may turn back, so a node with few neighbours reads some of its own value there."
+        )
     if not config.averages:
         notes.append("This filter is no average, so filtered values are unitless.")
     if data.directed and data.edges and not config.directed:

@@ -6,7 +6,7 @@ off to give the contribution, is shared by the weights `H_ij` alone.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import final
 
 import numpy as np
@@ -161,7 +161,7 @@ class Curves(Part):
     def clause(self, item: int, term: Term) -> str:
         if not self.graph.task.items_are_nodes:
             return graph_clause(self.filtered, item, term)
-        return curve_clause(self.filtered, item, term, self.cell(item, term))
+        return curve_clause(self.filtered, item, term, partial(self.cell, term=term))
 
     def shape(self, term: Term) -> Shape:
         if term.categories:

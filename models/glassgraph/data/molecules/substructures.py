@@ -141,18 +141,21 @@ def _substructure(key: int, parent: Any, centre: int, radius: int) -> Substructu
 
 
 def _name(centre: Any, radius: int, formula: str) -> str:
-    """Such as "aromatic CH", "=O", "[N+](=O)[O-]" or "[CH2][NH][CH2] in a ring"."""
-    is_in_plain_ring = centre.IsInRing() and not centre.GetIsAromatic()
+    """Such as "aromatic CH", "chain C (no H)", "=O", "[N+](=O)[O-]" or "[CH2][NH][CH2] in a ring"."""
     if radius:
+        is_in_plain_ring = centre.IsInRing() and not centre.GetIsAromatic()
         return f"{formula} in a ring" if is_in_plain_ring else formula
     label = _label(centre, centre.GetSymbol())
-    if centre.GetIsAromatic():
-        return f"aromatic {label}"
-    if is_in_plain_ring:
-        return f"ring {label}"
+    if not centre.GetDegree():
+        return f"lone {label}"
     if centre.GetDegree() == 1:
         return _BOND_SIGNS.get(chemistry.bond_order(centre.GetBonds()[0]), "") + label
-    return label
+    # A bare "C" would be read as any carbon.
+    if centre.GetSymbol() in ("C", "N") and not centre.GetTotalNumHs() and not centre.GetFormalCharge():
+        label += " (no H)"
+    if centre.GetIsAromatic():
+        return f"aromatic {label}"
+    return f"ring {label}" if centre.IsInRing() else f"chain {label}"
 
 
 def _tell_atoms_apart(found: list[Substructure]) -> None:
