@@ -156,7 +156,7 @@ def _items_to_check(predictor: DeletionPredictor) -> Positions:
     walks: np.ndarray = np.ones(num_nodes)
     for _ in range(predictor.hops + 1):
         walks = np.bincount(target, walks[source], num_nodes)
-        walks /= max(walks.max(), 1)
+        walks = walks / max(walks.max(), 1)
     walks = predictor.graph.task.sum_by_item(torch.from_numpy(walks)).numpy()
     for item, ends in linked.ends.items():
         walks[item] = walks[list(ends)].sum()
