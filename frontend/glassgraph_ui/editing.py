@@ -52,9 +52,10 @@ class PageEdits:
         return len(self.edits.remove_edges) + len(self.edits.add_edges) + len(self.edits.set_values)
 
     @property
-    def text(self) -> str | None:
-        """The part `edits` of an address."""
-        return self.edits.model_dump_json(exclude_defaults=True) if len(self) else None
+    def nodes(self) -> list[str]:
+        """The ids of the nodes that the edits touch."""
+        ends = [end for pair in (*self.removed, *self.added) for end in pair]
+        return list(dict.fromkeys([*ends, *(str(value.node) for value in self.edits.set_values)]))
 
     @property
     def body(self) -> Json:

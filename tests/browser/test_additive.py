@@ -191,6 +191,6 @@ def test_a_molecule_shows_its_fragments_and_its_nearest_and_is_edited_as_smiles(
     assert len(positions(tab, "before-graph")) == len(before["nodes"])
     assert len(positions(tab, "after-graph")) == len(changed["after"]["nodes"])
 
-    visit(tab, model=MOLECULES, node="smiles:[Pt](Cl)(Cl)(N)N")
+    visit(tab, model=MOLECULES, node="smiles:FS(F)(F)(F)(F)F")
     expect(tab.locator("#verdict .warning").first).to_be_visible()
     expect(tab.locator("#similar")).to_contain_text("none is close")

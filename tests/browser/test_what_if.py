@@ -18,6 +18,8 @@ from tests.browser.reading import (
     visit,
 )
 
+TRANSFERS = "transfers-mapselect-l"
+
 
 def edits(page):
     settled(page)
@@ -58,7 +60,7 @@ def test_the_edge_under_the_pointer_is_marked_and_removed_even_at_a_crossing(tab
 
 def test_a_change_shows_between_two_confident_answers_and_follows_the_budget(tab, api):
     def asked(node, edge, **more):
-        return api(f"{HOUSES}/what-if", {"node": node, "remove_edges": [edge], **more})
+        return api(f"{TRANSFERS}/what-if", {"node": node, "remove_edges": [edge], **more})
 
     def is_subtle(result):
         before, after = (result[side]["prediction"] for side in ("before", "after"))
@@ -66,12 +68,12 @@ def test_a_change_shows_between_two_confident_answers_and_follows_the_budget(tab
         return min(shares) > 0.995 and abs(shares[0] - shares[1]) > 1e-6
 
     candidates = (
-        (node, {"source": edge["source"], "target": edge["target"]})
-        for node in map(str, range(400, 420))
-        for edge in api(f"{HOUSES}/explanation", node=node)["edges"]
+        (row["id"], {"source": edge["source"], "target": edge["target"]})
+        for row in api(f"{TRANSFERS}/nodes", order="risk")["nodes"]
+        for edge in api(f"{TRANSFERS}/explanation", node=row["id"])["edges"]
     )
     node, edge = next(candidate for candidate in candidates if is_subtle(asked(*candidate)))
-    visit(tab, page="what-if", model=HOUSES, node=node, edits=json.dumps({"remove_edges": [edge]}))
+    visit(tab, page="what-if", model=TRANSFERS, node=node, edits=json.dumps({"remove_edges": [edge]}))
     _, before, after = tab.locator(".before-after tbody tr").first.locator("td").all_inner_texts()
     assert before != after
     expect(tab.locator("#odds")).to_contain_text("from")
@@ -148,15 +150,22 @@ def test_a_value_is_edited_in_place_and_a_refused_one_can_be_taken_back(tab, api
 
 
 def test_the_search_for_a_change_keeps_the_edits_and_starts_from_them(tab, api):
-    model = "transfers-mapselect-l"
-    visit(tab, model=model, node="AC05244")
+    visit(tab, model=TRANSFERS, node="AC05244")
     tab.get_by_role("link", name="What if…").click()
+    settled(tab)
+    expect(tab.locator(".edge-row")).to_have_count(api(f"{TRANSFERS}/edges", node="AC05244")["total"])
+    search = tab.get_by_role("button", name="What would change this prediction?")
+    search.click()
+    expect(tab.locator("#outcome")).to_contain_text("new verdict")
+    tab.get_by_role("button", name="Undo").click()
+    assert edits(tab) == {}
+
     tab.locator(".edge-row button").first.click()
     given = edits(tab)
-    found = api(f"{model}/counterfactual", {"node": "AC05244", **given})
+    found = api(f"{TRANSFERS}/counterfactual", {"node": "AC05244", **given})
     assert found["found"]
 
-    tab.get_by_role("button", name="What would change this prediction?").click()
+    search.click()
     expect(tab.locator("#search-result")).to_have_text(found["summary"])
     assert edits(tab)["remove_edges"] == given["remove_edges"] + found["edits"]["remove_edges"]
     expect(tab.locator("#outcome h1")).to_contain_text(found["after"]["label"])

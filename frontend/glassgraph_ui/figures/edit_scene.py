@@ -26,7 +26,14 @@ class _Link:
     values: Mapping[str, Cell] = field(default_factory=dict)
 
 
-def edit_scene(outcome: WhatIf, own_edges: EdgePage | None, edits: PageEdits, info: ModelInfo, taken: Places) -> Scene:
+def edit_scene(
+    outcome: WhatIf,
+    own_edges: EdgePage | None,
+    edits: PageEdits,
+    info: ModelInfo,
+    taken: Places,
+    edited_names: Mapping[str, str],
+) -> Scene:
     """Return the nodes of both answers, with the edges that were removed or added marked.
 
     Args:
@@ -35,8 +42,9 @@ def edit_scene(outcome: WhatIf, own_edges: EdgePage | None, edits: PageEdits, in
         edits: The edits.
         info: The model's description.
         taken: The places that nodes have already.
+        edited_names: The display names of the nodes that the edits touch, by id.
     """
-    nodes = _nodes(outcome, own_edges, edits)
+    nodes = _nodes(outcome, own_edges, edits, edited_names)
     links = _links(outcome, own_edges, edits, info)
     links = {ends: link for ends, link in links.items() if nodes.keys() >= set(ends)}
     places = place(list(nodes), list(links), taken)
@@ -51,7 +59,12 @@ def edit_scene(outcome: WhatIf, own_edges: EdgePage | None, edits: PageEdits, in
     return elements | captions(outcome.after, info, counted(len(edits), "edit"))
 
 
-def _nodes(outcome: WhatIf, own_edges: EdgePage | None, edits: PageEdits) -> dict[str, ExplainedNode]:
+def _nodes(
+    outcome: WhatIf,
+    own_edges: EdgePage | None,
+    edits: PageEdits,
+    edited_names: Mapping[str, str],
+) -> dict[str, ExplainedNode]:
     nodes = {node.id: node for node in outcome.after.nodes}
     for node in outcome.before.nodes:
         unused = {"in_rationale": False, "importance": 0, "contribution": None}
@@ -61,7 +74,7 @@ def _nodes(outcome: WhatIf, own_edges: EdgePage | None, edits: PageEdits) -> dic
         nodes.setdefault(edge.target, _bystander(edge.target, edge.target_name))
     for ends in (*edits.removed, *edits.added):
         if any(end in nodes for end in ends):
-            nodes |= {end: _bystander(end, None) for end in ends if end not in nodes}
+            nodes |= {end: _bystander(end, edited_names.get(end)) for end in ends if end not in nodes}
     return nodes
 
 

@@ -12,6 +12,7 @@ from glassgraph_ui.client import Api, ApiError
 from glassgraph_ui.editing import PageEdits, add_step
 from glassgraph_ui.figures import scene, supply_scene
 from glassgraph_ui.figures.edit_scene import edit_scene
+from glassgraph_ui.figures.elements import names_of
 from glassgraph_ui.pages import molecule_what_if
 from glassgraph_ui.pages.start import completed
 from glassgraph_ui.panels import budget, controls, editors, legend, node_finder, outcome, verdict
@@ -23,6 +24,7 @@ from glassgraph_ui.view import View
 from glassgraph_ui.wording import has_picture
 
 _OWN_EDGES_DRAWN = 12
+_MOST_NAMES_LOOKED_UP = 12
 _EDGE_COLUMN = "edge-column-"
 
 
@@ -149,18 +151,27 @@ def _outcome(view: View) -> Content:
     own_edges = None
     if info.data.items_are_nodes:
         own_edges = view.get(EdgePage, "edges", node=view.address.node, limit=_OWN_EDGES_DRAWN)
-    picture = edit_scene(result, own_edges, edits, info, view.places)
-    names = {node["data"]["node"]: node["data"]["name"] for node in picture["nodes"]}
+    names = _edited_names(view, result, edits)
+    picture = edit_scene(result, own_edges, edits, info, view.places, names)
     numbers = posted_tools(info.name, "what-if", body, result)
     panels = {
         "outcome": _before_and_after(result, info, has_edits=len(edits) > 0),
-        "edit-list": editors.edit_rows(edits, names if info.data.items_are_nodes else {}),
+        "edit-list": editors.edit_rows(edits, names),
         "outcome-words": [
             heading("Why, with your edits" if len(edits) else "Why", numbers),
             *outcome.words(result.after),
         ],
     }
     return Content(panels, {"scenes": {"graph": picture}})
+
+
+def _edited_names(view: View, result: WhatIf, edits: PageEdits) -> dict[str, str]:
+    """The display names of the nodes that the edits touch, by id. An edit may lie beyond what the answers list."""
+    if not view.info.data.items_are_nodes or result.before.name is None:
+        return {}
+    names = names_of([*result.before.nodes, *result.after.nodes])
+    unlisted = [node for node in edits.nodes if node not in names]
+    return names | {node: node_finder.display_name(view, node) for node in unlisted[-_MOST_NAMES_LOOKED_UP:]}
 
 
 def _before_and_after(result: WhatIf, info: ModelInfo, has_edits: bool) -> list[Any]:
