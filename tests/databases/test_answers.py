@@ -20,7 +20,7 @@ from glassgraph_server.app import create_app
 from glassgraph_server.settings import Settings
 from tests.databases.stores import shop_statements, write_sqlite
 
-LOWEST = "lowest balance in its account's transactions, last 90 days"
+LOWEST = "lowest balance of its account's transactions in the last 90 days"
 
 
 def as_new(loan, **changes):
@@ -45,7 +45,7 @@ def test_a_reason_opens_to_the_row_that_decides_it(bank, lender, tmp_path):
 
     (reason,) = [reason for reason in model.explain(loan["loan_id"]).reasons if reason.column == LOWEST]
     assert reason.value == recent["balance"].min()
-    assert reason.text.startswith(f"{LOWEST}: {reason.value}")
+    assert reason.text.startswith(f"{LOWEST} is {reason.value}")
     assert (reason.rows.table, reason.rows.total) == ("transactions", len(recent))
     assert reason.rows.rows[0][reason.rows.columns.index("balance")] == reason.value
     assert model.source_rows(loan["loan_id"], LOWEST, offset=len(recent)).total == len(recent)
@@ -104,7 +104,7 @@ def test_the_rows_are_served_and_reported(bank, lender, tmp_path):
         asked = {"node": node, "column": column}
         assert client.get("rows", params=asked).json() == model.source_rows(node, column).model_dump()
         assert "'=SUM(A1)" in client.get("rows.csv", params=asked).text
-        assert "=SUM(A1)&lt;b&gt;" in client.get("export", params={"node": node, "format": "html"}).text
+        assert "=SUM(A1)&lt;b&gt;" in client.get("explanation.html", params={"node": node}).text
         assert client.get("rows", params=asked | {"column": "colour"}).status_code == 404
         assert client.get("rows", params=asked | {"node": "' OR 1=1 --"}).status_code == 404
 

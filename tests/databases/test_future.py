@@ -206,7 +206,7 @@ def test_aggregates_and_their_source_rows_are_those_of_a_plain_walk(tables, grap
         values = features(graph, claim["claim_id"])
         for aggregate in aggregates:
             rows = walked(records, claim, aggregate)
-            assert values[aggregate.name] == pytest.approx(expected(rows, claim, aggregate), rel=1e-6), aggregate.name
+            assert values[aggregate.name] == pytest.approx(expected(rows, claim, aggregate)), aggregate.name
             if random.rand() < 0.03:
                 shown = answers.source_rows(graph, str(claim["claim_id"]), aggregate.name, 0, 1000)
                 if aggregate.function in ("sum", "mean", "min", "max", "last"):

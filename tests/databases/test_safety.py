@@ -44,7 +44,7 @@ def listener():
 
 
 def check_hostile_shop(graph):
-    total = """total a") FROM t0; -- in its s.a?l$1es"""
+    total = """total a") FROM t0; -- of its s.a?l$1es"""
     share = "share of its s.a?l$1es with purpose = it's'); --"
     assert [(key.column, key.target, key.origin) for key in graph.reading.database.keys] == [
         ("who", PEOPLE, "declared")
@@ -161,10 +161,10 @@ def test_a_sqlite_files_views_load_no_code(tmp_path):
         glassgraph.load_graph(path, table="loading")
 
 
-def test_no_client_can_name_an_address_or_a_path(tmp_path, listener):
+def test_no_client_can_name_an_address_or_a_path(tmp_path, tmp_path_factory, listener):
     private = write_sqlite(tmp_path / "private.db", *shop_statements("private_people"))
     own = write_sqlite(tmp_path / "own.db", *shop_statements())
-    app = create_app(Settings(checkpoints=tmp_path / "home", device="cpu"))
+    app = create_app(Settings(checkpoints=tmp_path_factory.mktemp("home"), device="cpu"))
     with TestClient(app, base_url="http://testserver/api/v1") as client:
         for named in (f"postgresql://owner@{listener}/shop", str(private)):
             files = [("files", (named, named.encode())), ("files", ("own.db", own.read_bytes()))]

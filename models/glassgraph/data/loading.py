@@ -15,6 +15,7 @@ from glassgraph.data.core.assembly import positive_class
 from glassgraph.data.core.convert import from_pyg
 from glassgraph.data.core.graph import Graph
 from glassgraph.data.databases.loading import is_database, load_database, load_database_like
+from glassgraph.data.databases.sources import is_address
 from glassgraph.data.formats.blobs import gather
 from glassgraph.data.formats.files import read_blobs
 from glassgraph.data.formats.graphs import from_networkx
@@ -51,7 +52,7 @@ def load_graph(data: Any, /, *more: Any, fold: int = 0, **options: Any) -> Graph
 def load_like(like: Graph, data: Any, /, *more: Any) -> Graph:
     """Read a newer snapshot of a graph, or more molecules, with the encoders and classes of `like`."""
     reading = like.reading or Reading(edition=2)
-    if reading.database and not isinstance(data, Graph):
+    if (reading.database and not isinstance(data, Graph)) or any(map(is_address, _listed(data, more))):
         return load_database_like(like, _listed(data, more))
     options = ReadOptions(**reading.model_dump(include={"encoding", "layout", "same_ids", "edition"}))
     name, tables = _read(_listed(data, more), like.fold, options)

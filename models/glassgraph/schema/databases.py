@@ -81,7 +81,7 @@ class Aggregate(Result):
     """A feature of the predicted rows that is worked out from the rows which a path of keys leads to."""
 
     name: str
-    """In words, such as "lowest balance in its account's transactions, last 90 days"."""
+    """In words, such as "lowest balance of its account's transactions in the last 90 days"."""
     path: list[KeyStep]
     function: AggregateFunction
     """`value` reads the one row that a path of forward steps leads to."""

@@ -4,8 +4,9 @@ A view is read only if it is among the `wanted` names, since most views repeat w
 """
 
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import closing
+import threading
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +28,8 @@ from glassgraph.data.databases.workspace import (
 from glassgraph.errors import InputError
 
 _BATCH_ROWS = 50_000
+VIEW_SECONDS = 120
+"""A view is a program, which may never end. A table has no such limit."""
 _UNUSED_VIEW = "it is a view, which is read only if --table, --key or --time names it"
 
 
@@ -49,10 +52,11 @@ def read_sqlite(path: Path, wanted: Collection[str], workspace: Workspace) -> So
             listed = connection.execute(
                 "SELECT name, type = 'view' FROM sqlite_master WHERE type IN ('table', 'view') "
                 "AND substr(name, 1, 7) != 'sqlite_' AND (type = 'view' OR rootpage > 0) ORDER BY name"
-            )
+            ).fetchall()
             constraints: list[Constraint] = []
-            for name in tables_to_read(listed.fetchall(), wanted, source):
-                source.tables.append(_add_sqlite_table(connection, name, workspace))
+            for name, is_view in tables_to_read(listed, wanted, source):
+                with _within_time(name, is_view, connection.interrupt):
+                    source.tables.append(_add_sqlite_table(connection, name, workspace))
                 constraints += _sqlite_constraints(connection, name)
     except sqlite3.Error as error:
         raise InputError(f"{path.name} cannot be read as a SQLite database: {first_line(error)}.") from None
@@ -113,10 +117,12 @@ def read_duckdb(path: Path, wanted: Collection[str], workspace: Workspace) -> So
                 "WHERE table_catalog = 'source' ORDER BY table_schema != 'main', table_schema, table_name"
             ).fetchall()
             schemas = _schema_of_each(listed, source)
-            for name in tables_to_read([row[:2] for row in listed if schemas[row[0]] == row[2]], wanted, source):
-                rows = connection.sql(f"SELECT * FROM source.{quoted(schemas[name])}.{quoted(name)}")
-                batches = pa.RecordBatchReader.from_stream(rows)
-                source.tables.append(workspace.add(name, batches.schema, batches))
+            distinct = [(name, is_view) for name, is_view, schema in listed if schemas[name] == schema]
+            for name, is_view in tables_to_read(distinct, wanted, source):
+                with _within_time(name, is_view, connection.interrupt):
+                    rows = connection.sql(f"SELECT * FROM source.{quoted(schemas[name])}.{quoted(name)}")
+                    batches = pa.RecordBatchReader.from_stream(rows)
+                    source.tables.append(workspace.add(name, batches.schema, batches))
             constraints = connection.execute(
                 "SELECT schema_name, table_name, constraint_column_names, referenced_table, referenced_column_names "
                 "FROM duckdb_constraints() WHERE database_name = 'source' "
@@ -141,16 +147,35 @@ def _schema_of_each(listed: Iterable[Sequence[Any]], source: Source) -> dict[str
     return schemas
 
 
-def tables_to_read(listed: Sequence[Sequence[Any]], wanted: Collection[str], source: Source) -> list[str]:
-    """Choose among pairs of a name and whether it is a view's."""
+@contextmanager
+def _within_time(name: str, is_view: bool, interrupt: Callable[[], None]) -> Iterator[None]:
+    """Interrupt the reading of a view once its time is up. The driver then raises an error of its own."""
+    is_late = threading.Event()
+
+    def stop() -> None:
+        is_late.set()
+        interrupt()
+
+    timer = threading.Timer(VIEW_SECONDS, stop)
+    if is_view:
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        if is_late.is_set():
+            raise InputError(f"The view {name!r} takes over {VIEW_SECONDS} seconds. Store it as a table.") from None
+
+
+def tables_to_read(
+    listed: Sequence[tuple[str, bool]],
+    wanted: Collection[str],
+    source: Source,
+) -> list[tuple[str, bool]]:
+    """Choose among pairs of a name and whether it is a view's. The others are noted in `source`."""
     require_within("files", len(listed), f"{source.name}, counting each table as a file,")
-    names = []
-    for name, is_view in listed:
-        if is_view and name.casefold() not in wanted:
-            source.left_out[name] = _UNUSED_VIEW
-        else:
-            names.append(name)
-    return names
+    source.left_out |= {name: _UNUSED_VIEW for name, is_view in listed if is_view and name.casefold() not in wanted}
+    return [(name, is_view) for name, is_view in listed if name not in source.left_out]
 
 
 def declare(constraints: Iterable[Constraint], source: Source) -> None:

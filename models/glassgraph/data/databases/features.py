@@ -1,10 +1,12 @@
 """Predicted rows that have times: a Graph without edges, whose features are the own columns and aggregates."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import torch
 
 from glassgraph.data.core.graph import Graph
 from glassgraph.data.core.names import some
@@ -12,7 +14,7 @@ from glassgraph.data.databases import screening
 from glassgraph.data.databases.aggregates import compute
 from glassgraph.data.databases.candidates import candidates
 from glassgraph.data.databases.paths import paths_from, stored_tables
-from glassgraph.data.databases.predicted import own_frame, read_own_columns
+from glassgraph.data.databases.predicted import own_frame, read_own_columns, with_own_reading
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import registered
 from glassgraph.data.tables.frames import graph_of_frames, snapshot_of_frames
@@ -26,9 +28,8 @@ def dated_graph(name: str, tables: TypedTables, options: ReadOptions, label: str
     """Choose the aggregates, which are added to the database's description, and work them out for every row."""
     frame, own, own_options = read_own_columns(name, tables, options, label)
     tables.database.aggregates = _chosen_aggregates(tables, frame, own, notes)
-    graph = graph_of_frames(name, _with_aggregates(tables, frame), None, own_options)
-    if graph.reading and own.reading:
-        graph.reading.label_candidates = own.reading.label_candidates
+    graph = with_own_reading(graph_of_frames(name, _with_aggregates(tables, frame), None, own_options), own)
+    _zero_blanks(graph, {aggregate.name for aggregate in tables.database.aggregates})
     return replace(graph, source_tables=tables.packed(stored_tables(tables.database)))
 
 
@@ -41,6 +42,19 @@ def dated_snapshot(like: Graph, name: str, tables: TypedTables) -> Graph:
 def _with_aggregates(tables: TypedTables, frame: pd.DataFrame) -> pd.DataFrame:
     values = compute(tables, tables.database.aggregates, tables.relation(tables.predicted.name))
     return pd.concat([frame, values], axis="columns")
+
+
+def _zero_blanks(graph: Graph, columns: Collection[str]) -> None:
+    """Let 0 stand in the blank cells of these columns. The training mean would carry a trace of later rows."""
+    if graph.missing is None or graph.x.is_sparse_csr:
+        return
+    features = []
+    for encoder in (graph.reading or Reading()).encoders:
+        if encoder.column in columns and encoder.fill is not None:
+            encoder.fill = 0
+            features.append(graph.features.index(encoder.features[0]))
+    rows, blank = graph.missing[:, torch.isin(graph.missing[1], torch.tensor(features, device="cpu"))]
+    graph.x[rows, blank] = 0
 
 
 def _chosen_aggregates(tables: TypedTables, frame: pd.DataFrame, own: Graph, notes: list[str]) -> list[Aggregate]:
@@ -78,5 +92,6 @@ def _note_unseen(tables: TypedTables, useful: list[Aggregate], notes: list[str])
     if dated:
         notes.append(
             f"Tables that give no feature, as the training rows see none of their rows, or all see the same: "
-            f"{some(dated, 12)}. A row sees only what is dated strictly before it."
+            f"{some(dated, 12)}. A row sees only what is dated strictly before it, so the rows of "
+            f"{tables.predicted.name!r} should be dated by the day on which they are judged."
         )

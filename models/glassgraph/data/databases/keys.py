@@ -4,7 +4,7 @@ An option wins over what the database declares, and that over a guess. A guess n
 or else values that are words and nearly all found.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import final
 
 import networkx as nx
@@ -61,7 +61,6 @@ class KeyFinder:
                 key = settled[place] if place in settled else self._guess(table, column)
                 if key is not None:
                     keys.append(key)
-        self._note_cycle(keys)
         return keys
 
     # Ids
@@ -231,13 +230,18 @@ class KeyFinder:
             matched=matched or 0,
         )
 
-    def _note_cycle(self, keys: list[ForeignKey]) -> None:
-        cycle = next(nx.simple_cycles(nx.DiGraph([(key.table, key.target) for key in keys])), None)
-        if cycle:
-            self._source.notes.append(
-                f"The keys form a cycle: {' → '.join(map(repr, [*cycle, cycle[0]]))}. It is followed for a few steps, "
-                "not round and round. To break it, name one of its columns as in --key 'T.COL='."
-            )
+
+def cycle_notes(keys: Iterable[ForeignKey], tables: Collection[str]) -> list[str]:
+    """Name a cycle of keys among these tables, if there is one."""
+    among = [key for key in keys if key.table in tables and key.target in tables]
+    cycle = next(nx.simple_cycles(nx.DiGraph([(key.table, key.target) for key in among])), None)
+    if cycle is None:
+        return []
+    key = next(key for key in among if (key.table, key.target) == (cycle[-1], cycle[0]))
+    return [
+        f"The keys form a cycle: {' → '.join(map(repr, [*cycle, cycle[0]]))}. It is followed for a few steps, not "
+        f"round and round. To break it, take a key away, as in --key {f'{key.table}.{key.column}='!r}."
+    ]
 
 
 def _names_own_id(column: str, table: RawTable) -> bool:

@@ -10,8 +10,9 @@ from glassgraph.data.core.names import some
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.features import dated_graph, dated_snapshot
 from glassgraph.data.databases.key_graph import key_graph, key_graph_snapshot
+from glassgraph.data.databases.keys import cycle_notes
 from glassgraph.data.databases.paths import MOST_STEPS, linked_tables, stored_tables
-from glassgraph.data.databases.sources import engine_of, is_address, read_source
+from glassgraph.data.databases.sources import holds_database_file, is_address, read_source
 from glassgraph.data.databases.structure import Structure
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import RawTable, Source, temporary_workspace
@@ -30,7 +31,7 @@ def is_database(sources: Sequence[Any], options: ReadOptions) -> bool:
     """Say whether an option, or the kind of a source, makes the input a database."""
     if options.table or options.key or options.time:
         return True
-    return any(isinstance(source, dict) or is_address(source) or engine_of(source) for source in sources)
+    return any(isinstance(source, dict) or is_address(source) or holds_database_file(source) for source in sources)
 
 
 def load_database(sources: Sequence[Any], options: ReadOptions) -> Graph:
@@ -38,6 +39,7 @@ def load_database(sources: Sequence[Any], options: ReadOptions) -> Graph:
 
     Args:
         sources: A folder, files, a URL of PostgreSQL, or a dict of DataFrames by the tables' names.
+        options: The predicted `table` and its `label`, and any corrections of the guesses.
     """
     if given := options.model_dump(include=_GRAPH_OPTIONS, exclude_defaults=True):
         raise InputError(f"A database's edges are its keys, which --key corrects. Leave out: {', '.join(given)}.")
@@ -54,7 +56,7 @@ def load_database(sources: Sequence[Any], options: ReadOptions) -> Graph:
         if not database.table_named(database.table).rows:
             raise InputError(f"The table {database.table!r} has no rows.")
 
-        notes = [*source.notes, *_leak_notes(database, linked)]
+        notes = [*source.notes, *cycle_notes(database.keys, linked), *_leak_notes(database, linked)]
         tables = TypedTables(workspace.connection, database)
         tables.create({table.name: table for table in source.tables if table.name in linked}, notes)
         if database.dated:

@@ -84,7 +84,7 @@ def _noun(database: Database, step: KeyStep) -> str:
 
 
 def aggregate_words(database: Database, aggregate: Aggregate, category: str | None = None) -> str:
-    """Name an aggregate, as in "lowest balance in its account's transactions, last 90 days".
+    """Name an aggregate, as in "lowest balance of its account's transactions in the last 90 days".
 
     Args:
         category: For a share, what to call its category, as in "status = Finished".
@@ -95,14 +95,15 @@ def aggregate_words(database: Database, aggregate: Aggregate, category: str | No
         table = database.table_named(end_of(aggregate.path, database.table or ""))
         since = "days since " if table.column(column or "").kind == "date" else ""
         return f"{since}{possessive(rows)} {column}"
+    if aggregate.days is not None:
+        rows += f" in the last {aggregate.days} days"
     phrases = {
         "count": f"number of {rows}",
         "share": f"share of {rows} with {category}",
         "since last": f"days since the last of {rows}",
         "since first": f"days since the first of {rows}",
     }
-    phrase = phrases.get(aggregate.function) or f"{_MEASURES[aggregate.function]} {column} in {rows}"
-    return phrase if aggregate.days is None else f"{phrase}, last {aggregate.days} days"
+    return phrases.get(aggregate.function) or f"{_MEASURES[aggregate.function]} {column} of {rows}"
 
 
 def linked_tables(database: Database) -> list[str]:

@@ -87,7 +87,7 @@ def _read_postgres_tables(cursor: Any, wanted: Collection[str], workspace: Works
             readable.append((name, is_view))
         else:
             source.left_out[name] = "this user may not read it"
-    for name in tables_to_read(readable, wanted, source):
+    for name, _ in tables_to_read(readable, wanted, source):
         relation = f"{quoted(schemas[name])}.{quoted(name)}"
         rows(f"SELECT * FROM {relation} LIMIT 0")
         cells = ", ".join(f"{quoted(column[0])}::text" for column in cursor.description)

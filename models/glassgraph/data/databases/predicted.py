@@ -1,13 +1,15 @@
 """The predicted table's own columns, which are read as any table of nodes is."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.names import distinct_names
+from glassgraph.data.core.names import distinct_names, some
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.tables.frames import graph_of_frames
-from glassgraph.schema import ReadOptions
+from glassgraph.schema import Reading, ReadOptions
 
 _PASSED_ON = ("positive", "unlabelled", "task", "text", "name", "decimal")
 
@@ -53,6 +55,22 @@ def read_own_columns(
     roles = graph.reading.roles if graph.reading else {}
     settled = {role: roles.get(role, "") for role in ("label", "split", "name")}
     return frame, graph, own_options.model_copy(update=settled)
+
+
+def with_own_reading(graph: Graph, own: Graph) -> Graph:
+    """Give a graph that has more columns than the predicted table's `own` that one's warnings and candidate labels.
+
+    Its own warnings would count as missing the cells that cannot exist, such as the mean of no rows.
+    """
+    reading = graph.reading or Reading()
+    own_reading = own.reading or Reading()
+    reading.label_candidates = own_reading.label_candidates
+    unused = {column: reason for column, reason in reading.unused.items() if column not in own_reading.unused}
+    warnings = list(own.warnings)
+    for reason in dict.fromkeys(unused.values()):
+        columns = [column for column in unused if unused[column] == reason]
+        warnings.append(f"Not used as features ({reason}): {some(columns, 12)}.")
+    return replace(graph, warnings=tuple(warnings))
 
 
 def _split_column(tables: TypedTables, options: ReadOptions) -> str | None:

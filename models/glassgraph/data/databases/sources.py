@@ -19,7 +19,10 @@ from glassgraph.data.tables.frames import read_frames
 from glassgraph.errors import InputError, NotFoundError
 from glassgraph.schema import ReadOptions
 
-_ADDRESS = re.compile(r"(?i)\s*(jdbc:)?(postgres|mysql|mariadb|mssql|oracle|sqlite|duckdb)[\w+]*://|\w+://[^/]*:.*@")
+# Whatever may hold a password counts, so that no message quotes it as the name of a missing file.
+_ADDRESS = re.compile(
+    r"(?i)\s*(jdbc:)?(postgres|mysql|mariadb|mssql|oracle|sqlite|duckdb)[\w+]*://|\w+://[^/]*:.*@|.*\bpassword\s*="
+)
 _POSTGRES = re.compile(r"(?i)\s*postgres(ql)?(\+\w+)?://")
 _DELIMITED = re.compile(r"(?i)\.(csv|tsv|psv|tab|txt|asc|dat)(\.gz)?$")
 _NO_TABLE = re.compile(r"(?i)^(\.|~\$|licen[cs]e|readme|citation)|\.(md|pdf|png|jpe?g|svg|html?|py|ipynb|sql|wal)$")
@@ -32,11 +35,20 @@ def is_address(source: Any) -> bool:
     return isinstance(source, str) and _ADDRESS.match(source) is not None
 
 
-def engine_of(source: Any) -> str | None:
-    """Return "sqlite" or "duckdb" if a source is such a file, by its content."""
-    if not isinstance(source, str | os.PathLike) or not os.path.isfile(os.path.expanduser(source)):  # noqa: PTH111, PTH113
-        return None
-    if not os.access(path := Path(source).expanduser(), os.R_OK):
+def holds_database_file(source: Any) -> bool:
+    """Say whether a source is a SQLite or DuckDB file, or a folder with one and no other table."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    path = Path(source).expanduser()
+    if not os.path.isdir(path) or not os.access(path, os.R_OK):  # noqa: PTH112 - Path.is_dir raises on a long name
+        return engine_of(path) is not None
+    files = [file for file in path.iterdir() if not _NO_TABLE.search(file.name)]
+    return any(all(file.name.startswith(own.name) for file in files) and engine_of(own) for own in files)
+
+
+def engine_of(path: Path) -> str | None:
+    """Return "sqlite" or "duckdb" if a path is such a file, by its content."""
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):  # noqa: PTH113 - Path.is_file raises on a long name
         return None
     with path.open("rb") as file:
         start = file.read(16)
