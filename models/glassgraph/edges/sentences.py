@@ -138,16 +138,16 @@ class Summary:
         return [f"{count:,} of these links compete for what is left of the budget, so each counts only in part."]
 
     def _reasons_and_verdict_without_edges(self, reasons: list[str], own: str | None) -> list[str]:
-        """Where no edge is needed, that comes first, lest the neighbours be taken for the cause."""
+        """Where no edge is needed, no neighbour is named, lest it be taken for the cause."""
         said = self._said(self.verdicts.empty)
         if not self.verdicts.empty_agrees:
             if own is None:
                 return [*reasons, f"Without any edge, the verdict would be {said}."]
             return [*reasons, f"Its {own} alone would give {said}."]
         if own is None:
-            return [f"The verdict does not need these links: without any, it is also {said}.", *reasons[:1]]
+            return [f"The verdict does not need these links: without any, it is also {said}."]
         gives = "gives" if own == "own degree" else "give"
-        return [f"Its {own} alone already {gives} {said}, so the verdict does not need these links.", *reasons[:1]]
+        return [f"Its {own} alone already {gives} {said}, so the verdict does not need these links."]
 
 
 def name_reasons(reasons: Sequence[Reason], by_deletion: bool) -> list[str]:
@@ -213,7 +213,8 @@ def _classes(counts: Counter[str]) -> str:
         quantifier = {1: "", 2: "both "}.get(count, "all ")
         return f"{quantifier}predicted {name}"
     ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
-    parts = [f"{count:,} {name}" for name, count in ranked[:_NAMED_CLASSES]]
-    if rest := sum(count for _, count in ranked[_NAMED_CLASSES:]):
-        parts.append(f"{rest:,} other")
+    named = len(ranked) if len(ranked) == _NAMED_CLASSES + 1 else _NAMED_CLASSES
+    parts = [f"{count:,} {name}" for name, count in ranked[:named]]
+    if rest := sum(count for _, count in ranked[named:]):
+        parts.append(f"{rest:,} of other classes")
     return f"predicted {', '.join(parts)}"

@@ -49,6 +49,9 @@ def shown_cell(cell: Cell) -> str:
         return "missing"
     if isinstance(cell, bool):
         return "yes" if cell else "no"
+    if isinstance(cell, float):
+        # Values are held as float32, so an eighth digit is rounding noise.
+        cell = float(f"{cell:.7g}")
     if isinstance(cell, str) or abs(cell) < 10_000:
         return str(cell)
     return f"{cell:,}"
