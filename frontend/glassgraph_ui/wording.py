@@ -63,6 +63,12 @@ def is_negligible(part: float, whole: float) -> bool:
     return abs(part) <= _NEGLIGIBLE_SHARE * abs(whole)
 
 
+def fragment_names(info: ModelInfo) -> dict[str, str]:
+    """Return the short name of each feature that is a substructure, by its SMARTS, which is the feature's own name."""
+    substructures = info.data.chemistry.substructures if info.data.chemistry else []
+    return {substructure.smarts: substructure.name for substructure in substructures}
+
+
 def distance_text(steps: int) -> str:
     """Say how far a node is from the explained one."""
     return counted(steps, "step") if steps else "itself"

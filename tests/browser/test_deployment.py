@@ -48,7 +48,7 @@ def test_the_compose_files_commands_serve_the_page_and_an_outage_is_told(page, t
         page.locator(".node-row[data-node='3']").click()
         expect(page.locator("#offline")).to_be_visible()
         expect(page.locator("#verdict")).to_contain_text("does not answer")
-        for panel in ("#question", "#scores", "#neighbours", "#exports", "#curves", "#budget-caption"):
+        for panel in ("#question", "#scores", "#neighbours", "#exports", "#curves"):
             expect(page.locator(panel)).to_be_empty()
         assert not drawn(page, "edge")
         page.goto("about:blank")

@@ -120,7 +120,9 @@
     const [x1, y1] = ["x1", "y1"].map((side) => Math.min(...boxes.map((box) => box[side])));
     const [x2, y2] = ["x2", "y2"].map((side) => Math.max(...boxes.map((box) => box[side])));
     cy.resize();
-    const width = Math.max(cy.width() - 2 * FIT_PADDING.x, 1);
+    // An atom's label lies inside it.
+    const sidePadding = cy.nodes(".atom").nonempty() ? FIT_PADDING.x / 4 : FIT_PADDING.x;
+    const width = Math.max(cy.width() - 2 * sidePadding, 1);
     const height = Math.max(cy.height() - 2 * FIT_PADDING.y, 1);
     const zoom = Math.min(width / (x2 - x1), height / (y2 - y1), MOST_ZOOM);
     cy.viewport({ zoom, pan: { x: (cy.width() - zoom * (x1 + x2)) / 2, y: (cy.height() - zoom * (y1 + y2)) / 2 } });

@@ -35,6 +35,7 @@ def places_for(supplied: Supplied, taken: Places) -> dict[str, list[float]]:
 
 def scene(supplied: Supplied, info: ModelInfo, places: Places) -> Scene:
     """Return the suppliers and the edges among them: red speaks for what is explained, and blue against it."""
+    supplied = _within_reach(supplied)
     nodes = [node_of(node, supplied, info, places) for node in supplied.nodes]
     return {"nodes": nodes, "edges": _links(supplied, info, places)}
 
@@ -97,6 +98,16 @@ def graph_figure(sources: Sources) -> go.Figure:
         xaxis=axis(visible=False),
         yaxis=axis(visible=False, scaleanchor="x", autorange="reversed"),
     )
+
+
+def _within_reach(supplied: Supplied) -> Supplied:
+    """Leave out the rings of nodes beyond the last that supplied anything."""
+    largest = _largest(supplied.nodes)
+    hops = [node.hop for node in supplied.nodes if not is_negligible(node.contribution or 0, largest)]
+    nodes = [node for node in supplied.nodes if node.hop <= max(hops, default=0)]
+    drawn = {node.id for node in nodes}
+    edges = [edge for edge in supplied.edges if {edge.source, edge.target} <= drawn]
+    return supplied.model_copy(update={"nodes": nodes, "edges": edges})
 
 
 def _largest(nodes: Sequence[ExplainedNode]) -> float:

@@ -26,9 +26,9 @@ from glassgraph_ui.address import Address
 from glassgraph_ui.figures.shape_curves import shape_curves
 from glassgraph_ui.panels import controls
 from glassgraph_ui.panels.downloads import tools
-from glassgraph_ui.panels.molecules import formula
+from glassgraph_ui.panels.molecules import formula, fragment_words
 from glassgraph_ui.panels.parts import aria, changes, heading, link, number, plot
-from glassgraph_ui.wording import is_negligible
+from glassgraph_ui.wording import fragment_names, is_negligible
 
 _PAGE_SIZE = 40
 _LEAST_SHARE = 0.005
@@ -63,6 +63,7 @@ def waterfall(explanation: Explanation, info: ModelInfo, address: Address, numbe
     explains = explanation.explains
     if explains is None:
         return []
+    explanation = _without_noise(explanation)
     total = len(explanation.features)
     offset = min(address.term_offset, controls.last_offset(total, _PAGE_SIZE))
     steps = _steps(explanation, offset)
@@ -92,7 +93,8 @@ def waterfall(explanation: Explanation, info: ModelInfo, address: Address, numbe
 def detail(shape: ShapeFunction, sources: Sources, info: ModelInfo, address: Address) -> list[Component]:
     """Return one feature's curve with the item on it, and say how far its evidence came."""
     on_features = address.on_page("features").replaced(feature=shape.feature)
-    title = html.H2(link(shape.feature, on_features, title="Open on the Features page"), className="clip")
+    name = fragment_names(info).get(shape.feature, shape.feature)
+    title = html.H2(link(name, on_features, title="Open on the Features page"), className="clip")
     curve = shape_curves(shape, explained_labels(sources.explains), info.data.classes, sources, small=True)
     sentences = [f"{signed(sources.contribution)} to {subject(sources.explains)}."]
     shares = [
@@ -115,6 +117,17 @@ def explained_labels(explains: Explained) -> list[str]:
     return [explains.label] if explains.versus is None else [explains.label, explains.versus]
 
 
+def _without_noise(explanation: Explanation) -> Explanation:
+    """Leave out the terms that are too small to show in the score."""
+    largest = max((abs(feature.contribution) for feature in explanation.features), default=0)
+    kept = [feature for feature in explanation.features if not is_negligible(feature.contribution, largest)]
+    dropped = explanation.features[len(kept) :]
+    remainder = (explanation.remainder or 0) + sum(feature.contribution for feature in dropped)
+    if is_negligible(remainder, largest):
+        remainder = 0
+    return explanation.model_copy(update={"features": kept, "remainder": remainder})
+
+
 def _steps(explanation: Explanation, offset: int) -> list[_Step]:
     earlier = explanation.features[:offset]
     listed = explanation.features[offset : offset + _PAGE_SIZE]
@@ -124,8 +137,7 @@ def _steps(explanation: Explanation, offset: int) -> list[_Step]:
         steps.insert(0, _Step(f"the {len(earlier):,} before", sum(feature.contribution for feature in earlier)))
     if later:
         steps.append(_Step(f"{len(later):,} more in the rationale", sum(feature.contribution for feature in later)))
-    largest = max((abs(feature.contribution) for feature in explanation.features), default=0)
-    if explanation.remainder and not is_negligible(explanation.remainder, largest):
+    if explanation.remainder:
         steps.append(_Step("all other features", explanation.remainder))
     return steps
 
@@ -160,5 +172,5 @@ def _feature_title(feature: ExplainedFeature) -> Component:
 
 def _fragment_title(fragment: Fragment) -> Component:
     times = "once" if fragment.count == 1 else f"{fragment.count} times"
-    words = html.Span([html.Code(fragment.smarts, className="clip"), html.Small(times)], className="stack")
+    words = fragment_words(fragment.name, times, fragment.smarts)
     return html.Span([formula(fragment.structure), words], className="fragment")

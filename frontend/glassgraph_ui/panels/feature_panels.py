@@ -23,8 +23,8 @@ from glassgraph_ui.figures.supply_scene import graph_figure
 from glassgraph_ui.panels import controls
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.molecules import formula
-from glassgraph_ui.panels.parts import aria, bar, changes, class_tag, clipped, data, heading, notice, number, plot
-from glassgraph_ui.wording import distance_text, is_negligible, item_title
+from glassgraph_ui.panels.parts import aria, bar, changes, class_tag, data, heading, notice, number, plot
+from glassgraph_ui.wording import distance_text, fragment_names, is_negligible, item_title
 
 PAGE_SIZE = 100
 _MOST_DOWNLOADED = 100_000
@@ -34,7 +34,8 @@ def rows(page: FeaturePage, info: ModelInfo) -> list[Component]:
     """Return a page of the features, the most important first."""
     if not page.features:
         return [notice("No feature fits. Clear the search.")]
-    listed = [_row(row, page.most) for row in page.features]
+    names = fragment_names(info)
+    listed = [_row(row, names.get(row.name, row.name), page.most) for row in page.features]
     numbers = tools(info.name, "features", label=page.label, limit=_MOST_DOWNLOADED)
     whom = page.label or ("all classes" if info.data.has_classes else info.data.target)
     return [
@@ -62,14 +63,15 @@ def shape(
     """
     classes = info.data.classes
     whom = " and ".join(labels) if len(labels) < len(classes) or not classes else "each class"
-    text = f"What {chosen.feature} adds to {whom}"
+    text = f"What {fragment_names(info).get(chosen.feature, chosen.feature)} adds to {whom}"
     title = html.H1(text, className="clip", title=text)
     numbers = tools(info.name, "shape-function", table=True, feature=chosen.feature)
     children = [html.Div([title, numbers], className="heading")]
     if classes:
         children.append(html.Div([class_tag(name, classes) for name in labels], className="chips legend"))
     if chosen.structure is not None:
-        children.append(formula(chosen.structure, "inset"))
+        words = html.Div([*children, html.Code(chosen.feature, className="clip")], className="stack")
+        children = [html.Div([formula(chosen.structure, "wide"), words], className="shape-title")]
     children.append(plot(shape_curves(chosen, labels, classes, marked), "shape-curve"))
     if related:
         children += _by_distance(chosen, related, labels, info)
@@ -92,12 +94,16 @@ def marked_graph(sources: Sources, info: ModelInfo) -> list[Component]:
     return [
         heading(item_title(info, sources.node), numbers),
         plot(graph_figure(sources), "molecule"),
-        html.Small(f"Through {feature}: red speaks for {subject(explains)}, and blue against."),
+        html.Small(
+            f"Through {fragment_names(info).get(feature, feature)}: red speaks for {subject(explains)}, and blue against."
+        ),
     ]
 
 
 def reach(graph_filter: FilterInfo) -> list[Component]:
     """Say from how far the model's evidence comes, and, if it has one filter, which patterns that lets through."""
+    if len(graph_filter.influence) == 1:
+        return []
     has_taps = bool(graph_filter.taps)
     titles = [html.Span("Distance"), html.Span(), html.Span("Share"), html.Span("Tap" if has_taps else "")]
     children = [
@@ -119,10 +125,10 @@ def reach(graph_filter: FilterInfo) -> list[Component]:
     return children
 
 
-def _row(row: FeatureRow, most: float) -> Component:
+def _row(row: FeatureRow, title: str, most: float) -> Component:
     cells = [
         number(f"{row.rank}", muted=True),
-        clipped(row.name),
+        html.Span(title, className="clip", title=row.name),
         bar(row.importance / (most or 1), palette.ACCENT),
         number("0" if is_negligible(row.importance, most) else signed(row.importance).removeprefix("+")),
     ]

@@ -22,6 +22,12 @@ def formula(structure: Structure | None, size: str = "") -> Component:
     return html.Img(src=f"data:image/svg+xml;base64,{svg}", alt=structure.smiles, className=f"formula {size}")
 
 
+def fragment_words(name: str, count: str, smarts: str) -> Component:
+    """Return a fragment's short name and how often it occurs, above its pattern."""
+    title = html.Span([name, html.Span(f", {count}", className="muted")], className="clip", title=f"{name}, {count}")
+    return html.Span([title, html.Code(smarts, className="clip", title=smarts)], className="stack")
+
+
 def nearest(report: MoleculeReport, info: ModelInfo) -> list[Component]:
     """List the training molecules that are most like the explained one, with their labels."""
     mark = badge("none is close", "warning") if report.unlike_training else html.Small("similarity")
@@ -47,11 +53,12 @@ def _similar(molecule: SimilarMolecule, info: ModelInfo) -> Component:
     if info.data.has_classes:
         label = class_tag(molecule.label, info.data.classes)
     about = html.Span([clipped(molecule.id), label], className="stack")
-    cells = [formula(molecule.structure, "wide"), about, number(percent(molecule.similarity))]
+    structure = molecule.structure.without_hydrogens() if molecule.structure else None
+    cells = [formula(structure, "wide"), about, number(percent(molecule.similarity))]
     return node_button(molecule.id, cells, "molecule-row")
 
 
 def _change(change: FragmentChange) -> Component:
-    counts = html.Small(f"{change.count_before} before, {change.count_after} now")
-    about = html.Span([html.Code(change.smarts, className="clip", title=change.smarts), counts], className="stack")
+    counts = f"{change.count_before} before, {change.count_after} now"
+    about = fragment_words(change.name, counts, change.smarts)
     return html.Div([formula(change.structure), about, number(signed(change.change))], className="molecule-row")

@@ -17,7 +17,7 @@ from glassgraph.schema import (
     percent,
 )
 from glassgraph.schema import verdict as verdict_text
-from glassgraph.schema.drawing.notes import VERDICT_SCORES, ScoreRow, assurances, score_rows
+from glassgraph.schema.drawing.notes import NOT_MEASURED, VERDICT_SCORES, ScoreRow, assurances, score_rows
 from glassgraph.schema.evidence import rationale_edges
 from glassgraph_ui.address import Address
 from glassgraph_ui.panels import verdict
@@ -94,7 +94,7 @@ def models_table(rows: list[list[Any]], reference: Explanation, info: ModelInfo)
 
 def _in_line(score: ScoreRow) -> Component:
     value = html.Strong(score.value, className="better" if score.beats_random else None)
-    random = html.Span(f" (random {score.random})", className="muted")
+    random = None if score.random == NOT_MEASURED else html.Span(f" (random {score.random})", className="muted")
     return html.Span([f"{score.title} ", value, random], title=score.meaning)
 
 

@@ -27,7 +27,8 @@ def verdict(explanation: Explanation, info: ModelInfo) -> list[Any]:
     if info.data.has_classes:
         children.append(_probabilities(explanation, info))
     if info.threshold is not None:
-        children.append(html.Small(f"{info.data.positive} is predicted from {percent(info.threshold)} up."))
+        rule = f"The model says {info.data.positive} from a probability of {percent(info.threshold)} up."
+        children.append(html.Small(rule))
     return children
 
 

@@ -7,10 +7,10 @@ from glassgraph.schema.drawing.templating import render
 from glassgraph.schema.molecules import Atom, Bond, Structure
 
 _BOND_LENGTH = 20
-_MARGIN = 0.8 * _BOND_LENGTH
+_MARGIN = 0.7 * _BOND_LENGTH
 _LABEL_GAP = 0.34 * _BOND_LENGTH
 _STRAND_GAP = 0.17 * _BOND_LENGTH
-_LEAST_SIDE = 3 * _BOND_LENGTH
+_LEAST_SIDE = 2.4 * _BOND_LENGTH
 _INK = "#1C2230"
 _ELEMENT_COLOURS = {"N": "#2457D6", "O": "#D02B2B", "S": "#9A7B00", "F": "#17853F", "Cl": "#17853F", "Br": "#96421C"}
 

@@ -14,6 +14,7 @@ _NO_RIVAL = (
     "Every score equals its random control, as it must when the rationale is all or none of what lies within reach. "
     "The comparison then says nothing."
 )
+NOT_MEASURED = "n/a"
 VERDICT_SCORES = ("agreement", "sufficiency", "necessity")
 """The scores that say whether the verdict rests on the rationale."""
 
@@ -138,4 +139,4 @@ def _beats_random(name: str, score: Score) -> bool:
 
 
 def _score_text(value: float | None) -> str:
-    return "n/a" if value is None else f"{value:z.2f}"
+    return NOT_MEASURED if value is None else f"{value:z.2f}"

@@ -23,6 +23,7 @@ class _Dot(NamedTuple):
     colour: str
     label: str
     is_explained: bool
+    has_label_below: bool
 
 
 class _Line(NamedTuple):
@@ -63,6 +64,7 @@ def to_svg(explanation: ExplanationFields, standalone: bool = False) -> str:
             colour=_colour(node, explanation, largest),
             label=node.name or node.id,
             is_explained=_is_explained(node, explanation),
+            has_label_below=_edges_come_from_above(node.id, edges, places),
         )
         for node in nodes
     }
@@ -89,6 +91,11 @@ def shown_class(node: ExplainedNode, explanation: ExplanationFields) -> str | No
 
 def _is_explained(node: ExplainedNode, explanation: ExplanationFields) -> bool:
     return node.id == explanation.node and explanation.graph is None
+
+
+def _edges_come_from_above(node: str, edges: list[ExplainedEdge], places: dict[str, complex]) -> bool:
+    ends = [end for edge in edges if node in (edge.source, edge.target) for end in (edge.source, edge.target)]
+    return sum(places[end].imag - places[node].imag for end in ends) < 0
 
 
 def _frame(places: list[complex], legend: dict[str, str]) -> dict[str, object]:
