@@ -214,3 +214,33 @@ def test_smiles_are_told_by_their_content(read):
 def test_two_labels_are_refused():
     with pytest.raises(InputError, match="'A' and 'B'"):
         given_options({"label": ["A", "B"]})
+
+
+def test_paired_names_do_not_win_over_two_other_columns_of_ids(read):
+    table = edge_table("From Bank,Account,To Bank,Payee", lambda k, u, v: [k % 3, u, (k + 1) % 3, v])
+    assert asked(read, None, table) == ("source", ["From Bank", "Account", "To Bank", "Payee"])
+
+
+def test_nodes_that_point_to_two_tables_are_still_the_nodes(read):
+    files = {
+        "crew.csv": people(range(10), port_id=[0, 1] * 5, rank_id=[0, 1, 2, 2, 1] * 2),
+        "ports.csv": "id,depth\n0,9\n1,14\n",
+        "ranks.csv": "id,pay\n0,50\n1,70\n2,95\n",
+        "edges.csv": written([["helper", "helped"], *NUMBERED]),
+    }
+    graph = read(files=files)
+    assert (graph.num_nodes, graph.num_edges) == (10, 28)
+    assert warned(graph, "crew.csv points to", "'ports.csv', 'ranks.csv'", "--table")
+
+
+def test_parts_of_one_table_are_one_type(read):
+    train, test = people().splitlines()[:8], people(label=None).splitlines()
+    files = {"train.csv": "\n".join(train), "test.csv": "\n".join([test[0], *test[8:]]), "edges.csv": EDGES}
+    graph = read(files=files)
+    assert (pairs(graph), graph.features, int(graph.labelled.sum())) == (MUTUAL, ("age",), 7)
+
+
+def test_a_label_in_another_letter_case_is_the_same_class(read):
+    graph = read(people(label=["DECK", *TEAMS[1:]]), EDGES)
+    assert (class_sizes(graph), warned(graph, "merged", "'DECK'")) == ({"deck": 5, "galley": 5}, True)
+    assert read(people(label=["a", "A"] * 5), EDGES).classes == ("A", "a")

@@ -293,3 +293,22 @@ def test_a_stray_byte_in_utf8_is_not_passed_over(read):
 def test_a_nul_is_named_with_its_line(read):
     with pytest.raises(InputError, match="line 4 holds a NUL"):
         read(people().replace("cai", "cai\0"), EDGES)
+
+
+def test_gml_as_igraph_and_gephi_write_it(read):
+    nodes = "".join(f"node\n[\nid {k}\nclass {TEAMS[k]}\n_p {k + 1}e-05\n]\n" for k in range(10))
+    graph = read(
+        files={"g.gml": f'Creator "igraph"\ngraph\n[\n{nodes}' + "edge [ source 0 target 1 key 0 ]\n" * 2 + "]"}
+    )
+    assert (class_sizes(graph), graph.num_edges) == ({"deck": 5, "galley": 5}, 2)
+    assert column(graph, "_p")[2] == pytest.approx(3e-5)
+
+
+def test_a_saved_edge_index_has_an_edge_in_each_column(read):
+    assert pairs(read(people(range(10)), written(np.transpose(NUMBERED)))) == {(str(u), str(v)) for u, v in NUMBERED}
+
+
+def test_an_end_finds_its_node_however_accents_and_spaces_are_saved(read):
+    nodes, edges = "id\nZoë Li\nAl Bo\nCy\n", "source,target\nZoe\u0308 Li,Cy\nAl\u00a0Bo,Cy\nAl Bo,Zoë Li\n"
+    assert pairs(read(nodes, edges, directed=True)) == {("Zoë Li", "Cy"), ("Al Bo", "Cy"), ("Al Bo", "Zoë Li")}
+    assert warned(read(edges=edges), "look alike")

@@ -112,6 +112,11 @@ def from_matrix(name: str, matrix: Any, ids: Sequence[str] = (), first_id: int =
 def unfolded(table: Table, options: ReadOptions) -> Table:
     """Return a table's edges if it is an adjacency matrix, and otherwise the table. Ask, if that is not clear."""
     rows, columns = table.frame.shape
+    is_edge_index = rows == 2 and columns > 4 and all(dtype.kind == "i" for dtype in table.frame.dtypes)
+    if is_edge_index and not table.named and not options.layout:
+        edges = pd.DataFrame(table.frame.to_numpy().T, pd.RangeIndex(1, columns + 1), list(ENDS))
+        note = f"{table.name} is read as a row of sources and a row of targets. If it is none, use --layout table."
+        return Table(table.name, edges, "column", ends=ENDS, directed=None, notes=[note], left_out=table.left_out)
     if options.layout == "table" or table.ends or table.key or abs(rows - columns) > 1 or rows < 2:
         return table
     cells = table.frame

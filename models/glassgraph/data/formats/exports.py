@@ -39,10 +39,11 @@ def with_header_files(blobs: Sequence[Blob]) -> list[Blob]:
 
 def as_declared(table: Table, options: ReadOptions) -> list[Table]:
     """Return a table with the roles that its exporter gave its columns. Neo4j's APOC puts two tables in one."""
-    if {"_id", "_start", "_end"} <= set(table.columns):
-        is_node = is_blank(table["_start"])
-        nodes = replace(table.take(is_node), key="_id")
-        edges = replace(table.take(~is_node), ends=("_start", "_end"), directed=options.edition > 1)
+    spelled = {name.lower(): name for name in table.columns}
+    if {"_id", "_start", "_end"} <= set(spelled):
+        is_node = is_blank(table[spelled["_start"]])
+        nodes = replace(table.take(is_node), key=spelled["_id"])
+        edges = replace(table.take(~is_node), ends=(spelled["_start"], spelled["_end"]), directed=options.edition > 1)
         return [_without_empty_columns(part) for part in (nodes, edges) if len(part)]
     return [_from_gephi(_from_cytoscape(_from_neo4j(table, options)))]
 

@@ -16,6 +16,7 @@ from glassgraph.schema.reading import LeftOut
 
 ENDS = ("source", "target")
 DRAWING = "for drawing only"
+_ESCAPE = "escaped__"
 Attributes = Mapping[Any, Any]
 # networkx's parsers report a malformed file in all these ways.
 _MALFORMED = (nx.NetworkXError, ValueError, TypeError, LookupError, AttributeError, RecursionError, StopIteration)
@@ -82,12 +83,18 @@ def from_networkx(graph: Any, name: str | None = None, **about: Any) -> list[Tab
 
 
 def read_gml(name: str, text: str) -> list[Table]:
-    # Real files repeat edges without declaring that, which networkx would refuse.
-    text = re.sub(r"(?im)^\s*graph\s*\[", "graph [ multigraph 1 ", text, count=1)
+    # Real files repeat edges without declaring that, and leave words unquoted, which networkx would refuse. It would
+    # also read 1e-05, as igraph writes it, as 1.
+    text = re.sub(r"(?ims)\A.*?^\s*graph\s*\[", "graph [ multigraph 1 ", text)
+    text = re.sub(r"(?m)^(\s*\w+[ \t]+)([^\W\d][^\s\[\]]*)[ \t]*$", r'\1"\2"', text)
+    text = re.sub(r'("[^"]*")|(?<=\s)([+-]?\d+)([eE][+-]?\d+)', lambda at: at[1] or f"{at[2]}.0{at[3]}", text)
+    # It takes no key that begins with _, and gives `key` a meaning of its own.
+    text = re.sub(r'("[^"]*")|(?<=\s)(_\w*|key)(?=\s)', lambda at: at[1] or f"{_ESCAPE}{at[2]}", text)
     try:
         graph = nx.parse_gml(text, label=None)
     except _MALFORMED as error:
-        raise InputError(f"{name} cannot be read as GML ({error}). It may be cut short.") from None
+        hint = " It may be cut short." if "EOF" in str(error) else ""
+        raise InputError(f"{name} cannot be read as GML ({str(error)[:200]}).{hint}") from None
 
     # A GML id is a mere number. Where labels tell the nodes apart they are the user's ids, as networkx writes them.
     labels = {node: text_of(label) for node, label in graph.nodes(data="label")}
@@ -96,6 +103,9 @@ def read_gml(name: str, text: str) -> list[Table]:
             del attributes["label"]
         graph = nx.relabel_nodes(graph, labels)
     every = [attributes for *_, attributes in (*graph.nodes(data=True), *graph.edges(data=True))]
+    for attributes in every:
+        for title in [title for title in attributes if title.startswith(_ESCAPE)]:
+            attributes[title.removeprefix(_ESCAPE)] = attributes.pop(title)
     blocks = {title for attributes in every for title, value in attributes.items() if isinstance(value, dict)}
     return from_networkx(graph, name, left_out=_removed(sorted(blocks), every))
 

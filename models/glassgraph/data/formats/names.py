@@ -47,7 +47,11 @@ _THINGS = re.compile(
 )
 _MEASURES = re.compile(
     "weight|value|count|amount|score|rating|price|cost|distance|duration|time|timestamp|date|year|month|day|step|age"
-    "|lat|latitude|lon|lng|longitude"
+    "|lat|latitude|lon|lng|longitude|stars|seconds|minutes|hours|quantity|total|frequency|similarity|length"
+)
+_ASPECTS = re.compile(
+    "node|label|target|feature|attribute|propert|outcome|class|split|group|communit|categor|score|embedding|name"
+    "|position|detail|profile|result"
 )
 
 # Values such as "to", "u" or "class" could be data, so only these prove that a row is a header.
@@ -70,8 +74,7 @@ def words_of(name: str) -> list[str]:
 
 def noun_of(name: str) -> str:
     """Return the singular noun of a column or table: `customer` for `customer_id` and for `customers.csv`."""
-    stem = name.rpartition(" sheet ")[2].split(".")[0]
-    noun = "".join(word for word in words_of(stem) if word not in ("id", "key"))
+    noun = "".join(word for word in words_of(_stem(name)) if word not in ("id", "key"))
     return re.sub("(?<=ss)es$|(?<!s)s$", "", re.sub("(?<!mov)ies$", "y", noun))
 
 
@@ -79,6 +82,11 @@ def are_different_things(one: str, other: str) -> bool:
     """Return whether two columns or tables are named for different things, such as customers and products."""
     first, second = (set(filter(_THINGS.fullmatch, map(noun_of, words_of(name)))) for name in (one, other))
     return bool(first and second and first.isdisjoint(second))
+
+
+def names_things(table: str) -> bool:
+    """Return whether a table is named for things, as `ports.csv` is, and not for what is known of them."""
+    return key_of(_stem(table)).endswith("s") and not _ASPECTS.search(table.lower())
 
 
 def suggests_direction(source: str) -> bool:
@@ -111,3 +119,7 @@ def names_a_serial(name: str) -> bool:
 
 def _last_word(name: str) -> str:
     return next((word for word in reversed(words_of(name)) if not word.isdigit()), "")
+
+
+def _stem(name: str) -> str:
+    return name.rpartition(" sheet ")[2].split(".")[0]

@@ -112,10 +112,7 @@ def _flags(column: Column, encoder: Encoder, notes: list[str]) -> tuple[Position
     other = len(encoder.categories) if len(encoder.features) > len(encoder.categories) else -1
     exact = dict.fromkeys([OTHER, *(encoder.rare or ())] if other >= 0 else [], other)
     exact |= {category: position for position, category in enumerate(encoder.categories)}
-    folded = {category.casefold(): position for category, position in exact.items()}
-    # pandas saves whole numbers with a gap among them as 1.0, 2.0 and so on.
-    texts = column.texts.tolist()
-    flags = np.array([exact.get(text, folded.get(text.casefold().removesuffix(".0"), -1)) for text in texts], int)
+    flags = column.looked_up(exact)
     flags[column.blank] = -1
 
     is_unknown = (flags < 0) & ~column.blank

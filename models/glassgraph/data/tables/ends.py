@@ -65,8 +65,8 @@ def ends_among(table: Table, columns: Sequence[str], options: ReadOptions) -> En
             raise _which_end(table, others, "target" if options.source else "source")
         return (given, others[0]) if options.source else (others[0], given)
     # Beside two more columns of ids, `start` and `end` may as well be times.
-    may_be_times = len(columns) > 3 and any(key_of(source) == "start" for source, _ in pairs)
-    if pairs and not may_be_times and all(_are_aliases(table, pairs[0], pair) for pair in pairs[1:]):
+    has_rivals = len(columns) - 2 * len(pairs) >= 2
+    if pairs and not has_rivals and all(_are_aliases(table, pairs[0], pair) for pair in pairs[1:]):
         return pairs[0]
     if len(columns) == 2 or not table.named:
         return columns[0], columns[1]
@@ -79,36 +79,44 @@ def ends_without_nodes(table: Table, options: ReadOptions) -> Ends | None:
     if sure := sure_ends(table, options):
         return sure
     tried = [name for name in table.columns if not (table.named and name in names.ROW_NUMBERS)]
-    if len(tried) < 2 or (options.id and not given):
+    has_id = bool(tried) and key_of(tried[0]) in names.IDS
+    if len(tried) < 2 or (not given and (options.id or (has_id and table.named_as(names.LABELS)))):
         return None
     paired = paired_columns(table)
     tried = list(dict.fromkeys([*tried[:COLUMNS_TRIED], *(name for pair in paired for name in pair), *given]))
-    seen = {name: set(as_text(table[name].head(_ROWS_TRIED).drop_duplicates())) - {""} for name in tried}
     columns = [name for name in tried if name in given or _may_hold_ids(table, name)]
-    overlaps = {
-        (one, other): len(seen[one] & seen[other]) / max(len(seen[one]), len(seen[other]), 1)
-        for one, other in combinations(columns, 2)
-    }
+    overlaps = _overlaps(table, columns)
 
-    first = tried[0]
-    has_id = key_of(first) in names.IDS
     # Numbered columns, such as `address 1`, are common in tables of nodes too.
     paired = [pair for pair in paired if set(pair) <= set(columns)]
     paired = [pair for pair in paired if not names.is_numbered(pair[0]) or (overlaps.get(pair) and not has_id)]
-    is_linked = len(table.columns) <= 4 and any(share for pair, share in overlaps.items() if first in pair)
-    if not given and not paired and (has_id or (not is_linked and _is_unique(table[first]))):
+    is_linked = len(table.columns) <= 4 and any(share for pair, share in overlaps.items() if tried[0] in pair)
+    if not given and not paired and (has_id or (not is_linked and _is_unique(table[tried[0]]))):
         return None
-    if len(tried) == 2 or (not table.named and not given and overlaps.get((first, tried[1]))):
+
+    best = max(overlaps.values(), default=0)
+    alike = [pair for pair, share in overlaps.items() if share > max(best / 2, 0.05)]
+    likely = {name for pair in alike + paired for name in pair}
+    texts = [name for name in columns if table[name].dtype == "str"]
+    if len(tried) == 2 or (not table.named and not given and overlaps.get((tried[0], tried[1]))):
         columns = tried[:2]
-    else:
-        best = max(overlaps.values(), default=0)
-        alike = [pair for pair, share in overlaps.items() if share > max(best / 2, 0.05)]
-        kept = {name for pair in alike + paired for name in pair}
-        if kept and (table.named or all(table[name].dtype == "str" for name in kept)):
-            columns = [name for name in columns if name in kept or name in given]
+    elif likely and (table.named or likely <= set(texts)):
+        columns = [name for name in columns if name in likely or name in given]
+    elif texts == tried[:2] and not given:
+        columns = texts
     if len(columns) < 2:
         raise _which_end(table, tried, "target" if options.source else "source")
     return ends_among(table, columns, options)
+
+
+def _overlaps(table: Table, columns: Sequence[str]) -> dict[Ends, float]:
+    """Return the share of values that each two columns have in common. Flags, which have few, are left out."""
+    seen = {name: set(as_text(table[name].head(_ROWS_TRIED).drop_duplicates())) - {""} for name in columns}
+    varied = [name for name in columns if len(seen[name]) > min(max(map(len, seen.values())) / 5, 20)]
+    return {
+        (one, other): len(seen[one] & seen[other]) / max(len(seen[one]), len(seen[other]))
+        for one, other in combinations(varied, 2)
+    }
 
 
 def _may_hold_ids(table: Table, name: str) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, final
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from glassgraph.data.core.cells import DAYS_IN_A_YEAR
@@ -107,7 +106,7 @@ class Fitting:
             return Parsed("category", None)
         parsed = self.values.parsed(column)
         may_be_code = parsed.kind == "number" and names.names_a_code(column.name)
-        if may_be_code and self.values.options.features is None and column.matches(r"\d*").all():
+        if may_be_code and self.values.options.features is None and column.matches(r"\d*(\.0)?").all():
             return Parsed("category", None)
         return parsed
 
@@ -146,12 +145,7 @@ class Fitting:
 
     def _categories(self, column: Column) -> Encoder:
         counts = np.bincount(column.codes[self.is_seen], minlength=len(column.values))
-        found = pd.DataFrame({"text": column.texts, "count": counts})[~column.blank]
-        found = found.sort_values(["count", "text"], ascending=[False, True])
-        if self.values.options.edition > 1:
-            # Spellings that differ in letter case are one category, under the commonest of them.
-            found = found.groupby(found["text"].str.casefold().to_numpy()).agg({"text": "first", "count": "sum"})
-            found = found.sort_values(["count", "text"], ascending=[False, True])
+        found = column.spellings(counts, merge=self.values.options.edition > 1)
         if len(found) < column.distinct:
             merged = sorted(set(column.texts) - {"", *found["text"]})
             self.values.notes.append(f"Values of {column.name!r} are merged across letter case: {some(merged)}.")

@@ -30,9 +30,10 @@ def positions_in(ids: pd.Series, cells: pd.Series) -> Positions:
         codes, distinct = _factorized([ids, cells])
         found = _looked_up(codes[: len(ids)], codes[len(ids) :], len(distinct))
     unknown = np.flatnonzero(found < 0)
-    # pandas saves whole numbers with a gap among them as 1.0, 2.0 and so on.
-    if len(unknown) and cells.iloc[unknown].str.endswith(".0").any():
-        found[unknown] = _index_in(ids, cells.iloc[unknown].str.replace(r"^(\d+)\.0$", r"\1", regex=True))
+    # pandas saves whole numbers with a gap among them as 1.0, and accents and spaces can be saved in two ways.
+    if len(unknown) and (cells.iloc[unknown].str.endswith(".0").any() or not cells.iloc[unknown].str.isascii().all()):
+        plain = cells.iloc[unknown].str.replace(r"^(\d+)\.0$", r"\1", regex=True).str.normalize("NFKC")
+        found[unknown] = _index_in(ids if ids.str.isascii().all() else ids.str.normalize("NFKC"), plain)
     return found
 
 

@@ -15,7 +15,7 @@ from glassgraph.data.core.names import some
 from glassgraph.data.core.splits import NONE, TEST, TRAIN, VAL, dated_split
 from glassgraph.data.formats.table import Flags, Positions, as_text, text_of
 from glassgraph.data.questions import ask
-from glassgraph.data.tables.values import NO_VALUE, Column, Numbers, Values
+from glassgraph.data.tables.values import NO_VALUE, Column, Numbers, Values, folded
 from glassgraph.errors import InputError
 
 MOST_CLASSES = 1000
@@ -56,8 +56,13 @@ def read_labels(values: Values, column: Column) -> Labels:
     is_unlabelled = _unlabelled(values, column)
     numbers = _numbers(values, column, is_unlabelled)
     if numbers is None:
-        classes = sorted(column.texts[~is_unlabelled])
-        codes = pd.Index(classes, dtype="str").get_indexer(pd.Index(column.texts))
+        # Classes that are single letters may well differ in case alone.
+        merge = values.options.edition > 1 and column.texts.str.len().max() > 1
+        unlabelled = set(column.texts[is_unlabelled])
+        classes = sorted(set(column.spellings(column.counts, merge)["text"]) - unlabelled)
+        codes = np.where(is_unlabelled, -1, column.looked_up({name: code for code, name in enumerate(classes)}))
+        if merged := sorted(set(column.texts) - unlabelled - set(classes)):
+            values.notes.append(f"Labels are merged across letter case: {some(merged)}.")
     else:
         numbers = np.where(is_unlabelled, np.nan, numbers)
         known = np.unique(numbers[np.isfinite(numbers)])
@@ -83,9 +88,7 @@ def labels_like(values: Values, like: Graph) -> Tensor | None:
     column = values[like.target]
     if not like.classes:
         return torch.from_numpy(values.read_as(column, "number")[column.codes]).float()
-    positions = {name.casefold(): code for code, name in enumerate(like.classes)}
-    positions |= {name: code for code, name in enumerate(like.classes)}
-    codes = np.array([positions.get(t, positions.get(t.casefold().removesuffix(".0"), -1)) for t in column.texts], int)
+    codes = column.looked_up({name: code for code, name in enumerate(like.classes)})
     is_unknown = (codes < 0) & ~column.matches(f"{NO_VALUE}|{_UNKNOWN}")
     if is_unknown.any():
         values.notes.append(f"A label that the model does not know is read as none: {column.first(is_unknown)}.")
@@ -172,7 +175,8 @@ def _note_odd_classes(values: Values, column: Column, classes: list[str]) -> Non
     has_several = column.matches(r".*[|;].*|\[.*,.*|:[^:]+:.*")
     if has_several.any():
         values.notes.append(f"Several labels for one node, as in {column.first(has_several)}, are read as one class.")
-    if len({name.casefold() for name in classes}) < len(classes):
-        values.notes.append(f"Classes that differ only in letter case are kept apart: {some(classes, 10)}.")
+    plain = pd.Series([folded(name).rstrip(".") for name in classes])
+    if alike := [classes[at] for at in np.flatnonzero(plain.duplicated(keep=False))]:
+        values.notes.append(f"Classes that are spelled almost alike are kept apart: {some(alike, 10)}.")
     if "-1" in classes and len(classes) > 2 and values.options.unlabelled is None:
         values.notes.append("The label -1 is read as a class. If it means no label, say so with --unlabelled=-1.")

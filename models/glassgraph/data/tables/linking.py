@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from glassgraph.data.core.limits import require_within
+from glassgraph.data.core.names import some
 from glassgraph.data.formats import names
 from glassgraph.data.formats.table import Positions, Table, as_text, is_blank, matches
 from glassgraph.data.tables.ids import numbered, positions_in
@@ -18,7 +19,7 @@ from glassgraph.data.tables.values import Column
 from glassgraph.errors import InputError
 from glassgraph.schema import ReadOptions, Role
 
-_FOOTER = r"(grand )?(totals?|sum|summe|gesamt):?|```"
+_FOOTER = r"(grand )?(totals?|sum|summe|gesamt):?"
 
 
 class Linked(NamedTuple):
@@ -56,6 +57,7 @@ def linked(joined: Joined, options: ReadOptions, notes: list[str]) -> Linked:
                 raise InputError(f"There are only edges, so there is no {role} column. Add a table of the nodes.")
         listed = [pd.Series(edges.listed, dtype="str")] if edges.listed else []
         ids, positions = numbered([*listed, *cells])
+        _note_lookalikes(ids, notes)
         nodes = Table(edges.name, pd.DataFrame(index=pd.RangeIndex(1, len(ids) + 1)))
     else:
         nodes, ids = _identified(joined.nodes, edges, notes)
@@ -73,6 +75,13 @@ def linked(joined: Joined, options: ReadOptions, notes: list[str]) -> Linked:
         edges = edges.take(is_known)
     truth = _truth(edges, options, roles) if cells else None
     return Linked(pa.array(as_text(ids)).to_pylist(), nodes, ends, edges, truth, roles)
+
+
+def _note_lookalikes(ids: pd.Series, notes: list[str]) -> None:
+    if ids.dtype == "str" and not ids.str.isascii().all():
+        alike = ids[ids.str.normalize("NFKC").duplicated(keep=False)].tolist()
+        if alike:
+            notes.append(f"Ids that look alike but are written differently are different nodes: {some(alike)}.")
 
 
 def _identified(nodes: Table, edges: Table, notes: list[str]) -> tuple[Table, pd.Series]:

@@ -1,7 +1,6 @@
 """Cells that hold several things: lists of numbers, and the words of free text."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,7 +11,7 @@ import pandas as pd
 from glassgraph.data.core.limits import require_within
 from glassgraph.data.core.names import distinct_names
 from glassgraph.data.formats.table import Table, matches
-from glassgraph.data.tables.values import NO_VALUE, Column
+from glassgraph.data.tables.values import NO_VALUE, Column, folded
 
 MOST_WORDS = 20_000
 _ITEM = r"([+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|true|false)"
@@ -28,7 +27,7 @@ _WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[{_SIGNS}])+)")
 def words_in(text: str) -> list[str]:
     """Return the words of a text in lower case. Where a script has no spaces, each two adjacent letters are one."""
     words = []
-    for unspaced, word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold()):
+    for unspaced, word in _WORD.findall(folded(text)):
         words += [word] if word else [unspaced[at : at + 2] for at in range(max(len(unspaced) - 1, 1))]
     return words
 
@@ -67,8 +66,9 @@ def lists_in(column: Column) -> pd.Series | None:
         return None
     items = column.texts[is_filled].str.strip("[](){} ,\n").str.split(_SEPARATORS, regex=True)
     lengths = items.str.len()
-    # 1.5 beside 2,5 is a muddle of decimal marks.
-    return items if has_brackets or lengths.max() > 2 or lengths.min() == 2 else None
+    # 1.5 beside 2,5 is a muddle of decimal marks, and a few pairs that repeat are categories.
+    are_pairs = lengths.min() == 2 and column.distinct > column.filled / 2
+    return items if has_brackets or lengths.max() > 2 or are_pairs else None
 
 
 def is_bag(column: Column) -> bool:

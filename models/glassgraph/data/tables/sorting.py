@@ -84,9 +84,12 @@ class Sorting:
             self._keys = {table: next(self._possible_keys(table), table.key) for table in declared}
             self._ends = {table: ends for table, ends in named.items() if not table.key}
             return
-        if [table for table in named or self.tables if self._take_link(table)]:
-            return
         best = self._best_pairing(list(named)) or self._best_pairing([one for one in self.tables if one not in named])
+        # A table whose rows a list of edges joins is one of nodes, even if it points to two other tables.
+        is_list = best and not best.edges.named_as(names.IDS) and not best.edges[best.columns[0]].is_unique
+        candidates = [table for table in named or self.tables if not (best and is_list and table is best.nodes)]
+        if [table for table in candidates if self._take_link(table)]:
+            return
         if best:
             self._keys[best.nodes] = best.key
             self._ends[best.edges] = named.get(best.edges) or finding.ends_among(best.edges, best.columns, self.options)
@@ -193,11 +196,16 @@ class Sorting:
         if ends and min(share_in(ids, table[end]) for end in ends) < 0.5:
             ends = None
         is_alike = all(map(table.find, main_ends)) and (table.named or table.columns == main.columns)
+        pointers = [column for column in nodes.columns if column != main_key and points_to(column, table, key)]
+        is_lookup = bool(main_key) and any(share_in(table[key], nodes[column]) >= 0.5 for column in pointers)
 
         if self._take_link(table):
             return
         if ends or (is_alike and table.named):
             self._ends[table] = ends or (table.column(main_ends[0]), table.column(main_ends[1]))
+        elif is_lookup:
+            reason = f"{nodes.name} points to its rows"
+            self.left_out.append(LeftOut(kind="table", name=table.name, reason=reason, option="table"))
         elif main_key and holds_ids and len(table) and table[key].is_unique:
             self._keys[table] = key
         elif self._keys and not main_key and len(table) == len(nodes) and "edge" not in table.name.lower():

@@ -68,11 +68,14 @@ def _are_one_kind(one: Table, other: Table, edges: Tables, options: ReadOptions)
     if all(pointers) and pointers[0] != pointers[1]:
         return False
     if not _overlap(one, other):
-        return not names.are_different_things(one.name, other.name) and one.columns == other.columns
+        # They are parts of one table, as train.csv and test.csv are, if one has no column that the other lacks.
+        is_part = set(one.columns) <= set(other.columns) or set(other.columns) <= set(one.columns)
+        return is_part and not names.are_different_things(one.name, other.name)
     if options.same_ids is False:
         return nouns[1].startswith(nouns[0])
     key_nouns = {names.noun_of(key) for key in keys if names.names_a_code(key) and key_of(key) not in names.IDS}
-    if len(key_nouns) > 1 or names.are_different_things(one.name, other.name):
+    are_two_lists = len(one) != len(other) and names.names_things(one.name) and names.names_things(other.name)
+    if len(key_nouns) > 1 or are_two_lists or names.are_different_things(one.name, other.name):
         raise _which_ids(f"{keys[0]!r} of {one.name} and {keys[1]!r} of {other.name}")
     return True
 

@@ -1,9 +1,11 @@
 """What a column's cells mean. Text is parsed once for each distinct value, into a float or NaN."""
 
 import re
+import unicodedata
 import warnings
+from collections.abc import Mapping
 from functools import cached_property
-from typing import NamedTuple, final
+from typing import Any, NamedTuple, final
 
 import numpy as np
 import pandas as pd
@@ -32,11 +34,17 @@ _ORNAMENTS = {
     "(\\d)[ \u00a0\u202f'’](\\d\\d\\d)": r"\1\2",
     "(\\d\\d\\d)[ \u00a0\u202f'’](\\d\\d\\d)": r"\1\2",
 }
+_WIDE_DIGITS = {wide: wide - 0xFEE0 for wide in range(0xFF0B, 0xFF1A)}
 _SHORT_DATE = r"(\d{1,2})([/.-])(\d{1,2})[/.-](\d{4}|\d{2})([ T].*)?"
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE = rf"{_SHORT_DATE}|\d{{4}}[/.-]\d\d?[/.-]\d\d?([ T].*)?|\d{{4}}-\d\d|(\d\d?[ -])?{_MONTH}\.?[ -]\d.*\d"
 # A column with a few stray words among its numbers is still one of numbers.
 _MOSTLY = 0.9
+
+
+def folded(text: str) -> str:
+    """Return a text in the form in which its spellings are alike, whatever their letter case or width."""
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 @final
@@ -49,8 +57,8 @@ class Column:
         self.key = key_of(self.name)
         codes, distinct = pd.factorize(table[name], use_na_sentinel=False)
         if distinct.dtype == "str" and not distinct.str.isascii().all():
-            # An accented letter can be saved in two ways, which look alike and mean the same.
-            merged, distinct = pd.factorize(distinct.str.normalize("NFC"))
+            # An accented letter, and a space, can be saved in two ways, which look alike and mean the same.
+            merged, distinct = pd.factorize(distinct.str.normalize("NFC").str.replace("\u00a0", " "))
             codes = merged[codes]
         self.codes: Positions = codes
         self.values = pd.Series(distinct)
@@ -74,6 +82,25 @@ class Column:
         row = np.argmax(among[self.codes])
         return f"{self.texts.iloc[self.codes[row]][:60]!r} ({self.table.place(row)})"
 
+    def looked_up(self, known: Mapping[str, int]) -> Positions:
+        """Return [V]: the number that `known` gives each value, or else another spelling of it, or else -1."""
+        # pandas saves whole numbers with a gap among them as 1.0, 2.0 and so on.
+        alike = {folded(text).removesuffix(".0"): number for text, number in known.items()}
+        found = (known.get(text, alike.get(folded(text).removesuffix(".0"), -1)) for text in self.texts.tolist())
+        return np.fromiter(found, dtype=np.int64)
+
+    def spellings(self, counts: Positions, merge: bool) -> pd.DataFrame:
+        """Return the filled values as `text` and `count`, the commonest first, given `counts` [V].
+
+        With `merge`, values that differ only in letter case are one, under the commonest spelling.
+        """
+        order: dict[str, Any] = {"by": ["count", "text"], "ascending": [False, True]}
+        found = pd.DataFrame({"text": self.texts, "count": counts})[~self.blank].sort_values(**order)
+        alike = found["text"].map(folded)
+        if not merge or alike.is_unique:
+            return found
+        return found.groupby(alike.to_numpy()).agg({"text": "first", "count": "sum"}).sort_values(**order)
+
     def booleans(self) -> Numbers:
         return np.select([self.matches(_TRUE), self.matches(_FALSE)], [1.0, 0.0], np.nan)
 
@@ -82,6 +109,7 @@ class Column:
         """[V], without currency and percent signs or spaces between thousands, and with a plain minus."""
         texts = self.texts
         if not self.matches(r"[\d.,e+-]*|[a-z_].*").all():
+            texts = texts.str.translate(_WIDE_DIGITS) if self.matches(".*[\uff10-\uff19].*").any() else texts
             for pattern, replacement in _ORNAMENTS.items():
                 texts = texts.str.replace(pattern, replacement, regex=True)
         return texts
