@@ -1,5 +1,6 @@
 """Graph files, real exports, and the limits."""
 
+import bz2
 import gzip
 import io
 import json
@@ -168,7 +169,9 @@ def test_input_past_a_limit_is_refused(read, monkeypatch, what):
         read(*tables())
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, lambda content: zipped(a=content)], ids=["gzip", "zip"])
+@pytest.mark.parametrize(
+    "pack", [gzip.compress, bz2.compress, lambda content: zipped(a=content)], ids=["gzip", "bzip2", "zip"]
+)
 def test_an_archive_that_unpacks_past_the_limit_is_refused(read, monkeypatch, pack):
     monkeypatch.setitem(LIMITS, "bytes", 100_000)
     with pytest.raises(InputError, match="Unpacked"):
@@ -188,3 +191,8 @@ def test_an_unrelated_table_is_named(read):
     assert warned(
         read(files={"n.csv": nodes, "e.csv": edges, "prices.csv": "item,price\ntea,2\nmilk,1\n"}), "'prices.csv'"
     )
+
+
+def test_a_file_that_packs_very_well_is_read_whole(read):
+    graph = read(files={"e.csv.bz2": bz2.compress(b"source,target\n" + b"a,b\n" * 5000 + b"c,d\n")}, directed=True)
+    assert (pairs(graph), graph.edge_x[:, 0].tolist()) == ({("a", "b"), ("c", "d")}, [5000, 1])

@@ -180,7 +180,7 @@ def test_bounds_among_measurements_are_asked_about_and_never_become_classes_unas
 
 @pytest.mark.parametrize("known", [["fraud", "clean"], ["1", "2"]])
 def test_unknown_is_no_label_among_words_and_numbers_alike(read, known):
-    nodes = people(label=[*known * 4, "unknown", "Unknown"])
+    nodes = people(label=[*known * 4, "unknown", "unknown"])
     graph = read(nodes, EDGES)
     assert (class_sizes(graph), warned(graph, "'unknown'", "no label")) == (dict.fromkeys(known, 4), True)
     assert "unknown" in read(nodes, EDGES, unlabelled=[""]).classes

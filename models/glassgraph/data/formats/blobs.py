@@ -33,6 +33,7 @@ _DOCUMENT = re.compile(
 # A short file fits many code pages, so only the commonest of each script is considered.
 _ENCODINGS = ["cp1252", "cp1251", "utf_16", "utf_16_le", "utf_16_be", "cp932", "gb18030", "cp949"]
 _DEEPEST = 3
+_USUAL_RATIO = 20
 
 
 class Blob(NamedTuple):
@@ -91,11 +92,13 @@ class _Gatherer:
         for file in files:
             try:
                 with file.open("rb") as stream:
-                    yield from self._read(file.as_posix(), stream, file.stat().st_size, depth=int(path.is_dir()))
+                    # A pipe has no size, and cannot be read twice.
+                    content = stream if stream.seekable() else io.BytesIO(stream.read(LIMITS["bytes"] + 1))
+                    yield from self._read(file.as_posix(), content, file.stat().st_size, depth=int(path.is_dir()))
             except _DAMAGE as error:
                 raise InputError(f"{file.name} cannot be read ({error}). Is it whole, with no password?") from None
 
-    def _read(self, location: str, stream: Any, declared_size: int, depth: int) -> Iterator[Blob]:
+    def _read(self, location: str, stream: Any, expected_size: int, depth: int) -> Iterator[Blob]:
         path = PurePosixPath(location.replace("\\", "/"))
         self.files += 1
         require_within("files", self.files, "The input")
@@ -106,31 +109,34 @@ class _Gatherer:
             )
         if depth > _DEEPEST + 1:
             raise InputError(f"{path.name} lies inside too many archives. Unpack it first.")
-        require_within("bytes", self.bytes + declared_size, f"Unpacked, {path.name}")
-        content = stream.read(declared_size + 1)
-        if len(content) > declared_size:
+        require_within("bytes", self.bytes + expected_size, f"Unpacked, {path.name}")
+        content = stream.read(expected_size + 1)
+        if len(content) > expected_size:
             content += self._rest(stream, path.name)
         self.bytes += len(content)
         blob = Blob(path.name, content, path.parent.name, is_document=bool(_DOCUMENT.search(path.name)))
         yield from self._unpacked(blob, depth + 1)
 
     def _rest(self, stream: Any, name: str) -> bytes:
-        """Read a stream of unknown length, but never past the limit."""
-        rest = io.BytesIO()
-        while rest.write(stream.read(min(2**24, LIMITS["bytes"] + 1))):
-            require_within("bytes", self.bytes + rest.tell(), f"Unpacked, {name}")
-        return rest.getvalue()
+        """Read on past the expected size. The rest is measured first, so that a bomb is refused in little memory."""
+        start = stream.tell()
+        while stream.read(2**24):
+            require_within("bytes", self.bytes + stream.tell(), f"Unpacked, {name}")
+        stream.seek(start)
+        rest: bytes = stream.read()
+        return rest
 
     def _unpacked(self, blob: Blob, depth: int) -> Iterator[Blob]:
         content = blob.content
         opener = next((opener for start, opener in _COMPRESSED.items() if content.startswith(start)), None)
         if opener is not None:
+            name = re.sub(r"(?i)\.(gz|gzip|tgz|bz2|xz)$", "", blob.name)
             # The size that gzip notes at its end lets most bombs be refused without unpacking them.
             noted_size = int.from_bytes(content[-4:], "little")
-            is_believable = opener is gzip.open and noted_size <= 1100 * len(content)
-            name = re.sub(r"(?i)\.(gz|gzip|tgz|bz2|xz)$", "", blob.name)
-            stream = opener(io.BytesIO(content))
-            yield from self._read(f"{blob.folder}/{name}", stream, noted_size if is_believable else 0, depth)
+            if opener is gzip.open and noted_size <= 1100 * len(content):
+                require_within("bytes", self.bytes + noted_size, f"Unpacked, {name}")
+            usual_size = min(_USUAL_RATIO * len(content), max(LIMITS["bytes"] - self.bytes, 0) // 8)
+            yield from self._read(f"{blob.folder}/{name}", opener(io.BytesIO(content)), usual_size, depth)
         elif content[257:262] == b"ustar":
             with tarfile.open(fileobj=io.BytesIO(content)) as tar:
                 for member in tar:
