@@ -70,7 +70,7 @@ def load_like(like: Graph, data: Any, /, *more: Any) -> Graph:
         return read_molecules(name, tables[0], column, ReadOptions(id=roles.get("id")), like)
     if column := smiles_column(tables, options):
         return read_molecules(name, tables[0], column, options, like)
-    kept = {role: column for role, column in roles.items() if role in ("id", "source", "target")}
+    kept: dict[str, str] = {role: column for role, column in roles.items() if role in ("id", "source", "target")}
     return build_like(like, name, join(tables, options.model_copy(update=kept)))
 
 

@@ -49,7 +49,7 @@ def from_arrays(given: Mapping[str, Any], name: str = "graph", fold: int = 0, **
     require_within("nodes", num_nodes, name)
 
     edge_mask = _dense(unread, "edge_mask")
-    parts = {
+    parts: Arrays = {
         "x": x,
         "y": y,
         "classes": classes,

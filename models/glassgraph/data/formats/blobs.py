@@ -9,7 +9,7 @@ import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, final
 
@@ -19,7 +19,7 @@ from glassgraph.data.core.limits import LIMITS, require_within
 from glassgraph.errors import InputError, NotFoundError
 
 ZIP = b"PK\x03\x04"
-_COMPRESSED = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
+_COMPRESSED: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
 _DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 _PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".gpickle", ".joblib")
 # What systems, editors, Spark and PyG leave beside the data.

@@ -140,7 +140,7 @@ def _whole_numbers(text: bytes, start: int, delimiter: str, names: list[str]) ->
     # Whatever Arrow passed over, such as the zeros of 007, makes the text longer than the numbers' digits.
     length = 2 * len(rows) * len(names)
     for chunk in (chunk.to_numpy() for column in rows.columns for chunk in column.chunks):
-        length += sum(np.count_nonzero(chunk >= 10**power) for power in range(1, len(str(chunk.max(initial=0)))))
+        length += sum(int(np.count_nonzero(chunk >= 10**power)) for power in range(1, len(str(chunk.max(initial=0)))))
     if length != len(text) - start + (not text.endswith(b"\n")):
         return None
     return pd.DataFrame({name: rows[name].to_numpy() for name in names}, copy=False)

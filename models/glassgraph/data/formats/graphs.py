@@ -137,7 +137,7 @@ def read_pajek(name: str, text: str) -> list[Table]:
             lists = [line.split() for line in sections.get(f"{kind}list", [])]
             pairs = [*sections.get(kind, []), *(f"{row[0]} {target}" for row in lists for target in row[1:])]
             graph = nx.parse_pajek([*vertices, "*arcs", *pairs])
-            edges += [Edge(*edge, directed=kind == "*arcs") for edge in graph.edges(data=True)]
+            edges += [Edge(u, v, attributes, kind == "*arcs") for u, v, attributes in graph.edges(data=True)]
     except InputError:
         raise
     except _MALFORMED as error:

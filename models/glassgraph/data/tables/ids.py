@@ -114,7 +114,8 @@ def _slots(cells: Any, bits: int) -> Positions:
     beyond = (8 * (8 - np.diff(bounds)).clip(min=0)).view(np.uint64)
     mixed = (words[bounds[:-1] + 8] << beyond) * _MIXER + (words[bounds[1:]] >> beyond)
     mixed ^= mixed >> np.uint64(29)
-    return (mixed * _MIXER >> np.uint64(64 - bits)).view(np.int64)
+    slots: Positions = (mixed * _MIXER >> np.uint64(64 - bits)).view(np.int64)
+    return slots
 
 
 def _looked_up(ids: Positions, cells: Positions, size: int) -> Positions:

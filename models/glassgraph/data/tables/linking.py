@@ -44,7 +44,7 @@ class Linked(NamedTuple):
     @property
     def edge_cells(self) -> Table:
         """The edges without the columns that have a role."""
-        return self.edges.without(filter(None, map(self.roles.get, ("source", "target", "ground_truth"))))
+        return self.edges.without(column for role, column in self.roles.items() if role != "id")
 
 
 def linked(joined: Joined, options: ReadOptions, notes: list[str]) -> Linked:

@@ -65,7 +65,7 @@ def lists_in(column: Column) -> pd.Series | None:
     if not has_brackets and any((fits | ~is_filled).all() for fits in column.styles.values()):
         return None
     items = column.texts[is_filled].str.strip("[](){} ,\n").str.split(_SEPARATORS, regex=True)
-    lengths = items.str.len()
+    lengths = items.map(len)
     # 1.5 beside 2,5 is a muddle of decimal marks, and a few pairs that repeat are categories.
     are_pairs = lengths.min() == 2 and column.distinct > column.filled / 2
     return items if has_brackets or lengths.max() > 2 or are_pairs else None

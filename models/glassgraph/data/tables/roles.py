@@ -136,7 +136,8 @@ class Roles:
         x = self.values.table.find("x")
         if x is None or self.values.parsed(self.values[x]).kind != "number" or not is_measured(self.values, y):
             return False
-        return y.distinct > 20 or not _has_groups(y) or (y.distinct > 2 and y.matches(r".*[.,]\d*[1-9].*").any())
+        has_fractions = bool(y.matches(r".*[.,]\d*[1-9].*").any())
+        return y.distinct > 20 or not _has_groups(y) or (y.distinct > 2 and has_fractions)
 
 
 def _has_groups(column: Column) -> bool:

@@ -5,7 +5,7 @@ import unicodedata
 import warnings
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, NamedTuple, final
+from typing import NamedTuple, final
 
 import numpy as np
 import pandas as pd
@@ -94,12 +94,13 @@ class Column:
 
         With `merge`, values that differ only in letter case are one, under the commonest spelling.
         """
-        order: dict[str, Any] = {"by": ["count", "text"], "ascending": [False, True]}
-        found = pd.DataFrame({"text": self.texts, "count": counts})[~self.blank].sort_values(**order)
+        found = pd.DataFrame({"text": self.texts, "count": counts})[~self.blank]
+        found = found.sort_values(["count", "text"], ascending=[False, True])
         alike = found["text"].map(folded)
         if not merge or alike.is_unique:
             return found
-        return found.groupby(alike.to_numpy()).agg({"text": "first", "count": "sum"}).sort_values(**order)
+        merged = found.groupby(alike.to_numpy()).agg({"text": "first", "count": "sum"})
+        return merged.sort_values(["count", "text"], ascending=[False, True])
 
     def booleans(self) -> Numbers:
         return np.select([self.matches(_TRUE), self.matches(_FALSE)], [1.0, 0.0], np.nan)
