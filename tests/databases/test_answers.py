@@ -45,7 +45,7 @@ def test_a_reason_opens_to_the_row_that_decides_it(bank, lender, tmp_path):
 
     (reason,) = [reason for reason in model.explain(loan["loan_id"]).reasons if reason.column == LOWEST]
     assert reason.value == recent["balance"].min()
-    assert reason.text.startswith(f"{LOWEST} is {reason.value}")
+    assert reason.text.startswith(f"{LOWEST}: {reason.value}")
     assert (reason.rows.table, reason.rows.total) == ("transactions", len(recent))
     assert reason.rows.rows[0][reason.rows.columns.index("balance")] == reason.value
     assert model.source_rows(loan["loan_id"], LOWEST, offset=len(recent)).total == len(recent)
@@ -83,7 +83,7 @@ def test_a_snapshot_is_scored_with_its_own_rows(bank, lender):
     assert newer.source_rows(loan["loan_id"], LOWEST).rows[0][0] == "0"
     rise = (newer.predict()["p_bad"] - lender.predict()["p_bad"]).to_numpy()
     assert rise[loan.name] > 0
-    assert np.median(np.abs(rise)) == 0
+    assert np.delete(rise, loan.name) == pytest.approx(0, abs=1e-6)
 
     with pytest.raises(InputError, match="lacks the table 'transactions'"):
         lender.on({name: table for name, table in bank.items() if name != "transactions"})

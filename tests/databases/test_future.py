@@ -123,6 +123,20 @@ def test_rows_at_or_after_a_rows_time_change_none_of_its_features(tables, graph,
     assert all(features(snapshot, own) != features(graph, own) for own in later)
 
 
+def test_reading_another_future_afresh_gives_the_earlier_rows_the_same_numbers(tables, graph, monkeypatch):
+    """Here nothing is carried over from the first reading, and the stand-ins of blank cells are compared too."""
+    monkeypatch.setattr(screening, "MOST_AGGREGATES", 1000)
+    claims = tables["claims"].sort_values("date")
+    claim = claims.iloc[15]
+    other = with_another_future(tables, claim, np.random.RandomState(9))
+    fresh = glassgraph.load_graph(other, table="claims", label="fraud")
+    earlier = claims.query("date < @claim.date")["claim_id"].astype(str)
+    first, second = (pd.DataFrame(own.x, own.ids, own.features).loc[earlier] for own in (graph, fresh))
+    shared = first.columns.intersection(second.columns)
+    assert len(shared) > 30
+    assert first[shared].equals(second[shared])
+
+
 def test_rows_after_every_prediction_do_not_change_which_features_are_made(bank, lender):
     late = bank["transactions"].assign(date=bank["loans"]["date"].max(), kind="never seen", balance=-1e6)
     late["transaction_id"] += len(late)

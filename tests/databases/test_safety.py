@@ -8,13 +8,16 @@ from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote
 
+import networkx as nx
 import pytest
 from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
 import glassgraph
+from glassgraph.data.databases import engines
 from glassgraph.data.databases.answers import source_rows
 from glassgraph.data.inspection import preview
+from glassgraph.data.loading import load_like
 from glassgraph.errors import GlassgraphError, InputError
 from glassgraph.schema import ReadOptions
 from glassgraph_server import cli
@@ -113,6 +116,7 @@ def test_the_password_is_in_no_checkpoint_log_or_output(shop, tmp_path, caplog):
         (["postgresql+psycopg://owner:hunter2%zz@/shop?host={folder}/none"], "cannot be read"),
         (["postgresql://owner:hunter2@/shop?host={folder}&colour=red"], "colour"),
         (["postgresql://owner:hunter2@/shop?host={folder}", "more.csv"], "alone"),
+        (["host={folder} user=owner password=hunter2"], "only PostgreSQL"),
         (["mysql://owner:hunter2@/shop?host={folder}"], "only PostgreSQL"),
     ],
 )
@@ -120,6 +124,13 @@ def test_the_password_is_in_no_message(shop, sources, cause):
     with pytest.raises(GlassgraphError, match=cause) as caught:
         glassgraph.load_graph([source.format(folder=shop.socket_folder) for source in sources], table="people")
     assert "hunter2" not in "".join(traceback.format_exception(caught.value, limit=0))
+
+
+def test_an_address_given_to_a_model_of_a_graph_is_not_quoted(shop):
+    graph = glassgraph.load_graph(nx.path_graph(3))
+    with pytest.raises(InputError, match="not on a database") as caught:
+        load_like(graph, shop.url("shop", "hunter2"))
+    assert "hunter2" not in str(caught.value)
 
 
 def test_a_duckdb_files_views_and_macros_reach_no_file(tmp_path):
@@ -159,6 +170,14 @@ def test_a_sqlite_files_views_load_no_code(tmp_path):
     path = write_sqlite(tmp_path / "shop.db", f"CREATE VIEW loading AS SELECT load_extension('{tmp_path}/none') AS n")
     with pytest.raises(InputError, match=r"unsafe use of load_extension|no such function"):
         glassgraph.load_graph(path, table="loading")
+
+
+@pytest.mark.parametrize("write", [write_sqlite, write_duckdb])
+def test_a_view_that_never_ends_is_stopped(write, tmp_path, monkeypatch):
+    monkeypatch.setattr(engines, "VIEW_SECONDS", 0.1)
+    counting = "WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT 1 FROM numbers) SELECT max(n) FROM numbers"
+    with pytest.raises(InputError, match="The view 'endless' takes over"):
+        glassgraph.load_graph(write(tmp_path / "shop.db", f"CREATE VIEW endless AS {counting}"), table="endless")
 
 
 def test_no_client_can_name_an_address_or_a_path(tmp_path, tmp_path_factory, listener):

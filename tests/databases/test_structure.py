@@ -145,13 +145,49 @@ def test_what_is_not_used_or_can_leak_is_named():
 
 
 def test_a_cycle_of_keys_is_named_and_ends():
-    tables = orders(agent_id=[1, 2] * 10)
+    tables = orders(agent_id=[1, 2, 2, 1] * 5)
     tables["customers"]["agent_id"] = [1, 2, 1, 2, 1]
     tables["agents"] = pd.DataFrame({"agent_id": [1, 2], "customer_id": [3, 4], "grade": [7, 9]})
     graph = read(tables)
     (note,) = [warning for warning in graph.warnings if "cycle" in warning]
     assert "'agents' → 'customers'" in note or "'customers' → 'agents'" in note
     assert "its agent's grade" in graph.features
+
+
+def test_an_earlier_event_may_tell_the_label_but_an_undated_table_may_not():
+    tables = orders(customer_id=range(1, 21))
+    tables["customers"] = pd.DataFrame({"id": range(1, 21), "blocked": ["yes", "no"] * 10})
+    tables["complaints"] = pd.DataFrame({"customer_id": range(1, 21, 2), "date": DAYS[::2] - pd.Timedelta(days=400)})
+    graph = read(tables)
+    assert "number of its customer's complaints" in graph.features
+    assert any("tell the label exactly" in warning for warning in graph.warnings)
+    assert graph.reading.unused["its customer's blocked"] == "a copy of the label"
+
+
+@pytest.mark.parametrize(("time", "feature"), [([], "its customer's age = 30"), (["orders."], "customers.age = 30")])
+def test_codes_in_other_tables_stay_categories(time, feature):
+    tables = orders()
+    tables["customers"]["age"] = [30, 30, 41, 41, 41]
+    assert feature in read(tables, categorical=["customers.age"], time=time).features
+
+
+def test_a_junction_is_edges_and_two_keys_to_one_table_are_told_apart():
+    tables = orders(payer=[2, 3, 4, 5, 1] * 4)
+    tables["tags"] = pd.DataFrame({"tag_id": [1, 2], "name": ["gift", "bulky"]})
+    tables["tagged"] = pd.DataFrame({"order_id": [1, 1, 2], "tag_id": [1, 2, 2]})
+    graph = read(tables, time=["orders."], key=["orders.payer=customers"])
+    source, target = graph.edge_index
+    links = {}
+    for edge in (source == graph.node_position("1")).nonzero()[:, 0]:
+        counts = zip(graph.edge_columns, graph.edge_x[edge], strict=True)
+        links[graph.ids[target[edge]]] = [column.name for column, count in counts if count][1]
+    assert links == {
+        "customers:1": "link = orders.customer_id (count)",
+        "customers:2": "link = orders.payer (count)",
+        "tags:1": "link = tagged (count)",
+        "tags:2": "link = tagged (count)",
+    }
+    assert graph.x[:, graph.features.index("tags = gift")].nonzero().tolist() == [[graph.node_position("tags:1")]]
 
 
 def test_files_of_any_kind_give_the_same_graph(tmp_path):

@@ -13,14 +13,15 @@ from glassgraph.data.core.names import some
 from glassgraph.data.databases import screening
 from glassgraph.data.databases.aggregates import compute
 from glassgraph.data.databases.candidates import candidates
-from glassgraph.data.databases.paths import paths_from, stored_tables
-from glassgraph.data.databases.predicted import own_frame, read_own_columns, with_own_reading
+from glassgraph.data.databases.paths import clock_steps, paths_from, stored_tables
+from glassgraph.data.databases.predicted import own_frame, read_own_columns, with_codes, with_own_reading
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import registered
 from glassgraph.data.tables.frames import graph_of_frames, snapshot_of_frames
 from glassgraph.schema import Reading, ReadOptions
 from glassgraph.schema.databases import Aggregate
 
+_COPY_OF_THE_LABEL = "a copy of the label"
 _SCREENED_ROWS = 10_000
 
 
@@ -28,7 +29,10 @@ def dated_graph(name: str, tables: TypedTables, options: ReadOptions, label: str
     """Choose the aggregates, which are added to the database's description, and work them out for every row."""
     frame, own, own_options = read_own_columns(name, tables, options, label)
     tables.database.aggregates = _chosen_aggregates(tables, frame, own, notes)
-    graph = with_own_reading(graph_of_frames(name, _with_aggregates(tables, frame), None, own_options), own)
+    whole = _with_aggregates(tables, frame)
+    whole_options = with_codes(own_options, whole.drop(columns=frame.columns))
+    graph = _graph_keeping_events(name, tables, whole, whole_options, notes)
+    graph = with_own_reading(graph, own)
     _zero_blanks(graph, {aggregate.name for aggregate in tables.database.aggregates})
     return replace(graph, source_tables=tables.packed(stored_tables(tables.database)))
 
@@ -42,6 +46,32 @@ def dated_snapshot(like: Graph, name: str, tables: TypedTables) -> Graph:
 def _with_aggregates(tables: TypedTables, frame: pd.DataFrame) -> pd.DataFrame:
     values = compute(tables, tables.database.aggregates, tables.relation(tables.predicted.name))
     return pd.concat([frame, values], axis="columns")
+
+
+def _graph_keeping_events(
+    name: str,
+    tables: TypedTables,
+    frame: pd.DataFrame,
+    options: ReadOptions,
+    notes: list[str],
+) -> Graph:
+    """Encode the frame. An aggregate of earlier events is kept even if it tells the label, since it came first."""
+    graph = graph_of_frames(name, frame, None, options)
+    reading = graph.reading or Reading()
+    events = [
+        aggregate.name
+        for aggregate in tables.database.aggregates
+        if reading.unused.get(aggregate.name) == _COPY_OF_THE_LABEL and clock_steps(tables.database, aggregate.path)
+    ]
+    if not events:
+        return graph
+    notes.append(f"Aggregates that tell the label exactly, so check the dates of their tables: {some(events)}.")
+    used = [encoder.column for encoder in reading.encoders]
+    graph = graph_of_frames(name, frame, None, options.model_copy(update={"features": [*used, *events]}))
+    reading.encoders = (graph.reading or Reading()).encoders
+    reading.unused = {column: reason for column, reason in reading.unused.items() if column not in events}
+    reading.left_out = [part for part in reading.left_out if part.name not in events]
+    return replace(graph, reading=reading)
 
 
 def _zero_blanks(graph: Graph, columns: Collection[str]) -> None:

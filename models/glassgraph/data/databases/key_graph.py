@@ -13,7 +13,7 @@ from glassgraph.data.core.limits import require_within
 from glassgraph.data.core.names import distinct_names
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.paths import linked_tables
-from glassgraph.data.databases.predicted import own_frame, read_own_columns, with_own_reading
+from glassgraph.data.databases.predicted import own_frame, read_own_columns, with_codes, with_own_reading
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import fetch
 from glassgraph.data.tables.frames import graph_of_frames, snapshot_of_frames
@@ -30,8 +30,10 @@ def key_graph(name: str, tables: TypedTables, options: ReadOptions, label: str |
     """Read the linked tables as one graph, in which only the predicted rows have labels."""
     frame, own, own_options = read_own_columns(name, tables, options, label)
     nodes, edges = _frames(tables, frame, own_options.name, tables.database)
-    named = own_options.model_copy(update={"name": _title_column(tables.database)})
-    return with_own_reading(graph_of_frames(name, nodes, edges, named), own)
+    title = _title_column(tables.database)
+    whole_options = with_codes(own_options, nodes.drop(columns=[*frame.columns, title]))
+    graph = graph_of_frames(name, nodes, edges, whole_options.model_copy(update={"name": title}))
+    return with_own_reading(graph, own)
 
 
 def key_graph_snapshot(like: Graph, name: str, tables: TypedTables) -> Graph:

@@ -57,6 +57,13 @@ def read_own_columns(
     return frame, graph, own_options.model_copy(update=settled)
 
 
+def with_codes(options: ReadOptions, added: pd.DataFrame) -> ReadOptions:
+    """Return options under which those `added` columns that are categories of digits are not taken for numbers."""
+    texts = added.select_dtypes(exclude=["number", "bool", "datetime"])
+    codes = [str(name) for name, cells in texts.items() if _is_digits(cells.astype("string"))]
+    return options.model_copy(update={"categorical": [*options.categorical, *codes]})
+
+
 def with_own_reading(graph: Graph, own: Graph) -> Graph:
     """Give a graph that has more columns than the predicted table's `own` that one's warnings and candidate labels.
 
