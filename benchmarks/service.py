@@ -36,7 +36,7 @@ QUESTIONS = 21
 DENSE_NODES = 5000
 # An answer's cost follows from the model's shape, and not from how well it was trained.
 BRIEF_MAPSELECT = {"layers": 2, "budget": 5, "choose_budget": False, "epochs": 2, "selector_epochs": 1, "restarts": 1}
-BRIEF_GNAMRFF = {"filter": "mean", "R": 2, "refine_steps": 0, "refits": 1, "epochs": 5}
+BRIEF_GNAMRFF = {"filter": "mean", "R": 2, "refine_steps": 0, "refits": 2, "epochs": 5}
 CORA_NODES = 2708
 
 

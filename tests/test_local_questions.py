@@ -122,17 +122,15 @@ def test_where_too_much_lies_around_the_listed_nodes_their_predictions_are_held_
     fields, edges = band(6)
     model = built(local, fields, edges)
     stored_predictions = model.predict(100).set_index("id")["prediction"]
-    edits = {"set_values": [("v100", column, 9.0) for column in model.graph.features[::3]], "include_dropped": True}
+    edits = {"set_values": [("v100", column, 9.0) for column in model.graph.features[::3]]}
     exact = model.what_if("v100", 100, **edits)
     monkeypatch.setattr(changes, "MOST_EDGES_FOR_QUOTES", 10)
     held = model.what_if("v100", 100, **edits)
 
     assert set(held.warnings) - set(exact.warnings) == {changes.QUOTES_ARE_HELD}
-    assert all(node.predicted == stored_predictions[node.id] for node in held.after.nodes[1:])
-    assert held.after.nodes[0].predicted == exact.after.nodes[0].predicted
-    for answer in (held, exact):
-        for node in answer.after.nodes:
-            node.predicted = ""
+    for node in exact.after.nodes:
+        if node.hop == 2:
+            node.predicted = stored_predictions[node.id]
     ledger.same(held.after, exact.after)
 
 

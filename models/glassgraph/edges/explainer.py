@@ -26,6 +26,7 @@ from glassgraph.edges.trace import DeletionTracer, Floats, Trace, Tracer
 from glassgraph.edges.whole_graph import AllNodes, InOnePass, NodeByNode
 from glassgraph.errors import InputError
 from glassgraph.explainer import ExplainsByEdges, Request, Tested
+from glassgraph.explainer.base import Quoted
 from glassgraph.metrics.controls import seeded
 from glassgraph.metrics.fidelity import RDT_DRAWS, entropy
 from glassgraph.reasons import NO_BETTER
@@ -101,15 +102,17 @@ class EdgeExplainer(ExplainsByEdges):
             return None
         return self.hops + self.extras.ranker_reach
 
-    def quoted_items(self, request: Request) -> list[str]:
+    def quoted_items(self, request: Request) -> Quoted:
         graph = self.graph
         if not graph.task.items_are_nodes:
-            return []
+            return Quoted()
         trace, _ = self._rationale(request)
         lister = RationaleLister(trace, self.linked, self.cells, self.hops)
         listed = lister.listing(self._outcomes, request.include_dropped, request.limit or NODE_LIMIT).nodes
-        neighbours = trace.nodes[trace.hops == 1].tolist()
-        return [*(node.id for node in listed), *(graph.ids[node] for node in neighbours)]
+        neighbours = [graph.ids[node] for node in trace.nodes[trace.hops == 1].tolist()]
+        # A link's mask and attention are worked out at its receiver.
+        receivers = [node.id for node in listed if request.include_dropped or node.hop < self.hops]
+        return Quoted(read=receivers, named=[*(node.id for node in listed), *neighbours])
 
     # One node
 

@@ -70,6 +70,18 @@ class Tested(NamedTuple):
     kept: int
 
 
+class Quoted(NamedTuple):
+    """The ids of the other items whose own answers an explanation draws on.
+
+    Attributes:
+        read: Those without which its rationale cannot be described, such as the nodes whose attention it lists.
+        named: Those of which it only says what is predicted.
+    """
+
+    read: Sequence[str] = ()
+    named: Sequence[str] = ()
+
+
 class Explainer(ABC):
     """A frozen module on one graph. It keeps no state between calls, so threads can share it.
 
@@ -142,12 +154,12 @@ class Explainer(ABC):
         """
         return None
 
-    def quoted_items(self, request: Request) -> list[str]:
-        """Return the ids of the other items whose own answers `explain(request)` quotes, such as its neighbours'.
+    def quoted_items(self, request: Request) -> Quoted:
+        """Return the other items whose own answers `explain(request)` quotes, such as its neighbours'.
 
         `reach` covers one item's answer, so an explanation on a part of the graph needs these items' parts as well.
         """
-        return []
+        return Quoted()
 
     def edited(self, change: Change, items: Sequence[str]) -> "Explainer":
         """Return an explainer that answers about some items as this one would on the edited graph.

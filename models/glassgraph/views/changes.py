@@ -26,7 +26,7 @@ MOST_EDGES_FOR_QUOTES = 50_000
 """The predictions that an explanation quotes for other nodes are worked out again if that reads so few edges."""
 
 QUOTES_ARE_HELD = (
-    "The verdict and its rationale follow the edits. What is predicted for the other listed nodes is from before "
+    "The verdict and its rationale follow the edits. What is predicted for the outermost listed nodes is from before "
     "them, since working that out again would take a large part of the graph."
 )
 
@@ -41,9 +41,9 @@ def explaining(
 ) -> Explainer:
     """Return an explainer that explains some items as `explainer` would on the edited graph.
 
-    An explanation quotes what is predicted for the nodes that it lists. Which those are shows only once the rationale
-    is known, so the part is cut a second time, wide enough for them as well. If that would be too wide, their
-    stored predictions are quoted, and the `change` gains a warning.
+    An explanation also gives the attention of the nodes that it lists, and what is predicted for them. Which those
+    are shows only once the rationale is known, so the part is cut a second time, wide enough for them as well. Where
+    the predictions alone would make it too wide, the stored ones are quoted, and the `change` gains a warning.
 
     Args:
         explainer: The model on the stored graph.
@@ -56,22 +56,26 @@ def explaining(
     edited = _edited(explainer, change, items)
     if edited.graph.num_nodes >= explainer.graph.num_nodes + len(change.new):
         return edited
-    quoted: set[str] = set()
+    exact = set(items)
+    named: set[str] = set()
     for done, item in enumerate(items, start=1):
-        request = arguments.request(edited, edited.graph.position(item), budget, **options)
-        quoted.update(edited.quoted_items(request))
+        quoted = edited.quoted_items(arguments.request(edited, edited.graph.position(item), budget, **options))
+        exact.update(quoted.read)
+        named.update(quoted.named)
         report("Finding the surroundings", done, len(items))
-    others = sorted(quoted.difference(items))
-    if not others:
-        return edited
 
-    positions = np.array([explainer.graph.position(other) for other in others])
-    if reads_at_most(explainer.graph, positions, explainer.reach or 0, MOST_EDGES_FOR_QUOTES):
-        return _edited(explainer, change, [*items, *others])
-    in_part = np.array([edited.graph.position(other) for other in others])
-    edited.predicted[in_part] = explainer.predicted[positions]
-    edited.full_logits.numpy()[in_part] = explainer.full_logits.numpy()[positions]
-    change.warnings.append(QUOTES_ARE_HELD)
+    held = sorted(named - exact)
+    stored_positions = np.array([explainer.graph.position(item) for item in held], dtype=np.int64)
+    if reads_at_most(explainer.graph, stored_positions, explainer.reach or 0, MOST_EDGES_FOR_QUOTES):
+        exact.update(held)
+        held = []
+    if len(exact) > len(items):
+        edited = _edited(explainer, change, list(exact))
+    if held:
+        positions = [edited.graph.position(item) for item in held]
+        edited.predicted[positions] = explainer.predicted[stored_positions]
+        edited.full_logits.numpy()[positions] = explainer.full_logits.numpy()[stored_positions]
+        change.warnings.append(QUOTES_ARE_HELD)
     return edited
 
 
