@@ -3,7 +3,9 @@
 import json
 import re
 import shlex
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -91,22 +93,28 @@ def test_a_snapshot_is_scored_with_its_own_rows(bank, lender):
         lender.on(bank | {"transactions": transactions.drop(columns="balance")})
 
 
-def test_the_rows_are_served_and_reported(bank, lender, tmp_path):
-    formula = bank["transactions"].assign(kind=bank["transactions"]["kind"].replace({"deposit": "=SUM(A1)<b>"}))
-    graph = glassgraph.load_graph(bank | {"transactions": formula}, table="loans", label="outcome")
-    model = glassgraph.train(graph, "gnamrff", device="cpu", progress=False)
-    model.save(tmp_path / "loans")
-    node = next(own for own in graph.ids if "SUM" in str([reason.rows for reason in model.explain(own).reasons]))
-    column = next(reason.column for reason in model.explain(node).reasons if "SUM" in str(reason.rows))
+def test_the_service_scores_new_rows_and_snapshots_and_shows_their_rows_as_text(bank, lender, tmp_path):
+    lender.save(tmp_path / "loans")
+    loan = bank["loans"].iloc[int(lender.predict()["p_bad"].idxmax())]
+    asked = {"node": loan["loan_id"], "column": LOWEST}
+    with closing(sqlite3.connect(tmp_path / "newer.db")) as newer:
+        for name, table in (bank | {"transactions": bank["transactions"].assign(kind="=SUM(A1)<b>")}).items():
+            table.to_sql(name, newer, index=False)
 
-    app = create_app(Settings(checkpoints=tmp_path, device="cpu"))
-    with TestClient(app, base_url="http://testserver/api/v1/models/loans") as client:
-        asked = {"node": node, "column": column}
-        assert client.get("rows", params=asked).json() == model.source_rows(node, column).model_dump()
-        assert "'=SUM(A1)" in client.get("rows.csv", params=asked).text
-        assert "=SUM(A1)&lt;b&gt;" in client.get("explanation.html", params={"node": node}).text
+    def client_of_a_new_service():
+        app = create_app(Settings(checkpoints=tmp_path, device="cpu"))
+        return TestClient(app, base_url="http://testserver/api/v1/models/loans")
+
+    with client_of_a_new_service() as client:
+        assert client.get("rows", params=asked).json() == lender.source_rows(loan["loan_id"], LOWEST).model_dump()
         assert client.get("rows", params=asked | {"column": "colour"}).status_code == 404
         assert client.get("rows", params=asked | {"node": "' OR 1=1 --"}).status_code == 404
+        (new,) = client.post("new-nodes", json={"nodes": [as_new(loan)]}).json()["explanations"]
+        assert new["prediction"]["logit"] == pytest.approx(lender.explain(loan["loan_id"]).prediction.logit, abs=1e-5)
+        client.post("snapshot", files={"files": ("newer.db", (tmp_path / "newer.db").read_bytes())}).raise_for_status()
+    with client_of_a_new_service() as client:
+        assert "'=SUM(A1)" in client.get("rows.csv", params=asked).text
+        assert "=SUM(A1)&lt;b&gt;" in client.get("explanation.html", params={"node": loan["loan_id"]}).text
 
 
 def test_without_times_the_rationale_is_rows_and_links():
