@@ -195,13 +195,14 @@ def test_files_of_any_kind_give_the_same_graph(tmp_path):
     tables["orders"]["late"] = ["yes", "no", "no", "no"] * 5
     german = write_folder(tmp_path / "german", tables, ".2024.csv.gz", sep=";", decimal=",")
     windows = write_folder(tmp_path / "windows", tables, encoding="cp1252")
+    spaced = write_folder(tmp_path / "spaced", tables, ".txt", sep=" ")
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         for name, table in tables.items():
             table.to_excel(book, sheet_name=name, index=False)
             table.to_parquet(tmp_path / f"{name}.parquet")
     graph = read(tables)
     assert "town = Zürich" in graph.features
-    for source in (german, windows, tmp_path / "book.xlsx", list(tmp_path.glob("*.parquet"))):
+    for source in (german, windows, spaced, tmp_path / "book.xlsx", list(tmp_path.glob("*.parquet"))):
         other = read(source)
         assert (other.features, other.fingerprint) == (graph.features, graph.fingerprint)
 

@@ -1,6 +1,6 @@
 """From keyed, dated tables to a Graph.
 
-`loading` is the way in. It reads the `sources` into a `workspace`, settles the `structure` (`columns`, `keys`, `times`)
+`loading` is the way in. It reads the `sources` into a `workspace`, settles the `structure` (`columns`, `keys`, `dates`)
 and makes `typed` tables. Predicted rows that have times get `features`: of the `candidates`, `screening` keeps the
 `aggregates` that help, and `rows` finds the rows behind one. Without times, the tables become a `key_graph`.
 """

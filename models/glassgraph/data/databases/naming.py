@@ -15,16 +15,8 @@ _DATE_WORDS = {
 }
 _BIRTH_WORDS = {"birth", "birthdate", "birthday", "dob", "born", "dateofbirth"}
 _PLAIN_TIMES = (
-    "date",
-    "time",
-    "timestamp",
-    "datetime",
-    "ts",
-    "day",
-    "created",
-    "createdat",
-    "createdon",
-    "createddate",
+    *("date", "time", "timestamp", "datetime", "ts", "day"),
+    *("created", "createdat", "createdon", "createddate"),
 )
 _REVISION_WORDS = {"updated", "update", "modified", "changed", "edited", "last"}
 _TABLE_PREFIXES = ("tbl", "dim", "fact", "fct", "stg", "raw")

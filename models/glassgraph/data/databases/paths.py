@@ -68,6 +68,7 @@ def path_words(database: Database, path: Path) -> str:
 
 
 def possessive(words: str) -> str:
+    """Turn "its account" into "its account's"."""
     if words == "its":
         return words
     return f"{words}'" if words.endswith("s") else f"{words}'s"

@@ -4,6 +4,7 @@ import io
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -128,10 +129,9 @@ def _read_file(path: Path, options: ReadOptions, workspace: Workspace, notes: li
         except (pa.ArrowException, OSError) as error:
             raise InputError(f"{path.name} cannot be read as Parquet ({first_line(error)}).") from None
     if path.is_file() and _DELIMITED.search(path.name) and options.header is not False:
-        try:
+        # Ragged lines, a title above the heading and an unknown encoding all need the whole file at hand.
+        with suppress(pa.ArrowException, OSError, UnicodeError, LookupError):
             return [_stream_delimited(name, path, options.encoding or "utf-8", workspace)]
-        except (pa.ArrowException, OSError, UnicodeError, LookupError):
-            pass
     frames = read_frames([path], ReadOptions(encoding=options.encoding, header=options.header), notes)
     names = [re.sub(r"^.*\.\w+ sheet ", "", title) if " sheet " in title else title.split(".")[0] for title in frames]
     if len(frames) == 1 and path.suffix.lower() != ".zip":
@@ -144,6 +144,8 @@ def _stream_delimited(name: str, path: Path, encoding: str, workspace: Workspace
         heading = stream.read(2**16).split(b"\n")[0].decode(encoding)
     parsing = csv.ParseOptions(delimiter=max(",;\t|", key=heading.count), newlines_in_values=True)
     columns = csv.read_csv(io.BytesIO(f"{heading}\n".encode()), parse_options=parsing).column_names
+    if len(columns) < 2:
+        raise pa.ArrowInvalid("The first line has no delimiter.")
     reading = csv.ReadOptions(block_size=_BLOCK_BYTES, encoding=encoding)
     as_text = csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.string()))
     with csv.open_csv(path, reading, parsing, as_text) as batches:

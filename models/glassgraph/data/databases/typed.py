@@ -32,19 +32,23 @@ class TypedTables:
         self.predicted = database.table_named(database.table)
 
     def relation(self, table: str) -> str:
+        """Return what a table is called in SQL."""
         return f"t{[own.name for own in self.database.tables].index(table)}"
 
     def cell(self, table: str, column: str) -> str:
+        """Return what a column is called in SQL."""
         return f"c{[own.name for own in self.database.table_named(table).columns].index(column)}"
 
     def link(self, table: str, column: str) -> str:
+        """Return the SQL column that holds the number of the row which a key points to."""
         return self.cell(table, column).replace("c", "k")
 
     def id_cell(self, table: DatabaseTable) -> str:
-        """Without an id column, the rows are numbered from 1."""
+        """Return the SQL of a row's id. Without an id column, the rows are numbered from 1."""
         return "(r + 1)::VARCHAR" if table.id is None else self.cell(table.name, table.id)
 
     def keys_among(self, tables: Collection[str]) -> list[ForeignKey]:
+        """List the keys that have both ends among these tables."""
         return [key for key in self.database.keys if key.table in tables and key.target in tables]
 
     def create(self, raw: Mapping[str, RawTable], notes: list[str]) -> None:
@@ -154,10 +158,12 @@ class TypedTables:
         return frame.drop(columns="r").set_axis(list(columns), axis="columns")
 
     def row_ids(self, table: DatabaseTable) -> "pd.Series[str]":
+        """Return the ids of a table's rows, in their first order."""
         ids: pd.Series[str] = self._in_order(table, self.id_cell(table))[0].to_pandas()
         return ids
 
     def times(self, table: DatabaseTable) -> "pd.Series[pd.Timestamp]":
+        """Return the times of a dated table's rows, in their first order."""
         times: pd.Series[pd.Timestamp] = self._in_order(table, "dated")[0].to_pandas()
         return times
 
