@@ -114,6 +114,8 @@ class Encoder(Result):
     """The values that share that last feature. Null if they are not listed: then every other value does."""
     fill: float | None = None
     """For a missing cell: the training mean."""
+    blanks_expected: bool = False
+    """Whether a blank is nothing to warn of, as in the mean of a database's rows where there are none."""
     origin: str | None = None
     """A date becomes the days since this one; without it, the year with its fraction."""
 

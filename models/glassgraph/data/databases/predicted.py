@@ -67,11 +67,15 @@ def with_codes(options: ReadOptions, added: pd.DataFrame) -> ReadOptions:
 def with_own_reading(graph: Graph, own: Graph) -> Graph:
     """Give a graph that has more columns than the predicted table's `own` that one's warnings and candidate labels.
 
-    Its own warnings would count as missing the cells that cannot exist, such as the mean of no rows.
+    Cells that cannot exist, such as the mean of no rows, are not to be warned of as missing.
     """
     reading = graph.reading or Reading()
     own_reading = own.reading or Reading()
     reading.label_candidates = own_reading.label_candidates
+    own_columns = {encoder.column for encoder in own_reading.encoders}
+    for encoder in reading.encoders:
+        # Among the rows of other tables, the predicted table's columns are blank too.
+        encoder.blanks_expected = encoder.column not in own_columns or graph.num_nodes > own.num_nodes
     unused = {column: reason for column, reason in reading.unused.items() if column not in own_reading.unused}
     warnings = list(own.warnings)
     for reason in dict.fromkeys(unused.values()):

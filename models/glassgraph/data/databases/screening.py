@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 
 MOST_AGGREGATES = 40
 _FEW_AGGREGATES = 12
-"""After so many, a column enters only if it explains more than the luckiest of all cuts would by chance."""
+"""After so many, a new column must beat the chosen ones by a margin, which grows with the number of cuts to try."""
 _BINS = 16
 _ROUNDS = 120
 _RATE = 0.2
@@ -55,7 +55,7 @@ def screen(values: pd.DataFrame, given: pd.DataFrame, y: NDArray[np.generic]) ->
     scores = np.zeros_like(targets)
     if not is_numeric:
         scores += logit(targets.mean(0).clip(1e-6, 1 - 1e-6))
-    luck = np.log(flags.shape[0])
+    margin = np.log(flags.shape[0])
 
     gains = np.zeros(columns.shape[1])
     own_gains = gains[given.shape[1] :]
@@ -63,7 +63,7 @@ def screen(values: pd.DataFrame, given: pd.DataFrame, y: NDArray[np.generic]) ->
         gain, below, above = _cuts(flags, *_derivatives(scores, targets, is_numeric))
         prices = np.zeros_like(gains)
         if np.count_nonzero(own_gains) >= _FEW_AGGREGATES:
-            prices[given.shape[1] :] = luck * (own_gains == 0)
+            prices[given.shape[1] :] = margin * (own_gains == 0)
         column, cut = np.unravel_index((gain - prices[:, None]).argmax(), gain.shape)
         gains[column] += gain[column, cut]
         own = bins[:, column, None]
