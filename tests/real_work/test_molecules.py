@@ -218,3 +218,10 @@ def test_a_molecule_on_both_sides_of_the_split_is_named():
     table = molecule_table(count=20).assign(split=["train"] * 12 + ["val"] * 4 + ["test"] * 4)
     table.loc[19, "smiles"] = Chem.MolToSmiles(Chem.MolFromSmiles(table.at[0, "smiles"])) + ".Cl"
     assert any("both sides" in one and "'M020'" in one for one in glassgraph.load_graph(table).warnings)
+
+
+def test_scoring_a_file_names_the_molecules_that_are_unlike_the_training_set(nitro):
+    known = nitro.graph.smiles[int(nitro.graph.rows("train")[0])]
+    scored = nitro.on(pd.DataFrame({"id": ["known", "methane", "diol"], "smiles": [known, "C", "OCCOCCOCCO"]}))
+    assert any("unlike" in one and "2 ('methane', 'diol')" in one for one in scored.graph.warnings)
+    assert [scored.explain(item).molecule.unlike_training for item in scored.graph.graph_ids] == [False, True, True]

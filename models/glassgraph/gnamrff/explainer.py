@@ -1,6 +1,7 @@
 """G-NAMRFF behind the interface that all methods share."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import final
 
@@ -11,6 +12,7 @@ from torch import Tensor
 from glassgraph.budgets import count_range
 from glassgraph.data import Graph
 from glassgraph.data.core.change import Change
+from glassgraph.data.core.names import some
 from glassgraph.data.core.neighbourhood import Positions
 from glassgraph.data.molecules.substructures import drawing
 from glassgraph.explainer import AdditiveExplainer, Request, Tested
@@ -72,7 +74,12 @@ class GNAMRFFExplainer(AdditiveExplainer):
     # Other graphs
 
     def on(self, graph: Graph) -> "GNAMRFFExplainer":
-        return GNAMRFFExplainer(self.name, self.frozen.module, graph, self.frozen)
+        explainer = GNAMRFFExplainer(self.name, self.frozen.module, graph, self.frozen)
+        fragments = explainer.frozen.fragments
+        if fragments and (unlike := fragments.unlike_training()):
+            note = f"Molecules that are unlike the training set, so that their predictions are guesses: {len(unlike):,}"
+            explainer.graph = replace(graph, warnings=(*graph.warnings, f"{note} ({some(unlike)})."))
+        return explainer
 
     @property
     def reach(self) -> int:

@@ -3,7 +3,7 @@
 A substructure's contribution is shared equally among its occurrences, and within each among its atoms.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, final
 
@@ -16,6 +16,7 @@ from glassgraph.data import Graph
 from glassgraph.data.core.change import edges_into
 from glassgraph.data.core.neighbourhood import Positions
 from glassgraph.data.molecules import chemistry, substructures
+from glassgraph.gnamrff.inputs import Floats
 from glassgraph.gnamrff.module import GNAMRFF
 from glassgraph.gnamrff.part import Contributions, Part, Shape, Shares, Values, banded, padded, whole_axis
 from glassgraph.gnamrff.terms import Term
@@ -27,6 +28,8 @@ UNLIKE_BELOW = 0.3
 
 _NEAREST = 3
 _MOST_DRAWINGS = 30
+# So many molecules are compared with the training set at once.
+_BLOCK = 256
 
 
 @final
@@ -45,10 +48,7 @@ class TrainingMolecules:
 
     def nearest(self, environments: Tensor, leave_out: int | None) -> list[SimilarMolecule]:
         """Return the most similar ones to a molecule with these `environments` [atoms, radii], but for one item."""
-        keys, presence = self._presence
-        own = np.setdiff1d(environments.numpy(), [substructures.NO_ENVIRONMENT])
-        in_both = presence @ np.isin(keys, own).astype(np.float64)
-        similarity = in_both / (len(own) + np.diff(presence.indptr) - in_both).clip(min=1)
+        (similarity,) = next(self.similarities(environments, np.zeros(len(environments), dtype=np.int64)))
         order = np.argsort(-similarity, kind="stable")
         graph = self.graph
         nearest = []
@@ -64,15 +64,37 @@ class TrainingMolecules:
             nearest.append(molecule)
         return nearest
 
+    def similarities(self, environments: Tensor, molecules: Positions) -> Iterator[Floats]:
+        """Yield Tanimoto's similarity [block, n] of one block of molecules after another to the n training molecules.
+
+        Args:
+            environments: [atoms, radii].
+            molecules: [atoms] ascending from 0, the molecule of each atom.
+        """
+        training_keys, training = self._presence
+        keys, presence = _presence(environments, molecules)
+        _, here, there = np.intersect1d(keys, training_keys, assume_unique=True, return_indices=True)
+        sizes = np.diff(presence.indptr)
+        training_sizes = np.diff(training.indptr)
+        known = presence[:, here]
+        by_key = training[:, there].T.tocsr()
+        for first in range(0, len(sizes), _BLOCK):
+            in_both = (known[first : first + _BLOCK] @ by_key).toarray()
+            yield in_both / (sizes[first : first + _BLOCK, None] + training_sizes - in_both).clip(min=1)
+
     @cached_property
     def _presence(self) -> tuple[Positions, Any]:
-        """All environments' keys [K], and which of them each training molecule has, as sparse [n, K]."""
-        found = self.environments.numpy()
-        atoms, radii = np.nonzero(found != substructures.NO_ENVIRONMENT)
-        keys, columns = np.unique(found[atoms, radii], return_inverse=True)
-        molecules = self.graph.task.items_of(torch.from_numpy(atoms)).numpy()
-        counts = csr_array((np.ones(len(atoms)), (molecules, columns)), shape=(len(self.graph.y), len(keys)))
-        return keys, counts[self.items].sign()
+        keys, presence = _presence(self.environments, self.graph.task.items_of(_all_nodes(self.graph)).numpy())
+        return keys, presence[self.items]
+
+
+def _presence(environments: Tensor, molecules: Positions) -> tuple[Positions, Any]:
+    """Return the keys [K] of all `environments`, and which of them each molecule has, as sparse [I, K]."""
+    found = environments.numpy()
+    atoms, radii = np.nonzero(found != substructures.NO_ENVIRONMENT)
+    keys, columns = np.unique(found[atoms, radii], return_inverse=True)
+    counts = csr_array((np.ones(len(atoms)), (molecules[atoms], columns)), shape=(molecules[-1] + 1, len(keys)))
+    return keys, counts.sign()
 
 
 @final
@@ -173,6 +195,12 @@ class Fragments(Part):
             unlike_training=is_unlike,
             unknown_atoms=[self.graph.ids[nodes[atom]] for atom in unknown],
         )
+
+    def unlike_training(self) -> list[str]:
+        """Return the ids of the graph's molecules that are unlike every training molecule."""
+        molecules = self.graph.task.items_of(_all_nodes(self.graph)).numpy()
+        highest = np.concatenate([block.max(1) for block in self.training.similarities(self.environments, molecules)])
+        return [self.graph.graph_ids[item] for item in np.flatnonzero(highest < UNLIKE_BELOW)]
 
     def _occurrences(self, item: int) -> dict[int, np.ndarray]:
         """Return, for each known substructure in a molecule, the atoms of each occurrence as [count, atoms] bool."""
