@@ -55,6 +55,11 @@ class GNAMRFFConfig(BaseModel):
         "has blanks in its column.",
     )
     robust: bool = Field(False, description="Draw in heavy tails, and hold new values within the known range.")
+    cautious: bool = Field(
+        False,
+        description="For predicting later rows than training's: smooth curves that end with the training range, under "
+        "the strongest penalty that validation cannot tell from the best.",
+    )
     balance: float = Field(0, ge=0, le=1, description="Class weights: 0 for none, 1 for classes of equal weight.")
     prune: int = Field(0, ge=0, le=20, description="For classes: rounds that hold weak features back further.")
     most_items: int = Field(200_000, ge=100, description="More training items than this are sampled.")
@@ -119,6 +124,7 @@ def defaults(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
         "sparse": sparse,
         "blanks": "neutral",
         "robust": (is_table and not is_bag) or needs_robust_scaling(graph),
+        "cautious": bool(graph.source_tables) and not is_paper,
         "balance": 0.5 if is_lopsided(graph) and not is_paper else 0.0,
         "prune": _PRUNING_ROUNDS if needs_pruning else 0,
         "most_items": min(max(_DESIGN_CELLS // (columns * channels + 1), 20_000), 200_000),

@@ -69,7 +69,8 @@ class Problem:
             blank = blank_cells(module.terms, columns, graph.missing)
             blank = blank if blank.any() else None
         if module.scaler:
-            module.scaler.measure(columns, blank)
+            measured = training if module.config.cautious else slice(None)
+            module.scaler.measure(columns[measured], None if blank is None else blank[measured])
         encoded = module.encoded(columns)
 
         if module.fill is not None:

@@ -18,6 +18,8 @@ from glassgraph.progress import Report
 _STAGE = "Choosing the filter"
 _THETAS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 _RIDGES = tuple(10 ** (power / 2) for power in range(-10, 7))
+_CAUTIOUS_THETA = 4.0
+_FEWEST_TO_JUDGE_ALONE = 30
 _PRICE_OF_MOVING = 0.1
 _PRICE_OF_WIGGLES = 0.005
 _SMALLEST_TAP = 0.02
@@ -52,6 +54,7 @@ class Search:
         self.problem = problem
         self.config = problem.module.config
         self.report = report
+        self.fixed_theta = self.config.theta or (_CAUTIOUS_THETA if self.config.cautious else None)
         self.num_taps = len(problem.module.taps)
         self.train = self._sampled(problem.train)
         self.val = self._sampled(problem.val)
@@ -67,7 +70,7 @@ class Search:
         self.tried: dict[tuple[Taps, bool, float], Choice] = {}
 
     def best(self) -> Choice:
-        theta = self.config.theta or (1.0 if self.config.averages else 4.0)
+        theta = self.fixed_theta or (1.0 if self.config.averages else 4.0)
         choice = self._with_best_theta(min(self._trial(*start, theta) for start in self.starts))
         if self.refine_steps:
             choice = self._with_best_theta(self._refined(choice))
@@ -107,7 +110,7 @@ class Search:
 
     def _with_best_theta(self, choice: Choice) -> Choice:
         """Step along the thetas while that helps. Wigglier curves must earn their place."""
-        while self.config.theta is None:
+        while self.fixed_theta is None:
             position = _THETAS.index(choice.theta)
             nearby = _THETAS[max(position - 1, 0) : position + 2]
             trials = (self._trial(choice.taps, choice.self_loops, theta) for theta in nearby)
@@ -141,18 +144,26 @@ class Search:
         moments = scores.T @ known
         squares = scores.square()
 
-        results = []
+        # Rows of one period resemble each other, so leave-one-out flatters curves that will not hold in the next.
+        is_cautious = self.config.cautious and len(held_out) >= _FEWEST_TO_JUDGE_ALONE
+        judged = slice(len(known) if is_cautious else 0, None)
+        wanted = wanted[judged]
+
+        errors = {}
         for ridge in (self.config.ridge,) if self.config.ridge else _RIDGES:
             inverse = 1 / (axes.energy.double() + ridge)
             coefficients = moments * inverse[:, None]
             leverage = squares @ inverse + 1 / len(known)
             left_out = known - (known - scores @ coefficients) / (1 - leverage).clamp(min=1e-9)[:, None]
-            predicted = torch.cat([left_out, held_out.double() @ coefficients])
+            predicted = torch.cat([left_out, held_out.double() @ coefficients])[judged]
             if self.problem.graph.task.has_classes:
                 # A class is chosen by the order of the scores, so their shrinkage is no error.
                 predicted *= ((predicted * wanted).sum() / predicted.square().sum().clamp(min=1e-30)).clamp(0, 5)
-            results.append((float((predicted - wanted).square().mean()), ridge))
-        return min(results)
+            errors[ridge] = (predicted - wanted).square().mean(1)
+        best = min(errors, key=lambda ridge: float(errors[ridge].mean()))
+        if is_cautious:
+            best = max(ridge for ridge, own in errors.items() if _is_within_standard_error(own, errors[best]))
+        return float(errors[best].mean()), best
 
     def _sampled(self, rows: Rows) -> Rows:
         graph = self.problem.graph
@@ -169,3 +180,9 @@ class Search:
             labels = graph.y[items]
             items = items[(torch.rand(len(items), device="cpu") * labels.bincount()[labels]).argsort()]
         return self.problem.rows(items[:most])
+
+
+def _is_within_standard_error(errors: Tensor, least: Tensor) -> bool:
+    """Return whether `errors` [n] exceed the `least` [n] of the same items by no more than chance explains."""
+    excess = errors - least
+    return bool(excess.mean() <= excess.std() / len(excess) ** 0.5)
