@@ -24,6 +24,7 @@ _PENALTY_STEPS = (0, 0.5, -0.5, 1, -1, 1.5)
 _PRICE_OF_A_STEP = 2
 _LINEAR_PENALTIES = (30, 10, 3, 1, 0.3, 0.1, 0.03)
 _LINEAR_PENALTY_UNCHOSEN = 3
+_STRONG_RIDGE = 100
 _MANY_ITEMS = 20_000
 # Multiplications in one step of the refits.
 _BAND_WORK = 4_000_000_000
@@ -100,7 +101,8 @@ class Fitter:
         self.held_out = self.axes.project(val.mul_(self.emphasis[:, None]).flatten(1))
 
     def best_linear_penalty(self, ridge: float) -> Trial:
-        """Weaken the penalty on the linear parts for as long as validation gains by it."""
+        """Weaken the penalty on the linear parts for as long as validation gains by it, with the curves held back."""
+        ridge = self.module.config.ridge or max(ridge, _STRONG_RIDGE)
         penalties = _LINEAR_PENALTIES if len(self.held_out) else (_LINEAR_PENALTY_UNCHOSEN,)
         trials: list[Trial] = []
         for penalty in penalties:
@@ -109,12 +111,27 @@ class Fitter:
                 break
         return min(trials, key=lambda trial: trial.loss)
 
+    def ridge_beside_linear(self, ridge: float, linear_penalty: float) -> float:
+        """Weaken the curves' penalty towards the search's `ridge`, for as long as validation does not lose by it.
+
+        The search saw the curves alone. Where those say little, its penalty may be so weak that they drown the words.
+        """
+        if self.module.config.ridge or not self.module.width or not len(self.held_out):
+            return ridge
+        losses: dict[float, float] = {}
+        for power in range(max(math.ceil(math.log10(_STRONG_RIDGE / ridge)), 0), -1, -1):
+            stronger = ridge * 10**power
+            losses[stronger] = self._trial(Penalties(stronger * self.curvature, linear_penalty)).loss
+            if losses[stronger] > min(losses.values()) + _PRICE_OF_A_STEP:
+                break
+        return min(losses, key=losses.__getitem__)
+
     def fit(self, ridge: float, linear_penalty: float = 0) -> Trial:
         """Set the module's weights, under the curves' penalty that validation prefers near the search's `ridge`."""
         steps: tuple[float, ...] = _PENALTY_STEPS
-        if self.module.config.ridge or not self.has_classes or not self.module.width:
+        if self.module.config.ridge or not self.has_classes or not self.module.width or self.linear:
             steps = (0,)
-        elif len(self.targets) > _MANY_ITEMS or self.linear:
+        elif len(self.targets) > _MANY_ITEMS:
             # Each fit is slow, and this penalty matters less.
             steps = steps[::3]
 

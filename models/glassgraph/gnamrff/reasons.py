@@ -30,7 +30,8 @@ def _reason(rationale: Rationale, term: Term, weight: float) -> Reason:
     # A node's own label is never read, so it is not given as the value that was.
     value = None if term.part == "labels" else part.cell(item, term)
     if reads_own_alone(rationale.model.module, term):
-        text = f"{term.column}: {written(value)} ({signed(weight)})"
+        fact = part.clause(item, term) if term.word else f"{term.column}: {written(value)}"
+        text = f"{fact} ({signed(weight)})"
         return Reason(text=text, weight=weight, column=term.column, whose="own", value=value)
 
     suppliers = _suppliers(rationale, term, weight)

@@ -125,6 +125,7 @@ class _Training:
             trials = [(fitter.best_linear_penalty(self.ridge), fitter) for fitter in fitters]
             best, fitter = min(trials, key=lambda pair: pair[0].loss)
             linear_penalty = best.penalties.linear
+            self.ridge = fitter.ridge_beside_linear(self.ridge, linear_penalty)
         else:
             fitter = Fitter(self.problem, self.z)
         trial = fitter.fit(self.ridge, linear_penalty)

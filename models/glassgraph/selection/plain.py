@@ -94,7 +94,9 @@ def _on_nodes(split: "_Split") -> Iterator[tuple[str, _Logits]]:
     own_columns = [feature for feature in columns if feature < training.own_features]
     if can_boost and own_columns:
         own = partial(inputs.own_columns, features=own_columns)
-        yield "Gradient boosting on the own columns", split.fitted(_boosting, own)
+        # A database's features are mostly aggregates over other tables.
+        what = "same features" if training.source_tables else "own columns"
+        yield f"Gradient boosting on the {what}", split.fitted(_boosting, own)
     if can_boost and has_edges:
         means = partial(inputs.with_neighbourhood_means, features=columns)
         yield "Gradient boosting with neighbourhood means", split.fitted(_boosting, means)
