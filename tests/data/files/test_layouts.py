@@ -312,3 +312,8 @@ def test_an_end_finds_its_node_however_accents_and_spaces_are_saved(read):
     nodes, edges = "id\nZoë Li\nAl Bo\nCy\n", "source,target\nZoe\u0308 Li,Cy\nAl\u00a0Bo,Cy\nAl Bo,Zoë Li\n"
     assert pairs(read(nodes, edges, directed=True)) == {("Zoë Li", "Cy"), ("Al Bo", "Cy"), ("Al Bo", "Zoë Li")}
     assert warned(read(edges=edges), "look alike")
+
+
+def test_the_drawing_in_gexf_is_named(read):
+    graph = read(files=gexf("", lambda k: f"<position xmlns='viz' x='{k}' y='1'/>"))
+    assert warned(graph, "drawing", "viz:position")

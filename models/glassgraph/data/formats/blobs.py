@@ -30,8 +30,9 @@ _DOCUMENT = re.compile(
     r"readme|(^|/)(licen[cs]e|notice|citing|citation)(\.(txt|cff|bib))?$|\.(md|pdf|png|jpe?g|svg|html?|docx?|py|ipynb)$",
     re.IGNORECASE,
 )
-# A short file fits many code pages, so only the commonest of each script is considered.
-_ENCODINGS = ["cp1252", "cp1251", "utf_16", "utf_16_le", "utf_16_be", "cp932", "gb18030", "cp949"]
+# A short file fits many code pages, so only a few common ones are considered.
+_ENCODINGS = ["cp1252", "utf_16", "utf_16_le", "utf_16_be"]
+_FURTHER_ENCODINGS = ["cp1251", "cp932", "gb18030"]
 _DEEPEST = 3
 _USUAL_RATIO = 20
 
@@ -44,13 +45,14 @@ class Blob(NamedTuple):
     folder: str = ""
     is_document: bool = False
 
-    def utf8(self, encoding: str | None, notes: list[str]) -> bytes:
+    def utf8(self, encoding: str | None, notes: list[str], edition: int) -> bytes:
         """Return the text in UTF-8. If no `encoding` is named and it is not UTF-8, the one taken is noted."""
         content = self.content
         if encoding is None and content[:4096].count(0) < 4 and not content.startswith((b"\xff\xfe", b"\xfe\xff")):
             encoding = "utf-8" if content.isascii() or content.decode(errors="ignore").encode() == content else None
         if encoding is None:
-            match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
+            considered = _ENCODINGS + _FURTHER_ENCODINGS if edition > 1 else _ENCODINGS
+            match = from_bytes(content, cp_isolation=considered, threshold=1).best()
             if match is None or "\0" in str(match):
                 raise InputError(f"{self.name} is not text in a known encoding. Name its encoding with --encoding.")
             encoding = match.encoding

@@ -97,7 +97,7 @@ def _read(blob: Blob, options: ReadOptions, fold: int) -> Graph | list[Table]:
 
     notes: list[str] = []
     declared = re.match(rb"<\?xml[^>]*encoding=.(?!utf)([\w-]+)", content, re.IGNORECASE)
-    text = blob.utf8(options.encoding or (declared[1].decode() if declared else None), notes)
+    text = blob.utf8(options.encoding or (declared[1].decode() if declared else None), notes, options.edition)
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     tables = _read_text(blob.name, text, options)

@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
-from glassgraph.data.formats.graphs import Edge, graph_tables
+from glassgraph.data.formats.graphs import DRAWING, Edge, graph_tables
 from glassgraph.data.formats.table import Table
 from glassgraph.errors import InputError
 from glassgraph.schema.reading import LeftOut
@@ -42,6 +42,8 @@ def read_xml(name: str, text: bytes) -> list[Table]:
         notes.append(f"{name} has attributes that change over time: the latest value of each is used.")
     if any(_time_of(element) or element.find("spells") is not None for element in root.iter("edge")):
         left_out.append(LeftOut(kind="key", name="start, end and spells", reason="all times are read as one graph"))
+    drawn = {part.tag for node in root.iter("node") for part in node} & {"position", "color", "size", "shape"}
+    left_out += [LeftOut(kind="key", name=f"viz:{tag}", reason=DRAWING) for tag in sorted(drawn)]
 
     attributes = _GraphmlAttributes(root) if root.tag == "graphml" else _GexfAttributes(root)
     nodes = [(node.get("id"), attributes.of(node)) for node in root.iter("node")]
