@@ -1,19 +1,22 @@
 """The pages in Chromium, on loopback: the time from a step of the budget slider to its picture.
 
 The peer is a Dash app whose slider only writes a label. To measure another version of glassgraph in the same run,
-give its checkout in GLASSGRAPH_BASELINE. Both versions then serve that checkout's checkpoints.
+give its checkout in GLASSGRAPH_BASELINE. Each version serves the models that it ships.
 """
 
 import os
+import re
 import shutil
-from contextlib import ExitStack
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median
-from unittest.mock import patch
+from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Page, sync_playwright
 from report import row, run
-from service import product, serving
 
 MODELS = ("ba-shapes-mapselect-g", "cora-mapselect-l", "transfers-mapselect-l", "planted-shapes-gnamrff")
 STEPS = 24
@@ -50,17 +53,28 @@ STEP = """key => new Promise(resolve => {
 })"""
 
 
-def import_paths() -> dict[str, str]:
-    """Return the PYTHONPATH of each version to measure, by its title."""
+def checkouts() -> dict[str, Path]:
+    """Return the root of each version to measure, by its title."""
     roots = {"This version": Path(__file__).parents[1]}
     if "GLASSGRAPH_BASELINE" in os.environ:
         roots["Baseline"] = Path(os.environ["GLASSGRAPH_BASELINE"])
-    # The last one's checkpoints, since a newer version opens an older one's and the reverse may not hold.
-    checkpoints = list(roots.values())[-1] / "checkpoints"
-    return {
-        title: os.pathsep.join(map(str, [root / "models", root / "backend", root / "frontend", checkpoints]))
-        for title, root in roots.items()
-    }
+    return roots
+
+
+@contextmanager
+def serving(root: Path, *arguments: str) -> Iterator[str]:
+    """Run Python on a checkout's packages, and yield the first address that it prints."""
+    packages = os.pathsep.join(str(root / name) for name in ("models", "backend", "frontend", "checkpoints"))
+    with TemporaryDirectory() as home:
+        variables = os.environ | {"PYTHONPATH": packages, "GLASSGRAPH_HOME": home, "PYTHONUNBUFFERED": "1"}
+        command = [sys.executable, *arguments]
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+        with subprocess.Popen(command, env=variables, **options) as process:
+            try:
+                addresses = (re.search(r"http://[\d.]+:\d+", line) for line in process.stdout)
+                yield next(filter(None, addresses))[0]
+            finally:
+                process.terminate()
 
 
 def step(page: Page, turn: int) -> float:
@@ -74,11 +88,9 @@ def step(page: Page, turn: int) -> float:
 def slider(_seeds: int) -> None:
     """The apps take turns, so that a busy machine slows them alike."""
     with ExitStack() as stack:
-        urls = {}
-        for title, path in import_paths().items():
-            with patch.dict(os.environ, PYTHONPATH=path):
-                urls[title], _ = stack.enter_context(serving(*product()))
-        plain_url, _ = stack.enter_context(serving("-c", LABEL_ONLY))
+        command = ("-m", "glassgraph_server", "serve", "--port", "0")
+        urls = {title: stack.enter_context(serving(root, *command)) for title, root in checkouts().items()}
+        plain_url = stack.enter_context(serving(Path(__file__).parents[1], "-c", LABEL_ONLY))
         browser = stack.enter_context(sync_playwright()).chromium.launch(executable_path=shutil.which("chromium"))
         pages = {title: browser.new_page(viewport={"width": 1280, "height": 720}) for title in (*urls, "A label alone")}
         pages["A label alone"].goto(plain_url)

@@ -1,5 +1,6 @@
 import math
 from itertools import combinations
+from pathlib import Path
 
 import networkx as nx
 import pytest
@@ -91,3 +92,8 @@ def test_a_notebook_says_what_the_verdict_was_computed_from(local):
     assert explanation.sealed_note in explanation._repr_html_()
     wrapped = explanation.model_copy(update={"post_hoc_note": "Found afterwards."})
     assert "<strong>Post hoc.</strong> Found afterwards." in wrapped._repr_html_()
+
+
+def test_the_manual_describes_every_part_of_a_link():
+    manual = (Path(__file__).parents[2] / "docs/pages.md").read_text(encoding="utf-8")
+    assert [part for part in Address.model_fields if f"`{part}`" not in manual] == []

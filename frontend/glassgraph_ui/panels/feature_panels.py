@@ -82,6 +82,7 @@ def shape(
 def marked_graph(sources: Sources, info: ModelInfo) -> list[Component]:
     """Return the marked graph, with each node coloured by what it supplied through the feature."""
     feature = sources.features[0]
+    title = fragment_names(info).get(feature, feature)
     explains = sources.explains
     numbers = tools(
         info.name,
@@ -94,9 +95,7 @@ def marked_graph(sources: Sources, info: ModelInfo) -> list[Component]:
     return [
         heading(item_title(info, sources.node), numbers),
         plot(graph_figure(sources), "molecule"),
-        html.Small(
-            f"Through {fragment_names(info).get(feature, feature)}: red speaks for {subject(explains)}, and blue against."
-        ),
+        html.Small(f"Through {title}: red speaks for {subject(explains)}, and blue against."),
     ]
 
 
