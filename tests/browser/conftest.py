@@ -86,8 +86,10 @@ def served_models(scratch):
 def browser():
     names = (os.environ.get("CHROMIUM"), "chromium", "chromium-browser", "google-chrome")
     path = next(filter(None, (shutil.which(name) for name in names if name)), None)
+    # No other host can be reached. Blocking requests one by one would turn off the browser's cache.
+    arguments = ["--disable-quic", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+        yield playwright.chromium.launch(executable_path=path, args=arguments)
 
 
 @pytest.fixture(scope="package")
@@ -125,17 +127,18 @@ def api(site):
 
 @contextmanager
 def watched_page(browser):
-    """Yields a page, and the list of its console errors and its requests to other hosts, which are blocked."""
+    """Yields a page, and the list of its console errors and its requests to other hosts."""
     context = browser.new_context(viewport={"width": 1280, "height": 720})
     context.grant_permissions(["clipboard-read", "clipboard-write"])
     page = context.new_page()
     faults = []
 
-    def block(route):
-        faults.append(route.request.url)
-        route.abort()
+    def note_other_hosts(request):
+        address = urlsplit(request.url)
+        if address.scheme.startswith("http") and address.hostname != "127.0.0.1":
+            faults.append(request.url)
 
-    context.route(lambda url: urlsplit(url).hostname != "127.0.0.1", block)
+    page.on("request", note_other_hosts)
     page.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
     page.on("pageerror", lambda error: faults.append(str(error)))
     yield page, faults

@@ -2,6 +2,7 @@
 
 from xml.etree import ElementTree
 
+import httpx
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
@@ -107,7 +108,7 @@ def test_the_pages_work_under_a_prefix_with_a_token(browser, tmp_path):
         page.on(
             "request", lambda request: request.url.startswith((f"{url}/why", "data:")) or outside.append(request.url)
         )
-        assert browser.new_page().request.get(f"{url}/why/_dash-layout").status == 401
+        assert httpx.get(f"{url}/why/_dash-layout", trust_env=False).status_code == 401
         page.goto(f"{url}/why?node=404")
         shown(page, "404")
         press_slider(page, "Home")

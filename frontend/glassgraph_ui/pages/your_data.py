@@ -132,7 +132,7 @@ def _run_command(api: Api, command: str, target: str, current: Address) -> Addre
         case "drop-snapshot":
             api.command("DELETE", "models/{}/snapshot", target)
         case "save-threshold" if current.manage:
-            api.request("PUT", route(current.manage, "threshold"), json={"threshold": float(target)})
+            api.request("PUT", route(current.manage, "threshold"), json={"value": float(target)})
     return current
 
 

@@ -16,7 +16,7 @@ from glassgraph_ui.wording import data_size
 
 _MOST_COLUMNS = 30
 _MOST_CLASSES = 14
-_THRESHOLD_GOALS = {"precision": "Precision, %", "alerts": "Number of alerts", "threshold": "Probability, %"}
+_THRESHOLD_GOALS = {"precision": "Precision, %", "alerts": "Number of alerts", "value": "Probability, %"}
 
 
 def upkeep_panels(info: ModelInfo, snapshot: Snapshot, read_only: bool) -> list[Any]:
