@@ -36,6 +36,7 @@ def source_rows_table(
     found = served.source_rows(node, column, offset=offset, limit=limit)
     text = io.StringIO()
     table = csv.writer(text)
-    for row in (found.columns, *found.rows):
+    table.writerow(map(spreadsheet_text, found.columns))
+    for row in found.rows:
         table.writerow(spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row)
     return Response(text.getvalue(), media_type="text/csv")

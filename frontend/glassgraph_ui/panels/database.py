@@ -29,7 +29,7 @@ def _branches(database: Database, branches: Sequence[Branch], options: ReadOptio
 
 def _table(database: Database, table: DatabaseTable, options: ReadOptions) -> Component:
     is_predicted = table.name == database.table
-    action = html.Small("predicted", className="predicted-mark")
+    action: Component = html.Small("predicted", className="predicted-mark")
     if not is_predicted:
         action = correction_button("Predict", "table", table.name, **aria(label=f"Predict the rows of {table.name}"))
     name = html.Div([html.Strong(table.name), html.Small(counted(table.rows, "row"))], className="table-name")

@@ -106,9 +106,9 @@ def _sqlite_constraints(connection: sqlite3.Connection, table: str) -> list[Cons
 def read_duckdb(path: Path, wanted: Collection[str], workspace: Workspace) -> Source:
     """Read a DuckDB file, through a connection of its own from which no view or macro can reach a file or a host."""
     source = Source(path.name.split(".")[0])
-    config = NO_EXTENSIONS | {"memory_limit": MEMORY_LIMIT, "temp_directory": "", "allow_persistent_secrets": False}
+    config: dict[str, Any] = {"memory_limit": MEMORY_LIMIT, "temp_directory": "", "allow_persistent_secrets": False}
     try:
-        with duckdb.connect(config=config) as connection:
+        with duckdb.connect(config=NO_EXTENSIONS | config) as connection:
             connection.execute(f"ATTACH {literal(str(path.resolve()))} AS source (TYPE duckdb, READ_ONLY)")
             connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
             connection.execute("SET enable_external_access = false; SET lock_configuration = true")

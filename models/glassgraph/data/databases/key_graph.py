@@ -118,7 +118,7 @@ def _frames(
     require_within("nodes", sum(table.rows for table in listed), "The graph of keys")
     id_column = str(own.columns[0])
     frames = {}
-    flags = []
+    flags: list[str] = []
     for table in listed:
         is_predicted = table is tables.predicted
         frame = own.copy() if is_predicted else _other_frame(tables, table, id_column)
@@ -127,7 +127,7 @@ def _frames(
         if table.title and table.name in _flagged(trained_on):
             own_flags = pd.get_dummies(tables.frame(table, [table.title]), prefix=table.name, prefix_sep=" = ")
             frame = frame.join(own_flags)
-            flags += list(own_flags)
+            flags += list(own_flags.columns)
         frames[table.name] = frame
     nodes = pd.concat(frames.values(), ignore_index=True)
     nodes[flags] = nodes[flags].notna() & nodes[flags].astype(bool)

@@ -34,7 +34,7 @@ ORDER BY k.conname
 def read_postgres(url: str, wanted: Collection[str], workspace: Workspace) -> Source:
     """Read the tables on a PostgreSQL connection's search path, in one read-only transaction."""
     try:
-        from adbc_driver_postgresql import dbapi
+        from adbc_driver_postgresql import dbapi  # type: ignore[import-untyped]
     except ImportError:
         raise InputError("Reading from PostgreSQL needs its driver: pip install 'glassgraph[postgres]'.") from None
     address, secrets = _postgres_address(url)

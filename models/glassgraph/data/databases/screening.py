@@ -76,7 +76,7 @@ def screen(values: pd.DataFrame, given: pd.DataFrame, y: NDArray[np.generic]) ->
 def _targets(y: NDArray[Any]) -> Numbers:
     """Return [n, C]: a standardised number, or a flag for each common class. Of two classes, one says it all."""
     if y.dtype.kind == "f":
-        return ((y - y.mean()) / (y.std() or 1)).astype(float)[:, None]
+        return np.asarray((y - y.mean()) / (y.std() or 1), dtype=float)[:, None]
     common = pd.Series(y).value_counts().index[:_CLASSES].to_numpy()
     flags: Numbers = (y[:, None] == common[: 1 if len(common) == 2 else None]).astype(float)
     return flags
@@ -113,7 +113,7 @@ def _binned(cells: "pd.Series[Any]") -> NDArray[np.int64]:
         bins = (cells.rank(method="min") - 1) * _BINS // cells.count()
     else:
         bins = cells.map({value: rank for rank, value in enumerate(cells.value_counts().index)}).clip(upper=_BINS - 1)
-    return bins.fillna(-1).to_numpy(np.int64)
+    return np.asarray(bins.fillna(-1), dtype=np.int64)
 
 
 def _flags(bins: NDArray[np.int64]) -> Any:

@@ -89,10 +89,10 @@ class TypedTables:
         for column in table.columns:
             selected.append(f"{as_value(texts[column.name], column)} AS {self.cell(table.name, column.name)}")
         joins = []
-        for column, rows in targets.items():
-            link = self.link(table.name, column)
+        for key_column, rows in targets.items():
+            link = self.link(table.name, key_column)
             selected.append(f"to_{link}.r AS {link}")
-            joins.append(f"LEFT JOIN ({rows}) AS to_{link} ON to_{link}.id = {as_key(texts[column])}")
+            joins.append(f"LEFT JOIN ({rows}) AS to_{link} ON to_{link}.id = {as_key(texts[key_column])}")
         times = ""
         if table.time is not None:
             time = self.cell(table.name, table.time)
