@@ -10,8 +10,9 @@ from glassgraph.data.databases.rows import MOST_ROWS
 from glassgraph.schema import spreadsheet_text
 from glassgraph.schema.databases import SourceRows
 from glassgraph_server.routes.arguments import Offset, Served
+from glassgraph_server.routes.route import Route
 
-router = APIRouter(prefix="/models/{model}", tags=["databases"])
+router = APIRouter(prefix="/models/{model}", tags=["databases"], route_class=Route)
 
 Row = Annotated[str, Query(description="The id of a row of the predicted table.")]
 Column = Annotated[str, Query(description="The `column` of one of its reasons.")]
