@@ -130,8 +130,9 @@ def test_auto_keeps_the_best_on_validation_whatever_the_test_labels(tmp_path):
 
 
 def test_auto_leaves_out_the_methods_that_do_not_fit_and_refuses_what_none_takes():
-    model = glassgraph.train(molecules(), "auto", device="cpu", refits=2, refine_steps=0)
-    assert [candidate.method for candidate in model.info.candidates] == ["gnamrff"]
+    for graph in (molecules(), communities(edge_index=torch.empty(2, 0, dtype=torch.long))):
+        model = glassgraph.train(graph, "auto", device="cpu", refits=2, refine_steps=0)
+        assert [candidate.method for candidate in model.info.candidates] == ["gnamrff"]
     with pytest.raises(InputError, match="No method has a setting 'epoch'"):
         glassgraph.train(communities(), "auto", epoch=3)
     with pytest.raises(InputError, match="has a setting 'heads'"):

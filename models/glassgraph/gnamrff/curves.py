@@ -147,7 +147,7 @@ class Curves(Part):
         elif term.categories:
             reading = f"mostly {term.categories[leading]}"
         elif is_date:
-            reading = written(decoded(numbers.filtered_value, term.encoder))
+            reading = written(decoded(np.float32(numbers.filtered_value), term.encoder))
         return numbers._replace(own_reading=own_reading, reading=reading)
 
     def cell(self, node: int, term: Term) -> Cell:

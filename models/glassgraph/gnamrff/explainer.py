@@ -267,7 +267,7 @@ class GNAMRFFExplainer(AdditiveExplainer):
             influence += self.frozen.supply(item, rationale.terms, rationale.contrast).influence
 
         has_taps = module.config.filter != "hops" and module.width > 0
-        taps = []
+        taps: list[float] = []
         frequency = np.zeros(0)
         if has_taps:
             # On a directed graph the node itself has a channel of its own, and the taps begin at one step.

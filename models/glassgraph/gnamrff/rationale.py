@@ -140,7 +140,7 @@ class Rationale:
         supply = self.model.supply(item, terms, self.contrast)
         if graph.task.items_are_nodes:
             listed = supply.connected(graph, self.request.limit or _SUPPLIERS)
-            omitted = np.count_nonzero(np.delete(supply.contribution, listed))
+            omitted = int(np.count_nonzero(np.delete(supply.contribution, listed)))
         else:
             listed = supply.largest(self.request.limit or NODE_LIMIT)
             omitted = len(supply.nodes) - len(listed)
@@ -175,7 +175,7 @@ class Rationale:
             edges=self.edges_among(nodes),
             remainder=remainder,
             complete=supply.complete,
-            omitted=Size(nodes=int(omitted)),
+            omitted=Size(nodes=omitted),
             by_distance=supply.by_distance.tolist(),
             influence=supply.influence.tolist(),
             readings=readings,

@@ -34,7 +34,7 @@ class Supply:
         steps = np.concatenate([part.steps for part in shares])
         amounts = np.concatenate([part.amounts for part in shares])
         self.nodes, entry = np.unique(np.concatenate([part.nodes for part in shares]), return_inverse=True)
-        self.contribution = np.bincount(entry, amounts)
+        self.contribution: Floats = np.bincount(entry, amounts).astype(np.float64)
         sizes = np.abs(self.contribution)
         self.contribution[sizes < _ROUNDING * sizes.max(initial=0)] = 0
         self.hop = np.full(len(self.nodes), most_steps)
@@ -42,7 +42,7 @@ class Supply:
         # Within a whole graph every node is at hop 0, and an entry's own steps say how far it travelled.
         distances = steps if np.count_nonzero(self.hop == 0) > 1 else self.hop[entry]
         self.by_distance = np.bincount(distances, amounts, most_steps + 1)
-        self.influence = shares_of(np.bincount(distances, np.abs(amounts), most_steps + 1))
+        self.influence = shares_of(np.bincount(distances, np.abs(amounts), most_steps + 1).astype(np.float64))
         self.complete = all(part.complete for part in shares)
 
     def largest(self, limit: int) -> Positions:

@@ -68,6 +68,8 @@ class _Training:
         fitted: How the module's present weights were found.
     """
 
+    fitted: _Fitted
+
     def __init__(self, module: GNAMRFF, graph: Graph, report: Report) -> None:
         self.module = module
         self.problem = Problem(module, graph)

@@ -46,13 +46,16 @@ def best_on_validation(
     """
     check_settings(settings)
     names = methods_for(graph)
+    if not graph.num_edges:
+        # A rationale of edges would always be empty.
+        names = [name for name in names if "edges" not in METHODS[name].capabilities]
     METHODS[names[0]].check_graph(graph)
     validation = graph.rows("val")
     if len(names) > 1 and not len(validation):
         raise InputError(f"{graph.name} has no labelled validation rows to choose on. Name one of {', '.join(names)}.")
     for name in settings:
         if not any(name in METHODS[method].setting_names for method in names):
-            raise InputError(f"No method that can do a {graph.task} task has a setting {name!r}.")
+            raise InputError(f"No method that fits {graph.name} has a setting {name!r}.")
 
     best: tuple[float, Trained] | None = None
     candidates = []

@@ -15,7 +15,8 @@ from glassgraph.gnamrff.inputs import Floats, FragmentInputs, LabelInputs, known
 
 def own_columns(graph: Graph, items: Tensor, features: list[int]) -> Floats:
     """Return [n, len(features)], with NaN where a cell is blank."""
-    return _columns(graph, features)[items.numpy()]
+    rows: Floats = _columns(graph, features)[items.numpy()]
+    return rows
 
 
 def with_neighbourhood_means(graph: Graph, items: Tensor, features: list[int]) -> Floats:

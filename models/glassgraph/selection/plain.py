@@ -174,7 +174,7 @@ class _Split:
         labels = self.training.y[self.training.rows("train")].numpy()
         if self.task.has_classes:
             return np.bincount(labels, minlength=len(self.task.outputs)) / len(labels)
-        return labels.mean(dtype=np.float64, keepdims=True)
+        return np.array([labels.mean(dtype=np.float64)])
 
     def _validation_score(self, logits: Tensor) -> float:
         return self.task.score(logits, self.training.y[self.validation]) if len(logits) else 0
