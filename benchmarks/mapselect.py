@@ -25,6 +25,8 @@ from glassgraph.data.sets import generators
 from glassgraph.views.evaluation import truth_scores
 
 HOUSE_BUDGET = 0.25
+# Real deletion and necessity are measured node by node, on this many of the motifs' nodes.
+SLOW_CHECKS = 100
 HOUSE_CENTRES = torch.arange(400, 700, 5)
 
 
@@ -41,14 +43,15 @@ def _motifs(graphs: list[Graph], budget: float | None, centres: torch.Tensor | N
         at = model.info.budget.default if budget is None else budget
         truth = truth_scores(model.explainer.by_edges(), at, centres)
         in_motif = graph.edge_index[:, graph.edge_truth].unique()
+        sample = in_motif[torch.randperm(len(in_motif), generator=torch.Generator().manual_seed(0))[:SLOW_CHECKS]]
         figures = {
             "layers": model.explainer.hops,
             "default budget": model.info.budget.default,
             "accuracy": model.curve([at]).points[0].accuracy,
             **{name: truth[name].value for name in ("precision", "recall", "auc")},
             "kept at 0": promise.kept_at_zero(model, at, in_motif),
-            "kept after deletion": promise.kept_after_deletion(model, at, in_motif),
-            "necessity": promise.necessity(model, at, in_motif),
+            "kept after deletion": promise.kept_after_deletion(model, at, sample),
+            "necessity": promise.necessity(model, at, sample),
             "judge": promise.judged_right(model, at, graph.rows("test")),
             "extension": promise.kept_after_extension(model, at, in_motif),
             "fractional": promise.fractional(model, at),

@@ -1,12 +1,17 @@
+from copy import deepcopy
 from dataclasses import replace
 
 import pytest
 import torch
+from sklearn.metrics import roc_auc_score
 
 import glassgraph
+from glassgraph.attention.trainer import Trainer
 from glassgraph.data.core.splits import TEST
 from glassgraph.data.sets.generators import ba_shapes
 from glassgraph.errors import InputError
+from glassgraph.mapselect.imitation import train_selector
+from glassgraph.progress import silent
 from tests.graphs import communities, parts, quick
 
 
@@ -78,3 +83,14 @@ def test_units_of_a_column_do_not_matter():
 def test_what_cannot_be_trained_is_named(changes, settings, cause):
     with pytest.raises(InputError, match=cause):
         quick(communities(**changes), **settings)
+
+
+def test_one_restart_begins_at_the_nodes_that_need_evidence(houses):
+    """With a single step of training, only that restart can have found the houses."""
+    graph = houses.graph
+    module = deepcopy(houses.module)
+    module.config = module.config.model_copy(update={"restarts": 2, "selector_epochs": 1})
+    trainer = Trainer(module, graph, silent)
+    torch.manual_seed(0)
+    train_selector(module, trainer)
+    assert roc_auc_score(graph.edge_truth, trainer.fix_thresholds()) > 0.98

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, mse_loss
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, mse_loss
 
 from glassgraph.attention.batches import Batch
 from glassgraph.attention.budgeting import TRAINING_TEMPERATURE
@@ -16,6 +16,8 @@ from glassgraph.attention.trainer import Trainer
 from glassgraph.mapselect.module import MapSelect
 
 _FIRST_TEMPERATURE = 2.0
+_GUIDED_TEMPERATURE = 0.3
+_GUIDED_STEPS = 40
 _NODES_AT_ONCE = 2048
 _COMPARED_BUDGETS = 10
 
@@ -54,9 +56,12 @@ def train_selector(module: MapSelect, trainer: Trainer) -> None:
     for restart in range(config.restarts):
         selector.train().reset_parameters()
         optimiser = torch.optim.Adam(selector.parameters(), config.selector_learning_rate)
+        is_guided = compared_on.needs_evidence is not None and restart == config.restarts - 1 > 0
+        if is_guided:
+            _guide(trainer, next_example)
         for step, quantile in enumerate(torch.rand(steps, device="cpu").tolist()):
             optimiser.zero_grad()
-            _loss(trainer, next_example(), quantile, _cooled(step, steps)).backward()
+            _loss(trainer, next_example(), quantile, _cooled(step, steps, is_guided)).backward()
             optimiser.step()
             trainer.report("Selector", restart * steps + step + 1, config.restarts * steps)
         states.append(deepcopy(selector.state_dict()))
@@ -102,14 +107,39 @@ def _embeddings(trainer: Trainer) -> Tensor:
     return trainer.module.classifier.sweep(projected, edge_index, None, batches.link_columns).embedding
 
 
+def _guide(trainer: Trainer, next_example: Callable[[], _Example]) -> None:
+    """Teach the selector to prefer the links into the nodes whose verdict needs evidence.
+
+    Half a pattern can be read with confidence as another one. From a random start, the selector may therefore learn
+    that it is safest to drop every link that matters, and never find out what the whole pattern would give.
+    """
+    module = cast(MapSelect, trainer.module)
+    optimiser = torch.optim.Adam(module.selector.parameters(), module.config.selector_learning_rate)
+    for _ in range(_GUIDED_STEPS):
+        example = next_example()
+        assert example.needs_evidence is not None
+        batch = example.batch
+        raw = module.selector.raw(_projected(module, example), batch.edge_index, batch.link_columns)
+        receivers = batch.edge_index[1]
+        into_centres = receivers < len(example.needs_evidence)
+        wanted = example.needs_evidence[receivers[into_centres]].to(raw.dtype)
+        optimiser.zero_grad()
+        binary_cross_entropy_with_logits(raw[into_centres], wanted).backward()
+        optimiser.step()
+
+
+def _projected(module: MapSelect, example: _Example) -> Tensor:
+    projected = module.selector.project(example.batch.selector_inputs)
+    if example.context is None:
+        return projected
+    return projected + module.selector.project_context(example.context)
+
+
 def _loss(trainer: Trainer, example: _Example, quantile: float, temperature: float) -> Tensor:
     module = cast(MapSelect, trainer.module)
     selector = module.selector
     batch = example.batch
-    projected = selector.project(batch.selector_inputs)
-    if example.context is not None:
-        projected = projected + selector.project_context(example.context)
-    scores = selector.scores(projected, batch.edge_index, temperature, batch.link_columns)
+    scores = selector.scores(_projected(module, example), batch.edge_index, temperature, batch.link_columns)
     mask = selector.mask(scores, batch.edge_index[1], training_budget(module.config.share, quantile))
     logits = trainer.classify(batch, mask, example.first_messages)
 
@@ -142,9 +172,10 @@ def _loss_over_budgets(trainer: Trainer, example: _Example) -> float:
     return sum(float(_loss(trainer, example, quantile, TRAINING_TEMPERATURE / 10)) for quantile in quantiles)
 
 
-def _cooled(step: int, steps: int) -> float:
-    """The temperature falls geometrically over a run."""
-    return _FIRST_TEMPERATURE * math.pow(TRAINING_TEMPERATURE / _FIRST_TEMPERATURE, step / max(steps - 1, 1))
+def _cooled(step: int, steps: int, is_guided: bool) -> float:
+    """The temperature falls geometrically over a run. A guided run begins cool, or it would forget its guidance."""
+    first = _GUIDED_TEMPERATURE if is_guided else _FIRST_TEMPERATURE
+    return first * math.pow(TRAINING_TEMPERATURE / first, step / max(steps - 1, 1))
 
 
 def training_budget(is_share: bool, quantile: float) -> float:
