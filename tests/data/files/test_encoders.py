@@ -129,3 +129,11 @@ def test_categories_that_only_unlabelled_nodes_have_are_kept():
     graph = glassgraph.load_graph(pd.concat([customers, tickets], ignore_index=True), edges)
     assert graph.features == ("topic = billing", "topic = outage")
     assert graph.x.sum(0).tolist() == [20, 20]
+
+
+def test_a_blank_is_not_out_of_range_and_goes_unremarked_where_blanks_are_expected():
+    graph = glassgraph.load_graph(members(spent=5.5 + np.arange(SIZE) % 7), RING, features=["spent"])
+    graph.reading.encoders[0].fill = 0
+    graph.reading.encoders[0].blanks_expected = True
+    assert load_like(graph, members(spent=[None, 6.5] * 40), RING).warnings == ()
+    assert warned(load_like(graph, members(spent=[None, 1.5] * 40), RING), "outside the range", "'spent'")

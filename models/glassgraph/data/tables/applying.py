@@ -59,8 +59,13 @@ def new_node_rows(values: Values, like: Graph, whole: bool = True) -> Encoded:
         _note_absent(values, [encoder for encoder in encoders if like.reading or encoder.fill])
     features = encoded(values, encoders)
     if len(values.table) and encoders:
-        lowest, highest = column_range(features.x)
         known_lowest, known_highest = like.stored.value_range
+        given = features.x
+        if not given.is_sparse_csr:
+            # A blank cell holds a stand-in, which is no value of the user's.
+            rows, blank_features = features.missing
+            given = given.index_put((rows, blank_features), known_lowest[blank_features])
+        lowest, highest = column_range(given)
         is_beyond = ((lowest < known_lowest) | (highest > known_highest)).tolist()
         owners = [encoder for encoder in encoders for _ in encoder.features]
         beyond = [owners[at].features[0] for at in np.flatnonzero(is_beyond) if not owners[at].categories]

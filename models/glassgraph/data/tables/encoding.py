@@ -71,8 +71,9 @@ def encoded(values: Values, encoders: Sequence[Encoder]) -> Encoded:
         blanks = np.flatnonzero(is_blank)
         if len(blanks) and encoder.features:
             missing.append(np.stack([blanks, np.full_like(blanks, start)]))
-            if column:
-                (filled if encoder.fill is not None else unset)[column.name] = len(blanks)
+            if column and not encoder.blanks_expected:
+                counted = unset if encoder.fill is None else filled
+                counted[column.name] = len(blanks)
         blocks.append(block)
         start += len(encoder.features)
 
