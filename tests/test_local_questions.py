@@ -142,7 +142,7 @@ def test_a_what_if_leaves_nothing_for_the_garbage_collector(stored, monkeypatch)
 
     def watched(*arguments):
         part = around(*arguments)
-        made.append(weakref.ref(part.graph))
+        made.append(weakref.ref(part))
         return part
 
     monkeypatch.setattr(Change, "around", watched)

@@ -173,7 +173,7 @@ class Explainer(ABC):
         """
         if self.reach is None:
             return self.on(change.whole())
-        return self.on(change.around(items, self.reach).graph)
+        return self.on(change.around(items, self.reach))
 
     # Verdicts
 

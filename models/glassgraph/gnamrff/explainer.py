@@ -87,7 +87,7 @@ class GNAMRFFExplainer(AdditiveExplainer):
         return self.frozen.most_steps + int(self.graph.directed)
 
     def edited(self, change: Change, items: Sequence[str]) -> "GNAMRFFExplainer":
-        part = change.around(items, self.reach).graph
+        part = change.around(items, self.reach)
         if 2 * part.num_edges > change.graph.num_edges and part.task.items_are_nodes:
             return self.on(change.whole())
         explainer = self.on(part)
@@ -99,7 +99,7 @@ class GNAMRFFExplainer(AdditiveExplainer):
         if self._change is None or len(nodes) == 1:
             return self.frozen.logits[nodes]
         ids = [self.graph.ids[node] for node in nodes.tolist()]
-        wider = self._change.around(ids, self.reach).graph
+        wider = self._change.around(ids, self.reach)
         return FrozenModel(self.frozen.module, wider, self.frozen).logits[[wider.node_position(one) for one in ids]]
 
     # Predictions

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
-from typing import NamedTuple, final
+from typing import final
 
 import numpy as np
 import torch
@@ -13,18 +13,6 @@ from glassgraph.data.core.edge_columns import with_totals
 from glassgraph.data.core.features import select_rows, stack_rows
 from glassgraph.data.core.graph import Graph
 from glassgraph.data.core.neighbourhood import Positions, spans, unseen
-
-
-class Part(NamedTuple):
-    """Some nodes of a graph with all the edges among them.
-
-    Attributes:
-        graph: The part, with its nodes in their stored order and any new nodes last.
-        nodes: [n], each node's position in the stored graph. New nodes count on from the stored graph's last.
-    """
-
-    graph: Graph
-    nodes: Positions
 
 
 @final
@@ -62,17 +50,16 @@ class Change:
         """Return an edited copy of the whole graph."""
         return replace(self._edit(self.graph), origin=self.graph.stored)
 
-    def around(self, ids: Sequence[str], steps: int, edited: bool = True) -> Part:
+    def around(self, ids: Sequence[str], steps: int) -> Graph:
         """Return a part that holds all nodes within `steps` of some items in the edited graph, and the touched ones.
 
         Steps go along edges in either direction. A node at the rim has lost edges, but like every node it has the
         features, the totals and the `degree` that it has in the whole graph. In a set of graphs, the part is made of
-        whole graphs.
+        whole graphs. Nodes keep their order, and new ones come last.
 
         Args:
             ids: The items at the centre.
             steps: How far the part reaches.
-            edited: If false, return the same stored nodes as they are before the edits.
         """
         graph = self.graph
         touched = self._stored_positions(self.touched)
@@ -90,13 +77,10 @@ class Change:
             nodes = _union(*(np.array(graph.task.nodes_of(item)) for item in items))
 
         before = induced(graph, nodes)
-        if not edited:
-            return Part(before, nodes)
         after = self._edit(before)
         if graph.edge_columns:
             after = _with_stored_totals(after, before, np.searchsorted(nodes, touched))
-        new_nodes = graph.num_nodes + np.arange(len(self.new))
-        return Part(after, np.concatenate([nodes, new_nodes]))
+        return after
 
     def _edit(self, graph: Graph) -> Graph:
         warnings: list[str] = []
@@ -169,7 +153,10 @@ def of_edges(graph: Graph, edges: Positions, node: int | Positions) -> Graph:
 
 
 def _select(graph: Graph, nodes: Positions, edges: Positions) -> Graph:
-    edge_index = np.searchsorted(nodes, graph.edge_index.numpy()[:, edges])
+    # Only the entries of `nodes` are touched, so the rest of this table takes neither time nor memory.
+    new_positions = np.empty(graph.num_nodes, dtype=np.int64)
+    new_positions[nodes] = np.arange(len(nodes))
+    edge_index = new_positions[graph.edge_index.numpy()[:, edges]]
     items, membership = graph.task.items_of(torch.from_numpy(nodes)).unique_consecutive(return_inverse=True)
     return replace(
         graph,

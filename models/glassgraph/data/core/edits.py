@@ -169,11 +169,12 @@ def without_edges(graph: Graph, pairs: Sequence[Pair]) -> Graph:
         return graph
     ends = _ends(graph, pairs)
     keys = edge_keys(graph.edge_index.numpy())
-    absent = np.flatnonzero(~np.isin(edge_keys(ends), keys))
-    if absent.size:
-        source, target = pairs[absent[0]]
-        raise NotFoundError(f"{graph.name} has no edge from {source!r} to {target!r}.")
-    is_kept = torch.from_numpy(~np.isin(keys, edge_keys(_as_stored(graph, ends))))
+    for (source, target), key in zip(pairs, edge_keys(ends), strict=True):
+        position = keys.searchsorted(key)
+        if position == len(keys) or keys[position] != key:
+            raise NotFoundError(f"{graph.name} has no edge from {source!r} to {target!r}.")
+    is_kept = torch.ones(len(keys), dtype=torch.bool, device="cpu")
+    is_kept[keys.searchsorted(edge_keys(_as_stored(graph, ends)))] = False
     remaining = replace(
         _detached(graph),
         edge_index=graph.edge_index[:, is_kept],
