@@ -31,13 +31,14 @@ from glassgraph_server.routes import (
     uploads,
 )
 from glassgraph_server.settings import Settings
+from glassgraph_server.shortcut import Shortcut
 from glassgraph_server.store import GivenModels, ModelStore
 from glassgraph_server.traffic import SlowLane, Traffic
 from glassgraph_server.uploads import UploadStore
 
 PREFIX = "/api/v1"
 
-# Routes are tried in order, so those that must be quickest come first.
+# Routes are tried in order, so those that are asked most come first.
 _RESOURCES = (
     explanations,
     models,
@@ -101,6 +102,9 @@ def create_app(
 
     # The last one added is the first to see a request.
     app.add_middleware(Traffic, most_requests=settings.max_requests, shares_answers=settings.decision_log is None)
+    # An answer that must be recorded may wait for the disk, so it is never given on the event loop.
+    if settings.decision_log is None:
+        app.add_middleware(Shortcut, store=store, route=explanations.EXPLANATION_ROUTE)
     app.add_middleware(HeadAsGet)
     app.add_middleware(Guards, settings=settings)
     app.add_middleware(Observing, metrics=app.state.metrics)

@@ -14,6 +14,7 @@ _BACKLOG = 2048
 _GRACE_SECONDS = 20
 _WORKER_START_SECONDS = 120
 _SWITCH_SECONDS = 0.0002
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 _LOOPBACK_OF_ANY = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -62,6 +63,8 @@ def favour_quick_requests() -> None:
     # A full collection stops every thread, and most of its time would go to the libraries' own objects.
     gc.collect()
     gc.freeze()
+    # An answer is made of many small objects that are freed when it is sent, and a collection would find none.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 
 def _config(app: ASGIApp | str, workers: int) -> uvicorn.Config:

@@ -152,7 +152,7 @@ def test_the_footprint_counts_a_models_arrays_once(houses):
     assert own < footprint(houses) == footprint([houses, houses]) < 4 * own
 
 
-def test_the_shortcut_answers_as_the_ordinary_route_does(serve):
+def test_the_shortcut_answers_as_the_ordinary_route_does(serve, monkeypatch):
     client, path = serve(), "/api/v1/models/plain/explanation"
     for query in (
         "node=v1",
@@ -164,7 +164,9 @@ def test_the_shortcut_answers_as_the_ordinary_route_does(serve):
     ):
         ordinary = client.get(f"{path}?{query}&include_dropped=false")
         assert client.get(f"{path}?{query}").json() == ordinary.json()
-    assert client.app.state.store.loaded("plain").is_quick("v1")
+    monkeypatch.setattr("glassgraph_server.routes.arguments.item_id", lambda *_: pytest.fail("the route was asked"))
+    assert client.get(f"{path}?node=v1").headers["glassgraph-fingerprint"]
+    assert 'route="/models/{model}/explanation",status="200"} 7.0' in client.get("/metrics").text
 
 
 def test_running_out_of_device_memory_leaves_the_service_up(serve, monkeypatch):

@@ -1,13 +1,10 @@
 """Rationales."""
 
-import re
-from typing import Annotated, final
-from urllib.parse import parse_qsl
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 from pydantic import ConfigDict, Field, StrictInt
 
-from glassgraph.errors import InputError
 from glassgraph.schema import BudgetPath, Explanation, Explanations
 from glassgraph_server.routes.arguments import (
     SLOW,
@@ -26,14 +23,12 @@ from glassgraph_server.routes.arguments import (
     by_unit,
 )
 from glassgraph_server.routes.batches import Watched
-from glassgraph_server.routes.route import Handler, Route, json_response, long_json_response, name_provenance
+from glassgraph_server.routes.route import Route, json_response, long_json_response
 
 router = APIRouter(prefix="/models/{model}", tags=["explanations"], route_class=Route)
 
 MOST_NODES = 5000
 Ids = Annotated[list[str | StrictInt], Field(max_length=MOST_NODES, fail_fast=True)]
-
-_PLAIN_NUMBER = re.compile(r"[0-9]{1,9}(\.[0-9]{1,20})?")
 
 
 class ExplanationsRequest(ExplainOptions):
@@ -45,44 +40,7 @@ class ExplanationsRequest(ExplainOptions):
     graphs: Ids | None = None
 
 
-@final
-class _RouteWithShortcut(Route):
-    """The commonest request, a node and a budget, is answered without FastAPI's argument checks or a thread.
-
-    Each costs about as much as a small explanation does. All else, and every error, goes the ordinary way.
-    """
-
-    def get_route_handler(self) -> Handler:
-        ordinary = super().get_route_handler()
-
-        async def handler(request: Request) -> Response:
-            return _quick_answer(request) or await ordinary(request)
-
-        return handler
-
-
-def _quick_answer(request: Request) -> Response | None:
-    service = request.app.state
-    if service.decisions:
-        # Recording an answer may wait for the disk.
-        return None
-    query = dict(parse_qsl(request.scope["query_string"].decode("latin-1"), keep_blank_values=True))
-    node = query.pop("node", "")
-    budget = query.pop("budget", None)
-    if query or (budget is not None and not _PLAIN_NUMBER.fullmatch(budget)):
-        return None
-    served = service.store.loaded(request.path_params["model"])
-    if served is None or not served.is_quick(node):
-        return None
-    try:
-        explanation = served.explain(node, None if budget is None else float(budget))
-    except InputError:
-        return None
-    response = json_response(explanation)
-    name_provenance(response, served)
-    return response
-
-
+@router.get("/explanation", response_model=Explanation)
 def explain_node(
     served: Served,
     item: Item,
@@ -113,7 +71,7 @@ def explain_node(
     return json_response(explanation)
 
 
-router.add_api_route("/explanation", explain_node, response_model=Explanation, route_class_override=_RouteWithShortcut)
+EXPLANATION_ROUTE = router.routes[-1]
 
 
 @router.post("/explanations", response_model=Explanations, dependencies=SLOW)
