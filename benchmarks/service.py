@@ -251,7 +251,7 @@ def stalls(_: int) -> None:
 
 
 def mixed_asks(port: int, count: int) -> list[Ask]:
-    """Of every 100 requests, 5 are what-ifs, 2 ask for fidelity, and the rest for explanations."""
+    """Of every 100 requests, 3 are what-ifs, 1 asks for fidelity, and the rest for explanations."""
     models = []
     with httpx.Client(base_url=f"http://127.0.0.1:{port}/api/v1/models/", trust_env=False, timeout=120) as client:
         for summary in client.get(f"http://127.0.0.1:{port}/api/v1/models").json()["models"]:
@@ -267,10 +267,10 @@ def mixed_asks(port: int, count: int) -> list[Ask]:
         unit = "graph" if info["data"]["graphs"] else "node"
         query = urlencode({unit: draw.choice(ids), "budget": draw.choice(info["budget"]["stops"][:12])})
         kind = draw.random()
-        if kind < 0.05 and unit == "node":
+        if kind < 0.03 and unit == "node":
             asks.append(Ask(f"models/{info['name']}/what-if", json.dumps(with_new_edge(*draw.sample(ids, 2)))))
         else:
-            asks.append(Ask(f"models/{info['name']}/{'fidelity' if kind > 0.98 else 'explanation'}?{query}"))
+            asks.append(Ask(f"models/{info['name']}/{'fidelity' if kind > 0.99 else 'explanation'}?{query}"))
     return asks
 
 

@@ -19,7 +19,7 @@ from glassgraph.errors import DataMissingError
 from glassgraph.storage.checkpoint import models_in
 from tests.browser.services import running
 from tests.data.files.clean import tables
-from tests.graphs import communities, quick
+from tests.graphs import QUICK, communities, quick
 
 # In a fork for each step, so that torch is imported once. A save is killed at its first, second, ... fsync or rename.
 KILLED_SAVES = """
@@ -90,7 +90,7 @@ def test_a_full_disk_and_a_kill_during_an_upload_lose_nothing(tmp_path):
                 "upload": kept,
                 "method": "mapselect-l",
                 "name": "big",
-                "settings": {"width": 256, "epochs": 2, "selector_epochs": 1},
+                "settings": QUICK | {"width": 256, "epochs": 2, "selector_epochs": 1},
             },
         )
         state = eventually(lambda: (one := client.get(f"jobs/{job.json()['id']}").json())["problem"] and one)

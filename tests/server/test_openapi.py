@@ -21,6 +21,11 @@ KNOWN = {"edges": "v1", "ledger": "AC00003", "molecules": "3"}
 CHECKS = not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance
 
 
+@schemathesis.serializer("application/zip")
+def as_archive(context, value):
+    return getattr(value, "data", str(value).encode(errors="replace"))
+
+
 @pytest.fixture(scope="module")
 def document(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fuzzed")
@@ -46,7 +51,7 @@ def check(case):
         return
     for model, item in KNOWN.items():
         case.path_parameters["model"], unit = model, "graph" if model == "molecules" else "node"
-        for part in (case.query, case.body if case.path.endswith("what-if") else None):
+        for part in (case.query, case.body if case.path.endswith(("what-if", "counterfactual")) else None):
             if isinstance(part, dict):
                 part |= {unit: item}
                 [part.pop(name, None) for name in {"node", "graph", "smiles"} - {unit}]
