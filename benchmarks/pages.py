@@ -9,6 +9,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -19,16 +20,24 @@ from playwright.sync_api import Page, sync_playwright
 from report import row, run
 
 MODELS = ("ba-shapes-mapselect-g", "cora-mapselect-l", "transfers-mapselect-l", "planted-shapes-gnamrff")
-STEPS = 24
-# Long enough for the panels that wait for the slider to rest.
-REST_MILLISECONDS = 900
+STEPS = 18
+# A page is at rest when it has had no request under way for this long.
+REST_MILLISECONDS = 600
+COUNT_REQUESTS = """{
+    const plainFetch = window.fetch;
+    window.underWay = 0;
+    window.fetch = (...request) => {
+        underWay++;
+        return plainFetch(...request).finally(() => { underWay--; window.lastAnswer = performance.now(); });
+    };
+}"""
 LABEL_ONLY = """
 import socket, uvicorn
 from a2wsgi import WSGIMiddleware
 from dash import Dash, Input, Output, dcc, html
 app = Dash()
-app.layout = [dcc.Slider(0, 100, 1, value=10, id="slider", updatemode="drag", marks=None), html.Div(id="label")]
-app.callback(Output("label", "children"), Input("slider", "value"))(lambda value: str(value))
+app.layout = [dcc.Slider(0, 100, 1, value=10, id="slider", updatemode="drag", marks=None), html.Div(id="echo")]
+app.callback(Output("echo", "children"), Input("slider", "value"))(lambda value: str(value))
 listener = socket.create_server(("127.0.0.1", 0))
 listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 print(f"http://127.0.0.1:{listener.getsockname()[1]}", flush=True)
@@ -37,7 +46,7 @@ uvicorn.Server(uvicorn.Config(WSGIMiddleware(app.server), log_level="warning")).
 # From the key press to the frame after the picture or the label changed. A message arrives right after a frame;
 # a timer would also wait for what the page does next.
 STEP = """key => new Promise(resolve => {
-    const element = document.querySelector("#graph, #label");
+    const element = document.querySelector("#graph, #echo");
     const state = () => element.dataset.budget ?? element.textContent;
     const before = state();
     const start = performance.now();
@@ -67,21 +76,26 @@ def serving(root: Path, *arguments: str) -> Iterator[str]:
     packages = os.pathsep.join(str(root / name) for name in ("models", "backend", "frontend", "checkpoints"))
     with TemporaryDirectory() as home:
         variables = os.environ | {"PYTHONPATH": packages, "GLASSGRAPH_HOME": home, "PYTHONUNBUFFERED": "1"}
-        command = [sys.executable, *arguments]
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
-        with subprocess.Popen(command, env=variables, **options) as process:
-            try:
-                addresses = (re.search(r"http://[\d.]+:\d+", line) for line in process.stdout)
-                yield next(filter(None, addresses))[0]
-            finally:
-                process.terminate()
+        log = Path(home, "log")
+        with log.open("w") as output:
+            process = subprocess.Popen([sys.executable, *arguments], env=variables, stdout=output, stderr=output)
+        try:
+            while not (address := re.search(r"http://[\d.]+:\d+", log.read_text())):
+                if process.poll() is not None:
+                    raise RuntimeError(log.read_text())
+                time.sleep(0.2)
+            yield address[0]
+        finally:
+            process.terminate()
+            process.wait()
 
 
 def step(page: Page, turn: int) -> float:
     """Move the slider by one stop, three times up and then three times down, and return the milliseconds."""
     page.bring_to_front()
     milliseconds: float = page.evaluate(STEP, "ArrowLeft" if turn // 3 % 2 else "ArrowRight")
-    page.wait_for_timeout(REST_MILLISECONDS)
+    # What a page does after its picture must not slow the next page's step.
+    page.wait_for_function(f"!underWay && performance.now() - lastAnswer > {REST_MILLISECONDS}", polling=100)
     return milliseconds
 
 
@@ -93,8 +107,10 @@ def slider(_seeds: int) -> None:
         plain_url = stack.enter_context(serving(Path(__file__).parents[1], "-c", LABEL_ONLY))
         browser = stack.enter_context(sync_playwright()).chromium.launch(executable_path=shutil.which("chromium"))
         pages = {title: browser.new_page(viewport={"width": 1280, "height": 720}) for title in (*urls, "A label alone")}
+        for page in pages.values():
+            page.add_init_script(COUNT_REQUESTS)
         pages["A label alone"].goto(plain_url)
-        pages["A label alone"].wait_for_selector("#label:not(:empty)")
+        pages["A label alone"].wait_for_selector("#echo:not(:empty)")
 
         row("Median milliseconds from key to paint", *pages)
         for model in MODELS:
