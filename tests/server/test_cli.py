@@ -72,7 +72,7 @@ def test_json_output_is_the_result_type_alone(run, houses):
 
 
 def test_text_output_keeps_users_text(run, mine):
-    assert "Node <b>x</b>: The model predicts" in run("explain", mine, "--node", "<b>x</b>").out
+    assert "for <b>x</b>" in run("explain", mine, "--node", "<b>x</b>").out
     printed = run("evaluate", mine).out
     assert "[bold]three" in printed
     assert "Random" in printed
@@ -102,7 +102,7 @@ def test_from_the_example_tables_to_an_explanation(run):
     assert "category, 5 features" in run("inspect", "shops").out
     assert "majority class" in run("train", "shops", "--model", "gnamrff", "--out", "m").out
     shutil.rmtree("shops")
-    assert "Bakery 1: The model predicts" in run("explain", "m", "--node", "S001").out
+    assert "for Bakery 1" in run("explain", "m", "--node", "S001").out
 
 
 def test_predict_keeps_ids_and_disarms_formulas(run, mine, tmp_path):

@@ -123,7 +123,7 @@ def drift(report: Drift, unit: str) -> None:
 def explanation(info: ModelInfo, shown: Explanation, scores: Fidelity, path: BudgetPath) -> None:
     """Print one item's verdict, its rationale, and how far that can be trusted."""
     _say(f"{_heading(info, shown.budget)}\n")
-    _say(f"{info.data.unit.title()} {shown.name or shown.node}: {shown.summary}")
+    _say(shown.summary)
     for note in (shown.sealed_note, shown.post_hoc_note):
         if note:
             _say(note)

@@ -11,12 +11,14 @@ from glassgraph.data.core.edits import change_of
 from glassgraph.explainer.base import Explainer, Request
 from glassgraph.progress import Report
 from glassgraph.schema import (
+    Cell,
     Counterfactual,
     EdgeEnds,
     Edits,
     NewEdge,
     Prediction,
     counted,
+    figure,
     shown_cell,
     verdict,
 )
@@ -29,6 +31,8 @@ QUOTES_ARE_HELD = (
     "The verdict and its rationale follow the edits. What is predicted for the outermost listed nodes is from before "
     "them, since working that out again would take a large part of the graph."
 )
+
+_WRITTEN_DECIMALS = 3
 
 
 def explaining(
@@ -161,9 +165,23 @@ def described_edits(edits: Edits, graph: Graph, node: str) -> str:
         return f"Removing {counted(len(edits.remove_edges), 'edge')} ({edges})"
     settings = []
     for value in edits.set_values:
-        whose = "its" if value.node == node else f"{called(value.node)}’s"
-        settings.append(f"{whose} {value.column} to {shown_cell(value.value)}")
+        if value.node != node:
+            column = f"{called(value.node)}’s {value.column}"
+        elif "its" in value.column.split():
+            # An aggregate of a database says whose it is, as in "share of its account's payments".
+            column = f"the {value.column}"
+        else:
+            column = f"its {value.column}"
+        settings.append(f"{column} to {_briefly(value.value)}")
     return f"Setting {', '.join(settings)}"
+
+
+def _briefly(cell: Cell) -> str:
+    """Round a long fraction, and say so. The edit itself keeps every digit."""
+    text = shown_cell(cell)
+    if isinstance(cell, float) and len(text.partition(".")[2]) > _WRITTEN_DECIMALS:
+        return f"about {figure(cell)}"
+    return text
 
 
 def _nothing_found(explainer: Explainer, before: Prediction, most: int) -> str:
