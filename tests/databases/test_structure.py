@@ -154,6 +154,23 @@ def test_a_cycle_of_keys_is_named_and_ends():
     assert "its agent's grade" in graph.features
 
 
+@pytest.mark.parametrize(
+    ("dates", "parts"),
+    [(2, [{0}, {0}, {1}]), (4, [{0, 1}, {2}, {3}]), (5, [{0, 1, 2}, {3}, {4}]), (1, [{0}, {0}, {0}])],
+)
+def test_rows_of_a_few_dates_are_split_by_them_as_far_as_that_goes(dates, parts):
+    periods = np.arange(20) * dates // 20
+    graph = read(orders(date=DAYS[periods]))
+    assert [set(periods[graph.rows(part).numpy()]) for part in ("train", "val", "test")] == parts
+    assert any("at random" in warning for warning in graph.warnings) == (dates == 1)
+
+
+def test_a_database_is_read_before_its_label_is_chosen():
+    graph = read(orders(paid=["yes", "yes", "no", "no"] * 5), label=None)
+    assert graph.reading.label_candidates == ["late", "paid"]
+    assert "its customer's age" in graph.features
+
+
 def test_an_earlier_event_may_tell_the_label_but_an_undated_table_may_not():
     tables = orders(customer_id=range(1, 21))
     tables["customers"] = pd.DataFrame({"id": range(1, 21), "blocked": ["yes", "no"] * 10})

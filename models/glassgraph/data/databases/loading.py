@@ -56,7 +56,8 @@ def load_database(sources: Sequence[Any], options: ReadOptions) -> Graph:
         if not database.table_named(database.table).rows:
             raise InputError(f"The table {database.table!r} has no rows.")
 
-        notes = [*source.notes, *cycle_notes(database.keys, linked), *_leak_notes(database, linked)]
+        database.can_leak = _tables_that_can_leak(database, linked)
+        notes = [*source.notes, *cycle_notes(database.keys, linked), *_leak_notes(database)]
         tables = TypedTables(workspace.connection, database)
         tables.create({table.name: table for table in source.tables if table.name in linked}, notes)
         if database.dated:
@@ -114,6 +115,8 @@ def survey(sources: Sequence[Any], options: ReadOptions) -> Preview | None:
         return None
     if not database.keys and not is_declared:
         return None
+    if database.table is not None:
+        database.can_leak = _tables_that_can_leak(database, linked_tables(database))
     return Preview(database=database, node_columns=predicted_columns(database))
 
 
@@ -138,16 +141,18 @@ def _ask_for_table(source: Source) -> InputError:
     return ask(text, "table", {table.name: f"{table.name}, with {table.rows:,} rows" for table in source.tables})
 
 
-def _leak_notes(database: Database, linked: Sequence[str]) -> list[str]:
-    """Fill in `can_leak`, and say so."""
+def _tables_that_can_leak(database: Database, linked: Sequence[str]) -> list[str]:
     others = [table for table in database.tables if table.name in linked and table.name != database.table]
+    return [table.name for table in others if table.time is None or not database.dated]
+
+
+def _leak_notes(database: Database) -> list[str]:
     if not database.dated:
-        database.can_leak = [table.name for table in others]
         return [
             f"The rows of {database.table!r} have no time, so the tables are read as a graph of keys, and any of them "
             "can leak what came later. If the rows do have a time, name it with --time."
         ]
-    database.can_leak = [table.name for table in others if table.time is None]
+    others = [database.table_named(name) for name in database.can_leak]
     notes = []
     if undated := [table.name for table in others if not table.is_dated]:
         notes.append(

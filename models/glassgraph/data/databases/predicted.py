@@ -41,20 +41,46 @@ def read_own_columns(
     table = tables.predicted
     split = _split_column(tables, options)
     frame = own_frame(tables, split)
-    if split is None and tables.database.dated:
-        split = table.time or distinct_names([*frame.columns, "date"])[-1]
-        frame[split] = tables.times(table)
     own_options = ReadOptions(
         **options.model_dump(include=set(_PASSED_ON)),
         label=label or options.label,
-        split=split,
+        split=split or "",
         categorical=[own.name for own in table.columns if own.kind == "category" and _is_digits(frame[own.name])],
         directed=False,
     )
     graph = graph_of_frames(name, frame, None, own_options)
+    if split is None and tables.database.dated and graph.labelled.any():
+        graph, own_options = _split_by_time(graph, tables, frame, own_options)
     roles = graph.reading.roles if graph.reading else {}
     settled = {role: roles.get(role, "") for role in ("label", "split", "name")}
     return frame, graph, own_options.model_copy(update=settled)
+
+
+def _split_by_time(
+    graph: Graph, tables: TypedTables, frame: pd.DataFrame, options: ReadOptions
+) -> tuple[Graph, ReadOptions]:
+    """Read the frame again, with a column added to it that splits the labelled rows of `graph` by their times."""
+    times = tables.times(tables.predicted)
+    labelled_ids = [graph.ids[item] for item in graph.labelled.nonzero()[:, 0].tolist()]
+    known = times[frame.iloc[:, 0].isin(labelled_ids)].dropna()
+    latest_two = known.drop_duplicates().nlargest(2).tolist()
+    if len(latest_two) < 2:
+        note = "The labelled rows do not differ in time, so they are split at random."
+        return replace(graph, warnings=(*graph.warnings, note)), options
+
+    column = tables.predicted.time or distinct_names([*frame.columns, "date"])[-1]
+    notes = []
+    frame[column] = times
+    # The usual split tests the latest fifth, and keeps equal dates together.
+    if known.quantile(0.8, interpolation="lower") == latest_two[0]:
+        parts = pd.Series("train", times.index).mask(times == latest_two[0], "test")
+        if known.min() < latest_two[1]:
+            parts[times == latest_two[1]] = "val"
+        frame[column] = parts.where(times.index.isin(known.index))
+        notes.append(f"Split by {column!r}: the rows of its last date, {latest_two[0].date()}, are tested.")
+    options = options.model_copy(update={"split": column})
+    graph = graph_of_frames(graph.name, frame, None, options)
+    return replace(graph, warnings=(*graph.warnings, *notes)), options
 
 
 def with_codes(options: ReadOptions, added: pd.DataFrame) -> ReadOptions:
