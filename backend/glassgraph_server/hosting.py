@@ -1,6 +1,8 @@
 """Putting an app on a port."""
 
+import ctypes
 import gc
+import platform
 import socket
 import sys
 
@@ -9,6 +11,7 @@ from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from glassgraph.errors import InputError
+from glassgraph_server.settings import MEGABYTE
 
 _BACKLOG = 2048
 _GRACE_SECONDS = 20
@@ -16,6 +19,10 @@ _WORKER_START_SECONDS = 120
 _SWITCH_SECONDS = 0.0002
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
 _LOOPBACK_OF_ANY = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+# The options of glibc's `mallopt`.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+_M_ARENA_MAX = -8
 
 
 def bind(host: str, port: int) -> tuple[socket.socket, str]:
@@ -65,6 +72,20 @@ def favour_quick_requests() -> None:
     gc.freeze()
     # An answer is made of many small objects that are freed when it is sent, and a collection would find none.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+
+def reuse_freed_memory() -> None:
+    """Keep a process that answers on many threads from growing.
+
+    glibc gives each thread a heap of its own, and each heap stays as large as the largest request that it has seen.
+    With one heap, all threads use the same memory again, and a large array goes back to the system when it is freed.
+    """
+    if platform.libc_ver()[0] != "glibc":
+        return
+    libc = ctypes.CDLL(None)
+    libc.mallopt(_M_ARENA_MAX, 1)
+    libc.mallopt(_M_MMAP_THRESHOLD, 4 * MEGABYTE)
+    libc.mallopt(_M_TRIM_THRESHOLD, 32 * MEGABYTE)
 
 
 def _config(app: ASGIApp | str, workers: int) -> uvicorn.Config:

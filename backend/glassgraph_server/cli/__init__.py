@@ -18,13 +18,12 @@ for command in (
     training.train,
     answering.explain,
     answering.predict,
-    answering.export,
-    answering.evaluate,
-    monitoring.drift,
-    monitoring.threshold,
     sweeping.sweep,
 ):
     app.command()(command)
+# These read the further files of `--data A B` from the words that are left over.
+for command in (answering.export, answering.evaluate, monitoring.drift, monitoring.threshold):
+    app.command(context_settings={"allow_extra_args": True})(command)
 
 
 def _print_version(asked: bool) -> None:

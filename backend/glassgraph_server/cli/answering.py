@@ -21,9 +21,7 @@ Every = Annotated[bool, typer.Option("--all", help="A row with the verdict and t
 Html = Annotated[bool, typer.Option("--html", help="A report in one file: to --out, or a name after it.")]
 Out = Annotated[
     Path | None,
-    typer.Option(
-        metavar="FILE", help="A .json, .csv, .graphml, .svg or .html file; with --all, also .parquet."
-    ),
+    typer.Option(metavar="FILE", help="A .json, .csv, .graphml, .svg or .html file; with --all, also .parquet."),
 ]
 
 _SECONDS_BETWEEN_LINES = 10
@@ -92,28 +90,28 @@ def predict(
 
 
 def export(
+    context: typer.Context,
     model: ModelName,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .csv, .graphml, .gexf or .json.")],
     budget: Budget = None,
     device: Device = "auto",
     data: Snapshot = None,
-    more: MoreData = None,
 ) -> None:
     """Write the graph that a budget retains."""
     from glassgraph.exporting.export import write_retained
 
-    edges = write_retained(load_model(model, device, data, more), out, budget)
+    edges = write_retained(load_model(model, device, data, context.args), out, budget)
     typer.echo(f"Wrote {edges:,} retained directed edges to {out}")
 
 
 def evaluate(
+    context: typer.Context,
     model: ModelName,
     budget: Budget = None,
     sample: Annotated[int, typer.Option(help="Test nodes behind the rationale scores.")] = 300,
     as_json: Json = False,
     device: Device = "auto",
     data: Snapshot = None,
-    more: MoreData = None,
 ) -> None:
     """Score the predictions beside plain models', and the rationales beside random ones.
 
@@ -121,7 +119,7 @@ def evaluate(
     """
     from glassgraph_server.cli import printing
 
-    loaded = load_model(model, device, data, more)
+    loaded = load_model(model, device, data, context.args)
     evaluation = loaded.evaluate(budget, sample=sample, progress=None)
     if as_json:
         typer.echo(evaluation.model_dump_json(indent=2))

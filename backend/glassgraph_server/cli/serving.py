@@ -146,6 +146,7 @@ def _service(settings: "Settings", api_for_pages: str | None) -> "FastAPI":
     from glassgraph_server.app import create_app
     from glassgraph_server.logs import log_as_json
 
+    hosting.reuse_freed_memory()
     log_as_json(settings.log_level)
     own_pages = pages(settings, api_for_pages, settings.root_path) if api_for_pages else None
     app = create_app(settings, own_pages)
