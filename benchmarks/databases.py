@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import report
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
@@ -66,17 +66,17 @@ def from_files(source: Path, method: str, seed: int, **options: Any) -> tuple[gl
     return model, Cost(time.perf_counter() - start, time.process_time() - cpu_start)
 
 
-def boosting(graph: Graph, seed: int, columns: list[str] | None = None) -> HistGradientBoostingClassifier:
+def boosting(graph: Graph, seed: int, columns: list[str]) -> HistGradientBoostingClassifier:
     """Fit scikit-learn's gradient boosting, with its defaults, on the training rows. Blank cells stay blank."""
     rows = graph.rows("train")
     return HistGradientBoostingClassifier(random_state=seed).fit(cells_of(graph, rows, columns), graph.y[rows])
 
 
-def cells_of(graph: Graph, rows: Any, columns: list[str] | None = None) -> pd.DataFrame:
+def cells_of(graph: Graph, rows: Any, columns: list[str]) -> pd.DataFrame:
     cells = graph.x.numpy().copy()
     if graph.missing is not None:
         cells[tuple(graph.missing.numpy())] = np.nan
-    return pd.DataFrame(cells[rows], columns=graph.features)[columns or list(graph.features)]
+    return pd.DataFrame(cells[rows], columns=graph.features)[columns]
 
 
 def roc_aucs(model: glassgraph.Model, part: str, seed: int, own_columns: list[str]) -> dict[str, float]:
@@ -171,23 +171,29 @@ def f1(seeds: int) -> None:
 
 
 def chinook(seeds: int) -> None:
-    """A track's genre, without times. Gradient boosting has the track's own columns."""
-    accuracies: dict[str, list[float]] = {"MapSelect-L": [], "gradient boosting, own table": [], "commonest": []}
+    """A track's genre, without times. The peer is a random forest, since boosting diverges on the tiny classes."""
+    runs = []
     costs = []
     for seed in range(seeds):
         model, cost = from_files(folder_of("chinook"), "mapselect-l", seed, table="Track", label="GenreId")
         costs.append(cost)
-        graph = model.graph
-        test = graph.rows("test")
-        own_columns = [name for name in graph.features if "." not in name.partition(" = ")[0]]
-        peer = boosting(graph, seed, own_columns)
-        scores = model.info.scores
-        accuracies["MapSelect-L"].append(scores.accuracy)
-        accuracies["gradient boosting, own table"].append(peer.score(cells_of(graph, test, own_columns), graph.y[test]))
-        accuracies["commonest"].append(scores.majority_accuracy)
-    for name, own in accuracies.items():
-        report.row("Chinook, accuracy", name, report.spread(own))
+        runs.append(accuracies(model, seed))
+    for name, own in pd.DataFrame(runs).items():
+        report.row("Chinook, accuracy", name, report.spread(list(own)))
     print_cost("Chinook", costs)
+
+
+def accuracies(model: glassgraph.Model, seed: int) -> dict[str, float]:
+    """In a graph of keys, a predicted row's features are its own columns: those of other tables are blank."""
+    graph = model.graph
+    train = graph.rows("train")
+    test = graph.rows("test")
+    forest = RandomForestClassifier(random_state=seed).fit(graph.x[train], graph.y[train])
+    return {
+        "MapSelect-L": model.info.scores.accuracy,
+        "random forest, own table": forest.score(graph.x[test], graph.y[test]),
+        "the commonest class": model.info.scores.majority_accuracy,
+    }
 
 
 def write_bank(folder: Path, rows: int) -> int:
