@@ -61,10 +61,11 @@
 
   function paintNeighbourhood(cy, scene) {
     const wanted = new Set([...scene.nodes, ...scene.edges].map((element) => element.data.id));
-    cy.remove(cy.elements().filter((element) => !wanted.has(element.id())));
+    const gone = cy.remove(cy.elements().filter((element) => !wanted.has(element.id())));
+    const hasSameShape = gone.empty() && cy.elements().length === wanted.size;
     for (const node of scene.nodes) glassgraph.putElement(cy, node);
     for (const edge of scene.edges) glassgraph.putElement(cy, { ...edge, classes: [...edge.classes, "near"] });
-    cy.nodes().not(".atom").forEach(placeLabel);
+    if (!hasSameShape) cy.nodes().not(".atom").forEach(placeLabel);
   }
 
   // Puts a label on the side of its node that is furthest from any edge, where it hides no arrowhead.

@@ -8,8 +8,11 @@
   // is waited for only this long.
   const PATIENCE_MS = 250;
   const { glassgraph } = window;
+  // Fading repaints most of the page, which a quick answer should neither wait for nor flicker with.
+  const FADE_MS = 300;
   const FOCUSABLE = "button, a[href], input, summary";
   let restTimer = null;
+  let fadeTimer = null;
 
   function keyOf(section, { state }) {
     const applies = (part) => !(part in section.onlyWith) || section.onlyWith[part] in state;
@@ -25,6 +28,13 @@
     for (const id of [...section.panels, ...section.canvases]) {
       const element = document.getElementById(id);
       if (element) element.ariaBusy = isBusy ? "true" : null;
+    }
+    if (isBusy) {
+      fadeTimer ??= setTimeout(() => document.body.classList.add("waiting"), FADE_MS);
+    } else if (!document.querySelector("[aria-busy=true]")) {
+      clearTimeout(fadeTimer);
+      fadeTimer = null;
+      document.body.classList.remove("waiting");
     }
   }
 
@@ -114,11 +124,11 @@
     });
   }
 
-  // A hidden tab has no frames, hence the timer beside it.
+  // A hidden tab has no frames, hence the timer beside it. On a slow machine the timer must not beat the frame.
   function nextFrame() {
     return new Promise((resolve) => {
       requestAnimationFrame(() => setTimeout(resolve));
-      setTimeout(resolve, 100);
+      setTimeout(resolve, document.hidden ? 0 : 1000);
     });
   }
 
