@@ -18,7 +18,7 @@ from torch.nn.functional import cross_entropy
 from torch_geometric import datasets
 from torch_geometric.data import Batch
 from torch_geometric.explain import Explainer, GNNExplainer
-from torch_geometric.nn import GAT, GCN, GIN, GraphSAGE, global_add_pool, to_hetero
+from torch_geometric.nn import GAT, GCN, GIN, GraphSAGE, SAGEConv, global_add_pool, to_hetero
 
 import glassgraph
 
@@ -38,6 +38,20 @@ class PooledGIN(nn.Module):
 
     def forward(self, x, edge_index, batch):
         return self.head(global_add_pool(self.layers(x, edge_index), batch))
+
+
+class NarrowedSAGE(nn.Module):
+    """IMDB has thousands of columns, which are slow to pass along edges."""
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.narrow = nn.Linear(features, 32)
+        self.first = SAGEConv(32, 16)
+        self.second = SAGEConv(16, 3)
+
+    def forward(self, x, edge_index):
+        hidden = self.first(self.narrow(x).relu(), edge_index).relu()
+        return self.second(hidden, edge_index)
 
 
 def dataset(kind: Callable, folder: str, *name: str):
@@ -193,7 +207,7 @@ def imdb(seeds: int) -> None:
     table = Table()
     for seed in range(seeds):
         torch.manual_seed(seed)
-        module = to_hetero(GraphSAGE(movies.num_features, 16, num_layers=2, out_channels=3), data.metadata())
+        module = to_hetero(NarrowedSAGE(movies.num_features), data.metadata())
 
         def logits(item: str | None, pairs: Pairs, keep: bool, module=module) -> torch.Tensor:
             edges = {
