@@ -195,12 +195,12 @@ def rest(_: int) -> None:
 
 
 def slow_asks() -> dict[str, list[Ask]]:
-    chains = ["C" * atoms for atoms in range(460, 500)]
+    peptides = ["NC(C)C(%3DO)" * residues for residues in range(30, 50)]
     misspelt = {f"colunm {number}": 1 for number in range(15_000)}
     accounts = [f"AC{number:05}" for number in range(1, 1001)]
     return {
-        "a SMILES of about 480 atoms": [
-            Ask(f"models/planted-molecules-gnamrff/explanation?smiles={chain}") for chain in chains
+        "peptides of 300 to 500 atoms": [
+            Ask(f"models/planted-molecules-gnamrff/explanation?smiles={peptide}") for peptide in peptides
         ],
         "a body of 15,000 misspelt keys": [
             Ask("models/transfers-gnamrff/new-nodes", json.dumps({"nodes": [{"id": "new", "values": misspelt}]}))
