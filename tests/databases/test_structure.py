@@ -171,6 +171,14 @@ def test_a_database_is_read_before_its_label_is_chosen():
     assert "its customer's age" in graph.features
 
 
+def test_an_aggregate_that_only_tells_the_date_is_named():
+    tables = orders()
+    tables["customers"]["joined"] = pd.date_range("1990-01-01", periods=5)
+    (note,) = [warning for warning in read(tables).warnings if "calendar" in warning]
+    assert "days since its customer's joined" in note
+    assert "its customer's age" not in note
+
+
 def test_an_earlier_event_may_tell_the_label_but_an_undated_table_may_not():
     tables = orders(customer_id=range(1, 21))
     tables["customers"] = pd.DataFrame({"id": range(1, 21), "blocked": ["yes", "no"] * 10})

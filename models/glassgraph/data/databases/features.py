@@ -23,6 +23,8 @@ from glassgraph.schema.databases import Aggregate
 
 _COPY_OF_THE_LABEL = "a copy of the label"
 _SCREENED_ROWS = 10_000
+_CALENDAR_CORRELATION = 0.95
+_FEW_ROWS = 10
 
 
 def dated_graph(name: str, tables: TypedTables, options: ReadOptions, label: str | None, notes: list[str]) -> Graph:
@@ -112,7 +114,20 @@ def _chosen_aggregates(tables: TypedTables, frame: pd.DataFrame, own: Graph, not
     if is_labelled and len(useful) > screening.MOST_AGGREGATES:
         kept = screening.screen(values, frame[own_columns].iloc[numbers].reset_index(drop=True), own.y.numpy()[items])
         notes.append(f"Of {len(useful):,} aggregates, the {len(kept)} that help most on the training rows are kept.")
+    _note_calendars(values[kept], tables.times(tables.predicted).iloc[np.sort(numbers)], notes)
     return [aggregate for aggregate in found if aggregate.name in kept]
+
+
+def _note_calendars(values: pd.DataFrame, times: "pd.Series[pd.Timestamp]", notes: list[str]) -> None:
+    """An aggregate such as the age of a town's oldest account only tells the date, though it reads like a reason."""
+    ranks = values.select_dtypes("number").rank()
+    time_ranks = times.reset_index(drop=True).rank()
+    if time_ranks.nunique() < 2:
+        return
+    with np.errstate(invalid="ignore", divide="ignore"):
+        likeness = {str(name): abs(own.corr(time_ranks, min_periods=_FEW_ROWS)) for name, own in ranks.items()}
+    if calendars := [name for name, own in likeness.items() if own > _CALENDAR_CORRELATION]:
+        notes.append(f"Aggregates that mostly follow the calendar, and so stand for a row's date: {some(calendars)}.")
 
 
 def _note_unseen(tables: TypedTables, useful: list[Aggregate], notes: list[str]) -> None:

@@ -72,7 +72,7 @@ def _split_by_time(
     notes = []
     frame[column] = times
     # The usual split tests the latest fifth, and keeps equal dates together.
-    if known.quantile(0.8, interpolation="lower") == latest_two[0]:
+    if known.sort_values().iloc[int(0.8 * (len(known) - 1))] == latest_two[0]:
         parts = pd.Series("train", times.index).mask(times == latest_two[0], "test")
         if known.min() < latest_two[1]:
             parts[times == latest_two[1]] = "val"
