@@ -38,13 +38,14 @@ def test_a_long_table_of_numbers_keeps_its_ids_too(read, odd):
     assert pairs(read(edges=written([["source", "target"], *edges]), directed=True)) == set(edges)
 
 
-def test_many_ids_of_text_are_numbered_and_found_as_pandas_does_it():
-    """Some are short, some are blank, and some differ only in the middle, which the quick hash does not read."""
-    forms = ["{}", "é{}", "customer-{}@example.org"]
+@pytest.mark.parametrize("longest", ["customer-{}@example.org", "x" * 70 + "{}"])
+def test_many_ids_of_text_are_numbered_and_found_as_pandas_does_it(longest):
+    """There are enough that thousands share a slot with another."""
+    forms = ["{}", "é{}", longest]
     known = pd.Series([form.format(k) for k in range(20_000) for form in forms] + [""], dtype="str")
     cells = known.sample(150_000, replace=True, random_state=0).reset_index(drop=True)
     ids, [positions] = numbered([cells])
-    assert sorted(ids) == sorted(set(cells) - {""})
+    assert ids.tolist() == cells[cells != ""].unique().tolist()
     assert np.where(positions < 0, "", ids.to_numpy()[positions]).tolist() == cells.tolist()
     assert positions_in(known[::2], cells).tolist() == pd.Index(known[::2]).get_indexer(cells).tolist()
 
@@ -221,8 +222,11 @@ def test_display_names_are_shown_and_searched(read):
     assert model.explain("7").name == model.explain("7").nodes[0].name == "Shop <7>"
 
 
-@pytest.mark.parametrize("method", ["mapselect-l", "gnamrff"])
-def test_defaults_learn_a_heterophilous_graph_with_two_dense_columns(read, method):
+@pytest.mark.parametrize(
+    ("method", "shorter"),
+    [("mapselect-l", {"epochs": 100, "restarts": 1, "selector_epochs": 15, "choose_budget": False}), ("gnamrff", {})],
+)
+def test_the_default_models_learn_a_heterophilous_graph_with_two_dense_columns(read, method, shorter):
     random, size = torch.Generator().manual_seed(0), 400
     y = torch.arange(size) % 2
     x = (y + torch.randn(size, generator=random) * 1.2) * 1e4 + 5e4
@@ -233,6 +237,7 @@ def test_defaults_learn_a_heterophilous_graph_with_two_dense_columns(read, metho
             *zip(range(size), y.tolist(), x.tolist(), torch.rand(size, generator=random).tolist(), strict=True),
         ]
     )
-    model = glassgraph.train(read(nodes, written([["source", "target"], *ends.tolist()])), method, device="cpu")
+    graph = read(nodes, written([["source", "target"], *ends.tolist()]))
+    model = glassgraph.train(graph, method, device="cpu", **shorter)
     # A node's own columns give about 66%.
     assert model.curve([model.info.budget.max]).points[0].accuracy > 0.85

@@ -137,3 +137,9 @@ def test_a_blank_is_not_out_of_range_and_goes_unremarked_where_blanks_are_expect
     graph.reading.encoders[0].blanks_expected = True
     assert load_like(graph, members(spent=[None, 6.5] * 40), RING).warnings == ()
     assert warned(load_like(graph, members(spent=[None, 1.5] * 40), RING), "outside the range", "'spent'")
+
+
+def test_codes_that_pandas_saved_as_floats_are_still_categories(read):
+    graph = read(people(branch_code=["123.0", "45.0"] * 3 + ["45.0", "123.0", "", "123.0"]), EDGES)
+    assert [name.removesuffix(".0") for name in graph.features] == ["age", "branch_code = 123", "branch_code = 45"]
+    assert graph.x[[0, 1, 8], 1:].tolist() == [[1, 0], [0, 1], [0, 0]]

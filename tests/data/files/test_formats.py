@@ -52,6 +52,7 @@ def test_what_networkx_writes_reads_like_its_graph(read, suffix, kind):
         '{"nodes": [{"name": "a"}, {"name": "b"}], "edges": [{"from": "a", "to": "b"}]}',
         '{"nodes": [{"id": "a"}, {"id": "b"}], "links": [{"source": {"id": "a"}, "target": {"id": "b"}}]}',
         '{"nodes": ["a", "b"], "edges": [["a", "b"]]}',
+        '```json\n{"edges": [["a", "b"]]}\n```',
         '[{"data": {"id": "a"}}, {"data": {"id": "b"}}, {"data": {"id": "e", "source": "a", "target": "b"}}]',
     ],
 )

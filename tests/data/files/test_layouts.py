@@ -311,9 +311,40 @@ def test_a_saved_edge_index_has_an_edge_in_each_column(read):
 def test_an_end_finds_its_node_however_accents_and_spaces_are_saved(read):
     nodes, edges = "id\nZoë Li\nAl Bo\nCy\n", "source,target\nZoe\u0308 Li,Cy\nAl\u00a0Bo,Cy\nAl Bo,Zoë Li\n"
     assert pairs(read(nodes, edges, directed=True)) == {("Zoë Li", "Cy"), ("Al Bo", "Cy"), ("Al Bo", "Zoë Li")}
-    assert warned(read(edges=edges), "look alike")
+    alone = read(edges=edges + "Di,\n", directed=True)
+    assert (alone.ids, alone.num_edges) == (("Zoe\u0308 Li", "Al\u00a0Bo", "Di", "Cy"), 3)
+    assert warned(alone, "look alike")
 
 
 def test_the_drawing_in_gexf_is_named(read):
     graph = read(files=gexf("", lambda k: f"<position xmlns='viz' x='{k}' y='1'/>"))
     assert warned(graph, "drawing", "viz:position")
+
+
+@pytest.mark.parametrize("label", ["", 'label "{}"'])
+def test_an_edge_of_gml_to_a_node_that_is_not_there_is_named_and_the_others_keep_their_direction(read, label):
+    nodes = "".join(f"node [ id {k} {label.format(k + 6)} ] " for k in (1, 2, 3))
+    edges = "edge [ source 2 target 1 ] edge[ source 3 target 2 ] edge [ source 1 target 9 ]"
+    graph = read(files={"g.gml": f"graph [ {nodes}{edges} ]"}, directed=True)
+    assert pairs(graph) == ({("8", "7"), ("9", "8")} if label else {("2", "1"), ("3", "2")})
+    assert warned(graph, "Edges are left out", "g.gml edge 3")
+
+
+def test_a_square_table_is_one_of_nodes_if_edges_join_its_rows_and_else_is_asked_about(read):
+    square = written([k, *(k * j % 7 + 1 for j in range(1, 9)), k % 2] for k in range(10))
+    graph = read(square, written(NUMBERED), directed=True)
+    assert (pairs(graph), class_sizes(graph)) == ({(str(u), str(v)) for u, v in NUMBERED}, {"0": 5, "1": 5})
+    with pytest.raises(InputError, match="--layout adjacency-matrix"):
+        read(files={"people.csv": people(range(10)), "flows.csv": square})
+
+
+@pytest.mark.parametrize("header", ["_ID _LABELS _START _END _TYPE", "Id Labels Start End Type"])
+def test_the_one_table_of_apoc_however_its_header_is_spelled(read, header):
+    nodes = [[name, f":{team}", "", "", ""] for name, team in zip(PEOPLE, TEAMS, strict=True)]
+    graph = read(files={"all.csv": written([header.split(), *nodes, *(["", "", *link, "HELPS"] for link in LINKS)])})
+    assert (list(graph.ids), pairs(graph), class_sizes(graph)) == (PEOPLE, set(LINKS), {":deck": 5, ":galley": 5})
+
+
+def test_nodes_with_a_start_and_an_end_are_no_export_of_apoc(read):
+    graph = read(people(start=["", *range(2001, 2010)], end=[2020, 2024] * 5), EDGES)
+    assert (list(graph.ids), pairs(graph)) == (PEOPLE, MUTUAL)

@@ -15,7 +15,7 @@ from glassgraph.data.core.limits import require_within
 from glassgraph.data.formats.graphs import ENDS
 from glassgraph.data.formats.heading import NUMBER, SAMPLE_ROWS, Row, is_comment
 from glassgraph.data.formats.names import is_header_word
-from glassgraph.data.formats.table import Table, from_frame, from_records
+from glassgraph.data.formats.table import Table, as_text, from_frame, from_records
 from glassgraph.data.questions import ask
 from glassgraph.errors import InputError
 from glassgraph.schema import ReadOptions
@@ -109,7 +109,7 @@ def from_matrix(name: str, matrix: Any, ids: Sequence[str] = (), first_id: int =
     return replace(table, listed=list(map(str, listed.tolist())), by_position=not ids)
 
 
-def unfolded(table: Table, options: ReadOptions) -> Table:
+def unfolded(table: Table, others: Sequence[Table], options: ReadOptions) -> Table:
     """Return a table's edges if it is an adjacency matrix, and otherwise the table. Ask, if that is not clear."""
     rows, columns = table.frame.shape
     is_edge_index = rows == 2 and columns > 4 and all(dtype.kind == "i" for dtype in table.frame.dtypes)
@@ -143,9 +143,15 @@ def unfolded(table: Table, options: ReadOptions) -> Table:
         # pandas numbers the rows and columns of a bare matrix.
         ids = [] if ids == list(map(str, range(len(ids)))) else ids
         return replace(from_matrix(table.name, matrix, ids), notes=[note], left_out=table.left_out)
-    if len(matrix) > 4 and not table.named:
+    if len(matrix) > 4 and not table.named and options.edition > 1 and not _are_joined(row_names, others):
         raise _which_layout(table.name, "adjacency-matrix")
     return table
+
+
+def _are_joined(ids: Sequence[str], tables: Sequence[Table]) -> bool:
+    """Return whether these could be the ids of nodes, and two columns of some table mostly hold them."""
+    shares = (table.frame.head(1000).apply(as_text).isin(ids).mean() for table in tables)
+    return len(set(ids)) == len(ids) and any((share >= 0.5).sum() >= 2 for share in shares)
 
 
 def _filled(rows: Iterable[Row]) -> list[list[str]]:

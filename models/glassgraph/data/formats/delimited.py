@@ -33,8 +33,6 @@ _QUOTED = rb'"(?:[^"]|"")*+"'
 
 def read_delimited(name: str, text: bytes, options: ReadOptions) -> Table:
     """Read UTF-8 `text`, whose lines end in a line feed, as a table or an adjacency list."""
-    if text.startswith(b"```"):
-        text = re.sub(rb"(?m)^```\w*$", b"", text)
     stated = re.match(rb'"?sep=([ -~\t])"?\n', text)
     if stated:
         text = text[stated.end() - 1 :]

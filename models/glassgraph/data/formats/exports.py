@@ -38,14 +38,24 @@ def with_header_files(blobs: Sequence[Blob]) -> list[Blob]:
 
 
 def as_declared(table: Table, options: ReadOptions) -> list[Table]:
-    """Return a table with the roles that its exporter gave its columns. Neo4j's APOC puts two tables in one."""
+    """Return a table with the roles that its exporter gave its columns."""
+    return _from_apoc(table, options) or [_from_gephi(_from_cytoscape(_from_neo4j(table, options)))]
+
+
+def _from_apoc(table: Table, options: ReadOptions) -> list[Table]:
+    """Neo4j's APOC puts nodes and edges in one table. Return the two, or none if this is no such table."""
     spelled = {name.lower(): name for name in table.columns}
-    if {"_id", "_start", "_end"} <= set(spelled):
-        is_node = is_blank(table[spelled["_start"]])
-        nodes = replace(table.take(is_node), key=spelled["_id"])
-        edges = replace(table.take(~is_node), ends=(spelled["_start"], spelled["_end"]), directed=options.edition > 1)
-        return [_without_empty_columns(part) for part in (nodes, edges) if len(part)]
-    return [_from_gephi(_from_cytoscape(_from_neo4j(table, options)))]
+    key, start, end = (spelled.get(f"_{name}", spelled.get(name)) for name in ("id", "start", "end"))
+    if not (key and start and end):
+        return []
+    is_node = is_blank(table[start])
+    # Where the header has lost its underscores, the rows tell: some have an id, and all the others have ends.
+    has_both_kinds = 0 < is_node.sum() < len(table) and (is_node != is_blank(table[key])).all()
+    if not has_both_kinds and not all(name.startswith("_") for name in (key, start, end)):
+        return []
+    nodes = replace(table.take(is_node), key=key)
+    edges = replace(table.take(~is_node), ends=(start, end), directed=options.edition > 1)
+    return [_without_empty_columns(part) for part in (nodes, edges) if len(part)]
 
 
 def _without_empty_columns(table: Table) -> Table:

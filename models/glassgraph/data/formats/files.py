@@ -79,7 +79,7 @@ def read_blobs(blobs: Sequence[Blob], options: ReadOptions, fold: int = 0) -> Gr
 def as_meant(tables: Sequence[Table], options: ReadOptions) -> list[Table]:
     """Return tables as parts of a graph: a matrix as its edges, and an export with the roles that it declares."""
     declared = [part for table in tables for part in exports.as_declared(table, options)]
-    return [adjacency.unfolded(table, options) for table in declared]
+    return [adjacency.unfolded(table, [one for one in declared if one is not table], options) for table in declared]
 
 
 def _read(blob: Blob, options: ReadOptions, fold: int) -> Graph | list[Table]:
@@ -100,6 +100,8 @@ def _read(blob: Blob, options: ReadOptions, fold: int) -> Graph | list[Table]:
     text = blob.utf8(options.encoding or (declared[1].decode() if declared else None), notes, options.edition)
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if text.startswith(b"```"):
+        text = re.sub(rb"(?m)^```\w*$", b"", text)
     tables = _read_text(blob.name, text, options)
     tables[0].notes.extend(notes)
     return tables

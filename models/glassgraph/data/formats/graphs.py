@@ -74,40 +74,54 @@ def _row(keys: dict[str, Any], attributes: Attributes) -> dict[Any, Any]:
     return row
 
 
-def from_networkx(graph: Any, name: str | None = None, **about: Any) -> list[Table]:
+def from_networkx(graph: Any, name: str | None = None) -> list[Table]:
     if len({text_of(node).strip() for node in graph}) < len(graph):
         raise InputError("Written as text, a node of this graph has the same id as another, such as 7 and '7'.")
     directed = graph.is_directed()
     edges = [Edge(source, target, attributes, directed) for source, target, attributes in graph.edges(data=True)]
-    return graph_tables(name or str(graph.name or "graph"), list(graph.nodes(data=True)), edges, directed, **about)
+    return graph_tables(name or str(graph.name or "graph"), list(graph.nodes(data=True)), edges, directed)
 
 
 def read_gml(name: str, text: str) -> list[Table]:
-    # Real files repeat edges without declaring that, and leave words unquoted, which networkx would refuse. It would
-    # also read 1e-05, as igraph writes it, as 1.
-    text = re.sub(r"(?ims)\A.*?^\s*graph\s*\[", "graph [ multigraph 1 ", text)
-    text = re.sub(r"(?m)^(\s*\w+[ \t]+)([^\W\d][^\s\[\]]*)[ \t]*$", r'\1"\2"', text)
-    text = re.sub(r'("[^"]*")|(?<=\s)([+-]?\d+)([eE][+-]?\d+)', lambda at: at[1] or f"{at[2]}.0{at[3]}", text)
-    # It takes no key that begins with _, and gives `key` a meaning of its own.
-    text = re.sub(r'("[^"]*")|(?<=\s)(_\w*|key)(?=\s)', lambda at: at[1] or f"{_ESCAPE}{at[2]}", text)
     try:
-        graph = nx.parse_gml(text, label=None)
+        graph = nx.parse_gml(_strict_gml(text))
     except _MALFORMED as error:
         hint = " It may be cut short." if "EOF" in str(error) else ""
         raise InputError(f"{name} cannot be read as GML ({str(error)[:200]}).{hint}") from None
+    nodes = _gml_blocks(graph, "node")
+    edges = _gml_blocks(graph, "edge")
+    drawn = {title for block in nodes + edges for title, value in block.items() if isinstance(value, dict)}
+    left_out = _removed(sorted(drawn), nodes + edges)
 
     # A GML id is a mere number. Where labels tell the nodes apart they are the user's ids, as networkx writes them.
-    labels = {node: text_of(label) for node, label in graph.nodes(data="label")}
-    if all(labels.values()) and len(set(labels.values())) == len(graph):
-        for _, attributes in graph.nodes(data=True):
-            del attributes["label"]
-        graph = nx.relabel_nodes(graph, labels)
-    every = [attributes for *_, attributes in (*graph.nodes(data=True), *graph.edges(data=True))]
-    for attributes in every:
-        for title in [title for title in attributes if title.startswith(_ESCAPE)]:
-            attributes[title.removeprefix(_ESCAPE)] = attributes.pop(title)
-    blocks = {title for attributes in every for title, value in attributes.items() if isinstance(value, dict)}
-    return from_networkx(graph, name, left_out=_removed(sorted(blocks), every))
+    ids = [text_of(node.pop("id", None)) for node in nodes]
+    pairs = [[text_of(edge.pop(end, None)) for end in ENDS] for edge in edges]
+    if len({text_of(node.get("label")) for node in nodes} - {""}) == len(set(ids)) == len(nodes) > 0:
+        labels = {number: text_of(node.pop("label")) for number, node in zip(ids, nodes, strict=True)}
+        ids = list(labels.values())
+        pairs = [[labels.get(end, f"id {end}") for end in pair] for pair in pairs]
+    directed = graph.is_directed()
+    linked = [Edge(source, target, edge, directed) for (source, target), edge in zip(pairs, edges, strict=True)]
+    return graph_tables(name, list(zip(ids, nodes, strict=True)), linked, directed, left_out=left_out)
+
+
+def _strict_gml(text: str) -> str:
+    """Rewrite what ordinary files have, and networkx would refuse or misread."""
+    text = re.sub(r"(?ims)\A.*?^\s*graph\s*\[", "graph [ ", text)
+    # Gephi leaves words unquoted.
+    text = re.sub(r"(?m)^(\s*\w+[ \t]+)([^\W\d][^\s\[\]]*)[ \t]*$", r'\1"\2"', text)
+    # igraph writes 1e-05, which networkx would read as 1.
+    text = re.sub(r'("[^"]*")|(?<=\s)([+-]?\d+)([eE][+-]?\d+)', lambda at: at[1] or f"{at[2]}.0{at[3]}", text)
+    # networkx takes no key that begins with _. Under other names, nodes and edges come back as they are written:
+    # an edge may repeat, or name a node that is not there, and keeps the order of its ends.
+    renamed = r'("[^"]*")|(?<=[\s\[\]])(_\w*(?=\s)|(?:node|edge)(?=\s*\[))'
+    return re.sub(renamed, lambda at: at[1] or _ESCAPE + at[2], text)
+
+
+def _gml_blocks(graph: Any, kind: str) -> list[dict[str, Any]]:
+    found = graph.graph.get(_ESCAPE + kind, [])
+    blocks = found if isinstance(found, list) else [found]
+    return [{title.removeprefix(_ESCAPE): value for title, value in block.items()} for block in blocks]
 
 
 def read_pajek(name: str, text: str) -> list[Table]:

@@ -1,7 +1,8 @@
 """GraphML and GEXF, of any version. Entities are never expanded.
 
-networkx's readers are not used, since they refuse ordinary files: Gephi's with undeclared attributes, and any that mix
-directed and undirected edges. They also drop nested graphs, and values outside `<attvalues>`, without a word.
+networkx's readers are not used, since repairing a file for them takes more code than reading it. They refuse Gephi's
+undeclared attributes, lists, GEXF without a namespace that they know, and mixed directions. Without a word, they leave
+defaults unapplied, drop nested graphs, pass over `directed="1"`, and put yEd's drawn text over an attribute `label`.
 """
 
 import re

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import torch
 from scipy.sparse import csr_array
 
@@ -15,12 +14,12 @@ from glassgraph.data.core.names import some
 from glassgraph.data.core.splits import complete_split
 from glassgraph.data.formats import names
 from glassgraph.data.formats.graphs import DRAWING
-from glassgraph.data.formats.table import from_frame, key_of
+from glassgraph.data.formats.table import key_of
 from glassgraph.data.tables.applying import new_edge_rows, new_node_rows
 from glassgraph.data.tables.edge_encoding import edge_columns, edge_rows, fit_edge_encoders
 from glassgraph.data.tables.encoding import encoded, matched
 from glassgraph.data.tables.fitting import Fitting
-from glassgraph.data.tables.joining import Joined, join
+from glassgraph.data.tables.joining import Joined
 from glassgraph.data.tables.labels import labels_like, read_split
 from glassgraph.data.tables.leftovers import record_left_out
 from glassgraph.data.tables.linking import Linked, linked
@@ -85,11 +84,6 @@ def build(name: str, joined: Joined, options: ReadOptions) -> Graph:
     )
     graph = replace(graph, reading=reading, missing=features.missing if features.missing.numel() else None)
     return _with_edge_columns(graph, links, options, reading) if graph.num_edges else graph
-
-
-def from_frames(name: str, nodes: pd.DataFrame, edges: pd.DataFrame, options: ReadOptions) -> Graph:
-    """Read a node table and an edge table as a user's would be."""
-    return build(name, join([from_frame(nodes, "nodes"), from_frame(edges, "edges")], options), options)
 
 
 def build_like(like: Graph, name: str, joined: Joined) -> Graph:

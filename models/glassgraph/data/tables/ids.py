@@ -1,7 +1,7 @@
 """Looking ids up. Whole numbers are compared as numbers, which is quicker, and all else as text."""
 
+import math
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from glassgraph.data.formats.table import Positions, as_text, is_blank
 
 _ROWS_TRIED = 2000
 _MANY_ROWS = 2**16
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_LONGEST_PACKED = 64
+_MOST_BITS = 23
 
 
 def positions_in(ids: pd.Series, cells: pd.Series) -> Positions:
@@ -47,7 +48,7 @@ def share_in(ids: pd.Series, cells: pd.Series) -> float:
 def numbered(columns: Sequence[pd.Series]) -> tuple[pd.Series, list[Positions]]:
     """Return the distinct ids of some columns, and each cell's position among them, which is -1 for a blank.
 
-    They come in the order in which they first appear, unless the columns are very long.
+    They come in the order in which they first appear, but those of a long list of small numbers ascend.
     """
     if len(columns[0]) >= _MANY_ROWS and _are_small_numbers(columns):
         is_used = np.zeros(max(cells.max() for cells in columns) + 1, dtype=bool)
@@ -67,55 +68,72 @@ def numbered(columns: Sequence[pd.Series]) -> tuple[pd.Series, list[Positions]]:
 def _factorized(columns: Sequence[pd.Series]) -> tuple[Positions, pd.Series]:
     """Do what `pandas.factorize` does for the columns, one below the other.
 
-    A hash table of a million ids does not fit the processor's cache, and a lookup in it waits for memory. So cells
-    are first compared, many at once, with the first cell that has their slot, and only the few that differ are hashed.
+    Its table of a million texts does not fit the processor's cache, and each lookup waits for memory in turn. So long
+    columns are looked up a block at a time, and it gets only the few cells that this leaves.
     """
     cells = pd.concat(columns, ignore_index=True)
-    if len(cells) < _MANY_ROWS:
+    is_long = len(cells) >= _MANY_ROWS and cells.dtype == "str"
+    texts: Any = pa.chunked_array(pa.array(cells)) if is_long else []
+    longest = max((pc.max(pc.binary_length(texts[block])).as_py() for block in _blocks(len(texts))), default=0)
+    if not 0 < longest <= _LONGEST_PACKED:
         codes, distinct = pd.factorize(cells)
         return codes, pd.Series(distinct)
-    array = pa.chunked_array(pa.array(cells) if cells.dtype == "str" else [cells.to_numpy(np.int64)])
-    chunks = [chunk.slice(at, _MANY_ROWS) for chunk in array.chunks for at in range(0, len(chunk), _MANY_ROWS)]
-    starts = np.cumsum([0, *map(len, chunks)])
-    bits = min(len(cells).bit_length(), 22)
-    codes = np.empty(len(cells), np.int32)
-    table = np.full(2**bits, -1, np.int32)
-    parts = np.split(codes, starts[1:-1])
-    firsts = []
+    codes, first_rows = _numbered_by_slot(texts, math.ceil(longest / 8))
+    is_left = codes < 0
+    left = np.flatnonzero(is_left)
+    further = pd.Index(pd.factorize(texts.filter(is_left).to_pandas())[0])
+    codes[left] = len(first_rows) + further
+    first_rows = np.append(first_rows, left[~further.duplicated()])
+
+    in_order = first_rows.argsort(kind="stable").argsort(kind="stable").astype(np.int32)
+    for block in _blocks(len(codes)):
+        codes[block] = in_order.take(codes[block])
+    is_first = np.zeros(len(cells), dtype=bool)
+    is_first[first_rows] = True
+    return codes, texts.filter(is_first).to_pandas()
+
+
+def _blocks(rows: int) -> list[slice]:
+    """Fresh memory for a whole column costs more than the work on it."""
+    return [slice(start, start + _MANY_ROWS) for start in range(0, rows, _MANY_ROWS)]
+
+
+def _numbered_by_slot(texts: Any, words: int) -> tuple[Positions, Positions]:
+    """Give a number to the first text in each slot of a hash table.
+
+    Args:
+        texts: In Arrow. They are trimmed, so padding them with spaces keeps them distinct.
+        words: How many words of eight bytes the longest takes.
+
+    Returns:
+        Each text's number, or -1 if another text has its slot; and the row in which each number first stands.
+    """
+    bits = min(len(texts).bit_length(), _MOST_BITS)
+    numbers = np.full(2**bits, -1, np.int32)
+    known = np.empty((2**bits, words), np.uint64)
+    first_rows = np.empty(2**bits, np.int64)
+    codes = np.empty(len(texts), np.int32)
     count = 0
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        for chunk, part, slots in zip(chunks, parts, pool.map(lambda one: _slots(one, bits), chunks), strict=True):
-            table.take(slots, out=part)
-            new = np.flatnonzero(part < 0)
-            numbers, new_slots = pd.factorize(slots[new])
-            table[new_slots] = count + np.arange(len(new_slots))
-            part[new] = count + numbers
-            firsts.append(chunk.take(new[~pd.Index(numbers).duplicated()]))
-            count += len(new_slots)
-        owners = pa.concat_arrays(firsts)
-        differing = list(pool.map(lambda chunk, part: pc.not_equal(chunk, owners.take(part)), chunks, parts))
-    others = pc.dictionary_encode(
-        pa.concat_arrays([one.filter(mask) for one, mask in zip(chunks, differing, strict=True)])
-    )
-    codes[np.asarray(pa.concat_arrays(differing))] = count + np.asarray(others.indices)
-    return codes, pa.concat_arrays([owners, others.dictionary]).to_pandas()
+    for rows in _blocks(len(texts)):
+        padded = pc.ascii_rpad(texts[rows].combine_chunks(), 8 * words)
+        block = np.ndarray((len(padded), words), np.uint64, padded.buffers()[2])
+        hashes = np.zeros(len(block), np.uint64)
+        for word in block.T:
+            hashes = pd.util.hash_array(hashes ^ word)
+        slots = (hashes >> (64 - bits)).view(np.int64)
 
-
-def _slots(cells: Any, bits: int) -> Positions:
-    """Return a quick hash of each Arrow cell: of a number, or of a text's first and last eight bytes."""
-    if pa.types.is_integer(cells.type):
-        return (np.asarray(cells).view(np.uint64) * _MIXER >> np.uint64(64 - bits)).view(np.int64)
-    _, offsets, text = cells.cast(pa.large_string()).buffers()
-    bounds = np.frombuffer(offsets, np.int64, len(cells) + 1, 8 * cells.offset)
-    padded = bytes(8) + text[bounds[0] : bounds[-1]].to_pybytes() + bytes(8)
-    words = np.ndarray(len(padded) - 7, "<u8", padded, strides=1)
-    bounds = bounds - bounds[0]
-    # The bytes beyond a short text are its neighbours', and are shifted out.
-    beyond = (8 * (8 - np.diff(bounds)).clip(min=0)).view(np.uint64)
-    mixed = (words[bounds[:-1] + 8] << beyond) * _MIXER + (words[bounds[1:]] >> beyond)
-    mixed ^= mixed >> np.uint64(29)
-    slots: Positions = (mixed * _MIXER >> np.uint64(64 - bits)).view(np.int64)
-    return slots
+        own = numbers.take(slots)
+        unseen = np.flatnonzero(own < 0)
+        firsts = unseen[~pd.Index(slots[unseen]).duplicated()]
+        new = np.arange(count, count + len(firsts))
+        numbers[slots[firsts]] = new
+        known[new] = block[firsts]
+        first_rows[new] = rows.start + firsts
+        count += len(new)
+        own[unseen] = numbers[slots[unseen]]
+        own[np.flatnonzero(known.take(own, axis=0) != block) // words] = -1
+        codes[rows] = own
+    return codes, first_rows[:count]
 
 
 def _looked_up(ids: Positions, cells: Positions, size: int) -> Positions:

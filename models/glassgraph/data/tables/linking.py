@@ -15,7 +15,7 @@ from glassgraph.data.formats import names
 from glassgraph.data.formats.table import Positions, Table, as_text, is_blank, matches
 from glassgraph.data.tables.ids import numbered, positions_in
 from glassgraph.data.tables.joining import Joined
-from glassgraph.data.tables.values import Column
+from glassgraph.data.tables.values import Column, as_it_looks
 from glassgraph.errors import InputError
 from glassgraph.schema import ReadOptions, Role
 
@@ -57,7 +57,8 @@ def linked(joined: Joined, options: ReadOptions, notes: list[str]) -> Linked:
                 raise InputError(f"There are only edges, so there is no {role} column. Add a table of the nodes.")
         listed = [pd.Series(edges.listed, dtype="str")] if edges.listed else []
         ids, positions = numbered([*listed, *cells])
-        _note_lookalikes(ids, notes)
+        if options.edition > 1:
+            ids, positions = _without_lookalikes(ids, positions, notes)
         nodes = Table(edges.name, pd.DataFrame(index=pd.RangeIndex(1, len(ids) + 1)))
     else:
         nodes, ids = _identified(joined.nodes, edges, notes)
@@ -77,11 +78,20 @@ def linked(joined: Joined, options: ReadOptions, notes: list[str]) -> Linked:
     return Linked(pa.array(as_text(ids)).to_pylist(), nodes, ends, edges, truth, roles)
 
 
-def _note_lookalikes(ids: pd.Series, notes: list[str]) -> None:
-    if ids.dtype == "str" and not ids.str.isascii().all():
-        alike = ids[ids.str.normalize("NFKC").duplicated(keep=False)].tolist()
-        if alike:
-            notes.append(f"Ids that look alike but are written differently are different nodes: {some(alike)}.")
+def _without_lookalikes(
+    ids: pd.Series, positions: list[Positions], notes: list[str]
+) -> tuple[pd.Series, list[Positions]]:
+    """Make one node of ids that differ only in how an accent or a space is saved, under the first spelling."""
+    if ids.dtype != "str" or ids.str.isascii().all():
+        return ids, positions
+    plain = as_it_looks(ids)
+    is_repeat = plain.duplicated()
+    if not is_repeat.any():
+        return ids, positions
+    notes.append(f"Ids that look alike, but are saved in two ways, are read as one: {some(ids[is_repeat].tolist())}.")
+    # A blank end stays at -1.
+    merged = np.append(pd.factorize(plain)[0], -1)
+    return ids[~is_repeat], [merged[own] for own in positions]
 
 
 def _identified(nodes: Table, edges: Table, notes: list[str]) -> tuple[Table, pd.Series]:

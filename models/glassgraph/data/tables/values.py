@@ -47,6 +47,11 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
+def as_it_looks(texts: pd.Series) -> pd.Series:
+    """An accented letter, and a space, can be saved in two ways, which look alike and mean the same."""
+    return texts.str.normalize("NFC").str.replace("\u00a0", " ")
+
+
 @final
 class Column:
     """A column of a table, as its V distinct `values` and the `codes` [rows] that point into them."""
@@ -57,8 +62,7 @@ class Column:
         self.key = key_of(self.name)
         codes, distinct = pd.factorize(table[name], use_na_sentinel=False)
         if distinct.dtype == "str" and not distinct.str.isascii().all():
-            # An accented letter, and a space, can be saved in two ways, which look alike and mean the same.
-            merged, distinct = pd.factorize(distinct.str.normalize("NFC").str.replace("\u00a0", " "))
+            merged, distinct = pd.factorize(as_it_looks(pd.Series(distinct)))
             codes = merged[codes]
         self.codes: Positions = codes
         self.values = pd.Series(distinct)
