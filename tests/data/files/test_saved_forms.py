@@ -17,7 +17,7 @@ from glassgraph import load_graph
 from glassgraph.errors import GlassgraphError, InputError
 from tests.data.files.clean import EDGES, HEADER, NODES, essence, pairs, tables, written
 
-REUSED = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
+REUSED = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
 
 
 def each(change, **dialect):

@@ -76,8 +76,8 @@ def _factorized(columns: Sequence[pd.Series]) -> tuple[Positions, pd.Series]:
     texts: Any = pa.chunked_array(pa.array(cells)) if is_long else []
     longest = max((pc.max(pc.binary_length(texts[block])).as_py() for block in _blocks(len(texts))), default=0)
     if not 0 < longest <= _LONGEST_PACKED:
-        codes, distinct = pd.factorize(cells)
-        return codes, pd.Series(distinct)
+        positions, distinct = pd.factorize(cells)
+        return positions, pd.Series(distinct)
     codes, first_rows = _numbered_by_slot(texts, math.ceil(longest / 8))
     is_left = codes < 0
     left = np.flatnonzero(is_left)
