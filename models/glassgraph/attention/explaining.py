@@ -51,6 +51,7 @@ def _method_on(weights: FrozenWeights, graph: Graph) -> EdgeMethod:
         ranks_by_scores=bool(module.config.counting) and module.config.scope == "global" and module.selector.is_learned,
         moved=partial(_method_on, weights),
         also_reads=also_reads(module.config, bool(graph.features), bool(graph.edge_columns)),
+        reads_degrees=not module.config.sealed and bool(module.inputs.num_degrees or graph.edge_columns),
         reasons_by_deletion=module.config.sealed,
         ranker_reach=None if module.selector.reads_positions else ranker_reach,
     )

@@ -133,7 +133,7 @@ class EdgeExplainer(ExplainsByEdges):
             sealed = False
             sealed_note = sentences.POST_HOC_SEAL_NOTE
         else:
-            summary = writer.from_rationale(named_reasons, reads_more=bool(also_reads))
+            summary = writer.from_rationale(named_reasons, self.extras)
             sealed, sealed_note = sentences.seal_note(trace, graph, also_reads, listing.omitted_from_rationale)
         if smallest is not None:
             summary.append(smallest.note)

@@ -86,6 +86,7 @@ class Extras:
             something that was worked out for this one.
         also_reads: Phrases for whatever the predictor reads besides the retained edges and their nodes' own columns.
             If there is none, its rationales are sealed.
+        reads_degrees: Whether that is each node's degree, or its totals over edges, in the whole graph.
         post_hoc: Whether the model answers from every edge, and the ranker only looks for a rationale afterwards.
         reasons_by_deletion: Whether neighbours are ordered by what deleting each does, and not by their importance.
         ranker_reach: How many steps beyond the computation graph the ranker looks. None means the whole graph.
@@ -104,6 +105,7 @@ class Extras:
     ranks_by_scores: bool = False
     moved: "Callable[[Graph], EdgeMethod] | None" = None
     also_reads: tuple[str, ...] = ("whatever else its predictor takes from the graph",)
+    reads_degrees: bool = False
     post_hoc: bool = False
     reasons_by_deletion: bool = True
     ranker_reach: int | None = 0

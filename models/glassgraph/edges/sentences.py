@@ -8,6 +8,7 @@ import numpy as np
 
 from glassgraph.data import Graph
 from glassgraph.data.core.neighbourhood import Positions
+from glassgraph.edges.extras import Extras
 from glassgraph.edges.links import LinkedGraph
 from glassgraph.edges.trace import Trace
 from glassgraph.metrics.decision import Rule
@@ -57,15 +58,15 @@ class Summary:
         self.neighbours = trace.nodes[trace.hops == 1]
         self.noun = "incoming neighbour" if self.graph.directed and linked.links.backward is None else "neighbour"
 
-    def from_rationale(self, reasons: list[str], reads_more: bool) -> list[str]:
+    def from_rationale(self, reasons: list[str], extras: Extras) -> list[str]:
         """Return the sentences for a model that answers from its rationale.
 
         Args:
             reasons: From `name_reasons`.
-            reads_more: Whether the predictor also reads degrees or totals of the whole graph.
+            extras: Say what else the predictor reads.
         """
         verdicts = self.verdicts
-        own = _without_edges(self.graph, reads_more)
+        own = _without_edges(self.graph, extras)
         sentences = [opening(self.graph, self.trace.node, verdicts.rationale, self.rule)]
         if not len(self.neighbours):
             sentences.append(self._no_neighbour(own))
@@ -188,10 +189,12 @@ def seal_note(trace: Trace, graph: Graph, also_reads: Sequence[str], unlisted_ed
     )
 
 
-def _without_edges(graph: Graph, reads_more: bool) -> str | None:
+def _without_edges(graph: Graph, extras: Extras) -> str | None:
     """Name what a node is judged by when no edge is retained. None means that nothing is left."""
-    if not reads_more:
+    if not extras.also_reads:
         return "own features" if graph.own_features and not graph.featureless else None
+    if not extras.reads_degrees:
+        return "other inputs"
     if graph.edge_columns:
         return "columns and the totals over all its edges"
     return "own degree" if graph.featureless else "features and its number of edges"
