@@ -309,6 +309,18 @@ def test_a_molecule_is_read_and_drawn_off_the_event_loop(serve, monkeypatch):
     assert "characters long" in client.get(path, params={"smiles": "C" * 6000}).json()["detail"]
 
 
+def test_a_large_molecule_is_drawn_without_rdkit_which_would_stop_every_thread(monkeypatch):
+    from glassgraph.data.molecules import chemistry
+
+    monkeypatch.delattr("rdkit.Chem.rdDepictor.Compute2DCoords")
+    peptide = chemistry.molecule("NC(C)C(=O)" * 30, explicit_hydrogens=True)
+    places = torch.tensor(chemistry.coordinates(peptide))
+    distances = torch.cdist(places, places)
+    bonded = torch.tensor([distances[bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()] for bond in peptide.GetBonds()])
+    assert float(bonded.median()) == pytest.approx(1, abs=0.05)
+    assert bonded.max() < distances.median()
+
+
 @pytest.mark.parametrize(
     ("route", "computes"),
     [("mask", "ways"), ("attention", "attention"), ("rationales", "importances")],

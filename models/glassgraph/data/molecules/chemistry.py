@@ -17,9 +17,12 @@ from glassgraph.data.core.graph import Graph
 from glassgraph.data.core.names import some
 from glassgraph.errors import InputError
 from glassgraph.schema import Atom, Bond, Chemistry, Structure
+from glassgraph.schema.drawing.placement import place_all
 
 MOST_ATOMS = 1000
 MOST_CHARACTERS = 5000
+# RDKit stops all other threads while it draws, which takes 0.1 s at this size and seconds at the largest.
+_MOST_DEPICTED_ATOMS = 200
 _BOND_LENGTH = 1.5
 _NAMED_FAULTS = 5
 
@@ -213,9 +216,21 @@ def structure(graph: Graph, item: int) -> Structure | None:
 
 def coordinates(parsed: Any) -> list[list[float]]:
     """Lay a molecule out in the plane. Return each atom's x and y, in bond lengths."""
+    if parsed.GetNumAtoms() > _MOST_DEPICTED_ATOMS:
+        return _laid_out_as_a_graph(parsed)
     import_module("rdkit.Chem.rdDepictor").Compute2DCoords(parsed)
     places: list[list[float]] = (parsed.GetConformer().GetPositions()[:, :2] / _BOND_LENGTH).round(3).tolist()
     return places
+
+
+def _laid_out_as_a_graph(parsed: Any) -> list[list[float]]:
+    ends = np.array([[bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()] for bond in parsed.GetBonds()], dtype=np.int64)
+    ends = ends.reshape(-1, 2).T
+    places = place_all(parsed.GetNumAtoms(), ends)
+    lengths = np.linalg.norm(places[ends[0]] - places[ends[1]], axis=1)
+    bond_length = np.median(lengths) if len(lengths) else 1 / np.sqrt(len(places))
+    scaled: list[list[float]] = (places / bond_length).round(3).tolist()
+    return scaled
 
 
 def bond_order(bond: Any) -> int:
