@@ -22,10 +22,11 @@ _SHARES = [step / 20 for step in range(1, 21)]
 
 
 class _Trial(NamedTuple):
-    """`losses` [T] holds the loss of each validation node."""
+    """`losses` [T] holds the loss of each validation node, and `is_flawless` says that the task's score is 1."""
 
     settings: dict[str, Any]
     losses: Tensor
+    is_flawless: bool
     state: dict[str, Tensor]
 
     def clearly_beats(self, other: "_Trial") -> bool:
@@ -37,8 +38,8 @@ class _Trial(NamedTuple):
 def choose_architecture(trainer: Trainer, train: Callable[[], None]) -> None:
     """Settle the settings `layers` and `counting` that were left out, and leave the module trained with them.
 
-    The depth grows for as long as that clearly lowers the validation loss. The classifier of the depth that is found
-    is then tried with and without counting. The simpler one wins a tie.
+    The depth grows for as long as that clearly lowers the validation loss, and validation has a mistake left to mend.
+    The classifier of that depth is then tried with and without counting. The simpler one wins a tie.
 
     Args:
         trainer: Holds the module.
@@ -54,13 +55,13 @@ def choose_architecture(trainer: Trainer, train: Callable[[], None]) -> None:
         module.rebuild(layers=layers, counting=counting)
         train()
         settings = {"layers": layers, "counting": counting}
-        return _Trial(settings, _validation_losses(trainer), deepcopy(module.state_dict()))
+        return _Trial(settings, _validation_losses(trainer), _is_flawless(trainer), deepcopy(module.state_dict()))
 
     # Where degrees are worth giving to the selector, counting is the likelier choice.
     counting = given.structure if given.counting is None else given.counting
     featureless = trainer.graph.featureless
     best = tried(given.layers or _first_depth(trainer), counting)
-    while given.layers is None and _can_deepen(trainer, best.settings["layers"] + 1):
+    while given.layers is None and not best.is_flawless and _can_deepen(trainer, best.settings["layers"] + 1):
         deeper = tried(best.settings["layers"] + 1, counting)
         if not deeper.clearly_beats(best):
             break
@@ -92,6 +93,12 @@ def _can_deepen(trainer: Trainer, layers: int) -> bool:
         return num_links <= _MOST_LINKS_IN_A_STEP
     fanout = min(config.fanout, num_links / trainer.graph.num_nodes)
     return min(config.batch_size * fanout**layers, fanout * trainer.graph.num_nodes) <= _MOST_LINKS_IN_A_STEP
+
+
+@torch.no_grad()
+def _is_flawless(trainer: Trainer) -> bool:
+    trainer.module.eval()
+    return trainer.task.score(trainer.classify(trainer.validation), trainer.labels(trainer.validation)) >= 1
 
 
 @torch.no_grad()

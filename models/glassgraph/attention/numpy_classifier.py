@@ -1,10 +1,11 @@
 """`Classifier` on a few nodes in NumPy, along the retained links alone."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, final
+from typing import Any, NamedTuple, final
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from glassgraph.attention.frozen import FrozenModel
@@ -31,9 +32,9 @@ class Reading(NamedTuple):
     attention: list[Floats]
     senders: Positions
 
-    def importance(self, steps: Sequence[Inboxes], num_nodes: int) -> Floats:
+    def importance(self, steps: Sequence[Inboxes], num_nodes: int) -> NDArray[Any]:
         """Follow the attention back from the nodes of the first of `steps`, and return each node's share of it."""
-        share: Floats = np.ones(len(steps[0].nodes))
+        share: NDArray[Any] = np.ones(len(steps[0].nodes))
         for step, attention in zip(steps, reversed(self.attention), strict=True):
             entries = slice(len(step.links))
             passed_on = share[: len(step.nodes)].repeat(step.sizes) * attention[entries]

@@ -159,7 +159,7 @@ def _is_small(around: Subgraph, masks: Tensor) -> bool:
     """Return whether torch's overhead would outweigh the work."""
     if masks.requires_grad or around.num_centres > 1:
         return False
-    return 0 < len(masks) * around.node_counts[-2] <= _MOST_NUMPY_ENTRIES - np.count_nonzero(masks.numpy())
+    return 0 < len(masks) * around.node_counts[-2] <= _MOST_NUMPY_ENTRIES - int(np.count_nonzero(masks.numpy()))
 
 
 def _importance(around: Subgraph, result: Pass) -> Tensor:
