@@ -158,9 +158,9 @@ class LinkedGraph:
         """Return a number for each link. Two links share one if deleting an edge takes both."""
         source = self.adjacency.source[links]
         target = self.adjacency.target[links]
-        if self.graph.directed and self.links.backward is None:
-            return source * self.graph.num_nodes + target
-        keys: Positions = np.minimum(source, target) * self.graph.num_nodes + np.maximum(source, target)
+        if not self.graph.directed or self.links.backward is not None:
+            source, target = np.minimum(source, target), np.maximum(source, target)
+        keys: Positions = source * self.graph.num_nodes + target
         return keys
 
     def choices(self, links: Positions) -> Positions:

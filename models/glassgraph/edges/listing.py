@@ -238,11 +238,11 @@ class RationaleLister:
     def _in_listing_order(self, links: Positions) -> Positions:
         """Put the links into the explained node first. If there are too many, the rationale's take precedence."""
         is_further = self.linked.adjacency.target[links] != self.trace.node
-        links = links.take(is_further.argsort(kind="stable"))
-        if len(links) <= EDGE_LIMIT:
-            return links
-        is_outside = ~np.isin(links, self.trace.links)
-        return links.take(is_outside.argsort(kind="stable")[:EDGE_LIMIT])
+        ordered: Positions = links[is_further.argsort(kind="stable")]
+        if len(ordered) > EDGE_LIMIT:
+            is_outside = ~np.isin(ordered, self.trace.links)
+            ordered = ordered[is_outside.argsort(kind="stable")[:EDGE_LIMIT]]
+        return ordered
 
 
 def _is_read_both_ways(directions: list[_Direction]) -> bool:
