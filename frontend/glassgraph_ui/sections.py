@@ -87,7 +87,7 @@ def state_store(address: Address, info: ModelInfo | None, sections: Sequence[Sec
         sections: The page's sections.
     """
     defaults = {name: part.default for name, part in Address.model_fields.items() if part.default is not None}
-    page = {
+    page: Json = {
         "state": address.parts,
         "defaults": defaults,
         "resetBy": RESET_BY,

@@ -113,7 +113,7 @@ def test_a_late_answer_for_an_earlier_node_is_never_shown(tab, api):
     )
     try:
         tab.locator(".node-row[data-node='3']").click()
-        tab.wait_for_function("window.release")
+        tab.wait_for_function("'release' in window")
         expect(tab.locator("#verdict")).to_have_attribute("aria-busy", "true")
         expect(tab.locator("#scores")).to_have_attribute("aria-busy", "true")
         tab.locator(".node-row[data-node='4']").click()

@@ -224,9 +224,12 @@ def test_a_model_takes_newer_files_reports_their_drift_and_saves_a_threshold(tab
     expect(tab.locator("#threshold-in-use")).to_contain_text("37.5%")
     assert service.get("models/club").json()["threshold"] == 0.375
 
+    visit(tab, page="model", model="club")
+    expect(tab.locator(".facts")).to_contain_text("newer data, club-nodes.csv, club-edges.csv: 40 nodes")
+    tab.get_by_role("link", name="Newer data, drift and threshold").click()
     confirm(tab, "Back to the training data")
     expect(tab.locator("#snapshot")).to_contain_text("the data that it was trained on")
-    confirm(tab, "Delete club")
+    confirm(tab, re.compile("Delete club$"))
     expect(tab.get_by_text("Explain a graph of your own")).to_be_visible()
 
 

@@ -48,16 +48,16 @@ def page(api: Api, info: ModelInfo, link: Address, models: Sequence[ModelSummary
         *(controls.class_choices(address, info) or controls.class_choices(address, other)),
         controls.smallest_toggle(address, info) or controls.smallest_toggle(address, other),
     ]
-    children = [html.Div(toolbar, className="toolbar controls"), html.Div(id="go-to-problem")]
+    children: list[Component] = [html.Div(toolbar, className="toolbar controls"), html.Div(id="go-to-problem")]
     if address.page == "models":
         table = loading("all-models", className="padded scroll", tabIndex=0)
         children += [budget.slider(info.budget, address.budget), table]
-        sections = (_ALL_MODELS, node_finder.GO_TO)
+        sections = [_ALL_MODELS, node_finder.GO_TO]
     else:
         left = _side("left", info, address, "model", [info.name, *(name for name in peers if name != other.name)])
         right = _side("right", other, address, "other", list(peers))
         children += [html.Div([left, right], className="sides"), html.Div(id="overlap", className="legend")]
-        sections = (_PAIR, _OVERLAP, _SCORES, node_finder.GO_TO)
+        sections = [_PAIR, _OVERLAP, _SCORES, node_finder.GO_TO]
     return html.Main([state_store(address, info, sections), card(children, "Compare", "wide")], className="single")
 
 

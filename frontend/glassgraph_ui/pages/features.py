@@ -20,7 +20,7 @@ from glassgraph_ui.wording import item_noun
 def page(api: Api, info: ModelInfo, link: Address) -> Component:
     """Return the page's frame: the features, the chosen one's curves, and the model's reach."""
     address = completed(api, info, link)
-    toolbar = [html.Div(node_finder.go_to_form(f"Mark a {item_noun(info)}"), className="push")]
+    toolbar: list[Component] = [html.Div(node_finder.go_to_form(f"Mark a {item_noun(info)}"), className="push")]
     if info.data.has_classes:
         toolbar.insert(0, controls.name_choice(address, "explains", info.data.classes, "All classes"))
     listing = [controls.search_box(address, "q", "Find a feature"), loading("feature-rows")]

@@ -49,7 +49,8 @@ def _facts(info: ModelInfo) -> dict[str, str]:
     size = data_size(info, data.nodes, data.edges, data.graphs)
     facts = {"Predicts": data.target, "Data": f"{data.name}: {size}"}
     if info.snapshot is not None:
-        facts["Answers on"] = f"{info.snapshot.name}, a newer snapshot of {counted(info.snapshot.nodes, 'node')}"
+        newer = data_size(info, info.snapshot.nodes, info.snapshot.edges, info.snapshot.graphs)
+        facts["Answers on"] = f"newer data, {', '.join(info.snapshot.files)}: {newer}"
     if info.candidates:
         tried = [f"{one.title} {one.score:.3f}" for one in info.candidates if one.score is not None]
         facts["Chosen among"] = f"{', '.join(tried)} ({data.score_title} on the validation part)"

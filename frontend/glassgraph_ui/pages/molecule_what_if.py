@@ -7,7 +7,7 @@ from dash.development.base_component import Component
 
 from glassgraph.schema import SMILES_ID, Explanation, ModelInfo, subject
 from glassgraph_ui.address import QUESTION, Address
-from glassgraph_ui.client import Api, ApiError
+from glassgraph_ui.client import Api, ApiError, Json
 from glassgraph_ui.figures import supply_scene
 from glassgraph_ui.figures.elements import Scene, captions
 from glassgraph_ui.panels import controls, legend, molecules, node_finder, node_list, outcome, verdict
@@ -64,7 +64,7 @@ def _picture(explanation: Explanation, info: ModelInfo) -> Scene:
 def _outcome(view: View) -> Content:
     info = view.info
     before = _explanation(view)
-    changed = {"graph": SMILES_ID + view.address.smiles} if view.address.smiles else {}
+    changed: Json = {"graph": SMILES_ID + view.address.smiles} if view.address.smiles else {}
     # The words are about the edited molecule's own verdict.
     worded = _explanation(view, **changed)
     # Both pictures must explain the same class, or their contributions could not be set against each other.

@@ -66,7 +66,7 @@ def shape(
     text = f"What {fragment_names(info).get(chosen.feature, chosen.feature)} adds to {whom}"
     title = html.H1(text, className="clip", title=text)
     numbers = tools(info.name, "shape-function", table=True, feature=chosen.feature)
-    children = [html.Div([title, numbers], className="heading")]
+    children: list[Component] = [html.Div([title, numbers], className="heading")]
     if classes:
         children.append(html.Div([class_tag(name, classes) for name in labels], className="chips legend"))
     if chosen.structure is not None:

@@ -191,7 +191,7 @@ def _unfold(points: Points, pairs: NDArray[np.int64]) -> Points:
         spring = 2.5 * apart * (0.8 / np.abs(apart).clip(1e-6) - 1)
         force = _sum_at(first, push, size) - _sum_at(second, push, size) + _sum_at(source, spring, size) / degree
         points = points + step * force / np.abs(force).clip(min=1)
-    return points
+    return np.asarray(points, dtype=np.complex128)
 
 
 def _sum_at(nodes: NDArray[np.int64], vectors: Points, num_nodes: int) -> Points:
