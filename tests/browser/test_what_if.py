@@ -43,7 +43,7 @@ def test_the_edge_under_the_pointer_is_marked_and_removed_even_at_a_crossing(tab
     assert {first, second} <= drawn(tab, ".editable")
     places = {"400": (60, 60), "403": (460, 100), "401": (60, 100), "402": (460, 60)}
     tab.evaluate(
-        f"""places => {CY}.nodes().forEach((node) => {{
+        f"""places => void {CY}.nodes().forEach((node) => {{
             const [x, y] = places[node.data('node')] ?? [260, 400];
             node.renderedPosition({{ x, y }});
         }})""",
