@@ -17,6 +17,7 @@ from glassgraph_ui.wording import edge_text
 EDGES_PER_PAGE = 25
 COLUMNS_PER_PAGE = 25
 _MOST_SUGGESTIONS = 200
+_EDGE_VALUES_SHOWN = 2
 
 
 def edge_rows(page: EdgePage, edits: PageEdits) -> list[Component]:
@@ -82,8 +83,10 @@ def _edge_row(edge: EdgeRow, node: str, edits: PageEdits) -> Component:
     text = target if is_outgoing else source
     if edits.directed:
         text = f"to {text}" if is_outgoing else f"from {text}"
-    values = ", ".join(f"{column} {shown_cell(cell)}" for column, cell in edge.values.items())
-    about: list[Any] = [clipped(text), html.Small(clipped(values)) if values else None]
+    # Whole values are left out, since one that is cut short would read as another number.
+    values = [f"{column} {shown_cell(cell)}" for column, cell in edge.values.items()]
+    first_values = html.Small(", ".join(values[:_EDGE_VALUES_SHOWN]), title="\n".join(values))
+    about: list[Any] = [clipped(text), first_values if values else None]
 
     ends = edits.ends(edge.source, edge.target)
     status = edits.status(ends)
