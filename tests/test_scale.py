@@ -50,7 +50,7 @@ def test_a_pass_in_stretches_and_a_large_rationale_in_parts_change_nothing(model
     budget = budgets(model)[3]
     attention, shown = model.explainer.attention(budget), model.explain("v0", budget, include_dropped=True)
     monkeypatch.setattr("glassgraph.attention.layer._CELLS_AT_ONCE_ON_CPU", 100)
-    monkeypatch.setattr("glassgraph.attention.tracer._ENTRIES_AT_ONCE", 5)
+    monkeypatch.setattr("glassgraph.attention.numpy_classifier._ENTRIES_AT_ONCE", 5)
     monkeypatch.setattr("glassgraph.attention.tracer._SMALL_RATIONALE", 0)
     torch.testing.assert_close(model.explainer.attention(budget), attention)
     ledger.same(model.explain("v0", budget, include_dropped=True), shown)
