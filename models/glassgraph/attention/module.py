@@ -55,7 +55,9 @@ class MaskedAttention(nn.Module, ABC):
         """Change some settings, and begin again with untrained weights on the same device."""
         device = self.classifier.gain.device
         self.config = self.config.model_copy(update=settings)
-        self.build()
+        # Weights are drawn on the CPU, so that a seed gives the same ones on every device.
+        with torch.device("cpu"):
+            self.build()
         self.to(device)
 
     def forward(
