@@ -14,7 +14,7 @@ import glassgraph
 from glassgraph.attention.budgeting import projection_threshold
 from glassgraph.data.core.neighbourhood import Adjacency, Sampler
 from glassgraph.data.sets.scaled import heavy_tailed
-from glassgraph.errors import CapacityError, DataMissingError, InputError
+from glassgraph.errors import CapacityError, DataMissingError
 from glassgraph.ops import sparsemap_budget
 from tests import ledger
 from tests.graphs import additive, budgets, communities, parts, quick, star
@@ -133,15 +133,14 @@ def test_sparse_features_stay_sparse_from_training_to_serving(settings, monkeypa
     dense = glassgraph.load_graph(Data(x=words, edge_index=given["edge_index"], y=given["y"], num_nodes=60))
     monkeypatch.setattr("glassgraph.data.core.features.DENSE_CELLS", 100)
     graph = glassgraph.load_graph(Data(x=dense.x.to_sparse(), edge_index=given["edge_index"], y=given["y"]))
-    quick(graph, **settings).save(tmp_path)
+    quick(graph, root=True, **settings).save(tmp_path)
     model = glassgraph.load(tmp_path)
     assert model.graph.x.is_sparse_csr
     assert model.info.scores.accuracy > 0.7
     ledger.same(model.explain("3"), model.on(dense).explain("3"))
     assert model.fidelity("3").rdt_fidelity.value is not None
     assert model.classes().classes[0].features
-    with pytest.raises(InputError, match="needs dense features"):
-        additive(graph)
+    assert additive(graph).info.scores.accuracy > 0.7
 
 
 @pytest.mark.parametrize(("name", "split"), [("ogbn-arxiv", "time"), ("ogbn-products", "sales_ranking")])
