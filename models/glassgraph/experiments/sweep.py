@@ -8,8 +8,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from functools import lru_cache
-from importlib import import_module
-from importlib.util import find_spec
 from multiprocessing.connection import wait as wait_for
 from pathlib import Path
 from typing import Any
@@ -17,8 +15,9 @@ from typing import Any
 import pandas as pd
 import torch
 
+from glassgraph.cluster import ray_cluster
 from glassgraph.data import Graph
-from glassgraph.errors import GlassgraphError, InputError
+from glassgraph.errors import GlassgraphError
 from glassgraph.experiments.grid import Run, Shares
 from glassgraph.experiments.measuring import COLUMNS, Row, failed, graph_for, measured
 from glassgraph.exporting.export import write_atomically, write_table
@@ -140,22 +139,16 @@ def _in_processes(todo: Sequence[Run], workers: int, device: str) -> Finished:
 
 def _on_ray(todo: Sequence[Run], address: str, device: str) -> Finished:
     """The graphs are read here and sent, so the cluster needs glassgraph but not the data."""
-    if not find_spec("ray"):
-        raise InputError("--ray-address needs Ray. In glassgraph's folder, run: pip install '.[ray]'")
-    ray = import_module("ray")
-    try:
-        ray.init(address=address, log_to_driver=False, logging_level="ERROR")
-    except (ConnectionError, ValueError, RuntimeError) as error:
-        raise InputError(f"No Ray cluster answers at {address}: {str(error).splitlines()[0]}") from None
-    try:
+    with ray_cluster(address) as ray:
         task = ray.remote(num_cpus=1, num_gpus=int(device != "cpu"), scheduling_strategy="SPREAD")(_execute)
         pending: dict[Any, Run] = {}
         sent: dict[tuple[str, int, str], Any] = {}
         for run in todo:
+            graph_key = run.data, run.fold, str(run.split)
             try:
-                if (key := (run.data, run.fold, str(run.split))) not in sent:
-                    sent[key] = ray.put(_graph_of(run))
-                pending[task.remote(run, device, sent[key])] = run
+                if graph_key not in sent:
+                    sent[graph_key] = ray.put(_graph_of(run))
+                pending[task.remote(run, device, sent[graph_key])] = run
             except GlassgraphError as error:
                 yield run, failed(run, error)
         while pending:
@@ -165,5 +158,3 @@ def _on_ray(todo: Sequence[Run], address: str, device: str) -> Finished:
                 yield run, ray.get(ready)
             except ray.exceptions.RayError as error:
                 yield run, failed(run, error)
-    finally:
-        ray.shutdown()
