@@ -1,6 +1,5 @@
 """Anything with a predictor and a ranker is explained by edges, with no change to the library."""
 
-import pytest
 import torch
 
 from glassgraph import Model
@@ -36,7 +35,7 @@ def test_a_toy_predictor_and_ranker_get_every_answer():
     assert max(node.hop for node in shown.nodes if node.in_rationale) == 3
     assert shown.summary.startswith(f"The model predicts {shown.prediction.label} for v0")
     full, label = model.explainer.full_logits[0].softmax(0).max(0)
-    assert model.fidelity("v0", 1).necessity.value == pytest.approx(full - graph.x[0, :3].softmax(0)[label], abs=1e-5)
+    assert abs(model.fidelity("v0", 1).necessity.value - (full - graph.x[0, :3].softmax(0)[label])) < 1e-5
     assert model.fidelity("v0", 0.1).necessity.random > 0
     assert model.budget_path("v0").points[-1].label == shown.full_prediction.label
     assert model.explain("v0", 0.8, smallest=True).smallest.edges < shown.rationale.edges
