@@ -87,7 +87,7 @@ finally:
     cluster.shutdown()
 assert len(nodes) == 2
 """
-    quiet = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    quiet = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_worker_niceness": "0"}
     subprocess.run([sys.executable, "-c", script, grid, tmp_path], check=True, timeout=300, env=os.environ | quiet)
     local, remote = (
         pd.read_csv(folder / "results.csv").drop(columns="seconds") for folder in (grid.parent / "out", tmp_path)

@@ -233,7 +233,7 @@ def test_all_explanations_are_the_same_table_in_every_format(run, mine, monkeypa
         assert [float(row["probability"]) for row in listed] == pytest.approx(table["probability"].tolist())
 
 
-ON_LOOPBACK = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+ON_LOOPBACK = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_worker_niceness": "0"}
 ON_A_CLUSTER = """
 import sys
 from ray.cluster_utils import Cluster
