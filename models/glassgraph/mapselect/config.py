@@ -84,7 +84,7 @@ def _usual_budget(scope: Scope, graph: Graph, relative: bool) -> float:
 def _for_structure_alone(recipe: str) -> Settings:
     shared = {"heads": 4, "dropout": 0.0, "root": True, "epochs": 1000, "patience": 1000, "weight_decay": 1e-4}
     if recipe == "sealed":
-        return shared | {"width": 8, "restarts": 3, "selector_width": 32}
+        return shared | {"width": 8, "restarts": 8, "selector_width": 32}
     return shared | {"width": 16, "restarts": 8}
 
 
