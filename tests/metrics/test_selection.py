@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import glassgraph
 from glassgraph import selection
@@ -21,6 +23,23 @@ QUICKLY = QUICK | {"epochs": 10, "selector_epochs": 3, "refits": 2, "refine_step
 
 def by_name(graph, training=None):
     return {scores.name: scores for scores in selection.baselines(graph, training)}
+
+
+def test_boosting_takes_one_thread_and_gives_the_others_back(monkeypatch):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "openmp"}
+
+    def watched_fit(estimator, *data):
+        seen.update(threads())
+        return fit(estimator, *data)
+
+    seen = set()
+    fit = HistGradientBoostingClassifier.fit
+    monkeypatch.setattr(HistGradientBoostingClassifier, "fit", watched_fit)
+    with threadpool_limits(2, "openmp"):
+        selection.baselines(communities())
+        assert threads() == {2}
+    assert seen == {1}
 
 
 def test_the_majority_and_the_vote_are_what_counting_gives():

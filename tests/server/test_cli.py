@@ -266,3 +266,17 @@ def test_a_ray_cluster_explains_a_snapshot_as_this_process_does(run, tmp_path):
         env=os.environ | ON_LOOPBACK | {"HOME": str(tmp_path)},
     )
     pd.testing.assert_frame_equal(pd.read_parquet("there.parquet"), pd.read_parquet("here.parquet"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads what GNU's OpenMP prints")
+def test_the_threads_of_a_command_sleep_while_they_wait(tmp_path):
+    environment = {name: value for name, value in os.environ.items() if name != "OMP_WAIT_POLICY"}
+    finished = subprocess.run(
+        [sys.executable, "-c", "from glassgraph_server.cli import main; main()", "example", "shops"],
+        cwd=tmp_path,
+        env=environment | {"OMP_DISPLAY_ENV": "VERBOSE"},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert {line.strip() for line in finished.stderr.splitlines() if "SPINCOUNT" in line} == {"GOMP_SPINCOUNT = '0'"}

@@ -1,5 +1,6 @@
 """The `glassgraph` command. Each command imports torch only when it runs, which keeps `--help` quick."""
 
+import os
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -42,6 +43,8 @@ def _options(version: Version = False) -> None:
 
 def main() -> None:
     """Run a command. An error that is the user's to mend is printed as one message."""
+    # Threads that spin while they wait make training many times slower as soon as another program uses a core.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         app(prog_name="glassgraph")
     except GlassgraphError as error:

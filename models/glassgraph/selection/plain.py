@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, final
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from glassgraph.data import Graph
@@ -147,11 +148,12 @@ class _Split:
         validation_inputs = matrix[len(self.train) : len(known)]
 
         estimators = candidates(self.task.has_classes, len(self.train))
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        # Boosting's threads meet after every split and tree, so on a busy machine several are far slower than one.
+        with threadpool_limits(1, "openmp"), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             for estimator in estimators:
                 estimator.fit(matrix[: len(self.train)], self.training.y[self.train].numpy())
-        best = max(estimators, key=lambda one: self._validation_score(self._predicted(one, validation_inputs)))
-        return _Logits(self._predicted(best, validation_inputs), self._predicted(best, test_inputs))
+            best = max(estimators, key=lambda one: self._validation_score(self._predicted(one, validation_inputs)))
+            return _Logits(self._predicted(best, validation_inputs), self._predicted(best, test_inputs))
 
     def rule(self, validation_logits: Tensor) -> Rule:
         """Choose the threshold of a positive class as a trained model's is chosen, so that accuracies compare."""
