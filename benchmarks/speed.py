@@ -22,6 +22,7 @@ from glassgraph.ops import sparsemap_budget
 from glassgraph.ops.fourier import direct_total, fast_total
 from glassgraph.progress import silent
 from glassgraph.storage.packing import describe
+from glassgraph.views.tables import EdgeTables
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -82,7 +83,8 @@ def batch(_: int) -> None:
         model.graph.edge_index.to(report.DEVICE),
     )
     with torch.no_grad():
-        times = in_turn(lambda: model.rationales(2), lambda: gat(x, edges))
+        # A model keeps its latest tables, so each round gets new ones.
+        times = in_turn(lambda: EdgeTables(model.explainer.by_edges()).rationales(2), lambda: gat(x, edges))
     ratio("All rationales of PubMed", "a GATv2 forward pass", *times, slower=3, aim=1)
 
 
@@ -188,10 +190,16 @@ def size(_: int) -> None:
     """One briefly trained model on both graphs."""
     small, large = heavy_tailed(10_000, 100_000), heavy_tailed(1_000_000, 10_000_000)
     brief = {"layers": 2, "counting": False, "epochs": 40, "selector_epochs": 10, "restarts": 1, "selector_width": 16}
-    for method, settings in {"mapselect-l": brief, "gnamrff": {"refine_steps": 0, "refits": 2, "theta": 4}}.items():
+    additive = {"refine_steps": 0, "refits": 2, "theta": 4}
+    cases = {
+        "mapselect-l at budget 2": ("mapselect-l", brief | {"budget": 2}),
+        "gnamrff, filter mean": ("gnamrff", additive | {"filter": "mean"}),
+        "gnamrff, filter hops": ("gnamrff", additive | {"filter": "hops"}),
+    }
+    for name, (method, settings) in cases.items():
         model = glassgraph.train(small, method, device=report.DEVICE, **settings)
         work = [one_after_another(on) for on in (model.on(large), model)]
-        ratio(f"One Explanation at 1M nodes, {method}", "the same at 10,000", *in_turn(*work, 1000), slower=2, aim=1.2)
+        ratio(f"One Explanation at 1M nodes, {name}", "the same at 10,000", *in_turn(*work, 1000), slower=2, aim=1.2)
 
 
 if __name__ == "__main__":
