@@ -29,7 +29,7 @@ _BLOCKS_UNDER_WAY = 1000
 def ray_cluster(address: str) -> Iterator[Any]:
     """Connect to a running cluster, and give the module `ray`."""
     if not find_spec("ray"):
-        raise InputError("--ray-address needs Ray. In glassgraph's folder, run: pip install '.[ray]'")
+        raise InputError("--ray-address needs Ray. Install it with: pip install ray")
     ray = import_module("ray")
     try:
         ray.init(address=address, log_to_driver=False, logging_level="ERROR")

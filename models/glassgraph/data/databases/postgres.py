@@ -36,7 +36,7 @@ def read_postgres(url: str, wanted: Collection[str], workspace: Workspace) -> So
     try:
         from adbc_driver_postgresql import dbapi  # type: ignore[import-untyped]
     except ImportError:
-        raise InputError("Reading from PostgreSQL needs its driver: pip install 'glassgraph[postgres]'.") from None
+        raise InputError("Reading from PostgreSQL needs its driver: pip install adbc-driver-postgresql") from None
     address, secrets = _postgres_address(url)
     try:
         with dbapi.connect(address, autocommit=True) as connection, connection.cursor() as cursor:

@@ -36,7 +36,7 @@ def has_rdkit() -> bool:
 def rdkit() -> Iterator[Any]:
     """Give `rdkit.Chem`, kept from writing to standard error: its complaints become ours."""
     if not has_rdkit():
-        raise InputError("Reading molecules needs RDKit. In glassgraph's folder, run: pip install '.[rdkit]'")
+        raise InputError("Reading molecules needs RDKit. Install it with: pip install rdkit")
     with import_module("rdkit.rdBase").BlockLogs():
         yield import_module("rdkit.Chem")
 
