@@ -85,6 +85,7 @@ def test_no_answer_about_directed_edges_or_new_data_makes_a_tensor_on_the_defaul
         assert answers(model.on(model.graph)) == expected
 
 
+@pytest.mark.skipif(torch.__version__ < "2.7", reason="Adam itself counts its steps on the default device")
 @pytest.mark.parametrize("method", ["mapselect-l", "mapselect-g", "neuralsparse", "sgat", "entmax", "dropedge"])
 @pytest.mark.parametrize("batch_size", [0, 50])
 def test_training_makes_no_tensor_on_the_default_device(method, batch_size):

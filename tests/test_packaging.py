@@ -25,17 +25,7 @@ def test_the_wheel_serves_its_models_and_pages_and_trains_from_two_tables(tmp_pa
     libraries = next(Path("env").glob("lib/*/site-packages")).absolute()
     (libraries / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     wheel, program = next(tmp_path.glob("*.whl")), str(tmp_path / "env/bin/glassgraph")
-    install = [
-        sys.executable,
-        "-m",
-        "pip",
-        "--python",
-        "env/bin/python",
-        "install",
-        "--no-index",
-        "-c",
-        ROOT / "constraints.txt",
-    ]
+    install = [sys.executable, "-m", "pip", "--python", "env/bin/python", "install", "--no-index"]
     subprocess.run([*install, "--ignore-installed", "--no-deps", wheel], check=True)
     subprocess.run([*install, f"{wheel}[rdkit]", "--dry-run", "-q"], check=True)
     where = subprocess.check_output(
