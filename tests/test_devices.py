@@ -85,7 +85,18 @@ def test_no_answer_about_directed_edges_or_new_data_makes_a_tensor_on_the_defaul
         assert answers(model.on(model.graph)) == expected
 
 
-@pytest.mark.skipif(torch.__version__ < "2.7", reason="Adam itself counts its steps on the default device")
+def adam_uses_the_default_device():
+    weight = torch.zeros(1, requires_grad=True)
+    weight.grad = torch.ones(1)
+    try:
+        with torch.device("meta"):
+            torch.optim.Adam([weight]).step()
+    except RuntimeError:
+        return True
+    return False
+
+
+@pytest.mark.skipif(adam_uses_the_default_device(), reason="this torch's Adam makes such a tensor itself")
 @pytest.mark.parametrize("method", ["mapselect-l", "mapselect-g", "neuralsparse", "sgat", "entmax", "dropedge"])
 @pytest.mark.parametrize("batch_size", [0, 50])
 def test_training_makes_no_tensor_on_the_default_device(method, batch_size):

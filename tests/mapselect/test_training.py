@@ -55,8 +55,8 @@ def test_heads_width_and_epochs_are_settings_and_progress_is_reported():
 
 
 def test_training_finds_the_houses_of_a_new_graph():
-    brief = {"layers": 3, "epochs": 500, "restarts": 3}
-    scores = glassgraph.train(ba_shapes(seed=11), "mapselect-g", device="cpu", **brief).evaluate(0.25, sample=5)
+    """With the default effort, since a briefer run often ends with a poor selector."""
+    scores = glassgraph.train(ba_shapes(seed=11), "mapselect-g", device="cpu", layers=3).evaluate(0.25, sample=5)
     assert scores.accuracy >= 0.9
     assert scores.auc.value >= 0.9 > 0.6 > scores.auc.random
     assert scores.recall.value >= 0.8 > 0.4 > scores.recall.random
