@@ -88,9 +88,10 @@ def test_no_answer_about_directed_edges_or_new_data_makes_a_tensor_on_the_defaul
 def adam_uses_the_default_device():
     weight = torch.zeros(1, requires_grad=True)
     weight.grad = torch.ones(1)
+    optimiser = torch.optim.Adam([weight])
     try:
         with torch.device("meta"):
-            torch.optim.Adam([weight]).step()
+            optimiser.step()
     except RuntimeError:
         return True
     return False
