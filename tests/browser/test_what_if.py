@@ -27,8 +27,15 @@ def edits(page):
 
 
 def point_on(page, source, target):
-    """The middle of an edge as it is drawn, which for one of two ways is on its own arc."""
-    return page.evaluate("id => " + CY + ".getElementById(id).renderedMidpoint()", f'["{source}","{target}"]')
+    """The middle of an edge as it is drawn, which for one of two ways is on its own arc. A node there is moved off."""
+    script = """id => {
+        const edge = CY.getElementById(id);
+        const middle = edge.midpoint();
+        const covers = (one) => Math.hypot(one.position('x') - middle.x, one.position('y') - middle.y) < one.width();
+        CY.nodes().filter(covers).not(edge.connectedNodes()).shift('x', 10000);
+        return edge.renderedMidpoint();
+    }"""
+    return page.evaluate(script.replace("CY", CY), f'["{source}","{target}"]')
 
 
 def expect_edited_column(page, prediction):
