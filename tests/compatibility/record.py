@@ -4,6 +4,7 @@ Run it once when a version is released: `python -m tests.compatibility.record te
 It refuses a folder that exists, because a record is never rewritten.
 """
 
+import hashlib
 import json
 import shutil
 import sys
@@ -13,9 +14,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 from fastapi.testclient import TestClient
+from torch_geometric.datasets import KarateClub
+from torch_geometric.nn import GCN
 
 import glassgraph
+from glassgraph.data.sets.bank import bank_tables
 from glassgraph_server.app import create_app
 from glassgraph_server.settings import Settings
 from tests import graphs
@@ -25,27 +30,21 @@ SMALL = {"epochs": 40, "heads": 2, "width": 4}
 SELECTOR = SMALL | {"selector_epochs": 15, "restarts": 1, "selector_width": 8}
 ADDITIVE = {"M": 20, "refine_steps": 8, "refits": 4, "epochs": 40}
 CHECKPOINTS = {
+    "local-sealed": ("communities", "mapselect-l", SELECTOR),
     "local-staged": ("communities", "mapselect-l", SELECTOR | {"recipe": "staged"}),
-    "local-relative": ("communities", "mapselect-l", SELECTOR | {"recipe": "staged", "relative": True}),
-    "local-paper": ("communities", "mapselect-l", SELECTOR | {"recipe": "paper"}),
-    "global-staged": ("featureless", "mapselect-g", SELECTOR | {"recipe": "staged"}),
-    "global-paper": ("communities", "mapselect-g", SELECTOR | {"recipe": "paper"}),
-    "local-payments": ("payments", "mapselect-l", SELECTOR | {"recipe": "staged"}),
-    "global-one-way": ("payments", "mapselect-g", SELECTOR | {"recipe": "staged", "both_ways": False}),
-    "gat": ("communities", "gat", SMALL),
+    "global-sealed": ("featureless", "mapselect-g", SELECTOR),
+    "local-payments": ("more-payments", "mapselect-l", SELECTOR),
+    "local-values": ("balances", "mapselect-l", SELECTOR),
+    "local-keys": ("undated-bank", "mapselect-l", SELECTOR),
     "top-k": ("communities", "top-k", SMALL),
-    "entmax": ("communities", "entmax", SMALL),
-    "neuralsparse": ("communities", "neuralsparse", SMALL),
-    "sgat": ("communities", "sgat", SMALL),
-    "dropedge": ("communities", "dropedge", SMALL),
     "additive": ("communities", "gnamrff", ADDITIVE),
-    "additive-paper": ("communities", "gnamrff", ADDITIVE | {"recipe": "paper"}),
-    "additive-payments": ("payments", "gnamrff", ADDITIVE),
-    "additive-threshold": ("more-payments", "gnamrff", ADDITIVE),
-    "local-threshold": ("more-payments", "mapselect-l", SELECTOR | {"recipe": "staged"}),
+    "additive-hops": ("more-payments", "gnamrff", ADDITIVE | {"filter": "hops", "R": 2}),
+    "additive-labels": ("payments", "gnamrff", ADDITIVE | {"neighbour_labels": True}),
+    "additive-words": ("remarks", "gnamrff", ADDITIVE),
     "additive-values": ("balances", "gnamrff", ADDITIVE),
     "additive-graphs": ("activities", "gnamrff", ADDITIVE),
     "additive-graph-values": ("solubilities", "gnamrff", ADDITIVE),
+    "additive-database": ("bank", "gnamrff", ADDITIVE),
 }
 
 
@@ -82,8 +81,20 @@ def molecule_table():
     return pd.DataFrame(rows)
 
 
+def bank():
+    """A bank with columns that no model reads, one of them a secret."""
+    tables = bank_tables(accounts=90, transactions_each=8)
+    numbers = tables["accounts"]["account_id"]
+    tables["accounts"]["password_hash"] = [hashlib.sha256(bytes([number])).hexdigest() for number in numbers]
+    tables["transactions"]["remark"] = [f"private remark {number}" for number in tables["transactions"].index]
+    return tables
+
+
 def small_graphs():
     accounts, payments = payment_tables()
+    remarks = accounts.assign(remark=np.resize(["paid late", "paid early", "asked to close", None], len(accounts)))
+    remarks.loc[::7, "age"] = np.nan
+    undated = {name: bank()[name].select_dtypes(exclude="datetime") for name in ("branches", "accounts", "loans")}
     molecules = molecule_table()
     return {
         "communities": graphs.communities(**graphs.parts(nodes=36, features=4)),
@@ -94,6 +105,9 @@ def small_graphs():
             *payment_tables(132, 4), label="flagged", positive="yes", ignore=["balance"], directed=True
         ),
         "balances": glassgraph.load_graph(accounts, payments, label="balance", ignore=["flagged"], directed=False),
+        "remarks": glassgraph.load_graph(remarks, payments, label="flagged", text=["remark"], directed=False),
+        "bank": glassgraph.load_graph(bank(), table="loans", label="outcome"),
+        "undated-bank": glassgraph.load_graph(undated, table="loans", label="outcome"),
         "activities": glassgraph.load_graph(molecules, label="active", ignore=["solubility"], hydrogens=False),
         "solubilities": glassgraph.load_graph(molecules, label="solubility", ignore=["active"], hydrogens=False),
     }
@@ -103,8 +117,8 @@ def plan_for(model):
     """The items, budgets and edits to ask a model about."""
     graph = model.graph
     budgets = [0, 0.4, 1] if model.info.budget.share else [0, 2, 100]
-    if graph.unit == "graph":
-        return {"items": [graph.graph_ids[9], graph.graph_ids[22]], "budgets": budgets, "edits": {}}
+    if graph.unit == "graph" or not graph.num_edges:
+        return {"items": [graph.item_ids[9], graph.item_ids[22]], "budgets": budgets, "edits": {}}
     degree = graph.edge_index[1].bincount()
     first, second = degree.argsort(descending=True, stable=True)[[3, 12]].tolist()
     item = graph.ids[first]
@@ -133,14 +147,12 @@ def first_counterfactual(model):
 def answers_of(model):
     plan = plan_for(model)
     record = {"plan": plan, "threshold": model.info.threshold, "fingerprint": model.info.fingerprint}
+    record["data_fingerprint"] = model.info.data_fingerprint
     if "shape-functions" in model.info.capabilities:
         asked = ["additive"]
         if model.graph.unit == "node":
             shape = model.shape_function(model.graph.features[0])
             record["shape_function"] = questions.lasting(shape, {"feature", "x", "curves"})
-    elif model.info.method == "entmax":
-        # In version 0.1.0 this baseline's module differed from what was served, and what was served is right.
-        asked = ["edges"]
     else:
         asked = ["module", "edges"]
     record["counterfactual"] = first_counterfactual(model)
@@ -162,13 +174,25 @@ def record_service(folder):
             time.sleep(0.5)
             job = client.get(f"/api/v1/jobs/{job['id']}").json()
         assert job["status"] == "done", job
+        newer = zip(["accounts.csv", "payments.csv"], payment_tables(84), strict=True)
+        files = [("files", (name, table.to_csv(index=False))) for name, table in newer]
+        snapshot = client.post("/api/v1/models/trained/snapshot", files=files).raise_for_status().json()
         shutil.copytree(home, folder / "service")
         for order in (folder / "service").glob(".jobs/*/order.json"):
             order.write_text(order.read_text().replace(home, "/models"))
         (folder / "trained.zip").write_bytes(client.get("/api/v1/models/trained/archive").content)
         nodes = client.get("/api/v1/models/trained/nodes").json()
-        write(folder / "service.json", {"upload": upload, "job": job, "nodes": nodes})
-        write(folder / "interface.json", interface.interface(client.get("/openapi.json").json()))
+        write(folder / "service.json", {"upload": upload, "job": job, "nodes": nodes, "snapshot": snapshot})
+        write(folder / "interface.json", interface.interface(client.get("/openapi.json").json()) | {"names": {}})
+
+
+def record_wrapped(folder):
+    torch.manual_seed(0)
+    data = KarateClub()[0]
+    model = glassgraph.wrap(GCN(34, 8, num_layers=2, out_channels=4), data)
+    model.save(folder / "wrapped")
+    explanations = [questions.lasting(model.explain(node, 4, reasons=False)) for node in (5, 30)]
+    write(folder / "wrapped.json", {"predictions": questions.table(model.predict()), "explanations": explanations})
 
 
 def write(path, value):
@@ -183,6 +207,7 @@ def main(folder):
         glassgraph.train(data[graph], method, device="cpu", **settings).save(checkpoint)
         write(folder / "answers" / f"{name}.json", answers_of(glassgraph.load(checkpoint, device="cpu")))
     record_service(folder)
+    record_wrapped(folder)
 
 
 if __name__ == "__main__":

@@ -64,6 +64,7 @@ def test_a_checkpoint_gives_its_answers(name):
     record = RECORDS[name]
     assert model.info.fingerprint == record["fingerprint"]
     assert model.info.threshold == record["threshold"]
+    assert model.info.data_fingerprint == record.get("data_fingerprint", model.info.data_fingerprint)
     for kind, then in record["answers"].items():
         assert_holds(questions.QUESTIONS[kind](model, record["plan"]), then)
 
@@ -118,8 +119,18 @@ def test_an_upload_its_finished_job_and_its_model_are_still_served(record, tmp_p
     assert_holds(client.get("/api/v1/models/trained/nodes").json(), then["nodes"])
     options = then["job"]["request"]["options"]
     preview = client.post(f"/api/v1/uploads/{then['upload']['id']}/preview", json=options).json()
-    assert preview["inspection"]["nodes"] == then["nodes"]["total"]
-
     model = glassgraph.load(tmp_path / "models/trained", device="cpu")
+    assert preview["inspection"]["nodes"] == model.graph.num_nodes
+    assert_holds(client.get("/api/v1/models/trained/snapshot").json(), then.get("snapshot", {}))
+
     files = sorted((tmp_path / "models").glob(".uploads/*/*/*.csv"))
     assert_holds(questions.table(model.on(files).predict()), questions.table(model.predict()))
+
+
+@pytest.mark.parametrize("record", sorted(HERE.glob("*/wrapped.json")), ids=lambda path: path.parent.name)
+def test_a_wrapped_model_gives_its_answers(record):
+    then = json.loads(record.read_text())
+    model = glassgraph.load(record.parent / "wrapped", allowed_classes=["torch_geometric.nn.models.basic_gnn:GCN"])
+    assert_holds(questions.table(model.predict()), then["predictions"])
+    for explanation in then["explanations"]:
+        assert_holds(questions.lasting(model.explain(explanation["node"], 4, reasons=False)), explanation)
