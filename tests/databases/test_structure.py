@@ -91,13 +91,13 @@ def test_a_date_that_could_be_two_is_asked_about():
     tables = orders(date=[f"{1 + n % 12:02}/{2 + n // 12:02}/2024" for n in range(20)], late_fee=[0, 1, 1, 5] * 5)
     with pytest.raises(AmbiguousInputError, match="DD/MM/YYYY or MM/DD/YYYY") as caught:
         read(tables)
-    assert caught.value.question.option == "day_first"
+    assert caught.value.questions[0].option == "day_first"
     assert dates_read(read(tables, day_first=False)) == ["2024-01-02", "2024-02-02"]
 
     tables["orders"]["date"] = ["010203", "020304", "030405", "040506", "050607"] * 4
     with pytest.raises(AmbiguousInputError) as caught:
         read(tables)
-    assert "orders.date=DDMMYY" in [candidate.value for candidate in caught.value.question.candidates]
+    assert "orders.date=DDMMYY" in [candidate.value for candidate in caught.value.questions[0].candidates]
     assert dates_read(read(tables, time=["orders.date=DDMMYY"])) == ["2003-02-01", "2004-03-02"]
 
 

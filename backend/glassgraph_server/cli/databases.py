@@ -30,8 +30,8 @@ def show_unread(data: Sequence[str], options: dict[str, Any], problem: InputErro
     from glassgraph.data.databases.loading import survey
     from glassgraph.data.questions import AmbiguousInputError
 
-    question = problem.question if isinstance(problem, AmbiguousInputError) else None
-    lacks_table = question is not None and question.option == "table"
+    questions = problem.questions if isinstance(problem, AmbiguousInputError) else []
+    lacks_table = any(question.option == "table" for question in questions)
     if as_json and not lacks_table:
         raise problem
     try:
@@ -42,7 +42,8 @@ def show_unread(data: Sequence[str], options: dict[str, Any], problem: InputErro
         raise problem
 
     surveyed.problem = str(problem)
-    surveyed.question = question
+    surveyed.questions = questions
+    surveyed.question = next(iter(questions), None)
     if as_json:
         typer.echo(surveyed.model_dump_json(indent=2))
         return

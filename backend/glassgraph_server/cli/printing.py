@@ -76,6 +76,11 @@ def inspection(read: Inspection) -> None:
         _columns(read.reading)
     _say(_feature_names(read.features))
     warn(read.warnings)
+    if read.questions:
+        _say(f"\nTraining needs the answer to {counted(len(read.questions), 'question')}:")
+    for question in read.questions:
+        _say(f"- {question.text}")
+        _say(f"  The report above assumes: {question.candidates[0].description}")
 
 
 def _columns(reading: Reading) -> None:

@@ -33,15 +33,16 @@ Assignments = Annotated[
 def inspect(data: Data, as_json: Json = False, fold: Fold = 0, **reading: Any) -> None:
     """Say how the input is read. Every guess has a flag that overrides it; '' means no column."""
     from glassgraph.data import inspection
+    from glassgraph.data.loading import load_with_questions
     from glassgraph_server.cli import databases, printing
 
     options = given_options(reading)
     try:
-        graph = glassgraph.load_graph(*data, fold=fold, **options)
+        graph, questions = load_with_questions(data, fold, options)
     except InputError as problem:
         databases.show_unread(data, options, problem, as_json)
         return
-    result = inspection.inspect(graph)
+    result = inspection.inspect(graph, questions)
     if as_json:
         typer.echo(result.model_dump_json(indent=2))
         return

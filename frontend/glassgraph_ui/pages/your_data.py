@@ -189,7 +189,7 @@ def _register_reading(app: Dash, api: Api) -> None:
             if not read_only:
                 api.call(Upload, "PUT", f"uploads/{upload_id}/options", options)
             result = api.call(Preview, "POST", f"uploads/{upload_id}/preview", options)
-            if result.inspection and result.inspection.task and not read_only:
+            if result.inspection and result.inspection.task and not result.questions and not read_only:
                 unfit = training_form.unfit_methods(_methods(api), result.inspection)
         except ApiError as error:
             result = Preview(problem=str(error))

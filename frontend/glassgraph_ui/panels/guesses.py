@@ -7,6 +7,7 @@ A correction is a control's value: a text, or a list of them. `assets/your_data.
 import itertools
 import json
 import re
+import zoneinfo
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -126,6 +127,20 @@ def _times(preview: Preview) -> Choices:
     return {column: column for column in columns}
 
 
+def _tables_and_columns(preview: Preview) -> Choices:
+    columns = [f"{table.name}.{column.name}" for table in _database_tables(preview) for column in table.columns]
+    return _tables(preview) | {column: column for column in columns}
+
+
+def _any_columns(preview: Preview) -> Choices:
+    """A database's other tables and their columns can be named too."""
+    return _all_columns(preview) | _tables_and_columns(preview)
+
+
+def _zones(preview: Preview) -> Choices:
+    return {zone: zone for zone in sorted(zoneinfo.available_timezones())} if preview.database else {}
+
+
 def _database_tables(preview: Preview) -> list[DatabaseTable]:
     return preview.database.tables if preview.database else []
 
@@ -149,9 +164,12 @@ CONTROLS = {
     "split": Control("Split by", _splits, ("--split",)),
     "key": Control("Keys", _keys, ("--key",), "as drawn", several=True),
     "time": Control("Dates", _times, ("--time",), "as drawn", several=True),
+    "known": Control("Never changed", _tables_and_columns, ("--known",), "none", several=True),
+    "dated_by": Control("Passes its date on", _tables, ("--dated-by",), "none", several=True),
+    "zone": Control("Time zone", _zones, ("--zone",), "none"),
     "source": Control("Edge source", _edge_columns, ("--source",)),
     "target": Control("Edge target", _edge_columns, ("--target",)),
-    "ignore": Control("Leave out", _all_columns, ("--ignore",), "none", several=True),
+    "ignore": Control("Leave out", _any_columns, ("--ignore",), "none", several=True),
     "text": Control("Free text", _node_columns, ("--text",), "none", several=True),
     "smiles": Control("SMILES", _node_column_or_none, ("--smiles",)),
     "directed": Control("Edges are", _switch("directed", "undirected"), ("--directed", "--undirected")),
@@ -163,6 +181,9 @@ CONTROLS = {
         ("--same-ids", "--separate-ids"),
     ),
     "features": Control("Use only", _all_columns, ("--feature",), "all that fit", several=True),
+    "allow": Control("Is no leak", _any_columns, ("--allow",), "none", several=True),
+    "carry": Control("Keep, but do not read", _any_columns, ("--carry",), "none", several=True),
+    "group": Control("Keep rows together by", _node_column_or_none, ("--group",)),
     "categorical": Control("Numbers that are codes", _all_columns, ("--categorical",), "none", several=True),
     "unlabelled": Control("Means no label", _classes, ("--unlabelled",), "NA and its like", several=True),
     "ground_truth": Control("Ground truth", _edge_column_or_none, ("--ground-truth",)),
@@ -183,14 +204,15 @@ CONTROLS = {
 
 _OF_EDGES = {"source", "target", "directed", "same_ids", "ground_truth", "layout"}
 _OF_THE_LABEL = {"label", "task", "positive", "split"}
+_OF_TIME = {"time", "known", "dated_by", "zone"}
 _IN_SIGHT: dict[DataKind, set[str]] = {
     "graph": {*_OF_THE_LABEL, "source", "target", "ignore", "text"},
     "molecules": {*_OF_THE_LABEL, "smiles", "id", "name"},
-    "database": {*_OF_THE_LABEL, "table", "key", "time", "ignore"},
+    "database": {*_OF_THE_LABEL, "table", "key", "time", "known", "ignore"},
 }
 _WITHOUT_MEANING: dict[DataKind, set[str]] = {
-    "graph": {"key", "time", "hydrogens"},
-    "molecules": {*_OF_EDGES, "table", "key", "time", "text"},
+    "graph": {*_OF_TIME, "key", "hydrogens"},
+    "molecules": {*_OF_EDGES, *_OF_TIME, "table", "key", "text"},
     "database": {*_OF_EDGES, "smiles", "hydrogens"},
 }
 

@@ -9,6 +9,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from glassgraph.schema import ColumnSample, Database, Inspection, Preview, Reading, counted
+from glassgraph.schema.reading import Question
 from glassgraph_ui.panels import guesses
 from glassgraph_ui.panels.database import schema_panel
 from glassgraph_ui.panels.guesses import Correction
@@ -67,10 +68,11 @@ def preview_panel(preview: Preview, corrections: Mapping[str, Correction]) -> li
         columns = {column.name: column for column in [*preview.node_columns, *preview.edge_columns]}
         if schema is not None and guesses.data_kind(preview) != "database":
             schema = html.Div([html.Small("If these are a database's tables, choose the one to predict:"), schema])
-        return [_obstacle(preview, corrections), schema, _column_table("Column", list(columns.values()), {})]
+        return [*_obstacles(preview, corrections), schema, _column_table("Column", list(columns.values()), {})]
     reading = inspection.reading or Reading()
     kind = guesses.data_kind(preview)
     return [
+        *_obstacles(preview, corrections),
         _label(inspection, is_guessed=not corrections.get("label")),
         _counts(inspection, preview.database),
         _text_offer(reading, corrections),
@@ -81,14 +83,17 @@ def preview_panel(preview: Preview, corrections: Mapping[str, Correction]) -> li
     ]
 
 
-def _obstacle(preview: Preview, corrections: Mapping[str, Correction]) -> Component:
-    """Show the reader's question as a choice, or else what stopped it."""
-    question = preview.question
-    if question is None:
-        return notice(guesses.in_page_words(preview.problem or ""), "error")
+def _obstacles(preview: Preview, corrections: Mapping[str, Correction]) -> list[Component]:
+    """Show each of the reader's questions as a choice, or else what stopped it."""
+    if preview.problem and not preview.questions:
+        return [notice(guesses.in_page_words(preview.problem), "error")]
+    return [_question(question, corrections) for question in preview.questions]
+
+
+def _question(question: Question, corrections: Mapping[str, Correction]) -> Component:
     answers = [
-        guesses.answer_button(candidate.description, question.option, candidate.value, corrections)
-        for candidate in question.candidates
+        guesses.answer_button(answer.description, answer.option or question.option, answer.value, corrections)
+        for answer in question.candidates
     ]
     return _choice(guesses.in_page_words(question.text), answers)
 

@@ -2,21 +2,23 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 
 from glassgraph.data.core.graph import Graph
 from glassgraph.data.databases.loading import is_database, load_database, predicted_columns, survey
 from glassgraph.data.formats.table import Table, as_text
 from glassgraph.data.loading import built, name_of, read_files
 from glassgraph.data.molecules.molecules import smiles_column
-from glassgraph.data.questions import AmbiguousInputError
+from glassgraph.data.questions import AmbiguousInputError, read_past_questions
 from glassgraph.data.tables.building import build
 from glassgraph.data.tables.joining import join
 from glassgraph.errors import GlassgraphError
 from glassgraph.schema import SPLITS, ColumnSample, Inspection, Preview, ReadOptions
+from glassgraph.schema.reading import Question
 
 
-def inspect(graph: Graph) -> Inspection:
-    """Return a graph's counts, its label and features, and the warnings of its reading."""
+def inspect(graph: Graph, questions: Sequence[Question] = ()) -> Inspection:
+    """Return a graph's counts, its label and features, and the warnings and open `questions` of its reading."""
     labelled = bool(graph.labelled.any())
     counts = graph.y[graph.labelled].bincount(minlength=len(graph.classes)).tolist() if graph.classes else []
     return Inspection(
@@ -33,6 +35,7 @@ def inspect(graph: Graph) -> Inspection:
         features=list(graph.features),
         warnings=list(graph.warnings),
         reading=graph.reading,
+        questions=list(questions),
     )
 
 
@@ -40,34 +43,40 @@ def preview(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Pr
     """Read the files as far as that goes, and name what stopped it."""
     shown = Preview()
     try:
-        if is_database(paths, options):
-            return _database_preview(load_database(paths, options))
-        found = read_files(paths, options)
-        if isinstance(found, list):
-            # Until the tables are told apart, a column of any of them can be chosen for any role.
-            shown.node_columns = _samples(*found)
-            if not smiles_column(found, options):
-                shown.edge_columns = shown.node_columns
-                joined = join(found, options)
-                shown.node_columns = _samples(joined.nodes)
-                shown.edge_columns = _samples(joined.edges)
-                found = build(name_of(paths), joined, options)
-        shown.inspection = inspect(built(name_of(paths), found, options))
+        graph, shown.questions = read_past_questions(partial(_read_for, shown, paths), options)
+        shown.inspection = inspect(graph, shown.questions)
+        if shown.questions:
+            shown.problem = str(AmbiguousInputError(*shown.questions))
     except GlassgraphError as error:
         if surveyed := survey(paths, options):
             # Tables with keys may yet be meant as a graph, whose columns must then stay on offer.
             shown.database = surveyed.database
             shown.node_columns = shown.node_columns or surveyed.node_columns
         if isinstance(error, AmbiguousInputError):
-            shown.question = error.question
+            shown.questions = error.questions
         shown.problem = str(error)
+    shown.question = next(iter(shown.questions), None)
     return shown
 
 
-def _database_preview(graph: Graph) -> Preview:
-    database = graph.reading.database if graph.reading else None
-    columns = predicted_columns(database) if database else []
-    return Preview(inspection=inspect(graph), database=database, node_columns=columns)
+def _read_for(shown: Preview, paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Graph:
+    """Read the files. Their columns go into `shown` as soon as they are known, so that a failure leaves them there."""
+    if is_database(paths, options):
+        graph = load_database(paths, options)
+        shown.database = graph.reading.database if graph.reading else None
+        shown.node_columns = predicted_columns(shown.database) if shown.database else []
+        return graph
+    found = read_files(paths, options)
+    if isinstance(found, list):
+        # Until the tables are told apart, a column of any of them can be chosen for any role.
+        shown.node_columns = _samples(*found)
+        if not smiles_column(found, options):
+            shown.edge_columns = shown.node_columns
+            joined = join(found, options)
+            shown.node_columns = _samples(joined.nodes)
+            shown.edge_columns = _samples(joined.edges)
+            found = build(name_of(paths), joined, options)
+    return built(name_of(paths), found, options)
 
 
 def _samples(*tables: Table | None) -> list[ColumnSample]:

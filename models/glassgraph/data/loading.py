@@ -21,11 +21,13 @@ from glassgraph.data.formats.files import read_blobs
 from glassgraph.data.formats.graphs import from_networkx
 from glassgraph.data.formats.table import Table, from_frame
 from glassgraph.data.molecules.molecules import read_molecules, smiles_column
+from glassgraph.data.questions import AmbiguousInputError, read_past_questions
 from glassgraph.data.sets import catalogue
 from glassgraph.data.tables.building import build, build_like
 from glassgraph.data.tables.joining import join
 from glassgraph.errors import InputError, NotFoundError, choices, described
 from glassgraph.schema import Reading, ReadOptions
+from glassgraph.schema.reading import Question
 
 
 def load_graph(data: Any, /, *more: Any, fold: int = 0, **options: Any) -> Graph:
@@ -41,12 +43,22 @@ def load_graph(data: Any, /, *more: Any, fold: int = 0, **options: Any) -> Graph
         InputError: If the input cannot be read, or could be read in several ways. The message names the option
             that decides.
     """
-    sources = _listed(data, more)
-    chosen = _checked(options)
-    if is_database(sources, chosen):
-        return load_database(sources, chosen)
-    name, found = _read(sources, fold, chosen)
-    return built(name, found, chosen)
+    graph, questions = load_with_questions(_listed(data, more), fold, options)
+    if questions:
+        raise AmbiguousInputError(*questions)
+    return graph
+
+
+def load_with_questions(sources: list[Any], fold: int, options: dict[str, Any]) -> tuple[Graph, list[Question]]:
+    """Read as `load_graph` does, but return the questions that leave a graph to show, beside that graph."""
+
+    def load(chosen: ReadOptions) -> Graph:
+        if is_database(sources, chosen):
+            return load_database(sources, chosen)
+        name, found = _read(sources, fold, chosen)
+        return built(name, found, chosen)
+
+    return read_past_questions(load, _checked(options))
 
 
 def load_like(like: Graph, data: Any, /, *more: Any) -> Graph:

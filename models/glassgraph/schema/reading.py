@@ -1,6 +1,6 @@
 """How a user's tables are read: the options that override a guess, and the account of what was done."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import ConfigDict, Field
 
@@ -43,6 +43,12 @@ class ReadOptions(Result):
     features: list[str] | None = None
     """Use these node and edge columns and no others, even one that looks like an identifier or a copy of the label."""
     ignore: list[str] = Field(default_factory=list)
+    allow: list[str] = Field(default_factory=list)
+    """Columns to keep although they look like a leak of the label. Unlike `features`, it changes no other column."""
+    carry: list[str] = Field(default_factory=list)
+    """Columns to store and show, which the model never reads."""
+    group: str | None = None
+    """Rows that share this column's value stay in one part of a random split."""
     categorical: list[str] = Field(default_factory=list)
     """Columns whose numbers are codes."""
     text: list[str] = Field(default_factory=list)
@@ -66,6 +72,12 @@ class ReadOptions(Result):
     """In a database, `T.COL=U`: a column of table T that points to table U."""
     time: list[str] = Field(default_factory=list)
     """In a database, `T.COL`: the column that dates the rows of table T."""
+    known: list[str] = Field(default_factory=list)
+    """In a database, `T` or `T.COL`: cells that were never changed, so that a dated row may read them."""
+    dated_by: list[str] = Field(default_factory=list)
+    """In a database, tables whose date is also that of the undated tables which point to them."""
+    zone: str | None = None
+    """In a database, the time zone of the dates and times that name none, such as Europe/Berlin or +09:00."""
     edition: Literal[1, 2] = 2
     """The edition of the guesses. The service sets it, so that a stored upload keeps its reading.
 
@@ -73,13 +85,21 @@ class ReadOptions(Result):
     their ids, and categories are those of the training rows, in their own letter case.
     """
 
+    def with_answer(self, option: str, value: bool | str) -> Self:
+        """Return these options with one more value: in place of the option's own, or added to its list."""
+        given = getattr(self, option)
+        is_list = isinstance(given, list) or option in ("features", "unlabelled")
+        return self.model_copy(update={option: [*(given or []), value] if is_list else value})
+
 
 class Candidate(Result):
     """One answer to a question."""
 
     value: bool | str
-    """What to set the option to."""
+    """What to set the option to, or to add to it if it is a list."""
     description: str
+    option: str | None = None
+    """The field of `ReadOptions` that takes the value, if that is not the question's own."""
 
 
 class Question(Result):
@@ -90,6 +110,8 @@ class Question(Result):
     option: str
     """The field of `ReadOptions` that decides."""
     candidates: list[Candidate]
+    blocking: bool = True
+    """Whether no graph can be shown without the answer. Otherwise it is shown as the first candidate would make it."""
 
 
 class LeftOut(Result):
@@ -189,6 +211,8 @@ class Inspection(Result):
     warnings: list[str]
     reading: Reading | None
     """Null for an input that is no table."""
+    questions: list[Question] = Field(default_factory=list)
+    """What must be answered before training. The rest is as it would be with the first candidate of each."""
 
 
 class ColumnSample(Result):
@@ -204,6 +228,8 @@ class Preview(Result):
     inspection: Inspection | None = None
     problem: str | None = None
     question: Question | None = None
-    """Set beside `problem` if an option would settle it."""
+    """The first of `questions`."""
+    questions: list[Question] = Field(default_factory=list)
+    """Set beside `problem` if options would settle it."""
     database: Database | None = None
     """For a database: as much of its tables, keys and dates as could be told."""

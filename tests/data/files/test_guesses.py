@@ -26,7 +26,7 @@ def asked(read, *tables, **options):
     """Return the option that reading asks for, and the candidates."""
     with pytest.raises(AmbiguousInputError) as error:
         read(*tables, **options)
-    return error.value.question.option, [candidate.value for candidate in error.value.question.candidates]
+    return error.value.questions[0].option, [candidate.value for candidate in error.value.questions[0].candidates]
 
 
 ALONE = {
