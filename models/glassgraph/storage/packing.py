@@ -44,9 +44,11 @@ def describe(graph: Graph) -> DataInfo:
 
 def pack(graph: Graph) -> dict[str, Tensor]:
     """Return a graph's tensors by name. Its ids and names go as the bytes of JSON."""
-    texts = json.dumps({name: getattr(graph, name) for name in _TEXTS})
+    texts = {name: getattr(graph, name) for name in _TEXTS}
+    if graph.carried:
+        texts["carried"] = dict(graph.carried)
     parts = {
-        "texts": torch.frombuffer(bytearray(texts.encode()), dtype=torch.uint8),
+        "texts": torch.frombuffer(bytearray(json.dumps(texts).encode()), dtype=torch.uint8),
         "edge_index": graph.edge_index,
         "y": graph.y,
         "split": graph.split,
@@ -123,6 +125,7 @@ def _assembled(parts: Mapping[str, Tensor], data: DataInfo) -> Graph:
         smiles=tuple(texts.get("smiles", ())),
         chemistry=data.chemistry,
         source_tables=tuple(parts[f"{_SOURCE_TABLE}{position}"] for position in range(source_tables)),
+        carried={column: tuple(cells) for column, cells in texts.get("carried", {}).items()},
     )
 
 
@@ -158,6 +161,7 @@ def _soundness(graph: Graph, data: DataInfo) -> dict[str, bool]:
         "missing cells": graph.missing is None or _are_cells(graph.missing, data),
         "positive class": data.positive in (None, *data.classes),
         "molecules": len(graph.smiles) in (0, items),
+        "carried columns": all(len(cells) == items for cells in graph.carried.values()),
         "fingerprint": graph.fingerprint == data.fingerprint,
     }
 

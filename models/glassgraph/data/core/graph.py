@@ -47,6 +47,7 @@ class Graph:
         smiles: [I] or empty: for molecules, what each was read from.
         unknown_categories: For a later snapshot: by column, how often each value occurs that training did not know.
         source_tables: For a database, its tables as the bytes of Parquet files, each [bytes] uint8.
+        carried: By column, [I] texts that are stored and shown with the items. No model reads them.
         cut_degree: For a part of a graph, the edges of each node that lead out of the part, in the shape of `degree`.
         origin: For a part or an edited copy of a graph, that graph.
     """
@@ -77,6 +78,7 @@ class Graph:
     chemistry: Chemistry | None = None
     unknown_categories: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     source_tables: tuple[Tensor, ...] = ()
+    carried: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     cut_degree: Tensor | None = None
     origin: "Graph | None" = None
 
