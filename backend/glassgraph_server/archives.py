@@ -21,8 +21,8 @@ from glassgraph.errors import CapacityError, CheckpointError, ConflictError, Dat
 from glassgraph.factory import assembled
 from glassgraph.posthoc import config as posthoc
 from glassgraph.storage import checkpoint
-from glassgraph.storage.checkpoint import MANIFEST, StoredFile
-from glassgraph_server.publishing import publish
+from glassgraph.storage.checkpoint import StoredFile
+from glassgraph.storage.folders import MANIFEST, publish
 from glassgraph_server.workspace import ABANDONED_AFTER_SECONDS
 
 _STAGING_PREFIX = ".import-"

@@ -7,7 +7,7 @@ from typing import final
 
 from glassgraph.data.sets import catalogue
 from glassgraph.schema import ModelSummary
-from glassgraph.storage import checkpoint
+from glassgraph.storage.folders import MANIFEST
 from glassgraph_server.snapshots import SnapshotFile, SnapshotRecord
 
 FileIdentity = tuple[int, int] | None
@@ -33,7 +33,7 @@ class Entry:
         self.snapshot: SnapshotRecord | None = None
         self.awaited_data: str | None = None
 
-        self._replaced_on_change = (str(folder / checkpoint.MANIFEST), str(snapshot_file.path))
+        self._replaced_on_change = (str(folder / MANIFEST), str(snapshot_file.path))
         self._identities = self._current_identities()
         self._listing = _listing(folder)
         self._trusted_until = time.monotonic() + _TRUSTED_SECONDS

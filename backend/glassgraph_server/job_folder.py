@@ -22,8 +22,8 @@ import psutil
 from pydantic import BaseModel, Field
 
 from glassgraph.schema import JobRequest, JobState
+from glassgraph.storage.folders import holds_model
 from glassgraph_server.processes import ProcessIdentity
-from glassgraph_server.publishing import holds_model
 from glassgraph_server.workspace import RECORD_FILE, read_record, write_record
 
 if sys.platform != "win32":

@@ -19,9 +19,9 @@ from filelock import FileLock
 
 from glassgraph.errors import ConflictError
 from glassgraph.schema import Job, JobRequest
+from glassgraph.storage.folders import require_free_name
 from glassgraph_server.job_folder import WORKER_MODULE, JobFolder, JobOrder, JobRecord
 from glassgraph_server.processes import ProcessIdentity, module_command
-from glassgraph_server.publishing import require_free_name
 from glassgraph_server.workspace import RecordFolders, write_record
 
 MOST_ACTIVE = 10

@@ -1,22 +1,23 @@
 """Newer snapshots of the models' graphs. They lie on disk, so every worker sees them and a restart keeps them."""
 
+import json
 import os
-import secrets
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self, final
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save as to_bytes
 
+from glassgraph.atomic import replacing
 from glassgraph.data import Graph
 from glassgraph.errors import CheckpointError, ConflictError
 from glassgraph.model import Model
 from glassgraph.schema import BudgetRange, DataInfo, ModelInfo, Snapshot
+from glassgraph.storage import migrations
 from glassgraph.storage.packing import describe, pack, unpack
 
 
@@ -28,13 +29,13 @@ class SnapshotRecord(BaseModel):
         example_nodes: Those of the model's examples that the snapshot still has.
     """
 
+    format_version: int = Field(migrations.FORMAT_VERSION, le=migrations.FORMAT_VERSION)
     fingerprint: str
     data: DataInfo
     files: list[str]
     taken: datetime
     budget: BudgetRange
     example_nodes: list[str]
-    unknown_categories: Mapping[str, Mapping[str, int]]
 
     @classmethod
     def of(cls, moved: Model, files: Sequence[str]) -> Self:
@@ -46,7 +47,6 @@ class SnapshotRecord(BaseModel):
             taken=datetime.now(UTC),
             budget=moved.explainer.budget,
             example_nodes=[example.node for example in moved.info.examples if example.node in moved.graph.positions],
-            unknown_categories=moved.graph.unknown_categories,
         )
 
     def applied_to(self, info: ModelInfo) -> ModelInfo:
@@ -92,7 +92,7 @@ class SnapshotFile:
         if not os.path.exists(self.path):  # noqa: PTH110 - Path.exists raises in a folder that cannot be read
             return None
         with self._opened() as file:
-            record = SnapshotRecord.model_validate_json(file.metadata()["record"])
+            record = SnapshotRecord.model_validate(migrations.snapshot_record(json.loads(file.metadata()["record"])))
         return record if record.fingerprint == fingerprint else None
 
     def graph(self, record: SnapshotRecord) -> Graph:
@@ -101,22 +101,16 @@ class SnapshotFile:
             names = file.keys()
             # Copied, to be aligned as torch's own tensors are.
             graph = unpack({name: file.get_tensor(name).clone() for name in names}, record.data)
-        return replace(graph, unknown_categories=record.unknown_categories)
+            return migrations.snapshot_graph(graph, json.loads(file.metadata()["record"]))
 
     def write(self, graph: Graph, record: SnapshotRecord) -> None:
         """Replace the snapshot. A reader sees the old one or the new one."""
         content = to_bytes(pack(graph), metadata={"record": record.model_dump_json()})
-        partial = self.path.with_name(f"{secrets.token_hex(6)}.partial")
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with partial.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(self.path)
+            with replacing(self.path) as file:
+                file.write_bytes(content)
         except OSError as error:
-            with suppress(OSError):
-                partial.unlink()
             unchanged = f"{self.model_name} answers on the same data as before."
             raise ConflictError(f"The snapshot cannot be stored: {error.strerror}. {unchanged}") from None
 

@@ -27,7 +27,7 @@ from glassgraph.factory import assembled
 from glassgraph.model import Model
 from glassgraph.posthoc.importing import listed_classes
 from glassgraph.schema import ModelInfo, ModelSummary, Snapshot, Threshold
-from glassgraph.storage import checkpoint
+from glassgraph.storage import checkpoint, folders
 from glassgraph.storage.checkpoint import Checkpoint
 from glassgraph.storage.description import model_info
 from glassgraph_server.entries import Entry
@@ -73,7 +73,7 @@ class ModelStore:
         if own:
             self.folders.append(own)
         # One checkpoint alone leaves no place for more.
-        self.home = own if own and not (own / checkpoint.MANIFEST).exists() else None
+        self.home = own if own and not (own / folders.MANIFEST).exists() else None
         self.cache = ModelCache(cache_bytes)
 
         self._entries: dict[str, Entry] = {}
@@ -206,7 +206,7 @@ class ModelStore:
         entry = self._entry(name)
         if not entry.summary.own:
             raise ConflictError(f"{name} is not in the service's own folder of models, so it is not deleted.")
-        checkpoint.delete(entry.folder)
+        folders.delete(entry.folder)
         entry.snapshot_file.delete()
         self._forget(name)
 

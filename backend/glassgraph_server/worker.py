@@ -13,9 +13,9 @@ from filelock import FileLock
 import glassgraph
 from glassgraph.errors import GlassgraphError
 from glassgraph.schema import JobState
+from glassgraph.storage.folders import publish
 from glassgraph_server.job_folder import SERVICE_KILLED, JobFolder, JobOrder
 from glassgraph_server.processes import yield_to_service
-from glassgraph_server.publishing import publish
 from glassgraph_server.workspace import write_record
 
 _POLL_SECONDS = 0.25
@@ -75,6 +75,7 @@ class TrainingWorker:
         # Saved aside and then renamed, the model appears whole or not at all.
         model.save(self._folder.staged_model)
         publish(self._folder.staged_model, order.out)
+        self._folder.discard_staged_model()
         # The model is served by now, so nothing that happens to the comparison can lose it.
         self._update(stage="Comparing with plain models")
         try:

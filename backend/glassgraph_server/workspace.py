@@ -13,6 +13,7 @@ from typing import Generic, TypeVar, final
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
+from glassgraph.atomic import replacing
 from glassgraph.errors import ConflictError, NotFoundError
 
 RecordT = TypeVar("RecordT", bound=BaseModel)
@@ -34,12 +35,8 @@ def require_home(home: Path | None) -> Path:
 
 def write_record(path: Path, record: BaseModel) -> None:
     """Write a record as JSON, so that a reader sees either the old one or the new one, and never a part."""
-    partial = path.with_name(f"{path.name}.{secrets.token_hex(4)}.partial")
-    try:
-        partial.write_text(record.model_dump_json(), encoding="utf-8")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as file:
+        file.write_text(record.model_dump_json(), encoding="utf-8")
 
 
 def read_record(path: Path, record_type: type[RecordT]) -> RecordT | None:

@@ -1,5 +1,6 @@
 """Work on a Ray cluster. Models and graphs are sent from here, so the cluster needs glassgraph but no data."""
 
+import socket
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from itertools import islice
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 import pandas as pd
 import torch
@@ -23,6 +25,7 @@ from glassgraph.storage.checkpoint import Checkpoint
 
 # Blocks are written in order, so those that finish early wait in the cluster's memory. This bounds their number.
 _BLOCKS_UNDER_WAY = 1000
+_CONNECT_SECONDS = 5
 
 
 @contextmanager
@@ -30,15 +33,23 @@ def ray_cluster(address: str) -> Iterator[Any]:
     """Connect to a running cluster, and give the module `ray`."""
     if not find_spec("ray"):
         raise InputError("--ray-address needs Ray. Install it with: pip install ray")
-    ray = import_module("ray")
     try:
+        _knock(address)
+        ray = import_module("ray")
         ray.init(address=address, log_to_driver=False, logging_level="ERROR")
-    except (ConnectionError, ValueError, RuntimeError) as error:
+    except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"No Ray cluster answers at {address}: {str(error).splitlines()[0]}") from None
     try:
         yield ray
     finally:
         ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Raise OSError if nothing listens at HOST:PORT, where Ray itself would go on trying for minutes."""
+    place = urlsplit(address if "://" in address else f"//{address}")
+    if place.hostname and place.port:
+        socket.create_connection((place.hostname, place.port), _CONNECT_SECONDS).close()
 
 
 def explained_blocks(

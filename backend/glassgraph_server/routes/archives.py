@@ -10,9 +10,9 @@ from fastapi.concurrency import contextmanager_in_threadpool, run_in_threadpool
 from glassgraph.errors import InputError
 from glassgraph.schema import ModelInfo
 from glassgraph.schema.jobs import MODEL_NAME_PATTERN, MODEL_NAME_RULE
+from glassgraph.storage.folders import require_free_name
 from glassgraph_server.archives import import_archive, staging_folder
 from glassgraph_server.jobs import JobQueue
-from glassgraph_server.publishing import require_free_name
 from glassgraph_server.routes.arguments import Queue, Store
 from glassgraph_server.settings import Settings
 from glassgraph_server.store import ModelStore

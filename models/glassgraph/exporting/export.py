@@ -1,7 +1,6 @@
 """Writing a model's predictions and its retained graph to files."""
 
 import json
-import os
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 import networkx as nx
 import pandas as pd
 
+from glassgraph.atomic import replacing
 from glassgraph.errors import InputError, choices
 from glassgraph.model import Model
 from glassgraph.schema import spreadsheet_text
@@ -93,13 +93,9 @@ def _inert_cell(cell: Any) -> Any:
 
 def write_atomically(path: Path, writer: Callable[[Path], object]) -> None:
     """Have `writer` fill a file beside `path`, and then rename that, so that a failure leaves an older file whole."""
-    unfinished = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with replacing(path) as unfinished:
             writer(unfinished)
-            unfinished.replace(path)
-        finally:
-            unfinished.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error

@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 import os
-import re
 import zipfile
 from collections.abc import Collection, Mapping
 from importlib.resources import files
@@ -13,13 +12,13 @@ from typing import Annotated, Any, NamedTuple
 from weakref import WeakValueDictionary
 
 import torch
-from filelock import FileLock
 from pydantic import Field, ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from safetensors.torch import save as to_bytes
 from torch import Tensor, nn
 
+from glassgraph.atomic import clear_scratch, folder_lock, replacing
 from glassgraph.data import Graph
 from glassgraph.data.core.mapped import LARGE_BYTES
 from glassgraph.data.sets import catalogue
@@ -29,14 +28,11 @@ from glassgraph.posthoc import config as posthoc
 from glassgraph.posthoc.importing import restore
 from glassgraph.schema import BudgetRange, DataInfo, Example, Performance, Result
 from glassgraph.schema.scoreboard import Candidate
+from glassgraph.storage import migrations
+from glassgraph.storage.folders import MANIFEST, OWN_FILE
+from glassgraph.storage.migrations import FORMAT_VERSION
 from glassgraph.storage.packing import pack, unpack
 
-FORMAT_VERSION = 1
-MANIFEST = "manifest.json"
-_OWN_FILE = re.compile(r"(weights|graph)-[0-9a-f]{16}\.safetensors(\.partial)?")
-_LOCK = ".lock"
-# What file managers leave in any folder that they show.
-_LITTER = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini")
 # Models of one public set share its Graph.
 _in_use: WeakValueDictionary[str, Graph] = WeakValueDictionary()
 
@@ -116,7 +112,7 @@ def check_destination(folder: Path) -> None:
         raise CheckpointError(f"Cannot save in {folder}: {existing} is a file. Choose a folder.")
     if not os.access(existing, os.W_OK):
         raise CheckpointError(f"Cannot save in {folder}: {existing} is not writable. Choose another folder.")
-    if (folder / MANIFEST).exists() and not any(_OWN_FILE.fullmatch(path.name) for path in folder.iterdir()):
+    if (folder / MANIFEST).exists() and not any(OWN_FILE.fullmatch(path.name) for path in folder.iterdir()):
         raise CheckpointError(f"{folder} holds a {MANIFEST} that is not a model's. Choose another folder.")
 
 
@@ -130,13 +126,15 @@ def save(folder: Path, checkpoint: Checkpoint) -> None:
     check_destination(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / _LOCK):
+        with folder_lock(folder):
+            clear_scratch(folder)
             for role, content in contents.items():
-                _replace(folder / stored[role].name, content)
+                with replacing(folder / stored[role].name) as file:
+                    file.write_bytes(content)
             _write_manifest(folder, manifest)
-            current = {file.name for file in stored.values()}
+            current = {listed.name for listed in stored.values()}
             for path in folder.iterdir():
-                if _OWN_FILE.fullmatch(path.name) and path.name not in current:
+                if OWN_FILE.fullmatch(path.name) and path.name not in current:
                     path.unlink()
     except OSError as error:
         raise CheckpointError(
@@ -152,7 +150,7 @@ def _stored_file(role: str, content: bytes) -> StoredFile:
 def replace_manifest(folder: Path, new: Manifest, old: Manifest) -> None:
     """Change what is said of a checkpoint, such as its threshold, provided that it is still the `old` one."""
     try:
-        with FileLock(folder / _LOCK):
+        with folder_lock(folder):
             if _read_manifest(folder) != old:
                 raise ConflictError(f"The checkpoint {folder.name!r} was changed meanwhile. Ask again.")
             _write_manifest(folder, new)
@@ -161,47 +159,22 @@ def replace_manifest(folder: Path, new: Manifest, old: Manifest) -> None:
 
 
 def _write_manifest(folder: Path, manifest: Manifest) -> None:
-    _replace(folder / MANIFEST, (manifest.model_dump_json(indent=1) + "\n").encode())
+    with replacing(folder / MANIFEST) as file:
+        file.write_bytes((manifest.model_dump_json(indent=1) + "\n").encode())
 
 
-def archive(folder: Path) -> bytes:
-    """Return a zip file that unpacks to a copy of the checkpoint's folder."""
+def archive(folder: Path, beside: Mapping[str, Path] | None = None) -> bytes:
+    """Return a zip file that unpacks to a copy of the checkpoint's folder, with other files `beside` it by name."""
     buffer = io.BytesIO()
     try:
         with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as packed:
             for name in (MANIFEST, *(file.name for file in _read_manifest(folder).files.values())):
                 packed.write(folder / name, f"{folder.resolve().name}/{name}")
+            for name, path in (beside or {}).items():
+                packed.write(path, name)
     except OSError as error:
         raise _damaged(folder, f"a file cannot be read ({error.strerror}).") from None
     return buffer.getvalue()
-
-
-def delete(folder: Path) -> None:
-    """Delete the manifest first, so that no half of a model is seen. Files that are not the model's stay."""
-    try:
-        if folder.is_symlink():
-            folder.unlink()
-            return
-        (folder / MANIFEST).unlink(missing_ok=True)
-        for path in folder.iterdir():
-            if path.name == _LOCK or _OWN_FILE.fullmatch(path.name) or _LITTER.fullmatch(path.name):
-                path.unlink(missing_ok=True)
-        if not any(folder.iterdir()):
-            folder.rmdir()
-    except OSError as error:
-        raise CheckpointError(f"Cannot delete {folder.name!r}: {error.strerror}.") from None
-
-
-def _replace(path: Path, content: bytes) -> None:
-    partial = path.with_name(f"{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def read(folder: Path, allowed_classes: Collection[str] = ()) -> Checkpoint:
@@ -223,8 +196,8 @@ def public_graph(data: DataInfo, download: bool) -> Graph:
     """Return the catalogue set that a checkpoint names, if it is the one that was trained on."""
     name = data.catalogue or data.name
     known = None if catalogue.missing(name) else _in_use.get(data.fingerprint)
-    graph = known or catalogue.load(name, data.fold, download)
-    if graph.fingerprint != data.fingerprint:
+    graph = known or migrations.verified(catalogue.load(name, data.fold, download), data.fingerprint)
+    if graph is None:
         raise DataMissingError(
             f"The {data.name} data on this machine is not what the model was trained on: their fingerprints "
             "differ. Replace its files with the published ones, or train the model again."
@@ -255,9 +228,11 @@ def _read_manifest(folder: Path) -> Manifest:
             f"up to {FORMAT_VERSION}. Upgrade glassgraph."
         )
     try:
-        manifest = Manifest.model_validate(fields)
+        manifest = Manifest.model_validate(migrations.manifest(fields))
     except ValidationError as error:
         raise _damaged(folder, f"in {MANIFEST}, {described(error.errors())}") from None
+    except (KeyError, TypeError, AttributeError) as error:
+        raise _damaged(folder, f"{MANIFEST} lacks a part or has a malformed one ({error}).") from None
     if manifest.method not in (*METHODS, posthoc.METHOD):
         raise _damaged(folder, f"its method, {manifest.method!r}, is unknown to this version of glassgraph.")
     return manifest

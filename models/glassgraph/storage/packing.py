@@ -11,8 +11,9 @@ from glassgraph.data.core.features import from_scipy
 from glassgraph.data.core.graph import Graph
 from glassgraph.data.molecules.chemistry import chemistry_of
 from glassgraph.schema import SPLITS, DataInfo
+from glassgraph.storage import migrations
 
-_TEXTS = ("ids", "graph_ids", "names", "smiles")
+_TEXTS = ("ids", "graph_ids", "names", "smiles", "carried", "unknown_categories", "unreadable_rows")
 _SOURCE_TABLE = "source_table_"
 # An entry of a CSR matrix takes a value and a column, so with more than this share of them nothing is gained.
 _SPARSE_BELOW = 1 / 3
@@ -45,8 +46,6 @@ def describe(graph: Graph) -> DataInfo:
 def pack(graph: Graph) -> dict[str, Tensor]:
     """Return a graph's tensors by name. Its ids and names go as the bytes of JSON."""
     texts = {name: getattr(graph, name) for name in _TEXTS}
-    if graph.carried:
-        texts["carried"] = dict(graph.carried)
     parts = {
         "texts": torch.frombuffer(bytearray(json.dumps(texts).encode()), dtype=torch.uint8),
         "edge_index": graph.edge_index,
@@ -90,11 +89,12 @@ def unpack(parts: Mapping[str, Tensor], data: DataInfo) -> Graph:
     try:
         graph = _assembled(parts, data)
         unsound = [part for part, is_sound in _soundness(graph, data).items() if not is_sound]
+        verified = None if unsound else migrations.verified(graph, data.fingerprint)
     except (KeyError, IndexError, TypeError, AttributeError) as error:
         raise ValueError(f"its graph lacks a part or has a malformed one ({error}).") from None
-    if unsound:
-        raise ValueError(f"its graph does not fit the manifest, in: {', '.join(unsound)}.")
-    return graph
+    if verified is None:
+        raise ValueError(f"its graph does not fit the manifest, in: {', '.join(unsound or ['fingerprint'])}.")
+    return verified
 
 
 def _assembled(parts: Mapping[str, Tensor], data: DataInfo) -> Graph:
@@ -125,6 +125,8 @@ def _assembled(parts: Mapping[str, Tensor], data: DataInfo) -> Graph:
         smiles=tuple(texts.get("smiles", ())),
         chemistry=data.chemistry,
         source_tables=tuple(parts[f"{_SOURCE_TABLE}{position}"] for position in range(source_tables)),
+        unknown_categories=texts.get("unknown_categories", {}),
+        unreadable_rows=int(texts.get("unreadable_rows", 0)),
         carried={column: tuple(cells) for column, cells in texts.get("carried", {}).items()},
     )
 
@@ -162,7 +164,6 @@ def _soundness(graph: Graph, data: DataInfo) -> dict[str, bool]:
         "positive class": data.positive in (None, *data.classes),
         "molecules": len(graph.smiles) in (0, items),
         "carried columns": all(len(cells) == items for cells in graph.carried.values()),
-        "fingerprint": graph.fingerprint == data.fingerprint,
     }
 
 

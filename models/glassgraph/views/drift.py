@@ -10,7 +10,7 @@ from torch import Tensor
 
 from glassgraph.data import Graph
 from glassgraph.data.core.cells import column_groups
-from glassgraph.data.core.features import column_range
+from glassgraph.data.core.features import column_moments, column_range
 from glassgraph.data.core.names import some
 from glassgraph.explainer import Explainer
 from glassgraph.schema import ColumnDrift, Drift, counted, figure
@@ -24,6 +24,9 @@ _NOTABLE_CHANGE = 0.2
 _STANDARD_ERRORS = 3
 # In standard deviations of the training targets.
 _NOTABLE_SHIFT = 0.2
+# In standard deviations of the column. It is more, since a table may have thousands of columns.
+_NOTABLE_COLUMN_SHIFT = 0.5
+_COLUMN_STANDARD_ERRORS = 5
 
 
 def drift(now: Explainer, trained: Explainer) -> Drift:
@@ -45,10 +48,61 @@ def drift(now: Explainer, trained: Explainer) -> Drift:
         **_predictions(now, trained.budget.default, training.positive, prefix=""),
         **_predictions(trained, trained.budget.default, training.positive, prefix="training_"),
     )
+    report.findings += _lost_rows(graph, training)
+    report.findings += _edge_findings(graph, training)
     for column in report.columns:
         report.findings += _column_findings(column, graph.num_nodes)
+    report.findings += _shifted_columns(graph, training)
     report.findings += _prediction_findings(report, graph.unit, trained.target_spread)
     return report
+
+
+def _has_moved(share: float, before: float, sample: int, training_sample: int) -> bool:
+    """Say whether a share differs from that in training by a notable part, and by more than sampling explains."""
+    standard_error = math.sqrt(max(before * (1 - before), 1 / training_sample) / sample)
+    return abs(share - before) > max(_NOTABLE_CHANGE * before, _STANDARD_ERRORS * standard_error)
+
+
+# Rows and edges
+
+
+def _lost_rows(graph: Graph, training: Graph) -> Iterator[str]:
+    def unreadable_share(of: Graph) -> float:
+        return of.unreadable_rows / (of.unreadable_rows + len(of.item_ids))
+
+    if unreadable_share(graph) - unreadable_share(training) >= _NOTABLE_SHARE:
+        rows = f"{counted(graph.unreadable_rows, 'row')} ({unreadable_share(graph):.1%})"
+        yield f"The molecule cannot be read in {rows}, so there is no answer for it."
+
+    # Fewer items may well bring fewer rows, but more items need bring no more, as in a table of countries.
+    expected_part = min(len(graph.item_ids) / len(training.item_ids), 1)
+    rows_before = _table_rows(training)
+    for table, count in _table_rows(graph).items():
+        if count < (1 - _NOTABLE_CHANGE) * expected_part * rows_before[table]:
+            yield f"The table {table!r} has {counted(count, 'row')}, against {rows_before[table]:,} in training."
+
+
+def _table_rows(graph: Graph) -> dict[str, int]:
+    database = graph.reading.database if graph.reading else None
+    return {table.name: table.rows for table in database.tables} if database else {}
+
+
+def _edge_findings(graph: Graph, training: Graph) -> Iterator[str]:
+    per_node = graph.num_edges / graph.num_nodes
+    before = training.num_edges / training.num_nodes
+    # Molecules are drawn afresh, and a set of small ones has fewer bonds for each atom.
+    if abs(per_node - before) > _NOTABLE_CHANGE * before and not graph.smiles:
+        figures = f"{figure(per_node)} edges per node, against {figure(before)} in training"
+        yield f"There are {figures}." if graph.num_edges else f"There are no edges at all: {figures}."
+    if graph.edge_x is None or training.edge_x is None or not graph.num_edges or not training.num_edges:
+        return
+    # A blank adds nothing to an edge's total, so a column that is lost shows as zeros.
+    filled = (graph.edge_x.count_nonzero(0) / graph.num_edges).tolist()
+    filled_before = (training.edge_x.count_nonzero(0) / training.num_edges).tolist()
+    for column, share, earlier in zip(training.edge_columns, filled, filled_before, strict=True):
+        if _has_moved(share, earlier, graph.num_edges, training.num_edges):
+            shares = f"{1 - share:.1%} of the edges, against {1 - earlier:.1%} in training"
+            yield f"The edge column {column.name!r} is blank or 0 on {shares}."
 
 
 # The columns
@@ -112,6 +166,19 @@ def _column_findings(column: ColumnDrift, num_nodes: int) -> Iterator[str]:
         yield f"{name} lies outside its training range in {counted(column.out_of_range, 'row')}."
 
 
+def _shifted_columns(graph: Graph, training: Graph) -> Iterator[str]:
+    """Find the columns that moved within their old range. Dates are left out, since they always move on."""
+    if graph.smiles:
+        return
+    mean, _ = column_moments(graph.x)
+    mean_before, deviation = column_moments(training.x)
+    bound = max(_NOTABLE_COLUMN_SHIFT, _COLUMN_STANDARD_ERRORS / math.sqrt(graph.num_nodes))
+    is_shifted = (np.abs(mean - mean_before) > bound * deviation) & (deviation > 0)
+    undated = (group for group in column_groups(training) if not group.encoder or group.encoder.kind != "date")
+    if shifted := [group.column for group in undated if is_shifted[group.features].any()]:
+        yield f"The mean has moved by over half a standard deviation in {some(shifted)}."
+
+
 # The predictions
 
 
@@ -137,8 +204,7 @@ def _prediction_findings(report: Drift, unit: str, target_spread: float) -> Iter
     for name in report.predicted_shares if report.positive is None else [report.positive]:
         share = report.predicted_shares[name]
         before = report.training_predicted_shares[name]
-        standard_error = math.sqrt(max(before * (1 - before), 1 / report.training_items) / report.items)
-        if abs(share - before) > max(_NOTABLE_CHANGE * before, _STANDARD_ERRORS * standard_error):
+        if _has_moved(share, before, report.items, report.training_items):
             yield f"{share:.1%} of the {unit}s are predicted as {name}, against {before:.1%} of the training data's."
     if report.mean_value is None or report.training_mean_value is None:
         return

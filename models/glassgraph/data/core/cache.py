@@ -5,7 +5,6 @@ The cache only saves time and memory. A file that is missing, damaged or cannot 
 
 import hashlib
 import os
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -16,6 +15,8 @@ import numpy as np
 import torch
 from platformdirs import user_cache_path
 
+from glassgraph.atomic import replacing
+
 _MOST_BYTES = 20 * 2**30
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
@@ -23,6 +24,11 @@ _DIGEST_BYTES = hashlib.sha256().digest_size
 def cache_folder() -> Path:
     """Return the folder for downloads and derived data: `GLASSGRAPH_CACHE`, or else the user's cache folder."""
     return Path(os.environ.get("GLASSGRAPH_CACHE") or user_cache_path("glassgraph")).expanduser()
+
+
+def derived_folder() -> Path:
+    """Return the folder of the arrays that are kept."""
+    return cache_folder() / "derived"
 
 
 @cache
@@ -49,7 +55,7 @@ def cached_array(key: str, name: str, compute: Callable[[], np.ndarray], least_b
         least_bytes: A smaller result is not worth a file.
     """
     digest = hashlib.sha256(f"{code_version()} {key}".encode()).hexdigest()
-    path = cache_folder() / "derived" / f"{digest[:32]}-{name}.npy"
+    path = derived_folder() / f"{digest[:32]}-{name}.npy"
     with suppress(OSError, ValueError):
         if _is_whole(path):
             return _map(path)
@@ -77,13 +83,11 @@ def _write(path: Path, array: np.ndarray) -> None:
     """Write a .npy file followed by its checksum, which NumPy ignores. The file appears whole or not at all."""
     path.parent.mkdir(parents=True, exist_ok=True)
     _make_room(path.parent, array.nbytes)
-    with tempfile.TemporaryDirectory(dir=path.parent) as staging:
-        partial = Path(staging) / path.name
+    with replacing(path) as partial:
         np.save(partial, array)
         checksum = _checksum(path, np.memmap(partial, mode="r"))
         with partial.open("ab") as file:
             file.write(checksum)
-        partial.replace(path)
 
 
 def _map(path: Path) -> np.ndarray:

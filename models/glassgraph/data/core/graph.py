@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -46,6 +47,7 @@ class Graph:
         positive: The class to find, if one is rare or was named.
         smiles: [I] or empty: for molecules, what each was read from.
         unknown_categories: For a later snapshot: by column, how often each value occurs that training did not know.
+        unreadable_rows: How many rows were left out since they hold no molecule that can be read.
         source_tables: For a database, its tables as the bytes of Parquet files, each [bytes] uint8.
         carried: By column, [I] texts that are stored and shown with the items. No model reads them.
         cut_degree: For a part of a graph, the edges of each node that lead out of the part, in the shape of `degree`.
@@ -77,6 +79,7 @@ class Graph:
     smiles: tuple[str, ...] = ()
     chemistry: Chemistry | None = None
     unknown_categories: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    unreadable_rows: int = 0
     source_tables: tuple[Tensor, ...] = ()
     carried: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     cut_degree: Tensor | None = None
@@ -90,7 +93,30 @@ class Graph:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A SHA-256 of ids, features, edges, labels and split, whatever files they came from."""
+        """A SHA-256 of all the data that can change an answer, whatever files it came from."""
+        encoders = [*self.reading.encoders, *self.reading.edge_encoders] if self.reading else []
+        described = {
+            "tensors": self.tensor_hash,
+            "columns": [self.features, self.target, self.classes],
+            "dates count from": [encoder.origin for encoder in encoders if encoder.origin],
+            "texts": [self.graph_ids, self.names, self.smiles, self.carried],
+            "not read": [self.unknown_categories, self.unreadable_rows],
+        }
+        digest = hashlib.sha256(json.dumps(described, sort_keys=True).encode())
+        truth = np.zeros(0, dtype=bool) if self.edge_truth is None else self.edge_truth.numpy()
+        for array in (self.missing_keys, truth, *(table.numpy() for table in self.source_tables)):
+            digest.update(hashlib.sha256(np.ascontiguousarray(array).data).digest())
+        return digest.hexdigest()
+
+    def known_as(self, fingerprint: str) -> "Graph":
+        """Return this graph under the fingerprint that it was stored with. A changed copy gets one of its own."""
+        named = copy(self)
+        vars(named)["fingerprint"] = fingerprint
+        return named
+
+    @cached_property
+    def tensor_hash(self) -> str:
+        """A SHA-256 of ids, features, edges, labels and split, by which a published data set is recognised."""
         digest = hashlib.sha256(json.dumps([self.ids, self.directed, self.x.shape]).encode())
         features = [self.x]
         if self.x.is_sparse_csr:

@@ -53,7 +53,8 @@ def read_molecules(name: str, table: Table, column: str, options: ReadOptions, l
     molecules = (name, smiles, list(parsed.values()), hydrogens, known.elements if known else None)
     if like is not None:
         graph = chemistry.molecule_graph(*molecules, graph_ids=items.ids).unlabelled_like(like)
-        return replace(graph, y=graph.y if items.y is None else items.y, warnings=tuple(notes))
+        y = graph.y if items.y is None else items.y
+        return replace(graph, y=y, warnings=tuple(notes), unreadable_rows=len(texts) - len(parsed))
 
     labels: dict[str, Any] = {}
     if items.y is not None:
@@ -71,7 +72,7 @@ def read_molecules(name: str, table: Table, column: str, options: ReadOptions, l
         }
     graph = chemistry.molecule_graph(*molecules, graph_ids=items.ids, **labels)
     warnings = (*notes, *graph.warnings, *_mixtures(graph), *overlap_warnings(graph), *_untrained_elements(graph))
-    return replace(graph, reading=items.reading, warnings=warnings)
+    return replace(graph, reading=items.reading, warnings=warnings, unreadable_rows=len(texts) - len(parsed))
 
 
 def _parse_rows(

@@ -12,6 +12,7 @@ from zipfile import BadZipFile, ZipFile
 
 import httpx
 
+from glassgraph.atomic import scratch
 from glassgraph.data.core.cache import cache_folder
 from glassgraph.data.core.graph import Graph
 from glassgraph.data.sets import downloads
@@ -57,6 +58,8 @@ class Files:
     def download(self, name: str, read: Callable[[Path], Graph]) -> Path:
         """Fetch the files into the cache, which they enter only once they are checked, and return their folder.
 
+        After a failure of the network, the next download goes on from the files that have arrived.
+
         Args:
             name: The data set's name.
             read: Makes the graph of a folder that holds the files.
@@ -64,8 +67,8 @@ class Files:
         folder = cache_folder() / self.folder
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory(dir=folder.parent) as staging:
-                fetched = self._fetch(Path(staging))
+            with scratch(folder.parent) as staging:
+                fetched = self._fetch(staging, kept=folder.with_name(f".{folder.name}-unchecked"))
                 if name in downloads.pinned()["graphs"]:
                     downloads.check_graph(read(fetched))
                 for file in self.names:
@@ -111,17 +114,21 @@ class Files:
                 f"Replace them with fresh ones from {self.origin}."
             ) from error
 
-    def _fetch(self, staging: Path) -> Path:
-        """Return the folder in `staging` that holds the files afterwards."""
-        for url in self.urls:
-            path = staging / url.rpartition("/")[2]
-            downloads.fetch(url, path)
-            downloads.check_file(path, self.folder)
-        if path.suffix != ".zip":
+    def _fetch(self, staging: Path, kept: Path) -> Path:
+        """Return the folder in `staging` that holds the files afterwards. Until all have come, they are `kept`."""
+        kept.mkdir(exist_ok=True)
+        names = {url: url.rpartition("/")[2] for url in self.urls}
+        for url, name in names.items():
+            if not (kept / name).exists():
+                downloads.fetch(url, kept / name)
+        staging = kept.rename(staging / "fetched")
+        for name in names.values():
+            downloads.check_file(staging / name, self.folder)
+        if not name.endswith(".zip"):
             return staging
-        with ZipFile(path) as archive:
+        with ZipFile(staging / name) as archive:
             archive.extractall(staging)
-        return staging / path.stem
+        return staging / name.removesuffix(".zip")
 
 
 def planetoid(name: str) -> Files:

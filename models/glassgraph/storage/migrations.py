@@ -1,0 +1,41 @@
+"""What older formats mean. They are brought up to date here, at load, so that no other file need know them."""
+
+from dataclasses import replace
+from typing import Any
+
+from glassgraph.data.core.graph import Graph
+
+FORMAT_VERSION = 2
+
+Fields = dict[str, Any]
+
+
+def manifest(fields: Fields) -> Fields:
+    """Return the fields of a manifest of any format, as the current format has them."""
+    if fields["format_version"] == FORMAT_VERSION:
+        return fields
+    return fields | {"format_version": FORMAT_VERSION}
+
+
+def snapshot_record(fields: Fields) -> Fields:
+    """Return the fields of a snapshot's record of any format, as the current format has them."""
+    if "format_version" in fields:
+        return fields
+    return fields | {"format_version": FORMAT_VERSION}
+
+
+def snapshot_graph(graph: Graph, record: Fields) -> Graph:
+    """Return a snapshot's graph with what format 1 kept in the `record` beside it."""
+    if "format_version" in record:
+        return graph
+    return replace(graph, unknown_categories=record["unknown_categories"]).known_as(graph.fingerprint)
+
+
+def verified(graph: Graph, fingerprint: str) -> Graph | None:
+    """Return the graph under a stored fingerprint, or None if that is another graph's.
+
+    Format 1 hashed the tensors alone. Such a fingerprint stands in logs and reports, so its graph keeps it.
+    """
+    if fingerprint == graph.tensor_hash:
+        return graph.known_as(fingerprint)
+    return graph if fingerprint == graph.fingerprint else None
