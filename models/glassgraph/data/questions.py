@@ -73,7 +73,7 @@ def read_past_questions(read: Callable[[ReadOptions], T], options: ReadOptions) 
 
 
 def _can_be_read_past(question: Question) -> bool:
-    return bool(question.candidates) and question.option not in _DECIDING_ALL_ELSE
+    return bool(question.candidates) and not (question.blocking and question.option in _DECIDING_ALL_ELSE)
 
 
 def _with_first_answers(options: ReadOptions, questions: Sequence[Question]) -> ReadOptions:

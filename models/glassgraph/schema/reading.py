@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field
 from glassgraph.schema.databases import Database
 from glassgraph.schema.vocabulary import Result, Split, Task
 
-Role = Literal["id", "name", "label", "split", "source", "target", "ground_truth", "smiles"]
+Role = Literal["id", "name", "label", "split", "source", "target", "ground_truth", "smiles", "group"]
 NODE_ROLES: tuple[Role, ...] = ("id", "name", "label", "split", "smiles")
 EDGE_ROLES: tuple[Role, ...] = ("source", "target", "ground_truth")
 Kind = Literal["number", "boolean", "category", "date", "text"]
@@ -48,7 +48,7 @@ class ReadOptions(Result):
     carry: list[str] = Field(default_factory=list)
     """Columns to store and show, which the model never reads."""
     group: str | None = None
-    """Rows that share this column's value stay in one part of a random split."""
+    """Rows that share this column's value stay in one part of a random split. Left out, an id that repeats."""
     categorical: list[str] = Field(default_factory=list)
     """Columns whose numbers are codes."""
     text: list[str] = Field(default_factory=list)
@@ -168,7 +168,11 @@ class Reading(Result):
     """Why each remaining node column is no feature."""
     left_out: list[LeftOut] = Field(default_factory=list)
     """Every file, table, key and column that is not used."""
+    carried: list[str] = Field(default_factory=list)
+    """The columns that are stored and shown, and that the model never reads."""
     edge_encoders: list[Encoder] = Field(default_factory=list)
+    edge_table: str | None = None
+    """The name of the file that held the edges."""
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     """What the tables, or the user, settled. New data follows it where it could be read either way."""

@@ -10,7 +10,9 @@ from glassgraph.schema import SPLITS
 TRAIN, VAL, TEST, NONE = range(len(SPLITS))
 
 
-def stratified_split(y: Tensor, val: float = 0.2, test: float = 0.2, seed: int = 0) -> Tensor:
+def stratified_split(
+    y: Tensor, val: float = 0.2, test: float = 0.2, seed: int = 0, groups: np.ndarray | None = None
+) -> Tensor:
     """Split each class at random, so that every class keeps a training example.
 
     Args:
@@ -18,17 +20,29 @@ def stratified_split(y: Tensor, val: float = 0.2, test: float = 0.2, seed: int =
         val: The share for validation.
         test: The share for testing.
         seed: Of the draw.
+        groups: [I]. Items with the same number stay in one part, and are drawn with the rarest class among them.
     """
     strata = _strata(y)
-    split = np.full(len(strata), NONE, dtype=np.int8)
+    items = np.flatnonzero(strata >= 0)
+    sizes = np.ones(len(items), dtype=np.int64)
+    group_of = leaders = np.arange(len(items))
+    if groups is not None:
+        items = items[np.argsort(np.bincount(strata[items])[strata[items]], kind="stable")]
+        _, leaders, group_of, sizes = np.unique_all(groups[items])
+    group_strata = strata[items[leaders]]
+
+    parts = np.empty(len(sizes), dtype=np.int8)
     # RandomState's stream is frozen, so a data set's fingerprint survives NumPy upgrades.
     random = np.random.RandomState(seed)
-    for stratum in np.unique(strata[strata >= 0]):
-        members = random.permutation(np.flatnonzero(strata == stratum))
-        num_test = min(round(test * len(members)), len(members) - 1)
-        num_val = min(round(val * len(members)), len(members) - 1 - num_test)
-        num_train = len(members) - num_test - num_val
-        split[members] = np.repeat([TEST, VAL, TRAIN], [num_test, num_val, num_train])
+    for stratum in np.unique(group_strata):
+        members = random.permutation(np.flatnonzero(group_strata == stratum))
+        total = sizes[members].sum()
+        middles = sizes[members].cumsum() - sizes[members] / 2
+        ends = np.cumsum([round(test * total), round(val * total)])
+        parts[members] = np.array([TEST, VAL, TRAIN])[np.searchsorted(ends, middles)]
+        parts[members[-1]] = TRAIN
+    split = np.full(len(strata), NONE, dtype=np.int8)
+    split[items] = parts[group_of]
     return torch.from_numpy(split)
 
 

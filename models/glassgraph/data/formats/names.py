@@ -45,6 +45,8 @@ _THINGS = re.compile(
     "user|customer|client|person|people|student|patient|author|actor|member|product|item|movie|film|book|song|track"
     "|artist|merchant|shop|store|business|firm|company|course|paper|drug|disease|tag|page|post|venue"
 )
+_ENTITIES = re.compile(f"{_THINGS.pattern}|cust|account|household|family|subject|participant|employee|device|session")
+_SECRETS = ("password", "passwd", "pwd", "secret", "token", "hash", "iban", "ssn", "passport", "email")
 _MEASURES = re.compile(
     "weight|value|count|amount|score|rating|price|cost|distance|duration|time|timestamp|date|year|month|day|step|age"
     "|lat|latitude|lon|lng|longitude|stars|seconds|minutes|hours|quantity|total|frequency|similarity|length"
@@ -109,12 +111,25 @@ def names_a_code(name: str) -> bool:
     return _last_word(name) in ("id", "uid", "uuid", "key", "code", "zip", "postcode", "zipcode")
 
 
+def names_an_entity(name: str) -> bool:
+    """Return whether a column's values may each stand for one person or thing, as `customer_id` and `patient` do."""
+    *before, last = ["", *(word for word in words_of(name) if not word.isdigit())]
+    if last in ("name", "no", "nr", "number", "num", "code", "ref"):
+        return bool(before and _ENTITIES.fullmatch(before[-1]))
+    return last in ("id", "uid", "uuid", "guid", "key", "email") or bool(_ENTITIES.fullmatch(last.removesuffix("id")))
+
+
 def names_a_molecule(name: str) -> bool:
     return key_of(name) in (*IDS, *DISPLAY_NAMES[:3], "title") or _last_word(name) in ("id", "name")
 
 
 def names_a_serial(name: str) -> bool:
-    return _last_word(name) in ("no", "nr", "number", "num", "index", "idx", "serial", "phone", "#")
+    return _last_word(name) in ("no", "nr", "number", "num", "index", "idx", "serial", "phone", "ssn", "#")
+
+
+def names_a_secret(name: str) -> bool:
+    """Return whether a column is named for what should not be shown unasked, such as a password or an IBAN."""
+    return _last_word(name) in _SECRETS
 
 
 def _last_word(name: str) -> str:

@@ -82,6 +82,11 @@ def new_edge_rows(table: Table, like: Graph, notes: list[str], strict: bool) -> 
     return edge_rows(values, encoders)
 
 
+def carried_like(like: Graph, table: Table) -> dict[str, tuple[str, ...]]:
+    """Return a new table's cells in the columns that `like` carries. One that it lacks is blank."""
+    return {name: tuple(table.texts(name) if table.find(name) else [""] * len(table)) for name in like.carried}
+
+
 def request_table(
     unit: str, records: Sequence[Mapping[str, Cell]], encoders: Sequence[Encoder], notes: list[str]
 ) -> Table:

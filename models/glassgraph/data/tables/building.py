@@ -11,16 +11,19 @@ from glassgraph.data.core.edge_columns import with_edge_columns
 from glassgraph.data.core.features import csr_tensor
 from glassgraph.data.core.graph import Graph
 from glassgraph.data.core.names import some
-from glassgraph.data.core.splits import complete_split
+from glassgraph.data.core.splits import complete_split, stratified_split
 from glassgraph.data.formats import names
 from glassgraph.data.formats.graphs import DRAWING
 from glassgraph.data.formats.table import key_of
-from glassgraph.data.tables.applying import new_edge_rows, new_node_rows
+from glassgraph.data.questions import AmbiguousInputError
+from glassgraph.data.tables.applying import carried_like, new_edge_rows, new_node_rows
 from glassgraph.data.tables.edge_encoding import edge_columns, edge_rows, fit_edge_encoders
 from glassgraph.data.tables.encoding import encoded, matched
 from glassgraph.data.tables.fitting import Fitting
+from glassgraph.data.tables.grouping import groups_of
 from glassgraph.data.tables.joining import Joined
 from glassgraph.data.tables.labels import labels_like, read_split
+from glassgraph.data.tables.leaks import later_edge_questions, leak_questions
 from glassgraph.data.tables.leftovers import record_left_out
 from glassgraph.data.tables.linking import Linked, linked
 from glassgraph.data.tables.lists import named_columns, spread
@@ -30,17 +33,23 @@ from glassgraph.errors import InputError
 from glassgraph.schema import Reading, ReadOptions
 from glassgraph.schema.reading import LeftOut
 
+_GROUPS_THE_SPLIT = "what groups the split, so that no tested row has a value that training knows"
+
 
 def build(name: str, joined: Joined, options: ReadOptions) -> Graph:
-    """Guess the columns' roles where `options` leave them open, and fit encoders to the other columns."""
+    """Guess the columns' roles where `options` leave them open, and fit encoders to the other columns.
+
+    Raises:
+        AmbiguousInputError: Among other things, if a column gives the label away.
+    """
     notes = list(joined.notes)
     links = linked(joined, options, notes)
     kept_options = options.model_dump(include={"encoding", "layout", "same_ids", "edition"})
-    reading = Reading(roles=dict(links.roles), **kept_options)
+    reading = Reading(roles=dict(links.roles), edge_table=joined.edges.name if joined.edges else None, **kept_options)
     record_left_out(joined.left_out, reading, notes)
-    whole = filter(None, [options.label, options.name, *options.text, *options.categorical])
+    whole = filter(None, [options.label, options.name, *options.text, *options.categorical, *options.carry])
     nodes = spread(links.nodes, named_columns(links.nodes, whole) | set(links.nodes.named_as(names.LABELS)))
-    for column in (*options.ignore, *options.categorical, *(options.features or ())):
+    for column in (*options.ignore, *options.allow, *options.categorical, *(options.features or ())):
         if not any(named_columns(table, [column]) for table in (nodes, links.edges, joined.nodes or nodes)):
             nodes.column(column)
 
@@ -50,8 +59,11 @@ def build(name: str, joined: Joined, options: ReadOptions) -> Graph:
     parts = roles.split()
     labels = roles.labels()
     shown = _display_names(roles.display_name() if options.name != links.roles.get("id", "") else None, links.ids)
-    given_split = read_split(values, parts, labels.y, has_edges=len(links.edges) > 0) if parts else None
-    split = complete_split(given_split, labels.y, notes)
+    if parts:
+        split = complete_split(read_split(values, parts, labels.y, has_edges=len(links.edges) > 0), labels.y, notes)
+    else:
+        split = stratified_split(labels.y, groups=groups_of(roles, labels))
+    carried = roles.carried()
     if any(column.name == reading.roles.get("label") for column in texts):
         raise InputError(f"{reading.roles['label']!r} is the label, so it cannot be read as words too.")
 
@@ -59,7 +71,8 @@ def build(name: str, joined: Joined, options: ReadOptions) -> Graph:
     columns = [column for column in values.columns.values() if column in roles.free or column in texts]
     # A list is used whole, even if one of its places is constant.
     places = set(nodes.columns) - set(links.nodes.columns) if options.edition > 1 else set()
-    fitting.fit(columns, dict.fromkeys(places) | dict.fromkeys(roles.drawing, DRAWING))
+    objections = dict.fromkeys(roles.drawing, DRAWING) | dict.fromkeys(roles.grouping, _GROUPS_THE_SPLIT)
+    fitting.fit(columns, dict.fromkeys(places) | objections)
     features = encoded(values, fitting.encoders)
     reading.encoders = fitting.encoders
     reading.decimal = values.decimal
@@ -82,22 +95,43 @@ def build(name: str, joined: Joined, options: ReadOptions) -> Graph:
         ids_are_distinct=True,
         positive=options.positive,
     )
-    graph = replace(graph, reading=reading, missing=features.missing if features.missing.numel() else None)
-    return _with_edge_columns(graph, links, options, reading) if graph.num_edges else graph
+    missing = features.missing if features.missing.numel() else None
+    graph = replace(graph, reading=reading, missing=missing, carried=carried)
+    vouched = [*options.allow, *(options.features or ())]
+    allowed = named_columns(nodes, vouched)
+    questions = []
+    if graph.num_edges:
+        cells = spread(links.edge_cells, named_columns(links.edge_cells, options.categorical))
+        edge_values = Values(cells, options, list(graph.warnings), reading)
+        graph = _with_edge_columns(graph, links, edge_values, reading)
+        allowed |= named_columns(cells, vouched)
+        if parts and values.parsed(parts[0]).kind == "date":
+            questions = later_edge_questions(graph, parts[0], values, edge_values, links.ends)
+    if questions := questions + leak_questions(graph, allowed):
+        raise AmbiguousInputError(*questions)
+    return graph
 
 
 def build_like(like: Graph, name: str, joined: Joined) -> Graph:
     """Read a newer snapshot of a graph with that graph's encoders and classes."""
+    reading = like.reading or Reading()
+    if joined.edges is None and like.num_edges:
+        ends = some([reading.roles.get("source", "source"), reading.roles.get("target", "target")])
+        raise InputError(
+            f"The file of edges is missing: the model was trained with {reading.edge_table or 'one'}, with the columns "
+            f"{ends}. Give it beside the nodes. If there are no edges, give it with its header alone."
+        )
     notes = list(joined.notes)
     links = linked(joined, ReadOptions(), notes)
-    reading = like.reading or Reading()
     wanted = [encoder.column for encoder in reading.encoders]
-    nodes = spread(links.nodes, named_columns(links.nodes, [*wanted, like.target]) if reading.encoders else ())
+    nodes = spread(
+        links.nodes, named_columns(links.nodes, [*wanted, like.target, *like.carried]) if reading.encoders else ()
+    )
     values = Values(nodes, ReadOptions(), notes, reading)
     used = matched(values, reading.encoders)
     if wanted and not any(used):
         raise InputError(f"{nodes.name} has none of the node columns that the model reads: {some(wanted, 12)}.")
-    known = {*reading.unused, *reading.roles.values(), *(column.name for column in used if column)}
+    known = {*reading.unused, *reading.roles.values(), *like.carried, *(column.name for column in used if column)}
     new = [column for column in nodes.columns if like.reading and column not in known]
     unread = [LeftOut(kind="node column", name=column, reason="the model does not read it") for column in new]
     record_left_out([*joined.left_out, *unread], Reading(), notes)
@@ -127,6 +161,7 @@ def build_like(like: Graph, name: str, joined: Joined) -> Graph:
         split=like.split[stored].where(torch.from_numpy(stored >= 0), graph.split),
         missing=features.missing,
         unknown_categories=features.unknown,
+        carried=carried_like(like, nodes),
     )
     return graph if rows is None else with_edge_columns(graph, links.ends, rows, like.edge_columns)
 
@@ -138,10 +173,9 @@ def _display_names(column: Column | None, ids: list[str]) -> list[str]:
     return [] if shown == ids else shown
 
 
-def _with_edge_columns(graph: Graph, links: Linked, options: ReadOptions, reading: Reading) -> Graph:
-    notes = list(graph.warnings)
-    cells = links.edge_cells
-    values = Values(spread(cells, named_columns(cells, options.categorical)), options, notes, reading)
+def _with_edge_columns(graph: Graph, links: Linked, values: Values, reading: Reading) -> Graph:
+    notes = values.notes
+    options = values.options
     fitting = fit_edge_encoders(values, links.edges, reading.roles.get("label"))
     record_left_out(fitting.left_out, reading, notes)
     ends = [reading.roles["source"], reading.roles["target"]]

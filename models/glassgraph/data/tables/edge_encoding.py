@@ -1,6 +1,7 @@
 """From an edge table's columns to numbers that can be totalled over repeated edges."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,14 @@ from glassgraph.data.tables.fitting import Fitting
 from glassgraph.data.tables.labels import one_to_one
 from glassgraph.data.tables.values import Column, Values
 from glassgraph.schema import EdgeColumn, Encoder
+
+
+class Total(NamedTuple):
+    """The `column` on every edge that totals one encoded `feature` of the table's column `source`."""
+
+    source: str
+    feature: int
+    column: EdgeColumn
 
 
 def fit_edge_encoders(values: Values, edges: Table, label: str | None) -> Fitting:
@@ -37,14 +46,14 @@ def fit_edge_encoders(values: Values, edges: Table, label: str | None) -> Fittin
 
 
 def edge_columns(encoders: Sequence[Encoder]) -> list[EdgeColumn]:
-    columns = [EdgeColumn(name="count", total="sum"), *(column for _, column in _totals(encoders))]
+    columns = [EdgeColumn(name="count", total="sum"), *(total.column for total in totals(encoders))]
     unique = distinct_names(column.name for column in columns)
     return [column.model_copy(update={"name": name}) for column, name in zip(columns, unique, strict=True)]
 
 
 def edge_rows(values: Values, encoders: Sequence[Encoder]) -> NDArray[np.float32]:
     """Return [rows, K], in the order of `edge_columns`."""
-    totalled = [feature for feature, _ in _totals(encoders)]
+    totalled = [total.feature for total in totals(encoders)]
     require_within("cells of features", len(values.table) * (1 + len(totalled)), values.table.name)
     x = encoded(values, encoders).x.numpy()
     return np.hstack([np.ones((len(x), 1), dtype=np.float32), x[:, totalled]])
@@ -56,14 +65,14 @@ def _is_alias(column: Column, edges: Table) -> bool:
     return 2 < column.distinct < len(edges) and any(one_to_one(column.codes[: len(end)], end) for end in ends)
 
 
-def _totals(encoders: Sequence[Encoder]) -> Iterator[tuple[int, EdgeColumn]]:
-    """Yield each total, with the position of the encoded feature that it totals."""
+def totals(encoders: Sequence[Encoder]) -> Iterator[Total]:
+    """Yield the totals of the encoded columns, in the order in which they follow the count."""
     features = ((encoder, name) for encoder in encoders for name in encoder.features)
     for position, (encoder, name) in enumerate(features):
         if encoder.kind == "date":
-            yield position, EdgeColumn(name=f"last {name}", total="max", date=encoder)
+            columns = [EdgeColumn(name=f"last {name}", total="max", date=encoder)]
         elif encoder.kind == "number":
-            yield position, EdgeColumn(name=f"{name} (sum)", total="sum")
-            yield position, EdgeColumn(name=f"{name} (max)", total="max")
+            columns = [EdgeColumn(name=f"{name} (sum)", total="sum"), EdgeColumn(name=f"{name} (max)", total="max")]
         else:
-            yield position, EdgeColumn(name=f"{name} (count)", total="sum")
+            columns = [EdgeColumn(name=f"{name} (count)", total="sum")]
+        yield from (Total(encoder.column, position, column) for column in columns)

@@ -117,14 +117,13 @@ def _flags(column: Column, encoder: Encoder, notes: list[str]) -> tuple[Position
     flags[column.blank] = -1
 
     is_unknown = (flags < 0) & ~column.blank
-    unknown = dict(zip(column.texts[is_unknown], column.counts[is_unknown].tolist(), strict=True))
-    fate = "count as no category"
     if encoder.rare is None and other >= 0:
-        flags[is_unknown] = other
-        fate = f"are read as {OTHER}"
+        # The rare values were too many to list, so a new one cannot be told from them.
+        return np.where(is_unknown, other, flags)[column.codes], {}
+    unknown = dict(zip(column.texts[is_unknown], column.counts[is_unknown].tolist(), strict=True))
     if unknown:
         notes.append(
-            f"Unknown values of {column.name!r}, which are not in the training rows, {fate}: "
+            f"Unknown values of {column.name!r}, which are not in the training rows, count as no category: "
             f"{sum(unknown.values()):,} cells, of {some([text[:60] for text in unknown])}."
         )
     return flags[column.codes], unknown

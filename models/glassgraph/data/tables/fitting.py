@@ -70,6 +70,7 @@ class Fitting:
         options = self.values.options
         ignored = named_columns(self.values.table, options.ignore)
         wanted = named_columns(self.values.table, options.features or ()) | self.texts
+        allowed = named_columns(self.values.table, options.allow)
         for column in columns:
             if column.name in ignored or (options.features is not None and column.name not in wanted):
                 self._leave_out(column, "left out as asked", None)
@@ -79,7 +80,7 @@ class Fitting:
                 self._fit_words(column)
             else:
                 objection = objections[column.name] if column.name in objections else self._objection(column)
-                self._fit_value(column, objection, column.name in wanted)
+                self._fit_value(column, objection, column.name in wanted or column.name in allowed)
         unique = iter(distinct_names(name for encoder in self.encoders for name in encoder.features))
         for encoder in self.encoders:
             encoder.features = [next(unique) for _ in encoder.features]
@@ -125,6 +126,8 @@ class Fitting:
             return "constant"
         if identifies:
             return _IDENTIFIES
+        if numbers is None and column.distinct > 2 and names.names_a_secret(column.name):
+            return "named like a secret, or a person's address or number"
         return "a copy of the label" if self._copies_label(column, numbers) else None
 
     def _copies_label(self, column: Column, numbers: Numbers | None) -> bool:

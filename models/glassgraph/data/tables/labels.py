@@ -97,9 +97,9 @@ def labels_like(values: Values, like: Graph) -> Tensor | None:
 
 def read_split(values: Values, columns: Sequence[Column], y: Tensor, has_edges: bool) -> Tensor:
     """Read a column of parts or dates, or PyG's masks. Dates divide the rows that have a label in `y`."""
-    kind, days = values.parsed(columns[0])
-    if kind == "date" and days is not None:
-        return dated_split(columns[0].name, days[columns[0].codes], y, values.notes, has_edges)
+    if values.parsed(columns[0]).kind == "date":
+        days = values.read_as(columns[0], "date")[columns[0].codes]
+        return dated_split(columns[0].name, days, y, values.notes, has_edges)
     split = np.full(len(values.table), NONE, dtype=np.int8)
     for column in columns:
         if column.key.endswith("mask"):
@@ -144,9 +144,9 @@ def _unlabelled(values: Values, column: Column) -> Flags:
 def _numbers(values: Values, column: Column, is_unlabelled: Flags) -> Numbers | None:
     """Return [V], or None for a label of words."""
     task = values.options.task
-    kind, numbers = values.parsed(column)
+    kind = values.parsed(column).kind
     if kind == "number" and not (values.options.unlabelled == [""] and (column.absent & ~column.blank).any()):
-        return numbers
+        return values.read_as(column, kind)
     is_mixed = kind != "number" and is_measured(values, column)
     if task == "regression" and not is_mixed and (column.is_text or kind != "category"):
         raise InputError(f"{column.name!r} does not hold numbers, so it cannot be a regression's target.")

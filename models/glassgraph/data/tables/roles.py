@@ -12,8 +12,14 @@ from glassgraph.data.formats import names
 from glassgraph.data.questions import ask
 from glassgraph.data.tables.labels import ANY_PART, MOST_CLASSES, PARTS, Labels, is_measured, one_to_one, read_labels
 from glassgraph.data.tables.values import Column, Values
+from glassgraph.errors import InputError
 from glassgraph.schema import Reading, Role
 
+PRIVATE = (
+    r"\S+@\S+\.\S+|[a-z]{2}\d\d( ?[a-z\d]{4}){2,7} ?\d{1,4}|\d{3}-\d\d-\d{4}|\+\d[\d ()-]{7,}|(\d{4}[ -]?){3}\d{3,4}"
+    r"|[\da-f]{32,}|\$\w+\$\S{20,}"
+)
+"""An email address, an IBAN, a social security, phone or card number, or a hash. None is guessed to be a name."""
 _GEPHI_DRAWING = ("x", "y", "r", "g", "b")
 
 
@@ -24,6 +30,7 @@ class Roles:
     Attributes:
         free: The columns without a role so far.
         drawing: The names of those that say only where and how Gephi drew a node.
+        grouping: The names of those whose rows stay together in the split.
     """
 
     def __init__(self, values: Values, reading: Reading) -> None:
@@ -31,6 +38,7 @@ class Roles:
         self.options = values.options
         self.reading = reading
         self.free = list(values.columns.values())
+        self.grouping: list[str] = []
         self.drawing = []
         if len(values.table.named_as(_GEPHI_DRAWING)) == len(_GEPHI_DRAWING):
             self.drawing = values.table.named_as([*_GEPHI_DRAWING, "z", "size"])
@@ -75,13 +83,24 @@ class Roles:
     def display_name(self) -> Column | None:
         unspoken = self._unspoken(may_be_text=True)
         named = (column for key in names.DISPLAY_NAMES for column in unspoken if column.key == key)
-        return self.claim("name", next((column for column in named if column.distinct > 0.6 * column.filled), None))
+        fitting = (one for one in named if one.distinct > 0.6 * one.filled and one.matches(PRIVATE).mean() < 0.5)
+        return self.claim("name", next(fitting, None))
+
+    def carried(self) -> dict[str, tuple[str, ...]]:
+        """Return the cells of the columns that are stored and never read."""
+        table = self.values.table
+        self.reading.carried = list(dict.fromkeys(map(table.column, self.options.carry)))
+        for name in (*(self.options.features or ()), *self.options.text):
+            if table.find(name) in self.reading.carried:
+                raise InputError(f"{name!r} is named both to be read and, with --carry, never to be read. Choose one.")
+        self.free = [column for column in self.free if column.name not in self.reading.carried]
+        return {name: tuple(table.texts(name)) for name in self.reading.carried}
 
     def _unspoken(self, may_be_text: bool = False) -> list[Column]:
         """Return the columns that a guess may take: those for which the user has named no other use."""
         options = self.options
         named = [options.label, options.name, options.split, *options.ignore, *(options.features or ())]
-        named += [] if may_be_text else options.text
+        named += [] if may_be_text else [*options.text, *options.carry, *options.allow, options.group]
         spoken = {self.values.table.find(name) for name in named if name} | {*self.drawing, names.NODE_TYPE}
         return [column for column in self.free if column.name not in spoken]
 

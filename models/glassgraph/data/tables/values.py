@@ -179,10 +179,13 @@ class Values:
         return self._parsed[column]
 
     def read_as(self, column: Column, kind: Kind) -> Numbers:
-        """Return a number [V] for each value, whatever this table's cells alone would suggest."""
+        """Return a number [V] for each value, whatever this table's cells alone would suggest.
+
+        Only this warns of the cells that do not fit, so that no warning quotes a column that is not read.
+        """
         known = self._parsed.get(column) or _by_dtype(column.values)
         if known.kind == kind and known.numbers is not None:
-            return known.numbers
+            return self._without_strays(column, kind, known.numbers) if column.is_text else known.numbers
         if kind == "boolean":
             return self._without_strays(column, kind, column.booleans())
         return self._without_strays(column, kind, self._dates(column) if kind == "date" else self.numbers(column))
@@ -204,7 +207,7 @@ class Values:
         kind, numbers = guess
         if not column.is_mostly(np.isfinite(numbers)):
             return Parsed("category", None)
-        return Parsed(kind, self._without_strays(column, kind, numbers))
+        return Parsed(kind, np.where(np.isfinite(numbers), numbers, np.nan))
 
     def _without_strays(self, column: Column, kind: Kind, numbers: Numbers) -> Numbers:
         is_stray = ~np.isfinite(numbers) & ~column.absent
@@ -213,9 +216,9 @@ class Values:
             if self.strict:
                 raise InputError(f"{column.name!r} must be a {kind}, or null if it is missing, and not {first}.")
             count = column.counts[is_stray].sum()
-            self.notes.append(
-                f"Cells of {column.name!r} that are no {kind} are read as missing: {count:,}, first {first}."
-            )
+            note = f"Cells of {column.name!r} that are no {kind} are read as missing: {count:,}, first {first}."
+            if note not in self.notes:
+                self.notes.append(note)
         return np.where(np.isfinite(numbers), numbers, np.nan)
 
     def _mark(self, column: Column) -> str:
