@@ -22,8 +22,8 @@ RING = pd.DataFrame({"source": range(ROWS), "target": np.roll(range(ROWS), 1)})
 
 
 def read(label=COIN, edges=RING, columns=None, **options):
-    nodes = pd.DataFrame({"id": range(ROWS), "age": np.random.RandomState(1).randint(18, 80, ROWS), "label": label})
-    return load_graph(nodes.assign(**columns or {}), edges, **options)
+    nodes = {"id": range(ROWS), "age": np.random.RandomState(1).randint(18, 80, ROWS), "label": label}
+    return load_graph(pd.DataFrame(nodes | (columns or {})), edges, **options)
 
 
 def asked(*arguments, **options):
@@ -80,7 +80,10 @@ def test_honest_columns_are_not_asked_about(label):
     random = np.random.RandomState(2)
     columns = {f"noise {k}": random.rand(ROWS) for k in range(100)}
     columns |= {"town": random.choice(list("abcdefghijklmnopqrstuvwxyz"), ROWS)}
-    columns |= {"gappy": np.where(NOISE < 0.5, np.nan, NOISE), "strong": label + random.randn(ROWS) * np.std(label)}
+    columns |= {
+        "gappy": np.where(NOISE < 0.5, np.nan, NOISE),
+        "strong": label + random.randn(ROWS) * max(np.std(label), 0.4),
+    }
     assert len(read(label, columns=columns).reading.encoders) == 104
 
 
@@ -128,3 +131,13 @@ def test_counts_and_ids_with_few_or_dominant_values_group_nothing():
     assert read(columns=columns).split.equal(read().split)
     with pytest.raises(InputError, match="too few to split"):
         read(columns={"site": GRADE}, group="site")
+
+
+def test_a_split_by_date_asks_if_training_would_read_later_edges():
+    opened = pd.Timestamp("2024-01-01") + pd.to_timedelta(range(ROWS), "D")
+    dated = {"columns": {"opened": opened}, "split": "opened"}
+    assert read(edges=RING.assign(paid=opened - pd.Timedelta(days=1)), **dated).edge_columns
+    later = RING.assign(paid=opened + pd.Timedelta(days=30))
+    with pytest.raises(AmbiguousInputError, match="up to 2024-12-25, but by 'paid', 31 of their edges came later"):
+        read(edges=later, **dated)
+    assert read(edges=later, allow=["paid"], **dated).num_edges == 2 * ROWS

@@ -215,7 +215,7 @@ class _NumberJudge:
 
 
 def _correlation(pair: Numbers) -> float:
-    return float(np.corrcoef(pair)[0, 1]) if np.ptp(pair, axis=1).all() else 0
+    return float(np.asarray(np.corrcoef(pair))[0, 1]) if np.ptp(pair, axis=1).all() else 0
 
 
 def _by_part(bins: Positions, parts: Positions) -> tuple[Positions, int]:
