@@ -8,9 +8,11 @@ import os
 import random
 import subprocess
 import sys
+import time
 from pathlib import Path
 from statistics import fmean
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import promise
@@ -91,6 +93,36 @@ def generated(seeds: int) -> None:
     _houses([generators.ba_shapes(seed) for seed in range(seeds)])
 
 
+def smallest(_: int) -> None:
+    """The smallest rationales of the demo's 400 house nodes, at its default budget."""
+    model = glassgraph.load("ba-shapes-mapselect-g", device="cpu")
+    graph = model.graph
+    houses = nx.Graph([graph.ids[end] for end in edge] for edge in graph.edge_index[:, graph.edge_truth].T.tolist())
+    results = []
+    for node in houses:
+        house = houses.subgraph(nx.node_connected_component(houses, node))
+        start = time.process_time()
+        shown = model.explain(node, smallest=True)
+        seconds = time.process_time() - start
+        listed = nx.Graph((edge.source, edge.target) for edge in shown.edges)
+        inside = sum(house.has_edge(*edge) for edge in listed.edges)
+        label = shown.prediction.label
+        alone = shown.rationale_prediction.probabilities[label]
+        figures = {
+            "edges": listed.number_of_edges(),
+            "of the house": inside / house.number_of_edges(),
+            "in the house": inside / max(listed.number_of_edges(), 1),
+            "of the probability": alone / shown.prediction.probabilities[label],
+            "seconds": seconds,
+        }
+        results.append(figures)
+    means = pd.DataFrame(results).mean()
+    row(*means.index)
+    row(*means)
+    bar("of the house's edges", means["of the house"], 0.7)
+    bar("of the probability", means["of the probability"], 0.95)
+
+
 def tree_cycles(seeds: int) -> None:
     results = _motifs([generators.tree_cycles(seed) for seed in range(seeds)], None, None)
     bar("mean auc", results["auc"].mean(), 0.99)
@@ -158,4 +190,4 @@ def others(_: int) -> None:
 
 if __name__ == "__main__":
     parts = operators, syn1, generated, generated_by_pyg, tree_cycles, tree_grid, cora, syn1_paper, cora_paper, others
-    run(__doc__, {part.__name__.replace("_", "-"): part for part in parts})
+    run(__doc__, {part.__name__.replace("_", "-"): part for part in (*parts, smallest)})

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
-from glassgraph import Graph, Model
+from glassgraph import Graph, Model, load
 from glassgraph.data.sets.planted_molecules import planted_molecules
 from glassgraph.data.sets.transfers import transfers
 
@@ -60,8 +60,15 @@ def transfers_mapselect(seeds: int) -> None:
     for seed, figures in enumerate(rationales):
         row(seed, *figures.values())
     bar("mean PR-AUC", fmean(model.info.scores.pr_auc for model in models), 0.93)
-    bar("the smallest rationale's edges are planted", fmean(one["planted"] for one in rationales), 0.8)
+    bar("the smallest rationale's edges are planted", fmean(one["planted"] for one in rationales), 0.9)
     bar("it alone gives the verdict", fmean(one["alone"] for one in rationales), 0.95)
+
+
+def transfers_shipped(_: int) -> None:
+    figures = smallest_rationales(load("transfers-mapselect-l", device="cpu"))
+    row(*figures)
+    row(*figures.values())
+    bar("the smallest rationale's edges are planted", figures["planted"], 0.9)
 
 
 def transfers_gnamrff(seeds: int) -> None:
@@ -104,5 +111,5 @@ def planted_group(seeds: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = transfers_logistic, transfers_mapselect, transfers_gnamrff
+    parts = transfers_logistic, transfers_mapselect, transfers_shipped, transfers_gnamrff
     run(__doc__, {part.__name__.replace("_", "-"): part for part in parts} | {"molecules": planted_group})

@@ -126,3 +126,12 @@ def test_rare_positives_and_edge_columns_train_on_a_gpu(method):
     assert model.explain("AC00003").prediction.probabilities["mule"] == pytest.approx(
         model.predict()["p_mule"][2], abs=1e-3
     )
+
+
+def test_training_on_the_cpu_seeds_no_generator_of_the_callers(monkeypatch):
+    seeded = []
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", seeded.append)
+    state = torch.get_rng_state()
+    quick(communities(), epochs=2, selector_epochs=1)
+    assert seeded == []
+    assert torch.get_rng_state().equal(state)

@@ -11,7 +11,7 @@ PageName = Literal["explore", "what-if", "features", "classes", "compare", "mode
 
 QUESTION = ("node", "budget", "explains", "versus", "smallest")
 """The parts that say which explanation is meant."""
-FILTERS = ("q", "misclassified", "unsure", "label", "predicted", "split", "at_budget")
+FILTERS = ("q", "misclassified", "unsure", "label", "predicted", "split")
 """The parts that narrow the list of nodes."""
 SHARED = (*QUESTION, "feature", "other", "other_budget")
 """The parts that go along from one page of a model to another."""
@@ -63,7 +63,6 @@ class Address(BaseModel):
     label: str | None = None
     predicted: str | None = None
     split: Split | None = None
-    at_budget: bool = False
     offset: NonNegativeInt = 0
 
     edits: str | None = None

@@ -4,7 +4,7 @@ from typing import Literal, Self, final
 
 from pydantic import ValidationError
 
-from glassgraph.schema import Edits, Result
+from glassgraph.schema import Edits, NewEdge, Result
 from glassgraph_ui.client import Json
 
 Ends = tuple[str, str]
@@ -21,6 +21,11 @@ def drop_step(kind: str, *entries: Result) -> Json:
     return {"drop": {kind: [entry.model_dump(exclude_defaults=True) for entry in entries]}}
 
 
+def replace_step(edits: Edits) -> Json:
+    """Return the step that puts these edits in the place of all others."""
+    return {"replace": edits.model_dump(exclude_defaults=True)}
+
+
 @final
 class PageEdits:
     """The edits that a URL holds.
@@ -31,14 +36,16 @@ class PageEdits:
 
     Attributes:
         removed: The entries of `edits.remove_edges`, by the edge's ends.
-        added: The entries of `edits.add_edges`, by the edge's ends.
+        added: The entries of `edits.add_edges`, by the edge's ends. Those of one edge add up.
     """
 
     def __init__(self, edits: Edits, directed: bool) -> None:
         self.edits = edits
         self.directed = directed
         self.removed = {self.ends(edge.source, edge.target): edge for edge in edits.remove_edges}
-        self.added = {self.ends(edge.source, edge.target): edge for edge in edits.add_edges}
+        self.added: dict[Ends, list[NewEdge]] = {}
+        for edge in edits.add_edges:
+            self.added.setdefault(self.ends(edge.source, edge.target), []).append(edge)
 
     @classmethod
     def parse(cls, text: str | None, directed: bool) -> Self:
@@ -77,17 +84,8 @@ class PageEdits:
     def toggle_step(self, ends: Ends) -> Json:
         """Return the step that removes a stored edge, or takes back the edit of any other."""
         if ends in self.added:
-            return drop_step("add_edges", self.added[ends])
+            return drop_step("add_edges", *self.added[ends])
         if ends in self.removed:
             return drop_step("remove_edges", self.removed[ends])
         source, target = ends
         return {"add": {"remove_edges": [{"source": source, "target": target}]}}
-
-    def further_step(self, further: Edits) -> Json:
-        """Return the step that makes the edits which a search found on top of these."""
-        removals = {self.ends(edge.source, edge.target): edge for edge in further.remove_edges}
-        # Edges are removed before any are added, so an added edge can only go by taking its edit back.
-        taken_back = [edge for ends, edge in self.added.items() if ends in removals]
-        stored = [edge for ends, edge in removals.items() if ends not in self.added]
-        remaining = further.model_copy(update={"remove_edges": stored})
-        return {"add": remaining.model_dump(exclude_defaults=True)} | drop_step("add_edges", *taken_back)

@@ -6,7 +6,7 @@ section again, and throws away an answer that is no longer for the page's state.
 scheduler, which would hold a picture back by a render of the whole page.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Literal, final
@@ -57,7 +57,6 @@ class Section:
         panels: The ids of the elements that it fills, where the page has them. The first one shows errors.
         canvases: The ids of the drawings that it paints.
         timing: When it is asked for.
-        only_with: For a part in `depends_on` that counts only while another part is set: that other part.
     """
 
     name: str
@@ -66,7 +65,6 @@ class Section:
     panels: tuple[str, ...]
     canvases: tuple[str, ...] = ()
     timing: Timing = "after"
-    only_with: Mapping[str, str] = field(default_factory=dict)
 
 
 @final
@@ -142,7 +140,6 @@ def _described(section: Section) -> Json:
         "panels": section.panels,
         "canvases": section.canvases,
         "timing": section.timing,
-        "onlyWith": section.only_with,
     }
 
 

@@ -73,7 +73,10 @@ def _train(
     name = f"{graph.name}-{method}"
     gpus = range(torch.cuda.device_count()) if place.type == "cuda" else ()
     with enough_memory(place), torch.random.fork_rng(gpus), torch.enable_grad():
-        torch.manual_seed(seed)
+        # `torch.manual_seed` would also seed the GPUs that are not forked, which are the caller's.
+        torch.default_generator.manual_seed(seed)
+        if gpus:
+            torch.cuda.manual_seed_all(seed)
         module = chosen.module(config, describe(graph)).to(place)
         chosen.fit(module, graph, report)
         explainer = chosen.explainer(name, module, graph)

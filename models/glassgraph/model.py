@@ -16,6 +16,7 @@ from glassgraph.budgets import checked_budget
 from glassgraph.data import Graph
 from glassgraph.data.core import edits
 from glassgraph.data.core.change import Change
+from glassgraph.data.core.features import column_range
 from glassgraph.data.databases import answers
 from glassgraph.data.molecules import chemistry
 from glassgraph.errors import InputError, validated
@@ -42,6 +43,7 @@ from glassgraph.views.examples import pick_examples
 from glassgraph.views.listing import feature_page
 from glassgraph.views.molecules import molecule_what_if
 from glassgraph.views.node_edges import node_edges
+from glassgraph.views.ranges import OutOfRange
 from glassgraph.views.remembered import Remembered
 from glassgraph.views.snapshots import read_snapshot
 from glassgraph.views.thresholds import Thresholds
@@ -159,7 +161,8 @@ class Model:
             reasons: give `reasons` and `beats_random`. Left out, they are given if the graph has readable columns.
             sources: for an additive model, trace the nodes that supplied the contributions. Left out, they
                 are traced unless the graph has over a million edges. For a database, give each reason its `rows`.
-            smallest: for an edge model, prune the rationale to the fewest edges found that keep the verdict.
+            smallest: for an edge model, list only the fewest edges found that keep the verdict and 95% of its
+                probability. `prediction` stays the budget's, and `rationale_prediction` is what those edges give.
         """
         model, item = self._item(node, graph)
         request = arguments.request(
@@ -179,6 +182,8 @@ class Model:
         explanation.data_fingerprint = self.graph.stored.fingerprint
         if model.graph.smiles:
             explanation.structure = chemistry.structure(model.graph, item)
+        elif self._trained is not None:
+            self._out_of_range.add_to(explanation, item)
         if sources is not False:
             answers.attach_source_rows(model.graph, explanation.node, explanation.reasons)
         return explanation
@@ -374,8 +379,7 @@ class Model:
     def nodes(self, query: schema.NodeQuery | None = None) -> schema.NodePage:
         """Search, filter and page through the nodes."""
         query = query or schema.NodeQuery()
-        budget = None if query.budget is None else self._budget(query.budget)
-        return self._views.listing(budget).page(query)
+        return self._views.listing(self._budget(query.budget)).page(query)
 
     def classes(self, budget: float | None = None, *, split: schema.Split | None = "test") -> schema.ClassSummary:
         """The confusion matrix, and for each class whom it listens to and its top features. None takes all splits."""
@@ -571,8 +575,16 @@ class Model:
             explainer.rule = Rule(self.graph.class_position(self.manifest.data.positive), self.manifest.threshold)
         explainer.target_spread = self._target_spread
         self._views = Remembered(explainer, self.manifest.config["recipe"])
-        for cached in ("info", "_baselines", "_molecule"):
+        for cached in ("info", "_baselines", "_molecule", "_value_range", "_out_of_range"):
             vars(self).pop(cached, None)
+
+    @cached_property
+    def _value_range(self) -> tuple[torch.Tensor, torch.Tensor]:
+        return column_range(self.graph.x)
+
+    @cached_property
+    def _out_of_range(self) -> OutOfRange:
+        return OutOfRange(self.explainer, *self.trained._value_range)
 
     def _with(self, explainer: Explainer) -> "Model":
         """Return a Model of the same weights that answers from another explainer."""

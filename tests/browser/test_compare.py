@@ -81,8 +81,9 @@ def test_a_cell_of_the_confusion_matrix_lists_its_nodes_at_its_budget(tab, api):
     summary = api(f"{HOUSES}/classes", budget=0)
     names = [profile["name"] for profile in summary["classes"]]
     cells = [(row, column) for row in range(4) for column in range(4)]
-    counts = summary["budget_confusion"]
-    row, column = next((r, c) for r, c in cells if counts[r][c] not in (0, summary["confusion"][r][c]))
+    counts = summary["confusion"]
+    usual = api(f"{HOUSES}/classes")["confusion"]
+    row, column = next((r, c) for r, c in cells if counts[r][c] not in (0, usual[r][c]))
 
     visit(tab, page="classes", model=HOUSES)
     press_slider(tab, "Home")
@@ -105,7 +106,7 @@ def test_a_wrapped_model_says_that_it_is_post_hoc_and_its_rankers_are_compared(t
     # An undirected edge counts once in the budget, and so is drawn once.
     assert sorted(map(sorted, drawn(tab, ".rationale"))) == pairs(answer)
     expect(tab.locator("#budget-caption")).not_to_contain_text("kept")
-    expect(tab.get_by_text("At budget", exact=True)).to_have_count(0)
+    expect(tab.locator("#node-rows .pager")).not_to_contain_text("at budget")
 
     tab.get_by_role("link", name="Compare").click()
     settled(tab)

@@ -181,3 +181,23 @@ def test_the_search_for_a_change_keeps_the_edits_and_starts_from_them(tab, api):
     tab.get_by_role("button", name="Undo").click()
     assert edits(tab) == given
     expect(tab.locator("#search-result")).to_be_empty()
+
+
+def test_added_transfers_add_up_and_the_search_makes_the_change_that_it_claims(tab, api):
+    visit(tab, page="what-if", model=TRANSFERS, node="AC03763")
+    tab.get_by_text("Add an edge").click()
+    tab.locator("#edge-source").fill("AC03763")
+    tab.locator("#edge-target").fill("AC02012")
+    tab.get_by_label("amount", exact=True).fill("500")
+    for count in (1, 2, 3):
+        tab.get_by_role("button", name="Add edge").click()
+        expect(tab.locator("#edit-list .edit")).to_have_count(count)
+    tab.locator("#edit-list .edit button").first.click()
+    transfer = {"source": "AC03763", "target": "AC02012", "values": {"amount": "500"}}
+    assert edits(tab) == {"add_edges": [transfer] * 2}
+
+    found = api(f"{TRANSFERS}/counterfactual", {"node": "AC03763", **edits(tab)})
+    assert {"source": "AC03763", "target": "AC02012"} in found["edits"]["remove_edges"]
+    tab.get_by_role("button", name="What would change this prediction?").click()
+    expect(tab.locator("#outcome")).to_contain_text("new verdict")
+    expect_edited_column(tab, found["after"])

@@ -106,11 +106,14 @@ def test_the_smallest_rationale_keeps_the_verdict_when_all_else_is_really_delete
     for node in [graph.ids[node] for node in needs_edges.nonzero()[::7, 0][:4]]:
         shown = model.explain(node, smallest=True)
         assert shown.smallest.found
-        assert shown.prediction.label == model.explain(node).prediction.label
+        assert shown.prediction == model.explain(node).prediction
         listed = {frozenset((edge.source, edge.target)) for edge in shown.edges}
         others = [pair for pair in pairs(graph, slice(None)) if frozenset(pair) not in listed]
         alone = model.on(without_edges(graph, others))
-        assert alone.explain(node).full_prediction.label == shown.prediction.label
+        left, label = alone.explain(node).full_prediction, shown.prediction.label
+        assert left.label == label
+        assert left.probabilities[label] >= 0.95 * shown.prediction.probabilities[label]
+        assert left.probabilities == pytest.approx(shown.rationale_prediction.probabilities, abs=1e-4)
         spared += shown.smallest.retained_edges - shown.smallest.edges
     assert spared
 
@@ -135,7 +138,10 @@ def test_a_number_is_learned_from_the_neighbours_and_explained():
     assert model.info.scores.r2 > 0.8
     shown = model.explain("v1", smallest=True)
     assert shown.sealed
-    assert shown.prediction.value == pytest.approx(model.predict()["prediction"][1], abs=0.11 * float(graph.y.std()))
+    assert shown.prediction.value == pytest.approx(model.predict()["prediction"][1], rel=1e-5)
+    assert shown.rationale_prediction.value == pytest.approx(
+        shown.prediction.value, abs=0.1 * model.explainer.target_spread
+    )
     assert model.evaluate(sample=3).sufficiency.value <= 0
 
 

@@ -13,6 +13,7 @@ import glassgraph
 from glassgraph import selection
 from glassgraph.data.core.splits import TEST, TRAIN, VAL
 from glassgraph.errors import InputError
+from glassgraph.metrics.performance import performance
 from glassgraph.schema import BaselineScores, Performance
 from glassgraph.selection import inputs
 from tests.gnamrff.dense import adjacency
@@ -160,3 +161,18 @@ def test_auto_leaves_out_the_methods_that_do_not_fit_and_refuses_what_none_takes
         glassgraph.train(communities(), "auto", budget=-1)
     with pytest.raises(InputError, match="no labelled validation rows"):
         glassgraph.train(replace(communities(), split=torch.full((60,), TRAIN, dtype=torch.int8)), "auto")
+
+
+def test_classes_that_tie_in_training_are_told_apart_on_validation():
+    y = torch.tensor([0, 1, 2] * 10 + [2, 2, 1] * 5 + [2, 2, 2, 0, 1] * 3)
+    graph = replace(communities(), y=y, split=torch.tensor([TRAIN] * 30 + [VAL] * 15 + [TEST] * 15))
+    assert by_name(graph)["Majority class"].accuracy == 0.6
+    assert performance(torch.zeros(60, 3), graph).majority_accuracy == 0.6
+
+
+def test_a_column_that_is_blank_for_all_training_items_still_gives_a_scoreboard():
+    graph = communities()
+    blank = graph.rows("train").sort().values
+    graph = replace(graph, missing=torch.stack([blank, torch.zeros_like(blank)]))
+    scores = by_name(graph)
+    assert scores["Gradient boosting on the own columns"].accuracy > scores["Majority class"].accuracy

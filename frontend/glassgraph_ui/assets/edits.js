@@ -1,6 +1,7 @@
 // The edits of the What-if page. They are the part `edits` of the state, as the JSON that the API takes.
 //
-// A step is `{ add: {kind: [entries]} }` or `{ drop: {kind: [entries]} }`, where a kind is a list of `Edits`.
+// A step is `{ add: {kind: [entries]} }` or `{ drop: {kind: [entries]} }`, where a kind is a list of `Edits`;
+// or `{ replace: edits }`.
 // Steps are applied here, to the latest state, so that quick clicks cannot overwrite each other.
 (() => {
   const { glassgraph } = window;
@@ -13,12 +14,18 @@
     }
   }
 
-  // Two entries are the same edit if they concern the same edge, or the same cell.
-  const identity = ({ source, target, node, column }) => JSON.stringify([source, target, node, column].map(String));
+  // Two entries are the same edit if they concern the same edge with the same values, or the same cell.
+  const identity = ({ source, target, node, column, values = {} }) =>
+    JSON.stringify([[source, target, node, column].map(String), values]);
 
+  // Each of the others takes out one entry, since the same transfer can be added twice.
   function without(entries = [], others) {
-    const unwanted = new Set(others.map(identity));
-    return entries.filter((entry) => !unwanted.has(identity(entry)));
+    const left = [...entries];
+    for (const other of others) {
+      const place = left.findLastIndex((entry) => identity(entry) === identity(other));
+      if (place >= 0) left.splice(place, 1);
+    }
+    return left;
   }
 
   function store(edits) {
@@ -26,13 +33,17 @@
     glassgraph.change({ edits: filled.length ? JSON.stringify(Object.fromEntries(filled)) : null });
   }
 
-  glassgraph.edit = ({ add = {}, drop = {} }) => {
+  glassgraph.edit = ({ add = {}, drop = {}, replace }) => {
     const { page } = glassgraph;
     if (!page) return;
     const earlier = page.state.edits;
-    const edits = currentEdits();
+    const edits = replace ?? currentEdits();
     for (const [kind, entries] of Object.entries(drop)) edits[kind] = without(edits[kind], entries);
-    for (const [kind, entries] of Object.entries(add)) edits[kind] = [...without(edits[kind], entries), ...entries];
+    for (const [kind, entries] of Object.entries(add)) {
+      // Added edges add up. Any other edit takes the place of its like.
+      const replaced = kind === "add_edges" ? [] : entries;
+      edits[kind] = [...without(edits[kind], replaced), ...entries];
+    }
     store(edits);
     if (page.state.edits !== earlier) (page.earlierEdits ??= []).push(earlier ?? null);
   };
@@ -64,7 +75,7 @@
     const values = currentEdits().set_values ?? [];
     for (const cell of document.querySelectorAll("[data-column]")) {
       const { owner, column, stored } = cell.dataset;
-      const entry = values.find((one) => String(one.node) === owner && one.column === column);
+      const entry = values.findLast((one) => String(one.node) === owner && one.column === column);
       const text = entry ? String(entry.value ?? "") : stored;
       const box = cell.querySelector("input");
       const isBeingTyped = box === document.activeElement && type === "glassgraph:drawn";

@@ -15,8 +15,7 @@
   let fadeTimer = null;
 
   function keyOf(section, { state }) {
-    const applies = (part) => !(part in section.onlyWith) || section.onlyWith[part] in state;
-    return JSON.stringify(section.dependsOn.filter(applies).map((part) => state[part] ?? null));
+    return JSON.stringify(section.dependsOn.map((part) => state[part] ?? null));
   }
 
   // Pages of different models share a section, and need not have all of its elements.

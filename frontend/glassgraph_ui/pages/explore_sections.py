@@ -140,14 +140,7 @@ PASTED = Section("pasted", _pasted, depends_on=("node",), panels=("finder-proble
 _OF_ALL_MODELS = (
     Section("scores", _scores, depends_on=QUESTION, panels=("scores",)),
     Section("curves", _curves, depends_on=("node",), panels=("curve-legend", "curves")),
-    Section(
-        "node-list",
-        _list,
-        depends_on=(*FILTERS, "offset", "budget"),
-        only_with={"budget": "at_budget"},
-        panels=("node-rows",),
-        timing="at-rest",
-    ),
+    Section("node-list", _list, depends_on=(*FILTERS, "offset", "budget"), panels=("node-rows",), timing="at-rest"),
     BEST_MATCH,
     PASTED,
 )

@@ -9,7 +9,7 @@ from dash.development.base_component import Component
 from glassgraph.schema import Counterfactual, EdgePage, ModelInfo, NewEdge, NodeValues, WhatIf
 from glassgraph_ui.address import QUESTION, Address
 from glassgraph_ui.client import Api, ApiError
-from glassgraph_ui.editing import PageEdits, add_step
+from glassgraph_ui.editing import PageEdits, add_step, replace_step
 from glassgraph_ui.figures import scene, supply_scene
 from glassgraph_ui.figures.edit_scene import edit_scene
 from glassgraph_ui.figures.elements import names_of
@@ -231,7 +231,7 @@ def _search(view: View) -> Content:
     result = view.post(Counterfactual, "counterfactual", view.item | {"budget": view.address.budget} | edits.body)
     if not result.found:
         return Content({"search-result": notice(result.summary, "warning")})
-    return Content({"search-result": html.P(result.summary)}, {"edit": edits.further_step(result.edits)})
+    return Content({"search-result": html.P(result.summary)}, {"edit": replace_step(result.combined)})
 
 
 _ADD_EDGE = Section("add-edge", _add_edge, depends_on=("node",), panels=("add-edge-problem",), timing="on-demand")

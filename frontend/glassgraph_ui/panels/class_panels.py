@@ -18,7 +18,7 @@ def matrix(summary: ClassSummary, info: ModelInfo) -> Component:
     classes = info.data.classes
     head = html.Tr([html.Th("True ↓, predicted →"), *(_column_title(name, classes) for name in classes)])
     rows = []
-    for actual, counts in zip(classes, _confusion(summary), strict=True):
+    for actual, counts in zip(classes, summary.confusion, strict=True):
         cells = [
             _cell(actual, predicted, count, sum(counts), summary, info)
             for predicted, count in zip(classes, counts, strict=True)
@@ -29,7 +29,7 @@ def matrix(summary: ClassSummary, info: ModelInfo) -> Component:
 
 def scores(summary: ClassSummary, info: ModelInfo) -> Component:
     """Return each class's precision and recall, as they follow from the matrix."""
-    confusion = _confusion(summary)
+    confusion = summary.confusion
     rows = []
     for position, name in enumerate(info.data.classes):
         right = confusion[position][position]
@@ -55,10 +55,6 @@ def profile(class_profile: ClassProfile, classes: Sequence[str]) -> Component:
     return html.Div(children, className="profile")
 
 
-def _confusion(summary: ClassSummary) -> list[list[int]]:
-    return summary.budget_confusion or summary.confusion
-
-
 def _share(part: int, whole: int) -> str:
     return percent(part / whole) if whole else "–"
 
@@ -72,14 +68,7 @@ def _column_title(name: str, classes: Sequence[str]) -> Component:
 def _cell(actual: str, predicted: str, count: int, total: int, summary: ClassSummary, info: ModelInfo) -> Component:
     if not count:
         return html.Td("·")
-    address = Address(
-        model=info.name,
-        budget=summary.budget,
-        label=actual,
-        predicted=predicted,
-        split=summary.split,
-        at_budget=info.budget_changes_predictions,
-    )
+    address = Address(model=info.name, budget=summary.budget, label=actual, predicted=predicted, split=summary.split)
     tint = palette.ACCENT if actual == predicted else palette.FOR
     strength = 8 + 42 * (count / total) ** 0.5
     style = {"background": f"color-mix(in srgb, {tint} {strength:.0f}%, transparent)"}

@@ -69,7 +69,7 @@ def smallest_toggle(address: Address, info: ModelInfo) -> Component | None:
     """Ask a model that explains by edges for the fewest of them that keep the verdict."""
     if "edges" not in info.capabilities:
         return None
-    return toggle(address, "smallest", "Smallest", "Show the fewest edges found that keep the verdict")
+    return toggle(address, "smallest", "Smallest", "Show the fewest edges found that are as sure of the verdict")
 
 
 def fetch_page(fetch: Callable[..., PageType], offset: int, size: int) -> PageType:

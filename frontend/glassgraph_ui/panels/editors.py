@@ -61,6 +61,8 @@ def edit_rows(edits: PageEdits, names: Mapping[str, str]) -> list[Component]:
         rows.append(_edit_row(f"Without {text}", drop_step("remove_edges", removed)))
     for added in edits.edits.add_edges:
         text = edge_text(name(added.source), name(added.target), edits.directed)
+        if added.values:
+            text += f" ({', '.join(f'{column} {shown_cell(cell)}' for column, cell in added.values.items())})"
         rows.append(_edit_row(f"With {text}", drop_step("add_edges", added)))
     for value in edits.edits.set_values:
         text = f"{name(value.node)}: {value.column} = {shown_cell(value.value)}"

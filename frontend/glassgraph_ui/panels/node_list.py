@@ -17,7 +17,7 @@ _SHORT_ID = 5
 def query(info: ModelInfo, address: Address) -> Json:
     """Return the arguments of the route `nodes` that the address's filters stand for."""
     arguments = address.model_dump(include={"q", "misclassified", "unsure", "label", "predicted", "split"})
-    if address.at_budget:
+    if info.budget_changes_predictions:
         arguments["budget"] = address.budget
     if info.data.positive is not None:
         arguments["order"] = "risk"
@@ -40,9 +40,6 @@ def filters(info: ModelInfo, address: Address) -> list[Component]:
         ]
     else:
         toggles = [controls.toggle(address, "misclassified", "Far off", "Off by over twice the usual error")]
-    if info.budget_changes_predictions:
-        about = "List the predictions at the slider's budget, and not those with everything kept"
-        toggles.append(controls.toggle(address, "at_budget", "At budget", about))
     return [html.Div(toggles, className="chips"), html.Div(choices, className="filters")]
 
 
@@ -75,11 +72,9 @@ def rows(page: NodePage, info: ModelInfo, address: Address) -> Component:
 
 
 def _basis(info: ModelInfo, address: Address) -> Component | None:
-    if not info.budget_changes_predictions:
+    if not info.budget_changes_predictions or address.budget is None:
         return None
-    if address.at_budget and address.budget is not None:
-        return html.Small(f"at budget {budget_text(address.budget, info.budget)}")
-    return html.Small("all edges", title="These are the predictions with every edge kept")
+    return html.Small(f"at budget {budget_text(address.budget, info.budget)}")
 
 
 def _titles(page: NodePage, info: ModelInfo) -> Component:

@@ -6,6 +6,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from glassgraph.schema import Explanation, ModelInfo, figure, signed, subject
+from glassgraph.schema.drawing import notes
 from glassgraph_ui.panels import verdict
 from glassgraph_ui.panels.parts import badge, class_tag, table
 from glassgraph_ui.wording import odds_change, precise_percent
@@ -41,7 +42,7 @@ def status(before: Explanation, after: Explanation, info: ModelInfo) -> Componen
 
 def words(explanation: Explanation) -> list[Component]:
     """Return the reason in words, with what it was computed from."""
-    return [html.P(explanation.summary, id="summary"), *verdict.assurances(explanation)]
+    return [html.P(notes.summary_beside_assurances(explanation), id="summary"), *verdict.assurances(explanation)]
 
 
 def _probabilities(before: Explanation, after: Explanation, info: ModelInfo) -> Component:

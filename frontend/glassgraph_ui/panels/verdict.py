@@ -20,7 +20,7 @@ def verdict(explanation: Explanation, info: ModelInfo) -> list[Any]:
         item_heading(explanation, info),
         headline(explanation.prediction, info),
         *warnings(notes.changed_verdict(explanation)),
-        html.P(explanation.summary, id="summary"),
+        html.P(notes.summary_beside_assurances(explanation), id="summary"),
         *assurances(explanation),
         *warnings(explanation.warnings),
     ]
@@ -37,7 +37,10 @@ def picture_title(explanation: Explanation, info: ModelInfo) -> list[Component]:
     title = item_title(info, explanation.node, explanation.name)
     label = explanation.prediction.label
     question = f"{title}: why {label}?" if info.data.has_classes else f"{title}: why {info.data.target} {label}?"
-    if not explanation.rationale.edges:
+    if explanation.smallest is not None and explanation.smallest.found:
+        enough = "The bold edges are enough" if explanation.rationale.edges else "No edge is needed"
+        advice = f"{enough} for the verdict. Switch Smallest off to see all that the budget keeps."
+    elif not explanation.rationale.edges:
         advice = "No edge is part of the reason. Drag the budget to the right to keep more."
     elif explanation.post_hoc:
         advice = "The bold edges were found to matter most. Drag the budget to the left to take them away."
@@ -120,7 +123,7 @@ def _probabilities(explanation: Explanation, info: ModelInfo) -> Component:
         listed[-1] = explanation.rationale_prediction.label
     titles = [
         html.Span("From which edges:" if "edges" in info.capabilities else "From which features:"),
-        html.Span("These", title="From the rationale alone, at this budget"),
+        html.Span("These", title="From the rationale that is shown, alone"),
         html.Span("All", title="With everything kept"),
         html.Span("None", title="At budget 0"),
     ]

@@ -1,6 +1,5 @@
 """Graph attention under a budget, as an `nn.Module`: a selector, and a classifier that reads what it keeps."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from copy import deepcopy
@@ -16,6 +15,7 @@ from glassgraph.attention.inputs import Inputs
 from glassgraph.data.core.features import dense_rows, sparse_rows
 from glassgraph.data.core.neighbourhood import LayerExtent
 from glassgraph.edges.links import Links, links_of
+from glassgraph.errors import InputError
 from glassgraph.schema import DataInfo
 
 _CELLS_AT_ONCE = 2_000_000
@@ -83,8 +83,7 @@ class MaskedAttention(nn.Module, ABC):
             >>> logits = model.module(graph.x, graph.edge_index, budget=2, edge_x=graph.edge_x)
         """
         if edge_x is None and self.inputs.edge_columns:
-            message = "The model reads edge columns, and is given usual ones. Pass edge_x=graph.edge_x."
-            warnings.warn(message, stacklevel=2)
+            raise InputError("The model reads edge columns. Pass them too, as in edge_x=graph.edge_x.")
         if budget is None:
             budget = self.config.budget
         order = (edge_index[1] * len(x) + edge_index[0]).argsort()

@@ -106,10 +106,10 @@ class EdgeExplainer(ExplainsByEdges):
         graph = self.graph
         if not graph.task.items_are_nodes:
             return Quoted()
-        trace, _ = self._rationale(request)
+        at_budget, trace, _ = self._rationale(request)
         lister = RationaleLister(trace, self.linked, self.cells, self.hops)
         listed = lister.listing(self._outcomes, request.include_dropped, request.limit or NODE_LIMIT).nodes
-        neighbours = [graph.ids[node] for node in trace.nodes[trace.hops == 1].tolist()]
+        neighbours = [graph.ids[node] for node in at_budget.nodes[at_budget.hops == 1].tolist()]
         # A link's mask and attention are worked out at its receiver.
         receivers = [node.id for node in listed if request.include_dropped or node.hop < self.hops]
         return Quoted(read=receivers, named=[*(node.id for node in listed), *neighbours])
@@ -119,22 +119,24 @@ class EdgeExplainer(ExplainsByEdges):
     def explain(self, request: Request) -> Explanation:
         graph = self.graph
         item = request.item
-        trace, smallest = self._rationale(request)
+        at_budget, trace, smallest = self._rationale(request)
         lister = RationaleLister(trace, self.linked, self.cells, self.hops)
         listing = lister.listing(self._outcomes, request.include_dropped, request.limit or NODE_LIMIT)
-        verdicts = self._verdicts(trace)
+        # A verdict that comes from the rationale comes from all of the budget's, however few of its edges are listed.
+        described = trace if self.post_hoc else at_budget
+        verdicts = self._verdicts(described)
         given_reasons, named_reasons = self._reasons(lister) if request.reasons else ([], [])
         beats_random = self._beats_random(trace) if request.reasons else None
 
         also_reads = self.extras.also_reads
-        writer = sentences.Summary(trace, self.linked, verdicts, self.predicted, self.rule)
+        writer = sentences.Summary(described, self.linked, verdicts, self.predicted, self.rule)
         if self.post_hoc:
             summary = writer.post_hoc(named_reasons)
             sealed = False
             sealed_note = sentences.POST_HOC_SEAL_NOTE
         else:
             summary = writer.from_rationale(named_reasons, self.extras)
-            sealed, sealed_note = sentences.seal_note(trace, graph, also_reads, listing.omitted_from_rationale)
+            sealed, sealed_note = sentences.seal_note(at_budget, graph, also_reads, listing.omitted_from_rationale)
         if smallest is not None:
             summary.append(smallest.note)
         if beats_random is False:
@@ -148,7 +150,7 @@ class EdgeExplainer(ExplainsByEdges):
             budget=request.budget,
             summary=" ".join(summary),
             prediction=verdicts.full if self.post_hoc else verdicts.rationale,
-            rationale_prediction=verdicts.rationale,
+            rationale_prediction=self.prediction(trace.logits),
             full_prediction=verdicts.full,
             empty_prediction=verdicts.empty,
             label=graph.label(item),
@@ -165,8 +167,13 @@ class EdgeExplainer(ExplainsByEdges):
             smallest=smallest,
             post_hoc=self.post_hoc,
             post_hoc_note=sentences.POST_HOC_NOTE if self.post_hoc else None,
-            warnings=list(self.extras.warnings),
+            warnings=[*self.extras.warnings, *sentences.blank_columns(self.cells, item)],
         )
+
+    def nodes_read(self, item: int, budget: float) -> Positions:
+        if self.post_hoc:
+            return self.linked.around(item, self.hops).nodes.numpy()
+        return self.tracer.trace(item, budget).nodes
 
     def is_quick(self, item: int) -> bool:
         return self.tracer.is_quick(item)
@@ -181,7 +188,7 @@ class EdgeExplainer(ExplainsByEdges):
         scores = unscored(self.hops)
         around = self.linked.around(request.item, self.hops, MOST_SCORED_LINKS)
         if around.hops == self.hops and around.num_edges <= MOST_SCORED_LINKS:
-            trace, smallest = self._rationale(request)
+            _, trace, smallest = self._rationale(request)
             is_pruned = smallest is not None and smallest.found
             scores = RationaleScorer(self, around, trace).scores(None if is_pruned else request.budget)
         node = self.graph.item_ids[request.item]
@@ -286,16 +293,15 @@ class EdgeExplainer(ExplainsByEdges):
         """[N], each node's class or value with every edge."""
         return self.predicted if self.graph.task.has_classes else self._full_rows[:, 0]
 
-    def _rationale(self, request: Request) -> tuple[Trace, SmallestRationale | None]:
+    def _rationale(self, request: Request) -> tuple[Trace, Trace, SmallestRationale | None]:
+        """Return the budget's rationale, the one to list, and how pruning the first to the second went."""
         trace = self.tracer.trace(request.item, request.budget)
         if not request.smallest:
-            return trace, None
+            return trace, trace, None
         verdict = self.verdict(self._full_rows[request.item] if self.post_hoc else trace.logits)
         budget = self.budget.max if self.post_hoc else request.budget
         outcome, links = smallest_rationale(self.method, self.linked, trace, verdict, (budget, self.budget.max))
-        if links is not None:
-            trace = self.tracer.trace_through(request.item, links)
-        return trace, outcome
+        return trace, trace if links is None else self.tracer.trace_through(request.item, links), outcome
 
     def _verdicts(self, trace: Trace) -> sentences.Verdicts:
         item = self.linked.item_of(trace.node)

@@ -7,6 +7,8 @@ from typing import NamedTuple, final
 import numpy as np
 
 from glassgraph.data import Graph
+from glassgraph.data.core.cells import Cells
+from glassgraph.data.core.names import some
 from glassgraph.data.core.neighbourhood import Positions
 from glassgraph.edges.extras import Extras
 from glassgraph.edges.links import LinkedGraph
@@ -161,6 +163,15 @@ def name_reasons(reasons: Sequence[Reason], by_deletion: bool) -> list[str]:
     facts = [reason.text.removeprefix("It ") for reason in reasons if reason.weight > 0]
     first = "The strongest reason among its links is that" if by_deletion else "Most attention goes to the fact that"
     return [f"{lead} it {fact}." for lead, fact in zip((first, "The next is that"), facts, strict=False)]
+
+
+def blank_columns(cells: Cells, item: int) -> list[str]:
+    """Return a warning if a node from a table has blank cells or unknown categories, and else nothing."""
+    if cells.graph.reading is None or not cells.graph.task.items_are_nodes:
+        return []
+    values = cells.values(item, [group for group in cells.own_groups if group.features])
+    blank = [column for column, cell in values.items() if cell is None]
+    return [f"Blank or unknown, so the model read a stand-in: {some(blank)}."] if blank else []
 
 
 def seal_note(trace: Trace, graph: Graph, also_reads: Sequence[str], unlisted_edges: int) -> tuple[bool, str]:

@@ -1,9 +1,15 @@
-"""Pruning a rationale to the fewest edges that keep the verdict.
+"""Pruning a rationale to the fewest edges that keep the verdict, and its confidence.
+
+A class that merely holds would be pruned to a coin's edge, where the model takes the lack of edges for evidence. So
+what is left must be as sure as the verdict, and must still give it when some of the other edges are put back.
 
 A budget may keep an edge for one of its ends only, but deleting all other edges leaves it to both. So the search works
 on *pairs*: two nodes with all that joins them, in both directions. Its result is checked by really deleting the rest.
 """
 
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple, final
 
 import numpy as np
@@ -11,12 +17,13 @@ import torch
 from torch import Tensor
 
 from glassgraph.data.core.change import of_edges
-from glassgraph.data.core.neighbourhood import Positions
+from glassgraph.data.core.neighbourhood import Positions, Subgraph
 from glassgraph.edges.extras import EdgeMethod
 from glassgraph.edges.links import LinkedGraph
 from glassgraph.edges.trace import Trace
-from glassgraph.metrics.decision import Verdict
-from glassgraph.schema import SmallestRationale, counted
+from glassgraph.metrics.controls import seeded
+from glassgraph.metrics.decision import KEPT_PROBABILITY, Verdict
+from glassgraph.schema import SmallestRationale, counted, percent
 
 _MOST_LINKS = 20_000
 # Up to this many pairs, they go one at a time, and to the very end. Above it they go in bunches.
@@ -25,6 +32,11 @@ _FEW_PAIRS = 24
 _MOST_WEIGHED_PAIRS = 200
 _MOST_REAL_DELETIONS = 8
 _MOST_SWAPS = 1000
+# Edges are put back this many times, or fewer where all draws together would read more than so many links.
+_DRAWS = 48
+_FEWEST_DRAWS = 8
+_MOST_DRAWN_LINKS = 100_000
+_SHARE_OF_DRAWS_THAT_HOLD = 0.95
 
 
 class Pruned(NamedTuple):
@@ -58,9 +70,16 @@ def smallest_rationale(
     if len(trace.links) > _MOST_LINKS:
         return not_found(f"A rationale of over {_MOST_LINKS:,} edges is not pruned. Lower the budget.")
     search = _Search(method, linked, trace, verdict)
-    kept = search.confirmed(search.descend()[::-1][:_MOST_REAL_DELETIONS], *budgets)
+    stable = filter(search.survives_putting_back, reversed(search.descend()))
+    kept = search.confirmed(islice(stable, _MOST_REAL_DELETIONS), *budgets)
+    stands = "the verdict stands"
+    if verdict.task.has_classes:
+        stands += f" with at least {percent(KEPT_PROBABILITY)} of its probability"
     if kept is None:
-        return not_found("No part of this rationale was found that keeps the verdict once all other edges are deleted.")
+        return not_found(
+            f"The rationale is not pruned: no part of it was found from which {stands} once all other edges are "
+            "deleted. A larger budget may have one."
+        )
 
     links = search.links_of(kept)
     edges = _count_edges(linked, links)
@@ -70,7 +89,7 @@ def smallest_rationale(
         edges=edges,
         retained_edges=retained,
         alternatives=alternatives,
-        note=_note(edges, retained, alternatives),
+        note=_note(edges, retained, alternatives, stands),
     )
     return Pruned(outcome, links)
 
@@ -98,7 +117,7 @@ class _Search:
         return links
 
     def descend(self) -> list[Tensor]:
-        """Return ever smaller sets whose masks keep the verdict."""
+        """Return ever smaller sets whose masks are as sure of the verdict."""
         kept = self.everything
         visited = [kept]
         while kept.any():
@@ -108,19 +127,48 @@ class _Search:
                 counts = [len(order) >> halvings for halvings in range(1, len(order).bit_length())]
             trials = torch.stack([kept.index_fill(0, order[:count], False) for count in counts])
             if len(order) > _FEW_PAIRS:
-                trials = trials[self._holds(trials)]
+                trials = trials[self._are_enough(trials)]
             if not len(trials):
                 visited.append(torch.zeros_like(kept))
                 break
             kept = self._connected(trials[0])
             visited.append(kept)
         sets = torch.stack(visited)
-        return list(sets[self._holds(sets)])
+        return list(sets[self._are_enough(sets)])
 
-    def confirmed(self, sets: list[Tensor], budget: float, max_budget: float) -> Tensor | None:
-        """Return the first set that keeps the verdict in a graph of its edges alone.
+    def survives_putting_back(self, kept: Tensor) -> bool:
+        """Return whether the verdict nearly always holds with random other edges beside those that are `kept`.
 
-        One that also keeps it when the ranker chooses again among those edges is preferred.
+        A draw that overturns the whole rationale too is not held against its part.
+        """
+        holds = self._holds_in_draws(kept)[self._fair_draws]
+        return int(holds.sum()) >= _SHARE_OF_DRAWS_THAT_HOLD * len(holds)
+
+    @cached_property
+    def _fair_draws(self) -> Tensor:
+        return self._holds_in_draws(self.everything)
+
+    def _holds_in_draws(self, kept: Tensor) -> Tensor:
+        around, put_back = self._draws
+        is_kept = torch.from_numpy(np.isin(around.edges.numpy(), self.links_of(kept)))
+        return self.verdict.holds(self.method.predictor.logits(around, (put_back | is_kept).float()))
+
+    @cached_property
+    def _draws(self) -> tuple[Subgraph, Tensor]:
+        """The edges within reach, or at a hub the rationale's, and random sets [K, e] of few to nearly all of them."""
+        around = self.linked.around(self.item, self.around.hops, _MOST_LINKS)
+        if around.hops < self.around.hops or around.num_edges > _MOST_LINKS:
+            around = self.around
+        keys, pairs = np.unique(self.linked.pair_keys(around.edges.numpy()), return_inverse=True)
+        count = int(np.clip(_MOST_DRAWN_LINKS // max(around.num_edges, 1), _FEWEST_DRAWS, _DRAWS))
+        shares = (torch.arange(count, device="cpu") + 0.5) / count
+        chances = torch.rand(count, len(keys), generator=seeded(self.linked.graph.item_ids[self.item]), device="cpu")
+        return around, (chances < shares[:, None])[:, pairs]
+
+    def confirmed(self, sets: Iterable[Tensor], budget: float, max_budget: float) -> Tensor | None:
+        """Return the first set that is as sure of the verdict in a graph of its edges alone.
+
+        One that also gives the verdict when the ranker chooses again among those edges is preferred.
         """
         graph = self.linked.graph
         with_every_edge = None
@@ -129,7 +177,7 @@ class _Search:
             part = of_edges(graph, edges, self.linked.centres(self.item))
             method = self.method.on(part)
             node = part.position(graph.item_ids[self.item])
-            if not self.verdict.holds(method.logits(part, node, max_budget)):
+            if not self.verdict.is_as_sure(method.logits(part, node, max_budget)):
                 continue
             if self.verdict.holds(method.logits(part, node, budget)):
                 return kept
@@ -148,7 +196,7 @@ class _Search:
         leaving, entering = torch.cartesian_prod(inside, outside).T
         without = kept.repeat(len(leaving), 1).scatter_(1, leaving[:, None], False)
         swapped = without.scatter(1, entering[:, None], True)
-        return len(entering[self._holds(swapped) & ~self._holds(without)].unique())
+        return len(entering[self._are_enough(swapped) & ~self._are_enough(without)].unique())
 
     def _cheapest_first(self, kept: Tensor) -> Tensor:
         pairs = kept.nonzero()[:, 0]
@@ -162,8 +210,8 @@ class _Search:
         reaching = self.around.reaching(kept[self.pair_of_edge])
         return torch.zeros_like(kept).index_fill_(0, self.pair_of_edge[reaching], True)
 
-    def _holds(self, sets: Tensor) -> Tensor:
-        return self.verdict.holds(self._logits(sets))
+    def _are_enough(self, sets: Tensor) -> Tensor:
+        return self.verdict.is_as_sure(self._logits(sets))
 
     def _logits(self, sets: Tensor) -> Tensor:
         masks = sets[:, self.pair_of_edge]
@@ -180,13 +228,13 @@ def _count_edges(linked: LinkedGraph, links: Positions) -> int:
     return len(np.unique(linked.pair_keys(links)))
 
 
-def _note(edges: int, retained: int, alternatives: int | None) -> str:
+def _note(edges: int, retained: int, alternatives: int | None, stands: str) -> str:
     if not edges:
-        return "The verdict needs no edge: it stands when all are deleted."
+        return f"The verdict needs no edge: with all of them deleted, {stands}."
     if edges == retained:
-        return "No edge could be spared. With every other edge deleted, the verdict stands."
+        return f"No edge could be spared. With every other edge deleted, {stands}."
     verb = "is" if edges == 1 else "are"
-    enough = f"{edges:,} of the {retained:,} retained edges {verb} enough: with all others deleted, the verdict stands."
+    enough = f"{edges:,} of the {retained:,} retained edges {verb} enough: with all others deleted, {stands}."
     if not alternatives:
         return f"{enough} That need not be all the evidence."
     place = "its place" if edges == 1 else "the place of one of them"

@@ -105,7 +105,7 @@ def train_peer(name: str, graph: Graph, config: PeerConfig, seed: int) -> nn.Mod
     train = graph.rows("train")
     steps_between_validations = max(config.epochs // _VALIDATIONS, 1)
     with torch.random.fork_rng(()):
-        torch.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)
         module = PEERS[name](graph, config)
         optimiser = torch.optim.Adam(module.parameters(), config.learning_rate, weight_decay=config.weight_decay)
         best_score = (-1.0, 0.0)

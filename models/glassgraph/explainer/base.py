@@ -13,7 +13,8 @@ from torch import Tensor
 
 from glassgraph.data import Graph
 from glassgraph.data.core.cells import Cells
-from glassgraph.data.core.change import Change
+from glassgraph.data.core.change import Change, within_steps
+from glassgraph.data.core.neighbourhood import Positions
 from glassgraph.errors import InputError
 from glassgraph.metrics.decision import MOST_PROBABLE, Verdict
 from glassgraph.schema import (
@@ -42,7 +43,7 @@ class Request(NamedTuple):
         versus: The class to explain it against, if any.
         reasons: Whether to give reasons in the data's terms, and to check the rationale against random ones.
         sources: For an additive model, whether to trace the nodes that supplied the contributions.
-        smallest: For an edge model, whether to prune the rationale to the fewest edges found that keep the verdict.
+        smallest: For an edge model, whether to prune the rationale to the fewest edges found that are as sure.
     """
 
     item: int
@@ -224,6 +225,10 @@ class Explainer(ABC):
         probabilities = {name: weight / total for name, weight in zip(classes, weights, strict=True)}
         label = scores.index(highest) if self.rule.positive is None else self.verdict(logits).label
         return Prediction(label=classes[label], probabilities=probabilities, logit=scores[label])
+
+    def nodes_read(self, item: int, budget: float) -> Positions:
+        """Return the nodes whose values can enter an item's prediction, its own among them."""
+        return within_steps(self.graph, np.array(self.graph.task.nodes_of(item)), self.hops or 0)
 
     def is_quick(self, item: int) -> bool:
         """Return whether the explanation takes about a millisecond at most, and so is not worth a thread."""

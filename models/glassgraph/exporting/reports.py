@@ -67,6 +67,7 @@ def report(info: ModelInfo, shown: Explanation, scores: Fidelity) -> str:
         "report.html",
         info=info,
         shown=shown,
+        summary=notes.summary_beside_assurances(shown),
         assurances=notes.assurances(shown),
         warnings=list(dict.fromkeys(warnings)),
         picture=to_svg(shown),

@@ -30,7 +30,7 @@ def curve_clause(filtered: FilteredColumns, node: int, term: Term, cell_of: Call
     if reads_own_alone(module, term) or (term.place == MIXED and not filtered.graph.degree[node].any()):
         return f"{subject} is {written(own)}"
     if not module.config.averages:
-        return f"{subject} in and around it"
+        return _presence(filtered, node, term, subject)
 
     neighbours = filtered.neighbours(node, term.rows.start // module.width)
     if not neighbours:
@@ -75,6 +75,22 @@ def written(cell: Cell) -> str:
     if isinstance(cell, float) and len(str(cell).partition(".")[2]) > 3:
         return figure(cell)
     return shown_cell(cell)
+
+
+def _presence(filtered: FilteredColumns, node: int, term: Term, subject: str) -> str:
+    """For a filter that adds up: say whether the node, those around it, both or neither have some of the column."""
+    channel, column = divmod(term.rows.start, filtered.module.width)
+    walks = filtered.walks(node)
+    read = walks.source[walks.weights[channel] != 0]
+    columns = filtered.columns[:, column : column + len(term.rows)][read]
+    holders = read[((columns != 0).any(1) & ~filtered.is_missing[read, column]).numpy()]
+    is_around = bool((holders != node).any())
+    if term.place != MIXED:
+        whose = f"among its {filtered.module.terms.holders(term.place)} and the nodes beyond"
+        return f"{subject} {whose}" if len(holders) else f"no {subject} {whose}"
+    if node in holders:
+        return f"{subject} in and around it" if is_around else f"{subject} in it"
+    return f"{subject} around it" if is_around else f"no {subject} in or around it"
 
 
 def _reading(filtered: FilteredColumns, node: int, term: Term, neighbours: int) -> str:
@@ -130,7 +146,7 @@ def _returning_share(filtered: FilteredColumns, node: int, term: Term) -> float:
 def _whose(filtered: FilteredColumns, term: Term, neighbours: int) -> str:
     place = term.place
     if place == MIXED:
-        return "the nodes around it"
+        return "this node and those around it"
     holders = filtered.module.terms.holders(place)
     direct = f"its {neighbours:,} {holders.removesuffix('s') if neighbours == 1 else holders}"
     if _reads_neighbours_alone(filtered, term):

@@ -49,11 +49,18 @@ def values_to_change(rationale: Rationale, most: int) -> Edits | None:
     own_columns = int(np.searchsorted(model.terms.column_features, model.graph.own_features))
     editable = [term for term in terms if term.rows.start < own_columns]
     usual = _usual_values(curves)
-    options: list[_Option] = []
-    for nodes in ([item], suppliers):
-        more = [option for node in nodes for term in editable for option in _options(curves, usual, node, term)]
-        options += more
-        if more and (chosen := _greedy(rationale, curves, options, most)):
+    own = [option for term in editable for option in _options(curves, usual, item, term)]
+    theirs = [option for node in suppliers for term in editable for option in _options(curves, usual, node, term)]
+    # Where a curve is flat, as from three watchlisted payees to four, no single step shows the way along it.
+    weighed = zip(rationale.terms, rationale.weights, strict=True)
+    leading = next((term.column for term, weight in weighed if weight > 0), None)
+    of_leading = [option for option in own + theirs if option.column == leading]
+    for options in (own, own + theirs, of_leading):
+        if options and (chosen := _greedy(rationale, curves, options, most)):
+            for step in tuple(chosen):
+                # A step along a flat stretch may have been of no use.
+                if others := [one for one in chosen if one is not step]:
+                    chosen = _greedy(rationale, curves, others, most) or chosen
             ids = model.graph.ids
             return Edits(
                 set_values=[NewValue(node=ids[one.node], column=one.column, value=one.value) for one in chosen]

@@ -11,6 +11,8 @@ from glassgraph.data.core.task import Task
 
 VALUE_TOLERANCE = 0.1
 """A predicted value holds within this many standard deviations of the training targets."""
+KEPT_PROBABILITY = 0.95
+"""A class is as sure as it was while it has this share of its probability."""
 
 # With fewer positives to go by, a chosen threshold is mostly noise.
 _FEWEST_POSITIVES = 5
@@ -91,6 +93,13 @@ class Verdict:
         if self.task.has_classes:
             return self.rule.labels(other_logits) == self.label
         return self.margins(other_logits) >= 0
+
+    def is_as_sure(self, other_logits: Tensor) -> Tensor:
+        """Return [...] bool: whether the verdict `holds`, and a class also keeps `KEPT_PROBABILITY` of its own."""
+        if not self.task.has_classes:
+            return self.holds(other_logits)
+        least = KEPT_PROBABILITY * self.logits.double().softmax(-1)[self.label]
+        return self.holds(other_logits) & (other_logits.double().softmax(-1)[..., self.label] >= least)
 
     def margins(self, other_logits: Tensor) -> Tensor:
         """Return [...]: how safely `other_logits` [..., C] give the same verdict. Below 0 they give another.

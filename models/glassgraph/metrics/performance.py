@@ -14,6 +14,8 @@ from glassgraph.schema import ClassScores, Performance, PrecisionAt
 
 # Balanced accuracy within this share of the way from chance to perfect counts as chance.
 _NEAR_CHANCE = 0.05
+# All validation items together count as this much of one training item.
+_TIE_BREAK = 0.01
 _FEW_POSITIVES = 10
 _DEPTHS = (10, 50, 100)
 
@@ -73,6 +75,14 @@ def rmse(predicted: Tensor, actual: Tensor) -> float:
     return float(root_mean_squared_error(actual.double().numpy(), predicted.double().numpy()))
 
 
+def class_shares(graph: Graph) -> Tensor:
+    """Return [C]: the classes' shares in training. Between classes that tie there, validation tips the balance."""
+    held_out = graph.y[graph.rows("val")]
+    votes = _training_labels(graph).bincount(minlength=len(graph.classes)).double()
+    votes += _TIE_BREAK * held_out.bincount(minlength=len(graph.classes)) / max(len(held_out), 1)
+    return votes / votes.sum()
+
+
 def _training_labels(graph: Graph) -> Tensor:
     """A later snapshot may have no training part. Its test part then stands in."""
     rows = graph.rows("train")
@@ -111,7 +121,7 @@ def _of_classes(logits: Tensor, labels: Tensor, graph: Graph, rule: Rule) -> Per
         positive = classes[rule.positive]
         warnings.append(f"The test part has only {positive.support} of {positive.name!r}, so its scores are rough.")
 
-    majority = _training_labels(graph).bincount().argmax()
+    majority = class_shares(graph).argmax()
     return Performance(
         tested=len(labels),
         accuracy=quality(logits, graph, rule),

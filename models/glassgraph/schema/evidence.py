@@ -17,7 +17,7 @@ class WeightedFeature(Result):
 
 
 class ClassProfile(Result):
-    """Of the items that are predicted as this class."""
+    """Of the items that are predicted as this class at the summary's budget."""
 
     name: str
     predicted: int
@@ -34,9 +34,9 @@ class ClassSummary(Result):
     budget: int | float
     split: Split | None
     confusion: list[list[int]]
-    """A row for each true class and a column for each predicted one, with everything kept, as in the node list."""
+    """A row for each true class and a column for each predicted one, at `budget`, as in the node list."""
     budget_confusion: list[list[int]] | None = None
-    """The same matrix for the predictions at `budget`."""
+    """The same as `confusion`."""
     feature_measure: Literal["contribution", "gradient × input"]
     """A contribution is exact. The other is only a first-order estimate."""
     classes: list[ClassProfile]

@@ -127,7 +127,10 @@ class Size(Result):
 
 
 class SmallestRationale(Result):
-    """The outcome of pruning a rationale to the fewest edges that keep the verdict. The search is greedy."""
+    """The outcome of pruning a rationale to the fewest edges that keep the verdict. The search is greedy.
+
+    They keep 95% of its probability, and still give it when random other edges are put back.
+    """
 
     found: bool
     """Whether the listed rationale is the pruned one. If not, it is the budget's, and `note` says why."""
@@ -158,9 +161,9 @@ class ExplanationFields(Result):
     budget: int | float
     summary: str
     prediction: Prediction
-    """The model's answer. A budget of edges changes it; a budget of features only limits the rationale."""
+    """The model's answer. A budget of edges changes it; a budget of features and `smallest` only limit the list."""
     rationale_prediction: Prediction
-    """From the rationale alone."""
+    """From the listed rationale alone."""
     full_prediction: Prediction
     """With everything kept."""
     empty_prediction: Prediction
@@ -190,7 +193,8 @@ class ExplanationFields(Result):
     beats_random: bool | None = None
     """Whether the rationale does better than random ones of its size; null if that was not, or cannot be, checked."""
     sealed: bool | None = None
-    """Whether the prediction was computed from the listed rationale and its nodes' own columns, and nothing else."""
+    """Whether the prediction was computed from the budget's rationale and its nodes' own columns, and nothing else.
+    It is false if `limit` leaves some of the edges out."""
     sealed_note: str | None = None
     """One sentence on what the prediction was computed from."""
     smallest: SmallestRationale | None = None
@@ -200,7 +204,7 @@ class ExplanationFields(Result):
     post_hoc_note: str | None = None
     """One sentence on what that means for the rationale."""
     warnings: list[str] = Field(default_factory=list)
-    """What a reader must know about this answer, such as a blank or unknown category among its columns."""
+    """What a reader must know about this answer, such as a value that is blank, unknown or out of range."""
     structure: Structure | None = None
     """For a molecule whose SMILES is known."""
     molecule: MoleculeReport | None = None

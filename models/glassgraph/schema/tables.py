@@ -23,7 +23,7 @@ class NodeQuery(Result):
     order: Literal["id", "least-sure", "most-sure", "risk"] = "id"
     """`id` is the order of the input, and `risk` puts the highest probability of the positive class first."""
     budget: float | None = None
-    """The budget of the predictions that are listed and filtered. Left out, everything is kept."""
+    """The budget of the predictions that are listed and filtered. Left out, it is the model's default."""
     offset: int = Field(0, ge=0, le=2**53)
     limit: int = Field(50, ge=1, le=10_000)
 

@@ -17,7 +17,7 @@ from glassgraph.data import Graph
 from glassgraph.data.molecules.chemistry import has_rdkit
 from glassgraph.metrics.controls import seeded
 from glassgraph.metrics.decision import MOST_PROBABLE, Rule, best_threshold
-from glassgraph.metrics.performance import performance
+from glassgraph.metrics.performance import class_shares, performance
 from glassgraph.schema import BaselineScores, Performance
 from glassgraph.selection import inputs
 
@@ -145,13 +145,17 @@ class _Split:
         else:
             matrix = read(self.training, known)
             test_inputs = read(self.graph, self.test)
+        train_inputs = matrix[: len(self.train)]
         validation_inputs = matrix[len(self.train) : len(known)]
+        if isinstance(train_inputs, np.ndarray):
+            # Boosting cannot bin a column that is blank for every training item. A constant says as little.
+            train_inputs = np.where(np.isnan(train_inputs).all(0), 0, train_inputs)
 
         estimators = candidates(self.task.has_classes, len(self.train))
         # Boosting's threads meet after every split and tree, so on a busy machine several are far slower than one.
         with threadpool_limits(1, "openmp"), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             for estimator in estimators:
-                estimator.fit(matrix[: len(self.train)], self.training.y[self.train].numpy())
+                estimator.fit(train_inputs, self.training.y[self.train].numpy())
             best = max(estimators, key=lambda one: self._validation_score(self._predicted(one, validation_inputs)))
             return _Logits(self._predicted(best, validation_inputs), self._predicted(best, test_inputs))
 
@@ -173,10 +177,9 @@ class _Split:
 
     def _usual(self) -> np.ndarray:
         """Return [C]: the classes' shares in training, or the mean."""
-        labels = self.training.y[self.training.rows("train")].numpy()
         if self.task.has_classes:
-            return np.bincount(labels, minlength=len(self.task.outputs)) / len(labels)
-        return np.array([labels.mean(dtype=np.float64)])
+            return class_shares(self.training).numpy()
+        return np.array([self.training.y[self.training.rows("train")].numpy().mean(dtype=np.float64)])
 
     def _validation_score(self, logits: Tensor) -> float:
         return self.task.score(logits, self.training.y[self.validation]) if len(logits) else 0

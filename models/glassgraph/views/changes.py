@@ -145,10 +145,11 @@ def combined(graph: Graph, given: Edits, found: Edits) -> Edits:
     removed_before = {key(edge) for edge in given.remove_edges}
     removed_now = {key(edge) for edge in found.remove_edges}
     stored = [edge for edge in found.remove_edges if key(edge) not in removed_before and _has_edge(graph, edge)]
+    values = {(str(value.node), value.column): value for value in (*given.set_values, *found.set_values)}
     return Edits(
         remove_edges=[*given.remove_edges, *stored],
         add_edges=[edge for edge in given.add_edges if key(edge) not in removed_now],
-        set_values=[*given.set_values, *found.set_values],
+        set_values=list(values.values()),
     )
 
 

@@ -14,14 +14,14 @@ MOST_CLASSES = 100
 
 
 def class_summary(explainer: Explainer, budget: float, split: Split | None) -> ClassSummary:
-    """Summarise the items of one split, or with None those of all, by their predicted class."""
+    """Summarise the items of one split, or with None those of all, by the class that is predicted at `budget`."""
     graph = explainer.graph
     num_classes = len(graph.classes)
     if not 0 < num_classes <= MOST_CLASSES:
         raise InputError(
             f"A summary is made of up to {MOST_CLASSES} classes, and {explainer.name} has {num_classes or 'none'}."
         )
-    predicted = torch.from_numpy(explainer.predicted)
+    predicted = explainer.rule.labels(explainer.logits(budget))
     in_split = torch.ones_like(graph.labelled) if split is None else graph.split == SPLITS.index(split)
     has_prediction = torch.from_numpy(explainer.has_prediction)
     in_split = in_split & has_prediction
@@ -54,13 +54,13 @@ def class_summary(explainer: Explainer, budget: float, split: Split | None) -> C
         )
         profiles.append(profile)
 
-    at_budget = explainer.rule.labels(explainer.logits(budget))
+    confusion = pair_counts(graph.y[known], predicted[known]).tolist()
     return ClassSummary(
         model=explainer.name,
         budget=budget,
         split=split,
-        confusion=pair_counts(graph.y[known], predicted[known]).tolist(),
-        budget_confusion=pair_counts(graph.y[known], at_budget[known]).tolist(),
+        confusion=confusion,
+        budget_confusion=confusion,
         feature_measure="contribution" if explainer.can("shape-functions") else "gradient × input",
         classes=profiles,
     )

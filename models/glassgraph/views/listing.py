@@ -6,7 +6,6 @@ from typing import final
 
 import numpy as np
 import pandas as pd
-from torch import Tensor
 
 from glassgraph.data.core.neighbourhood import Positions
 from glassgraph.errors import InputError
@@ -22,13 +21,13 @@ class Listing:
 
     Args:
         explainer: The model on its graph.
-        logits: [I, C], the predictions to list.
+        budget: The budget of the predictions.
     """
 
-    def __init__(self, explainer: Explainer, logits: Tensor) -> None:
+    def __init__(self, explainer: Explainer, budget: float) -> None:
         self.explainer = explainer
         self.graph = explainer.graph
-        self.logits = logits
+        self.logits = logits = explainer.logits(budget)
         graph = self.graph
         predicted = explainer.rule.labels(logits)
         self.predicted = predicted.numpy()

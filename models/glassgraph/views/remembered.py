@@ -21,14 +21,14 @@ class Remembered:
     """One explainer's views. Each is made when it is first asked for, and only the latest few are kept.
 
     Attributes:
-        listing: Takes a budget, or None for everything.
+        listing: Takes a budget.
         curve: Takes a tuple of budgets.
     """
 
     def __init__(self, explainer: Explainer, recipe: str) -> None:
         self.explainer = explainer
         self.finder = Finder(explainer.graph)
-        self.listing = lru_cache(4)(partial(_listing_at, explainer))
+        self.listing = lru_cache(4)(partial(Listing, explainer))
         self.curve = lru_cache(64)(partial(curves.budget_curve, explainer))
         self._recipe = recipe
         self._evaluations: LRUCache[tuple[float, int], Evaluation] = LRUCache(64)
@@ -51,8 +51,3 @@ class Remembered:
             with self._lock:
                 self._evaluations[budget, sample] = scores
         return scores
-
-
-def _listing_at(explainer: Explainer, budget: float | None) -> Listing:
-    logits = explainer.full_logits if budget is None else explainer.logits(budget)
-    return Listing(explainer, logits)

@@ -52,6 +52,13 @@ def assurances(explanation: ExplanationFields) -> list[Assurance]:
     return notes
 
 
+def summary_beside_assurances(explanation: ExplanationFields) -> str:
+    """Return the summary without the note on the smallest rationale, which `assurances` gives."""
+    if explanation.smallest is None:
+        return explanation.summary
+    return explanation.summary.replace(f" {explanation.smallest.note}", "")
+
+
 def changed_verdict(explanation: ExplanationFields) -> list[str]:
     """Return a warning if the rationale alone gives another class than everything does, and else nothing."""
     alone = explanation.rationale_prediction.label
@@ -108,7 +115,7 @@ def score_warnings(fidelity: Fidelity) -> list[str]:
     scores: dict[str, Score] = {name: getattr(fidelity, name) for name in VERDICT_SCORES}
     has_rival = any(score.random is not None for score in scores.values()) and not _equals_its_control(fidelity)
     if has_rival and not any(_beats_random(name, score) for name, score in scores.items()):
-        return [*fidelity.warnings, "Here a random rationale of the same size does as well for the verdict."]
+        return [*fidelity.warnings, "Here a random rationale of the same size does as well or better for the verdict."]
     return list(fidelity.warnings)
 
 

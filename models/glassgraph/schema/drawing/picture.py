@@ -38,7 +38,11 @@ class _Line(NamedTuple):
 def to_html(explanation: ExplanationFields) -> str:
     """Return the summary, any contributions and the picture, as a piece of a page."""
     return render(
-        "notebook.html", shown=explanation, assurances=notes.assurances(explanation), picture=to_svg(explanation)
+        "notebook.html",
+        shown=explanation,
+        summary=notes.summary_beside_assurances(explanation),
+        assurances=notes.assurances(explanation),
+        picture=to_svg(explanation),
     )
 
 
