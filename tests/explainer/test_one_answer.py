@@ -14,6 +14,7 @@ from torch_geometric.nn.models import GCN
 
 import glassgraph
 from glassgraph.data.core.features import dense_rows
+from glassgraph.errors import InputError
 from glassgraph.exporting import bulk, reports
 from glassgraph.schema import NodeQuery, verdict
 from glassgraph_server.app import create_app
@@ -180,5 +181,5 @@ def test_the_search_crosses_a_flat_stretch_of_a_curve_and_makes_no_needless_edit
 
 def test_the_module_refuses_to_run_without_the_edge_columns_that_it_reads():
     model, _ = of_kind("threshold")
-    with pytest.raises(glassgraph.InputError, match="edge_x"):
+    with pytest.raises(InputError, match="edge_x"):
         model.module(model.graph.x, model.graph.edge_index)

@@ -118,8 +118,8 @@ def test_the_smallest_rationale_keeps_the_verdict_when_all_else_is_really_delete
     assert spared
 
 
-def test_a_verdict_that_needs_no_edge_has_an_empty_smallest_rationale(houses):
-    shown = houses.explain("0", 1, smallest=True)
+def test_a_verdict_that_needs_no_edge_has_an_empty_smallest_rationale():
+    shown = glassgraph.load("transfers-mapselect-l", device="cpu").explain("AC04831", smallest=True)
     assert (shown.edges, shown.smallest.edges, shown.smallest.found) == ([], 0, True)
     assert "needs no edge" in shown.summary
 

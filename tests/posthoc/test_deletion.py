@@ -180,13 +180,18 @@ def test_a_trained_pg_explainer_keeps_its_own_order():
 def test_edits_and_searches_agree_with_the_module(gcn):
     module, data, model = gcn
     with torch.no_grad():
-        full = module(data.x, data.edge_index).argmax(1)
-        node = int((full != module(data.x, data.edge_index[:, :0]).argmax(1)).nonzero()[0])
+        sureness, full = module(data.x, data.edge_index).softmax(1).max(1)
+        nodes = (full != module(data.x, data.edge_index[:, :0]).argmax(1)).nonzero()[:4, 0].tolist()
 
-    smallest = model.explain(node, 6, smallest=True)
-    assert 0 < smallest.smallest.edges < 6
-    assert module(data.x, data.edge_index[:, among(data.edge_index, pairs_of(smallest))])[node].argmax() == full[node]
+    spared = 0
+    for node in nodes:
+        shown = model.explain(node, 6, smallest=True)
+        alone = module(data.x, data.edge_index[:, among(data.edge_index, pairs_of(shown))])[node].softmax(0)
+        assert shown.smallest.found == bool(alone.argmax() == full[node] and alone.max() >= 0.95 * sureness[node])
+        spared += shown.smallest.retained_edges - shown.smallest.edges
+    assert spared
 
+    node = nodes[0]
     change = model.counterfactual(node)
     removed = {frozenset((edge.source, edge.target)) for edge in change.edits.remove_edges}
     assert module(data.x, data.edge_index[:, ~among(data.edge_index, removed)])[node].argmax() != full[node]

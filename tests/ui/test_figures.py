@@ -5,7 +5,7 @@ from pathlib import Path
 import networkx as nx
 import pytest
 
-from glassgraph.schema import EdgeEnds, Edits, Prediction
+from glassgraph.schema import Edits, Prediction
 from glassgraph.schema.drawing.placement import place
 from glassgraph_ui.address import Address
 from glassgraph_ui.editing import PageEdits
@@ -71,13 +71,10 @@ def test_the_odds_show_a_change_that_no_percentage_would():
     assert "stay at" in odds_change(said(0.2), said(0.2), "a")
 
 
-def test_a_search_takes_back_an_added_edge_and_removes_a_stored_one():
-    edits = PageEdits.parse('{"add_edges": [{"source": "b", "target": "a"}]}', directed=False)
-    found = Edits(remove_edges=[EdgeEnds(source="a", target="b"), EdgeEnds(source="c", target="a")])
-    assert edits.further_step(found) == {
-        "add": {"remove_edges": [{"source": "c", "target": "a"}]},
-        "drop": {"add_edges": [{"source": "b", "target": "a"}]},
-    }
+def test_taking_back_an_added_edge_takes_back_all_that_was_added_to_it():
+    added = [{"source": "b", "target": "a", "values": {"amount": 5}}, {"source": "a", "target": "b"}]
+    edits = PageEdits(Edits(add_edges=added), directed=False)
+    assert edits.toggle_step(("a", "b")) == {"drop": {"add_edges": added}}
 
 
 def test_a_nodes_edges_are_those_of_the_graph(local):
