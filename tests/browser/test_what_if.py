@@ -186,10 +186,11 @@ def test_the_search_for_a_change_keeps_the_edits_and_starts_from_them(tab, api):
 def test_added_transfers_add_up_and_the_search_makes_the_change_that_it_claims(tab, api):
     visit(tab, page="what-if", model=TRANSFERS, node="AC03763")
     tab.get_by_text("Add an edge").click()
-    tab.locator("#edge-source").fill("AC03763")
-    tab.locator("#edge-target").fill("AC02012")
-    tab.get_by_label("amount", exact=True).fill("500")
     for count in (1, 2, 3):
+        expect(tab.locator("#edge-source")).to_have_value("")
+        tab.locator("#edge-source").fill("AC03763")
+        tab.locator("#edge-target").fill("AC02012")
+        tab.get_by_label("amount", exact=True).fill("500")
         tab.get_by_role("button", name="Add edge").click()
         expect(tab.locator("#edit-list .edit")).to_have_count(count)
     tab.locator("#edit-list .edit button").first.click()

@@ -119,7 +119,7 @@ def test_the_smallest_rationale_keeps_the_verdict_when_all_else_is_really_delete
 
 
 def test_a_verdict_that_needs_no_edge_has_an_empty_smallest_rationale():
-    shown = glassgraph.load("transfers-mapselect-l", device="cpu").explain("AC04831", smallest=True)
+    shown = glassgraph.load("transfers-mapselect-l", device="cpu").explain("AC00002", smallest=True)
     assert (shown.edges, shown.smallest.edges, shown.smallest.found) == ([], 0, True)
     assert "needs no edge" in shown.summary
 
