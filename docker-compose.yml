@@ -1,5 +1,6 @@
 # The pages are at http://localhost:8050, and the API at http://localhost:8000/docs.
-# Both are writable, since their ports are published on loopback only. To open them to others, set GLASSGRAPH_TOKEN.
+# Both are writable without a token, since their ports are published on loopback only.
+# Before you publish them elsewhere or put a proxy in front, set GLASSGRAPH_TOKEN.
 services:
   api:
     build: .
@@ -14,6 +15,7 @@ services:
       GLASSGRAPH_PORT: "8000"
       GLASSGRAPH_ALLOWED_HOSTS: api
       GLASSGRAPH_READ_ONLY: "false"
+      GLASSGRAPH_NO_TOKEN: "true"
       GLASSGRAPH_TOKEN: ${GLASSGRAPH_TOKEN:-}
       GLASSGRAPH_CACHE: /cache
       GLASSGRAPH_HOME: /data
@@ -37,6 +39,7 @@ services:
       GLASSGRAPH_HOST: 0.0.0.0
       GLASSGRAPH_PORT: "8050"
       GLASSGRAPH_READ_ONLY: "false"
+      GLASSGRAPH_NO_TOKEN: "true"
       GLASSGRAPH_TOKEN: ${GLASSGRAPH_TOKEN:-}
       GLASSGRAPH_PUBLIC_API: http://localhost:8000
     ports:

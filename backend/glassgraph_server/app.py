@@ -31,9 +31,9 @@ from glassgraph_server.routes import (
     uploads,
 )
 from glassgraph_server.settings import Settings
-from glassgraph_server.shortcut import Shortcut
 from glassgraph_server.store import GivenModels, ModelStore
-from glassgraph_server.traffic import SlowLane, Traffic
+from glassgraph_server.strays import clear_strays
+from glassgraph_server.traffic import READERS_AT_ONCE, SLOW_AT_ONCE, Lane, Traffic
 from glassgraph_server.uploads import UploadStore
 
 PREFIX = "/api/v1"
@@ -81,7 +81,7 @@ def create_app(
         >>> model = glassgraph.train("karate", "mapselect-l")
         >>> uvicorn.run(create_app(models=[model]))
     """
-    settings = settings or Settings()
+    settings = (settings or Settings()).secured()
     app = FastAPIOffline(
         title="glassgraph",
         version=version("glassgraph"),
@@ -95,16 +95,15 @@ def create_app(
     app.state.settings = settings
     app.state.store = store
     app.state.uploads = UploadStore(store.home)
-    app.state.queue = JobQueue(store.home, str(store.device))
+    app.state.queue = JobQueue(store.home, str(store.device), settings.reading_limits, settings.max_job_hours)
     app.state.decisions = DecisionLog.of(settings)
-    app.state.slow_lane = SlowLane(most_requests=max(settings.max_requests // 2, 1))
+    app.state.slow_lane = Lane(SLOW_AT_ONCE, most_requests=max(settings.max_requests // 2, 1))
+    app.state.reading_lane = Lane(READERS_AT_ONCE, most_requests=max(settings.max_requests // 4, 1))
     app.state.metrics = Metrics()
+    clear_strays(store, app.state.uploads, app.state.queue)
 
     # The last one added is the first to see a request.
     app.add_middleware(Traffic, most_requests=settings.max_requests, shares_answers=settings.decision_log is None)
-    # An answer that must be recorded may wait for the disk, so it is never given on the event loop.
-    if settings.decision_log is None:
-        app.add_middleware(Shortcut, store=store, route=explanations.EXPLANATION_ROUTE)
     app.add_middleware(HeadAsGet)
     app.add_middleware(Guards, settings=settings)
     app.add_middleware(Observing, metrics=app.state.metrics)

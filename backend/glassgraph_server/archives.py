@@ -1,31 +1,32 @@
 """Importing a model from the zip file that its download gave.
 
-No name in an archive is used as a path: only the manifest and the files that it lists are unpacked, into a hidden
-folder. They are checked there like any checkpoint, and then moved among the served models.
+No name in an archive is used as a path: only the manifest, the files that it lists and a snapshot are unpacked, into a
+hidden folder. They are checked there like any checkpoint, and then moved among the served models.
 """
 
 import re
 import shutil
-import time
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 
 import torch
 from pydantic import BaseModel, ValidationError
 
+from glassgraph.atomic import scratch
 from glassgraph.errors import CapacityError, CheckpointError, ConflictError, DataMissingError, InputError, described
 from glassgraph.factory import assembled
 from glassgraph.posthoc import config as posthoc
 from glassgraph.storage import checkpoint
 from glassgraph.storage.checkpoint import StoredFile
-from glassgraph.storage.folders import MANIFEST, publish
-from glassgraph_server.workspace import ABANDONED_AFTER_SECONDS
+from glassgraph.storage.description import fingerprint
+from glassgraph.storage.folders import MANIFEST, publish, require_free_name
+from glassgraph_server.reading import Reader
+from glassgraph_server.snapshots import SNAPSHOTS, SnapshotFile
 
-_STAGING_PREFIX = ".import-"
 _MOST_ENTRIES = 100
 _MOST_MANIFEST_BYTES = 64 * 2**20
 # What a zip file gains when a user unpacks the download and packs the folder again.
@@ -47,34 +48,42 @@ def staging_folder(home: Path) -> Iterator[Path]:
     """Yield a hidden folder beside the models, which is removed afterwards with all that it holds."""
     try:
         home.mkdir(parents=True, exist_ok=True)
-        _remove_abandoned(home)
-        with TemporaryDirectory(prefix=_STAGING_PREFIX, dir=home) as folder:
-            yield Path(folder)
+        with scratch(home) as folder:
+            yield folder
     except OSError as error:
         raise ConflictError(f"The model cannot be stored in {home}: {error.strerror}. Nothing was imported.") from None
 
 
-def import_archive(archive: Path, destination: Path, most_bytes: int, device: torch.device) -> None:
-    """Unpack an archive, check the model in it, and serve it from `destination`.
+def import_archive(archive: Path, destination: Path, most_bytes: int, reader: Reader) -> None:
+    """Have an archive unpacked and checked, and serve its model from `destination`, on its snapshot if it has one.
 
     Args:
         archive: The zip file, in a folder that `staging_folder` gave.
         destination: The new model's folder.
         most_bytes: The limit on the archive's size when unpacked.
-        device: Where the model is tried.
+        reader: What opens it.
 
     Raises:
-        InputError: If the archive is damaged or too large, or holds anything but one checkpoint.
+        InputError: If the archive is damaged or too large, or holds anything but one model.
     """
     staged = archive.parent / "unpacked" / destination.name
+    reader.run(partial(_unpack_and_try, archive, staged, most_bytes))
+    brought = SnapshotFile(staged.parent, staged.name).path
+    served = SnapshotFile(destination.parent, destination.name)
+    require_free_name(destination)
+    # One that an earlier model of this name left is not this model's.
+    served.delete()
+    publish(staged, destination, {brought: served.path} if brought.exists() else {})
+
+
+def _unpack_and_try(archive: Path, staged: Path, most_bytes: int) -> None:
     staged.mkdir(parents=True)
     try:
         with zipfile.ZipFile(archive) as packed:
             _unpack(packed, staged, most_bytes)
     except _UNREADABLE as error:
         raise InputError(f"The archive is not a whole zip file ({error}). {_ADVICE}") from None
-    _try_model(staged, device)
-    publish(staged, destination)
+    _try_model(staged)
 
 
 def _unpack(packed: zipfile.ZipFile, folder: Path, most_bytes: int) -> None:
@@ -86,17 +95,19 @@ def _unpack(packed: zipfile.ZipFile, folder: Path, most_bytes: int) -> None:
             "Unpack it into the service's folder of models yourself, or raise GLASSGRAPH_MAX_UPLOAD_MB."
         )
     wanted = {MANIFEST, *_files_in_manifest(packed, entries)}
-    if strangers := sorted(set(entries) - wanted):
+    if strangers := sorted(set(entries) - wanted - {SNAPSHOTS}):
         raise InputError(f"The archive holds {strangers[0][:100]!r}, which is no part of a checkpoint. {_ADVICE}")
     if missing := sorted(wanted - set(entries)):
         raise InputError(f"The archive lacks {missing[0]}, which its {MANIFEST} lists. {_ADVICE}")
-    for name in wanted:
-        with packed.open(entries[name]) as source, (folder / name).open("wb") as target:
+    for name, entry in entries.items():
+        path = SnapshotFile(folder.parent, folder.name).path if name == SNAPSHOTS else folder / name
+        path.parent.mkdir(exist_ok=True)
+        with packed.open(entry) as source, path.open("wb") as target:
             shutil.copyfileobj(source, target)
 
 
 def _entries_by_name(packed: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
-    """Return the archive's files, which must all lie in one folder or all at its top."""
+    """Return the archive's files, which must lie in one folder or at its top, and under `SNAPSHOTS` any snapshot."""
     if len(packed.infolist()) > _MOST_ENTRIES:
         raise InputError(f"The archive holds over {_MOST_ENTRIES} files, and a checkpoint has only a few. {_ADVICE}")
     entries = {}
@@ -112,10 +123,12 @@ def _entries_by_name(packed: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             # zipfile unpacks the other methods without a bound on memory.
             raise InputError(f"The archive is compressed by another method than deflate. {_ADVICE}")
-        folders.add(path.parent)
-        if len(folders) > 1 or path.name in entries:
+        name = SNAPSHOTS if path.parent.name == SNAPSHOTS else path.name
+        if name != SNAPSHOTS:
+            folders.add(path.parent)
+        if len(folders) > 1 or name in entries:
             raise InputError(f"The archive holds {entry.filename[:100]!r} beside one checkpoint's files. {_ADVICE}")
-        entries[path.name] = entry
+        entries[name] = entry
     return entries
 
 
@@ -139,24 +152,22 @@ def _files_in_manifest(packed: zipfile.ZipFile, entries: dict[str, zipfile.ZipIn
     return [file.name for file in listed.files.values()]
 
 
-def _try_model(folder: Path, device: torch.device) -> None:
+def _try_model(folder: Path) -> None:
     """Check the hashes, shapes and values, and that the model can be put together."""
     try:
         stored = checkpoint.read(folder)
+        snapshot = SnapshotFile(folder.parent, folder.name)
+        record = snapshot.record(fingerprint(stored.module))
+        if record is None and snapshot.path.exists():
+            raise CheckpointError("The archive's snapshot belongs to another model.")
+        newer = snapshot.graph(record) if record else None
         # A model of a public data set is whole without that set, which the service offers to download.
         with suppress(DataMissingError):
-            assembled(folder.name, stored, device, download=False).info  # noqa: B018 - describing it can fail too
+            model = assembled(folder.name, stored, torch.device("cpu"), download=False)
+            (model.on(newer) if newer else model).info  # noqa: B018 - describing it can fail too
     except CheckpointError as error:
         raise InputError(f"{error} Nothing was imported.") from None
     except (CapacityError, MemoryError):
         raise
     except Exception as error:
         raise InputError(f"The model in the archive cannot be opened ({error}). {_ADVICE}") from None
-
-
-def _remove_abandoned(home: Path) -> None:
-    """Delete what a service that was killed during an import left behind."""
-    for folder in home.glob(f"{_STAGING_PREFIX}*"):
-        with suppress(OSError):
-            if time.time() - folder.stat().st_mtime > ABANDONED_AFTER_SECONDS:
-                shutil.rmtree(folder)

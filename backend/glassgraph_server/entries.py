@@ -7,7 +7,7 @@ from typing import final
 
 from glassgraph.data.sets import catalogue
 from glassgraph.schema import ModelSummary
-from glassgraph.storage.folders import MANIFEST
+from glassgraph.storage.folders import MANIFEST, OWN_FILE, holds_model
 from glassgraph_server.snapshots import SnapshotFile, SnapshotRecord
 
 FileIdentity = tuple[int, int] | None
@@ -53,6 +53,11 @@ class Entry:
         if time.monotonic() < self._trusted_until:
             return self._identities == self._current_identities()
         return self.is_current()
+
+    def has_same_weights(self) -> bool:
+        """Whether the checkpoint has been neither deleted nor saved again. Its threshold may have changed."""
+        own_files = {file for file in self._listing if OWN_FILE.fullmatch(file[0])}
+        return own_files <= _listing(self.folder) and holds_model(self.folder)
 
     def _current_identities(self) -> list[FileIdentity]:
         return [_identity(path) for path in self._replaced_on_change]

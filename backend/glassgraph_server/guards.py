@@ -7,12 +7,12 @@ import secrets
 from typing import final
 from urllib.parse import urlsplit
 
-from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
+from glassgraph_server.bodies import LimitedBody
 from glassgraph_server.problems import problem
-from glassgraph_server.settings import MEGABYTE, Settings
+from glassgraph_server.settings import MEGABYTE, Settings, is_loopback
 
 Headers = dict[str, str]
 
@@ -38,6 +38,12 @@ _READ_ONLY = (
     "Start it with GLASSGRAPH_TOKEN, or with --writable."
 )
 _NEEDS_TOKEN = "This service needs its token: as `Authorization: Bearer TOKEN`, or as the password in a browser."
+_NO_TOKEN_FOR_OTHERS = (
+    "This request comes through a proxy or from another machine, and so needs a token, but the service has none. "
+    "Start it with GLASSGRAPH_TOKEN."
+)
+# The headers that proxies, tunnels and content networks add.
+_FORWARDING = re.compile(r"via|cdn-loop|(.*-)?(forwarded|(real|client|connecting|originating)-ip)(-.*)?|x-original-.*")
 
 
 def route_path(scope: Scope) -> str:
@@ -56,18 +62,16 @@ def changes_storage(scope: Scope) -> bool:
 
 @final
 class Guards:
-    """Checks the host name, the origin, the token, the right to write and the body's size, in that order.
+    """Checks the host name, the origin, the token, the right to write and the body's limits, in that order.
 
     Args:
         app: What answers the requests that pass.
-        most_bytes: The largest upload. Left out, the settings decide.
         settings: Left out, they are read from the environment.
     """
 
-    def __init__(self, app: ASGIApp, most_bytes: int | None = None, settings: Settings | None = None) -> None:
+    def __init__(self, app: ASGIApp, settings: Settings | None = None) -> None:
         self.app = app
         self.settings = settings or Settings()
-        self.most_upload_bytes = most_bytes or self.settings.max_upload_bytes
         self.host_names = self.settings.host_names
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -103,6 +107,8 @@ class Guards:
             return problem(403, f"The host name {host[:100]!r} is not this service's. {advice}")
         if self._is_from_another_site(scope, headers):
             return problem(403, "Another site's page may not read or change anything here.")
+        if not self.settings.token and self._is_from_afar(scope, headers):
+            return problem(401, _NO_TOKEN_FOR_OTHERS, {"WWW-Authenticate": "Bearer"})
         if not self._has_token(headers):
             return problem(401, _NEEDS_TOKEN, {"WWW-Authenticate": _challenge(path)})
         if changes_storage(scope) and (self.settings.is_read_only or READ_ONLY_HEADER in headers):
@@ -117,11 +123,14 @@ class Guards:
             return True
         if scope.get("server") and name == scope["server"][0]:
             return True
-        try:
-            ipaddress.ip_address(name)
-        except ValueError:
-            return False
-        return True
+        return _is_address(name)
+
+    def _is_from_afar(self, scope: Scope, headers: Headers) -> bool:
+        """Whether more than the settings' address lets a stranger in: a proxy, or a server that listens elsewhere."""
+        if any(_FORWARDING.fullmatch(name) for name in headers):
+            return True
+        client, _ = scope.get("client") or ("", 0)
+        return _is_address(client) and not is_loopback(client) and not self.settings.no_token
 
     def _is_from_another_site(self, scope: Scope, headers: Headers) -> bool:
         """Whether a browser sends this for another site's page. Following a link to here is fine."""
@@ -147,10 +156,10 @@ class Guards:
     async def _with_limited_body(self, scope: Scope, headers: Headers, receive: Receive, send: Send) -> None:
         """Refuse by the declared length if there is one, and otherwise as soon as too much has arrived."""
         if _CARRIES_FILES.fullmatch(f"{scope['method']} {route_path(scope)}"):
-            most_bytes = self.most_upload_bytes
+            most_bytes = self.settings.max_upload_bytes
             advice = "Compress the files with zip or gzip, use the command line, or raise GLASSGRAPH_MAX_UPLOAD_MB."
         else:
-            most_bytes = min(self.settings.max_body_mb * MEGABYTE, self.most_upload_bytes)
+            most_bytes = min(self.settings.max_body_mb * MEGABYTE, self.settings.max_upload_bytes)
             advice = "Send it in parts, or raise GLASSGRAPH_MAX_BODY_MB."
         too_large = f"The request is over {most_bytes // MEGABYTE:,} MB, which is the limit. {advice}"
 
@@ -158,17 +167,15 @@ class Guards:
         if declared.isdecimal() and int(declared) > most_bytes:
             await problem(413, too_large)(scope, receive, send)
             return
-        received = 0
+        await LimitedBody(scope, receive, send, most_bytes, too_large, self.settings.max_body_seconds).pass_to(self.app)
 
-        async def receive_counting() -> Message:
-            nonlocal received
-            message = await receive()
-            received += len(message.get("body", b""))
-            if received > most_bytes:
-                raise HTTPException(413, too_large)
-            return message
 
-        await self.app(scope, receive_counting, send)
+def _is_address(name: str) -> bool:
+    try:
+        ipaddress.ip_address(name)
+    except ValueError:
+        return False
+    return True
 
 
 def _host_name(url: str) -> str:

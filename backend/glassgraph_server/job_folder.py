@@ -9,6 +9,7 @@
 | `state.json` | the worker | status, progress and scores |
 | `alive` | the worker | a lock, by which any replica over the same folder can tell that the worker runs |
 | `model` | the worker | the checkpoint, until it is whole and is moved among the served models |
+| `temporary` | the worker | what it unpacks while it reads |
 """
 
 import shutil
@@ -22,15 +23,18 @@ import psutil
 from pydantic import BaseModel, Field
 
 from glassgraph.schema import JobRequest, JobState
-from glassgraph.storage.folders import holds_model
-from glassgraph_server.processes import ProcessIdentity
+from glassgraph.storage.folders import clear_unfinished, holds_model
+from glassgraph_server.processes import ProcessIdentity, ReadingLimits
 from glassgraph_server.workspace import RECORD_FILE, read_record, write_record
 
 if sys.platform != "win32":
     import fcntl
 
 WORKER_MODULE = "glassgraph_server.worker"
-SERVICE_KILLED = "The service was killed before this job had finished. Nothing was saved: train again."
+_START_AGAIN = "Nothing was saved. Its upload is kept, so it can be started again."
+SERVICE_KILLED = f"The service was killed before this job had finished. {_START_AGAIN}"
+TERMINATED = f"This job was ended by SIGTERM, as when its machine or container is stopped. {_START_AGAIN}"
+_STOPPED_WITH_SERVICE = f"The service was stopped, and this job with it, as happens in a container. {_START_AGAIN}"
 
 _FULL_DISK_BYTES = 2**20
 
@@ -51,6 +55,8 @@ class JobOrder(BaseModel):
     device: str
     after: list[str] = Field(default_factory=list)
     """The ids of the jobs that came earlier, and must end first."""
+    limits: ReadingLimits
+    most_hours: float
 
 
 @final
@@ -66,6 +72,7 @@ class JobFolder:
         self.alive_file = path / "alive"
         self.log_file = path / "log"
         self.staged_model = path / "model"
+        self.temporary = path / "temporary"
 
     def open_locked_alive_file(self) -> IO[bytes]:
         """Open the file whose lock says that the worker runs. The lock lasts while any process has it open."""
@@ -112,14 +119,16 @@ class JobFolder:
         if is_alive or not state.active:
             return state
         state = self._state_after_sudden_end(state, model_name)
-        self.discard_staged_model()
+        self.discard_unfinished()
         with suppress(OSError):
             write_record(self.state_file, state)
         return state
 
-    def discard_staged_model(self) -> None:
-        """Delete a model that was not saved to its end."""
+    def discard_unfinished(self) -> None:
+        """Delete the worker's copies of the data, and a model that was not saved to its end."""
         shutil.rmtree(self.staged_model, ignore_errors=True)
+        shutil.rmtree(self.temporary, ignore_errors=True)
+        clear_unfinished(self.path.parents[1])
 
     def _state_after_sudden_end(self, last: JobState, model_name: str) -> JobState:
         was_moved = not holds_model(self.staged_model) and holds_model(self.path.parents[1] / model_name)
@@ -133,4 +142,6 @@ class JobFolder:
         with suppress(OSError):
             if shutil.disk_usage(self.path).free < _FULL_DISK_BYTES:
                 return "The disk is full. Nothing was saved."
-        return "The training process was stopped from outside, perhaps for lack of memory. Nothing was saved."
+        if self.owner() is None:
+            return _STOPPED_WITH_SERVICE
+        return f"The training process was stopped from outside, perhaps for lack of memory. {_START_AGAIN}"

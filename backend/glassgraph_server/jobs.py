@@ -17,14 +17,15 @@ from typing import final
 import psutil
 from filelock import FileLock
 
-from glassgraph.errors import ConflictError
+from glassgraph.errors import ConflictError, InputError
 from glassgraph.schema import Job, JobRequest
 from glassgraph.storage.folders import require_free_name
 from glassgraph_server.job_folder import WORKER_MODULE, JobFolder, JobOrder, JobRecord
-from glassgraph_server.processes import ProcessIdentity, module_command
+from glassgraph_server.processes import ProcessIdentity, ReadingLimits, module_command
 from glassgraph_server.workspace import RecordFolders, write_record
 
 MOST_ACTIVE = 10
+LARGEST_SETTING = 10_000_000
 _CANCEL_WAIT_SECONDS = 10
 
 
@@ -37,10 +38,16 @@ class JobQueue:
     Args:
         home: The service's folder of models, or None if it has nowhere to store anything.
         device: Where the workers train.
+        limits: What reading a job's files may take.
+        most_hours: How long a job may run.
     """
 
-    def __init__(self, home: Path | None, device: str) -> None:
+    def __init__(
+        self, home: Path | None, device: str, limits: ReadingLimits | None = None, most_hours: float = 24
+    ) -> None:
         self.device = device
+        self.limits = limits or ReadingLimits()
+        self.most_hours = most_hours
         self._folders = RecordFolders(home, "job", JobRecord)
 
     def start(self, request: JobRequest, paths: list[Path], served: Collection[str]) -> Job:
@@ -54,6 +61,9 @@ class JobQueue:
         Raises:
             ConflictError: If the name is taken, or the queue is full.
         """
+        for name, value in request.settings.items():
+            if _is_too_large(value):
+                raise InputError(f"The setting {name!r} is over {LARGEST_SETTING:,}, which is the limit for a job.")
         with self._folders.creating() as path, FileLock(path.parent / ".starting"):
             active = self.active()
             destination = path.parents[1] / request.name
@@ -63,7 +73,15 @@ class JobQueue:
 
             folder = JobFolder(path)
             earlier = [job.id for job in active]
-            order = JobOrder(request=request, paths=paths, out=destination, device=self.device, after=earlier)
+            order = JobOrder(
+                request=request,
+                paths=paths,
+                out=destination,
+                device=self.device,
+                after=earlier,
+                limits=self.limits,
+                most_hours=self.most_hours,
+            )
             write_record(folder.order_file, order)
             write_record(folder.owner_file, ProcessIdentity.of(os.getpid()))
             worker = _start_worker(folder)
@@ -103,6 +121,13 @@ class JobQueue:
         self.cancel(job_id)
         self._folders.remove(job_id)
 
+    def clear_strays(self) -> None:
+        """Delete what the jobs that have ended were working on."""
+        for path, _ in self._folders.tidied():
+            folder = JobFolder(path)
+            if not folder.worker_is_alive():
+                folder.discard_unfinished()
+
     def release(self) -> None:
         """Let this process's workers go on after it has ended."""
         this_process = os.getpid()
@@ -120,6 +145,14 @@ class JobQueue:
             if folder.owner() is None and folder.local_worker() is not None:
                 with suppress(OSError):
                     write_record(folder.owner_file, ProcessIdentity.of(os.getpid()))
+
+
+def _is_too_large(setting: object) -> bool:
+    """A number may come as text, as on a command line."""
+    try:
+        return float(str(setting)) > LARGEST_SETTING
+    except ValueError:
+        return False
 
 
 def _read_job(path: Path, record: JobRecord) -> Job:

@@ -22,6 +22,7 @@ _EXAMPLES = {
     401: ("The token is missing or wrong", "This service needs its token: …"),
     403: ("The service is read-only, or the request is from another site", "This service is read-only, …"),
     404: ("No such model or node", "ba-shapes has no node with the id '7000'. Similar: '700'."),
+    408: ("The body stalled", "The request's body stalled for 20 seconds, which is the limit. …"),
     409: ("A model is damaged or lacks its data, or a name is taken", "The cora data is not on this machine, …"),
     413: ("The request is too large", "The request is over 32 MB, which is the limit. …"),
     422: ("A wrong argument", "The budget is the share of edges to keep: give 0 to 1, not 2.0."),

@@ -1,11 +1,15 @@
-"""What the service's worker processes share: how one is started, recognised, and kept out of the service's way."""
+"""What the service's worker processes share: how one is started, recognised, limited and kept out of the way."""
 
 import os
 import sys
+import time
+from contextlib import suppress
 from typing import Self
 
 import psutil
 from pydantic import BaseModel
+
+from glassgraph.errors import InputError
 
 # A process's start time moves a little when the system's clock is set.
 _CLOCK_TOLERANCE_SECONDS = 5
@@ -39,9 +43,44 @@ def module_command(module: str, *arguments: str) -> list[str]:
     return [sys.executable, "-P", "-m", module, *arguments]
 
 
-def yield_to_service(niceness: int) -> None:
-    """Lower this process's priority, and leave a core to the service. Call it before torch is imported."""
+def leave_a_core() -> None:
+    """Keep this process's libraries from taking every core. Call it before torch is imported."""
     cores = os.cpu_count() or 1
     os.environ.setdefault("OMP_NUM_THREADS", str(max(cores - 1, 1)))
+
+
+def lower_priority() -> None:
+    """Let the service run first whenever it has something to do."""
     if hasattr(os, "nice"):
-        os.nice(niceness)
+        os.nice(10)
+
+
+def resident_bytes(pid: int) -> int:
+    """Return the memory that a process holds, or 0 if it has ended."""
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        # On Windows, a virtual environment's interpreter is a launcher whose child does the work.
+        family = [process, *process.children()] if psutil.WINDOWS else [process]
+        return sum(member.memory_info().rss for member in family)
+    return 0
+
+
+class ReadingLimits(BaseModel):
+    """The memory and the time that a process may take to read a user's files, whatever they are read for."""
+
+    megabytes: int = 6144
+    seconds: float = 300
+
+    def enforce(self, pid: int, started: float) -> None:
+        """Raise InputError if the process, which began reading at this `time.monotonic()`, is past a limit."""
+        # Memory is watched: only Linux enforces a process's own limit, and counts mere reservations too.
+        if resident_bytes(pid) > self.megabytes * 2**20:
+            limit, variable = f"{self.megabytes:,} MB of memory", "GLASSGRAPH_MAX_PREVIEW_MB"
+        elif time.monotonic() - started > self.seconds:
+            limit, variable = f"{self.seconds:g} seconds", "GLASSGRAPH_MAX_PREVIEW_SECONDS"
+        else:
+            return
+        raise InputError(
+            f"Reading these files takes over {limit}, which is the limit. "
+            f"Send a part of them, use the command line, or raise {variable}."
+        )

@@ -1,6 +1,7 @@
 """The service's settings. Each has a `GLASSGRAPH_*` variable. Where there is a flag too, the flag wins."""
 
 import ipaddress
+import secrets
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -10,8 +11,18 @@ from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from glassgraph.errors import InputError, described
+from glassgraph_server.processes import ReadingLimits
 
 MEGABYTE = 2**20
+
+
+def is_loopback(host: str) -> bool:
+    """Say whether a host name or address reaches this machine alone."""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.lower() == "localhost"
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
 class Settings(BaseSettings):
@@ -44,7 +55,9 @@ class Settings(BaseSettings):
     """For the pages alone: where a browser reaches the API, if that differs."""
 
     token: SecretStr | None = None
-    """It has no flag, since a command line can be read by others."""
+    """It has no flag, since a command line can be read by others. Left out, one is made beyond loopback."""
+    no_token: bool = False
+    """Make no token beyond loopback, since something else keeps others from the port. A token that is set wins."""
     allowed_hosts: str = ""
     """Names that the service is reached by, with commas between. `localhost` and addresses are always allowed."""
     allowed_classes: str = ""
@@ -57,13 +70,16 @@ class Settings(BaseSettings):
     max_upload_mb: int = Field(default=1024, ge=1)
     max_body_mb: int = Field(default=32, ge=1)
     """For any request that is no upload."""
+    max_body_seconds: float = Field(default=20, gt=0)
+    """How long a request's body may stall."""
     max_requests: int = Field(default=256, ge=1)
     """In progress at once, in each worker."""
     cache_mb: int = Field(default=4096, ge=1)
     """For loaded models, in each worker."""
     max_preview_mb: int = Field(default=6144, ge=1)
-    """The memory that the worker may take which reads an upload for its preview."""
+    """The memory of a process that reads users' files: for a preview, a snapshot, an import or a job."""
     max_preview_seconds: float = Field(default=300, gt=0)
+    max_job_hours: float = Field(default=24, gt=0)
 
     log_level: Literal["debug", "info", "warning", "error"] | None = None
     decision_log: Path | None = None
@@ -87,6 +103,18 @@ class Settings(BaseSettings):
         except ValidationError as error:
             raise InputError(f"A flag or GLASSGRAPH_ variable is wrong: {described(error.errors())}") from None
 
+    def secured(self) -> Self:
+        """Return these settings with a token if others could reach the service. A new token is printed."""
+        if self.token or self.no_token or is_loopback(self.host):
+            return self
+        token = secrets.token_urlsafe(24)
+        print(
+            f"Others can reach {self.host}, so requests need this token: {token}\n"
+            "A browser asks for it as the password. Set GLASSGRAPH_TOKEN to keep one across restarts.",
+            flush=True,
+        )
+        return self.model_copy(update={"token": SecretStr(token)})
+
     @cached_property
     def allowed_names(self) -> frozenset[str]:
         """The names in `allowed_hosts`."""
@@ -98,17 +126,16 @@ class Settings(BaseSettings):
         """Every name that a request may address the service by."""
         return self.allowed_names | {"localhost", "127.0.0.1", self.host.lower()}
 
-    @cached_property
+    @property
     def is_read_only(self) -> bool:
         """Whether requests that would store or delete something are refused."""
         if self.read_only is not None:
             return self.read_only
-        if self.token:
-            return False
-        try:
-            return not ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            return self.host != "localhost"
+        return not self.token and not is_loopback(self.host)
+
+    @property
+    def reading_limits(self) -> ReadingLimits:
+        return ReadingLimits(megabytes=self.max_preview_mb, seconds=self.max_preview_seconds)
 
     @property
     def max_upload_bytes(self) -> int:

@@ -2,12 +2,13 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self, final
 
+import torch
 from pydantic import BaseModel, Field
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save as to_bytes
@@ -15,10 +16,14 @@ from safetensors.torch import save as to_bytes
 from glassgraph.atomic import replacing
 from glassgraph.data import Graph
 from glassgraph.errors import CheckpointError, ConflictError
+from glassgraph.factory import assembled
 from glassgraph.model import Model
 from glassgraph.schema import BudgetRange, DataInfo, ModelInfo, Snapshot
-from glassgraph.storage import migrations
+from glassgraph.storage import checkpoint, migrations
 from glassgraph.storage.packing import describe, pack, unpack
+
+SNAPSHOTS = ".snapshots"
+"""Their folder, beside the checkpoints."""
 
 
 class SnapshotRecord(BaseModel):
@@ -79,13 +84,25 @@ def describe_snapshot(info: ModelInfo, record: SnapshotRecord | None) -> Snapsho
     return snapshot
 
 
+def write_snapshot(folder: Path, allowed_classes: Collection[str], paths: Sequence[Path], out: Path) -> None:
+    """Read files as the training data of the checkpoint in `folder` was, and write their snapshot. A reader runs it."""
+    stored = checkpoint.read(folder, allowed_classes)
+    moved = assembled(folder.name, stored, torch.device("cpu"), download=False).on(*paths)
+    record = SnapshotRecord.of(moved, [path.name for path in paths])
+    out.write_bytes(to_bytes(pack(moved.graph), metadata={"record": record.model_dump_json()}))
+
+
 @final
 class SnapshotFile:
-    """One model's snapshot: a safetensors file of the graph, with the record in its header."""
+    """One model's snapshot: a safetensors file of the graph, with the record in its header.
+
+    Args:
+        folder: The folder of checkpoints.
+    """
 
     def __init__(self, folder: Path, model_name: str) -> None:
         self.model_name = model_name
-        self.path = folder / f"{model_name}.safetensors"
+        self.path = folder / SNAPSHOTS / f"{model_name}.safetensors"
 
     def record(self, fingerprint: str) -> SnapshotRecord | None:
         """Return the record, if there is a snapshot and the weights with this fingerprint took it."""
@@ -103,13 +120,13 @@ class SnapshotFile:
             graph = unpack({name: file.get_tensor(name).clone() for name in names}, record.data)
             return migrations.snapshot_graph(graph, json.loads(file.metadata()["record"]))
 
-    def write(self, graph: Graph, record: SnapshotRecord) -> None:
-        """Replace the snapshot. A reader sees the old one or the new one."""
-        content = to_bytes(pack(graph), metadata={"record": record.model_dump_json()})
+    @contextmanager
+    def replacing(self) -> Iterator[Path]:
+        """Yield a path for a new snapshot, which takes this one's place if the block ends without an error."""
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(self.path) as file:
-                file.write_bytes(content)
+                yield file
         except OSError as error:
             unchanged = f"{self.model_name} answers on the same data as before."
             raise ConflictError(f"The snapshot cannot be stored: {error.strerror}. {unchanged}") from None

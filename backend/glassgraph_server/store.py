@@ -6,6 +6,7 @@ that it was given, so it finishes on that one whatever is replaced meanwhile.
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from threading import Lock, RLock
 from typing import Self, final
@@ -33,8 +34,9 @@ from glassgraph.storage.description import model_info
 from glassgraph_server.entries import Entry
 from glassgraph_server.logs import log
 from glassgraph_server.model_cache import Loaded, ModelCache
+from glassgraph_server.reading import Reader
 from glassgraph_server.settings import MEGABYTE, Settings
-from glassgraph_server.snapshots import SnapshotFile, SnapshotRecord, describe_snapshot
+from glassgraph_server.snapshots import SNAPSHOTS, SnapshotFile, describe_snapshot, write_snapshot
 
 GivenModels = Mapping[str, Model] | Iterable[Model]
 
@@ -153,24 +155,21 @@ class ModelStore:
         record = None if name in self.in_memory else self._entry(name).snapshot
         return describe_snapshot(self.info(name), record)
 
-    def take_snapshot(self, name: str, paths: Sequence[Path]) -> Snapshot:
+    def take_snapshot(self, name: str, paths: Sequence[Path], reader: Reader) -> Snapshot:
         """Make a model answer on these files, read as its training data was. Until then it answers as before."""
         entry = self._entry(name)
-        if cached := self._cached(name):
-            trained = cached.served.trained
-        else:
-            # Not through `model`, since a new snapshot is the remedy for a damaged one.
-            weights = checkpoint.read(entry.folder, self.allowed_classes)
-            trained = assembled(name, weights, self.device, download=False)
-        moved = trained.on(*paths)
-        record = SnapshotRecord.of(moved, [path.name for path in paths])
-        with self._locks[name]:
-            entry.snapshot_file.write(moved.graph, record)
-            entry, stored = self._check(name, entry.folder)
-            self._entries[name] = entry
-            # Otherwise the model or its snapshot was replaced meanwhile, and the next request loads what is there.
-            if stored and stored.manifest == trained.manifest and entry.snapshot == record:
-                self.cache.put(name, Loaded(entry, moved))
+        gone = ConflictError(f"{name} was deleted or replaced while its snapshot was read. Nothing was kept.")
+        with entry.snapshot_file.replacing() as file:
+            try:
+                reader.run(partial(write_snapshot, entry.folder, self.allowed_classes, paths, file))
+            finally:
+                if not entry.has_same_weights():
+                    raise gone
+        # Another worker may have deleted the model just as the file took its place.
+        if not entry.has_same_weights():
+            entry.snapshot_file.delete()
+            raise gone
+        self.model(name)
         return self.snapshot(name)
 
     def drop_snapshot(self, name: str) -> None:
@@ -179,13 +178,15 @@ class ModelStore:
 
     # Checkpoints
 
-    def folder(self, name: str) -> Path:
-        """Return the folder of a model's checkpoint."""
-        return self._entry(name).folder
+    def archive(self, name: str) -> bytes:
+        """Return a zip file of a model and its snapshot, laid out as they lie in a folder of checkpoints."""
+        entry = self._entry(name)
+        snapshot = {f"{SNAPSHOTS}/{entry.folder.resolve().name}.safetensors": entry.snapshot_file.path}
+        return checkpoint.archive(entry.folder, snapshot if entry.snapshot else {})
 
     def own_folder(self, name: str) -> Path:
         """Return the folder of a checkpoint that the service may change. The shipped ones are refused."""
-        folder = self.folder(name)
+        folder = self._entry(name).folder
         if folder.parent == checkpoint.shipped_folder():
             raise ConflictError(
                 f"{name} is shipped with glassgraph, so it is not changed. "
@@ -274,7 +275,7 @@ class ModelStore:
     def _check(self, name: str, folder: Path) -> tuple[Entry, Checkpoint | None]:
         """Read a checkpoint and its snapshot's record. The checkpoint is None unless the model is ready."""
         is_own = folder.parent == self.home and self.home != checkpoint.shipped_folder()
-        snapshot_file = SnapshotFile(self.folders[-1] / ".snapshots", name)
+        snapshot_file = SnapshotFile(self.folders[-1], name)
         entry = Entry(folder, snapshot_file, ModelSummary(name=name, status="damaged", own=is_own))
         try:
             stored = checkpoint.read(folder, self.allowed_classes)

@@ -2,48 +2,64 @@
 
 import asyncio
 import re
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import NamedTuple, final
 
 import anyio
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from glassgraph_server.guards import changes_storage, route_path
 from glassgraph_server.problems import CLIENT_GONE, problem
 
 SLOW_AT_ONCE = 2
+READERS_AT_ONCE = 4
+
+_LOOK_EVERY_SECONDS = 0.1
+_STALLED_SECONDS = 0.5
 
 # An archive is too large to hold for others.
 _SHAREABLE = re.compile(r"/api/v1/models/[^/]+/(?!archive)[^/]+")
 _BUSY = "The service is working on as many requests as it may. Try again in a moment."
+_MADE_ROOM = "The request's body stalled while the service was full, so another took its place. Send it again."
 _RETRY_SOON = {"Retry-After": "1"}
 
 
 @final
-class SlowLane:
-    """Lets a few of the requests that can take seconds run at a time, so that quick ones find the processor free.
+class Lane:
+    """Lets a few of the requests that can take long run at a time, so that quick ones find the processor free.
 
     Args:
+        at_once: How many run.
         most_requests: How many may be running or waiting. One more is refused.
     """
 
-    def __init__(self, most_requests: int) -> None:
+    def __init__(self, at_once: int, most_requests: int) -> None:
         self.most_requests = most_requests
         self.requests = 0
-        self._turns = anyio.Semaphore(SLOW_AT_ONCE)
+        self._turns = anyio.Semaphore(at_once)
 
     @asynccontextmanager
-    async def turn(self) -> AsyncIterator[None]:
+    async def turn(self, request: Request) -> AsyncIterator[None]:
+        """Wait for a turn, unless the client leaves first. The request's body must have been read."""
         if self.requests >= self.most_requests:
             raise HTTPException(503, _BUSY, _RETRY_SOON)
         self.requests += 1
+        turn = asyncio.ensure_future(self._turns.acquire())
         try:
-            async with self._turns:
-                yield
+            while not turn.done():
+                await asyncio.wait([turn], timeout=_LOOK_EVERY_SECONDS)
+                if await request.is_disconnected():
+                    raise ClientDisconnect
+            yield
         finally:
             self.requests -= 1
+            was_waiting = turn.cancel()
+            if not was_waiting:
+                self._turns.release()
 
 
 class _InProgress(NamedTuple):
@@ -57,6 +73,8 @@ class _InProgress(NamedTuple):
 class Traffic:
     """Refuses requests beyond a limit, and gives identical ones that arrive together one answer.
 
+    At the limit, a request whose body has stalled gives its place to the new one.
+
     Args:
         most_requests: How many may be in progress.
         shares_answers: False where each request must reach its route, as it must to be in the decision log.
@@ -68,12 +86,14 @@ class Traffic:
         self.shares_answers = shares_answers
         self.requests = 0
         self._in_progress: dict[tuple[str, bytes, int], _InProgress] = {}
+        # Since when each request has waited for the next piece of its body, the earliest first.
+        self._awaiting_body: dict[anyio.CancelScope, float] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if not _is_counted(scope):
             await self.app(scope, receive, send)
             return
-        if self.requests >= self.most_requests:
+        if self.requests >= self.most_requests and not self._make_room():
             await problem(503, _BUSY, _RETRY_SOON)(scope, receive, send)
             return
         self.requests += 1
@@ -81,12 +101,40 @@ class Traffic:
             if self.shares_answers and scope["method"] == "GET" and _SHAREABLE.fullmatch(route_path(scope)):
                 await self._answer_once(scope, receive, send)
             else:
-                await self.app(scope, receive, send)
+                await self.app(scope, self._replaceable(receive), send)
         finally:
             self.requests -= 1
             if changes_storage(scope):
                 # What was begun before a new snapshot or threshold is no answer for those who ask after it.
                 self._in_progress.clear()
+
+    def _make_room(self) -> bool:
+        """End the request whose body has stalled the longest, if there is one."""
+        longest = next(iter(self._awaiting_body), None)
+        if longest is None or time.monotonic() - self._awaiting_body[longest] < _STALLED_SECONDS:
+            return False
+        del self._awaiting_body[longest]
+        longest.cancel()
+        return True
+
+    def _replaceable(self, receive: Receive) -> Receive:
+        has_more = True
+
+        async def receive_unless_replaced() -> Message:
+            nonlocal has_more
+            if not has_more:
+                return await receive()
+            with anyio.CancelScope() as waiting:
+                self._awaiting_body[waiting] = time.monotonic()
+                try:
+                    message = await receive()
+                finally:
+                    self._awaiting_body.pop(waiting, None)
+                has_more = message.get("more_body", False)
+                return message
+            raise HTTPException(408, _MADE_ROOM, {"Connection": "close"})
+
+        return receive_unless_replaced
 
     async def _answer_once(self, scope: Scope, receive: Receive, send: Send) -> None:
         """A request that is being answered already waits for that answer. Nothing is kept afterwards."""

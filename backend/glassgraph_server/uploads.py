@@ -90,6 +90,13 @@ class UploadStore:
         """Delete an upload and its files."""
         self._folders.remove(upload_id)
 
+    def clear_strays(self) -> None:
+        """Delete the files that a killed process was adding or removing."""
+        for folder, upload in self._folders.tidied():
+            for path in folder.iterdir():
+                if path.name.isdecimal() and int(path.name) not in upload.file_ids:
+                    shutil.rmtree(path, ignore_errors=True)
+
     def _store_files(
         self, folder: Path, upload: Upload, files: Sequence[IncomingFile], most_bytes: int | None
     ) -> Upload:

@@ -1,24 +1,28 @@
 """The process behind one training job. Its argument is the job's folder."""
 
 import os
+import signal
 import sys
+import tempfile
 import threading
 import time
 import traceback
 from pathlib import Path
-from typing import final
+from typing import NoReturn, final
 
 from filelock import FileLock
 
 import glassgraph
-from glassgraph.errors import GlassgraphError
+from glassgraph.errors import GlassgraphError, InputError
 from glassgraph.schema import JobState
 from glassgraph.storage.folders import publish
-from glassgraph_server.job_folder import SERVICE_KILLED, JobFolder, JobOrder
-from glassgraph_server.processes import yield_to_service
+from glassgraph_server.job_folder import SERVICE_KILLED, TERMINATED, JobFolder, JobOrder
+from glassgraph_server.processes import leave_a_core, lower_priority
 from glassgraph_server.workspace import write_record
 
 _POLL_SECONDS = 0.25
+_WATCH_SECONDS = 0.05
+_READING = "Reading the data"
 
 
 @final
@@ -27,22 +31,25 @@ class TrainingWorker:
 
     def __init__(self, folder: JobFolder) -> None:
         self._folder = folder
+        self._order = JobOrder.model_validate_json(folder.order_file.read_bytes())
+        self._started: float | None = None
         self._state = JobState()
         self._last_written = 0.0
         self._writing = threading.RLock()
 
     def run(self) -> None:
         """Carry out the job's order. Whatever goes wrong ends up in the job's state."""
-        threading.Thread(target=self._exit_when_unwanted, daemon=True).start()
+        signal.signal(signal.SIGTERM, lambda *_: self._end(TERMINATED))
+        threading.Thread(target=self._watch, daemon=True).start()
         try:
-            order = JobOrder.model_validate_json(self._folder.order_file.read_bytes())
-            self._wait_for_earlier_jobs(order)
+            self._wait_for_earlier_jobs(self._order)
             with FileLock(self._folder.path.parent / ".turn"):
-                self._train(order)
+                self._train(self._order)
+            self._folder.discard_unfinished()
             self._update(status="done")
         except Exception as error:
             traceback.print_exc()
-            self._folder.discard_staged_model()
+            self._folder.discard_unfinished()
             self._update(status="failed", problem=_describe(error))
 
     def _wait_for_earlier_jobs(self, order: JobOrder) -> None:
@@ -54,8 +61,12 @@ class TrainingWorker:
 
     def _train(self, order: JobOrder) -> None:
         request = order.request
-        self._report_progress("Reading the data", 0, 0)
+        self._folder.temporary.mkdir()
+        tempfile.tempdir = str(self._folder.temporary)
+        self._started = time.monotonic()
+        self._report_progress(_READING, 0, 0)
         graph = glassgraph.load_graph(order.paths, **request.options.model_dump(exclude_defaults=True))
+        self._report_progress("Preparing", 0, 0)
         model = glassgraph.train(
             graph,
             request.method,
@@ -75,7 +86,6 @@ class TrainingWorker:
         # Saved aside and then renamed, the model appears whole or not at all.
         model.save(self._folder.staged_model)
         publish(self._folder.staged_model, order.out)
-        self._folder.discard_staged_model()
         # The model is served by now, so nothing that happens to the comparison can lose it.
         self._update(stage="Comparing with plain models")
         try:
@@ -94,16 +104,30 @@ class TrainingWorker:
             self._last_written = time.monotonic()
             write_record(self._folder.state_file, self._state)
 
-    def _exit_when_unwanted(self) -> None:
-        """End the process once the job is cancelled or deleted, or its service has been killed."""
+    def _watch(self) -> None:
+        """End the process once the job is cancelled or deleted, passes a limit, or its service has been killed."""
+        problem = None
         try:
             while self._folder.path.exists() and not self._folder.cancel_file.exists():
-                if self._service_was_killed():
-                    self._record_service_killed()
-                    return
-                time.sleep(_POLL_SECONDS)
+                self._enforce_limits()
+                time.sleep(_WATCH_SECONDS)
+        except GlassgraphError as error:
+            problem = str(error)
         finally:
-            os._exit(1)
+            self._end(problem)
+
+    def _enforce_limits(self) -> None:
+        if self._service_was_killed():
+            raise GlassgraphError(SERVICE_KILLED)
+        if self._started is None:
+            return
+        if self._state.stage == _READING:
+            self._order.limits.enforce(os.getpid(), self._started)
+        if time.monotonic() - self._started > 3600 * self._order.most_hours:
+            raise InputError(
+                f"The job ran for over {self._order.most_hours:g} hours, which is the limit. Nothing was saved. "
+                "Train with smaller settings, use the command line, or raise GLASSGRAPH_MAX_JOB_HOURS."
+            )
 
     def _service_was_killed(self) -> bool:
         owner = self._folder.owner()
@@ -112,12 +136,16 @@ class TrainingWorker:
         # The service may have released the job, and stopped in good order, since the file was read.
         return self._folder.owner() == owner
 
-    def _record_service_killed(self) -> None:
+    def _end(self, problem: str | None) -> NoReturn:
         # The lock is never released, so that the training thread cannot write over this last state.
         self._writing.acquire()
-        # Once it is trained, only the folders can tell whether the model arrived. The next service looks at them.
-        if self._state.active and self._state.scores is None:
-            self._update(status="failed", problem=SERVICE_KILLED)
+        try:
+            # Once it is trained, only the folders can tell whether the model arrived. The service looks at them.
+            if problem and self._state.active and self._state.scores is None:
+                self._folder.discard_unfinished()
+                self._update(status="failed", problem=problem)
+        finally:
+            os._exit(1)
 
 
 def _describe(error: Exception) -> str:
@@ -127,5 +155,6 @@ def _describe(error: Exception) -> str:
 
 
 if __name__ == "__main__":
-    yield_to_service(niceness=10)
+    leave_a_core()
+    lower_priority()
     TrainingWorker(JobFolder(Path(sys.argv[1]))).run()

@@ -4,23 +4,20 @@ import os
 import re
 import secrets
 import shutil
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Generic, TypeVar, final
 
-from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
-from glassgraph.atomic import replacing
+from glassgraph.atomic import clear_scratch, folder_lock, replacing, unattended
 from glassgraph.errors import ConflictError, NotFoundError
 
 RecordT = TypeVar("RecordT", bound=BaseModel)
 
 RECORD_FILE = "record.json"
 _ID_PATTERN = re.compile(r"[0-9a-f]{12}")
-ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
 def require_home(home: Path | None) -> Path:
@@ -72,8 +69,8 @@ class RecordFolders(Generic[RecordT]):
         folder = root / secrets.token_hex(6)
         try:
             folder.mkdir(parents=True)
-            _remove_abandoned(root)
-            yield folder
+            with folder_lock(folder):
+                yield folder
         except OSError as error:
             raise self._storage_error(error) from None
         finally:
@@ -85,7 +82,7 @@ class RecordFolders(Generic[RecordT]):
         """Yield an entry's folder and record, while no other thread or process can change it."""
         folder, _ = self.get(entry_id)
         try:
-            with FileLock(folder / ".changing"):
+            with folder_lock(folder):
                 yield self.get(entry_id)
         except OSError as error:
             raise self._storage_error(error) from None
@@ -123,15 +120,15 @@ class RecordFolders(Generic[RecordT]):
             raise ConflictError(f"The {self._noun} cannot be deleted: {error.strerror}.") from None
         shutil.rmtree(folder, ignore_errors=True)
 
+    def tidied(self) -> Iterator[tuple[Path, RecordT]]:
+        """Delete the folders that a kill left without a record, and yield the entries that nobody is changing."""
+        found = [] if self._root is None else self._root.glob("*")
+        for folder in unattended(path for path in found if _ID_PATTERN.fullmatch(path.name)):
+            clear_scratch(folder)
+            if not (folder / RECORD_FILE).exists():
+                shutil.rmtree(folder, ignore_errors=True)
+            elif record := read_record(folder / RECORD_FILE, self._record_type):
+                yield folder, record
+
     def _storage_error(self, error: OSError) -> ConflictError:
         return ConflictError(f"The {self._noun} cannot be stored in {self._root}: {error.strerror}.")
-
-
-def _remove_abandoned(root: Path) -> None:
-    """Delete what a killed process left unfinished, once it is too old to be another's work in progress."""
-    for folder in root.iterdir():
-        with suppress(OSError):
-            if not _ID_PATTERN.fullmatch(folder.name) or (folder / RECORD_FILE).exists():
-                continue
-            if time.time() - folder.stat().st_mtime > ABANDONED_AFTER_SECONDS:
-                shutil.rmtree(folder)

@@ -32,6 +32,8 @@ def test_the_compose_files_commands_serve_the_page_and_an_outage_is_told(page, t
         service = COMPOSE[name]
         variables = {key: here(value) for key, value in service["environment"].items()}
         assert service["environment"]["GLASSGRAPH_HOST"] == "0.0.0.0", "or no other container could reach it"
+        assert service["environment"]["GLASSGRAPH_NO_TOKEN"] == "true"
+        assert service["ports"][0].startswith("127.0.0.1:"), "or it would need a token"
         assert here(service["ports"][0]).endswith(f":{variables['GLASSGRAPH_PORT']}")
         return running([here(word) for word in service["command"]], tmp_path / name, **variables)
 

@@ -14,12 +14,13 @@ import pandas as pd
 import pytest
 import torch
 from fastapi.testclient import TestClient
+from starlette.requests import ClientDisconnect
 
 from glassgraph.edges import EdgeExplainer
 from glassgraph.model import Model
 from glassgraph_server.app import create_app
 from glassgraph_server.settings import Settings
-from glassgraph_server.traffic import SLOW_AT_ONCE
+from glassgraph_server.traffic import SLOW_AT_ONCE, Lane
 from tests.graphs import additive, awkward, communities, quick
 
 ASK = "/api/v1/models/mine/explanation?node=alice"
@@ -53,9 +54,9 @@ def test_a_token_guards_all_but_health(serve):
     ("settings", "writable"),
     [
         ({}, True),
-        ({"host": "0.0.0.0"}, False),
-        ({"host": "0.0.0.0", "token": "t"}, True),
-        ({"host": "0.0.0.0", "read_only": False}, True),
+        ({"host": "0.0.0.0", "no_token": True}, False),
+        ({"host": "0.0.0.0", "no_token": True, "token": "t"}, True),
+        ({"host": "0.0.0.0", "no_token": True, "read_only": False}, True),
         ({"read_only": True}, False),
     ],
 )
@@ -86,6 +87,77 @@ def test_beyond_loopback_without_a_token_nothing_stored_can_change(serve, settin
 )
 def test_another_sites_page_is_refused(serve, headers, status):
     assert serve(allowed_hosts="api, other").get(ASK, headers=headers).status_code == status
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "::", "some-machine"])
+def test_beyond_loopback_a_token_is_made_and_printed(serve, capsys, host):
+    client = serve(host=host)
+    (token,) = re.findall(r"token: (\S{32})", capsys.readouterr().out)
+    assert client.get("/api/v1/models/mine/archive").status_code == 401
+    assert client.get(ASK, headers={"Authorization": f"Bearer {token}"}).status_code == 200
+    assert serve(host=host, no_token=True).get(ASK).status_code == 200
+    assert serve(host=host, no_token=True, token="t").get(ASK).status_code == 401
+    assert not capsys.readouterr().out
+
+
+def test_a_request_from_afar_needs_a_token(serve):
+    without, declined, guarded = serve(), serve(no_token=True), serve(token="t")
+    for name in ("Forwarded", "X-Forwarded-For", "X-Forwarded-Proto", "X-Real-IP", "Via", "CF-Connecting-IP"):
+        for client in (without, declined):
+            assert "GLASSGRAPH_TOKEN" in client.get(ASK, headers={name: "127.0.0.1"}).json()["detail"]
+        assert guarded.get(ASK, headers={name: "x", "Authorization": "Bearer t"}).status_code == 200
+        assert without.get("/health/live", headers={name: "x"}).status_code == 200
+    # A program may put the app on any address, whatever the settings say.
+    statuses = [TestClient(one.app, client=("192.0.2.1", 1)).get(ASK).status_code for one in (without, declined)]
+    assert statuses == [401, 200]
+
+
+def test_every_route_refuses_a_query_parameter_that_it_does_not_know(serve):
+    client = serve()
+    for path, methods in client.get("/openapi.json").json()["paths"].items():
+        for method in methods:
+            answer = client.request(method, re.sub(r"{\w+}", "csv", path), params={"budgte": 1})
+            assert (answer.status_code, "'budgte'" in answer.json()["detail"]) == (422, True), (method, path)
+
+
+@pytest.mark.parametrize("depth", [33, 100_000])
+def test_a_body_that_is_nested_too_deep_is_told_the_limit(serve, depth):
+    body = b"[" * depth + b"]" * depth
+    answer = serve().post("/api/v1/models/mine/what-if", content=body, headers={"content-type": "application/json"})
+    assert (answer.status_code, "over 32 levels" in answer.json()["detail"]) == (422, True)
+
+
+@pytest.mark.parametrize(("piece", "status"), [(b" ", 408), (b" " * 8000, 200)], ids=["a trickle", "slow but steady"])
+def test_a_body_may_take_long_only_if_it_keeps_coming(serve, piece, status):
+    async def pieces():
+        for _ in range(12):
+            yield piece
+            await asyncio.sleep(0.1)
+        yield b'{"nodes": ["alice"]}'
+
+    async def post():
+        transport = httpx.ASGITransport(serve(max_body_seconds=0.8).app)
+        async with httpx.AsyncClient(transport=transport, headers={"content-type": "application/json"}) as client:
+            return await client.post("http://localhost/api/v1/models/mine/explanations", content=pieces())
+
+    assert asyncio.run(post()).status_code == status
+
+
+def test_a_request_that_is_abandoned_while_it_waits_frees_its_place():
+    class Gone:
+        async def is_disconnected(self):
+            return lane.requests > 1
+
+    async def scenario():
+        async with lane.turn(Gone()):
+            with pytest.raises(ClientDisconnect):
+                await lane.turn(Gone()).__aenter__()
+            assert lane.requests == 1
+        async with lane.turn(Gone()):
+            return lane.requests
+
+    lane = Lane(at_once=1, most_requests=2)
+    assert asyncio.run(asyncio.wait_for(scenario(), 30)) == 1
 
 
 def test_a_large_body_and_a_large_batch_are_refused(serve):
@@ -150,23 +222,6 @@ def test_the_footprint_counts_a_models_arrays_once(houses):
 
     own = houses.explainer.ranker.projected.nbytes
     assert own < footprint(houses) == footprint([houses, houses]) < 4 * own
-
-
-def test_the_shortcut_answers_as_the_ordinary_route_does(serve, monkeypatch):
-    client, path = serve(), "/api/v1/models/plain/explanation"
-    for query in (
-        "node=v1",
-        "node=v1&budget=0.3",
-        "node=v1&budget=7",
-        "node=nobody",
-        "node=v1&node=v2",
-        "node=v1&budget=",
-    ):
-        ordinary = client.get(f"{path}?{query}&include_dropped=false")
-        assert client.get(f"{path}?{query}").json() == ordinary.json()
-    monkeypatch.setattr("glassgraph_server.routes.arguments.item_id", lambda *_: pytest.fail("the route was asked"))
-    assert client.get(f"{path}?node=v1").headers["glassgraph-fingerprint"]
-    assert 'route="/models/{model}/explanation",status="200"} 7.0' in client.get("/metrics").text
 
 
 def test_running_out_of_device_memory_leaves_the_service_up(serve, monkeypatch):

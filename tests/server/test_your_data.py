@@ -19,7 +19,6 @@ from glassgraph.schema import ReadOptions
 from glassgraph_server import jobs
 from glassgraph_server.app import create_app
 from glassgraph_server.job_folder import JobFolder
-from glassgraph_server.previews import Previewer
 from glassgraph_server.settings import Settings
 from tests.data.files.clean import tables
 
@@ -194,17 +193,24 @@ def test_an_upload_of_the_first_release_keeps_its_edition_of_the_guesses(start, 
     assert uploads.reading_options(upload(client), None).edition == 2
 
 
-@pytest.mark.parametrize(
-    ("limit", "cause"),
-    [({"max_preview_mb": 1}, "over 1 MB of memory"), ({"max_preview_seconds": 0.05}, "over 0.05 seconds")],
-)
-def test_a_preview_past_a_limit_is_stopped_and_its_worker_ended(start, monkeypatch, limit, cause):
-    # Workers of its own, so that the one which the other tests share need not start again.
-    monkeypatch.setattr("glassgraph_server.routes.uploads.process_previewer", Previewer)
-    client = start(**limit)
-    before = set(psutil.Process().children())
-    assert cause in client.post(f"uploads/{upload(client)}/preview").json()["problem"]
-    assert set(psutil.Process().children()) <= before
+def test_a_job_keeps_the_limits_of_reading(start, tmp_path):
+    client = start(max_preview_mb=1)
+    assert "over 1 MB of memory" in wait(client, submit(client, upload(client)).json()["id"])["problem"]
+
+
+def test_a_job_that_is_terminated_says_why_and_can_be_started_again(start, tmp_path):
+    client = start()
+    job = submit(client, upload(client), settings=ENDLESS).json()
+    wait(client, job["id"], lambda state: state["status"] == "running")
+    worker_of(tmp_path, job["id"]).terminate()
+    assert "SIGTERM" in wait(client, job["id"])["problem"]
+
+    again = client.post(f"jobs/{job['id']}/restart").json()
+    assert (again["status"], again["request"]) == ("queued", job["request"])
+    # In a container, the service stops in good order, and then all that is left is killed.
+    client.app.state.queue.release()
+    worker_of(tmp_path, again["id"]).kill()
+    assert "The service was stopped" in wait(start(), again["id"])["problem"]
 
 
 def test_file_names_cannot_leave_their_folder(start, tmp_path):
@@ -223,6 +229,8 @@ def test_file_names_cannot_leave_their_folder(start, tmp_path):
         ({"method": "best"}, 404, "mapselect-l"),
         ({"settings": {"seed": 1}}, 422, "no setting 'seed'"),
         ({"method": "auto", "settings": {"filtre": "hops"}}, 422, "'filter'"),
+        ({"settings": {"epochs": 10**9}}, 422, "over 10,000,000"),
+        ({"settings": {"epochs": "1e9"}}, 422, "over 10,000,000"),
         ({"upload": "../.."}, 404, "no upload"),
     ],
 )

@@ -27,7 +27,7 @@ Port = Annotated[int | None, typer.Option(help="0 takes any free port.", show_de
 Hosts = Annotated[str | None, typer.Option(metavar="A,B", help="Names that it is reached by, besides localhost.")]
 ReadOnly = Annotated[
     bool | None,
-    typer.Option("--read-only/--writable", help="Left out: read-only beyond loopback, unless GLASSGRAPH_TOKEN is set."),
+    typer.Option("--read-only/--writable", help="Left out: read-only beyond loopback without a token."),
 ]
 RootPath = Annotated[str | None, typer.Option(metavar="/PREFIX", help="The path that a proxy serves it under.")]
 DecisionLog = Annotated[Path | None, typer.Option(metavar="FILE", help="Record each explanation that is given.")]
@@ -70,7 +70,7 @@ def serve(
         read_only=read_only,
         root_path=root_path,
         decision_log=decision_log,
-    )
+    ).secured()
     listener, url = hosting.bind(settings.host, settings.port)
     api_for_pages = None if no_ui else url
     if settings.workers > 1:
@@ -104,7 +104,7 @@ def ui(
         allowed_hosts=allowed_hosts,
         read_only=read_only,
         root_path=root_path,
-    )
+    ).secured()
     if not settings.api or not settings.api.startswith(("http://", "https://")):
         raise InputError("Say where the API is, such as --api http://127.0.0.1:8000.")
     port = settings.port if "port" in settings.model_fields_set else _PAGES_PORT
@@ -158,6 +158,8 @@ def _serve_with_workers(settings: "Settings", listener: socket.socket, api_for_p
     from glassgraph_server import hosting
 
     # Each worker reads the token from its own variable.
+    if settings.token:
+        os.environ["GLASSGRAPH_TOKEN"] = settings.token.get_secret_value()
     order = {"settings": settings.model_dump(mode="json", exclude={"token"}), "api_for_pages": api_for_pages}
     os.environ[_WORKER_ORDER] = json.dumps(order)
     cores_each = max((os.cpu_count() or 1) // settings.workers, 1)

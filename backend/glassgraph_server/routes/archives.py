@@ -14,11 +14,13 @@ from glassgraph.storage.folders import require_free_name
 from glassgraph_server.archives import import_archive, staging_folder
 from glassgraph_server.jobs import JobQueue
 from glassgraph_server.routes.arguments import Queue, Store
+from glassgraph_server.routes.batches import Reading
+from glassgraph_server.routes.route import Route
 from glassgraph_server.settings import Settings
 from glassgraph_server.store import ModelStore
 from glassgraph_server.workspace import require_home
 
-router = APIRouter(prefix="/models", tags=["models"])
+router = APIRouter(prefix="/models", tags=["models"], route_class=Route)
 
 UNPACKED_PER_PACKED = 4
 """The limit on an archive when unpacked, as a multiple of the limit on an upload."""
@@ -27,7 +29,7 @@ _ZIP_BODY = {"required": True, "content": {"application/zip": {"schema": {"type"
 
 
 @router.put("/{model}/archive", status_code=201, openapi_extra={"requestBody": _ZIP_BODY})
-async def import_model(store: Store, queue: Queue, request: Request, model: str) -> ModelInfo:
+async def import_model(store: Store, queue: Queue, request: Request, reader: Reading, model: str) -> ModelInfo:
     """Serve the model in a zip file, as `GET` on this route gave it, under a name that is free.
 
     It is checked like any checkpoint. One that is refused leaves nothing behind.
@@ -40,7 +42,8 @@ async def import_model(store: Store, queue: Queue, request: Request, model: str)
             async for chunk in request.stream():
                 await file.write(chunk)
         most_bytes = UNPACKED_PER_PACKED * settings.max_upload_bytes
-        await run_in_threadpool(import_archive, archive, destination, most_bytes, store.device)
+        async with request.app.state.reading_lane.turn(request):
+            await run_in_threadpool(import_archive, archive, destination, most_bytes, reader)
     return await run_in_threadpool(store.info, model)
 
 

@@ -10,7 +10,6 @@ from fastapi import Depends, Path, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.openapi.models import Example
 from pydantic import ConfigDict, Field
-from starlette.requests import ClientDisconnect
 
 from glassgraph.errors import InputError
 from glassgraph.model import Model
@@ -52,9 +51,12 @@ async def _decisions(request: Request) -> DecisionLog | None:
 
 
 async def _turn_in_slow_lane(request: Request) -> AsyncIterator[None]:
-    async with request.app.state.slow_lane.turn():
-        if await request.is_disconnected():
-            raise ClientDisconnect
+    async with request.app.state.slow_lane.turn(request):
+        yield
+
+
+async def _turn_in_reading_lane(request: Request) -> AsyncIterator[None]:
+    async with request.app.state.reading_lane.turn(request):
         yield
 
 
@@ -65,6 +67,8 @@ Decisions = Annotated[DecisionLog | None, Depends(_decisions)]
 
 SLOW = [Depends(_turn_in_slow_lane, scope="function")]
 """The `dependencies` of a route that can take seconds. It waits for its turn after its body has been read."""
+READS_FILES = [Depends(_turn_in_reading_lane, scope="function")]
+"""Those of a route that has users' files read. They can take minutes, so they wait apart from the slow ones."""
 
 
 # The model and the item that are asked about

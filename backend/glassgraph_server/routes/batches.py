@@ -9,6 +9,7 @@ from starlette.requests import ClientDisconnect
 
 from glassgraph.errors import InputError
 from glassgraph.schema import Explanation
+from glassgraph_server.reading import Reader
 
 MOST_ENTRIES = 2_000_000
 """Nodes and edges in a batch's answer."""
@@ -33,13 +34,14 @@ class Batch:
             raise InputError(
                 f"The answer would list over {MOST_ENTRIES:,} nodes and edges. Ask for fewer, or give a `limit`."
             )
-        self._stop_if_client_has_gone()
+        self.stop_if_client_has_gone()
 
     def progress(self, stage: str, done: int, total: int) -> None:
         """Take a report of progress."""
-        self._stop_if_client_has_gone()
+        self.stop_if_client_has_gone()
 
-    def _stop_if_client_has_gone(self) -> None:
+    def stop_if_client_has_gone(self) -> None:
+        """Raise ClientDisconnect if nobody waits for the answer."""
         if time.monotonic() < self._next_look:
             return
         if from_thread.run(self._request.is_disconnected):
@@ -52,3 +54,10 @@ async def _batch(request: Request) -> Batch:
 
 
 Watched = Annotated[Batch, Depends(_batch)]
+
+
+async def _reader(request: Request, batch: Watched) -> Reader:
+    return Reader(request.app.state.settings.reading_limits, batch.stop_if_client_has_gone)
+
+
+Reading = Annotated[Reader, Depends(_reader)]

@@ -6,8 +6,9 @@ from fastapi import APIRouter, Request
 
 from glassgraph.experiments import tables
 from glassgraph.schema import TradeOffs
+from glassgraph_server.routes.route import Route
 
-router = APIRouter(tags=["scores"])
+router = APIRouter(tags=["scores"], route_class=Route)
 
 
 @router.get("/trade-offs")

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Response
+from fastapi.concurrency import run_in_threadpool
 from pydantic import ConfigDict, Field, StrictInt
 
 from glassgraph.schema import BudgetPath, Explanation, Explanations
@@ -41,7 +42,7 @@ class ExplanationsRequest(ExplainOptions):
 
 
 @router.get("/explanation", response_model=Explanation)
-def explain_node(
+async def explain_node(
     served: Served,
     item: Item,
     decisions: Decisions,
@@ -55,23 +56,26 @@ def explain_node(
     sources: Traced = None,
 ) -> Response:
     """A node's or a graph's prediction and rationale at a budget."""
-    explanation = served.explain(
-        item,
-        budget,
-        include_dropped=include_dropped,
-        smallest=smallest,
-        limit=limit,
-        label=label,
-        versus=versus,
-        reasons=reasons,
-        sources=sources,
-    )
-    if decisions:
-        decisions.record("explanation", served, [explanation])
-    return json_response(explanation)
 
+    def answer() -> Response:
+        explanation = served.explain(
+            item,
+            budget,
+            include_dropped=include_dropped,
+            smallest=smallest,
+            limit=limit,
+            label=label,
+            versus=versus,
+            reasons=reasons,
+            sources=sources,
+        )
+        if decisions:
+            decisions.record("explanation", served, [explanation])
+        return json_response(explanation)
 
-EXPLANATION_ROUTE = router.routes[-1]
+    # A thread costs more than a small explanation does. One that is recorded may wait for the disk.
+    is_plain = not (decisions or include_dropped or smallest or reasons or sources)
+    return answer() if is_plain and served.is_quick(item) else await run_in_threadpool(answer)
 
 
 @router.post("/explanations", response_model=Explanations, dependencies=SLOW)

@@ -7,8 +7,9 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from glassgraph.schema import Health, Readiness
 from glassgraph_server import problems
 from glassgraph_server.routes.arguments import Store
+from glassgraph_server.routes.route import Route
 
-router = APIRouter(tags=["health"])
+router = APIRouter(tags=["health"], route_class=Route)
 
 
 @router.get("/health/live")

@@ -85,6 +85,12 @@ def cancel_job(queue: Queue, store: Store, job: str) -> Job:
     return _with_served(queue.cancel(job), store)
 
 
+@router.post("/jobs/{job}/restart", status_code=202)
+def restart_job(queue: Queue, uploads: Uploaded, store: Store, job: str) -> Job:
+    """Start a new job with the request of one that failed or was cancelled."""
+    return start_job(queue, uploads, store, queue.job(job).request)
+
+
 @router.delete("/jobs/{job}", status_code=204)
 def delete_job(queue: Queue, job: str) -> None:
     """Cancel the job if it is active, and forget it. A model that it made stays."""

@@ -1,14 +1,16 @@
 """A model's life after training: newer snapshots of its graph, their drift, and its decision threshold."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 from typing import Annotated
 
 from fastapi import APIRouter, Query, UploadFile
 from pydantic import ConfigDict, Field
 
+from glassgraph.atomic import scratch
 from glassgraph.schema import Drift, Result, Snapshot, Threshold
-from glassgraph_server.routes.arguments import SLOW, Name, Served, Store, Uploaded
+from glassgraph_server.routes.arguments import READS_FILES, SLOW, Name, Served, Store, Uploaded
+from glassgraph_server.routes.batches import Reading
 from glassgraph_server.routes.route import Route
 from glassgraph_server.uploads import UploadStore
 
@@ -41,19 +43,21 @@ def describe_snapshot(store: Store, model: Name) -> Snapshot:
     return store.snapshot(model)
 
 
-@router.put("/snapshot", dependencies=SLOW)
-def take_upload_as_snapshot(store: Store, uploads: Uploaded, model: Name, body: SnapshotRequest) -> Snapshot:
+@router.put("/snapshot", dependencies=READS_FILES)
+def take_upload_as_snapshot(
+    store: Store, uploads: Uploaded, reader: Reading, model: Name, body: SnapshotRequest
+) -> Snapshot:
     """Answer on an upload from now on, read as the training data was. Requests in flight finish on the old graph."""
-    return store.take_snapshot(model, uploads.paths(body.upload))
+    return store.take_snapshot(model, uploads.paths(body.upload), reader)
 
 
-@router.post("/snapshot", dependencies=SLOW)
-def take_files_as_snapshot(store: Store, model: Name, files: list[UploadFile]) -> Snapshot:
+@router.post("/snapshot", dependencies=READS_FILES)
+def take_files_as_snapshot(store: Store, reader: Reading, model: Name, files: list[UploadFile]) -> Snapshot:
     """The same in one step, from files that are not kept."""
-    with TemporaryDirectory() as folder:
-        uploads = UploadStore(Path(folder))
+    with scratch(Path(gettempdir())) as folder:
+        uploads = UploadStore(folder)
         upload = uploads.add([(file.filename or "", file.file) for file in files])
-        return store.take_snapshot(model, uploads.paths(upload.id))
+        return store.take_snapshot(model, uploads.paths(upload.id), reader)
 
 
 @router.delete("/snapshot", status_code=204)
@@ -64,7 +68,7 @@ def drop_snapshot(store: Store, model: Name) -> None:
 
 @router.get("/drift", dependencies=SLOW)
 def drift(served: Served) -> Drift:
-    """How the snapshot differs from the training data: unknown categories, blanks, ranges and the share flagged."""
+    """How the snapshot differs from the training data: in its rows, edges, columns and predictions."""
     return served.drift()
 
 

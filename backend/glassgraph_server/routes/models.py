@@ -3,11 +3,11 @@
 from fastapi import APIRouter, Response
 
 from glassgraph.schema import ModelInfo, Models
-from glassgraph.storage import checkpoint
 from glassgraph_server.routes.arguments import SLOW, Name, Store
 from glassgraph_server.routes.downloads import file_name_header
+from glassgraph_server.routes.route import Route
 
-router = APIRouter(prefix="/models", tags=["models"])
+router = APIRouter(prefix="/models", tags=["models"], route_class=Route)
 
 
 @router.get("")
@@ -35,8 +35,8 @@ def download_data(store: Store, model: Name) -> ModelInfo:
     dependencies=SLOW,
 )
 def download_model(store: Store, model: Name) -> Response:
-    """The checkpoint's folder as a zip file. A model trained on your own data holds that data."""
-    archive = checkpoint.archive(store.folder(model))
+    """The checkpoint and any newer snapshot, as a zip file. A model trained on your own data holds that data."""
+    archive = store.archive(model)
     return Response(archive, headers=file_name_header(model, "zip", "attachment"), media_type="application/zip")
 
 

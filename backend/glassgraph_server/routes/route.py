@@ -7,14 +7,18 @@ loop, so large bodies and answers are handled in pieces, between which other req
 import json
 from collections.abc import Callable, Coroutine, Iterable
 from functools import cache
+from itertools import chain
 from typing import Any, final
 
 from fastapi import HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.dependencies.utils import get_flat_params
+from fastapi.params import Query
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, BeforeValidator, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
+from glassgraph.errors import InputError, choices
 from glassgraph.model import Model
 from glassgraph_server.problems import invalid_request
 
@@ -24,32 +28,39 @@ MOST_VALUES = 2_000_000
 """In one body."""
 MOST_KEYS = 20_000
 """In one object of a body. It is the most columns that a table has."""
+MOST_LEVELS = 32
+"""Of lists and objects within each other."""
 
 ONE_AT_A_TIME = BeforeValidator(lambda entry: entry)
 """On the entries of a long list in a body. Pydantic gives up the GIL only when it calls Python code."""
 
 _ENTRIES_IN_A_PIECE = 2000
+_TOO_DEEP = f"The request is nested over {MOST_LEVELS} levels deep, which is the limit."
 _TOO_MANY_KEYS = f"An object in the request has over {MOST_KEYS:,} keys, which is the limit."
 
 
 class Route(APIRoute):
-    """Reads a JSON body off the event loop, and says which weights and which data gave a model's answer."""
+    """Refuses unknown arguments, reads a JSON body off the event loop, and says what gave a model's answer."""
 
     def get_route_handler(self) -> Handler:
         answer = super().get_route_handler()
+        known = [field.alias for field in get_flat_params(self.dependant) if isinstance(field.field_info, Query)]
 
         async def handler(request: Request) -> Response:
+            for name in request.query_params:
+                if name not in known:
+                    raise InputError(f"This route has no query parameter {name[:100]!r}. {choices(name, known)}")
             if self.body_field:
                 request = _RequestWithBody(request, self.body_field.field_info.annotation)
             response = await answer(request)
             if served := getattr(request.state, "served", None):
-                name_provenance(response, served)
+                _name_provenance(response, served)
             return response
 
         return handler
 
 
-def name_provenance(response: Response, served: Model) -> None:
+def _name_provenance(response: Response, served: Model) -> None:
     """Add the fingerprints of the weights and of the data as headers."""
     response.raw_headers += [
         (b"glassgraph-fingerprint", served.info.fingerprint.encode()),
@@ -100,12 +111,25 @@ def _read_body(body: bytes, body_type: Any) -> Any:
         raise HTTPException(413, f"The request has over {MOST_VALUES:,} values, which is the limit. Send it in parts.")
     if body.count(b":") > MOST_KEYS * (1 + body.count(b"{")):
         raise HTTPException(422, _TOO_MANY_KEYS)
-    parsed = json.loads(body, object_hook=_within_key_limit)
+    try:
+        parsed = json.loads(body, object_hook=_within_key_limit)
+    except RecursionError:
+        raise HTTPException(422, _TOO_DEEP) from None
+    _check_depth(parsed)
     try:
         return _adapter(body_type).validate_python(parsed)
     except ValidationError as error:
         complaints = error.errors(include_url=False, include_context=False, include_input=False)
         raise HTTPException(422, invalid_request(complaints)) from None
+
+
+def _check_depth(parsed: Any) -> None:
+    level: list[Any] = [[parsed]]
+    for _ in range(MOST_LEVELS + 1):
+        members = (outer.values() if isinstance(outer, dict) else outer for outer in level)
+        level = [inner for inner in chain.from_iterable(members) if isinstance(inner, dict | list)]
+    if level:
+        raise HTTPException(422, _TOO_DEEP)
 
 
 def _within_key_limit(entries: dict[str, Any]) -> dict[str, Any]:

@@ -4,16 +4,15 @@ import io
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Request, UploadFile
-from fastapi.concurrency import run_in_threadpool
 
 from glassgraph.data.sets.example import example_tables
 from glassgraph.errors import ConflictError
 from glassgraph.schema import Preview, ReadOptions, Upload, Uploads
 from glassgraph_server.guards import READ_ONLY_HEADER
 from glassgraph_server.jobs import JobQueue
-from glassgraph_server.preview_worker import PreviewOrder
-from glassgraph_server.previews import PreviewLimits, process_previewer
-from glassgraph_server.routes.arguments import Queue, Uploaded
+from glassgraph_server.previews import preview
+from glassgraph_server.routes.arguments import READS_FILES, Queue, Uploaded
+from glassgraph_server.routes.batches import Reading
 from glassgraph_server.routes.route import Route
 from glassgraph_server.settings import Settings
 from glassgraph_server.uploads import IncomingFile
@@ -73,18 +72,10 @@ def save_options(uploads: Uploaded, upload: str, options: ReadOptions) -> Upload
     return uploads.save_options(upload, options)
 
 
-@router.post("/{upload}/preview")
-async def preview_upload(
-    uploads: Uploaded, request: Request, upload: str, options: ReadOptions | None = None
-) -> Preview:
+@router.post("/{upload}/preview", dependencies=READS_FILES)
+def preview_upload(uploads: Uploaded, reader: Reading, upload: str, options: ReadOptions | None = None) -> Preview:
     """Say how the files are read. The body overrides any guess, and `problem` says if they cannot be read so."""
-    settings: Settings = request.app.state.settings
-    limits = PreviewLimits(megabytes=settings.max_preview_mb, seconds=settings.max_preview_seconds)
-    order = PreviewOrder(
-        paths=await run_in_threadpool(uploads.paths, upload),
-        options=await run_in_threadpool(uploads.reading_options, upload, options),
-    )
-    return await process_previewer().preview(order, limits)
+    return preview(uploads.paths(upload), uploads.reading_options(upload, options), reader)
 
 
 @router.delete("/{upload}", status_code=204)

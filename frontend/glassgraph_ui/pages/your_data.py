@@ -111,6 +111,9 @@ def _run_command(api: Api, command: str, target: str, current: Address) -> Addre
         case "cancel":
             api.command("POST", "jobs/{}/cancel", target)
             return None
+        case "restart":
+            api.command("POST", "jobs/{}/restart", target)
+            return None
         case "dismiss":
             # Earlier jobs of that name go too, or one of them would take the dismissed card's place.
             for job in api.call(Jobs, "GET", "jobs").jobs:

@@ -34,15 +34,17 @@ def jobs_panel(jobs: Sequence[Job]) -> list[Component]:
 def _card(job: Job) -> Component:
     name = job.request.name
     if job.active:
-        action = command_button("Cancel", "cancel", job.id, name)
+        actions = [command_button("Cancel", "cancel", job.id, name)]
         body = _progress(job)
     else:
-        action = command_button("Dismiss", "dismiss", name, name)
+        actions = [command_button("Dismiss", "dismiss", name, name)]
+        if job.status != "done":
+            actions.insert(0, command_button("Start again", "restart", job.id, name))
         body = _outcome(job)
     title = [
         html.Strong(name, className="clip", title=name),
         html.Span(job.status, className=_BADGE_CLASSES.get(job.status, "badge")),
-        html.Span(action, className="tools push"),
+        html.Span(actions, className="tools push"),
     ]
     return html.Div([html.Div(title, className="heading"), *body], className="job", key=job.id)
 

@@ -24,6 +24,11 @@ def holds_model(folder: Path) -> bool:
     return os.path.lexists(folder / MANIFEST)
 
 
+def is_in_use(folder: Path) -> bool:
+    """Say whether a folder is a checkpoint, is about to be one, or is a link that may lead to one."""
+    return os.path.lexists(folder / _UNFINISHED) or holds_model(folder) or folder.is_symlink()
+
+
 def require_free_name(destination: Path, taken: Collection[str] = ()) -> None:
     """Raise ConflictError unless a new model may be put at `destination`. A folder without a model takes no name.
 
