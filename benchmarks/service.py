@@ -1,19 +1,25 @@
-"""What the service's answers cost: local questions, reasons, REST, quick requests beside slow ones, and memory.
+"""What the service's answers cost: local questions, reasons, REST, quick requests beside slow ones, memory and files.
 
 The service runs on loopback. Every part sends a fixed number of requests.
 """
 
 import asyncio
+import io
 import json
+import math
 import os
 import random
 import re
+import socket
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
+import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
@@ -24,9 +30,10 @@ from urllib.parse import urlencode
 import httpx
 import psutil
 import report
-from report import ratio, row, run
+from report import at_most, ratio, row, run
 
 import glassgraph
+from glassgraph.data.sets.bank import bank_tables
 from glassgraph.data.sets.generators import ba_shapes
 from glassgraph.data.sets.scaled import heavy_tailed
 from glassgraph.data.sets.transfers import transfer_tables
@@ -124,11 +131,12 @@ class Answer(NamedTuple):
 
 
 @contextmanager
-def serving() -> Iterator[tuple[int, psutil.Process]]:
-    """Start the service with the shipped models, and give its port and its process."""
+def serving(**variables: str) -> Iterator[tuple[int, psutil.Process]]:
+    """Start the service with the shipped models and these environment variables, and give its port and its process."""
     command = [sys.executable, "-m", "glassgraph_server", "serve", "--no-ui", "--port", "0", "--device", report.DEVICE]
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
-        process = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | {"GLASSGRAPH_HOME": folder})
+        environment = os.environ | {"GLASSGRAPH_HOME": folder} | variables
+        process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
         try:
             while not (printed := re.search(r"http://127\.0\.0\.1:(\d+)", Path(log.name).read_text())):
                 if process.poll() is not None:
@@ -291,5 +299,118 @@ def crowd(_: int) -> None:
     row("Memory after 20,000 requests", "after 4,000", growth, "bar 1.1, aim 1", "met" if growth <= 1.1 else "MISSED")
 
 
+# Users' files
+
+MULES = "models/transfers-gnamrff"
+
+
+def client_of(port: int) -> httpx.Client:
+    return httpx.Client(base_url=f"http://127.0.0.1:{port}/api/v1/", trust_env=False, timeout=600)
+
+
+def sent(port: int, request: httpx.Request, most_bytes: int | None = None) -> socket.socket:
+    """Send a request, or the beginning of its body, and leave the connection open."""
+    body = request.read()
+    head = "".join(f"{name}: {value}\r\n" for name, value in request.headers.items())
+    connection = socket.create_connection(("127.0.0.1", port))
+    connection.sendall(f"{request.method} {request.url.path} HTTP/1.1\r\n{head}\r\n".encode() + body[:most_bytes])
+    return connection
+
+
+def endless_database(path: Path) -> bytes:
+    """An SQLite file whose view never gives a row, and never ends."""
+    counting = "WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c)"
+    with closing(sqlite3.connect(path)) as connection:
+        for table, rows in bank_tables(10, 1).items():
+            columns = ", ".join(f'x AS "{column}"' for column in rows)
+            connection.execute(f'CREATE VIEW "{table}" AS {counting} SELECT {columns} FROM c WHERE x < 0')
+    return path.read_bytes()
+
+
+def save_bank_model(folder: Path) -> None:
+    with closing(sqlite3.connect(folder / "bank.sqlite")) as connection:
+        for table, rows in bank_tables(200, 10).items():
+            rows.to_sql(table, connection, index=False)
+    graph = glassgraph.load_graph(folder / "bank.sqlite", table="loans", label="outcome")
+    glassgraph.train(graph, "gnamrff", refits=2, refine_steps=0, progress=False).save(folder / "models/bank")
+
+
+def siege(_: int) -> None:
+    """What-ifs beside two snapshots that never end, and 256 requests that sent one byte of their body."""
+    accounts = [f"AC{number:05}" for number in range(1, 22)]
+    asks = [Ask(f"{MULES}/what-if", json.dumps(with_new_edge(node, "AC00100"))) for node in accounts]
+    with tempfile.TemporaryDirectory() as home:
+        save_bank_model(Path(home))
+        files = {"files": ("endless.sqlite", endless_database(Path(home, "endless.sqlite")))}
+        with serving(GLASSGRAPH_HOME=home) as (port, process), client_of(port) as client, ExitStack() as others:
+            answered(port, asks, 1)
+            alone = answered(port, asks, 1)
+            for _ in range(2):
+                others.enter_context(sent(port, client.build_request("POST", "models/bank/snapshot", files=files)))
+            # Until both readers have started up, and are at their views.
+            while [reader.nice() > process.nice() for reader in process.children()] != [True, True]:
+                time.sleep(0.1)
+            for _ in range(256):
+                others.enter_context(sent(port, client.build_request("POST", f"{MULES}/what-if", json={"node": 1}), 1))
+            time.sleep(1)
+            beside = answered(port, asks, 1)
+            others.close()
+            time.sleep(1)
+            at_most("Readers that run a second after their clients left", len(process.children()), 0)
+    seconds = [median(answer.seconds for answer in answers) for answers in (beside, alone)]
+    ratio("A what-if beside 2 endless snapshots and 256 stalled bodies", "alone", *seconds, slower=2, aim=1.2)
+
+
+def large_snapshot(megabytes: int) -> dict[str, tuple[str, bytes]]:
+    """A small zip file with the model's accounts, and its transfers repeated to this size."""
+    accounts, transfers = transfer_tables()
+    rows = transfers.to_csv(index=False, header=False).encode()
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("accounts.csv", accounts.to_csv(index=False))
+        with archive.open("transfers.csv", "w") as file:
+            file.write(transfers.head(0).to_csv(index=False).encode())
+            for _ in range(math.ceil(megabytes * 2**20 / len(rows))):
+                file.write(rows)
+    return {"files": ("snapshot.zip", packed.getvalue())}
+
+
+def snapshot(_: int) -> None:
+    """The serving process's memory while it takes 400 MB of rows, which make a graph of the model's own size."""
+    files = large_snapshot(400)
+    with serving() as (port, process), client_of(port) as client, ThreadPoolExecutor(1) as thread:
+        client.get(f"{MULES}/nodes").raise_for_status()
+        before = peak = process.memory_info().rss
+        answer = thread.submit(client.post, f"{MULES}/snapshot", files=files)
+        while not answer.done():
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.02)
+    print(f"Status {answer.result().status_code}: {answer.result().text[:200]}")
+    at_most("MB that the serving process grew by", (peak - before) / 2**20, 100)
+
+
+def kills(_: int) -> None:
+    """Kill the service at several points of a snapshot, and count the files that are left after the next start."""
+    files = large_snapshot(20)
+    with tempfile.TemporaryDirectory() as folder:
+        variables = {"GLASSGRAPH_HOME": folder, "TMPDIR": folder}
+
+        def strays() -> int:
+            held = (path for path in Path(folder).rglob("*") if path.is_file() and path.stat().st_size)
+            return sum(path.parent.name != ".snapshots" for path in held)
+
+        left = 0
+        for seconds in (0.3, 2, 5, 8, None):
+            with serving(**variables) as (port, process), client_of(port) as client:
+                if left:
+                    at_most(f"Of {left} files that a kill left, those there after a restart", strays(), 0)
+                if seconds is None:
+                    return
+                with sent(port, client.build_request("POST", f"{MULES}/snapshot", files=files)):
+                    time.sleep(seconds)
+                    process.kill()
+            left = strays()
+
+
 if __name__ == "__main__":
-    run(__doc__, {part.__name__: part for part in (local, reasons, rest, stalls, crowd)})
+    run(__doc__, {part.__name__: part for part in (local, reasons, rest, stalls, crowd, siege, snapshot, kills)})

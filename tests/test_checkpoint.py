@@ -2,6 +2,7 @@ import hashlib
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +69,37 @@ def test_a_checkpoint_carries_its_graph_whole(graph, tmp_path):
     assert (again.graph.ids, again.graph.directed) == (graph.ids, graph.directed)
     assert again.graph.x.equal(graph.x)
     assert again.predict().equals(model.predict())
+
+
+def test_whatever_can_change_an_answer_changes_the_fingerprint():
+    graph = communities()
+    texts = ("a",) * graph.num_nodes
+    changes = {
+        "missing": torch.tensor([[0], [1]]),
+        "smiles": texts,
+        "names": texts,
+        "carried": {"branch": texts},
+        "source_tables": (torch.ones(3, dtype=torch.uint8),),
+        "classes": graph.classes[::-1],
+        "features": graph.features[::-1],
+        "edge_truth": torch.ones(graph.num_edges, dtype=torch.bool),
+        "unknown_categories": {"kind": {"casino": 1}},
+        "unreadable_rows": 1,
+    }
+    fingerprints = {replace(graph, **{part: value}).fingerprint for part, value in changes.items()}
+    assert len(fingerprints - {graph.fingerprint}) == len(changes)
+    assert replace(graph, name="other", warnings=("other",)).fingerprint == graph.fingerprint
+
+
+def test_a_fingerprint_of_format_1_stays_with_its_graph_alone(tmp_path):
+    old = Path(__file__).parent / "compatibility/f70baca/checkpoints/local-payments"
+    stored = json.loads((old / "manifest.json").read_text())["data"]["fingerprint"]
+    glassgraph.load(old).save(tmp_path)
+    assert json.loads((tmp_path / "manifest.json").read_text())["format_version"] == 2
+    model = glassgraph.load(tmp_path)
+    assert model.explain(model.graph.ids[0]).data_fingerprint == stored
+    blank = replace(model.graph, missing=torch.tensor([[0], [0]]))
+    assert len({stored, replace(model.graph).fingerprint, model.on(blank).info.data_fingerprint}) == 3
 
 
 def test_saving_over_a_model_replaces_it_and_spares_other_files(folder):
@@ -200,7 +232,7 @@ def test_the_cache_serves_nothing_that_other_code_worked_out(tmp_path, monkeypat
     source.parent.mkdir()
     monkeypatch.setenv("GLASSGRAPH_CACHE", str(tmp_path))
     monkeypatch.setattr(cache, "files", lambda package: source.parent)
-    monkeypatch.setattr(cache, "code_version", cache.code_version.__wrapped__)
+    monkeypatch.setattr(cache, "source_hash", cache.source_hash.__wrapped__)
 
     def served(code, value):
         source.write_text(code)

@@ -16,6 +16,7 @@ import torch
 
 from glassgraph.budgets import checked_budget
 from glassgraph.data import Graph
+from glassgraph.data.core.cache import source_hash
 from glassgraph.errors import GlassgraphError, InputError
 from glassgraph.exporting import bulk
 from glassgraph.factory import assembled
@@ -69,7 +70,7 @@ def explained_blocks(
     """
     budget = checked_budget(model.explainer.budget, budget)
     snapshot = None if model is model.trained else model.graph
-    parts = _ModelParts(model.name, model.to_checkpoint(), snapshot)
+    parts = _ModelParts(model.name, model.to_checkpoint(), snapshot, source_hash())
     blocks = bulk.item_blocks(model)
     total = sum(len(block) for block in blocks)
     with ray_cluster(address) as ray:
@@ -96,6 +97,7 @@ class _ModelParts(NamedTuple):
     name: str
     stored: Checkpoint
     snapshot: Graph | None
+    source_hash: str
 
 
 def _explain_block(sent: tuple[Any], items: list[str], budget: float, smallest: bool) -> pd.DataFrame:
@@ -106,5 +108,7 @@ def _explain_block(sent: tuple[Any], items: list[str], budget: float, smallest: 
 def _received_model(reference: Any) -> Model:
     torch.set_num_threads(1)
     parts: _ModelParts = import_module("ray").get(reference)
+    if parts.source_hash != source_hash():
+        raise GlassgraphError("It runs another version of glassgraph, which may answer otherwise. Install this one.")
     model = assembled(parts.name, parts.stored, torch.device("cpu"), download=False)
     return model if parts.snapshot is None else model.on(parts.snapshot)

@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -9,6 +10,7 @@ import pytest
 
 from glassgraph import load_graph
 from glassgraph.data.sets import catalogue, downloads
+from glassgraph.data.sets.public import Files
 from glassgraph.errors import DataMissingError, InputError, NotFoundError
 
 
@@ -176,6 +178,37 @@ def test_a_download_goes_through_the_proxy_of_the_environment(monkeypatch, tmp_p
         with pytest.raises(DataMissingError, match="403"):
             load_graph("cora")
     assert asked == ["github.com:443"]
+
+
+def test_a_busy_server_is_asked_again_and_what_has_arrived_is_kept(mirror, monkeypatch):
+    files = Files("Set/raw", ("a.txt", "b.txt"), "here", ("http://127.0.0.1/a.txt", "http://127.0.0.1/b.txt"))
+    for name in files.names:
+        (mirror / name).write_text(name)
+    # One refusal for the first file, and for the second one more than is tried.
+    refusals = {"/a.txt": 1, "/b.txt": 3}
+    asked = []
+    serve = SimpleHTTPRequestHandler.do_GET
+
+    def busy_at_first(handler):
+        asked.append(handler.path)
+        return handler.send_error(503) if asked.count(handler.path) <= refusals[handler.path] else serve(handler)
+
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "do_GET", busy_at_first)
+    monkeypatch.setattr(downloads, "_RETRY_AFTER_SECONDS", (0, 0))
+    with pytest.raises(DataMissingError, match="503"):
+        files.download("set", read=None)
+    folder = files.download("set", read=None)
+    assert [(folder / name).read_text() for name in files.names] == list(files.names)
+    assert (asked.count("/a.txt"), asked.count("/b.txt")) == (2, 4)
+
+
+@pytest.mark.parametrize("scheme", ["socks4", "socks5"])
+def test_a_proxy_that_cannot_be_used_is_named(mirror, monkeypatch, scheme):
+    monkeypatch.setitem(sys.modules, "socksio", None)
+    for name in ("ALL_PROXY", "all_proxy"):
+        monkeypatch.setenv(name, f"{scheme}://127.0.0.1:1")
+    with pytest.raises(DataMissingError, match="Unset ALL_PROXY"):
+        load_graph("cornell")
 
 
 def test_every_download_is_pinned():

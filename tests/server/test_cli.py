@@ -11,6 +11,8 @@ import pandas as pd
 import pytest
 
 import glassgraph
+from glassgraph import cluster
+from glassgraph.errors import InputError
 from glassgraph_server.cli import main
 from tests import ledger
 from tests.graphs import AWKWARD_IDS, QUICK, additive, awkward, molecules, quick
@@ -250,6 +252,15 @@ try:
 finally:
     cluster.shutdown()
 """
+
+
+def test_an_address_where_no_cluster_listens_is_refused_before_ray_tries_it(monkeypatch):
+    pytest.importorskip("ray")
+    monkeypatch.setattr(cluster, "import_module", lambda name: pytest.fail("Ray would try for minutes"))
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="No Ray cluster answers"):
+            cluster.ray_cluster(f"127.0.0.1:{closed.getsockname()[1]}").__enter__()
 
 
 def test_a_ray_cluster_explains_a_snapshot_as_this_process_does(run, tmp_path):

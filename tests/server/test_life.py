@@ -1,8 +1,11 @@
 """A served model's life: newer snapshots, drift, the decision threshold and the decision log."""
 
 import json
+import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -10,6 +13,8 @@ from fastapi.testclient import TestClient
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 
 import glassgraph
+from glassgraph.data.core.edge_columns import with_totals
+from glassgraph.data.sets.bank import bank_tables
 from glassgraph.model import Model
 from glassgraph_server.app import create_app
 from glassgraph_server.decisions import DecisionLog
@@ -116,6 +121,52 @@ def test_drift_counts_what_was_planted_and_finds_nothing_in_the_training_data(se
     for field, model in [("flagged_share", trained.on(later, EDGES)), ("training_flagged_share", trained)]:
         assert report[field] == pytest.approx((model.predict()["prediction"] == "mule").mean())
     assert all(name in " ".join(report["findings"]) for name in ("'casino'", "'region'", "'balance'"))
+
+
+@pytest.mark.parametrize(
+    ("edges", "finding"),
+    [
+        (EDGES.sample(frac=0.08, random_state=0), "edges per node"),
+        (pd.concat([EDGES, EDGES.assign(**{EDGES.columns[0]: EDGES.iloc[::-1, 0].to_numpy()})]), "edges per node"),
+        (EDGES.drop(columns="amount"), "'amount (sum)' is blank or 0 on 100.0%"),
+        (EDGES.assign(amount=EDGES["amount"].where(EDGES.index % 3 == 0)), "'amount (sum)' is blank or 0"),
+    ],
+    ids=["8% of them", "twice as many", "without a column", "a column mostly blank"],
+)
+def test_drift_finds_what_became_of_the_edges(trained, edges, finding):
+    assert finding in " ".join(trained.on(NODES, edges).drift().findings)
+
+
+def test_drift_finds_a_graph_without_edges_and_a_shift_within_the_old_range(trained):
+    graph = trained.graph
+    bare = with_totals(replace(graph, edge_index=graph.edge_index[:, :0], edge_x=graph.edge_x[:0], edge_truth=None))
+    assert "no edges at all" in trained.on(bare).drift().findings[0]
+    one_region = trained.on(NODES.assign(region=NODES["region"].mode()[0]), EDGES)
+    assert "standard deviation in 'region'" in " ".join(one_region.drift().findings)
+    assert trained.on(NODES, EDGES).drift().findings == []
+    assert trained.on(NODES, EDGES).graph.fingerprint == graph.fingerprint
+
+
+def test_drift_finds_molecules_that_cannot_be_read():
+    model = glassgraph.load("planted-molecules-gnamrff", device="cpu")
+    moved = model.on(pd.DataFrame({"smiles": [*model.graph.smiles[:20], *["C(("] * 10]}))
+    assert "10 rows (33.3%)" in moved.drift().findings[0]
+
+
+def test_drift_finds_a_table_that_lost_its_rows(tmp_path):
+    def stored(name, tables):
+        with closing(sqlite3.connect(tmp_path / name)) as connection:
+            for table, rows in tables.items():
+                rows.to_sql(table, connection, index=False)
+        return tmp_path / name
+
+    tables = bank_tables(accounts=150, transactions_each=8)
+    graph = glassgraph.load_graph(stored("bank.sqlite", tables), table="loans", label="outcome")
+    model = glassgraph.train(graph, "gnamrff", refits=2, refine_steps=0, M=5)
+    same = model.on(stored("same.sqlite", tables))
+    assert (same.drift().findings, same.graph.fingerprint) == ([], graph.fingerprint)
+    fewer = stored("fewer.sqlite", tables | {"transactions": tables["transactions"].iloc[::10]})
+    assert "The table 'transactions' has" in model.on(fewer).drift().findings[0]
 
 
 def test_a_snapshot_is_scored_only_on_labels_that_the_model_did_not_learn_from(trained, later):

@@ -107,7 +107,7 @@ def test_endless_snapshots_and_stalled_bodies_hold_up_nobody_and_go_with_their_c
     async def scenario():
         async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost/api/v1") as client:
             node = (await client.get("models/trained/nodes")).json()["nodes"][0]["id"]
-            what_if = {"node": node, "set_values": [{"node": node, "column": "balance", "value": 3}]}
+            what_if = {"node": node, "set_values": [{"node": node, "column": "age", "value": 3}]}
             snapshots = [leaving(client.build_request("POST", "models/keys/snapshot", files=endless)) for _ in range(2)]
             stalled = [
                 leaving(client.build_request("POST", "models/trained/what-if", json=what_if), True) for _ in range(6)

@@ -13,7 +13,6 @@ from typing import Any, final
 from fastapi import HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.dependencies.utils import get_flat_params
-from fastapi.params import Query
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, BeforeValidator, TypeAdapter, ValidationError
 from pydantic_core import to_json
@@ -44,7 +43,7 @@ class Route(APIRoute):
 
     def get_route_handler(self) -> Handler:
         answer = super().get_route_handler()
-        known = [field.alias for field in get_flat_params(self.dependant) if isinstance(field.field_info, Query)]
+        known = [field.alias for field in get_flat_params(self.dependant) if field.alias not in self.param_convertors]
 
         async def handler(request: Request) -> Response:
             for name in request.query_params:

@@ -32,15 +32,20 @@ def derived_folder() -> Path:
 
 
 @cache
-def code_version() -> str:
-    """Return a hash of the library's source and of the versions of torch and NumPy.
+def source_hash() -> str:
+    """Return a hash of the library's source.
 
     The package's version number would not do, since an install from a repository changes without it.
     """
-    digest = hashlib.sha256(f"{torch.__version__} {np.__version__}".encode())
+    digest = hashlib.sha256()
     for path in sorted(Path(str(files("glassgraph"))).rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()
+
+
+def code_version() -> str:
+    """Return what names the code that works arrays out."""
+    return f"{source_hash()} {torch.__version__} {np.__version__}"
 
 
 def cached_array(key: str, name: str, compute: Callable[[], np.ndarray], least_bytes: int = 0) -> np.ndarray:
