@@ -12,19 +12,21 @@ from pathlib import Path
 from statistics import fmean
 
 import torch
-from report import bar, ratio, row, run
+from report import at_most, bar, ratio, row, run
 from torch import nn
 from torch.nn.functional import cross_entropy
 from torch_geometric import datasets
-from torch_geometric.data import Batch
+from torch_geometric.data import Batch, Data
 from torch_geometric.explain import Explainer, GNNExplainer
 from torch_geometric.nn import GAT, GCN, GIN, GraphSAGE, SAGEConv, global_add_pool, to_hetero
+from torch_geometric.utils import to_undirected
 
 import glassgraph
 
 BUDGET = 4
 ITEMS = 40
 """Test items for each seed. Only those with more edges in reach than the budget count."""
+HUB_EDGES = 50_000
 ON_WHOLE_GRAPH = "GNNExplainer, whole graph"
 
 Pairs = set[frozenset[str]]
@@ -222,6 +224,22 @@ def imdb(seeds: int) -> None:
     table.print()
 
 
+def hub(_: int) -> None:
+    """Two steps from any node of a star lie all the others, and the further edges make the nodes differ."""
+    torch.manual_seed(0)
+    nodes = HUB_EDGES + 1
+    star = torch.stack([torch.zeros(HUB_EDGES, dtype=torch.long), torch.arange(1, nodes)])
+    tangled = torch.cat([star, torch.randint(nodes, (2, HUB_EDGES))], 1)
+    for title, edges in {"a star": star, "a star among as many other edges": tangled}.items():
+        data = Data(torch.randn(nodes, 16), to_undirected(edges), y=torch.randint(3, (nodes,)))
+        data.test_mask = torch.rand(nodes) < 0.2
+        for kind in (GCN, GAT, GraphSAGE):
+            module = kind(16, 16, num_layers=2, out_channels=3)
+            start = time.process_time()
+            glassgraph.wrap(module, data)
+            at_most(f"CPU seconds to wrap {kind.__name__} on {title}", time.process_time() - start, 3)
+
+
 if __name__ == "__main__":
     parts = {
         "gcn": partial(cora, partial(GCN, hidden_channels=16), with_bars=True),
@@ -229,5 +247,6 @@ if __name__ == "__main__":
         "sage": partial(cora, partial(GraphSAGE, hidden_channels=16)),
         "mutag": mutag,
         "imdb": imdb,
+        "hub": hub,
     }
     run(__doc__, parts)

@@ -18,6 +18,7 @@ def wrap(
     data: Any,
     hops: int | None = None,
     *,
+    call: Mapping[str, Any] | None = None,
     ranker: Any = "deletion",
     output: Output | None = None,
     node_type: str | None = None,
@@ -36,9 +37,12 @@ def wrap(
         module: A module with `forward(x, edge_index)`, or a function that calls one. Further arguments, such as
             `edge_weight`, `edge_attr`, `batch` and `edge_label_index`, get the data's attribute of that name.
             One that has a single argument gets a `Data`.
-        data: A `Data`, a `HeteroData`, or for whole graphs a list, `Dataset` or `DataLoader` of `Data`.
+        data: A `Data`, a `HeteroData`, or for whole graphs a list, `Dataset` or `DataLoader` of either.
         hops: How many steps away an edge can still change a prediction. It is found if it is left out, and raised if
             it is too small: `GCNConv` needs one step more than it has layers, for the degrees.
+        call: How the module is called, and which output counts, such as
+            `{"args": ["x", "edge_index"], "kwargs": {"edge_weight": "edge_attr"}, "pick": [0], "column": 2}`.
+            A text names an attribute of the data, or is "data" for all of it. By default it is worked out.
         ranker: What chooses the edges: "deletion", "gnnexplainer", "pgexplainer", "captum", or any of PyG's
             `ExplainerAlgorithm`s that gives an edge mask.
         output: "logits", "log_probabilities", "probabilities" or "numbers". By default it is told from the values.
@@ -63,7 +67,7 @@ def wrap(
     elif ranker not in explaining.RANKERS:
         raise InputError(f"There is no ranker {ranker!r}. {choices(ranker, explaining.RANKERS)}")
 
-    options = Options(hops, output, node_type, ranker, arguments, Wording.of(classes, features, names))
+    options = Options(hops, call, output, node_type, ranker, arguments, Wording.of(classes, features, names))
     wrapped, graph = build(module, data, options)
     name = name or explaining.default_name(wrapped.config)
     explainer = explaining.explainer(name, wrapped, graph, algorithm)

@@ -6,6 +6,7 @@ of your own, use `glassgraph.wrap`.
 
 from collections.abc import Callable
 from copy import deepcopy
+from functools import partial
 from typing import Any, NamedTuple, cast, final
 
 import numpy as np
@@ -20,6 +21,7 @@ from glassgraph.edges.whole_graph import rationale_mask
 from glassgraph.errors import InputError
 from glassgraph.metrics import fidelity
 from glassgraph.model import Model
+from glassgraph.posthoc.pyg_rankers import Arguments, EdgeWeigher
 
 Ranking = Callable[[Subgraph], Tensor]
 """Gives a weight [e] to each edge of one node's computation graph."""
@@ -95,10 +97,7 @@ def gnn_explainer(dense: Dense, epochs: int = 100) -> Ranking:
     """Rank by the mask that GNNExplainer learns for each node in so many `epochs`."""
     from torch_geometric.explain import GNNExplainer
 
-    # It leaves the layers' masks registered as parameters, which would cut a PGExplainer off from its gradient.
-    own_copy = deepcopy(dense, {id(dense.explainer): dense.explainer})
-    explainer = _pyg_explainer(own_copy, GNNExplainer(epochs), "model")
-    return lambda subgraph: explainer(dense.x[subgraph.nodes], subgraph.edge_index, index=0).edge_mask
+    return _ranking(dense, GNNExplainer(epochs), [])
 
 
 def pg_explainer(dense: Dense, nodes: Tensor, epochs: int = 30, **coefficients: float) -> Ranking:
@@ -112,26 +111,8 @@ def pg_explainer(dense: Dense, nodes: Tensor, epochs: int = 30, **coefficients: 
     """
     from torch_geometric.explain import PGExplainer
 
-    def inputs(subgraph: Subgraph) -> dict[str, Any]:
-        x = dense.x[subgraph.nodes]
-        target = dense(x, subgraph.edge_index).argmax(1)
-        return {"x": x, "edge_index": subgraph.edge_index, "target": target, "index": 0}
-
-    explainer = _pyg_explainer(dense, PGExplainer(epochs, **coefficients), "phenomenon")
     subgraphs = [dense.explainer.linked.around(node, dense.explainer.hops) for node in nodes.tolist()]
-    examples = [inputs(subgraph) for subgraph in subgraphs if subgraph.num_edges]
-    for epoch in range(epochs):
-        for example in examples:
-            explainer.algorithm.train(epoch, dense, **example)
-    # The sigmoid of its logits can round to 0 or 1, which would tie edges that it tells apart.
-    logits: list[Tensor] = []
-    explainer.algorithm.mlp.register_forward_hook(lambda _, __, output: logits.append(output.detach().flatten()))
-
-    def rank(subgraph: Subgraph) -> Tensor:
-        explainer(**inputs(subgraph))
-        return logits.pop()
-
-    return rank
+    return _ranking(dense, PGExplainer(epochs, **coefficients), [near for near in subgraphs if near.num_edges])
 
 
 def low_degree(model: Model) -> Ranking:
@@ -181,8 +162,10 @@ def _edge_explainer(model: Model) -> EdgeExplainer:
     return cast(EdgeExplainer, model.explainer)
 
 
-def _pyg_explainer(dense: Dense, algorithm: Any, explanation_type: str) -> Any:
-    from torch_geometric.explain import Explainer
+def _ranking(dense: Dense, algorithm: Any, examples: list[Subgraph]) -> Ranking:
+    def arguments(near: Subgraph) -> Arguments:
+        return {"x": dense.x[near.nodes], "edge_index": near.edge_index, "index": 0}
 
-    task = {"mode": "multiclass_classification", "task_level": "node", "return_type": "raw"}
-    return Explainer(dense, algorithm, explanation_type, task, edge_mask_type="object")
+    weigher = EdgeWeigher(algorithm, deepcopy(dense, {id(dense.explainer): dense.explainer}))
+    weigher.train([partial(arguments, near) for near in examples])
+    return lambda near: weigher.weights(partial(arguments, near))

@@ -1,144 +1,120 @@
-"""Calling the user's model with what its signature asks for, and reading what it returns."""
+"""Calling the user's model as a `Call` describes it. Every pass of the model goes through here."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from inspect import Parameter, signature
-from typing import Any, cast, final
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from glassgraph.errors import InputError
-from glassgraph.posthoc.config import Output
+from glassgraph.posthoc.config import Argument, Call, Constant, Layout
 
-Values = dict[str, Any]
-"""A graph's attributes by name, such as `x` and `edge_index`. In a heterogeneous graph each is a dictionary by type."""
+Values = dict[str, dict[Any, Any]]
+"""A graph's attributes, by name and then by the type of node or edge. One of the whole graph has the type None."""
+Path = tuple[int | str, ...]
 LINKS = "edge_label_index"
 """The attribute that lists the links which a model scores."""
+STRUCTURE = {"x", "edge_index", "batch", "ptr", "num_nodes", "num_graphs", LINKS}
+"""The attributes that are worked out from the flat Graph itself."""
+WHOLE_DATA = "data"
+"""The argument that stands for a `Data` or `HeteroData` with all attributes."""
 
-_WHOLE_DATA = "data"
-_ALWAYS_GIVEN = ("x", "edge_index")
-# Above this, a probability in float32 cannot be told from 1.
-_LEAST_PROBABILITY = 1e-7
+_NAMES_OF_DATA = (WHOLE_DATA, "graph", "g", "batch")
 
 
-@final
-class Signature:
-    """Which of the data's attributes a model takes.
+def returned_by(module: nn.Module, call: Call, values: Values, layout: Layout) -> Any:
+    """Run `module` on a graph's `values`, and return whatever it returns."""
+    values = values | {key: _matrices(key, values, layout) for key in layout.matrices if key in values}
 
-    A model with one argument gets a whole `Data`. Otherwise an argument gets the attribute of its name, with or without
-    `_dict` at the end, and the first two get `x` and `edge_index` whatever they are called.
+    def value_of(argument: Argument) -> Any:
+        if not isinstance(argument, str):
+            return argument.value if isinstance(argument, Constant) else argument
+        if argument == WHOLE_DATA:
+            return _as_data(values, layout.heterogeneous)
+        by_type = values.get(key_of(argument))
+        if by_type is None:
+            return None
+        if owner := argument.rpartition(".")[0]:
+            return by_type[tuple(owner.split("__")) if "__" in owner else owner]
+        if layout.heterogeneous and argument != LINKS and None not in by_type:
+            return by_type
+        return next(iter(by_type.values()))
 
-    Args:
-        module: The model.
-        available: The names of the attributes that there are.
+    return module(*map(value_of, call.args), **{name: value_of(one) for name, one in call.kwargs.items()})
 
-    Attributes:
-        keys: The names of the attributes that it takes.
+
+def prediction_in(returned: Any, call: Call, node_type: str) -> Tensor:
+    """Return the tensor that `call` picks from what a model returned."""
+    found = dict(tensors_in(returned, node_type))
+    if tuple(call.pick) not in found:
+        picks = " or ".join(f"'pick': {list(path)}" for path in found) or "nowhere"
+        raise InputError(f"The model returns a {type(returned).__name__}, which has a tensor at {picks}.")
+    return found[tuple(call.pick)]
+
+
+def tensors_in(returned: Any, node_type: str, path: Path = ()) -> Iterator[tuple[Path, Tensor]]:
+    """Yield each tensor in tuples, lists and dictionaries, with its path. Of one by type, only `node_type` counts."""
+    if isinstance(returned, Tensor):
+        yield path, returned
+    elif isinstance(returned, Mapping) and node_type in returned:
+        yield from tensors_in(returned[node_type], node_type, path)
+    elif isinstance(returned, Mapping | tuple | list):
+        for key, part in returned.items() if isinstance(returned, Mapping) else enumerate(returned):
+            yield from tensors_in(part, node_type, (*path, key))
+
+
+def graph_sizes(batch: dict[str, Tensor], num_graphs: int) -> Values:
+    """Return the attributes that say how the nodes fall into graphs, from each type's `batch` [n]."""
+    return {
+        "batch": batch,
+        "ptr": {name: pad(part.bincount(minlength=num_graphs).cumsum(0), (1, 0)) for name, part in batch.items()},
+        "num_nodes": {name: len(part) for name, part in batch.items()},
+        "num_graphs": {None: num_graphs},
+    }
+
+
+def key_of(argument: str) -> str:
+    """Return the attribute that an argument names: "x" for "x", "x_dict" and "movie.x"."""
+    return argument.rpartition(".")[2].removesuffix("_dict")
+
+
+def call_by_names(module: nn.Module, available: set[str]) -> Call:
+    """Return the call in which each parameter gets the `available` attribute of its name.
+
+    The first two get `x` and the edges whatever they are called, unless the first is for a whole `Data`. Any other
+    required parameter gets its own name, whether the data has that or not.
     """
+    named = [one for one in parameters_of(module) if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
+    required = [one.name for one in named if one.default is one.empty]
+    edges = next((key for key in ("adj_t", "adj") if key in available and "edge_index" not in available), "edge_index")
+    first_two = ["x", edges]
+    if not named:
+        return Call(args=[*first_two])
+    takes_edges = any(one.name.startswith(("edge_index", "adj")) for one in named)
+    takes_data = not takes_edges and named[0].name != "x" and (len(required) == 1 or named[0].name in _NAMES_OF_DATA)
 
-    def __init__(self, module: nn.Module, available: set[str]) -> None:
-        parameters = _parameters_of(module)
-        self._takes_links_by_type = any(one.name == f"{LINKS}_dict" for one in parameters)
-        named = [one for one in parameters if one.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)]
-        required = [one for one in named if one.default is Parameter.empty]
-        self._positional: list[str] = []
-        self._keywords: dict[str, str] = {}
-
-        takes_edges = any(one.name.startswith("edge_index") for one in named)
-        self.takes_data = len(required) == 1 and not takes_edges and (len(named) == 1 or named[0].name == _WHOLE_DATA)
-        if self.takes_data:
-            if named[0].name in _ALWAYS_GIVEN:
-                raise InputError("The model takes no edges, so there are none to explain it by.")
-            self.keys = set(available)
-            return
-        if not named:
-            self._positional = list(_ALWAYS_GIVEN)
-        for place, parameter in enumerate(named):
-            self._bind(place, parameter, available)
-        self.keys = {*self._positional, *self._keywords.values()}
-        if "edge_index" not in self.keys:
-            raise InputError("The model takes no edge_index. Wrap a function of x and edge_index that calls it.")
-
-    def call(self, module: nn.Module, values: Values, heterogeneous: bool) -> Any:
-        """Run `module`, which is this model or a copy of it, and return whatever it returns."""
-        if self.takes_data:
-            return module(_as_data(values, heterogeneous))
-        if heterogeneous and LINKS in values and not self._takes_links_by_type:
-            (links,) = values[LINKS].values()
-            values = values | {LINKS: links}
-        keywords = {name: values.get(key) for name, key in self._keywords.items()}
-        return module(*(values.get(key) for key in self._positional), **keywords)
-
-    def _bind(self, place: int, parameter: Parameter, available: set[str]) -> None:
-        key = parameter.name.removesuffix("_dict")
-        is_required = parameter.default is Parameter.empty
-        if key not in available and key not in _ALWAYS_GIVEN:
+    call = Call(args=[WHOLE_DATA] if takes_data else [])
+    for place, parameter in enumerate(named[1:] if takes_data else named):
+        name = parameter.name
+        is_required = name in required
+        if key_of(name) == "edge_index" and edges != "edge_index":
+            name = edges
+        elif key_of(name) not in {*available, *first_two}:
             if not is_required:
-                return
-            if place >= len(_ALWAYS_GIVEN):
-                raise InputError(
-                    f"The model takes {parameter.name!r}, and the data has no such attribute of its nodes or edges. "
-                    f"It has: {', '.join(sorted(available))}. Wrap a function that supplies the argument."
-                )
-            key = _ALWAYS_GIVEN[place]
-        if is_required and parameter.kind != Parameter.KEYWORD_ONLY:
-            self._positional.append(key)
-        else:
-            self._keywords[parameter.name] = key
+                continue
+            if place < len(first_two) and not takes_data:
+                name = first_two[place]
+        if is_required:
+            call = call.giving(parameter.name if parameter.kind == parameter.KEYWORD_ONLY else "*", name)
+        elif not takes_data:
+            call = call.giving(parameter.name, name)
+    return call
 
 
-def output_tensor(returned: Any, node_type: str) -> Tensor:
-    """Return the tensor that a model returned, or from a dictionary by type the one of `node_type`."""
-    if isinstance(returned, Mapping) and node_type in returned:
-        returned = returned[node_type]
-    if not isinstance(returned, Tensor):
-        raise InputError(
-            f"The model returns a {type(returned).__name__}, not a tensor. Wrap a function that picks the prediction."
-        )
-    return returned
-
-
-def scale_of(outputs: Tensor) -> float:
-    """Return the size of the largest finite output."""
-    return float(outputs.nan_to_num(0, 0, 0).abs().max())
-
-
-def guess_output(outputs: Tensor, y: Tensor | None, scores_links: bool) -> Output:
-    """Tell what a model's `outputs` [I, C] mean, from their values and the labels `y` [I]. Ask if it is unclear."""
-    is_in_unit_interval = bool(((outputs >= 0) & (outputs <= 1)).all())
-    if outputs.shape[1] > 1:
-        if is_in_unit_interval and torch.allclose(outputs.sum(1), outputs.new_ones(1), atol=1e-3):
-            return "probabilities"
-        if torch.allclose(outputs.logsumexp(1), outputs.new_zeros(1), atol=1e-3):
-            return "log_probabilities"
-        return "logits"
-    if y is None and not scores_links:
-        raise InputError(
-            "The model gives one number each, and the data has no labels to tell what that is. "
-            'Give output="numbers", or for two classes output="logits" or output="probabilities".'
-        )
-    if y is not None and not set(y[~y.isnan()].unique().tolist()) <= {-1, 0, 1}:
-        return "numbers"
-    return "probabilities" if is_in_unit_interval else "logits"
-
-
-def as_logits(outputs: Tensor, meaning: Output) -> Tensor:
-    """Turn `outputs` [K, C] into logits. A single column is the second of two classes, unless it is a number."""
-    outputs = outputs.float()
-    if meaning == "numbers":
-        return outputs
-    if outputs.shape[1] > 1:
-        if meaning == "probabilities":
-            return outputs.clamp(min=torch.finfo().tiny).log()
-        return outputs
-    if meaning == "log_probabilities":
-        outputs = outputs.exp()
-    if meaning != "logits":
-        outputs = outputs.logit(eps=_LEAST_PROBABILITY)
-    return torch.cat([torch.zeros_like(outputs), outputs], dim=1)
-
-
-def _parameters_of(module: nn.Module) -> list[Parameter]:
+def parameters_of(module: nn.Module) -> list[Parameter]:
+    """Return the parameters of a module's `forward`."""
     if not isinstance(module, torch.jit.ScriptModule):
         return list(signature(module.forward).parameters.values())
     # TorchScript keeps no Python signature. The first argument in its own record is `self`.
@@ -149,12 +125,26 @@ def _parameters_of(module: nn.Module) -> list[Parameter]:
     return parameters
 
 
+def _matrices(key: str, values: Values, layout: Layout) -> dict[Any, Tensor]:
+    """Return a sparse matrix for each edge type. Until here, the attribute `key` held only its entries."""
+    matrices = {}
+    for edge_type, entries in values[key].items():
+        ends = values["edge_index"][edge_type]
+        size = [values["num_nodes"][edge_type[0]], values["num_nodes"][edge_type[2]]]
+        if key == "adj_t":
+            ends, size = ends.flip(0), size[::-1]
+        matrix = torch.sparse_coo_tensor(ends, entries, (*size, *entries.shape[1:]), check_invariants=False)
+        matrices[edge_type] = matrix.coalesce().to_sparse(layout=getattr(torch, layout.matrices[key]))
+    return matrices
+
+
 def _as_data(values: Values, heterogeneous: bool) -> Any:
     from torch_geometric.data import Data, HeteroData
 
-    if not heterogeneous:
-        return Data(**values)
-    data = HeteroData()
-    for key, by_type in values.items():
-        data.set_value_dict(key, by_type)
+    data = HeteroData() if heterogeneous else Data()
+    # A Batch has both names for its number of graphs.
+    for key, by_type in ({"batch_size": values["num_graphs"]} | values).items():
+        for owner, value in by_type.items():
+            store = data[owner] if heterogeneous and owner is not None else data
+            store[key] = value
     return data

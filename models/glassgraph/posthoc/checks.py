@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from glassgraph.data import Graph
 from glassgraph.data.core.neighbourhood import Positions
 from glassgraph.errors import InputError
-from glassgraph.posthoc.calling import scale_of
 from glassgraph.posthoc.config import WrapConfig
 from glassgraph.posthoc.module import Wrapped
+from glassgraph.posthoc.outputs import are_close, scale_of
 from glassgraph.posthoc.predictor import DeletionPredictor
 
 MOST_HOPS = 16
@@ -20,8 +20,6 @@ MOST_HOPS = 16
 
 _CHECKED_ITEMS = 24
 _KEPT_SHARES = (1, 0.8, 0.4, 0)
-# Sums in float32 differ by this share of the largest output when they are taken in another order.
-_TOLERANCE = 2e-5
 _LAYERS_THAT_SEE_ALL = {
     "GraphNorm": "normalises over all nodes",
     "InstanceNorm": "normalises over all nodes",
@@ -31,11 +29,6 @@ _LAYERS_THAT_SEE_ALL = {
     "GPSConv": "attends to all nodes",
     "HANConv": "weighs its edge types by a mean over all nodes",
 }
-
-
-def are_close(found: Tensor, expected: Tensor, scale: float) -> bool:
-    """Return whether two outputs differ by rounding alone. `scale` is the size of the model's largest output."""
-    return found.shape == expected.shape and torch.allclose(found, expected, rtol=0, atol=_TOLERANCE * scale)
 
 
 class _Trial(NamedTuple):
@@ -149,22 +142,26 @@ def global_cause(model: nn.Module, config: WrapConfig) -> str | None:
 
 
 def _items_to_check(predictor: DeletionPredictor) -> Positions:
-    """Return items with surroundings of all sizes, going by the number of walks that end in them."""
+    """Return items with surroundings of all sizes. A model may read a directed edge from either end."""
+    ends = predictor.graph.edge_index.numpy()
+    directions = (ends, ends[::-1]) if predictor.graph.directed else (ends,)
+    return np.concatenate([_items_by_walks(predictor, *direction) for direction in directions])
+
+
+def _items_by_walks(predictor: DeletionPredictor, source: Positions, target: Positions) -> Positions:
+    """Return items from those in which the fewest walks end to those in which the most do."""
     linked = predictor.linked
-    source, target = linked.links.edge_index.numpy()
     num_nodes = predictor.graph.num_nodes
     walks: np.ndarray = np.ones(num_nodes)
     for _ in range(predictor.hops + 1):
-        walks = np.bincount(target, walks[source], num_nodes)
-        walks = walks / max(walks.max(), 1)
+        walks = walks + np.bincount(target, walks[source], num_nodes)
+        walks = walks / walks.max()
     walks = predictor.graph.task.sum_by_item(torch.from_numpy(walks)).numpy()
     for item, ends in linked.ends.items():
         walks[item] = walks[list(ends)].sum()
 
-    items = np.flatnonzero(linked.has_prediction)
-    if walks[items].any():
-        items = items[walks[items] > 0]
     # Items with equal counts are mostly alike, and a great many of one kind would crowd out the few deep ones.
+    items = np.flatnonzero(linked.has_prediction)
     _, one_of_each = np.unique(walks[items], return_index=True)
     items = items[one_of_each]
     # The very largest are left out, since the surroundings of a hub can be most of the graph.

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 Level = Literal["node", "graph", "link"]
 """What the model gives a row of output for."""
@@ -13,6 +13,54 @@ METHOD = "wrapped"
 """The method that a wrapped model's manifest names."""
 ONLY_NODE_TYPE = "node"
 """The type of every node of a plain `Data`."""
+
+
+class Constant(BaseModel):
+    """An argument that is passed as it is, even if it is a text."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    value: JsonValue
+
+
+Argument = str | bool | int | float | Constant | None
+"""A text names an attribute of the data, or is "data" for all of it. Anything else is passed as it is."""
+
+
+class Call(BaseModel):
+    """How a model is called, and which of its outputs counts. It is only ever looked up, and never evaluated.
+
+    Attributes:
+        args: The positional arguments.
+        kwargs: The keyword arguments.
+        pick: The positions and keys that lead from what the model returns to its prediction.
+        column: The column of that prediction to explain, if each column is a target of its own.
+    """
+
+    model_config = ConfigDict(extra="forbid")
+
+    args: list[Argument] = []
+    kwargs: dict[str, Argument] = {}
+    pick: list[int | str] = []
+    column: int | None = Field(default=None, ge=0)
+
+    def __str__(self) -> str:
+        """Return the argument of `wrap` that says this."""
+        return f"call={self.model_dump(exclude_defaults=True)}"
+
+    @property
+    def names(self) -> list[str]:
+        """The arguments that come from the data."""
+        return [one for one in (*self.args, *self.kwargs.values()) if isinstance(one, str)]
+
+    def changed(self, **fields: Any) -> "Call":
+        return self.model_copy(update=fields)
+
+    def giving(self, parameter: str, argument: Argument) -> "Call":
+        """Return this call with one more keyword or, for the parameter "*", one more positional argument."""
+        if parameter == "*":
+            return self.changed(args=[*self.args, argument])
+        return self.changed(kwargs=self.kwargs | {parameter: argument})
 
 
 class NodeType(BaseModel):
@@ -41,12 +89,14 @@ class Layout(BaseModel):
         node_types: In the order of their nodes.
         edge_types: The kinds of edge.
         link_type: The kind of the links that the model scores, if it scores any.
+        matrices: The attributes that hold the edges as a sparse matrix, such as `adj_t`, each with its torch layout.
     """
 
     heterogeneous: bool
     node_types: list[NodeType]
     edge_types: list[EdgeType]
     link_type: EdgeType | None
+    matrices: dict[str, Literal["sparse_coo", "sparse_csr", "sparse_csc"]] = {}
 
 
 class WrapConfig(BaseModel):
@@ -55,7 +105,8 @@ class WrapConfig(BaseModel):
     Attributes:
         class_path: The import path of the model's class, as `module:Class`. None for a function.
         arguments: The keywords that make an untrained model of that class.
-        inputs: The attributes of the data that the model is given.
+        call: How the model is called. None for each of its parameters getting the input of that name.
+        inputs: The attributes of the data that the model reads.
         layout: How the data lies in the Graph.
         level: What the model predicts for.
         node_type: In a node task, the type of the nodes that it predicts for.
@@ -71,6 +122,7 @@ class WrapConfig(BaseModel):
     recipe: Literal["post-hoc"] = "post-hoc"
     class_path: str | None
     arguments: dict[str, Any]
+    call: Call | None = None
     inputs: list[str]
     layout: Layout
     level: Level

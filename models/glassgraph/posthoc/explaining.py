@@ -92,7 +92,7 @@ def limits(config: WrapConfig) -> list[str]:
         "verdict, or whose deletion weakens it, and others may do the same.",
         "A graph with most edges deleted is unlike those that the model was trained on, so read each score beside its "
         "random control.",
-        f"The model is given the data's {', '.join(config.inputs)}, and its other arguments keep their defaults.",
+        f"The model is given the data's {', '.join(config.inputs)}.",
         "It explains by edges only, and does not say which features mattered.",
         f"Curves and the whole graph's mask join the rationales of a sample of test {config.level}s.",
     ]

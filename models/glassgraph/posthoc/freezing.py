@@ -31,6 +31,16 @@ class Function(nn.Module):
         return frozen_copy(self.forward)
 
 
+def unwrapped(model: Any) -> Any:
+    """Return the model inside `torch.compile` or `DataParallel`, which hide its signature and its class."""
+    if isinstance(model, nn.DataParallel | nn.parallel.DistributedDataParallel):
+        return unwrapped(model.module)
+    inner = getattr(model, "_orig_mod", None)
+    if isinstance(model, FunctionType):
+        inner = getattr(model, "_torchdynamo_orig_callable", None)
+    return model if inner is None else unwrapped(inner)
+
+
 def frozen_copy(model: Any) -> nn.Module:
     """Copy a module or a function to the CPU, in evaluation mode and with no layer caching its graph."""
     if not callable(model) or isinstance(model, type):
@@ -76,7 +86,7 @@ def refusing_live_modules() -> Iterator[None]:
 def _with_copied_modules(value: Any, parts: list[nn.Module]) -> Any:
     """Return a copy of a module, or the same function on copies of the modules that it names. Those join `parts`."""
     if isinstance(value, nn.Module):
-        parts.append(_copy_of_module(value))
+        parts.append(_copy_of_module(unwrapped(value)))
         return parts[-1]
     if isinstance(value, MethodType):
         return MethodType(value.__func__, _if_module(value.__self__, parts))

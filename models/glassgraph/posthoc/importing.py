@@ -16,12 +16,11 @@ from torch import Tensor, nn
 
 from glassgraph.data import Graph
 from glassgraph.errors import CheckpointError, InputError
-from glassgraph.posthoc.calling import scale_of
-from glassgraph.posthoc.checks import are_close
 from glassgraph.posthoc.config import WrapConfig
 from glassgraph.posthoc.explaining import RANKERS
 from glassgraph.posthoc.freezing import frozen_copy
 from glassgraph.posthoc.module import DATA_PREFIX, MODEL_PREFIX, Wrapped
+from glassgraph.posthoc.outputs import are_close
 from glassgraph.posthoc.predictor import DeletionPredictor
 
 _PLAIN = (bool, int, float, str)
@@ -106,7 +105,7 @@ def check_restorable(wrapped: Wrapped, graph: Graph) -> None:
         raise InputError(f"{error} {advice}") from error
     edges = np.arange(graph.num_edges)
     expected = DeletionPredictor(wrapped, graph, graph).whole_outputs(edges)
-    if not are_close(DeletionPredictor(restored, graph, graph).whole_outputs(edges), expected, scale_of(expected)):
+    if not are_close(DeletionPredictor(restored, graph, graph).whole_outputs(edges), expected):
         raise InputError(f"{config.class_path} answers differently when it is made again. {advice}")
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from math import prod
-from typing import Any, NamedTuple, final
+from typing import NamedTuple, final
 
 import numpy as np
 import torch
@@ -13,11 +13,10 @@ from glassgraph.data.core.canonical import edge_keys
 from glassgraph.data.core.features import as_scipy
 from glassgraph.data.core.neighbourhood import Positions, spans
 from glassgraph.errors import InputError
-from glassgraph.posthoc.calling import LINKS, Values
+from glassgraph.posthoc.calling import LINKS, Values, graph_sizes
 from glassgraph.posthoc.config import NodeType
 from glassgraph.posthoc.copies import Copies
 from glassgraph.posthoc.module import Wrapped
-from glassgraph.posthoc.source import for_model
 
 _NEW = -1
 """Stands for a node or an edge that the data lacks. As a row of an attribute, it is the typical one."""
@@ -72,32 +71,34 @@ class Inputs:
         self._match_nodes(stored)
         self._match_edges(stored)
         self._match_items(stored)
-
-    @property
-    def keys(self) -> set[str]:
-        """The names of all that a batch holds."""
-        keys = {"x", "edge_index", "batch", "num_nodes"}
-        for owner, attributes in self._attributes.items():
-            if owner:
-                keys.update(attributes)
-        if self.config.level == "link":
-            keys.add(LINKS)
-        return keys
+        if "graph" in self._attributes:
+            self._graph_rows = np.array([original.positions.get(name, _NEW) for name in graph.item_ids])
+            if (self._graph_rows == _NEW).any():
+                self._take_typical_values("graph")
 
     def batch(self, copies: Copies) -> Batch:
-        by_key: dict[str, dict[Any, Any]] = defaultdict(dict)
+        by_key: Values = defaultdict(dict)
         types = self._node_types[copies.nodes]
         places = np.zeros(len(types), dtype=np.int64)
+        # To a model of nodes or links, all copies lie in the graph that they were cut from.
+        graphs = copies.batch if self.config.level == "graph" else np.zeros_like(copies.batch)
         for number, kind in enumerate(self.layout.node_types):
             rows = np.flatnonzero(types == number)
             places[rows] = np.arange(len(rows))
             nodes = copies.nodes[rows]
-            by_key["batch"][kind.name] = torch.from_numpy(copies.batch[rows])
-            by_key["num_nodes"][kind.name] = len(rows)
-            if kind.dtype is not None:
-                by_key["x"][kind.name] = self._x(kind, nodes)
+            by_key["batch"][kind.name] = torch.from_numpy(graphs[rows])
             for key, attribute in self._attributes.get(f"node/{number}", {}).items():
                 by_key[key][kind.name] = attribute[self._node_rows[nodes]]
+            if kind.dtype is not None:
+                by_key["x"][kind.name] = self._x(kind, nodes, by_key["x"].get(kind.name))
+        by_key |= graph_sizes(by_key["batch"], int(torch.cat([*by_key["batch"].values()]).max()) + 1)
+
+        for key, attribute in self._attributes.get("constant", {}).items():
+            by_key[key][None] = attribute.clone()
+        for key, attribute in self._attributes.get("graph", {}).items():
+            first_nodes = copies.nodes[np.unique(graphs, return_index=True)[1]]
+            items = self.graph.task.items_of(torch.from_numpy(first_nodes)).numpy()
+            by_key[key][None] = attribute[self._graph_rows[items]].flatten(0, 1)
 
         entries, edge_index, edges = self._listed_edges(copies)
         edges_by_type = []
@@ -111,15 +112,18 @@ class Inputs:
         centres = places[copies.centres]
         if self.config.level == "link":
             by_key[LINKS][self.layout.link_type] = torch.from_numpy(centres[:, 1:].T.copy())
-        return Batch(for_model(by_key, self.layout.heterogeneous), centres, np.concatenate(edges_by_type))
+        return Batch(dict(by_key), centres, np.concatenate(edges_by_type))
 
-    def _x(self, kind: NodeType, nodes: Positions) -> Tensor:
+    def _x(self, kind: NodeType, nodes: Positions, exact: Tensor | None) -> Tensor:
+        """Return the nodes' `x`. A cell that was not edited gets the digits of `exact` back, which float32 lacks."""
         columns = slice(kind.first_feature, kind.first_feature + prod(kind.shape))
         if self.graph.x.is_sparse_csr:
             x = torch.from_numpy(as_scipy(self.graph.x)[nodes][:, columns].toarray())
         else:
             x = self.graph.x[:, columns].index_select(0, torch.from_numpy(nodes))
-        return x.reshape(len(nodes), *kind.shape).to(getattr(torch, str(kind.dtype)))
+        x = x.reshape(len(nodes), *kind.shape)
+        typed = x.to(getattr(torch, str(kind.dtype)))
+        return typed if exact is None else exact.where(exact.float() == x, typed)
 
     def _listed_edges(self, copies: Copies) -> tuple[Positions, Positions, Positions]:
         """Return the data's entries [l] behind the edges and self-loops, their ends [2, l], and the Graph's edges."""
@@ -137,16 +141,20 @@ class Inputs:
         """A node that stands for a link gets the number after the last type, so the model never sees it."""
         kinds = self.layout.node_types
         starts = np.cumsum([0, *(kind.count for kind in kinds)])
-        self._node_types = starts.searchsorted(stored, side="right") - 1
-        self._node_rows = np.where(stored == _NEW, _NEW, stored - starts[self._node_types])
+        by_type = self.tensors["node_order"].numpy()[stored] if "node_order" in self.tensors else stored
+        self._node_types = starts.searchsorted(by_type, side="right") - 1
+        self._node_rows = np.where(stored == _NEW, _NEW, by_type - starts[self._node_types])
         names = [kind.name for kind in kinds]
         for node in np.flatnonzero(stored == _NEW):
             name = self.graph.ids[node].rpartition(":")[0] if self.layout.heterogeneous else names[0]
             if name not in names:
+                # In a set of graphs, the graph comes before the type.
+                name = name.partition(":")[2]
+            if name not in names:
                 raise InputError(f"A new node's id must begin with its type, as in '{names[0]}:new'.")
             self._node_types[node] = names.index(name)
         if (stored == _NEW).any():
-            self._warn_of_typical_values("node")
+            self._take_typical_values("node")
 
     def _match_edges(self, stored: Positions) -> None:
         """After the data's entries comes one for each edge type, which an added edge or self-loop stands for."""
@@ -167,7 +175,7 @@ class Inputs:
             self._edge_first[edge] = len(keys) + self._type_between(*ends[:, edge])
         self._edge_counts[added] = 1
         if len(added):
-            self._warn_of_typical_values("edge")
+            self._take_typical_values("edge")
 
         self._loop_first, self._loop_counts = entries(np.tile(np.arange(len(stored)), (2, 1)))
         is_new = stored == _NEW
@@ -205,7 +213,15 @@ class Inputs:
             for link, (start, end) in zip(links.tolist(), link_ends.T.tolist(), strict=True):
                 self.ends[link] = (positions[start], positions[end])
 
-    def _warn_of_typical_values(self, unit: str) -> None:
-        keys = {key for owner, attributes in self._attributes.items() if owner.startswith(unit) for key in attributes}
-        if keys:
-            self.warnings.append(f"An added {unit} has the median of the data's {', '.join(sorted(keys))}.")
+    def _take_typical_values(self, unit: str) -> None:
+        """Say which quantities of an added node, edge or graph are filled in. A type or an id cannot be."""
+        owned = (attributes for owner, attributes in self._attributes.items() if owner.startswith(unit))
+        filled = [(key, value) for attributes in owned for key, value in attributes.items() if key != "x"]
+        for key, value in filled:
+            if not value.is_floating_point() and (value != value[_NEW]).any():
+                raise InputError(
+                    f"The model reads each {unit}'s {key}, which an added {unit} does not have. "
+                    f"Add the {unit} to the data, with its {key}, and wrap the model again."
+                )
+        if filled:
+            self.warnings.append(f"An added {unit} has the median of the data's {', '.join(sorted(dict(filled)))}.")

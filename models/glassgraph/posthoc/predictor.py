@@ -12,10 +12,11 @@ from glassgraph.data import Graph
 from glassgraph.data.core.neighbourhood import Positions, Subgraph
 from glassgraph.edges.links import LinkedGraph, links_of
 from glassgraph.errors import InputError
-from glassgraph.posthoc.calling import Signature, as_logits, output_tensor, scale_of
+from glassgraph.posthoc.calling import call_by_names, prediction_in, returned_by
 from glassgraph.posthoc.copies import Copies, disjoint_copies, overlapping_copies, whole_graph
 from glassgraph.posthoc.inputs import Batch, Inputs
 from glassgraph.posthoc.module import Wrapped
+from glassgraph.posthoc.outputs import as_logits, scale_of
 
 # One pass takes about this many cells of features, which bounds its memory. A row counts for at least a hidden layer.
 _MOST_CELLS = 2**25
@@ -44,7 +45,7 @@ class DeletionPredictor:
         self.graph = graph
         self.hops = self.config.hops
         self.inputs = Inputs(wrapped, original, graph)
-        self.signature = Signature(self.model, self.inputs.keys)
+        self.call = self.config.call or call_by_names(self.model, set(self.config.inputs))
         self.linked = LinkedGraph(
             graph,
             links_of(graph.edge_index, graph.num_nodes, self.config.both_ways, with_loops=False),
@@ -55,7 +56,7 @@ class DeletionPredictor:
         self._confirmed: set[int] = set()
         self._most_rows = _MOST_CELLS // max(len(graph.features), _LEAST_WIDTH)
         # A model that pools without `batch` takes all that it is given for one graph.
-        self._takes_one_graph = self.config.level == "graph" and "batch" not in self.signature.keys
+        self._takes_one_graph = self.config.level == "graph" and {"batch", "ptr"}.isdisjoint(self.config.inputs)
 
     def logits(self, around: Subgraph, masks: Tensor) -> Tensor:
         """Return [K, C]. An edge is deleted where its mask [K, e] is 0, and kept whole elsewhere."""
@@ -120,17 +121,14 @@ class DeletionPredictor:
 
     def all_outputs(self, model: nn.Module, batch: Batch) -> Tensor:
         """Run `model`, which is this one or a copy of it. Return a row for each node of the type, graph or link."""
-        returned = self.signature.call(model, batch.values, self.config.layout.heterogeneous)
-        outputs = output_tensor(returned, self.config.node_type)
-        rows = len(batch.centres)
-        if self.config.level == "node":
-            rows = batch.values["num_nodes"]
-            if self.config.layout.heterogeneous:
-                rows = rows[self.config.node_type]
+        returned = returned_by(model, self.call, batch.values, self.config.layout)
+        outputs = prediction_in(returned, self.call, self.config.node_type)
+        rows = batch.values["num_nodes"][self.config.node_type] if self.config.level == "node" else len(batch.centres)
         # A model that squeezes its output drops the first axis when there is one row.
         if rows > 1 and outputs.shape[:1] != (rows,):
             raise InputError(f"The model gave the shape {list(outputs.shape)} for {rows:,} {self.config.level}s.")
-        return outputs.reshape(rows, -1)
+        outputs = outputs.reshape(rows, -1)
+        return outputs if self.call.column is None else outputs[:, [self.call.column]]
 
     def centre_outputs(self, model: nn.Module, batch: Batch) -> Tensor:
         """Return [K, C], the rows of `all_outputs` that belong to the batch's items."""

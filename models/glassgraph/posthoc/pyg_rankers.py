@@ -1,9 +1,10 @@
 """PyG's own explainers as judges of edges. They only order the edges: every score still comes from real deletion."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
+from functools import partial
 from importlib.util import find_spec
 from threading import Lock
 from typing import Any, final
@@ -15,14 +16,17 @@ from torch import Tensor, nn
 from glassgraph.data.core.neighbourhood import Positions, Subgraph, locate
 from glassgraph.errors import InputError
 from glassgraph.metrics.controls import seeded
-from glassgraph.posthoc.calling import as_logits
 from glassgraph.posthoc.copies import disjoint_copies
 from glassgraph.posthoc.inputs import Batch
+from glassgraph.posthoc.outputs import as_logits
 from glassgraph.posthoc.predictor import DeletionPredictor
 from glassgraph.posthoc.rankers import Judge
 
 NAMES = {"gnnexplainer": "GNNExplainer", "pgexplainer": "PGExplainer", "captum": "Integrated gradients"}
 """The explainers that can be asked for by name, with their titles."""
+
+Arguments = dict[str, Any]
+"""What PyG's explainers take for one item: `x`, `edge_index` and `index`."""
 
 _PG_EPOCHS = 30
 _PG_TRAINING_ITEMS = 30
@@ -42,6 +46,60 @@ def algorithm_named(name: str) -> Any:
     if find_spec("captum") is None:
         raise InputError('The ranker "captum" needs Captum. Install it with: pip install captum')
     return CaptumExplainer("IntegratedGradients")
+
+
+@final
+class EdgeWeigher:
+    """One of PyG's explainers, as a weight for each edge. The same arguments always get the same weights.
+
+    Args:
+        algorithm: A `torch_geometric.explain.ExplainerAlgorithm`. It is copied.
+        model: Gives logits, or numbers, from `x` and `edge_index`. The explainer leaves its masks on it.
+        has_classes: Whether it gives logits.
+        level: "node" or "graph".
+    """
+
+    def __init__(self, algorithm: Any, model: nn.Module, has_classes: bool = True, level: str = "node") -> None:
+        from torch_geometric.explain import Explainer, PGExplainer
+
+        self.model = model
+        self.has_classes = has_classes
+        self.algorithm = deepcopy(algorithm)
+        self.is_trained = isinstance(algorithm, PGExplainer)
+        mode = "multiclass_classification" if has_classes else "regression"
+        task = {"mode": mode, "task_level": level, "return_type": "raw"}
+        kind = "phenomenon" if self.is_trained else "model"
+        self.explainer = Explainer(model, self.algorithm, kind, task, edge_mask_type="object")
+
+    def train(self, examples: Sequence[Callable[[], Arguments]]) -> None:
+        """Train a PGExplainer on the model's own predictions, for as many epochs as it still lacks."""
+        if not self.is_trained:
+            return
+        # PyG takes the float of a loss that has a gradient, which torch warns of.
+        with _repeatable(), warnings.catch_warnings(action="ignore", category=UserWarning):
+            for epoch in range(self.algorithm._curr_epoch + 1, self.algorithm.epochs):
+                for example in examples:
+                    self.algorithm.train(epoch, self.model, **self._with_target(example()))
+
+    def weights(self, example: Callable[[], Arguments]) -> Tensor:
+        """Return [e], type by type. `example` is called once no other thread is using the model."""
+        with _repeatable():
+            arguments = example()
+            if self.is_trained:
+                # The sigmoid of its logits can round to 0 or 1, which would tie edges that it tells apart.
+                parts: list[Tensor] = []
+                with self.algorithm.mlp.register_forward_hook(lambda _, __, logits: parts.append(logits)):
+                    self.explainer(**self._with_target(arguments))
+            elif isinstance(arguments["edge_index"], dict):
+                explanation = self.explainer(**arguments)
+                parts = [explanation[edge_type].edge_mask for edge_type in arguments["edge_index"]]
+            else:
+                parts = [self.explainer(**arguments).edge_mask]
+        return torch.cat(parts).detach().flatten()
+
+    def _with_target(self, arguments: Arguments) -> Arguments:
+        outputs = self.model(arguments["x"], arguments["edge_index"])
+        return arguments | {"target": outputs.argmax(1) if self.has_classes else outputs}
 
 
 @final
@@ -69,25 +127,17 @@ class PygJudges:
     """
 
     def __init__(self, algorithm: Any, predictor: DeletionPredictor) -> None:
-        from torch_geometric.explain import Explainer, PGExplainer
-
+        config = predictor.config
+        if not config.layout.matrices.keys().isdisjoint(config.inputs):
+            raise InputError('PyG\'s explainers need an edge_index. The ranker "deletion" takes a sparse matrix too.')
         self.model = _OneItem(deepcopy(predictor.model)).eval()
-        self.algorithm = deepcopy(algorithm)
-        self.needs_target = isinstance(algorithm, PGExplainer)
-        self._edge_logits: list[Tensor] = []
-        task = {
-            "mode": "multiclass_classification" if predictor.graph.task.has_classes else "regression",
-            "task_level": "node" if predictor.config.level == "node" else "graph",
-            "return_type": "raw",
-        }
-        kind = "phenomenon" if self.needs_target else "model"
-        examples = _examples(predictor)
+        level = "node" if config.level == "node" else "graph"
+        examples = [partial(self._set_to, predictor, _batch_of(predictor, around)) for around in _examples(predictor)]
         try:
-            self.explainer = Explainer(self.model, self.algorithm, kind, task, edge_mask_type="object")
-            if self.needs_target:
-                self._train(predictor, examples)
-            for around in examples[:1]:
-                self._weights(predictor, around)
+            self.weigher = EdgeWeigher(algorithm, self.model, predictor.graph.task.has_classes, level)
+            self.weigher.train(examples)
+            for example in examples[:1]:
+                self.weigher.weights(example)
         # PyG's masks work only on its own layers, and fail in many ways on others.
         except Exception as error:
             raise InputError(
@@ -97,7 +147,9 @@ class PygJudges:
 
     def __call__(self, predictor: DeletionPredictor, around: Subgraph, pairs: Positions) -> Judge:
         """A pair has the largest weight that any of its edges got."""
-        weights, edges = self._weights(predictor, around)
+        batch = _batch_of(predictor, around)
+        weights = self.weigher.weights(partial(self._set_to, predictor, batch)).numpy()
+        edges = batch.edges
         behind = predictor.linked.edges_of(around.edges.numpy())
         pair_of_edge = np.broadcast_to(pairs[:, None], behind.shape).ravel()
         is_no_loop = edges >= 0
@@ -105,52 +157,22 @@ class PygJudges:
         np.maximum.at(of_pairs, pair_of_edge[locate(edges[is_no_loop], behind.ravel())], weights[is_no_loop])
         return lambda is_chosen, candidates: of_pairs[candidates]
 
-    def _weights(self, predictor: DeletionPredictor, around: Subgraph) -> tuple[np.ndarray, Positions]:
-        """Return a weight for each edge that the model was given, and the Graph's edges behind those."""
-        with _repeatable():
-            arguments = self._set_to(predictor, around)
-            self._edge_logits.clear()
-            explanation = self.explainer(**arguments)
-            if self._edge_logits:
-                weights = self._edge_logits
-            elif predictor.config.layout.heterogeneous:
-                weights = [explanation[edge_type].edge_mask for edge_type in arguments["edge_index"]]
-            else:
-                weights = [explanation.edge_mask]
-            return torch.cat(weights).detach().flatten().numpy(), self.model.batch.edges
-
-    def _set_to(self, predictor: DeletionPredictor, around: Subgraph) -> dict[str, Any]:
+    def _set_to(self, predictor: DeletionPredictor, batch: Batch) -> Arguments:
         """Make the model run one computation graph, and return the explainer's arguments for it."""
-        everything = np.ones((1, around.num_edges), dtype=bool)
-        batch = predictor.inputs.batch(disjoint_copies(predictor.linked, around, everything))
         self.model.predictor = predictor
         self.model.batch = batch
-        edge_index = batch.values["edge_index"]
-        num_nodes = batch.values["num_nodes"]
         # Of x, the explainers read only the number of rows.
-        x: Any
-        if predictor.config.layout.heterogeneous:
-            edge_index = {kind: edges for kind, edges in edge_index.items() if edges.numel()}
-            x = {kind: torch.zeros(count, 1, device="cpu") for kind, count in num_nodes.items()}
-        else:
-            x = torch.zeros(num_nodes, 1, device="cpu")
+        x = {kind: torch.zeros(count, 1, device="cpu") for kind, count in batch.values["num_nodes"].items()}
+        edges = batch.values["edge_index"]
         index = int(batch.centres[0, 0]) if predictor.config.level == "node" else 0
-        arguments = {"x": x, "edge_index": edge_index, "index": index}
-        if self.needs_target:
-            logits = self.model(x, edge_index)
-            arguments["target"] = logits.argmax(1) if predictor.graph.task.has_classes else logits
-        return arguments
+        if predictor.config.layout.heterogeneous:
+            return {"x": x, "edge_index": {kind: ends for kind, ends in edges.items() if ends.numel()}, "index": index}
+        return {"x": next(iter(x.values())), "edge_index": next(iter(edges.values())), "index": index}
 
-    def _train(self, predictor: DeletionPredictor, examples: list[Subgraph]) -> None:
-        """Train a PGExplainer on the model's own predictions, for as many epochs as it still lacks."""
-        algorithm = self.algorithm
-        # PyG takes the float of a loss that has a gradient, which torch warns of.
-        with _repeatable(), warnings.catch_warnings(action="ignore", category=UserWarning):
-            for epoch in range(algorithm._curr_epoch + 1, algorithm.epochs):
-                for around in examples:
-                    algorithm.train(epoch, self.model, **self._set_to(predictor, around))
-        # The sigmoid of its logits can round to 0 or 1, which would tie edges that it tells apart.
-        algorithm.mlp.register_forward_hook(lambda _, __, logits: self._edge_logits.append(logits))
+
+def _batch_of(predictor: DeletionPredictor, around: Subgraph) -> Batch:
+    everything = np.ones((1, around.num_edges), dtype=bool)
+    return predictor.inputs.batch(disjoint_copies(predictor.linked, around, everything))
 
 
 def _examples(predictor: DeletionPredictor) -> list[Subgraph]:

@@ -1,7 +1,5 @@
 """Views worth a first look. They illustrate a model; no score depends on them."""
 
-from functools import partial
-
 import torch
 from torch import Tensor
 
@@ -11,6 +9,8 @@ from glassgraph.schema import Example
 _MOST_EXAMPLES = 3
 _CANDIDATES = 40
 _READABLE_NODES = 25
+# Around a hub every candidate is slow, and none is clear. The search ends once it has looked at so many nodes.
+_MOST_NODES = 40_000
 
 
 def pick_examples(explainer: Explainer) -> list[Example]:
@@ -22,16 +22,27 @@ def pick_examples(explainer: Explainer) -> list[Example]:
     for title, fitting in kinds.items():
         candidates = [item for item in fitting.tolist() if item not in picked][:_CANDIDATES]
         if candidates and len(picked) < _MOST_EXAMPLES:
-            item = max(candidates, key=partial(_clarity, explainer))
+            item = _clearest(explainer, candidates)
             picked[item] = Example(title=title, node=graph.item_ids[item], budget=explainer.budget.default)
     return list(picked.values())
 
 
-def _clarity(explainer: Explainer, item: int) -> float:
-    """Highest for a rationale that is all ground truth, in a picture that is small but not trivial."""
+def _clearest(explainer: Explainer, candidates: list[int]) -> int:
+    clarity = {}
+    nodes = 0
+    for item in candidates:
+        clarity[item], size = _clarity(explainer, item)
+        nodes += size
+        if nodes > _MOST_NODES:
+            break
+    return max(clarity, key=clarity.__getitem__)
+
+
+def _clarity(explainer: Explainer, item: int) -> tuple[float, int]:
+    """Return a score and the picture's size. The best rationale is all ground truth, and small but not trivial."""
     by_edges = explainer.can("edges")
     if explainer.graph.task.items_are_nodes and not by_edges:
-        return 0
+        return 0, 0
     # A post hoc rationale takes a search, which is too slow for so many candidates. They go by their size alone.
     budget = 0 if explainer.post_hoc else explainer.budget.default
     shown = explainer.explain(Request(item, budget, include_dropped=True, limit=_READABLE_NODES, reasons=by_edges))
@@ -40,8 +51,9 @@ def _clarity(explainer: Explainer, item: int) -> float:
     if by_edges:
         # A rationale of all that lies within reach shows no choice being made.
         shows_a_choice = shown.beats_random is True
-        return 10 * shows_a_choice + is_true.count(True) - 3 * is_true.count(False) - min(abs(size - 12), 30) / 10
-    return 10 * any(is_true) - abs(size - 20)
+        truth = is_true.count(True) - 3 * is_true.count(False)
+        return 10 * shows_a_choice + truth - min(abs(size - 12), 30) / 10, size
+    return 10 * any(is_true) - abs(size - 20), size
 
 
 def _kinds_of_verdict(explainer: Explainer, rows: Tensor) -> dict[str, Tensor]:

@@ -53,7 +53,7 @@ def from_arrays(given: Mapping[str, Any], name: str = "graph", fold: int = 0, **
         "x": x,
         "y": y,
         "classes": classes,
-        "split": _split(unread, num_nodes, fold),
+        "split": split_of(unread, num_nodes, fold),
         "edge_truth": None if edge_mask is None else edge_mask > 0,
         "warnings": notes,
     }
@@ -113,7 +113,8 @@ def _edges(unread: Arrays, notes: list[str]) -> tuple[Tensor, int | None]:
     return edge_index.flip(0) if key == "adj_t" else edge_index, len(matrix)
 
 
-def _split(unread: Arrays, num_nodes: int, fold: int) -> Tensor | None:
+def split_of(unread: Arrays, num_nodes: int, fold: int = 0) -> Tensor | None:
+    """Take `train_mask`, `test_idx` and their like out of `unread`. Return each node's part [N], if there are any."""
     split = None
     for word, part in _PARTS.items():
         for key in (f"{word}_idx", f"{word}_index", f"idx_{word}", f"{word}_mask"):
@@ -127,7 +128,9 @@ def _split(unread: Arrays, num_nodes: int, fold: int) -> Tensor | None:
 
 def _members(key: str, given: Tensor, num_nodes: int, fold: int) -> Tensor:
     """Return the mask or the positions of one part of the split."""
-    if not key.endswith("mask") and given.dtype != torch.bool:
+    are_flags = key.endswith("mask") and bool(((given == 0) | (given == 1)).all())
+    # A mask may hold positions too. Of those, only [0], [1] and [0, 1] look like flags.
+    if given.dtype != torch.bool and (not are_flags or given.numel() < min(3, num_nodes)):
         if given.dim() != 1 or given.is_floating_point() or ((given < 0) | (given >= num_nodes)).any():
             raise InputError(f"{key} must be a list of nodes, from 0 to {num_nodes - 1}.")
         return given.long()

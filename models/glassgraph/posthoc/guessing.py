@@ -1,0 +1,116 @@
+"""Working out the `Call` that a model's owner would make. Where two calls give other answers, it asks."""
+
+import re
+from contextlib import suppress
+from inspect import Parameter
+from itertools import product
+
+from glassgraph.errors import InputError
+from glassgraph.posthoc.calling import call_by_names, key_of, parameters_of, tensors_in
+from glassgraph.posthoc.config import Call
+from glassgraph.posthoc.labels import class_count
+from glassgraph.posthoc.trials import Trials
+
+# PyG's data sets keep weights under either name.
+_OTHER_NAME = {"edge_weight": "edge_attr", "edge_attr": "edge_weight"}
+_BOOKKEEPING = re.compile(r"y|x|.*_(mask|idx|index|id)|idx(_.*)?|num_.*")
+
+
+def first_call(trials: Trials) -> Call:
+    """Return the call that goes by the names alone. `**kwargs` gets each attribute that the model does not reject."""
+    available = trials.keys - {"y", "edge_label"} - (set() if trials.source.has_edge_index else {"edge_index"})
+    call = call_by_names(trials.model, available)
+    for place, name in enumerate(call.args):
+        if name not in available and _OTHER_NAME.get(str(name)) in available - trials.given(call):
+            call.args[place] = _OTHER_NAME[str(name)]
+    if any(one.kind == one.VAR_KEYWORD for one in parameters_of(trials.model)):
+        for key in sorted({"batch", *_offered(trials)} - trials.given(call)):
+            try:
+                trials.returned(call.giving(key, key))
+            except InputError as error:
+                if isinstance(error.__cause__, TypeError) and repr(key) in str(error):
+                    continue
+            call = call.giving(key, key)
+    return call
+
+
+def check_names(trials: Trials, call: Call) -> None:
+    """Refuse a call that names what the data lacks, or that gives the model no edges."""
+    for name in call.names:
+        if key_of(name) not in {"data", "x", *trials.keys}:
+            spare = sorted(_offered(trials) - trials.given(call))
+            filled = str(call).replace(repr(name), repr(spare[0])) if spare and name in call.args else call
+            raise InputError(
+                f"The model takes {name!r}, and the data has no such attribute. It has: "
+                f"{', '.join(sorted(trials.keys))}. Put one of those, or a number, in its place: {filled}"
+            )
+    if not trials.given(call) & {"edge_index", *trials.source.layout.matrices}:
+        raise InputError("The model takes no edges, so there are none to explain it by.")
+
+
+def with_pick(trials: Trials, call: Call) -> Call:
+    """Of several tensors that the model returns, pick the only one that can be its prediction."""
+    calls = [call.changed(pick=list(path)) for path, _ in tensors_in(trials.returned(call), trials.node_type)]
+    if len(calls) < 2:
+        return calls[0] if calls else call
+    # Each with whether it has a column for each class. A loss is one number, like a graph's only output.
+    fitting: list[tuple[Call, bool]] = []
+    for one in calls:
+        with suppress(InputError):
+            level, outputs = trials.predictions(one)
+            classes = class_count(trials.source, level, trials.node_type)
+            width = outputs.shape[1]
+            fitting.append((one, classes is not None and (width == classes or (width == 1 and classes <= 2))))
+    best = [one for one, fits in fitting if fits] or [one for one, _ in fitting] or calls
+    best = [one for one in best if one.pick[-1] == "logits"] or best
+    if len(best) > 1:
+        raise InputError(f"The model returns several tensors. Say which is its prediction: {_either(best)}")
+    return best[0]
+
+
+def with_optional_inputs(trials: Trials, call: Call) -> Call:
+    """Offer each attribute that the model does not read to each parameter that is left empty, and see if it matters.
+
+    One that has the parameter's name is passed. So are weights under PyG's other name, if nothing else takes them.
+    """
+    parameters = parameters_of(trials.model)
+    optional = [one for one in parameters if one.default is not one.empty and one.name not in call.kwargs]
+    empty = [one.name for one in optional if one.default is None or one.name in trials.keys]
+    if any(one.kind == Parameter.VAR_KEYWORD for one in parameters):
+        empty += [name for name in _OTHER_NAME if name not in {*call.kwargs, *call.args, *empty}]
+    if any(one.kind == Parameter.VAR_POSITIONAL for one in parameters):
+        empty.append("*")
+    pairs = [*product(empty, sorted(_offered(trials))), *((name, name) for name in empty if name in trials.keys)]
+    read = trials.inputs(call) if pairs else set()
+    pairs = [(name, key) for name, key in dict.fromkeys(pairs) if key not in read and _matters(trials, call, name, key)]
+    for name, key in pairs:
+        is_other_name = _OTHER_NAME.get(key_of(name)) == key and key not in {one.name for one in parameters}
+        if key != "y" and (key_of(name) == key or (is_other_name and len(pairs) == 1)):
+            return with_optional_inputs(trials, call.giving(name, key))
+    if pairs:
+        name, key = pairs[0]
+        raise InputError(
+            f"The data has {key}, which the model does not get, and the model could take it as {name}. That changes "
+            f"its answers. Say how you call it: {_either([*(call.giving(*pair) for pair in pairs), call])}"
+        )
+    return call
+
+
+def _matters(trials: Trials, call: Call, name: str, key: str) -> bool:
+    """Return whether the model can take an attribute as this parameter, and then answers differently."""
+    try:
+        return trials.differ(call, call.giving(name, key))
+    except InputError:
+        # Its owner may well pass one number for each edge in another shape or dtype.
+        by_type = trials.source.attributes().get(key, {})
+        is_one_each = any(isinstance(owner, tuple) and one.numel() == len(one) for owner, one in by_type.items())
+        return is_one_each and key_of(name).endswith("weight")
+
+
+def _offered(trials: Trials) -> set[str]:
+    """Return the attributes that may be inputs, unlike labels, splits and ids."""
+    return {key for key in trials.source.attributes() if not _BOOKKEEPING.fullmatch(key)}
+
+
+def _either(calls: list[Call]) -> str:
+    return " or ".join(map(str, calls))
