@@ -172,6 +172,7 @@ def _select(graph: Graph, nodes: Positions, edges: Positions) -> Graph:
         membership=None if graph.membership is None else membership,
         graph_ids=_pick(graph.graph_ids, items.numpy()),
         smiles=_pick(graph.smiles, items.numpy()),
+        carried={column: _pick(cells, items.numpy()) for column, cells in graph.carried.items()},
         catalogue=None,
         cut_degree=None,
         origin=graph.stored,

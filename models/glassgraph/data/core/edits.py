@@ -126,6 +126,7 @@ def with_nodes(graph: Graph, nodes: Sequence[NewNode], notes: list[str]) -> Grap
         _detached(graph),
         ids=(*graph.ids, *ids),
         names=names,
+        carried={column: (*cells, *[""] * len(ids)) for column, cells in graph.carried.items()},
         x=_with_rows_below(graph.x, rows),
         missing=missing,
         y=torch.cat([graph.y, graph.y.new_full((len(ids),), graph.task.missing_label)]),
