@@ -89,7 +89,12 @@ def write_snapshot(folder: Path, allowed_classes: Collection[str], paths: Sequen
     stored = checkpoint.read(folder, allowed_classes)
     moved = assembled(folder.name, stored, torch.device("cpu"), download=False).on(*paths)
     record = SnapshotRecord.of(moved, [path.name for path in paths])
-    out.write_bytes(to_bytes(pack(moved.graph), metadata={"record": record.model_dump_json()}))
+    out.write_bytes(snapshot_bytes(moved.graph, record))
+
+
+def snapshot_bytes(graph: Graph, record: SnapshotRecord) -> bytes:
+    """Return the content of a `SnapshotFile`."""
+    return to_bytes(pack(graph), metadata={"record": record.model_dump_json()})
 
 
 @final

@@ -8,11 +8,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from tempfile import gettempdir
 from threading import Lock, RLock
 from typing import Self, final
 
 import torch
 
+from glassgraph.atomic import scratch
 from glassgraph.data.sets import catalogue
 from glassgraph.devices import choose_device
 from glassgraph.errors import (
@@ -30,13 +32,13 @@ from glassgraph.posthoc.importing import listed_classes
 from glassgraph.schema import ModelInfo, ModelSummary, Snapshot, Threshold
 from glassgraph.storage import checkpoint, folders
 from glassgraph.storage.checkpoint import Checkpoint
-from glassgraph.storage.description import model_info
+from glassgraph.storage.description import fingerprint, model_info
 from glassgraph_server.entries import Entry
 from glassgraph_server.logs import log
 from glassgraph_server.model_cache import Loaded, ModelCache
 from glassgraph_server.reading import Reader
 from glassgraph_server.settings import MEGABYTE, Settings
-from glassgraph_server.snapshots import SNAPSHOTS, SnapshotFile, describe_snapshot, write_snapshot
+from glassgraph_server.snapshots import SNAPSHOTS, SnapshotFile, describe_snapshot, snapshot_bytes, write_snapshot
 
 GivenModels = Mapping[str, Model] | Iterable[Model]
 
@@ -181,8 +183,15 @@ class ModelStore:
     def archive(self, name: str) -> bytes:
         """Return a zip file of a model and its snapshot, laid out as they lie in a folder of checkpoints."""
         entry = self._entry(name)
-        snapshot = {f"{SNAPSHOTS}/{entry.folder.resolve().name}.safetensors": entry.snapshot_file.path}
-        return checkpoint.archive(entry.folder, snapshot if entry.snapshot else {})
+        # Written afresh, since stored files may hold what loading leaves out, such as columns that are not used.
+        with scratch(Path(gettempdir())) as folder:
+            stored = checkpoint.read(entry.folder, self.allowed_classes)
+            checkpoint.save(folder / name, stored)
+            snapshot = {}
+            if record := entry.snapshot_file.record(fingerprint(stored.module)):
+                content = snapshot_bytes(entry.snapshot_file.graph(record), record)
+                snapshot[f"{SNAPSHOTS}/{name}.safetensors"] = content
+            return checkpoint.archive(folder / name, snapshot)
 
     def own_folder(self, name: str) -> Path:
         """Return the folder of a checkpoint that the service may change. The shipped ones are refused."""

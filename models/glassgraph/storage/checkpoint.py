@@ -163,15 +163,15 @@ def _write_manifest(folder: Path, manifest: Manifest) -> None:
         file.write_bytes((manifest.model_dump_json(indent=1) + "\n").encode())
 
 
-def archive(folder: Path, beside: Mapping[str, Path] | None = None) -> bytes:
+def archive(folder: Path, beside: Mapping[str, bytes] | None = None) -> bytes:
     """Return a zip file that unpacks to a copy of the checkpoint's folder, with other files `beside` it by name."""
     buffer = io.BytesIO()
     try:
         with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as packed:
             for name in (MANIFEST, *(file.name for file in _read_manifest(folder).files.values())):
                 packed.write(folder / name, f"{folder.resolve().name}/{name}")
-            for name, path in (beside or {}).items():
-                packed.write(path, name)
+            for name, content in (beside or {}).items():
+                packed.writestr(name, content)
     except OSError as error:
         raise _damaged(folder, f"a file cannot be read ({error.strerror}).") from None
     return buffer.getvalue()
