@@ -1,5 +1,6 @@
 """The `glassgraph` command. Each command imports torch only when it runs, which keeps `--help` quick."""
 
+import io
 import os
 import sys
 from importlib.metadata import version
@@ -45,6 +46,9 @@ def main() -> None:
     """Run a command. An error that is the user's to mend is printed as one message."""
     # Threads that spin while they wait make training many times slower as soon as another program uses a core.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A console or a pipe may have an encoding that lacks some letter of the data.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="glassgraph")
     except GlassgraphError as error:

@@ -85,6 +85,7 @@ def inspection(read: Inspection) -> None:
 
 def _columns(reading: Reading) -> None:
     uses = [(column, role.replace("_", " ")) for role, column in reading.roles.items()]
+    uses += [(column, "carried: stored, and never read") for column in reading.carried]
     for encoder in reading.encoders[:_LISTED_COLUMNS]:
         uses.append((encoder.column, encoder.description))
     for encoder in reading.edge_encoders[:_LISTED_COLUMNS]:

@@ -278,7 +278,7 @@ def placeholder(option: str, preview: Preview) -> str:
     inspection = preview.inspection
     if inspection is None:
         return CONTROLS[option].unset
-    guessed = dict.fromkeys(["source", "target", "id", "name", "ground_truth", "smiles"], "none")
+    guessed = dict.fromkeys(["source", "target", "id", "name", "ground_truth", "smiles", "group"], "none")
     guessed["split"] = "date" if preview.database and preview.database.dated else "chance"
     if inspection.reading:
         guessed |= {str(role): column for role, column in inspection.reading.roles.items()}

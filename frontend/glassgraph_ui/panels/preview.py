@@ -179,6 +179,9 @@ def _text_offer(reading: Reading, corrections: Mapping[str, Correction]) -> Comp
 
 def _node_column_uses(reading: Reading) -> dict[str, str]:
     uses = {column: f"not used: {guesses.in_page_words(reason)}" for column, reason in reading.unused.items()}
+    uses |= dict.fromkeys(reading.carried, "kept, and never read")
+    if (group := reading.roles.get("group")) in reading.unused:
+        uses[group] = "keeps rows together in the split"
     uses |= _role_uses(reading, _NODE_ROLE_TITLES)
     for encoder in reading.encoders:
         role = uses.get(encoder.column)

@@ -6,14 +6,16 @@ from functools import partial
 
 from glassgraph.data.core.graph import Graph
 from glassgraph.data.databases.loading import is_database, load_database, predicted_columns, survey
-from glassgraph.data.formats.table import Table, as_text
+from glassgraph.data.formats.names import names_a_secret
+from glassgraph.data.formats.table import Table, as_text, matches
 from glassgraph.data.loading import built, name_of, read_files
 from glassgraph.data.molecules.molecules import smiles_column
 from glassgraph.data.questions import AmbiguousInputError, read_past_questions
 from glassgraph.data.tables.building import build
 from glassgraph.data.tables.joining import join
+from glassgraph.data.tables.roles import PRIVATE
 from glassgraph.errors import GlassgraphError
-from glassgraph.schema import SPLITS, ColumnSample, Inspection, Preview, ReadOptions
+from glassgraph.schema import SPLITS, ColumnSample, Inspection, Preview, Reading, ReadOptions
 from glassgraph.schema.reading import Question
 
 
@@ -45,6 +47,7 @@ def preview(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Pr
     try:
         graph, shown.questions = read_past_questions(partial(_read_for, shown, paths), options)
         shown.inspection = inspect(graph, shown.questions)
+        _hide_unused(shown, graph.reading or Reading())
         if shown.questions:
             shown.problem = str(AmbiguousInputError(*shown.questions))
     except GlassgraphError as error:
@@ -79,10 +82,20 @@ def _read_for(shown: Preview, paths: Sequence[str | os.PathLike[str]], options: 
     return built(name_of(paths), found, options)
 
 
+def _hide_unused(shown: Preview, reading: Reading) -> None:
+    """Leave no example of a column that is not used, unless the user is yet to choose the label among such."""
+    unused = {part.name for part in reading.left_out if part.kind.endswith("column")}
+    unused -= {*reading.label_candidates, *(encoder.column for encoder in (*reading.encoders, *reading.edge_encoders))}
+    for column in (*shown.node_columns, *shown.edge_columns):
+        if column.name in unused:
+            column.examples = []
+
+
 def _samples(*tables: Table | None) -> list[ColumnSample]:
     samples = {}
     for table in (table for table in tables if table is not None):
         for name, cells in table.frame.head(200).items():
-            examples = [text[:80] for text in dict.fromkeys(as_text(cells).tolist()) if text]
+            is_shown = ~matches(cells, PRIVATE) & (not names_a_secret(str(name)))
+            examples = [text[:80] for text in dict.fromkeys(as_text(cells)[is_shown].tolist()) if text]
             samples[name] = ColumnSample(name=str(name), examples=examples[:4])
     return list(samples.values())

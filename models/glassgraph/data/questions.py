@@ -25,16 +25,19 @@ class AmbiguousInputError(InputError):
         return "\n".join(question.text for question in self.questions)
 
 
-def ask(text: str, option: str, candidates: Mapping[str, str] | Mapping[bool, str]) -> AmbiguousInputError:
-    """Return the error to raise for one question, without whose answer there is no graph.
+def ask(
+    text: str, option: str, candidates: Mapping[str, str] | Mapping[bool, str], blocking: bool = True
+) -> AmbiguousInputError:
+    """Return the error to raise for one question.
 
     Args:
         text: The message, which names the cause and the flag.
         option: The field of `ReadOptions` that decides.
         candidates: A description of each value that the option could take.
+        blocking: Whether no graph can be shown without the answer.
     """
     answers = [Candidate(value=value, description=description) for value, description in candidates.items()]
-    return AmbiguousInputError(Question(text=text, option=option, candidates=answers))
+    return AmbiguousInputError(Question(text=text, option=option, candidates=answers, blocking=blocking))
 
 
 def read_past_questions(read: Callable[[ReadOptions], T], options: ReadOptions) -> tuple[T, list[Question]]:

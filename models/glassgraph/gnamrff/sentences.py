@@ -85,8 +85,6 @@ def warnings(rationale: Rationale, molecule: MoleculeReport | None) -> list[str]
             f"The model has learned nothing of {counted(len(molecule.unknown_atoms), 'atom')} ({', '.join(elements)}): "
             "training had too few with such hydrogens, neighbours and charge."
         )
-    if molecule and "." in graph.smiles[item]:
-        notes.append("This is a salt or mixture. Only its largest part was read, neutralised.")
     return notes
 
 

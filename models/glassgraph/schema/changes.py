@@ -97,4 +97,6 @@ class Counterfactual(Result):
 class NodeValues(Result):
     node: str
     values: dict[str, Cell]
+    carried: dict[str, str] = Field(default_factory=dict)
+    """The columns that are stored and shown, and that the model never reads."""
     """The columns that can be changed, as they stand in the table."""

@@ -72,6 +72,8 @@ def split_name(graph: Graph) -> str:
         return "the scaffold split"
     if column:
         return f"the split by {column!r}"
+    if graph.reading and "group" in graph.reading.roles:
+        return f"a random split that keeps the rows of one {graph.reading.roles['group']!r} together"
     if torch.equal(graph.split, stratified_split(graph.y)):
         return "a random split"
     return "the data's split"

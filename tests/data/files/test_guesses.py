@@ -188,7 +188,8 @@ def test_unknown_is_no_label_among_words_and_numbers_alike(read, known):
 
 def test_minus_one_is_a_class_with_a_warning_until_it_is_named(read):
     nodes = people(label=[0, 1] * 4 + [-1, -1])
-    assert warned(read(nodes, EDGES), "-1", "--unlabelled")
+    assert asked(read, nodes, EDGES) == ("unlabelled", ["-1", ""])
+    assert read(nodes, EDGES, unlabelled=[""]).classes == ("-1", "0", "1")
     assert class_sizes(read(nodes, EDGES, unlabelled=["-1"])) == {"0": 4, "1": 4}
 
 

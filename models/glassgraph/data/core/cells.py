@@ -62,6 +62,12 @@ def column_groups(graph: Graph) -> list[Group]:
     return groups
 
 
+def carried_cells(graph: Graph, item: str) -> dict[str, str]:
+    """Return the cells of the item with this id in the columns that no model reads. What is no item has none."""
+    position = graph.positions.get(item)
+    return {} if position is None else {column: cells[position] for column, cells in graph.carried.items()}
+
+
 @final
 class Cells:
     """Reads a graph's values as they stood in the user's tables.

@@ -35,6 +35,9 @@ def is_list(name: str, sample: Sequence[Row], options: ReadOptions) -> bool:
         return False
     if name.lower().endswith(LIST_SUFFIXES):
         return True
+    # A header with an empty corner stands above a matrix.
+    if sample[0][:1] == [""] and len({len(row) for row in sample if row}) == 1 and options.layout != "adjacency-list":
+        return False
     nodes = {row[0] for row in rows}
     further = [cell for row in rows for cell in row[2:]]
     known = nodes | {row[1] for row in rows if len(row) > 1}
@@ -53,7 +56,7 @@ def is_list(name: str, sample: Sequence[Row], options: ReadOptions) -> bool:
     if are_ids and (len(widths) > 2 or not all(map(NUMBER.fullmatch, further))):
         return True
     if are_ids or (len(widths) > 2 and max(widths) > len(rows[0])):
-        raise _which_layout(name, "adjacency-list")
+        raise which_layout(name, "adjacency-list")
     return False
 
 
@@ -143,12 +146,12 @@ def unfolded(table: Table, others: Sequence[Table], options: ReadOptions) -> Tab
         # pandas numbers the rows and columns of a bare matrix.
         ids = [] if ids == list(map(str, range(len(ids)))) else ids
         return replace(from_matrix(table.name, matrix, ids), notes=[note], left_out=table.left_out)
-    if len(matrix) > 4 and not table.named and options.edition > 1 and not _are_joined(row_names, others):
-        raise _which_layout(table.name, "adjacency-matrix")
+    if len(matrix) > 4 and not table.named and options.edition > 1 and not are_joined(row_names, others):
+        raise which_layout(table.name, "adjacency-matrix")
     return table
 
 
-def _are_joined(ids: Sequence[str], tables: Sequence[Table]) -> bool:
+def are_joined(ids: Sequence[str], tables: Sequence[Table]) -> bool:
     """Return whether these could be the ids of nodes, and two columns of some table mostly hold them."""
     shares = (table.frame.head(1000).apply(as_text).isin(ids).mean() for table in tables)
     return len(set(ids)) == len(ids) and any((share >= 0.5).sum() >= 2 for share in shares)
@@ -163,6 +166,6 @@ def _filled(rows: Iterable[Row]) -> list[list[str]]:
     return [row for row in filled if row and not is_comment(row)]
 
 
-def _which_layout(name: str, layout: str) -> InputError:
+def which_layout(name: str, layout: str) -> InputError:
     text = f"{name} could be a table or an {layout.replace('-', ' ')}. Say which: --layout table or --layout {layout}."
     return ask(text, "layout", {option: _LAYOUTS[option] for option in ("table", layout)})

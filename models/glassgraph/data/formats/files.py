@@ -13,6 +13,7 @@ from glassgraph.data.formats.blobs import ZIP, Blob, is_npz
 from glassgraph.data.formats.delimited import read_delimited
 from glassgraph.data.formats.json_graphs import read_json
 from glassgraph.data.formats.table import Table
+from glassgraph.data.formats.two_mode import two_mode
 from glassgraph.data.formats.xml_graphs import read_xml
 from glassgraph.data.molecules.molecules import SDF, read_sdf
 from glassgraph.errors import InputError
@@ -21,6 +22,8 @@ from glassgraph.schema.reading import LeftOut
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _COMMENTS = re.compile(rb"(?:\s+|(?:%|#|//)[^\n]*|/\*.*?\*/)*+", re.DOTALL)
+# What an extended SMILES adds after a space, such as groups of stereocentres, is nothing that a model reads.
+_SMILES_EXTENSION = re.compile(rb" \|[^|\n]*\|(?=\s|$)")
 _BINARY_REFUSED = {
     "a pickle, which can run code": rb"\x80[\x02-\x05]",
     "a single NumPy array": rb"\x93NUMPY",
@@ -79,7 +82,11 @@ def read_blobs(blobs: Sequence[Blob], options: ReadOptions, fold: int = 0) -> Gr
 def as_meant(tables: Sequence[Table], options: ReadOptions) -> list[Table]:
     """Return tables as parts of a graph: a matrix as its edges, and an export with the roles that it declares."""
     declared = [part for table in tables for part in exports.as_declared(table, options)]
-    return [adjacency.unfolded(table, [one for one in declared if one is not table], options) for table in declared]
+    meant = []
+    for table in declared:
+        others = [one for one in declared if one is not table]
+        meant += two_mode(table, others, options) or [adjacency.unfolded(table, others, options)]
+    return meant
 
 
 def _read(blob: Blob, options: ReadOptions, fold: int) -> Graph | list[Table]:
@@ -133,4 +140,6 @@ def _read_text(name: str, text: bytes, options: ReadOptions) -> list[Table]:
     for what, (suffixes, beginning) in _TEXT_REFUSED.items():
         if lower_name.endswith(suffixes) or re.match(beginning, body, re.IGNORECASE):
             raise InputError(f"{name} is in {what} format, which is not read. Export it as GraphML or CSV.")
+    if lower_name.endswith((".smi", ".smiles", ".cxsmiles")) or re.match(rb"(?i)smiles ", body):
+        text = _SMILES_EXTENSION.sub(b"", text)
     return [read_delimited(name, text, options)]

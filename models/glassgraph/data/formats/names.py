@@ -38,6 +38,7 @@ NODE_TYPE = "node type"
 MOLECULES = ("mol", "molecule", "structure", "smi", "compound")
 LABELS = ("label", "class", "y", "target", "outcome", "classlabel", "labels")
 GROUPS = ("group", "community", "category", "modularityclass", "cluster", "club", "type", "labelv", "value")
+VAGUE_GROUPS = ("category", "type", "value")
 DISPLAY_NAMES = ("name", "displayname", "fullname", "label", "title")
 FRAUD = ("fraud", "isfraud", "islaundering", "laundering", "issar")
 TRUTHS = ("groundtruth", "isgroundtruth", "truth", "gt")

@@ -15,6 +15,7 @@ import torch
 from glassgraph.data.core.assembly import assemble
 from glassgraph.data.core.graph import Graph
 from glassgraph.data.core.names import some
+from glassgraph.data.molecules import salts
 from glassgraph.errors import InputError
 from glassgraph.schema import Atom, Bond, Chemistry, Structure
 from glassgraph.schema.drawing.placement import place_all
@@ -42,47 +43,75 @@ def rdkit() -> Iterator[Any]:
 
 
 def molecule(smiles: str, explicit_hydrogens: bool, known: Chemistry | None = None) -> Any:
-    """Parse a SMILES to an RDKit molecule, or raise InputError with a clause that says what is wrong.
+    """Parse a SMILES to the RDKit molecule that models read, or raise InputError with a clause that says what is wrong.
 
     Args:
-        smiles: The text.
+        smiles: The text. Of a salt or mixture, only the `parent` is read.
         explicit_hydrogens: Whether hydrogens become atoms.
-        known: A model's chemistry. What that model reads of the molecule may have no other element.
+        known: A model's chemistry. The molecule may have no other element.
     """
+    parsed = as_written(smiles, explicit_hydrogens)
+    if "." in smiles and (kept := parent(smiles)[0]).GetNumAtoms():
+        with rdkit() as chem:
+            parsed = chem.AddHs(kept) if explicit_hydrogens else kept
+    if known and (unknown := sorted(set(_symbols(parsed)) - set(known.elements))):
+        raise InputError(f"the model does not know the element {some(unknown)} (it knows {', '.join(known.elements)})")
+    return parsed
+
+
+def as_written(smiles: str, explicit_hydrogens: bool) -> Any:
+    """Parse a SMILES with all its parts."""
     with rdkit() as chem:
         parsed = _sanitised(smiles, chem)
         parsed = chem.AddHs(parsed) if explicit_hydrogens else chem.RemoveAllHs(parsed)
     if not 0 < parsed.GetNumAtoms() <= MOST_ATOMS:
         raise InputError(f"it has {parsed.GetNumAtoms():,} atoms, and 1 to {MOST_ATOMS:,} are read")
-    if known is None:
-        return parsed
-    # Substructures are counted in a salt's largest part, so its counter-ion may be of any element.
-    read = parent(smiles)[0] if known.substructures and "." in smiles else parsed
-    if unknown := sorted(set(_symbols(read)) - set(known.elements)):
-        raise InputError(f"the model does not know the element {some(unknown)} (it knows {', '.join(known.elements)})")
     return parsed
 
 
 def parent(smiles: str) -> tuple[Any, Sequence[int]]:
-    """Apply the one rule for salts and mixtures: keep the part with the most heavy atoms, and neutralise it.
+    """Apply the one rule for salts and mixtures: known counter-ions and solvents go first, and then the smaller parts.
 
     Returns:
-        That part without its hydrogens, and the position of each of its atoms among all heavy atoms of the SMILES.
+        The part that is left, neutralised and without its hydrogens; and the position of each of its atoms among all
+        heavy atoms of the SMILES.
     """
     with rdkit() as chem:
         whole = chem.RemoveAllHs(_sanitised(smiles, chem))
-        largest = whole
-        atoms: Sequence[int] = range(whole.GetNumAtoms())
         members: list[Sequence[int]] = []
-        if "." in smiles and (parts := chem.GetMolFrags(whole, asMols=True, fragsMolAtomMapping=members)):
-            # The canonical SMILES breaks a tie, so that the order in which the parts are written does not matter.
-            ranks = [(part.GetNumAtoms(), chem.MolToSmiles(part)) for part in parts]
-            best = ranks.index(max(ranks))
-            largest = parts[best]
-            atoms = members[best]
-        if "+" in smiles or "-" in smiles:
-            largest = import_module("rdkit.Chem.MolStandardize.rdMolStandardize").Uncharger().uncharge(largest)
-    return largest, atoms
+        parts = chem.GetMolFrags(whole, asMols=True, fragsMolAtomMapping=members) if "." in smiles else ()
+        if not parts:
+            return _neutralised(whole) if "+" in smiles or "-" in smiles else whole, range(whole.GetNumAtoms())
+        parts = [_neutralised(part) for part in parts]
+        # The canonical SMILES breaks a tie, so that the order in which the parts are written does not matter.
+        ranks = [(salts.standing(part, chem), part.GetNumAtoms(), chem.MolToSmiles(part)) for part in parts]
+    best = ranks.index(max(ranks))
+    return parts[best], members[best]
+
+
+def _neutralised(part: Any) -> Any:
+    return import_module("rdkit.Chem.MolStandardize.rdMolStandardize").Uncharger().uncharge(part)
+
+
+def salt_notes(graph: Graph, item: int) -> list[str]:
+    """Name the part of a salt or mixture that was read."""
+    if "." not in graph.smiles[item] or graph.chemistry is None or not has_rdkit():
+        return []
+    if _holds_all_parts(graph, item):
+        read = "Only one part was read, neutralised" if graph.chemistry.substructures else "All its parts were read"
+        return [f"This is a salt or mixture. {read}."]
+    return [
+        f"This is a salt or mixture. Only {identity(graph.smiles[item])} was read: the largest part once known "
+        "counter-ions and solvents are gone, neutralised."
+    ]
+
+
+def _holds_all_parts(graph: Graph, item: int) -> bool:
+    """Stored sets may hold a salt whole, with its counter-ions."""
+    smiles = graph.smiles[item]
+    if "." not in smiles or graph.chemistry is None:
+        return False
+    return bool(len(graph.task.nodes_of(item)) != molecule(smiles, graph.chemistry.explicit_hydrogens).GetNumAtoms())
 
 
 def identity(smiles: str) -> str:
@@ -199,7 +228,8 @@ def structure(graph: Graph, item: int) -> Structure | None:
     """Return an item's drawing, if its SMILES is known and RDKit is installed."""
     if not graph.smiles or graph.chemistry is None or not has_rdkit():
         return None
-    parsed = molecule(graph.smiles[item], graph.chemistry.explicit_hydrogens)
+    parse = as_written if _holds_all_parts(graph, item) else molecule
+    parsed = parse(graph.smiles[item], graph.chemistry.explicit_hydrogens)
     ids = [graph.ids[node] for node in graph.task.nodes_of(item)]
     with rdkit() as chem:
         chem.Kekulize(parsed, clearAromaticFlags=True)

@@ -15,8 +15,8 @@ from glassgraph.data.tables.items import smiles_column as smiles_column
 from glassgraph.errors import InputError
 from glassgraph.schema import Chemistry, ReadOptions
 
-SDF = re.compile(rb"^[ \d]{6,}V[23]000\s*$", re.M)
-"""Matches the line of an SDF record that counts its atoms and bonds."""
+SDF = re.compile(rb"^[ \d]{6,}(V[23]000\s*$|\n( *-?\d+\.\d+){3} +[A-Z])", re.M)
+"""Matches the line of an SDF record that counts its atoms and bonds: by its version, or by the atom below it."""
 
 _DESCRIBED_FAULTS = 20
 _LISTED_LINES = 1000
@@ -49,12 +49,15 @@ def read_molecules(name: str, table: Table, column: str, options: ReadOptions, l
     parsed = _parse_rows(table, column, hydrogens, known, notes)
     texts = table.texts(column)
     smiles = [texts[row] for row in parsed]
-    items = read_items(table, column, options, notes, like, list(parsed))
+    identities = [] if like else [chemistry.identity(text) for text in smiles]
+    items = read_items(table.take(list(parsed)), column, options, notes, like, list(parsed), identities)
     molecules = (name, smiles, list(parsed.values()), hydrogens, known.elements if known else None)
     if like is not None:
         graph = chemistry.molecule_graph(*molecules, graph_ids=items.ids).unlabelled_like(like)
         y = graph.y if items.y is None else items.y
-        return replace(graph, y=y, warnings=tuple(notes), unreadable_rows=len(texts) - len(parsed))
+        return replace(
+            graph, y=y, warnings=tuple(notes), carried=items.carried, unreadable_rows=len(texts) - len(parsed)
+        )
 
     labels: dict[str, Any] = {}
     if items.y is not None:
@@ -71,8 +74,9 @@ def read_molecules(name: str, table: Table, column: str, options: ReadOptions, l
             "split": split,
         }
     graph = chemistry.molecule_graph(*molecules, graph_ids=items.ids, **labels)
-    warnings = (*notes, *graph.warnings, *_mixtures(graph), *overlap_warnings(graph), *_untrained_elements(graph))
-    return replace(graph, reading=items.reading, warnings=warnings, unreadable_rows=len(texts) - len(parsed))
+    graph = replace(graph, carried=items.carried)
+    notes += [*graph.warnings, *_mixtures(graph), *overlap_warnings(graph, identities), *_untrained_elements(graph)]
+    return replace(graph, reading=items.reading, warnings=tuple(notes), unreadable_rows=len(texts) - len(parsed))
 
 
 def _parse_rows(
@@ -109,7 +113,7 @@ def _mixtures(graph: Graph) -> list[str]:
     count = sum("." in smiles for smiles in graph.smiles)
     if not count:
         return []
-    return [f"Salts and mixtures: {count:,}. Substructures are counted in the largest part of each, neutralised."]
+    return [f"Salts and mixtures: {count:,}. Each is read as its largest part that is no known counter-ion or solvent."]
 
 
 def _untrained_elements(graph: Graph) -> list[str]:

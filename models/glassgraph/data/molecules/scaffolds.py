@@ -38,7 +38,7 @@ def scaffold_split(smiles: Sequence[str], labelled: Tensor) -> Tensor:
     with chemistry.rdkit():
         murcko = import_module("rdkit.Chem.Scaffolds.MurckoScaffold")
         for item in np.flatnonzero(labelled.numpy()).tolist():
-            parsed = chemistry.molecule(smiles[item], explicit_hydrogens=False)
+            parsed = chemistry.as_written(smiles[item], explicit_hydrogens=False)
             groups[murcko.MurckoScaffoldSmiles(mol=parsed, includeChirality=False)].append(item)
 
     total = int(labelled.sum())
@@ -61,9 +61,8 @@ def scaffold_split(smiles: Sequence[str], labelled: Tensor) -> Tensor:
     return torch.from_numpy(split)
 
 
-def overlap_warnings(graph: Graph) -> list[str]:
-    """Warn of held-out molecules that the training part has too, stereochemistry and salts aside."""
-    identities = [chemistry.identity(smiles) for smiles in graph.smiles]
+def overlap_warnings(graph: Graph, identities: Sequence[str]) -> list[str]:
+    """Warn of held-out molecules that the training part has too, by their `identities` [I]."""
     trained_on = {identities[item] for item in graph.rows("train").tolist()}
     held_out = sorted([*graph.rows("val").tolist(), *graph.rows("test").tolist()])
     repeated = [graph.graph_ids[item] for item in held_out if identities[item] in trained_on]

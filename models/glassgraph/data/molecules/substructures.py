@@ -33,7 +33,7 @@ def environments(graph: Graph) -> Tensor:
 
     Returns:
         [N, MOST_RADIUS + 1], by radius. It is `NO_ENVIRONMENT` at a hydrogen, at an atom outside the molecule's
-        largest part, and where another environment already covers the same bonds.
+        `chemistry.parent`, and where another environment already covers the same bonds.
     """
     if not graph.smiles:
         raise InputError(
@@ -45,9 +45,11 @@ def environments(graph: Graph) -> Tensor:
         nodes = graph.task.nodes_of(item)
         heavy_nodes = nodes.start + np.flatnonzero(is_heavy[nodes.start : nodes.stop])
         parent, atoms = chemistry.parent(smiles)
+        # Stored sets may hold a salt whole.
+        kept = heavy_nodes if len(heavy_nodes) == len(atoms) else heavy_nodes[list(atoms)]
         for key, occurrences in _occurrences(parent).items():
             for centre, radius in occurrences:
-                keys[heavy_nodes[atoms[centre]], radius] = key
+                keys[kept[centre], radius] = key
     return torch.from_numpy(keys)
 
 

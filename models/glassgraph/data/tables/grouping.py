@@ -76,6 +76,9 @@ def _record(roles: Roles, columns: Sequence[Column]) -> None:
 def _is_id_like(column: Column, labels: Labels) -> bool:
     if not _FEWEST_VALUES <= column.distinct < column.filled:
         return False
+    # A few namesakes are to be expected.
+    if column.key.endswith("name") and column.distinct > 0.9 * column.filled:
+        return False
     if names.names_an_entity(column.name):
         is_id = column.is_text or bool(column.matches(r"\d*").all())
     else:

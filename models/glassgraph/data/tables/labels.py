@@ -49,7 +49,9 @@ def is_measured(values: Values, column: Column) -> bool:
         return values.parsed(column).kind == "number"
     is_number = (column.styles["."] | column.styles[","]) & ~column.matches(r"0\d+")
     is_varied = is_number.sum() > 10 or (is_number & column.matches(r".*[.,].*")).sum() > 2
-    return bool(is_varied and column.counts[is_number | column.matches(rf"{_BOUND}\d.*")].sum() > column.filled / 2)
+    return bool(
+        is_varied and column.counts[is_number | column.matches(rf"{_BOUND}[-+−]?\.?\d.*")].sum() > column.filled / 2
+    )
 
 
 def read_labels(values: Values, column: Column) -> Labels:
@@ -159,7 +161,7 @@ def _numbers(values: Values, column: Column, is_unlabelled: Flags) -> Numbers | 
             f"{column.first(is_word)}. Say how to read it, with --task regression or --task classification."
         )
         meanings = {"regression": "A bound such as >100 counts as 100", "classification": "Each value is a class"}
-        raise ask(text, "task", meanings)
+        raise ask(text, "task", meanings, blocking=False)
     is_bound = column.texts.str.contains(_BOUND).to_numpy()
     if is_bound.any():
         count = column.counts[is_bound].sum()
@@ -178,5 +180,10 @@ def _note_odd_classes(values: Values, column: Column, classes: list[str]) -> Non
     plain = pd.Series([folded(name).rstrip(".") for name in classes])
     if alike := [classes[at] for at in np.flatnonzero(plain.duplicated(keep=False))]:
         values.notes.append(f"Classes that are spelled almost alike are kept apart: {some(alike, 10)}.")
-    if "-1" in classes and len(classes) > 2 and values.options.unlabelled is None:
-        values.notes.append("The label -1 is read as a class. If it means no label, say so with --unlabelled=-1.")
+    is_lone_negative = [name for name in classes if name.startswith("-")] == ["-1"]
+    if is_lone_negative and len(classes) > 2 and values.options.unlabelled is None:
+        text = (
+            f"In {column.name!r}, -1 could be a class, or mean that a row has no label. Say which, with "
+            "--unlabelled '' or --unlabelled=-1."
+        )
+        raise ask(text, "unlabelled", {"-1": "-1 means no label", "": "-1 is a class"}, blocking=False)

@@ -9,7 +9,7 @@ import torch
 from glassgraph.data.core.names import some
 from glassgraph.data.core.splits import TRAIN
 from glassgraph.data.formats import names
-from glassgraph.data.questions import ask
+from glassgraph.data.questions import AmbiguousInputError, ask
 from glassgraph.data.tables.labels import ANY_PART, MOST_CLASSES, PARTS, Labels, is_measured, one_to_one, read_labels
 from glassgraph.data.tables.values import Column, Values
 from glassgraph.errors import InputError
@@ -30,6 +30,7 @@ class Roles:
     Attributes:
         free: The columns without a role so far.
         drawing: The names of those that say only where and how Gephi drew a node.
+        never_guessed: The names of those that only the user can give a role.
         grouping: The names of those whose rows stay together in the split.
     """
 
@@ -42,6 +43,7 @@ class Roles:
         self.drawing = []
         if len(values.table.named_as(_GEPHI_DRAWING)) == len(_GEPHI_DRAWING):
             self.drawing = values.table.named_as([*_GEPHI_DRAWING, "z", "size"])
+        self.never_guessed = [*self.drawing, names.NODE_TYPE]
 
     def claim(self, role: Role, guess: Column | None) -> Column | None:
         """Return the user's choice for a role, or else the guess."""
@@ -59,6 +61,8 @@ class Roles:
         guessed = _split_columns(self._unspoken()) if self.options.split is None else []
         chosen = self.claim("split", next(iter(guessed), None))
         self.free = [column for column in self.free if column not in guessed]
+        if chosen and self.options.group:
+            self.values.notes.append(f"{chosen.name!r} gives the split, so --group changes nothing.")
         return guessed or list(filter(None, [chosen]))
 
     def labels(self, any_measure: bool = False) -> Labels:
@@ -67,10 +71,16 @@ class Roles:
         candidates: list[Column] = []
         if self.options.label is None:
             guess, candidates = self._guess_label()
-        if any_measure and self.options.label is None and guess is None:
+        if any_measure and self.options.label is None:
             measured = [one for one in self._unspoken() if one.distinct > 1 and is_measured(self.values, one)]
-            guess = measured[0] if len(measured) == 1 and len(candidates) < 2 else None
-            candidates = list(dict.fromkeys(candidates + measured))
+            if guess is None:
+                guess = measured[0] if len(measured) == 1 and len(candidates) < 2 else None
+                candidates = list(dict.fromkeys(candidates + measured))
+            # Beside molecules, a `target` of words is the protein that they were measured on.
+            elif guess.key not in names.LABELS or (guess.key == "target" and _has_words(guess)):
+                rivals = [one for one in measured if one is not guess and not _only_counts_rows(one)]
+                if rivals:
+                    raise _which_label([*rivals, guess])
         column = self.claim("label", guess)
         if column is None:
             self.reading.label_candidates = [candidate.name for candidate in candidates]
@@ -83,7 +93,7 @@ class Roles:
     def display_name(self) -> Column | None:
         unspoken = self._unspoken(may_be_text=True)
         named = (column for key in names.DISPLAY_NAMES for column in unspoken if column.key == key)
-        fitting = (one for one in named if one.distinct > 0.6 * one.filled and one.matches(PRIVATE).mean() < 0.5)
+        fitting = (one for one in named if one.distinct > 0.6 * one.filled and not is_private(one))
         return self.claim("name", next(fitting, None))
 
     def carried(self) -> dict[str, tuple[str, ...]]:
@@ -101,7 +111,7 @@ class Roles:
         options = self.options
         named = [options.label, options.name, options.split, *options.ignore, *(options.features or ())]
         named += [] if may_be_text else [*options.text, *options.carry, *options.allow, options.group]
-        spoken = {self.values.table.find(name) for name in named if name} | {*self.drawing, names.NODE_TYPE}
+        spoken = {self.values.table.find(name) for name in named if name} | set(self.never_guessed)
         return [column for column in self.free if column.name not in spoken]
 
     def _guess_label(self) -> tuple[Column | None, list[Column]]:
@@ -115,8 +125,14 @@ class Roles:
             self.values.notes.append(f"{named[0].name!r} is taken as the label, and not {others}. Choose with --label.")
             named = named[:1]
         few = [column for column in free if _has_groups(column) and column.distinct <= 20]
-        words = [column for column in few if column.matches(".*[a-z].*").any()]
+        words = [column for column in few if _has_words(column)]
         candidates = named or words + [column for column in few if column not in words]
+
+        # A column such as `type` is as often an attribute, and one of two values is as often the outcome.
+        if len(named) == 1 and named[0].key in names.VAGUE_GROUPS:
+            rivals = [one for one in few if one.distinct == 2 and not one_to_one(one.codes, named[0].codes)]
+            if rivals:
+                raise _which_label([named[0], *rivals])
 
         if y and named:
             self.values.notes.append(f"{y.name!r} beside 'x' is taken as a position. If it is the label, use --label.")
@@ -125,7 +141,7 @@ class Roles:
                 f"{y.name!r} could be the label, or a position beside 'x'. Name the label with --label. "
                 f"The candidates are: {some([column.name for column in (y, *candidates)], 12)}."
             )
-            raise ask(text, "label", {one.name: f"{one.distinct:,} different values" for one in (y, *candidates[:11])})
+            raise ask(text, "label", {one.name: f"Predict {one.name}" for one in (y, *candidates[:11])})
         elif y:
             self.values.notes.append(f"{y.name!r} is taken as the label. If it is a position, say so with --label ''.")
             return y, []
@@ -159,8 +175,27 @@ class Roles:
         return y.distinct > 20 or not _has_groups(y) or (y.distinct > 2 and has_fractions)
 
 
+def is_private(column: Column) -> bool:
+    """Return whether a column mostly holds what should not be shown unasked, such as email addresses."""
+    return bool(column.matches(PRIVATE).mean() >= 0.5)
+
+
 def _has_groups(column: Column) -> bool:
     return 1 < column.distinct <= min(MOST_CLASSES, max(column.filled * 0.6, 2))
+
+
+def _has_words(column: Column) -> bool:
+    return bool((column.matches(".*[a-z].*") & ~column.matches(r"[-+.\d]+e[-+]?\d+")).any())
+
+
+def _only_counts_rows(column: Column) -> bool:
+    is_named_so = names.names_a_serial(column.name) or names.names_a_code(column.name)
+    return is_named_so or column.name in names.ROW_NUMBERS
+
+
+def _which_label(candidates: Sequence[Column]) -> AmbiguousInputError:
+    text = f"Several columns could be the label: {some([one.name for one in candidates], 12)}. Name one with --label."
+    return ask(text, "label", {one.name: f"Predict {one.name}" for one in candidates[:12]}, blocking=False)
 
 
 def _split_columns(free: Sequence[Column]) -> list[Column]:
