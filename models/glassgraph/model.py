@@ -15,6 +15,7 @@ from glassgraph import schema, selection
 from glassgraph.budgets import checked_budget
 from glassgraph.data import Graph
 from glassgraph.data.core import edits
+from glassgraph.data.core.cells import carried_cells
 from glassgraph.data.core.change import Change
 from glassgraph.data.core.features import column_range
 from glassgraph.data.databases import answers
@@ -182,6 +183,7 @@ class Model:
         explanation.data_fingerprint = self.graph.stored.fingerprint
         if model.graph.smiles:
             explanation.structure = chemistry.structure(model.graph, item)
+            explanation.warnings += chemistry.salt_notes(model.graph, item)
         elif self._trained is not None:
             self._out_of_range.add_to(explanation, item)
         if sources is not False:
@@ -248,10 +250,14 @@ class Model:
         return answers.source_rows(self.graph, str(node), column, offset, limit)
 
     def values(self, node: Id) -> schema.NodeValues:
-        """A node's own columns, as they stand in its table."""
+        """A node's own columns, as they stand in its table; and an item's columns that are only carried."""
         node = self._views.finder.node_id(node)
+        carried = carried_cells(self.graph, node)
+        if carried and not self.graph.task.items_are_nodes:
+            return schema.NodeValues(node=node, values={}, carried=carried)
         cells = self.explainer.cells
-        return schema.NodeValues(node=node, values=cells.values(self.graph.node_position(node), cells.own_groups))
+        values = cells.values(self.graph.node_position(node), cells.own_groups)
+        return schema.NodeValues(node=node, values=values, carried=carried)
 
     def edges(self, node: Id, q: str = "", *, offset: int = 0, limit: int | None = None) -> schema.EdgePage:
         """The edges at a node, whatever the model keeps of them. `q` is text in the other end's id or name."""

@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 import glassgraph
 from tests.browser.reading import visit
 from tests.data.files.clean import EDGES, HEADER, NODES, tables, written
+from tests.data.files.test_questions import leaky
 
 
 @pytest.fixture
@@ -142,6 +143,21 @@ def test_the_reader_s_question_is_a_choice_and_free_text_is_offered(tab):
 
     tab.get_by_role("button", name="Use remark").click()
     expect(tab.locator("#preview tr", has_text="remark")).to_contain_text(re.compile(r"text, \d+ words"))
+
+
+def test_several_questions_stand_side_by_side_and_each_answer_is_a_button(tab, tmp_path):
+    upload(tab, {path.name: path.read_text() for path in leaky(tmp_path)})
+    questions = tab.get_by_role("group", name="A question about your data")
+    expect(questions).to_have_count(2)
+    expect(tab.locator("#label-read")).to_contain_text("Predicts label")
+    expect(train(tab)).to_be_disabled()
+    questions.get_by_role("button", name="Leave status out").click()
+    expect(questions).to_have_count(1)
+    expect(train(tab)).to_be_disabled()
+    questions.get_by_role("button", name="Keep refund").click()
+    expect(train(tab)).to_be_enabled()
+    expect(tab.locator("#preview tr", has_text="refund")).to_contain_text("number")
+    expect(tab.locator("#preview tr", has_text="status")).to_contain_text("not used")
 
 
 def test_molecules_keep_their_ids_and_only_methods_that_fit_can_train(tab):

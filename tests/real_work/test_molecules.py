@@ -31,6 +31,9 @@ def test_a_mutagenicity_molecule_as_smiles_gets_its_graphs_prediction(public_dat
             built.AddBond(one - atoms[0], other - atoms[0], Chem.BondType.values[order])
         if Chem.SanitizeMol(built, catchErrors=True) or Chem.AddHs(built).GetNumAtoms() != len(atoms):
             continue
+        if len(Chem.GetMolFrags(built)) > 1:
+            # The set holds a salt whole, and a new molecule loses its counter-ions.
+            continue
         smiles, compared = Chem.MolToSmiles(Chem.RemoveHs(built)), compared + 1
         expected = model.explain(graph=item).prediction
         assert model.explain_molecules([smiles])[0].prediction.probabilities == pytest.approx(
@@ -174,6 +177,16 @@ def test_a_salt_or_mixture_is_its_largest_part_neutralised(nitro, salt):
     assert shown.prediction.logit == pytest.approx(acid.prediction.logit)
     assert sum(atom.contribution != 0 for atom in shown.nodes) == 9
     assert any("largest part" in warning for warning in shown.warnings)
+
+
+@pytest.mark.parametrize("settings", [{}, {"substructures": False}])
+def test_a_large_counter_ion_does_not_replace_the_drug(nitro, settings):
+    model = glassgraph.train(nitro.graph, "gnamrff", epochs=1, **settings) if settings else nitro
+    drug = "Nc1ccc([N+](=O)[O-])cc1"
+    base, salt = model.explain_molecules([drug, f"Cc1ccc(cc1)S(=O)(=O)O.{drug}"])
+    assert salt.prediction.logit == pytest.approx(base.prediction.logit)
+    assert len(salt.structure.atoms) == len(base.structure.atoms)
+    assert any(f"Only {drug} was read" in warning for warning in salt.warnings)
 
 
 def test_a_what_if_lists_the_fragments_that_came_and_went(nitro):

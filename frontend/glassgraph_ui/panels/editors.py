@@ -42,6 +42,7 @@ def value_rows(node: NodeValues, info: ModelInfo, search: str, offset: int) -> l
         _value_row(f"value-{position}", node, column, categories.get(column, []))
         for position, column in enumerate(columns[offset : offset + COLUMNS_PER_PAGE])
     ]
+    listed += [html.P(f"{column} (not read): {cell}", className="muted") for column, cell in node.carried.items()]
     boxes = html.Div(listed, className="scroll", key=f"{node.node} {search} {offset}")
     if len(columns) <= COLUMNS_PER_PAGE:
         return [boxes]

@@ -73,6 +73,7 @@ def preview_panel(preview: Preview, corrections: Mapping[str, Correction]) -> li
     kind = guesses.data_kind(preview)
     return [
         *_obstacles(preview, corrections),
+        html.Small("Until you choose, what follows assumes the first answers.") if preview.questions else None,
         _label(inspection, is_guessed=not corrections.get("label")),
         _counts(inspection, preview.database),
         _text_offer(reading, corrections),
@@ -158,7 +159,7 @@ def _counts(inspection: Inspection, database: Database | None) -> Component:
             counts["links"] = inspection.edges
     # A molecule's features are counted only in training, when its substructures are found.
     if "molecules" not in counts:
-        counts["features"] = len(inspection.features)
+        counts["feature" if len(inspection.features) == 1 else "features"] = len(inspection.features)
     if inspection.task:
         counts |= {_SPLIT_TITLES[part]: rows for part, rows in inspection.split.items()}
     figures = [html.Div([html.Strong(f"{count:,}"), html.Small(title)]) for title, count in counts.items()]

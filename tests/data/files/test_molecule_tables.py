@@ -9,7 +9,7 @@ from tests.data.files.clean import warned, written
 
 Chem = pytest.importorskip("rdkit.Chem")
 
-SMILES = [f"{'C' * length}{end}" for length in range(1, 11) for end in ("O", "N", "c1ccccc1")]
+SMILES = [f"{'C' * length}{end}" for length in range(3, 13) for end in ("O", "N", "c1ccccc1")]
 VALUES = [round(k * 37 % 31 / 4 - 3.1, 2) for k in range(30)]
 TOSYLATE = "Cc1ccc(cc1)S(=O)(=O)[O-]"
 PAMOATE = "[O-]C(=O)c1cc2ccccc2c(Cc2c(O)c(cc3ccccc23)C([O-])=O)c1O"
@@ -114,3 +114,8 @@ def test_molecules_carry_columns_and_count_unreadable_rows(read, tmp_path):
     (tmp_path / "new.csv").write_text(table(smiles=["C(", "CCO"], batch=["a", "b"]))
     new = load_like(graph, tmp_path / "new.csv")
     assert (new.carried, new.unreadable_rows) == ({"batch": ("b",)}, 1)
+
+
+def test_no_warning_quotes_a_column_that_is_not_read(read):
+    graph = read(table(smiles=SMILES, label=["yes", "no"] * 15, purity=["HUSH", *VALUES[1:]]))
+    assert "HUSH" not in repr(vars(graph))

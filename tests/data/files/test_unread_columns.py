@@ -33,7 +33,6 @@ def test_no_cell_of_an_unused_column_is_stored_or_shown(tmp_path):
         "id": [f"n{k}" for k in rows],
         "name": [f"HUSH{k}@example.org" for k in rows],
         "age": [k * 7 % 23 for k in rows],
-        "serial": ["HUSH"] + [str(900 + k) for k in rows[1:]],
         "remark": [f"HUSH remark {k}" for k in rows],
         "password": ["HUSH1", "HUSH2", "HUSH3", "HUSH4"] * 10,
         "label": ["a", "b", "b"] * 13 + ["a"],

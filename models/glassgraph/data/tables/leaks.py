@@ -76,8 +76,8 @@ def later_edge_questions(graph: Graph, dates: Column, nodes: Values, edges: Valu
 
 def _question(column: str, evidence: str) -> Question:
     text = (
-        f"{column!r} {evidence}, so it may have been written after the outcome. Leave it out with --ignore; or, if it "
-        "is known at the time of a prediction, keep it with --allow."
+        f"{column!r} {evidence}, so it may have been written after the outcome. Name it under --ignore; or, if it "
+        "is known at the time of a prediction, under --allow."
     )
     candidates = [
         Candidate(value=column, description=f"Leave {column} out"),
