@@ -19,9 +19,17 @@ class DatabaseColumn(Result):
     date_format: str | None = None
     """For dates that are written as text or digits: how, as `strptime` takes it, or `iso`."""
     decimal: Literal[".", ","] | None = None
-    """For numbers that are written as text: their decimal mark."""
-    examples: list[str] = Field(default_factory=list)
-    """A few values, in the predicted table."""
+    """For numbers that are written as text: their decimal mark. In a category that has one, 7.0 is the code 7."""
+    examples: list[str] = Field(default_factory=list, exclude=True, repr=False)
+    """A few values of the predicted table, for a preview. They are never stored."""
+    whole_days: bool = False
+    """Whether its dates have no time of day."""
+    held_back: str | None = None
+    """Why no dated row reads it. A key that is held back is followed, but is no category."""
+    waits_for: list[str] = Field(default_factory=list)
+    """The dates in the same row that must have passed. Until then the cell is blank."""
+    carried: bool = False
+    """Whether it is stored and shown although the model does not read it."""
     can_date: bool = False
     """Whether its values could be read as dates, so that it could date the table."""
 
@@ -41,6 +49,8 @@ class DatabaseTable(Result):
     """Whether its dates have no time of day. Then a row is known only once its day is over."""
     dated_through: list[str] = Field(default_factory=list)
     """For a table without a `time`: the keys to dated tables. A row takes the latest date of the rows it points to."""
+    held_back: str | None = None
+    """Why no dated row sees the rows of this table that point to another."""
 
     @property
     def is_dated(self) -> bool:
@@ -109,7 +119,9 @@ class Database(Result):
     dated: bool = False
     """Whether the predicted rows have times. Then they are read with `aggregates`; otherwise as a graph of keys."""
     can_leak: list[str] = Field(default_factory=list)
-    """The tables that are read although they have no date of their own, so that they may hold what came later."""
+    """The tables that are read without regard to time: all in a graph of keys, and else undated ones under `known`."""
+    zone: str | None = None
+    """The time zone in which all times are held, and those that name none are read. Null is UTC."""
     aggregates: list[Aggregate] = Field(default_factory=list)
 
     def table_named(self, name: str | None) -> DatabaseTable:
@@ -118,6 +130,11 @@ class Database(Result):
     def key_of(self, table: str, column: str) -> ForeignKey | None:
         """Return the key that a column is, if it is one."""
         return next((key for key in self.keys if (key.table, key.column) == (table, column)), None)
+
+    def dated_parents(self, table: DatabaseTable) -> list[str]:
+        """List the dated tables that a table points to, any of which could give it a date."""
+        targets = dict.fromkeys(key.target for key in self.keys if key.table == table.name)
+        return [name for name in targets if self.table_named(name).is_dated]
 
     def branches(self) -> list[Branch]:
         """Arrange the tables as trees along their keys. The first grows from the predicted table, if there is one."""
@@ -140,6 +157,8 @@ class Database(Result):
         if table.time is not None:
             return f"dated by {table.time}"
         words = f"dated through {', '.join(table.dated_through)}" if table.dated_through else "no date"
+        if self.dated and not table.is_dated:
+            return f"{words}, taken as known" if table.name in self.can_leak else words
         return f"{words}, can leak" if table.name in self.can_leak else words
 
 

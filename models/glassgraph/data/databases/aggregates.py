@@ -6,6 +6,7 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
+from glassgraph.data.databases import dates
 from glassgraph.data.databases.paths import Path, clock_steps, end_of
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import fetch, literal
@@ -19,7 +20,8 @@ _AT_ONCE = 150
 def visible_rows(tables: TypedTables, path: Path, rows: str) -> str:
     """Return a query for the rows at the end of a path that each predicted row may see.
 
-    Every dated row on the way must be known strictly before the predicted row's time.
+    Every dated row on the way must be known strictly before the predicted row's time. A cell that waits for a
+    later date is blank until then.
 
     Args:
         rows: A relation of typed rows of the predicted table.
@@ -35,13 +37,35 @@ def visible_rows(tables: TypedTables, path: Path, rows: str) -> str:
         condition = f"{before}.{link} = {after}.r" if step.forward else f"{after}.{link} = {before}.r"
         if tables.database.table_named(step.end).is_dated:
             condition += f" AND {after}.known < s0.dated"
+        holder = before if step.forward else after
+        condition += f" AND {_is_written(tables, step.table, step.column, holder)}"
         joins.append(f"JOIN {tables.relation(step.end)} AS {after} ON {condition}")
     clocks = [f"s{position + 1}.dated" for position in clock_steps(tables.database, path)]
     event = f"greatest({', '.join(clocks)})" if clocks else "NULL::TIMESTAMP"
+    last = f"s{len(path)}"
+    table = tables.database.table_named(end_of(path, tables.predicted.name))
+    cells = [f"{last}.r AS r"]
+    for column in table.columns:
+        if column.waits_for or (column.kind == "date" and column.name != table.time):
+            cell = tables.cell(table.name, column.name)
+            cells.append(
+                f"CASE WHEN {_is_written(tables, table.name, column.name, last)} THEN {last}.{cell} END AS {cell}"
+            )
     return (
-        f"SELECT s{len(path)}.*, s0.r AS owner, s0.dated AS now, {event} AS event, "
+        f"SELECT {last}.* REPLACE ({', '.join(cells)}), s0.r AS owner, s0.dated AS now, {event} AS event, "
         f"{_days_between(event, 's0.dated')} AS age FROM {rows} AS s0 {' '.join(joins)}"
     )
+
+
+def _is_written(tables: TypedTables, name: str, column: str, row: str) -> str:
+    """Return the condition that a cell of `row` was there at the predicted row's time. A date waits for itself."""
+    table = tables.database.table_named(name)
+    own = table.column(column)
+    conditions = []
+    for date in [own] if own.kind == "date" else map(table.column, own.waits_for):
+        passed = dates.end_of_period(f"{row}.{tables.cell(name, date.name)}", date.date_format, date.whole_days)
+        conditions.append(f"{passed} < s0.dated")
+    return " AND ".join(conditions) or "true"
 
 
 def window(aggregate: Aggregate) -> str:
@@ -95,8 +119,7 @@ def _expression(tables: TypedTables, aggregate: Aggregate) -> str:
     if is_category(tables, aggregate):
         return f"any_value({cell})"
     if kind_of(tables, aggregate) == "date":
-        # A later date, such as that on which an account was closed, was not there to be read.
-        return f"any_value(CASE WHEN {cell} < now THEN {_days_between(cell, 'now')} END)"
+        return f"any_value({_days_between(cell, 'now')})"
 
     def within(value: str) -> str:
         return value if aggregate.days is None else f"CASE WHEN {window(aggregate)} THEN {value} END"

@@ -55,8 +55,8 @@ def new_rows(graph: Graph, nodes: Sequence[NewNode], edges: Sequence[NewEdge]) -
     if database is None or not nodes:
         yield NewRows(nodes, edges)
     elif not database.dated:
-        linked, links = as_nodes_and_edges(graph, database, nodes, warnings)
-        yield NewRows(linked, [*edges, *links], warnings)
+        linked, links = as_nodes_and_edges(graph, database, nodes)
+        yield NewRows(linked, [*edges, *links])
     elif edges:
         raise InputError("A new row of a database takes no edges. Give its keys among its values.")
     else:

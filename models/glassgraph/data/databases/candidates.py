@@ -18,6 +18,7 @@ _MOST_CATEGORIES = 8
 _LEAST_SHARE = 0.02
 _LOOKUP_ROWS = 200
 """A table of at most this many rows, such as one of statuses, is read as a list of categories."""
+_FEW_NAMES = 30
 _PAIRS_PER_ROW = 30
 _FEW_PAIRS = 20_000_000
 
@@ -43,6 +44,7 @@ def candidates(
     for path in paths:
         table = database.table_named(end_of(path, tables.predicted.name))
         columns = [column for column in table.columns if table is not tables.predicted or column.name in own_columns]
+        columns = [column for column in columns if not column.held_back]
         if len(found) >= MOST_CANDIDATES:
             too_many.append(path_words(database, path))
         elif not fans_out(path):
@@ -76,7 +78,10 @@ def _values(tables: TypedTables, path: Path, table: DatabaseTable, columns: list
         return [_named(tables, path, "value", column=name) for name in names]
     names = [column.name for column in columns if column.kind in ("number", "category", "date")]
     if table.title and table.title not in names and table.rows <= _LOOKUP_ROWS and table is not tables.predicted:
-        names.append(table.title)
+        title = table.column(table.title)
+        # A name that differs in every row only puts the predicted row's own key into words.
+        if not title.held_back or (len(path) == 1 and title.kind == "text" and table.rows <= _FEW_NAMES):
+            names.append(table.title)
     return [_named(tables, path, "value", column=name) for name in names]
 
 

@@ -15,6 +15,8 @@ _NUMBERS = {
     ".": r"^[+-]?(\d+\.?\d*|\.\d+|[1-9]\d{0,2}(,\d{3})+(\.\d+)?)([eE][+-]?\d+)?$",
     ",": r"^[+-]?(\d+,?\d*|[1-9]\d{0,2}(\.\d{3})+(,\d+)?)([eE][+-]?\d+)?$",
 }
+_PRIVATE = r"\S@\S+\.\w|^[A-Z]{2}\d\d( ?[A-Z\d]){11,30}$|^\$\w+\$|^[\w+/=$:.-]{32,}$|^[\da-f]{16,}$"
+"""An e-mail address, an IBAN, or a hash."""
 _LEAST_NUMERIC = 0.98
 _FEW_VALUES = 10
 
@@ -28,6 +30,11 @@ def known_cells(table: RawTable, column: str) -> pa.ChunkedArray:
     """Return the sample's cells that hold a value."""
     cells = table.cells(column)
     return cells.filter(pc.invert(pc.match_substring_regex(cells, NO_VALUE)))
+
+
+def is_private(name: str, cells: pa.ChunkedArray) -> bool:
+    """Say whether a column holds e-mail addresses, IBANs, hashes or their like, which must not name a row."""
+    return naming.names_a_secret(name) or share_matching(cells, _PRIVATE) > 0.2
 
 
 def date_fits(connection: Connection, table: RawTable, column: str, is_named: bool = False) -> list[dates.DateFit]:
@@ -49,6 +56,16 @@ def ask_date_format(table: str, column: str, fits: list[dates.DateFit]) -> Ambig
     return ask(f"{problem} Say which, as in --time {next(iter(answers))!r}.", "time", answers)
 
 
+def ask_unread_date(table: RawTable, column: str) -> AmbiguousInputError:
+    """Return the question for a column that is named like a date, and fits no format."""
+    place = f"{table.name}.{column}"
+    text = (
+        f"{place!r} is named like a date, but cells such as {known_cells(table, column)[0].as_py()[:40]!r} are not "
+        f"read as one. Give their format, as in --time {f'{place}=%d.%m.%Y'!r}, or leave it out with --ignore {place!r}."
+    )
+    return ask(text, "ignore", {place: f"Leave out {place}"})
+
+
 def plain_column(table: RawTable, name: str, is_code: bool, options: ReadOptions) -> DatabaseColumn:
     """Judge a column that is no key and no date.
 
@@ -59,7 +76,7 @@ def plain_column(table: RawTable, name: str, is_code: bool, options: ReadOptions
     if not len(cells):
         return DatabaseColumn(name=name, kind="unused")
     if is_code:
-        return DatabaseColumn(name=name, kind="category")
+        return DatabaseColumn(name=name, kind="category", decimal=".")
     shares = {mark: share_matching(cells, pattern) for mark, pattern in _NUMBERS.items()}
     is_numeric = max(shares.values()) >= _LEAST_NUMERIC
     if is_numeric and not _holds_codes(name, cells):
@@ -76,7 +93,7 @@ def plain_column(table: RawTable, name: str, is_code: bool, options: ReadOptions
         return DatabaseColumn(name=name, kind="number", decimal="," if uses_comma else ".")
     distinct = len(cells.unique())
     if 2 * distinct <= len(cells) or (distinct <= _FEW_VALUES and distinct < len(cells)):
-        return DatabaseColumn(name=name, kind="category")
+        return DatabaseColumn(name=name, kind="category", decimal="." if is_numeric else None)
     return DatabaseColumn(name=name, kind="identifier" if is_numeric or naming.names_an_id(name) else "text")
 
 
@@ -85,7 +102,7 @@ def _holds_codes(name: str, cells: pa.ChunkedArray) -> bool:
     if naming.names_a_code(name):
         return True
     names_a_number = not {"account", "number", "no", "nr"}.isdisjoint(naming.words(name))
-    return names_a_number and share_matching(cells.unique(), r"^\d{6,}$") > 0.95
+    return names_a_number and share_matching(cells.unique(), r"^\d{6,}(\.0)?$") > 0.95
 
 
 def as_key(cell: str) -> str:
@@ -94,13 +111,11 @@ def as_key(cell: str) -> str:
     return f"(CASE WHEN {is_whole} THEN {cell}[:-3] ELSE {cell} END)"
 
 
-def as_value(cell: str, column: DatabaseColumn) -> str:
-    """Return the SQL that reads the text `cell` as its column's kind. What does not fit gives null."""
+def as_value(cell: str, column: DatabaseColumn, zone: str | None) -> str:
+    """Return the SQL that reads the text `cell` as its column's kind, and a time in `zone`. A misfit gives null."""
     if column.kind == "date":
-        # Whatever the table's own format, a later row may be written in ISO's.
-        formats = dict.fromkeys([column.date_format or dates.ISO, dates.ISO])
-        return f"coalesce({', '.join(dates.as_timestamp(cell, own) for own in formats)})"
-    if column.kind == "identifier":
+        return dates.as_timestamp(cell, column.date_format or dates.ISO, zone)
+    if column.kind == "identifier" or (column.kind == "category" and column.decimal):
         return as_key(cell)
     if column.kind == "unused":
         return "NULL::VARCHAR"

@@ -7,19 +7,32 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from glassgraph.data.databases import zones
 from glassgraph.data.databases.workspace import Connection, literal, one_row, registered
 
 ISO = "iso"
-_SECONDS = "unix seconds"
-_MILLISECONDS = "unix milliseconds"
-_YEAR = "%Y"
-_DIGITS_ONLY = ("%Y%m%d", "%y%m%d", "%d%m%Y", "%m%d%Y", "%d%m%y", "%m%d%y", "%Y%m", _SECONDS, _MILLISECONDS)
+YEAR = "%Y"
+_UNIX = "unix time"
+_JULIAN_DAYS = "julian days"
+_JULIAN_DAY_NUMBERS = "julian day numbers"
+_EXCEL = "excel serials"
+_DAY_COUNTS = {
+    # The lowest and highest that are taken for a date, and the count at the start of 1970.
+    _JULIAN_DAY_NUMBERS: (2_400_000, 2_500_000, 2_440_588),
+    _JULIAN_DAYS: (2_400_000, 2_500_000, 2_440_587.5),
+    _EXCEL: (20_000, 60_000, 25_569),
+}
+_DIGITS_ONLY = ("%Y%m%d", "%y%m%d", "%d%m%Y", "%m%d%Y", "%d%m%y", "%m%d%y", "%Y%m", _UNIX, *_DAY_COUNTS)
 _SEPARATED = (
     *(ISO, "%Y/%m/%d", "%Y.%m.%d", "%Y-%m", "%d.%m.%Y", "%d.%m.%y"),
     *(f"{order.replace('/', mark)}{year}" for order in ("%d/%m/", "%m/%d/") for mark in "/-" for year in ("%Y", "%y")),
     *("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%d-%b-%Y", "%d-%b-%y", "%d%b%Y"),
 )
-_CLOCKS = ("", " %H:%M:%S", " %H:%M", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", "T%H%M%S", "%H%M%S")
+_CLOCKS = (
+    *("", " %H:%M:%S", " %H:%M", " %H:%M:%S.%n", " %I:%M %p", " %I:%M:%S %p", " %I:%M:%S.%n %p", "T%H%M%S", "%H%M%S"),
+    *(" %I.%M.%S.%n %p", " %I.%M.%S %p", " %H.%M.%S.%n", " %H.%M.%S"),
+)
+_ISO_DAY = r"^\d{4}-\d\d?-\d"
 _LEAST_PARSED = 0.9
 _FIRST_TRIED = 100
 # Digits such as 210305 fit several formats. The wrong ones scatter a few years of dates over decades.
@@ -35,27 +48,64 @@ class DateFit(NamedTuple):
     span_days: float
 
 
-def as_timestamp(cell: str, date_format: str) -> str:
-    """Return the SQL that reads the text `cell` in a format, in UTC. What does not fit gives null."""
+def as_timestamp(cell: str, date_format: str, zone: str | None = None) -> str:
+    """Return the SQL that reads the text `cell` in a format, or else in ISO's. What fits neither gives null.
+
+    Args:
+        zone: The zone in which the result is wanted, and in which a time without one is. None is UTC.
+    """
+    formats = dict.fromkeys([date_format, ISO])
+
+    def parsed(text: str) -> str:
+        return f"coalesce({', '.join(_parsed(text, own, zone) for own in formats)})"
+
+    zoned = zones.converted(parsed(zones.without_zone(cell)), cell, zone)
+    return f"(CASE WHEN {zones.has_zone(cell)} THEN {zoned} ELSE {parsed(cell)} END)"
+
+
+def end_of_period(stamp: str, date_format: str | None, whole_days: bool) -> str:
+    """Return the SQL for the last moment that a date may mean: the end of its year, its month or its day."""
+    if not whole_days:
+        return stamp
+    period = {YEAR: "YEAR", "%Y%m": "MONTH", "%Y-%m": "MONTH"}.get(date_format or "", "DAY")
+    return f"({stamp}::DATE + INTERVAL 1 {period} - INTERVAL 1 MICROSECOND)"
+
+
+def is_absolute(date_format: str | None) -> bool:
+    """Say whether a format counts from a moment, so that it needs no zone."""
+    return (date_format or "").startswith("unix")
+
+
+def _parsed(cell: str, date_format: str, zone: str | None = None) -> str:
+    number = f"TRY_CAST({cell} AS DOUBLE)"
     if date_format == ISO:
-        has_offset = rf"regexp_matches({cell}, ':\d\d(\.\d+)? ?[+-]\d\d(:?\d\d)?$')"
-        with_seconds = rf"regexp_replace({cell}, '([ T]\d\d:\d\d)([Z+-])', '\1:00\2')"
+        with_seconds = rf"regexp_replace({cell}, '([ T]\d\d:\d\d)$', '\1:00')"
+        twelve_hours = f"try_strptime({cell}, {['%Y-%m-%d' + clock for clock in _CLOCKS if '%p' in clock]})"
         return (
             rf"CASE WHEN NOT regexp_matches({cell}, '^\d{{4}}-\d') THEN NULL "
-            f"WHEN length({cell}) > 16 AND {has_offset} THEN TRY_CAST({with_seconds} AS TIMESTAMPTZ)::TIMESTAMP "
+            f"WHEN ends_with({cell}, 'M') THEN {twelve_hours} "
             f"ELSE coalesce(TRY_CAST({cell} AS TIMESTAMP), TRY_CAST({with_seconds} AS TIMESTAMP)) END"
         )
-    if date_format in (_SECONDS, _MILLISECONDS):
-        digits, microseconds = ("9,10", 10**6) if date_format == _SECONDS else ("12,13", 1000)
-        stamp = f"make_timestamp((TRY_CAST({cell} AS DOUBLE) * {microseconds})::BIGINT)"
-        return rf"CASE WHEN regexp_full_match({cell}, '\d{{{digits}}}(\.\d+)?') THEN {stamp} END"
-    if date_format in _DIGITS_ONLY or date_format == _YEAR:
+    if is_absolute(date_format):
+        # From 1973 to 2286, the size of a count tells seconds from thousandths, millionths and billionths.
+        units = [
+            f"WHEN {number} BETWEEN 1e{8 + digits} AND 1e{10 + digits} THEN {number} * 1e{6 - digits}"
+            for digits in (0, 3, 6, 9)
+        ]
+        return zones.from_utc(f"make_timestamp((CASE {' '.join(units)} END)::BIGINT)", zone)
+    if date_format in _DAY_COUNTS:
+        lowest, highest, origin = _DAY_COUNTS[date_format]
+        fits = f"{number} BETWEEN {lowest} AND {highest}"
+        if date_format == _JULIAN_DAY_NUMBERS:
+            fits += f" AND {number} % 1 = 0"
+        return f"CASE WHEN {fits} THEN make_timestamp((({number} - {origin}) * 86400)::BIGINT * 1000000) END"
+    if date_format in _DIGITS_ONLY or date_format == YEAR:
         cell = _with_leading_zeros(cell, date_format)
     formats = [date_format]
     if "%d" in date_format and "%H" not in date_format:
         formats = [date_format + clock for clock in _CLOCKS]
     parsed = f"try_strptime({cell}, [{', '.join(map(literal, formats))}])"
-    if date_format not in (*_SEPARATED, *_DIGITS_ONLY, _YEAR):
+    if date_format not in (*_SEPARATED, *_DIGITS_ONLY, YEAR):
         return parsed
     return f"CASE WHEN regexp_matches({cell}, {literal(_shape(date_format))}) THEN {parsed} END"
 
@@ -92,20 +142,28 @@ def fitting_formats(connection: Connection, cells: pa.Array, *, digits: bool, ye
     if digits:
         formats += _DIGITS_ONLY
     if years:
-        formats.append(_YEAR)
+        formats.append(YEAR)
+    is_iso = pc.match_substring_regex(cells, _ISO_DAY)
+    others = cells.filter(pc.invert(is_iso))
+    if 0 < len(others) < len(cells):
+        # Any format reads ISO's too, so in a mixed column the other cells decide.
+        mixed = fitting_formats(connection, others, digits=True)
+        if mixed:
+            return mixed
     fits = _fits(connection, cells, [own for own in formats if _has_shape(cells[:_FIRST_TRIED], own)])
     most = max((fit.parsed for fit in fits), default=0)
     best = [fit for fit in fits if fit.parsed == most]
-    # Names of months, such as May, fit several formats with one meaning.
-    return best[:1] if any("%b" in fit.format.lower() for fit in best) else best
+    # Names of months, such as May, fit several formats with one meaning. So do whole Julian days.
+    has_one_meaning = any("%b" in fit.format.lower() or fit.format in (ISO, _JULIAN_DAY_NUMBERS) for fit in best)
+    return best[:1] if has_one_meaning else best
 
 
 def _has_shape(cells: pa.Array, date_format: str) -> bool:
     """A quick test, which few formats pass, so that only those are tried on all values."""
     if date_format == ISO:
         pattern = r"^\d{4}-\d"
-    elif date_format in (*_DIGITS_ONLY, _YEAR):
-        pattern = r"^\d{3,14}($|[ T.])"
+    elif date_format in (*_DIGITS_ONLY, YEAR):
+        pattern = r"^(\d{3,19}($|[ T.])|\d\.\d+[eE])"
     else:
         pattern = _shape(date_format)
     return bool(pc.mean(pc.match_substring_regex(cells, pattern)).as_py() >= 0.5)
@@ -158,6 +216,8 @@ def in_words(date_format: str) -> str:
 def from_words(text: str) -> str | None:
     """Turn a format such as YYMMDD into that of `strptime`. One that holds a % is taken to be that already."""
     if "%" in text:
+        # A zone at the end is read under any format.
+        text = re.sub(r" ?%[zZ]$", "", text)
         return text if re.fullmatch(r"([^%]|%[YymdbBHIMSfpj])+", text) else None
-    known = {in_words(own).casefold(): own for own in (*_SEPARATED, *_DIGITS_ONLY, _YEAR)}
+    known = {in_words(own).casefold(): own for own in (*_SEPARATED, *_DIGITS_ONLY, YEAR)}
     return known.get(text.casefold())

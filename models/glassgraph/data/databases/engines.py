@@ -7,6 +7,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ import duckdb
 import pyarrow as pa
 
 from glassgraph.data.core.limits import require_within
+from glassgraph.data.databases.joined_keys import JOINER
 from glassgraph.data.databases.workspace import (
     MEMORY_LIMIT,
     NO_EXTENSIONS,
@@ -39,7 +41,7 @@ class Constraint(NamedTuple):
     table: str
     columns: Sequence[str]
     target: str | None
-    target_columns: Sequence[str | None]
+    target_columns: Sequence[str]
 
 
 def read_sqlite(path: Path, wanted: Collection[str], workspace: Workspace) -> Source:
@@ -47,6 +49,8 @@ def read_sqlite(path: Path, wanted: Collection[str], workspace: Workspace) -> So
     source = Source(path.name.split(".")[0])
     try:
         with closing(sqlite3.connect(_sqlite_uri(path), uri=True)) as connection:
+            # SQLite stores whatever bytes it is given as text.
+            connection.text_factory = partial(str, encoding="utf-8", errors="replace")
             connection.execute("PRAGMA trusted_schema = OFF")
             connection.execute("BEGIN")
             listed = connection.execute(
@@ -94,12 +98,17 @@ def _add_sqlite_table(connection: sqlite3.Connection, table: str, workspace: Wor
 
 
 def _sqlite_constraints(connection: sqlite3.Connection, table: str) -> list[Constraint]:
-    primary = [name for (name,) in connection.execute("SELECT name FROM pragma_table_info(?) WHERE pk", [table])]
-    constraints = [Constraint(table, primary, None, [])]
+    def primary_key(name: str) -> list[str]:
+        return [
+            own for (own,) in connection.execute("SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk", [name])
+        ]
+
+    constraints = [Constraint(table, primary_key(table), None, [])]
     parts = connection.execute('SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?)', [table]).fetchall()
     for key_id in sorted({part[0] for part in parts}):
         _, targets, columns, target_columns = zip(*(part for part in parts if part[0] == key_id), strict=True)
-        constraints.append(Constraint(table, columns, targets[0], target_columns))
+        named = target_columns if all(target_columns) else primary_key(targets[0])
+        constraints.append(Constraint(table, columns, targets[0], named))
     return constraints
 
 
@@ -179,7 +188,7 @@ def tables_to_read(
 
 
 def declare(constraints: Iterable[Constraint], source: Source) -> None:
-    """Record in `source` the ids and keys of one column each."""
+    """Record in `source` the keys, and the ids of one column."""
     tables = {table.name: table for table in source.tables}
     for table, columns, target, target_columns in constraints:
         if table not in tables:
@@ -187,7 +196,5 @@ def declare(constraints: Iterable[Constraint], source: Source) -> None:
         if target is None:
             if len(columns) == 1:
                 tables[table].declared_id = columns[0]
-        elif len(columns) == 1:
-            source.keys.append(DeclaredKey(table, columns[0], target, target_columns[0]))
         else:
-            source.notes.append(f"The key from {table!r} to {target!r} has several columns, and is not followed.")
+            source.keys.append(DeclaredKey(table, JOINER.join(columns), target, JOINER.join(target_columns) or None))

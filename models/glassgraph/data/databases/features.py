@@ -10,13 +10,14 @@ import torch
 
 from glassgraph.data.core.graph import Graph
 from glassgraph.data.core.names import some
-from glassgraph.data.databases import screening
-from glassgraph.data.databases.aggregates import compute
+from glassgraph.data.databases import naming, screening
+from glassgraph.data.databases.aggregates import compute, visible_rows
 from glassgraph.data.databases.candidates import candidates
-from glassgraph.data.databases.paths import clock_steps, paths_from, stored_tables
+from glassgraph.data.databases.paths import clock_steps, end_of, paths_from
 from glassgraph.data.databases.predicted import own_frame, read_own_columns, with_codes, with_own_reading
+from glassgraph.data.databases.storing import with_source_tables
 from glassgraph.data.databases.typed import TypedTables
-from glassgraph.data.databases.workspace import registered
+from glassgraph.data.databases.workspace import fetch, registered
 from glassgraph.data.tables.frames import graph_of_frames, snapshot_of_frames
 from glassgraph.schema import Reading, ReadOptions
 from glassgraph.schema.databases import Aggregate
@@ -25,6 +26,8 @@ _COPY_OF_THE_LABEL = "a copy of the label"
 _SCREENED_ROWS = 10_000
 _CALENDAR_CORRELATION = 0.95
 _FEW_ROWS = 10
+_STANDARD_ERRORS = 2.5
+_TELLING_BLANKS = "whether its row was revised later tells of the label"
 
 
 def dated_graph(name: str, tables: TypedTables, options: ReadOptions, label: str | None, notes: list[str]) -> Graph:
@@ -36,13 +39,13 @@ def dated_graph(name: str, tables: TypedTables, options: ReadOptions, label: str
     graph = _graph_keeping_events(name, tables, whole, whole_options, notes)
     graph = with_own_reading(graph, own)
     _zero_blanks(graph, {aggregate.name for aggregate in tables.database.aggregates})
-    return replace(graph, source_tables=tables.packed(stored_tables(tables.database)))
+    return with_source_tables(graph, tables, graph.reading)
 
 
 def dated_snapshot(like: Graph, name: str, tables: TypedTables) -> Graph:
     """Work out the aggregates of `like` on other tables."""
     graph = snapshot_of_frames(like, name, _with_aggregates(tables, own_frame(tables, None)), None)
-    return replace(graph, source_tables=tables.packed(stored_tables(tables.database)))
+    return with_source_tables(graph, tables, like.reading)
 
 
 def _with_aggregates(tables: TypedTables, frame: pd.DataFrame) -> pd.DataFrame:
@@ -105,6 +108,8 @@ def _chosen_aggregates(tables: TypedTables, frame: pd.DataFrame, own: Graph, not
     own_columns = [encoder.column for encoder in (own.reading or Reading()).encoders]
     paths = paths_from(tables.database, tables.predicted.name)
     found = candidates(tables, paths, "training", own_columns, notes)
+    if is_labelled:
+        found = _without_telling_blanks(tables, found, pd.Series(own.y.numpy()[items], numbers), notes)
     values = compute(tables, found, "training")
     values = values[screening.informative(values)]
     useful = set(values.columns)
@@ -116,6 +121,43 @@ def _chosen_aggregates(tables: TypedTables, frame: pd.DataFrame, own: Graph, not
         notes.append(f"Of {len(useful):,} aggregates, the {len(kept)} that help most on the training rows are kept.")
     _note_calendars(values[kept], tables.times(tables.predicted).iloc[np.sort(numbers)], notes)
     return [aggregate for aggregate in found if aggregate.name in kept]
+
+
+def _without_telling_blanks(
+    tables: TypedTables, found: list[Aggregate], y: "pd.Series[float]", notes: list[str]
+) -> list[Aggregate]:
+    """A cell that waits for its row's last revision is blank where one was still to come, which is news of the future.
+
+    Such cells are read only if those blanks say nothing of the training labels `y`, which are indexed by row.
+    """
+    targets = y.to_frame() if y.dtype.kind == "f" else pd.get_dummies(y, dtype=float)
+    tells: dict[str, bool] = {}
+    kept = []
+    for aggregate in found:
+        table = tables.database.table_named(end_of(aggregate.path, tables.predicted.name))
+        column = table.column(aggregate.column) if aggregate.column else None
+        dates = [] if column is None else [column.name] if column.kind == "date" else column.waits_for
+        revision = next((date for date in dates if naming.names_a_revision(date) and date != table.time), None)
+        if column is None or revision is None:
+            kept.append(aggregate)
+            continue
+        rows = visible_rows(tables, aggregate.path, "training")
+        query = f"SELECT owner, avg(({tables.cell(table.name, revision)} IS NULL)::INT) FROM ({rows}) GROUP BY 1"
+        if query not in tells:
+            blanks = fetch(tables.connection, query).to_pandas().set_index("owner").iloc[:, 0]
+            with np.errstate(invalid="ignore", divide="ignore"):
+                likeness = targets.corrwith(blanks).abs().max() if blanks.nunique() > 1 else 0
+            tells[query] = likeness * np.sqrt(len(blanks)) > _STANDARD_ERRORS
+        if tells[query]:
+            column.held_back = _TELLING_BLANKS
+        else:
+            kept.append(aggregate)
+    return [own for own in kept if not _is_held_back(tables, own)]
+
+
+def _is_held_back(tables: TypedTables, aggregate: Aggregate) -> bool:
+    table = tables.database.table_named(end_of(aggregate.path, tables.predicted.name))
+    return aggregate.column is not None and table.column(aggregate.column).held_back == _TELLING_BLANKS
 
 
 def _note_calendars(values: pd.DataFrame, times: "pd.Series[pd.Timestamp]", notes: list[str]) -> None:

@@ -12,11 +12,13 @@ from glassgraph.data.core.graph import Graph
 from glassgraph.data.core.limits import require_within
 from glassgraph.data.core.names import distinct_names
 from glassgraph.data.databases import naming
+from glassgraph.data.databases.keys import unknown_key
 from glassgraph.data.databases.paths import linked_tables
 from glassgraph.data.databases.predicted import own_frame, read_own_columns, with_codes, with_own_reading
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import fetch
 from glassgraph.data.tables.frames import graph_of_frames, snapshot_of_frames
+from glassgraph.errors import InputError
 from glassgraph.schema import Cell, NewEdge, NewNode, Reading, ReadOptions
 from glassgraph.schema.databases import Database, DatabaseTable, ForeignKey
 
@@ -44,10 +46,7 @@ def key_graph_snapshot(like: Graph, name: str, tables: TypedTables) -> Graph:
 
 
 def as_nodes_and_edges(
-    graph: Graph,
-    database: Database,
-    rows: Sequence[NewNode],
-    notes: list[str],
+    graph: Graph, database: Database, rows: Sequence[NewNode]
 ) -> tuple[list[NewNode], list[NewEdge]]:
     """Turn new rows of the predicted table into nodes of its type, and their keys into edges."""
     keys = {key.column: key for key in database.keys if key.table == database.table}
@@ -69,12 +68,15 @@ def as_nodes_and_edges(
                 values[column] = cell
             elif cell is not None:
                 target = node_id(database, key.target, str(cell).removesuffix(".0"))
-                is_known = target in graph.node_positions or target in new_ids
-                if is_known and key.target_column == database.table_named(key.target).id:
-                    link: dict[str, Cell] = {_LINK: _link_name(key)} if reading.edge_encoders else {}
-                    edges.append(NewEdge(source=row.id, target=target, values=link))
-                else:
-                    notes.append(f"The {column!r} of the new row {row.id!r} is no id of a row of {key.target!r}.")
+                if key.target_column != database.table_named(key.target).id:
+                    raise InputError(
+                        f"{column!r} points to {key.target_column!r}, which is not the id of {key.target!r}, so a new "
+                        f"row cannot be linked by it. Give an edge to the node, such as {node_id(database, key.target, '1')!r}."
+                    )
+                if target not in graph.node_positions and target not in new_ids:
+                    raise unknown_key(str(row.id), key, str(cell))
+                link: dict[str, Cell] = {_LINK: _link_name(key)} if reading.edge_encoders else {}
+                edges.append(NewEdge(source=row.id, target=target, values=link))
         nodes.append(row.model_copy(update={"values": values}))
     return nodes, edges
 
@@ -185,6 +187,7 @@ def _link_name(key: ForeignKey) -> str:
 
 def _other_frame(tables: TypedTables, table: DatabaseTable, id_column: str) -> pd.DataFrame:
     names = [column.name for column in table.columns if column.kind in ("number", "category", "date")]
+    names = [name for name in names if not table.column(name).held_back]
     frame = tables.frame(table, names).add_prefix(f"{table.name}.")
     frame.insert(0, id_column, node_id(tables.database, table.name, "") + tables.row_ids(table))
     return frame

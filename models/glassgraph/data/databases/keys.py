@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.columns import NO_VALUE, as_key, known_cells, share_matching
+from glassgraph.data.databases.joined_keys import add_joined
 from glassgraph.data.databases.workspace import Connection, RawTable, Source, literal, one_row
 from glassgraph.errors import InputError
 from glassgraph.schema import ReadOptions
@@ -33,6 +34,7 @@ class KeyFinder:
 
     Attributes:
         ids: Each table's id column, if it has one.
+        parts: The tables and columns that are a part of a key of several.
     """
 
     def __init__(
@@ -48,6 +50,7 @@ class KeyFinder:
         self._options = options
         self._unused = unused
         self.ids = {table.name: self._id_of(table, table is predicted) for table in source.tables}
+        self.parts: set[tuple[str, str]] = set()
 
     def keys(self) -> list[ForeignKey]:
         """Return all keys, in the order of their tables and columns."""
@@ -111,15 +114,22 @@ class KeyFinder:
             if not equals_sign:
                 raise InputError(f"--key takes T.COL=U, such as orders.buyer=customers, not {text[:200]!r}.")
             table, wanted = naming.table_and_rest(start, self._source.tables, "--key T.COL=U")
-            column = naming.find_column(wanted, table)
+            column = self._key_column(table, wanted)
             given[table.name, column] = self._given_key(table, column, end) if end else None
         return given
+
+    def _key_column(self, table: RawTable, wanted: str) -> str:
+        self._join(table, wanted)
+        return naming.find_column(wanted, table)
+
+    def _join(self, table: RawTable, wanted: str) -> None:
+        self.parts |= {(table.name, part) for part in add_joined(self._connection, table, wanted)}
 
     def _given_key(self, table: RawTable, column: str, end: str) -> ForeignKey:
         tables = self._source.tables
         qualified = None if naming.find(end, self.ids) else naming.split_at_table(end, tables)
         target = qualified[0] if qualified else naming.find_table(end, tables)
-        target_column = naming.find_column(qualified[1], target) if qualified else self.ids[target.name]
+        target_column = self._key_column(target, qualified[1]) if qualified else self.ids[target.name]
         if target_column is None:
             raise InputError(
                 f"No id was found in {target.name!r}. Name the column that the key points to, "
@@ -129,7 +139,8 @@ class KeyFinder:
             raise InputError(f"A key cannot point to {f'{target.name}.{target_column}'!r}, since its values repeat.")
         key = self._measured(table, column, target, target_column, "given")
         if not key.matched:
-            raise InputError(f"{_mismatch(key, table, target)} Check the column and the table in --key.")
+            held = f"It holds {_examples(table, column)}, and the other holds {_examples(target, target_column)}."
+            raise InputError(f"{_mismatch(key)} {held} Check the column and the table in --key.")
         return key
 
     def _declared(self) -> dict[tuple[str, str], ForeignKey | None]:
@@ -137,11 +148,12 @@ class KeyFinder:
         declared: dict[tuple[str, str], ForeignKey | None] = {}
         for key in self._source.keys:
             table = tables[key.table]
-            column = naming.find_column(key.column, table)
+            column = self._key_column(table, key.column)
             declared[table.name, column] = None
             target = tables.get(naming.find(key.target, tables) or "")
             target_column = None
             if target is not None:
+                self._join(target, key.target_column or "")
                 target_column = naming.find(key.target_column or self.ids[target.name] or "", target.columns)
             if target is None or target_column is None or not self._is_unique(target, target_column, allow_blanks=True):
                 self._source.notes.append(
@@ -153,7 +165,7 @@ class KeyFinder:
             if measured.matched:
                 declared[table.name, column] = measured
             elif len(table.cells(column)):
-                self._source.notes.append(f"{_mismatch(measured, table, target)} It is not followed.")
+                self._source.notes.append(f"{_mismatch(measured)} It is not followed.")
         return declared
 
     def _guess(self, table: RawTable, column: str) -> ForeignKey | None:
@@ -163,7 +175,8 @@ class KeyFinder:
         least = _LEAST_MATCHED_BY_NAME if best_name else _LEAST_MATCHED_BY_VALUES
         fitting = []
         for target, target_id in self._targets():
-            if self._name_fit(table, column, target) != best_name:
+            copies_own_id = target is table and table.cells(column).equals(table.cells(target_id))
+            if copies_own_id or self._name_fit(table, column, target) != best_name:
                 continue
             if not best_name and not self._shares_words(table, column, target, target_id):
                 continue
@@ -171,7 +184,7 @@ class KeyFinder:
             if key.matched >= least:
                 fitting.append((key.matched, target.rows, key))
             elif best_name and target is not table and naming.without_id_word(column) != naming.words(column):
-                self._source.notes.append(f"{_mismatch(key, table, target)} It is not followed, unless --key says so.")
+                self._source.notes.append(f"{_mismatch(key)} It is not followed, unless --key says so.")
         if not fitting:
             return None
         return max(fitting, key=lambda found: found[:2])[2]
@@ -231,6 +244,14 @@ class KeyFinder:
         )
 
 
+def unknown_key(row: str, key: ForeignKey, cell: str) -> InputError:
+    """Return the error for a new row whose key points to nothing, so that it would be judged on nothing."""
+    return InputError(
+        f"The new row {row[:200]!r} has {cell[:200]!r} as its {key.column!r}, and {key.target!r} has no such row. "
+        "Correct the key, or score newer tables that hold that row."
+    )
+
+
 def cycle_notes(keys: Iterable[ForeignKey], tables: Collection[str]) -> list[str]:
     """Name a cycle of keys among these tables, if there is one."""
     among = [key for key in keys if key.table in tables and key.target in tables]
@@ -263,12 +284,10 @@ def _could_be_id(table: RawTable, column: str) -> bool:
     return bool(numbers.max() - numbers.min() < 2 * table.rows)
 
 
-def _mismatch(key: ForeignKey, table: RawTable, target: RawTable) -> str:
-    def examples(own: RawTable, column: str) -> str:
-        return ", ".join(repr(cell[:40]) for cell in own.cells(column).unique()[:2].to_pylist()) or "nothing"
+def _examples(table: RawTable, column: str) -> str:
+    return ", ".join(repr(cell[:40]) for cell in table.cells(column).unique()[:2].to_pylist()) or "nothing"
 
+
+def _mismatch(key: ForeignKey) -> str:
     found = f"only {key.matched:.0%} of its cells" if key.matched else "nothing"
-    return (
-        f"The key {f'{key.table}.{key.column}'!r} matches {found} in {f'{key.target}.{key.target_column}'!r}: "
-        f"it holds {examples(table, key.column)}, and the other holds {examples(target, key.target_column)}."
-    )
+    return f"The key {f'{key.table}.{key.column}'!r} matches {found} in {f'{key.target}.{key.target_column}'!r}."

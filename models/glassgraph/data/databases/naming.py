@@ -12,13 +12,32 @@ _CODE_WORDS = (*_SURE_ID_WORDS, "code", "zip", "zipcode", "postcode", "phone", "
 _DATE_WORDS = {
     *("date", "time", "day", "datetime", "timestamp", "ts", "dt", "at", "on", "when", "since", "datum", "fecha"),
     *("created", "issued", "opened", "closed", "granted", "joined", "started", "ended", "placed", "booked", "posted"),
+    *("epoch", "unix", "unixtime", "julian", "julianday", "jd", "updated", "modified"),
 }
 _BIRTH_WORDS = {"birth", "birthdate", "birthday", "dob", "born", "dateofbirth"}
 _PLAIN_TIMES = (
     *("date", "time", "timestamp", "datetime", "ts", "day"),
     *("created", "createdat", "createdon", "createddate"),
 )
-_REVISION_WORDS = {"updated", "update", "modified", "changed", "edited", "last"}
+_SURE_DATE_WORDS = ("date", "datetime", "timestamp", "at", "on", "datum", "fecha")
+_SPAN_WORDS = {"to", "days", "since", "until", "per"}
+_EDIT_WORDS = {"updated", "update", "modified", "changed", "edited", "revised", "lastupdate", "lastmodified"}
+_REVISION_WORDS = {*_EDIT_WORDS, "last", "latest"}
+_TALLY_WORDS = {"lifetime", "views", "likes", "upvotes", "downvotes", "downloads", "followers"}
+_PRIVATE_WORDS = {
+    "email",
+    "mail",
+    "iban",
+    "password",
+    "passwd",
+    "pwd",
+    "hash",
+    "salt",
+    "token",
+    "secret",
+    "ssn",
+    "phone",
+}
 _TABLE_PREFIXES = ("tbl", "dim", "fact", "fct", "stg", "raw")
 
 
@@ -60,13 +79,36 @@ def names_a_date(column: str) -> bool:
     return not _DATE_WORDS.isdisjoint(words(column)) or squeezed(column).endswith(("date", "timestamp"))
 
 
+def surely_names_a_date(column: str) -> bool:
+    """Say whether a name such as `paid_at` or `date_due` leaves no doubt. `sales_to_date` and `lap_time` do."""
+    parts = words(column)
+    is_named = any(word in _SURE_DATE_WORDS for word in parts[-1:]) or parts[:1] == ["date"]
+    return is_named and _SPAN_WORDS.isdisjoint(parts) and not names_a_birth(column)
+
+
+def names_an_edit(column: str) -> bool:
+    """Say whether a column dates the last change to any cell of its row, as `updated_at` does."""
+    others = set(words(column)) - _DATE_WORDS - _REVISION_WORDS - {"row", "record", "utc"}
+    return not _EDIT_WORDS.isdisjoint(words(column)) and not others
+
+
+def names_a_tally(column: str) -> bool:
+    """Say whether a column's name suggests a count that goes on growing."""
+    return not _TALLY_WORDS.isdisjoint(words(column))
+
+
+def names_a_secret(column: str) -> bool:
+    """Say whether a column's name suggests a way to reach a person, or to pass for one."""
+    return not _PRIVATE_WORDS.isdisjoint(words(column))
+
+
 def names_a_birth(column: str) -> bool:
     """Say whether a column holds dates of birth, which do not say when a row became known."""
     return not _BIRTH_WORDS.isdisjoint(words(column))
 
 
 def names_a_revision(column: str) -> bool:
-    """Say whether a column dates the last change to a row, rather than the row."""
+    """Say whether a column holds a date that is overwritten, such as that of the last change or the last login."""
     return not _REVISION_WORDS.isdisjoint(words(column))
 
 

@@ -28,11 +28,14 @@ def paths_from(database: Database, table: str) -> list[Path]:
 
 def _next_steps(database: Database, path: Path, table: str) -> Iterator[KeyStep]:
     for key in database.keys:
+        holder = database.table_named(key.table)
         forward = KeyStep(table=key.table, column=key.column, target=key.target, forward=True)
         backward = forward.model_copy(update={"forward": False})
         if key.table == table and list(path[-1:]) != [backward]:
             yield forward
-        if key.target == table and not (fans_out(path) and path[-1].forward):
+        # The size of the group that shares an overwritten key, such as a status, would give that key away.
+        finds_peers = list(path[-1:]) == [forward] and holder.column(key.column).held_back
+        if key.target == table and not (holder.held_back or finds_peers or (fans_out(path) and path[-1].forward)):
             yield backward
 
 

@@ -12,27 +12,43 @@ from glassgraph.data.databases.workspace import Source, Workspace, first_line, q
 from glassgraph.errors import InputError
 
 _CONNECT_SECONDS = 15
-_POSTGRES_TABLES = """
-SELECT c.relname::text, c.relkind IN ('v', 'm', 'f'), n.nspname::text, has_table_privilege(c.oid, 'SELECT')
-FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
-    AND n.nspname = ANY (current_schemas(false)) AND pg_table_is_visible(c.oid)
-ORDER BY 1
+# The tables on the search path, and those that declared keys join to them. Off the path, a name that is taken gets
+# its schema before it.
+_READ = """
+WITH RECURSIVE reached(oid) AS (
+    SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
+        AND n.nspname = ANY (current_schemas(false)) AND pg_table_is_visible(c.oid)
+    UNION
+    SELECT CASE WHEN k.conrelid = reached.oid THEN k.confrelid ELSE k.conrelid END
+    FROM reached JOIN pg_constraint k ON reached.oid IN (k.conrelid, k.confrelid)
+    WHERE k.contype = 'f' AND k.conparentid = 0
+), read AS (
+    SELECT c.oid, c.relkind, c.relname, n.nspname, has_schema_privilege(n.oid, 'USAGE') AS is_open,
+        CASE WHEN pg_table_is_visible(c.oid) OR count(*) OVER (PARTITION BY c.relname) = 1 THEN c.relname::text
+        ELSE n.nspname || '.' || c.relname END AS name
+    FROM reached JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = c.relnamespace
+)
 """
-_POSTGRES_CONSTRAINTS = """
-SELECT own.relname::text,
-    ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = k.conrelid AND attnum = ANY (k.conkey)),
-    target.relname::text,
-    ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = k.confrelid AND attnum = ANY (k.confkey))
-FROM pg_constraint k JOIN pg_class own ON own.oid = k.conrelid LEFT JOIN pg_class target ON target.oid = k.confrelid
-WHERE k.contype IN ('p', 'f') AND k.conparentid = 0 AND pg_table_is_visible(own.oid)
-    AND (target.oid IS NULL OR pg_table_is_visible(target.oid))
+_POSTGRES_TABLES = f"""{_READ}
+SELECT name, relkind IN ('v', 'm', 'f'), nspname::text, relname::text, is_open AND has_table_privilege(oid, 'SELECT')
+FROM read ORDER BY 1
+"""
+_POSTGRES_CONSTRAINTS = f"""{_READ}
+SELECT own.name,
+    ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = k.conrelid AND attnum = ANY (k.conkey)
+        ORDER BY array_position(k.conkey, attnum)),
+    target.name,
+    ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = k.confrelid AND attnum = ANY (k.confkey)
+        ORDER BY array_position(k.confkey, attnum))
+FROM pg_constraint k JOIN read own ON own.oid = k.conrelid LEFT JOIN read target ON target.oid = k.confrelid
+WHERE k.contype IN ('p', 'f') AND k.conparentid = 0
 ORDER BY k.conname
 """
 
 
 def read_postgres(url: str, wanted: Collection[str], workspace: Workspace) -> Source:
-    """Read the tables on a PostgreSQL connection's search path, in one read-only transaction."""
+    """Read the tables on a PostgreSQL connection's search path and those that keys join to them, in one read-only transaction."""
     try:
         from adbc_driver_postgresql import dbapi  # type: ignore[import-untyped]
     except ImportError:
@@ -76,19 +92,20 @@ def _read_postgres_tables(cursor: Any, wanted: Collection[str], workspace: Works
         cursor.execute(query)
         return list(cursor.fetchall())
 
+    name, zone = rows("SELECT current_database()::text, current_setting('TimeZone')")[0]
+    source = Source(name, zone=zone)
     cursor.execute("SET LOCAL TimeZone = 'UTC'")
     cursor.execute("SET LOCAL DateStyle = 'ISO'")
-    source = Source(rows("SELECT current_database()::text")[0][0])
-    schemas = {}
+    relations = {}
     readable = []
-    for name, is_view, schema, is_permitted in rows(_POSTGRES_TABLES):
-        schemas[name] = schema
+    for name, is_view, schema, table, is_permitted in rows(_POSTGRES_TABLES):
+        relations[name] = f"{quoted(schema)}.{quoted(table)}"
         if is_permitted:
             readable.append((name, is_view))
         else:
             source.left_out[name] = "this user may not read it"
     for name, _ in tables_to_read(readable, wanted, source):
-        relation = f"{quoted(schemas[name])}.{quoted(name)}"
+        relation = relations[name]
         rows(f"SELECT * FROM {relation} LIMIT 0")
         cells = ", ".join(f"{quoted(column[0])}::text" for column in cursor.description)
         cursor.execute(f"SELECT {cells} FROM {relation}")

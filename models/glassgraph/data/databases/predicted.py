@@ -21,7 +21,8 @@ def own_frame(tables: TypedTables, split: str | None) -> pd.DataFrame:
     """
     table = tables.predicted
     kinds = ("number", "category", "text") if tables.database.dated else ("number", "category", "text", "date")
-    frame = tables.frame(table, [own.name for own in table.columns if own.kind in kinds or own.name == split])
+    read = [own.name for own in table.columns if (own.kind in kinds and not own.held_back) or own.name == split]
+    frame = tables.frame(table, read)
     id_column = table.id or distinct_names([*frame.columns, "row"])[-1]
     frame.insert(0, id_column, tables.row_ids(table))
     return frame
@@ -41,11 +42,12 @@ def read_own_columns(
     table = tables.predicted
     split = _split_column(tables, options)
     frame = own_frame(tables, split)
+    categories = [own.name for own in table.columns if own.kind == "category" and own.name in frame]
     own_options = ReadOptions(
         **options.model_dump(include=set(_PASSED_ON)),
         label=label or options.label,
         split=split or "",
-        categorical=[own.name for own in table.columns if own.kind == "category" and _is_digits(frame[own.name])],
+        categorical=[name for name in categories if _is_digits(frame[name])],
         directed=False,
     )
     graph = graph_of_frames(name, frame, None, own_options)

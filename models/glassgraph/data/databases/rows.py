@@ -11,12 +11,14 @@ import pyarrow as pa
 
 from glassgraph.data.core.graph import Graph
 from glassgraph.data.databases import aggregates, naming
+from glassgraph.data.databases.keys import unknown_key
 from glassgraph.data.databases.paths import clock_steps, end_of, stored_tables
+from glassgraph.data.databases.storing import kept_columns
 from glassgraph.data.databases.typed import TypedTables
-from glassgraph.data.databases.workspace import Workspace, literal, store_as_text
+from glassgraph.data.databases.workspace import Workspace, literal, one_row, store_as_text
 from glassgraph.errors import InputError, NotFoundError, choices
 from glassgraph.schema import Cell, NewNode, Reading, Reason
-from glassgraph.schema.databases import Aggregate, DatabaseTable, SourceRows
+from glassgraph.schema.databases import Aggregate, DatabaseTable, ForeignKey, SourceRows
 
 ROWS_IN_A_REASON = 5
 MOST_ROWS = 100_000
@@ -92,7 +94,8 @@ class CarriedTables:
         table = tables.predicted
         relation = tables.relation(table.name)
         rows = [self._as_row(node) for node in nodes]
-        texts = pa.Table.from_pylist(rows, pa.schema([(column.name, pa.string()) for column in table.columns]))
+        given = dict.fromkeys(name for row in rows for name in row) or [table.columns[0].name]
+        texts = pa.Table.from_pylist(rows, pa.schema([(name, pa.string()) for name in given]))
         raw = store_as_text(tables.connection, "raw_new", table.name, texts.schema, texts.to_batches())
         keys = [key for key in tables.keys_among(stored_tables(tables.database)) if key.table == table.name]
         tables.create_one("typed_new", table, raw, {key.column: tables.stored_ids(key) for key in keys}, notes)
@@ -103,10 +106,9 @@ class CarriedTables:
         )
         self._new_rows = {str(node.id): table.rows + position for position, node in enumerate(nodes)}
         self._given = {(str(node.id), column) for node in nodes for column in node.values}
-        self._require_times(nodes)
         for key in keys:
-            if blank := sum(row.get(key.column) is None for row in rows):
-                notes.append(f"New rows without {key.column!r} see nothing of {key.target!r}: {blank:,}.")
+            self._require_key(nodes, key, notes)
+        self._require_times(nodes)
 
         values = aggregates.compute(tables, tables.database.aggregates, "new_rows").astype(object)
         computed = values.where(values.notna(), None).to_dict("index")
@@ -130,6 +132,24 @@ class CarriedTables:
             if isinstance(cell, float) and table.column(name).decimal == ",":
                 row[name] = str(cell).replace(".", ",")
         return row
+
+    def _require_key(self, nodes: Sequence[NewNode], key: ForeignKey, notes: list[str]) -> None:
+        """A key must point to a row. It may be blank if a stored row's is, or if the aggregates are given."""
+        tables = self._tables
+        cell = tables.cell(key.table, key.column)
+        query = f"SELECT r, {cell} FROM typed_new WHERE {tables.link(key.table, key.column)} IS NULL ORDER BY r"
+        unlinked = tables.connection.execute(query).fetchall()
+        if not unlinked:
+            return
+        stored = f"memory.main.{tables.relation(key.table)}"
+        (may_be_blank,) = one_row(tables.connection, f"SELECT count({cell}) < count(*) FROM {stored}")
+        for position, value in unlinked:
+            node = nodes[position]
+            if value is not None:
+                raise unknown_key(str(node.id), key, value)
+            if not may_be_blank and self._aggregates.keys().isdisjoint(node.values):
+                raise InputError(f"The new row {str(node.id)[:200]!r} needs its key {key.column!r}.")
+        notes.append(f"New rows without {key.column!r} see nothing of {key.target!r}: {len(unlinked):,}.")
 
     def _require_times(self, nodes: Sequence[NewNode]) -> None:
         """A row whose aggregates are given needs no time. Any other would be judged on nothing."""
@@ -160,16 +180,9 @@ class CarriedTables:
         return f"(FROM {self._tables.relation(table.name)} WHERE {condition})"
 
     def _shown_columns(self, table: DatabaseTable, aggregate: Aggregate) -> dict[str, str]:
-        """Return by name the SQL of what a row showed at the time. A label, and any later date, came after."""
+        """Return by name the SQL of the columns that may be shown. A label came later, and is not among them."""
         tables = self._tables
-        hidden = [self._reading.roles.get("label"), *self._reading.unused] if table is tables.predicted else []
-        shown = {}
-        for column in table.columns:
-            cell = tables.cell(table.name, column.name)
-            if column.kind == "date" and column.name != table.time:
-                cell = f"CASE WHEN {cell} < now THEN {cell} END"
-            if column.kind != "unused" and column.name not in hidden:
-                shown[column.name] = cell
+        shown = {name: tables.cell(table.name, name) for name in kept_columns(tables.database, table, self._reading)}
         if table.time is None and clock_steps(tables.database, aggregate.path):
             shown["(dated)"] = "event"
         return shown

@@ -93,10 +93,10 @@ def _read_files(paths: Sequence[Path], options: ReadOptions, views: Collection[s
     if databases:
         read = read_sqlite if engine_of(databases[0]) == "sqlite" else read_duckdb
         source = read(databases[0], views, workspace)
-    for file in files:
-        # SQLite keeps its logs beside the database, under the same name with an ending such as -wal.
-        if not any(file.name.startswith(database.name) for database in databases):
-            source.tables += _read_file(file, options, workspace, source.notes)
+    # SQLite keeps its logs beside the database, under the same name with an ending such as -wal.
+    files = [file for file in files if not any(file.name.startswith(database.name) for database in databases)]
+    for file, name in zip(files, _table_names(files), strict=True):
+        source.tables += _read_file(file, name, options, workspace, source.notes)
 
     names = [table.name for table in source.tables]
     if not names:
@@ -109,6 +109,16 @@ def _read_files(paths: Sequence[Path], options: ReadOptions, views: Collection[s
     return source
 
 
+def _table_names(files: Sequence[Path]) -> list[str]:
+    """A table is named by its file, up to the first dot. A schema in front, as in `dbo.orders.csv`, is passed over."""
+    names = [re.sub(r"(?i)(\.\w+)(\.(gz|bz2|xz|zst|zip))?$", "", file.name).split(".") for file in files]
+    while len({parts[0] for parts in names}) < len(names) and all(
+        parts[1:] and parts[1][:1].isalpha() for parts in names
+    ):
+        names = [parts[1:] for parts in names]
+    return [parts[0] for parts in names]
+
+
 def _files_at(path: Path) -> list[Path]:
     """A folder that holds Parquet parts, as Spark writes them, counts as one file."""
     if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises on a name that is too long
@@ -119,9 +129,8 @@ def _files_at(path: Path) -> list[Path]:
     return [file for entry in inside if not entry.is_dir() or not entry.is_symlink() for file in _files_at(entry)]
 
 
-def _read_file(path: Path, options: ReadOptions, workspace: Workspace, notes: list[str]) -> list[RawTable]:
+def _read_file(path: Path, name: str, options: ReadOptions, workspace: Workspace, notes: list[str]) -> list[RawTable]:
     """The formats that large tables come in are streamed. The rest, and untidy text, are read as any table is."""
-    name = path.name.split(".")[0]
     if path.is_file() and path.suffix.lower() == ".parquet":
         try:
             with parquet.ParquetFile(path) as file:

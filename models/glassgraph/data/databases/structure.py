@@ -2,17 +2,21 @@
 
 from typing import final
 
-from glassgraph.data.core.names import some
-from glassgraph.data.databases import dates, naming
-from glassgraph.data.databases.columns import ask_date_format, date_fits, known_cells, plain_column, share_matching
+from glassgraph.data.databases import naming
+from glassgraph.data.databases.columns import ask_unread_date, is_private, known_cells, plain_column, share_matching
+from glassgraph.data.databases.hindsight import hold_back
 from glassgraph.data.databases.keys import KeyFinder
-from glassgraph.data.databases.workspace import Connection, RawTable, Source, one_row, registered
-from glassgraph.data.questions import AmbiguousInputError, ask
-from glassgraph.errors import InputError
+from glassgraph.data.databases.paths import linked_tables
+from glassgraph.data.databases.timing import Timing
+from glassgraph.data.databases.workspace import Connection, RawTable, Source
+from glassgraph.data.questions import AmbiguousInputError
 from glassgraph.schema import ReadOptions
 from glassgraph.schema.databases import Database, DatabaseColumn, DatabaseTable, ForeignKey
 
 _TITLES = ("name", "title", "fullname", "lastname", "surname", "label")
+_LOOKUP_ROWS = 200
+"""In a table this small, the one column beside the id says what each id means."""
+AS_ASKED = "empty, or left out as asked"
 
 
 @final
@@ -22,33 +26,54 @@ class Structure:
     Attributes:
         database: The decisions. Where a question is open, it holds the first answer, so that it can still be drawn.
         label: The predicted table's column that the option names, if it does.
-        questions: What must be asked before a table can be used, with that table's name.
+        questions: What must be asked before the tables can be used.
     """
 
     def __init__(self, connection: Connection, source: Source, options: ReadOptions) -> None:
         self._connection = connection
         self._source = source
         self._options = options
-        self.questions: list[tuple[str, AmbiguousInputError]] = []
-        self._choices_of_time: list[tuple[str, AmbiguousInputError]] = []
+        self._open: list[tuple[str, AmbiguousInputError]] = []
         self._predicted, self.label = _predicted_and_label(source, options)
         self._codes = naming.columns_named(options.categorical, source.tables)
+        self._carried = naming.columns_named(options.carry, source.tables)
         self._ignored = naming.columns_named(options.ignore, source.tables)
         self._wanted = None if options.features is None else naming.columns_named(options.features, source.tables)
-        self._times = self._given_times()
+        self._timing = Timing(connection, source, options)
         self._verbatim = self._columns_with_roles()
 
         finder = KeyFinder(connection, source, options, self._predicted, self._ignored | self._verbatim)
         keys = finder.keys()
-        self._day_first = self._settled_day_order()
+        self._key_parts = finder.parts
         self.database = Database(
             table=self._predicted.name if self._predicted else None,
             tables=[self._table(table, finder.ids[table.name], keys) for table in source.tables],
             keys=keys,
+            zone=self._timing.zone,
         )
-        self._date_through_keys()
-        if self.database.dated:
-            self.questions += self._choices_of_time
+        self._timing.date_through_keys(self.database)
+        self.questions: list[AmbiguousInputError] = []
+        if self._predicted is not None:
+            self._settle_what_is_read()
+
+    def _settle_what_is_read(self) -> None:
+        database = self.database
+        # A table that is held back for want of a date is among these, since an answer may date it.
+        reached = linked_tables(database)
+        of_tables = [*self._open, *self._timing.questions, *(self._timing.choices if database.dated else ())]
+        self.questions = [question for table, question in of_tables if table in reached]
+        known = naming.columns_named(self._options.known, self._source.tables)
+        if database.dated:
+            raw = {table.name: table for table in self._source.tables}
+            hold_back(self._connection, database, raw, known, self._verbatim | self._split_places())
+            self.questions += filter(None, [self._timing.zone_question(database, linked_tables(database))])
+        others = [database.table_named(name) for name in linked_tables(database)[1:]]
+        database.can_leak = [own.name for own in others if not database.dated or not (own.is_dated or own.held_back)]
+
+    def _split_places(self) -> set[tuple[str, str]]:
+        table = self._predicted
+        split = table and naming.find(self._options.split or "split", table.columns)
+        return {(table.name, split)} if table and split else set()
 
     def _columns_with_roles(self) -> set[tuple[str, str]]:
         """The columns that are passed on as they were written. A label that is a key must not be followed as one."""
@@ -61,152 +86,63 @@ class Structure:
     def _table(self, raw: RawTable, id_column: str | None, keys: list[ForeignKey]) -> DatabaseTable:
         identifiers = {key.column for key in keys if key.table == raw.name}
         identifiers |= {key.target_column for key in keys if key.target == raw.name}
+        # An e-mail address is stored as an id only if a key needs it, or the user names it.
+        is_guessed = id_column != raw.declared_id and not (raw is self._predicted and self._options.id)
+        if id_column and is_guessed and id_column not in identifiers and not naming.names_an_id(id_column):
+            id_column = None if is_private(id_column, raw.cells(id_column)) else id_column
         columns = [self._column(raw, name, name == id_column or name in identifiers) for name in raw.columns]
         table = DatabaseTable(name=raw.name, rows=raw.rows, columns=columns, id=id_column)
-        table.title = _title_of(table)
-        if raw.name in self._times:
-            table.time = self._times[raw.name][0]
-            table.time_origin = "given"
-        elif guessed := self._guessed_time(table):
-            table.time = guessed
-            table.time_origin = "guessed"
-        if table.time is not None:
-            table.whole_days = self._has_whole_days(raw, table.column(table.time))
+        table.title = _title_of(table, raw)
+        self._timing.date(raw, table)
         for column in columns:
             if raw is self._predicted and (raw.name, column.name) not in self._ignored:
                 column.examples = [cell[:80] for cell in raw.cells(column.name).unique()[:4].to_pylist()]
-            is_needed = column.name == table.time or (raw.name, column.name) in self._verbatim
-            is_unwanted = self._wanted is not None and (raw.name, column.name) not in self._wanted
-            is_split = raw is self._predicted and naming.find(self._options.split or "split", [column.name])
-            if is_unwanted and column.kind != "identifier" and not is_needed and not is_split:
+            place = (raw.name, column.name)
+            column.carried = place in self._carried
+            is_needed = column.name == table.time or place in self._verbatim | self._split_places()
+            is_unwanted = self._wanted is not None and place not in self._wanted
+            # A date stays, since other cells may have to wait for it.
+            if is_unwanted and column.kind == "date" and not is_needed:
+                column.held_back = AS_ASKED
+            elif is_unwanted and column.kind != "identifier" and not is_needed:
                 column.kind = "unused"
+            if column.carried and column.kind in ("number", "category", "text", "unused"):
+                is_asked_for = self._wanted is not None and not is_unwanted
+                if not is_needed and not is_asked_for:
+                    column.kind = "identifier"
         return table
 
     def _column(self, table: RawTable, name: str, is_identifier: bool) -> DatabaseColumn:
         place = (table.name, name)
-        time, given_format = self._times.get(table.name, (None, None))
-        if name == time:
-            return self._given_time_column(table, name, given_format)
+        if given := self._timing.given_column(table, name):
+            return given
         if place in self._verbatim:
             return DatabaseColumn(name=name, kind="text")
         if is_identifier:
             return DatabaseColumn(name=name, kind="identifier")
         if place in self._ignored:
             return DatabaseColumn(name=name, kind="unused")
-        if place not in self._codes and (fits := date_fits(self._connection, table, name)):
-            return self._date_column(table, name, fits)
+        if place not in self._codes and (dated := self._timing.guessed_column(table, name)):
+            return dated
+        if place in self._key_parts and place not in self._codes:
+            return DatabaseColumn(name=name, kind="identifier")
+        has_other_use = place in self._codes | self._carried | (self._wanted or set())
+        if naming.surely_names_a_date(name) and not has_other_use and _holds_figures(table, name):
+            self._open.append((table.name, ask_unread_date(table, name)))
         try:
             column = plain_column(table, name, place in self._codes, self._options)
         except AmbiguousInputError as question:
-            self.questions.append((table.name, question))
+            self._open.append((table.name, question))
             return DatabaseColumn(name=name, kind="number")
         column.can_date = share_matching(known_cells(table, name), r"^((19|20)\d\d|\d{6}|\d{8,10}|\d{13})$") == 1
         return column
 
-    # Times
 
-    def _given_times(self) -> dict[str, tuple[str | None, str | None]]:
-        """Return by table the column and the format that `--time` gives. `T.` says that T has no time."""
-        times: dict[str, tuple[str | None, str | None]] = {}
-        for text in self._options.time:
-            table, rest = naming.table_and_rest(text, self._source.tables, "--time T.COL")
-            wanted, written = rest, ""
-            if "=" in rest and not naming.find(rest, table.columns):
-                wanted, _, written = rest.partition("=")
-            date_format = dates.from_words(written)
-            if written and date_format is None:
-                raise InputError(f"{written[:200]!r} is no format of dates. Write one such as YYMMDD, or %d.%m.%Y.")
-            times[table.name] = (naming.find_column(wanted, table) if wanted else None, date_format)
-        return times
-
-    def _given_time_column(self, table: RawTable, name: str, date_format: str | None) -> DatabaseColumn:
-        if date_format is not None:
-            return DatabaseColumn(name=name, kind="date", date_format=date_format, can_date=True)
-        fits = date_fits(self._connection, table, name, is_named=True)
-        if not fits and table.rows:
-            examples = some([cell[:40] for cell in table.cells(name).unique()[:3].to_pylist()]) or "nothing"
-            raise InputError(
-                f"{f'{table.name}.{name}'!r} cannot date its table, since it holds {examples}. "
-                f"If these are dates, give their format, as in --time {f'{table.name}.{name}=%d.%m.%Y'!r}."
-            )
-        return self._date_column(table, name, fits or [dates.DateFit(dates.ISO, 0, 0)])
-
-    def _date_column(self, table: RawTable, name: str, fits: list[dates.DateFit]) -> DatabaseColumn:
-        fits = dates.narrowed(fits, self._options.day_first)
-        if len(fits) > 1 and dates.has_slashes(fits[0].format):
-            fits = dates.narrowed(fits, self._day_first)
-        if len(fits) > 1:
-            self.questions.append((table.name, ask_date_format(table.name, name, fits)))
-        return DatabaseColumn(name=name, kind="date", date_format=fits[0].format, can_date=True)
-
-    def _settled_day_order(self) -> bool | None:
-        """Whether the day comes first, if a date such as 25/02/2024 shows it, and none shows the opposite."""
-        orders = set()
-        for table in self._source.tables:
-            for name in table.columns:
-                if share_matching(table.cells(name)[:100], r"^\d\d?[/-]\d\d?[/-]\d\d") > 0.5:
-                    fits = date_fits(self._connection, table, name)
-                    if len(fits) == 1:
-                        orders.add(dates.is_day_first(fits[0].format))
-        return orders.pop() if len(orders) == 1 else None
-
-    def _guessed_time(self, table: DatabaseTable) -> str | None:
-        dated = [column.name for column in table.columns if column.kind == "date"]
-        candidates = [name for name in dated if not naming.names_a_birth(name) and not naming.names_a_revision(name)]
-        candidates = [name for name in candidates if naming.names_the_time_of(name, table.name)] or candidates
-        if len(candidates) > 1:
-            answers = {f"{table.name}.{name}": f"A row is known from its {name}" for name in candidates}
-            text = (
-                f"The rows of {table.name!r} could be dated by {some(candidates, 12)}. Choose the one from which all "
-                f"of a row is known, as in --time {next(iter(answers))!r}."
-            )
-            self._choices_of_time.append((table.name, ask(text, "time", answers)))
-        return next(iter(candidates), None)
-
-    def _has_whole_days(self, table: RawTable, column: DatabaseColumn) -> bool:
-        stamp = dates.as_timestamp(table.sql(column.name), column.date_format or dates.ISO)
-        with registered(self._connection, table.sample) as sample:
-            query = f"SELECT count(at_), bool_and(at_ = at_::DATE) FROM (SELECT {stamp} AS at_ FROM {sample})"
-            parsed, whole = one_row(self._connection, query)
-        if table.rows and not parsed:
-            raise InputError(
-                f"No cell of {f'{table.name}.{column.name}'!r} is a date of the form "
-                f"{dates.in_words(column.date_format or dates.ISO)}."
-            )
-        return bool(whole)
-
-    def _date_through_keys(self) -> None:
-        """Give each table without a time the dates of the rows that it points to."""
-        database = self.database
-        visited: set[str] = set()
-        settled: set[str] = set()
-
-        def settle(table: DatabaseTable) -> None:
-            visited.add(table.name)
-            inherits = table.time is None and table.time_origin is None
-            for key in database.keys if inherits else ():
-                if key.table != table.name:
-                    continue
-                target = database.table_named(key.target)
-                if target.name not in visited:
-                    settle(target)
-                # A table that is visited and not yet settled lies on a cycle, which must give no date to itself.
-                if target.name in settled and target.is_dated and self._may_date(table, target):
-                    table.dated_through.append(key.column)
-            settled.add(table.name)
-
-        for table in database.tables:
-            if table.name not in visited:
-                settle(table)
-        database.dated = database.table is not None and database.table_named(database.table).is_dated
-
-    def _may_date(self, table: DatabaseTable, target: DatabaseTable) -> bool:
-        """A result happens with its race. But a customer is not to be judged on the day that its agent was hired."""
-        if table.name != self.database.table:
-            return True
-        if target.time is None:
-            return False
-        return target.time_origin == "given" or naming.names_the_time_of(target.time, target.name)
+def _holds_figures(table: RawTable, name: str) -> bool:
+    """Whether cells could be dates at all. Flags and words, as in `logged_on` and `bought_at`, could not."""
+    cells = known_cells(table, name).unique()
+    is_clock = share_matching(cells, r"^\d\d?:\d\d(:\d\d)?( ?[AP]M)?$") == 1
+    return len(cells) > 2 and share_matching(cells, r"\d") > 0.5 and not is_clock
 
 
 def _predicted_and_label(source: Source, options: ReadOptions) -> tuple[RawTable | None, str | None]:
@@ -226,10 +162,13 @@ def _predicted_and_label(source: Source, options: ReadOptions) -> tuple[RawTable
     return table, naming.find_column(options.label, table) if table else None
 
 
-def _title_of(table: DatabaseTable) -> str | None:
+def _title_of(table: DatabaseTable, raw: RawTable) -> str | None:
     texts = [column.name for column in table.columns if column.kind in ("text", "category")]
+    texts = [name for name in texts if not is_private(name, raw.cells(name))]
     named = [
         name for title in (*_TITLES, *naming.singulars(table.name)) for name in texts if naming.squeezed(name) == title
     ]
-    named += [name for name in texts if naming.words(name)[-1:] == ["name"] or len(table.columns) == 2]
+    named += [name for name in texts if naming.words(name)[-1:] == ["name"]]
+    if len(table.columns) == 2 and table.rows <= _LOOKUP_ROWS:
+        named += texts
     return next(iter(named), None)

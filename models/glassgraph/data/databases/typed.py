@@ -12,12 +12,12 @@ from typing import final
 
 import pandas as pd
 import pyarrow as pa
-import torch
 from pyarrow import parquet
 from torch import Tensor
 
-from glassgraph.data.databases import naming
+from glassgraph.data.databases import dates
 from glassgraph.data.databases.columns import NO_VALUE, as_key, as_value
+from glassgraph.data.databases.joined_keys import text_of
 from glassgraph.data.databases.workspace import Connection, RawTable, fetch, literal, one_row, registered
 from glassgraph.schema.databases import Database, DatabaseTable, ForeignKey
 
@@ -84,10 +84,11 @@ class TypedTables:
         Args:
             targets: For each key to resolve, a query for the rows that it may point to, as `stored_ids` gives.
         """
-        texts = {column.name: _text_of(raw, column.name) for column in table.columns}
+        texts = {column.name: text_of(raw, column.name) for column in table.columns}
         selected = ["raw.rowid AS r"]
         for column in table.columns:
-            selected.append(f"{as_value(texts[column.name], column)} AS {self.cell(table.name, column.name)}")
+            value = as_value(texts[column.name], column, self.database.zone)
+            selected.append(f"{value} AS {self.cell(table.name, column.name)}")
         joins = []
         for key_column, rows in targets.items():
             link = self.link(table.name, key_column)
@@ -96,7 +97,7 @@ class TypedTables:
         times = ""
         if table.time is not None:
             time = self.cell(table.name, table.time)
-            known = f"{time}::DATE + INTERVAL 1 DAY - INTERVAL 1 MICROSECOND" if table.whole_days else time
+            known = dates.end_of_period(time, table.column(table.time).date_format, table.whole_days)
             times = f", {time} AS dated, {known} AS known"
         elif table.dated_through and self.database.dated:
             selected += [self._latest(table, time, texts) for time in ("dated", "known")]
@@ -111,7 +112,7 @@ class TypedTables:
     def _ids(self, key: ForeignKey, target: RawTable) -> str:
         if key.column in self.database.table_named(key.table).dated_through:
             return self.stored_ids(key)
-        return f"SELECT rowid AS r, {as_key(_text_of(target, key.target_column))} AS id FROM {target.relation} AS raw"
+        return f"SELECT rowid AS r, {as_key(text_of(target, key.target_column))} AS id FROM {target.relation} AS raw"
 
     def _latest(self, table: DatabaseTable, time: str, texts: Mapping[str, str]) -> str:
         """A row takes the latest time of the rows that it points to. If one of those is not found, it has none."""
@@ -133,7 +134,7 @@ class TypedTables:
             if column.kind in ("number", "date"):
                 results[column.name] = self.cell(table.name, column.name)
         for name, result in results.items():
-            text = _text_of(raw, name)
+            text = text_of(raw, name)
             lost, example = one_row(
                 self.connection,
                 f"SELECT count(*), min({text}) FROM {raw.relation} AS raw "
@@ -142,9 +143,9 @@ class TypedTables:
             if lost:
                 problem = "point to no row" if name in keys else f"are no {table.column(name).kind}"
                 place = f"{table.name}.{name}"
-                notes.append(
-                    f"Cells of {place!r} that {problem} are read as blank: {lost:,}, such as {example[:40]!r}."
-                )
+                # Only a key is sure to be stored, so no other cell is quoted.
+                such = f", such as {example[:40]!r}" if name in keys else ""
+                notes.append(f"Cells of {place!r} that {problem} are read as blank: {lost:,}{such}.")
         if table.is_dated and self.database.dated:
             (undated,) = one_row(self.connection, f"SELECT count(*) FROM {relation} WHERE dated IS NULL")
             if undated:
@@ -175,24 +176,8 @@ class TypedTables:
         condition = f"lower({self.cell(table.name, column)}) IN ({', '.join(map(literal, words))})"
         return bool(one_row(self.connection, f"SELECT bool_or({condition}) FROM {self.relation(table.name)}")[0])
 
-    def packed(self, tables: Collection[str]) -> tuple[Tensor, ...]:
-        """Return the bytes of a Parquet file for each of these tables, in the database's order."""
-        files = []
-        for table in self.database.tables:
-            if table.name not in tables:
-                continue
-            relation = self.relation(table.name)
-            batches = pa.RecordBatchReader.from_stream(self.connection.sql(f"SELECT * FROM {relation} ORDER BY r"))
-            sink = pa.BufferOutputStream()
-            schema = batches.schema.with_metadata({"table": table.name})
-            with parquet.ParquetWriter(sink, schema, compression="zstd") as writer:
-                for batch in batches:
-                    writer.write_batch(batch)
-            files.append(torch.frombuffer(bytearray(sink.getvalue()), dtype=torch.uint8))
-        return tuple(files)
-
     def unpack(self, files: Sequence[Tensor]) -> None:
-        """Create the tables that `packed` gave, for all connections to the workspace."""
+        """Create the tables that a graph carries, for all connections to the workspace."""
         for content in files:
             file = parquet.ParquetFile(pa.BufferReader(content.numpy().data))
             name = file.schema_arrow.metadata[b"table"].decode()
@@ -201,11 +186,6 @@ class TypedTables:
             for group in range(file.num_row_groups):
                 with registered(self.connection, file.read_row_group(group)) as incoming:
                     self.connection.execute(f"INSERT INTO {self.relation(name)} FROM {incoming}")
-
-
-def _text_of(raw: RawTable, column: str) -> str:
-    found = naming.find(column, raw.columns)
-    return "NULL::VARCHAR" if found is None else f"raw.{raw.sql(found)}"
 
 
 def _is_filled(text: str) -> str:

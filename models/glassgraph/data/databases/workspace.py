@@ -72,6 +72,7 @@ class Source:
         name: What to call it. It holds no address.
         left_out: Why each file or view was not read.
         notes: Other things that the user should know.
+        zone: The time zone of its server.
     """
 
     name: str
@@ -79,6 +80,7 @@ class Source:
     keys: list[DeclaredKey] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    zone: str | None = None
 
 
 @final
@@ -134,10 +136,14 @@ def store_as_text(
             raise InputError(f"The table {name!r} has over {MOST_ROWS:,} rows, which is the limit. Use a part.")
         with registered(connection, pa.Table.from_arrays(batch.columns, positional)) as incoming:
             connection.execute(f"INSERT INTO {relation} SELECT {cells} FROM {incoming}")
+    return RawTable(name, relation, distinct_names(schema.names), rows, sample_of(connection, relation, rows))
+
+
+def sample_of(connection: Connection, relation: str, rows: int) -> pa.Table:
+    """Return evenly spaced rows of a table that has so many."""
     # An odd step does not fall in with rows that alternate.
     step = rows // _SAMPLE_ROWS | 1
-    sample = fetch(connection, f"SELECT * FROM {relation} WHERE rowid % {step} = 0")
-    return RawTable(name, relation, distinct_names(schema.names), rows, sample)
+    return fetch(connection, f"SELECT * FROM {relation} WHERE rowid % {step} = 0")
 
 
 @contextmanager

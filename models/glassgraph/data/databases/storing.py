@@ -1,0 +1,64 @@
+"""What a model keeps of its tables: ids, names, keys, dates, and the columns that it reads or is told to carry."""
+
+from dataclasses import replace
+
+import pyarrow as pa
+import torch
+from pyarrow import parquet
+
+from glassgraph.data.core.graph import Graph
+from glassgraph.data.databases.columns import is_private
+from glassgraph.data.databases.paths import end_of, stored_tables
+from glassgraph.data.databases.typed import TypedTables
+from glassgraph.data.databases.workspace import temporary_workspace
+from glassgraph.schema import Reading
+from glassgraph.schema.databases import Database, DatabaseTable
+
+
+def kept_columns(database: Database, table: DatabaseTable, reading: Reading) -> list[str]:
+    """List the columns of a table that may be stored and shown, in their order."""
+    kept = {table.id, table.title, table.time}
+    kept |= {key.column for key in database.keys if key.table == table.name}
+    kept |= {key.target_column for key in database.keys if key.target == table.name}
+    kept |= {own.column for own in database.aggregates if end_of(own.path, database.table or "") == table.name}
+    kept |= {column.name for column in table.columns if column.carried}
+    if table.name == database.table:
+        kept |= {encoder.column for encoder in reading.encoders} | {reading.roles.get("name")}
+    kept |= {date for column in table.columns if column.name in kept for date in column.waits_for}
+    return [column.name for column in table.columns if column.name in kept]
+
+
+def with_source_tables(graph: Graph, tables: TypedTables, reading: Reading | None) -> Graph:
+    """Give a graph the tables that its aggregates read, as Parquet files. The other columns are blank in them."""
+    database = tables.database
+    stored = stored_tables(database)
+    files = []
+    for table in (table for table in database.tables if table.name in stored):
+        kept = kept_columns(database, table, reading or Reading())
+        blanked = [tables.cell(table.name, column.name) for column in table.columns if column.name not in kept]
+        blanks = ", ".join(f"CASE WHEN false THEN {cell} END AS {cell}" for cell in blanked) or "r AS r"
+        rows = tables.connection.sql(f"SELECT * REPLACE ({blanks}) FROM {tables.relation(table.name)} ORDER BY r")
+        batches = pa.RecordBatchReader.from_stream(rows)
+        sink = pa.BufferOutputStream()
+        schema = batches.schema.with_metadata({"table": table.name})
+        with parquet.ParquetWriter(sink, schema, compression="zstd") as writer:
+            for batch in batches:
+                writer.write_batch(batch)
+        files.append(torch.frombuffer(bytearray(sink.getvalue()), dtype=torch.uint8))
+    return replace(graph, source_tables=tuple(files))
+
+
+def without_unused_cells(graph: Graph) -> Graph:
+    """Blank the unused columns of a graph whose source tables were stored whole."""
+    database = graph.reading.database if graph.reading else None
+    if database is None or not graph.source_tables:
+        return graph
+    with temporary_workspace() as workspace:
+        tables = TypedTables(workspace.connection, database)
+        tables.unpack(graph.source_tables)
+        for table in map(database.table_named, stored_tables(database)):
+            if table.title and is_private(
+                table.title, pa.chunked_array([tables.frame(table, [table.title]).iloc[:, 0]])
+            ):
+                table.title = None
+        return with_source_tables(graph, tables, graph.reading)
