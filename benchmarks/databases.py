@@ -128,7 +128,7 @@ def berka(seeds: int) -> None:
             runs.append(pd.DataFrame(folds).mean().to_dict())
     roc_auc = print_scores("Berka", runs)
     print_cost("Berka", costs)
-    report.bar("Berka, ROC-AUC", roc_auc, 0.89)
+    report.bar("Berka, ROC-AUC", roc_auc, 0.91)
 
 
 def driver_dnf(folder: Path) -> pd.DataFrame:
@@ -160,7 +160,7 @@ def f1(seeds: int) -> None:
         print(task["split"].value_counts().to_dict())
         task.to_csv(folder / "entries.csv", index=False)
         for seed in range(seeds):
-            model, cost = from_files(folder, "gnamrff", seed, table="entries", label="dnf")
+            model, cost = from_files(folder, "gnamrff", seed, table="entries", label="dnf", dated_by=["races"])
             costs.append(cost)
             for part, own in runs.items():
                 own.append(roc_aucs(model, part, seed, []))

@@ -34,7 +34,9 @@ def _table(database: Database, table: DatabaseTable, options: ReadOptions) -> Co
         action = correction_button("Predict", "table", table.name, **aria(label=f"Predict the rows of {table.name}"))
     name = html.Div([html.Strong(table.name), html.Small(counted(table.rows, "row"))], className="table-name")
     keys = [_key(key, options) for key in database.keys if key.table == table.name]
-    facts = html.Div([*keys, *_dating(database, table, options)], className="facts")
+    facts = html.Div(
+        [*keys, *_dating(database, table, options), *_held_back(database, table, options)], className="facts"
+    )
     return html.Div([name, facts, action], className="schema-table predicted" if is_predicted else "schema-table")
 
 
@@ -54,7 +56,7 @@ def _dating(database: Database, table: DatabaseTable, options: ReadOptions) -> l
     if table.is_dated:
         undated = _replaced(options.time, start, start)
         label = aria(label=f"Give {table.name} no date")
-        parts.append(correction_button("×", "time", undated, title="Its rows are always known", **label))
+        parts.append(correction_button("×", "time", undated, title="Its rows have no date", **label))
     kind = "fact leak" if table.name in database.can_leak else "fact"
     others = [column.name for column in table.columns if column.kind == "date" and column.name != table.time]
     offers = [
@@ -62,6 +64,29 @@ def _dating(database: Database, table: DatabaseTable, options: ReadOptions) -> l
         for name in others[:_MOST_OFFERS]
     ]
     return [html.Span(parts, className=kind), *offers]
+
+
+def _held_back(database: Database, table: DatabaseTable, options: ReadOptions) -> list[Component]:
+    """Offer to bring back what may have been written after the predicted rows' dates."""
+    if not database.dated:
+        return []
+
+    def offer(text: str, option: str, value: str, hint: str) -> Component:
+        return correction_button(text, option, [*getattr(options, option), value], className="fact", title=hint)
+
+    if table.held_back and any(key.table == table.name for key in database.keys):
+        hint = f"Left out: {table.held_back}"
+        parents = database.dated_parents(table)[:_MOST_OFFERS]
+        dating = [offer(f"Date by its {parent}", "dated_by", parent, hint) for parent in parents]
+        return [html.Small("left out:"), *dating, offer("It was always known", "known", table.name, hint)]
+    held = [column for column in table.columns if column.held_back and column.kind in ("number", "category")]
+    offers = [
+        offer(f"Use {column.name}", "known", f"{table.name}.{column.name}", f"Left out: {column.held_back}")
+        for column in held[:_MOST_OFFERS]
+    ]
+    if len(held) > 1:
+        offers.append(offer(f"Use all {len(held)}", "known", table.name, "No cell of this table was ever changed"))
+    return [html.Small("if never changed:"), *offers] if offers else []
 
 
 def _replaced(corrections: Sequence[str], start: str, new: str) -> list[str]:

@@ -61,7 +61,8 @@ def ask_unread_date(table: RawTable, column: str) -> AmbiguousInputError:
     place = f"{table.name}.{column}"
     text = (
         f"{place!r} is named like a date, but cells such as {known_cells(table, column)[0].as_py()[:40]!r} are not "
-        f"read as one. Give their format, as in --time {f'{place}=%d.%m.%Y'!r}, or leave it out with --ignore {place!r}."
+        f"read as one. Give their format, as in --time {f'{place}=%d.%m.%Y'!r}, "
+        f"or leave it out with --ignore {place!r}."
     )
     return ask(text, "ignore", {place: f"Leave out {place}"})
 

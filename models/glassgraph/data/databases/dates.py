@@ -48,13 +48,14 @@ class DateFit(NamedTuple):
     span_days: float
 
 
-def as_timestamp(cell: str, date_format: str, zone: str | None = None) -> str:
+def as_timestamp(cell: str, date_format: str, zone: str | None = None, or_iso: bool = True) -> str:
     """Return the SQL that reads the text `cell` in a format, or else in ISO's. What fits neither gives null.
 
     Args:
         zone: The zone in which the result is wanted, and in which a time without one is. None is UTC.
+        or_iso: Whether a cell that is written in ISO's format is read too.
     """
-    formats = dict.fromkeys([date_format, ISO])
+    formats = dict.fromkeys([date_format, ISO] if or_iso else [date_format])
 
     def parsed(text: str) -> str:
         return f"coalesce({', '.join(_parsed(text, own, zone) for own in formats)})"

@@ -136,8 +136,8 @@ def _without_telling_blanks(
     for aggregate in found:
         table = tables.database.table_named(end_of(aggregate.path, tables.predicted.name))
         column = table.column(aggregate.column) if aggregate.column else None
-        dates = [] if column is None else [column.name] if column.kind == "date" else column.waits_for
-        revision = next((date for date in dates if naming.names_a_revision(date) and date != table.time), None)
+        dates = column.waits_for if column else []
+        revision = next((date for date in dates if naming.names_a_revision(date)), None)
         if column is None or revision is None:
             kept.append(aggregate)
             continue

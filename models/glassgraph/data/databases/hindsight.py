@@ -44,9 +44,17 @@ def hold_back(
         exempt: The predicted table's columns that have a role, such as the label.
     """
     edited = _edited_tables(database)
+    predicted = database.table_named(database.table)
+    latest = pd.NaT
+    if predicted.time is not None:
+        latest = _typed_sample(connection, database, predicted, raw[predicted.name])[predicted.time].max()
     for table in database.tables:
         if not table.is_dated and all(name != table.name for name, _ in known):
             table.held_back = UNDATED
+        for column in table.columns:
+            is_overwritten = column.kind == "date" and naming.names_a_revision(column.name)
+            if is_overwritten and column.name != table.time and (table.name, column.name) not in known:
+                column.waits_for = [column.name]
         doubted = [
             column
             for column in table.columns
@@ -62,6 +70,9 @@ def hold_back(
                 column.held_back = _EDITED if table.name in edited else UNDATED
         if table.time is not None and doubted:
             sample = _typed_sample(connection, database, table, raw[table.name])
+            # Rows that no prediction can see have no say.
+            if table.name != database.table and pd.notna(latest):
+                sample = sample[sample[table.time] < latest]
             _judge_by_values(table, sample, doubted, is_predicted=table.name == database.table)
         # A key ties a row to the others, which an edit seldom undoes. It is followed, and not read as a category.
         for column in doubted:
@@ -100,12 +111,12 @@ def _judge_by_values(
     table: DatabaseTable, sample: pd.DataFrame, doubted: list[DatabaseColumn], is_predicted: bool
 ) -> None:
     times = sample[table.time or ""]
-    for date in (own.name for own in table.columns if own.kind == "date" and not naming.names_a_revision(own.name)):
+    for date in (own.name for own in table.columns if own.kind == "date" and not naming.names_an_edit(own.name)):
         is_blank = sample[date].isna()
         if (sample[date] > times).sum() <= _LEAST_LATER * (~is_blank).sum():
             continue
         # Where nearly every row has the date, nothing shows which cells came with it, so all wait for it.
-        all_wait = is_blank.sum() < _FEW_ROWS and not is_predicted
+        all_wait = is_blank.sum() < _FEW_ROWS and not is_predicted and not naming.names_a_revision(date)
         for column in doubted:
             is_key = column.kind == "identifier"
             if (all_wait and not is_key) or _changes_with(sample[column.name], is_blank):

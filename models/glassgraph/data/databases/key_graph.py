@@ -71,7 +71,7 @@ def as_nodes_and_edges(
                 if key.target_column != database.table_named(key.target).id:
                     raise InputError(
                         f"{column!r} points to {key.target_column!r}, which is not the id of {key.target!r}, so a new "
-                        f"row cannot be linked by it. Give an edge to the node, such as {node_id(database, key.target, '1')!r}."
+                        f"row cannot be linked by it. Give an edge to that row's node instead."
                     )
                 if target not in graph.node_positions and target not in new_ids:
                     raise unknown_key(str(row.id), key, str(cell))

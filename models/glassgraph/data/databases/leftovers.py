@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from glassgraph.data.core.names import some
+from glassgraph.data.databases import naming
 from glassgraph.data.databases.paths import MOST_STEPS, linked_tables
 from glassgraph.data.databases.structure import AS_ASKED
 from glassgraph.data.databases.workspace import Source
@@ -30,7 +31,7 @@ def describe_left_out(source: Source, database: Database, reading: Reading, note
         same = [part for part in parts if part.reason == reason]
         notes.append(f"Not used ({reason}): {some([part.name for part in same], 30)}.{_remedy(database, same)}")
     for table in map(database.table_named, linked):
-        waiting = [column for column in table.columns if column.waits_for and not column.held_back]
+        waiting = [own for own in table.columns if own.waits_for and own.kind != "date" and not own.held_back]
         for dates in dict.fromkeys(tuple(column.waits_for) for column in waiting):
             names = [f"{table.name}.{column.name}" for column in waiting if tuple(column.waits_for) == dates]
             notes.append(
@@ -71,6 +72,7 @@ def _remedy(database: Database, parts: list[LeftOut]) -> str:
     if parents := [parent for table in tables for parent in database.dated_parents(table)]:
         commonest = max(parents, key=parents.count)
         remedies.append(f"If its rows came to be with those that they point to, give --dated-by {commonest!r}.")
-    if times := [f"{table.name}.{own.name}" for table in tables for own in table.columns if own.can_date]:
+    times = [f"{table.name}.{own.name}" for table in tables for own in table.columns if own.can_date]
+    if times := [place for place in times if not naming.names_a_birth(place)]:
         remedies.append(f"If a column dates them, name it, as in --time {times[0]!r}.")
     return " " + " ".join(remedies)

@@ -48,7 +48,7 @@ ORDER BY k.conname
 
 
 def read_postgres(url: str, wanted: Collection[str], workspace: Workspace) -> Source:
-    """Read the tables on a PostgreSQL connection's search path and those that keys join to them, in one read-only transaction."""
+    """Read the tables on the search path and those that keys join to them, in one read-only transaction."""
     try:
         from adbc_driver_postgresql import dbapi  # type: ignore[import-untyped]
     except ImportError:

@@ -139,7 +139,10 @@ class Timing:
         return next(iter(candidates), None)
 
     def _has_whole_days(self, table: RawTable, column: DatabaseColumn) -> bool:
-        stamp = dates.as_timestamp(table.sql(column.name), column.date_format or dates.ISO, self.zone)
+        is_given = self._times.get(table.name) == (column.name, column.date_format)
+        stamp = dates.as_timestamp(
+            table.sql(column.name), column.date_format or dates.ISO, self.zone, or_iso=not is_given
+        )
         with registered(self._connection, table.sample) as sample:
             query = f"SELECT count(at_), bool_and(at_ = at_::DATE) FROM (SELECT {stamp} AS at_ FROM {sample})"
             parsed, whole = one_row(self._connection, query)
