@@ -70,11 +70,16 @@ def test_a_new_row_is_scored_as_the_same_row_is_when_stored(bank, lender):
             ]
 
 
-def test_a_new_row_needs_its_date_and_is_told_of_an_unknown_key(bank, lender):
+def test_a_new_row_needs_its_date_and_a_known_key(bank, lender):
     loan = bank["loans"].iloc[0]
     with pytest.raises(InputError, match="needs a date in 'date'"):
         lender.explain_new([as_new(loan, date="soon")])
-    assert "point to no row" in " ".join(lender.explain_new([as_new(loan, account_id=9999)]).warnings)
+    with pytest.raises(InputError, match="'9999' as its 'account_id', and 'accounts' has no such row"):
+        lender.explain_new([as_new(loan, account_id=9999)])
+    with pytest.raises(InputError, match="needs its key 'account_id'"):
+        lender.explain_new([as_new(loan, account_id=None)])
+    with pytest.raises(InputError, match="account_id"):
+        lender.what_if("L1", set_values=[("L1", "account_id", 9999)])
 
 
 def test_a_snapshot_is_scored_with_its_own_rows(bank, lender):
@@ -131,6 +136,8 @@ def test_without_times_the_rationale_is_rows_and_links():
     assert [node.name for node in shown.nodes if node.in_rationale][1:] == [f"teams T{team[0] - 1}"]
     new = model.explain_new([{"id": name, "values": {"team_id": own}} for name, own in (("a", 1), ("b", 2))], budget=1)
     assert [own.prediction.label for own in new.explanations] == ["yes", "no"]
+    with pytest.raises(InputError, match="'teams' has no such row"):
+        model.explain_new([{"id": "c", "values": {"team_id": 99}}])
     moved = model.on({"teams": teams, "players": players.assign(team_id=2)})
     assert moved.explain("1", budget=1).prediction.label == "no"
     with pytest.raises(InputError, match="no source rows"):

@@ -12,6 +12,7 @@ from glassgraph.data.loading import load_like
 START = pd.Timestamp("2024-01-01")
 DAY = pd.Timedelta(days=1)
 TIMES = {"claims": "date", "members": "joined", "visits": "timestamp", "refunds": "date"}
+OPTIONS = {"table": "claims", "label": "fraud", "dated_by": ["visits"], "known": ["members", "visits", "wards"]}
 
 
 def moments(random, count):
@@ -81,7 +82,7 @@ def graph(tables):
     """With every aggregate, and not only those that help."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(screening, "MOST_AGGREGATES", 1000)
-        return glassgraph.load_graph(tables, table="claims", label="fraud")
+        return glassgraph.load_graph(tables, **OPTIONS)
 
 
 def features(graph, claim):
@@ -129,7 +130,7 @@ def test_reading_another_future_afresh_gives_the_earlier_rows_the_same_numbers(t
     claims = tables["claims"].sort_values("date")
     claim = claims.iloc[15]
     other = with_another_future(tables, claim, np.random.RandomState(9))
-    fresh = glassgraph.load_graph(other, table="claims", label="fraud")
+    fresh = glassgraph.load_graph(other, **OPTIONS)
     earlier = claims.query("date < @claim.date")["claim_id"].astype(str)
     first, second = (pd.DataFrame(own.x, own.ids, own.features).loc[earlier] for own in (graph, fresh))
     shared = first.columns.intersection(second.columns)

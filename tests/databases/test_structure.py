@@ -7,10 +7,11 @@ import pytest
 import glassgraph
 from glassgraph.data.databases.answers import source_rows
 from glassgraph.data.databases.loading import survey
+from glassgraph.data.loading import load_like
 from glassgraph.data.questions import AmbiguousInputError
 from glassgraph.errors import InputError
 from glassgraph.schema import ReadOptions
-from tests.databases.stores import write_folder
+from tests.databases.stores import write_folder, write_sqlite
 
 DAYS = pd.date_range("1995-01-03", periods=20, freq="41D")
 
@@ -132,15 +133,16 @@ def test_a_wrong_option_is_refused_by_its_cause(options, message):
         read(orders(), **options)
 
 
-def test_what_is_not_used_or_can_leak_is_named():
+def test_what_is_not_used_is_named():
     tables = orders(customer_id=[1, 2, 3, 4, 77] * 4, store_id=range(900, 920))
     tables["stores"] = pd.DataFrame({"store_id": [1, 2]})
     graph = read(tables)
     said = "\n".join(graph.warnings)
     assert "'orders.store_id' matches nothing in 'stores.store_id'" in said
     assert "'orders.customer_id' that point to no row are read as blank: 4, such as '77'" in said
-    assert "can leak the future: 'customers'" in said
-    assert graph.reading.database.can_leak == ["customers"]
+    assert "--known 'customers.age'" in said
+    assert graph.reading.database.can_leak == []
+    assert read(tables, known=["customers"]).reading.database.can_leak == ["customers"]
     assert "stores" in [part.name for part in graph.reading.left_out]
 
 
@@ -148,7 +150,7 @@ def test_a_cycle_of_keys_is_named_and_ends():
     tables = orders(agent_id=[1, 2, 2, 1] * 5)
     tables["customers"]["agent_id"] = [1, 2, 1, 2, 1]
     tables["agents"] = pd.DataFrame({"agent_id": [1, 2], "customer_id": [3, 4], "grade": [7, 9]})
-    graph = read(tables)
+    graph = read(tables, known=["agents"])
     (note,) = [warning for warning in graph.warnings if "cycle" in warning]
     assert "'agents' → 'customers'" in note or "'customers' → 'agents'" in note
     assert "its agent's grade" in graph.features
@@ -166,7 +168,7 @@ def test_rows_of_a_few_dates_are_split_by_them_as_far_as_that_goes(dates, parts)
 
 
 def test_a_database_is_read_before_its_label_is_chosen():
-    graph = read(orders(paid=["yes", "yes", "no", "no"] * 5), label=None)
+    graph = read(orders(paid=["yes", "yes", "no", "no"] * 5), label=None, known=["customers"])
     assert graph.reading.label_candidates == ["late", "paid"]
     assert "its customer's age" in graph.features
 
@@ -183,7 +185,7 @@ def test_an_earlier_event_may_tell_the_label_but_an_undated_table_may_not():
     tables = orders(customer_id=range(1, 21))
     tables["customers"] = pd.DataFrame({"id": range(1, 21), "blocked": ["yes", "no"] * 10})
     tables["complaints"] = pd.DataFrame({"customer_id": range(1, 21, 2), "date": DAYS[::2] - pd.Timedelta(days=400)})
-    graph = read(tables)
+    graph = read(tables, known=["customers"])
     assert "number of its customer's complaints" in graph.features
     assert any("tell the label exactly" in warning for warning in graph.warnings)
     assert graph.reading.unused["its customer's blocked"] == "a copy of the label"
@@ -193,7 +195,7 @@ def test_an_earlier_event_may_tell_the_label_but_an_undated_table_may_not():
 def test_codes_in_other_tables_stay_categories(time, feature):
     tables = orders()
     tables["customers"]["age"] = [30, 30, 41, 41, 41]
-    assert feature in read(tables, categorical=["customers.age"], time=time).features
+    assert feature in read(tables, categorical=["customers.age"], time=time, known=["age"]).features
 
 
 def test_a_junction_is_edges_and_two_keys_to_one_table_are_told_apart():
@@ -230,6 +232,55 @@ def test_files_of_any_kind_give_the_same_graph(tmp_path):
     for source in (german, windows, spaced, tmp_path / "book.xlsx", list(tmp_path.glob("*.parquet"))):
         other = read(source)
         assert (other.features, other.fingerprint) == (graph.features, graph.fingerprint)
+
+
+def test_a_schema_in_the_files_names_is_passed_over(tmp_path):
+    folder = write_folder(tmp_path / "export", {f"dbo.{name}": table for name, table in orders().items()})
+    assert read(folder).features == read(orders()).features
+
+
+def test_a_copy_of_a_tables_own_id_is_no_key():
+    members = pd.DataFrame({"member_id": list("abcdef"), "archive_id": list("abcdef")})
+    assert keys(described({"members": members, "loans": pd.DataFrame({"member_id": list("aabc")})})) == {
+        "loans.member_id=members"
+    }
+
+
+def test_codes_that_were_saved_as_floats_give_the_same_graph(tmp_path):
+    graphs = []
+    for ending in ("", ".0"):
+        partners = [f"{87144583 + number % 3}{ending}" if number % 4 else None for number in range(20)]
+        graphs.append(read(write_folder(tmp_path / f"saved{ending}", orders(account=partners))))
+    assert "account = 87144583" in graphs[0].features
+    assert graphs[0].features == graphs[1].features
+    assert graphs[0].x.equal(graphs[1].x)
+
+
+TWO_COLUMN_KEY = (
+    "CREATE TABLE {other}tills (shop INTEGER, nr INTEGER, width REAL, PRIMARY KEY (shop, nr))",
+    "CREATE TABLE orders (id INTEGER PRIMARY KEY, b INTEGER, a INTEGER, date DATE, late TEXT, "
+    "FOREIGN KEY (a, b) REFERENCES {other}tills)",
+    "INSERT INTO {other}tills VALUES (1, 1, 0.5), (1, 2, 1.5), (2, 1, 2.5)",
+    "INSERT INTO orders VALUES "
+    + ", ".join(f"({n}, {1 + (n % 3 == 1)}, {1 + (n % 3 == 2)}, '2024-01-{n + 1:02}', '{n % 2}')" for n in range(21)),
+)
+
+
+def check_tills(source):
+    graph = read(source, known=["tills"])
+    assert graph.x[:3, graph.features.index("its till's width")].tolist() == [0.5, 1.5, 2.5]
+    assert load_like(graph, source).x.equal(graph.x)
+
+
+def test_a_key_of_two_columns_is_followed_beside_a_cell_that_is_no_utf8(tmp_path):
+    statements = [statement.format(other="") for statement in TWO_COLUMN_KEY]
+    check_tills(write_sqlite(tmp_path / "a.db", *statements, "CREATE TABLE notes AS SELECT CAST(x'5afc72' AS TEXT) t"))
+
+
+def test_a_key_into_another_schema_is_followed(postgres):
+    postgres.run("postgres", "CREATE DATABASE schemas")
+    postgres.run("schemas", "CREATE SCHEMA far", *(statement.format(other="far.") for statement in TWO_COLUMN_KEY))
+    check_tills(postgres.url("schemas"))
 
 
 def test_berka_is_understood_without_options(shared):

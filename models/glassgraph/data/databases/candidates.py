@@ -16,6 +16,7 @@ WINDOWS = (None, 365, 90, 30, 7)
 MOST_CANDIDATES = 2000
 _MOST_CATEGORIES = 8
 _LEAST_SHARE = 0.02
+"""Of the training rows, so many must see a category. Among all events it may be rare, as a penalty is."""
 _LOOKUP_ROWS = 200
 """A table of at most this many rows, such as one of statuses, is read as a list of categories."""
 _FEW_NAMES = 30
@@ -128,9 +129,9 @@ def _categories(
         return []
     cell = tables.cell(table.name, column.name)
     common = tables.connection.execute(
-        f"SELECT {cell}, count(*) / sum(count(*)) OVER () AS share FROM ({visible_rows(tables, path, rows)}) "
-        f"GROUP BY 1 QUALIFY {cell} IS NOT NULL AND share >= {_LEAST_SHARE} "
-        f"ORDER BY share DESC, 1 LIMIT {_MOST_CATEGORIES}"
+        f"SELECT {cell}, count(*) AS cells FROM ({visible_rows(tables, path, rows)}) WHERE {cell} IS NOT NULL "
+        f"GROUP BY 1 HAVING count(DISTINCT owner) >= {_LEAST_SHARE} * (SELECT count(*) FROM {rows}) "
+        f"ORDER BY cells DESC, 1 LIMIT {_MOST_CATEGORIES}"
     ).fetchall()
     if key is None or target is None or target.title is None:
         return [(column.name, value, f"{column.name} = {value}") for value, _ in common]

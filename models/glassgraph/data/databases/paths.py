@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import networkx as nx
 
 from glassgraph.data.databases import naming
+from glassgraph.data.databases.joined_keys import JOINER
 from glassgraph.schema.databases import Aggregate, Database, KeyStep
 
 Path = Sequence[KeyStep]
@@ -79,6 +80,8 @@ def possessive(words: str) -> str:
 
 def _noun(database: Database, step: KeyStep) -> str:
     thing = " ".join(naming.without_id_word(step.column))
+    if step.forward and JOINER in step.column:
+        return naming.singulars(step.target)[0]
     if step.forward:
         return thing or step.target
     parallel = [key for key in database.keys if (key.table, key.target) == (step.table, step.target)]
