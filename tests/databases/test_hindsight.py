@@ -156,3 +156,23 @@ def test_a_year_is_known_only_once_it_is_over():
     assert any("--time 'prizes.year'" in warning for warning in read(tables).warnings)
     graph = read(tables, time=["prizes.year"])
     assert graph.x[:, graph.features.index("number of its account's prizes")].tolist() == list(IDS % 2)
+
+
+@pytest.mark.parametrize("time", [[], ["loans."]])
+def test_a_near_copy_of_the_label_is_asked_about(time):
+    tables = bank(loans={"grade": np.where(BAD ^ (IDS < 3), "D", "A")})
+    with pytest.raises(AmbiguousInputError, match=r"'grade'.*--allow"):
+        read(tables, time=time)
+    assert "grade = D" in read(tables, time=time, allow=["loans.grade"]).features
+    assert score(read(tables, time=time, ignore=["loans.grade"])) < 0.65
+
+
+def test_rows_that_share_a_key_stay_in_one_part_of_a_random_split():
+    tables = bank(loans={"account_id": IDS % 100 + 1})
+
+    def parts_per_account(**options):
+        split = read(tables, time=["loans."], **options).split[:ROWS].numpy()
+        return pd.Series(split).groupby(IDS % 100).nunique().max()
+
+    assert parts_per_account() == 1
+    assert parts_per_account(group="") > 1

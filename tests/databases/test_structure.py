@@ -187,7 +187,6 @@ def test_an_earlier_event_may_tell_the_label_but_an_undated_table_may_not():
     tables["complaints"] = pd.DataFrame({"customer_id": range(1, 21, 2), "date": DAYS[::2] - pd.Timedelta(days=400)})
     graph = read(tables, known=["customers"])
     assert "number of its customer's complaints" in graph.features
-    assert any("tell the label exactly" in warning for warning in graph.warnings)
     assert graph.reading.unused["its customer's blocked"] == "a copy of the label"
 
 

@@ -5,7 +5,9 @@ import pyarrow.compute as pc
 
 from glassgraph.data.databases import dates, naming
 from glassgraph.data.databases.workspace import Connection, RawTable, literal
+from glassgraph.data.formats.names import names_a_secret
 from glassgraph.data.questions import AmbiguousInputError, ask
+from glassgraph.data.tables.roles import PRIVATE
 from glassgraph.schema import ReadOptions
 from glassgraph.schema.databases import DatabaseColumn
 
@@ -15,8 +17,6 @@ _NUMBERS = {
     ".": r"^[+-]?(\d+\.?\d*|\.\d+|[1-9]\d{0,2}(,\d{3})+(\.\d+)?)([eE][+-]?\d+)?$",
     ",": r"^[+-]?(\d+,?\d*|[1-9]\d{0,2}(\.\d{3})+(,\d+)?)([eE][+-]?\d+)?$",
 }
-_PRIVATE = r"\S@\S+\.\w|^[A-Z]{2}\d\d( ?[A-Z\d]){11,30}$|^\$\w+\$|^[\w+/=$:.-]{32,}$|^[\da-f]{16,}$"
-"""An e-mail address, an IBAN, or a hash."""
 _LEAST_NUMERIC = 0.98
 _FEW_VALUES = 10
 
@@ -34,7 +34,9 @@ def known_cells(table: RawTable, column: str) -> pa.ChunkedArray:
 
 def is_private(name: str, cells: pa.ChunkedArray) -> bool:
     """Say whether a column holds e-mail addresses, IBANs, hashes or their like, which must not name a row."""
-    return naming.names_a_secret(name) or share_matching(cells, _PRIVATE) > 0.2
+    return names_a_secret(name) or bool(
+        cells.drop_null()[:200].to_pandas().str.fullmatch(PRIVATE, case=False).mean() > 0.2
+    )
 
 
 def date_fits(connection: Connection, table: RawTable, column: str, is_named: bool = False) -> list[dates.DateFit]:
@@ -93,6 +95,8 @@ def plain_column(table: RawTable, name: str, is_code: bool, options: ReadOptions
         uses_comma = shares[","] > shares["."] or (shares[","] == shares["."] and options.decimal == ",")
         return DatabaseColumn(name=name, kind="number", decimal="," if uses_comma else ".")
     distinct = len(cells.unique())
+    if distinct > 2 and names_a_secret(name) and options.features is None:
+        return DatabaseColumn(name=name, kind="identifier")
     if 2 * distinct <= len(cells) or (distinct <= _FEW_VALUES and distinct < len(cells)):
         return DatabaseColumn(name=name, kind="category", decimal="." if is_numeric else None)
     return DatabaseColumn(name=name, kind="identifier" if is_numeric or naming.names_an_id(name) else "text")

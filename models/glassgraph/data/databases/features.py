@@ -1,7 +1,6 @@
 """Predicted rows that have times: a Graph without edges, whose features are the own columns and aggregates."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,15 +13,16 @@ from glassgraph.data.databases import naming, screening
 from glassgraph.data.databases.aggregates import compute, visible_rows
 from glassgraph.data.databases.candidates import candidates
 from glassgraph.data.databases.paths import clock_steps, end_of, paths_from
-from glassgraph.data.databases.predicted import own_frame, read_own_columns, with_codes, with_own_reading
+from glassgraph.data.databases.predicted import OwnColumns, Places, own_frame, with_codes, with_own_reading
 from glassgraph.data.databases.storing import with_source_tables
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import fetch, registered
+from glassgraph.data.questions import AmbiguousInputError
 from glassgraph.data.tables.frames import graph_of_frames, snapshot_of_frames
 from glassgraph.schema import Reading, ReadOptions
-from glassgraph.schema.databases import Aggregate
+from glassgraph.schema.databases import Aggregate, Database
+from glassgraph.schema.reading import Question
 
-_COPY_OF_THE_LABEL = "a copy of the label"
 _SCREENED_ROWS = 10_000
 _CALENDAR_CORRELATION = 0.95
 _FEW_ROWS = 10
@@ -30,13 +30,13 @@ _STANDARD_ERRORS = 2.5
 _TELLING_BLANKS = "whether its row was revised later tells of the label"
 
 
-def dated_graph(name: str, tables: TypedTables, options: ReadOptions, label: str | None, notes: list[str]) -> Graph:
+def dated_graph(name: str, tables: TypedTables, own_columns: OwnColumns, allowed: Places, notes: list[str]) -> Graph:
     """Choose the aggregates, which are added to the database's description, and work them out for every row."""
-    frame, own, own_options = read_own_columns(name, tables, options, label)
+    frame, own, own_options = own_columns
     tables.database.aggregates = _chosen_aggregates(tables, frame, own, notes)
     whole = _with_aggregates(tables, frame)
     whole_options = with_codes(own_options, whole.drop(columns=frame.columns))
-    graph = _graph_keeping_events(name, tables, whole, whole_options, notes)
+    graph = _encoded(name, tables.database, whole, whole_options, allowed)
     graph = with_own_reading(graph, own)
     _zero_blanks(graph, {aggregate.name for aggregate in tables.database.aggregates})
     return with_source_tables(graph, tables, graph.reading)
@@ -53,30 +53,36 @@ def _with_aggregates(tables: TypedTables, frame: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([frame, values], axis="columns")
 
 
-def _graph_keeping_events(
-    name: str,
-    tables: TypedTables,
-    frame: pd.DataFrame,
-    options: ReadOptions,
-    notes: list[str],
-) -> Graph:
+def _encoded(name: str, database: Database, frame: pd.DataFrame, options: ReadOptions, allowed: Places) -> Graph:
     """Encode the frame. An aggregate of earlier events is kept even if it tells the label, since it came first."""
-    graph = graph_of_frames(name, frame, None, options)
-    reading = graph.reading or Reading()
-    events = [
-        aggregate.name
-        for aggregate in tables.database.aggregates
-        if reading.unused.get(aggregate.name) == _COPY_OF_THE_LABEL and clock_steps(tables.database, aggregate.path)
+    places = {own.name: _place_of(database, own) for own in database.aggregates}
+    kept = [own.name for own in database.aggregates if clock_steps(database, own.path) or places[own.name] in allowed]
+    try:
+        return graph_of_frames(name, frame, None, options.model_copy(update={"allow": [*options.allow, *kept]}))
+    except AmbiguousInputError as error:
+        # The options know no aggregate, but the column that it reads.
+        questions = {}
+        for question in error.questions:
+            column = str(question.candidates[0].value)
+            place = ".".join(places.get(column, [column]))
+            questions[place] = _renamed(question, column, place)
+        raise AmbiguousInputError(*questions.values()) from None
+
+
+def _renamed(question: Question, column: str, place: str) -> Question:
+    candidates = [
+        own.model_copy(update={"value": place, "description": own.description.replace(column, place)})
+        for own in question.candidates
     ]
-    if not events:
-        return graph
-    notes.append(f"Aggregates that tell the label exactly, so check the dates of their tables: {some(events)}.")
-    used = [encoder.column for encoder in reading.encoders]
-    graph = graph_of_frames(name, frame, None, options.model_copy(update={"features": [*used, *events]}))
-    reading.encoders = (graph.reading or Reading()).encoders
-    reading.unused = {column: reason for column, reason in reading.unused.items() if column not in events}
-    reading.left_out = [part for part in reading.left_out if part.name not in events]
-    return replace(graph, reading=reading)
+    text = question.text.replace(repr(column), repr(place))
+    return question.model_copy(update={"text": text, "candidates": candidates})
+
+
+def _place_of(database: Database, aggregate: Aggregate) -> tuple[str, str]:
+    """Return the table and the column that an aggregate reads. A count reads the key that leads to its rows."""
+    if aggregate.column is None:
+        return aggregate.path[-1].table, aggregate.path[-1].column
+    return end_of(aggregate.path, database.table or ""), aggregate.column
 
 
 def _zero_blanks(graph: Graph, columns: Collection[str]) -> None:

@@ -14,12 +14,12 @@ from glassgraph.data.core.names import distinct_names
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.keys import unknown_key
 from glassgraph.data.databases.paths import linked_tables
-from glassgraph.data.databases.predicted import own_frame, read_own_columns, with_codes, with_own_reading
+from glassgraph.data.databases.predicted import OwnColumns, own_frame, with_codes, with_own_reading
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import fetch
 from glassgraph.data.tables.frames import graph_of_frames, snapshot_of_frames
 from glassgraph.errors import InputError
-from glassgraph.schema import Cell, NewEdge, NewNode, Reading, ReadOptions
+from glassgraph.schema import Cell, NewEdge, NewNode, Reading
 from glassgraph.schema.databases import Database, DatabaseTable, ForeignKey
 
 _MOST_FLAGGED_ROWS = 50
@@ -28,9 +28,9 @@ _LINK = "link"
 """The edge column that names an edge's key, where several keys join the same two tables."""
 
 
-def key_graph(name: str, tables: TypedTables, options: ReadOptions, label: str | None) -> Graph:
+def key_graph(name: str, tables: TypedTables, own_columns: OwnColumns) -> Graph:
     """Read the linked tables as one graph, in which only the predicted rows have labels."""
-    frame, own, own_options = read_own_columns(name, tables, options, label)
+    frame, own, own_options = own_columns
     nodes, edges = _frames(tables, frame, own_options.name, tables.database)
     title = _title_column(tables.database)
     whole_options = with_codes(own_options, nodes.drop(columns=[*frame.columns, title]))

@@ -14,6 +14,7 @@ from glassgraph.data.databases.key_graph import key_graph, key_graph_snapshot
 from glassgraph.data.databases.keys import cycle_notes
 from glassgraph.data.databases.leftovers import describe_left_out
 from glassgraph.data.databases.paths import linked_tables, stored_tables
+from glassgraph.data.databases.predicted import read_own_columns, with_carried
 from glassgraph.data.databases.sources import holds_database_file, is_address, read_source
 from glassgraph.data.databases.structure import Structure
 from glassgraph.data.databases.typed import TypedTables
@@ -59,14 +60,17 @@ def load_database(sources: Sequence[Any], options: ReadOptions) -> Graph:
         notes = [*source.notes, *cycle_notes(database.keys, linked)]
         tables = TypedTables(workspace.connection, database)
         tables.create({table.name: table for table in source.tables if table.name in linked}, notes)
+        own = read_own_columns(source.name, tables, options, structure.label, structure.allowed)
         if database.dated:
-            graph = dated_graph(source.name, tables, options, structure.label, notes)
+            graph = dated_graph(source.name, tables, own, structure.allowed, notes)
         else:
-            graph = key_graph(source.name, tables, options, structure.label)
+            graph = key_graph(source.name, tables, own)
+        graph = with_carried(graph, tables)
 
     reading = graph.reading or Reading()
     describe_left_out(source, database, reading, notes)
     reading.encoding = options.encoding
+    reading.carried = list(graph.carried)
     return _with_database(graph, database, notes)
 
 
@@ -87,7 +91,7 @@ def load_database_like(like: Graph, sources: Sequence[Any]) -> Graph:
         tables = TypedTables(workspace.connection, database)
         tables.create(raw, notes)
         snapshot = dated_snapshot if database.dated else key_graph_snapshot
-        return _with_database(snapshot(like, source.name, tables), database, notes)
+        return _with_database(with_carried(snapshot(like, source.name, tables), tables), database, notes)
 
 
 def survey(sources: Sequence[Any], options: ReadOptions) -> Preview | None:

@@ -24,20 +24,6 @@ _SPAN_WORDS = {"to", "days", "since", "until", "per"}
 _EDIT_WORDS = {"updated", "update", "modified", "changed", "edited", "revised", "lastupdate", "lastmodified"}
 _REVISION_WORDS = {*_EDIT_WORDS, "last", "latest"}
 _TALLY_WORDS = {"lifetime", "views", "likes", "upvotes", "downvotes", "downloads", "followers"}
-_PRIVATE_WORDS = {
-    "email",
-    "mail",
-    "iban",
-    "password",
-    "passwd",
-    "pwd",
-    "hash",
-    "salt",
-    "token",
-    "secret",
-    "ssn",
-    "phone",
-}
 _TABLE_PREFIXES = ("tbl", "dim", "fact", "fct", "stg", "raw")
 
 
@@ -95,11 +81,6 @@ def names_an_edit(column: str) -> bool:
 def names_a_tally(column: str) -> bool:
     """Say whether a column's name suggests a count that goes on growing."""
     return not _TALLY_WORDS.isdisjoint(words(column))
-
-
-def names_a_secret(column: str) -> bool:
-    """Say whether a column's name suggests a way to reach a person, or to pass for one."""
-    return not _PRIVATE_WORDS.isdisjoint(words(column))
 
 
 def names_a_birth(column: str) -> bool:

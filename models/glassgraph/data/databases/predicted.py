@@ -1,6 +1,8 @@
 """The predicted table's own columns, which are read as any table of nodes is."""
 
+from collections.abc import Collection
 from dataclasses import replace
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -9,9 +11,21 @@ from glassgraph.data.core.names import distinct_names, some
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.tables.frames import graph_of_frames
+from glassgraph.errors import InputError
 from glassgraph.schema import Reading, ReadOptions
 
+Places = Collection[tuple[str, str]]
+"""Pairs of a table and one of its columns."""
+
 _PASSED_ON = ("positive", "unlabelled", "task", "text", "name", "decimal")
+
+
+class OwnColumns(NamedTuple):
+    """The predicted table alone, with the options under which columns can be added without changing its reading."""
+
+    frame: pd.DataFrame
+    graph: Graph
+    options: ReadOptions
 
 
 def own_frame(tables: TypedTables, split: str | None) -> pd.DataFrame:
@@ -33,11 +47,12 @@ def read_own_columns(
     tables: TypedTables,
     options: ReadOptions,
     label: str | None,
-) -> tuple[pd.DataFrame, Graph, ReadOptions]:
+    allowed: Places,
+) -> OwnColumns:
     """Read the predicted table alone, which settles the label and the split.
 
-    Returns:
-        Its frame, its graph, and the options under which more columns can be added without changing those.
+    Args:
+        allowed: The tables and columns that are kept even if they tell the label.
     """
     table = tables.predicted
     split = _split_column(tables, options)
@@ -48,14 +63,20 @@ def read_own_columns(
         label=label or options.label,
         split=split or "",
         categorical=[name for name in categories if _is_digits(frame[name])],
+        allow=[column for table_name, column in allowed if table_name == table.name and column in frame],
+        group="",
         directed=False,
     )
     graph = graph_of_frames(name, frame, None, own_options)
     if split is None and tables.database.dated and graph.labelled.any():
         graph, own_options = _split_by_time(graph, tables, frame, own_options)
+    if not own_options.split and graph.labelled.any():
+        graph, own_options = _split_by_groups(graph, tables, frame, own_options, options.group)
+    elif options.group:
+        raise InputError("--group is for a random split, and these rows are split by their dates or by a column.")
     roles = graph.reading.roles if graph.reading else {}
     settled = {role: roles.get(role, "") for role in ("label", "split", "name")}
-    return frame, graph, own_options.model_copy(update=settled)
+    return OwnColumns(frame, graph, own_options.model_copy(update=settled))
 
 
 def _split_by_time(
@@ -83,6 +104,36 @@ def _split_by_time(
     options = options.model_copy(update={"split": column})
     graph = graph_of_frames(graph.name, frame, None, options)
     return replace(graph, warnings=(*graph.warnings, *notes)), options
+
+
+def _split_by_groups(
+    graph: Graph, tables: TypedTables, frame: pd.DataFrame, options: ReadOptions, group: str | None
+) -> tuple[Graph, ReadOptions]:
+    """Let the keys, which the frame lacks, have a say in a random split. If one has, the frame gains a split column."""
+    table = tables.predicted
+    keys = [own.name for own in table.columns if own.kind == "identifier" and own.name != table.id]
+    with_keys = pd.concat([frame, tables.frame(table, keys)], axis="columns")
+    grouped = graph_of_frames(graph.name, with_keys, None, options.model_copy(update={"ignore": keys, "group": group}))
+    group = (grouped.reading or Reading()).roles.get("group")
+    if group is None:
+        return graph, options
+    column = distinct_names([*with_keys.columns, f"split by {group}"])[-1]
+    parts = {grouped.ids[row]: part for part in ("train", "val", "test") for row in grouped.rows(part).tolist()}
+    frame[column] = frame.iloc[:, 0].map(parts)
+    options = options.model_copy(update={"split": column})
+    graph = graph_of_frames(graph.name, frame, None, options)
+    notes = [note for note in grouped.warnings if "--group" in note]
+    return replace(graph, warnings=(*graph.warnings, *notes)), options
+
+
+def with_carried(graph: Graph, tables: TypedTables) -> Graph:
+    """Give a graph the predicted table's columns that are stored and never read."""
+    table = tables.predicted
+    names = [column.name for column in table.columns if column.carried]
+    if not names:
+        return graph
+    cells = tables.frame(table, names).set_axis(tables.row_ids(table)).reindex(list(graph.ids)).astype("string")
+    return replace(graph, carried={name: tuple(cells[name].fillna("")) for name in names})
 
 
 def with_codes(options: ReadOptions, added: pd.DataFrame) -> ReadOptions:

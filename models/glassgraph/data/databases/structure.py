@@ -26,6 +26,7 @@ class Structure:
     Attributes:
         database: The decisions. Where a question is open, it holds the first answer, so that it can still be drawn.
         label: The predicted table's column that the option names, if it does.
+        allowed: The tables and columns that are kept even if they tell the label.
         questions: What must be asked before the tables can be used.
     """
 
@@ -36,6 +37,7 @@ class Structure:
         self._open: list[tuple[str, AmbiguousInputError]] = []
         self._predicted, self.label = _predicted_and_label(source, options)
         self._codes = naming.columns_named(options.categorical, source.tables)
+        self.allowed = naming.columns_named(options.allow, source.tables)
         self._carried = naming.columns_named(options.carry, source.tables)
         self._ignored = naming.columns_named(options.ignore, source.tables)
         self._wanted = None if options.features is None else naming.columns_named(options.features, source.tables)
@@ -100,16 +102,14 @@ class Structure:
             place = (raw.name, column.name)
             column.carried = place in self._carried
             is_needed = column.name == table.time or place in self._verbatim | self._split_places()
-            is_unwanted = self._wanted is not None and place not in self._wanted
-            # A date stays, since other cells may have to wait for it.
-            if is_unwanted and column.kind == "date" and not is_needed:
+            is_unwanted = column.carried or (self._wanted is not None and place not in self._wanted)
+            if is_needed or not is_unwanted or column.kind == "identifier":
+                continue
+            if column.kind == "date":
+                # It stays a date, since other cells may have to wait for it.
                 column.held_back = AS_ASKED
-            elif is_unwanted and column.kind != "identifier" and not is_needed:
-                column.kind = "unused"
-            if column.carried and column.kind in ("number", "category", "text", "unused"):
-                is_asked_for = self._wanted is not None and not is_unwanted
-                if not is_needed and not is_asked_for:
-                    column.kind = "identifier"
+            else:
+                column.kind = "identifier" if column.carried else "unused"
         return table
 
     def _column(self, table: RawTable, name: str, is_identifier: bool) -> DatabaseColumn:
