@@ -21,7 +21,7 @@ def text_of(table: RawTable, name: str) -> str:
     """Return the SQL for a column's text, with the table as `raw`. A column that it lacks is blank."""
     cells = [f"raw.{table.sql(part)}" for part in parts_of(table, name)]
     if len(cells) < 2:
-        return next(iter(cells), "NULL::VARCHAR")
+        return next(iter(cells), "(NULL::VARCHAR)")
     # Escaped, so that ("a/b", "c") is not ("a", "b/c").
     escaped = [f"replace(replace({as_key(cell)}, '%', '%25'), '/', '%2F')" for cell in cells]
     return "(" + " || '/' || ".join(escaped) + ")"

@@ -31,9 +31,8 @@ def kept_columns(database: Database, table: DatabaseTable, reading: Reading) -> 
 def with_source_tables(graph: Graph, tables: TypedTables, reading: Reading | None) -> Graph:
     """Give a graph the tables that its aggregates read, as Parquet files. The other columns are blank in them."""
     database = tables.database
-    stored = stored_tables(database)
     files = []
-    for table in (table for table in database.tables if table.name in stored):
+    for table in map(database.table_named, sorted(stored_tables(database))):
         kept = kept_columns(database, table, reading or Reading())
         blanked = [tables.cell(table.name, column.name) for column in table.columns if column.name not in kept]
         blanks = ", ".join(f"CASE WHEN false THEN {cell} END AS {cell}" for cell in blanked) or "r AS r"
