@@ -78,7 +78,7 @@ def test_a_new_row_needs_its_date_and_a_known_key(bank, lender):
         lender.explain_new([as_new(loan, account_id=9999)])
     with pytest.raises(InputError, match="needs its key 'account_id'"):
         lender.explain_new([as_new(loan, account_id=None)])
-    with pytest.raises(InputError, match="account_id"):
+    with pytest.raises(NotFoundError, match="no column 'account_id' to set"):
         lender.what_if("L1", set_values=[("L1", "account_id", 9999)])
 
 

@@ -9,7 +9,6 @@ import pytest
 from pyarrow import parquet
 
 import glassgraph
-from glassgraph.data.databases.storing import without_unused_cells
 
 OLD = Path(__file__).parents[1] / "compatibility/f70baca/checkpoints/additive-database"
 
@@ -66,10 +65,7 @@ def test_an_old_checkpoint_shows_only_what_it_reads():
     database = model.graph.reading.database
     (holder,) = [table for table in database.tables if "password_hash" in [own.name for own in table.columns]]
     cell = f"c{[own.name for own in holder.columns].index('password_hash')}"
-    stored = [
-        parquet.read_table(io.BytesIO(file.numpy().tobytes()))
-        for file in without_unused_cells(model.graph).source_tables
-    ]
+    stored = [parquet.read_table(io.BytesIO(file.numpy().tobytes())) for file in model.graph.source_tables]
     (table,) = [table for table in stored if table.schema.metadata[b"table"].decode() == holder.name]
     assert table[cell].null_count == len(table) > 0
 

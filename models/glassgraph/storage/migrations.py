@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from glassgraph.data.core.graph import Graph
+from glassgraph.data.databases.storing import without_unused_cells
 
 FORMAT_VERSION = 2
 
@@ -35,7 +36,8 @@ def verified(graph: Graph, fingerprint: str) -> Graph | None:
     """Return the graph under a stored fingerprint, or None if that is another graph's.
 
     Format 1 hashed the tensors alone. Such a fingerprint stands in logs and reports, so its graph keeps it.
+    That format also stored the columns of a database that no model reads.
     """
     if fingerprint == graph.tensor_hash:
-        return graph.known_as(fingerprint)
+        return without_unused_cells(graph).known_as(fingerprint)
     return graph if fingerprint == graph.fingerprint else None
