@@ -68,6 +68,7 @@ WEIGHTED = {
     "beside a Data": (lambda data, cost=None: conv(data.x, data.edge_index, cost), "cost"),
     "compiled": (torch.compile(conv, backend="eager"), "edge_weight"),
     "parallel": (nn.DataParallel(conv), "edge_weight"),
+    "beside its loss": (lambda x, edges, cost: {"loss": x[:, 0], "out": conv(x, edges, cost)}, "cost"),
     "in a tuple": (lambda x, edges, cost: (x, conv(x, edges, cost), x.sum()), "cost"),
 }
 
@@ -91,7 +92,7 @@ def test_weights_are_passed(case):
     ],
 )
 def test_what_the_model_could_take_is_asked_with_the_call_to_paste(module, key):
-    data = weighted(key)
+    data = weighted(key, coordinates=torch.randn(30, 2))
     with pytest.raises(InputError, match=key) as refusal:
         glassgraph.wrap(module, data)
     model = glassgraph.wrap(module, data, call=offered(refusal)[0])
@@ -140,11 +141,12 @@ def test_a_wrong_call_is_refused_and_shown(call, message):
     assert offered(refusal)
 
 
-def test_outputs_that_could_both_be_the_prediction_are_asked():
+@pytest.mark.parametrize("width", [1, 3])
+def test_outputs_that_could_both_be_the_prediction_are_asked(width):
     data = weighted()
 
     def module(x, edge_index):
-        return x[:, :3], conv(x, edge_index)
+        return x[:, :width], conv(x, edge_index)
 
     with pytest.raises(InputError, match="several tensors") as refusal:
         glassgraph.wrap(module, data)

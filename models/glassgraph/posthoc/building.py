@@ -52,7 +52,6 @@ def build(user_model: Any, data: Any, options: Options) -> tuple[Wrapped, Graph]
             if not call.pick:
                 call = guessing.with_pick(trials, call)
             if options.call is None:
-                trials.predictions(call)
                 call = guessing.with_optional_inputs(trials, call)
             return _checked(user_model, _name_of(data), trials, call, options)
         except InputError as error:

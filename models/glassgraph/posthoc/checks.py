@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from glassgraph.data import Graph
-from glassgraph.data.core.neighbourhood import Positions
+from glassgraph.data.core.neighbourhood import Positions, Subgraph
 from glassgraph.errors import InputError
 from glassgraph.posthoc.config import WrapConfig
 from glassgraph.posthoc.module import Wrapped
@@ -19,6 +19,9 @@ MOST_HOPS = 16
 """The search for the depth ends here, unless a greater one is given."""
 
 _CHECKED_ITEMS = 24
+# Neighbourhoods that hold a hub are slow, and much alike. Only a few of them are checked.
+_LARGE_EDGES = 30_000
+_CHECKED_LARGE = 2
 _KEPT_SHARES = (1, 0.8, 0.4, 0)
 _LAYERS_THAT_SEE_ALL = {
     "GraphNorm": "normalises over all nodes",
@@ -79,8 +82,7 @@ class CropCheck:
         try:
             trials = self._trials_for(predictor)
             scale = max(scale_of(trial.outputs) for trial in trials)
-            for item in _items_to_check(predictor).tolist():
-                around = predictor.linked.around(item, config.hops)
+            for item, around in _neighbourhoods_to_check(predictor):
                 masks = torch.from_numpy(np.stack([trial.kept[around.edges.numpy()] for trial in trials]))
                 expected = torch.stack([trial.outputs[item] for trial in trials])
                 if not are_close(predictor.outputs(around, masks), expected, scale):
@@ -141,11 +143,16 @@ def global_cause(model: nn.Module, config: WrapConfig) -> str | None:
     return None
 
 
-def _items_to_check(predictor: DeletionPredictor) -> Positions:
-    """Return items with surroundings of all sizes. A model may read a directed edge from either end."""
+def _neighbourhoods_to_check(predictor: DeletionPredictor) -> Iterator[tuple[int, Subgraph]]:
+    """Yield items with surroundings of all sizes. A model may read a directed edge from either end."""
     ends = predictor.graph.edge_index.numpy()
-    directions = (ends, ends[::-1]) if predictor.graph.directed else (ends,)
-    return np.concatenate([_items_by_walks(predictor, *direction) for direction in directions])
+    for source, target in (ends, ends[::-1]) if predictor.graph.directed else (ends,):
+        large = 0
+        for item in np.random.default_rng(0).permutation(_items_by_walks(predictor, source, target)).tolist():
+            around = predictor.linked.around(item, predictor.hops)
+            large += around.num_edges > _LARGE_EDGES
+            if around.num_edges <= _LARGE_EDGES or large <= _CHECKED_LARGE:
+                yield item, around
 
 
 def _items_by_walks(predictor: DeletionPredictor, source: Positions, target: Positions) -> Positions:

@@ -56,6 +56,11 @@ class Call(BaseModel):
     def changed(self, **fields: Any) -> "Call":
         return self.model_copy(update=fields)
 
+    def replacing(self, name: str, other: str) -> "Call":
+        """Return this call with another attribute wherever it passes `name`."""
+        args = [other if one == name else one for one in self.args]
+        return self.changed(args=args, kwargs={key: other if one == name else one for key, one in self.kwargs.items()})
+
     def giving(self, parameter: str, argument: Argument) -> "Call":
         """Return this call with one more keyword or, for the parameter "*", one more positional argument."""
         if parameter == "*":

@@ -20,9 +20,9 @@ def first_call(trials: Trials) -> Call:
     """Return the call that goes by the names alone. `**kwargs` gets each attribute that the model does not reject."""
     available = trials.keys - {"y", "edge_label"} - (set() if trials.source.has_edge_index else {"edge_index"})
     call = call_by_names(trials.model, available)
-    for place, name in enumerate(call.args):
-        if name not in available and _OTHER_NAME.get(str(name)) in available - trials.given(call):
-            call.args[place] = _OTHER_NAME[str(name)]
+    for name, other in _OTHER_NAME.items():
+        if name not in available and other in available - trials.given(call):
+            call = call.replacing(name, other)
     if any(one.kind == one.VAR_KEYWORD for one in parameters_of(trials.model)):
         for key in sorted({"batch", *_offered(trials)} - trials.given(call)):
             try:
@@ -39,10 +39,10 @@ def check_names(trials: Trials, call: Call) -> None:
     for name in call.names:
         if key_of(name) not in {"data", "x", *trials.keys}:
             spare = sorted(_offered(trials) - trials.given(call))
-            filled = str(call).replace(repr(name), repr(spare[0])) if spare and name in call.args else call
+            filled = [one for key in spare if _runs(trials, one := call.replacing(name, key))] or [call]
             raise InputError(
                 f"The model takes {name!r}, and the data has no such attribute. It has: "
-                f"{', '.join(sorted(trials.keys))}. Put one of those, or a number, in its place: {filled}"
+                f"{', '.join(sorted(trials.keys))}. Put one of those, or a number, in its place: {_either(filled)}"
             )
     if not trials.given(call) & {"edge_index", *trials.source.layout.matrices}:
         raise InputError("The model takes no edges, so there are none to explain it by.")
@@ -53,15 +53,16 @@ def with_pick(trials: Trials, call: Call) -> Call:
     calls = [call.changed(pick=list(path)) for path, _ in tensors_in(trials.returned(call), trials.node_type)]
     if len(calls) < 2:
         return calls[0] if calls else call
-    # Each with whether it has a column for each class. A loss is one number, like a graph's only output.
-    fitting: list[tuple[Call, bool]] = []
-    for one in calls:
+    widths = {}
+    for place, one in enumerate(calls):
         with suppress(InputError):
             level, outputs = trials.predictions(one)
-            classes = class_count(trials.source, level, trials.node_type)
-            width = outputs.shape[1]
-            fitting.append((one, classes is not None and (width == classes or (width == 1 and classes <= 2))))
-    best = [one for one, fits in fitting if fits] or [one for one, _ in fitting] or calls
+            if "loss" not in str(one.pick):
+                widths[place] = outputs.shape[1], class_count(trials.source, level, trials.node_type)
+    # One column may be a logit, a number or a gate, so it is never ruled out.
+    if any(width == classes or (width == 1 and classes in (0, 2)) for width, classes in widths.values()):
+        widths = {place: shape for place, shape in widths.items() if shape[0] in (1, shape[1])}
+    best = [calls[place] for place in widths] or calls
     best = [one for one in best if one.pick[-1] == "logits"] or best
     if len(best) > 1:
         raise InputError(f"The model returns several tensors. Say which is its prediction: {_either(best)}")
@@ -81,7 +82,11 @@ def with_optional_inputs(trials: Trials, call: Call) -> Call:
     if any(one.kind == Parameter.VAR_POSITIONAL for one in parameters):
         empty.append("*")
     pairs = [*product(empty, sorted(_offered(trials))), *((name, name) for name in empty if name in trials.keys)]
-    read = trials.inputs(call) if pairs else set()
+    if not pairs:
+        return call
+    # Every attribute would seem to matter to a model that answers at random, so that is refused first.
+    trials.predictions(call)
+    read = trials.inputs(call)
     pairs = [(name, key) for name, key in dict.fromkeys(pairs) if key not in read and _matters(trials, call, name, key)]
     for name, key in pairs:
         is_other_name = _OTHER_NAME.get(key_of(name)) == key and key not in {one.name for one in parameters}
@@ -105,6 +110,14 @@ def _matters(trials: Trials, call: Call, name: str, key: str) -> bool:
         by_type = trials.source.attributes().get(key, {})
         is_one_each = any(isinstance(owner, tuple) and one.numel() == len(one) for owner, one in by_type.items())
         return is_one_each and key_of(name).endswith("weight")
+
+
+def _runs(trials: Trials, call: Call) -> bool:
+    try:
+        trials.returned(call)
+    except InputError:
+        return False
+    return True
 
 
 def _offered(trials: Trials) -> set[str]:
