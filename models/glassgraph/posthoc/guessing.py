@@ -57,8 +57,10 @@ def with_pick(trials: Trials, call: Call) -> Call:
     for place, one in enumerate(calls):
         with suppress(InputError):
             level, outputs = trials.predictions(one)
-            if "loss" not in str(one.pick):
-                widths[place] = outputs.shape[1], class_count(trials.source, level, trials.node_type)
+            classes = class_count(trials.source, level, trials.node_type)
+            is_a_total = outputs.numel() == 1 and (classes or 0) > 2
+            if not is_a_total and "loss" not in str(one.pick):
+                widths[place] = outputs.shape[1], classes
     # One column may be a logit, a number or a gate, so it is never ruled out.
     if any(width == classes or (width == 1 and classes in (0, 2)) for width, classes in widths.values()):
         widths = {place: shape for place, shape in widths.items() if shape[0] in (1, shape[1])}
