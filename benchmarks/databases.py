@@ -175,7 +175,7 @@ def chinook(seeds: int) -> None:
     runs = []
     costs = []
     for seed in range(seeds):
-        model, cost = from_files(folder_of("chinook"), "mapselect-l", seed, table="Track", label="GenreId")
+        model, cost = from_files(folder_of("chinook"), "mapselect-l", seed, table="Track", label="GenreId", group="")
         costs.append(cost)
         runs.append(accuracies(model, seed))
     for name, own in pd.DataFrame(runs).items():
