@@ -119,3 +119,9 @@ def test_molecules_carry_columns_and_count_unreadable_rows(read, tmp_path):
 def test_no_warning_quotes_a_column_that_is_not_read(read):
     graph = read(table(smiles=SMILES, label=["yes", "no"] * 15, purity=["HUSH", *VALUES[1:]]))
     assert "HUSH" not in repr(vars(graph))
+
+
+def test_a_trailing_minus_and_a_space_that_does_not_break(read):
+    lines = [f"{one} m{k}\u00a0{abs(VALUES[k])}{'-' * (VALUES[k] < 0)}" for k, one in enumerate(SMILES)]
+    graph = read(files={"set.smi": "\n".join(["smiles name logD", *lines])})
+    assert (graph.graph_ids[0], graph.y.tolist()) == ("m0", pytest.approx(VALUES))

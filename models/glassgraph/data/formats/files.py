@@ -141,5 +141,5 @@ def _read_text(name: str, text: bytes, options: ReadOptions) -> list[Table]:
         if lower_name.endswith(suffixes) or re.match(beginning, body, re.IGNORECASE):
             raise InputError(f"{name} is in {what} format, which is not read. Export it as GraphML or CSV.")
     if lower_name.endswith((".smi", ".smiles", ".cxsmiles")) or re.match(rb"(?i)smiles ", body):
-        text = _SMILES_EXTENSION.sub(b"", text)
+        text = _SMILES_EXTENSION.sub(b"", text.replace("\u00a0".encode(), b" "))
     return [read_delimited(name, text, options)]

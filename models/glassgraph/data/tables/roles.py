@@ -99,7 +99,9 @@ class Roles:
     def carried(self) -> dict[str, tuple[str, ...]]:
         """Return the cells of the columns that are stored and never read."""
         table = self.values.table
-        self.reading.carried = list(dict.fromkeys(map(table.column, self.options.carry)))
+        # The ids are stored in any case.
+        named = (name for name in self.options.carry if name != self.reading.roles.get("id"))
+        self.reading.carried = list(dict.fromkeys(map(table.column, named)))
         for name in (*(self.options.features or ()), *self.options.text):
             if table.find(name) in self.reading.carried:
                 raise InputError(f"{name!r} is named both to be read and, with --carry, never to be read. Choose one.")

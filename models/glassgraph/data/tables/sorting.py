@@ -175,6 +175,8 @@ class Sorting:
         named = table.named_as(names.IDS)
         yield from named
         tried = [*table.columns[:COLUMNS_TRIED], *table.columns[COLUMNS_TRIED:][-1:]]
+        # Measurements differ in every row too, and are slow to compare as text.
+        tried = [name for name in tried if table[name].dtype.kind != "f" or not (table[name] % 1 > 0).any()]
         unique = [name for name in tried if name not in named and table[name].nunique() >= 0.9 * len(table)]
         yield from sorted(unique, key=lambda name: table.named and name in names.ROW_NUMBERS)
 

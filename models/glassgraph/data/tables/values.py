@@ -29,6 +29,7 @@ _STYLES = {
 }
 _ORNAMENTS = {
     "^\u2212": "-",
+    r"^(\d[\d.,]*)-$": r"-\1",
     r"^\((.*\d.*)\)$": r"-\1",
     "^([+-]?)[$€£¥][ \u00a0]?|[ \u00a0]?[$€£¥%]$": r"\1",
     "(\\d)[ \u00a0\u202f'’](\\d\\d\\d)": r"\1\2",
@@ -113,7 +114,7 @@ class Column:
     def bare(self) -> pd.Series:
         """[V], without currency and percent signs or spaces between thousands, and with a plain minus."""
         texts = self.texts
-        if not self.matches(r"[\d.,e+-]*|[a-z_].*").all():
+        if not self.matches(r"([\d.,e+-]*[\d.,])?|[a-z_].*").all():
             texts = texts.str.translate(_WIDE_DIGITS) if self.matches(".*[\uff10-\uff19].*").any() else texts
             for pattern, replacement in _ORNAMENTS.items():
                 texts = texts.str.replace(pattern, replacement, regex=True)
