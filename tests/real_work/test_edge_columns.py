@@ -48,7 +48,7 @@ def test_edge_columns_can_be_left_out_and_one_that_names_fraud_is():
 
 def test_a_split_by_date_trains_on_the_past():
     nodes, edges = ledger.tables()
-    graph = glassgraph.load_graph(nodes, edges, split="opened")
+    graph = glassgraph.load_graph(nodes, edges, split="opened", allow=["date"])
     train, val, test = (nodes["opened"].iloc[graph.rows(part).tolist()] for part in ("train", "val", "test"))
     assert train.max() < val.min() <= val.max() < test.min()
     assert len(train) == pytest.approx(0.6 * len(nodes), abs=3)

@@ -32,7 +32,7 @@ def tables(cell=lambda column, text: text, **dialect):
 
 
 def essence(graph):
-    return graph.fingerprint, [name.lower() for name in graph.features], graph.classes, graph.names
+    return graph.tensor_hash, [name.lower() for name in graph.features], graph.classes, graph.names
 
 
 def pairs(graph):
