@@ -238,6 +238,13 @@ def test_a_schema_in_the_files_names_is_passed_over(tmp_path):
     assert read(folder).features == read(orders()).features
 
 
+def test_a_title_row_and_spaces_between_thousands_change_nothing(tmp_path):
+    folder = write_folder(tmp_path / "export", orders(price=["1 200,5", "13 000", "7,25", "950"] * 5))
+    (folder / "orders.csv").write_text("Orders of the year,,,,\n,,,,\n" + (folder / "orders.csv").read_text())
+    graph = read(folder)
+    assert graph.x[:4, graph.features.index("price")].tolist() == [1200.5, 13000, 7.25, 950]
+
+
 def test_a_copy_of_a_tables_own_id_is_no_key():
     members = pd.DataFrame({"member_id": list("abcdef"), "archive_id": list("abcdef")})
     assert keys(described({"members": members, "loans": pd.DataFrame({"member_id": list("aabc")})})) == {

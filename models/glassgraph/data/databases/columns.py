@@ -14,8 +14,8 @@ from glassgraph.schema.databases import DatabaseColumn
 NO_VALUE = r"(?i)^(null|none|na|n/a|#n/a|nan|nat|\?|-|\.|0000-00-00.*)$"
 """What people write in a missing cell of numbers, dates or keys."""
 _NUMBERS = {
-    ".": r"^[+-]?(\d+\.?\d*|\.\d+|[1-9]\d{0,2}(,\d{3})+(\.\d+)?)([eE][+-]?\d+)?$",
-    ",": r"^[+-]?(\d+,?\d*|[1-9]\d{0,2}(\.\d{3})+(,\d+)?)([eE][+-]?\d+)?$",
+    ".": r"^[+-]?(\d+\.?\d*|\.\d+|[1-9]\d{0,2}([,'\pZ]\d{3})+(\.\d+)?)([eE][+-]?\d+)?$",
+    ",": r"^[+-]?(\d+,?\d*|[1-9]\d{0,2}([.'\pZ]\d{3})+(,\d+)?)([eE][+-]?\d+)?$",
 }
 _LEAST_NUMERIC = 0.98
 _FEW_VALUES = 10
@@ -128,6 +128,7 @@ def as_value(cell: str, column: DatabaseColumn, zone: str | None) -> str:
         return cell
     decimal = column.decimal or "."
     thousands = "," if decimal == "." else "."
-    number = f"try_cast(replace(replace({cell}, '{thousands}', ''), '{decimal}', '.') AS DOUBLE)"
+    digits = rf"regexp_replace({cell}, '[{thousands}''\pZ]', '', 'g')"
+    number = f"try_cast(replace({digits}, '{decimal}', '.') AS DOUBLE)"
     # The bound keeps totals finite.
     return f"CASE WHEN regexp_matches({cell}, {literal(_NUMBERS[decimal])}) AND abs({number}) < 1e30 THEN {number} END"

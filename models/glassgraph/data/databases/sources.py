@@ -153,8 +153,8 @@ def _stream_delimited(name: str, path: Path, encoding: str, workspace: Workspace
         heading = stream.read(2**16).split(b"\n")[0].decode(encoding)
     parsing = csv.ParseOptions(delimiter=max(",;\t|", key=heading.count), newlines_in_values=True)
     columns = csv.read_csv(io.BytesIO(f"{heading}\n".encode()), parse_options=parsing).column_names
-    if len(columns) < 2:
-        raise pa.ArrowInvalid("The first line has no delimiter.")
+    if sum(map(bool, columns)) < max(2, len(columns) - 1):
+        raise pa.ArrowInvalid("The first line is a title, or has no delimiter.")
     reading = csv.ReadOptions(block_size=_BLOCK_BYTES, encoding=encoding)
     as_text = csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.string()))
     with csv.open_csv(path, reading, parsing, as_text) as batches:
