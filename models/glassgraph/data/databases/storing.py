@@ -31,12 +31,17 @@ def kept_columns(database: Database, table: DatabaseTable, reading: Reading) -> 
 def with_source_tables(graph: Graph, tables: TypedTables, reading: Reading | None) -> Graph:
     """Give a graph the tables that its aggregates read, as Parquet files. The other columns are blank in them."""
     database = tables.database
+    stored = sorted(stored_tables(database))
     files = []
-    for table in map(database.table_named, sorted(stored_tables(database))):
+    for table in map(database.table_named, stored):
         kept = kept_columns(database, table, reading or Reading())
         blanked = [tables.cell(table.name, column.name) for column in table.columns if column.name not in kept]
         blanks = ", ".join(f"CASE WHEN false THEN {cell} END AS {cell}" for cell in blanked) or "r AS r"
         rows = tables.connection.sql(f"SELECT * REPLACE ({blanks}) FROM {tables.relation(table.name)} ORDER BY r")
+        # A snapshot reads the stored tables alone, and so has no links to others.
+        outward = [key for key in database.keys if key.table == table.name and key.target not in stored]
+        links = {tables.link(table.name, key.column) for key in outward}
+        rows = rows.select(", ".join(column for column in rows.columns if column not in links))
         batches = pa.RecordBatchReader.from_stream(rows)
         sink = pa.BufferOutputStream()
         schema = batches.schema.with_metadata({"table": table.name})
