@@ -20,11 +20,11 @@ import torch
 from report import bar, row, run, spread, timed_training
 
 import glassgraph
+from glassgraph.analysis.evaluation import truth_scores
 from glassgraph.data import Graph
-from glassgraph.data.core.convert import from_pyg
-from glassgraph.data.core.splits import stratified_split
 from glassgraph.data.sets import generators
-from glassgraph.views.evaluation import truth_scores
+from glassgraph.graph.convert import from_pyg
+from glassgraph.graph.splits import stratified_split
 
 HOUSE_BUDGET = 0.25
 # Real deletion and necessity are measured node by node, on this many of the motifs' nodes.

@@ -67,7 +67,7 @@ def _ring_auc(model: Model, item: int, budget: float) -> float | None:
     if not 0 < len(in_ring) < parsed.GetNumAtoms():
         return None
     supplied = {node.id: node.contribution for node in model.sources(graph.graph_ids[item], budget, label="1").nodes}
-    heavy_atoms = [node for node in graph.task.nodes_of(item) if graph.names[node] != "H"]
+    heavy_atoms = [node for node in graph.items.nodes_of(item) if graph.names[node] != "H"]
     contributions = [supplied[graph.ids[node]] for node in heavy_atoms]
     return float(roc_auc_score([atom in in_ring for atom in range(len(heavy_atoms))], contributions))
 

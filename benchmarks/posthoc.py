@@ -7,9 +7,9 @@ import torch
 from report import row, run, timed_training
 
 import glassgraph
+from glassgraph.analysis.evaluation import scored_items
 from glassgraph.experiments import posthoc
 from glassgraph.metrics.truth import auc
-from glassgraph.views.evaluation import scored_items
 
 BUDGETS = (1, 2)
 # PyG's explainers can mask its own layers only, and those cannot count.

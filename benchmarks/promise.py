@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from glassgraph import Model
-from glassgraph.attention.trainer import Trainer
-from glassgraph.data.core.change import of_edges
-from glassgraph.mapselect import MapSelect
-from glassgraph.mapselect.training import train_classifier
-from glassgraph.progress import silent
+from glassgraph.graph.change import of_edges
+from glassgraph.methods.mapselect import MapSelect
+from glassgraph.methods.mapselect.classifier.trainer import Trainer
+from glassgraph.methods.mapselect.training import train_classifier
+from glassgraph.runtime.progress import silent
 from glassgraph.storage.packing import describe
 
 EXTENSION_DRAWS = 10

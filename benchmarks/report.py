@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 import glassgraph
-from glassgraph.devices import choose_device
+from glassgraph.runtime.devices import choose_device
 
 DEVICE = "cpu"
 

@@ -13,16 +13,16 @@ from torch.nn.functional import cross_entropy, elu
 from torch_geometric.nn import GATv2Conv
 
 import glassgraph
-from glassgraph.attention.trainer import Trainer
+from glassgraph.analysis.tables import EdgeTables
 from glassgraph.data.sets.scaled import heavy_tailed
 from glassgraph.experiments import posthoc
 from glassgraph.methods import METHODS
+from glassgraph.methods.mapselect.classifier.trainer import Trainer
 from glassgraph.metrics.fidelity import noise_rows
 from glassgraph.ops import sparsemap_budget
 from glassgraph.ops.fourier import direct_total, fast_total
-from glassgraph.progress import silent
+from glassgraph.runtime.progress import silent
 from glassgraph.storage.packing import describe
-from glassgraph.views.tables import EdgeTables
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -3,7 +3,7 @@
 import torch
 
 import glassgraph
-from glassgraph.data.core.assembly import assemble
+from glassgraph.graph.assembly import assemble
 
 AWKWARD_IDS = ["alice", "007", "7", "NA", "a/b?c", "Zoë", "9007199254740993", "<b>x</b>", "=SUM(A1)", 'a"b&c#', "45"]
 QUICK = {

@@ -3,11 +3,11 @@ import pytest
 import torch
 
 import glassgraph
-from glassgraph.devices import choose_device
 from glassgraph.errors import InputError
 from glassgraph.methods import METHODS
 from glassgraph.ops import sparsemap_budget
-from glassgraph.progress import silent
+from glassgraph.runtime.devices import choose_device
+from glassgraph.runtime.progress import silent
 from glassgraph.storage.packing import describe
 from tests import ledger
 from tests.graphs import additive, communities, molecules, quick

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import glassgraph
-from glassgraph.data.core.change import Change
-from glassgraph.views import changes
+from glassgraph.analysis import changes
+from glassgraph.graph.change import Change
 from tests import ledger
 from tests.graphs import VARIANTS, additive, budgets, communities, parts, quick
 

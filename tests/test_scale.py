@@ -11,10 +11,10 @@ from scipy import sparse
 from torch_geometric.data import Data
 
 import glassgraph
-from glassgraph.attention.budgeting import projection_threshold
-from glassgraph.data.core.neighbourhood import Adjacency, Sampler
 from glassgraph.data.sets.scaled import heavy_tailed
 from glassgraph.errors import CapacityError, DataMissingError
+from glassgraph.graph.neighbourhood import Adjacency, Sampler
+from glassgraph.methods.mapselect.classifier.budgeting import projection_threshold
 from glassgraph.ops import sparsemap_budget
 from tests import ledger
 from tests.graphs import additive, budgets, communities, parts, quick, star
@@ -49,9 +49,9 @@ def test_all_rationales_at_once_are_each_nodes_own(model):
 def test_a_pass_in_stretches_and_a_large_rationale_in_parts_change_nothing(model, monkeypatch):
     budget = budgets(model)[3]
     attention, shown = model.explainer.attention(budget), model.explain("v0", budget, include_dropped=True)
-    monkeypatch.setattr("glassgraph.attention.layer._CELLS_AT_ONCE_ON_CPU", 100)
-    monkeypatch.setattr("glassgraph.attention.numpy_classifier._ENTRIES_AT_ONCE", 5)
-    monkeypatch.setattr("glassgraph.attention.tracer._SMALL_RATIONALE", 0)
+    monkeypatch.setattr("glassgraph.methods.mapselect.classifier.layer._CELLS_AT_ONCE_ON_CPU", 100)
+    monkeypatch.setattr("glassgraph.methods.mapselect.classifier.numpy_classifier._ENTRIES_AT_ONCE", 5)
+    monkeypatch.setattr("glassgraph.methods.mapselect.classifier.tracer._SMALL_RATIONALE", 0)
     torch.testing.assert_close(model.explainer.attention(budget), attention)
     ledger.same(model.explain("v0", budget, include_dropped=True), shown)
 
@@ -91,7 +91,7 @@ def test_a_hubs_answers_are_bounded_and_say_what_is_left_out(monkeypatch):
 
 def test_walks_that_are_cut_short_say_so_and_still_add_up(monkeypatch):
     model = additive(communities(), R=3)
-    monkeypatch.setattr("glassgraph.gnamrff.walks._MOST_STEPS", 15)
+    monkeypatch.setattr("glassgraph.methods.gnamrff.walks._MOST_STEPS", 15)
     traced = model.sources("v0", limit=60)
     assert not traced.complete
     assert sum(one.contribution for one in traced.nodes) + traced.remainder == pytest.approx(traced.contribution)
@@ -111,7 +111,7 @@ def test_a_large_graphs_curve_is_from_a_sample(local, monkeypatch):
 @pytest.mark.parametrize("train", [quick, additive])
 def test_large_arrays_are_mapped_from_one_file_and_answer_the_same(train, monkeypatch, tmp_path):
     monkeypatch.setenv("GLASSGRAPH_CACHE", str(tmp_path))
-    for module in ("glassgraph.data.core.mapped", "glassgraph.storage.checkpoint"):
+    for module in ("glassgraph.runtime.mapped", "glassgraph.storage.checkpoint"):
         monkeypatch.setattr(f"{module}.LARGE_BYTES", 500)
     model = train(communities())
     model.save(tmp_path / model.name)
@@ -131,7 +131,7 @@ def test_sparse_features_stay_sparse_from_training_to_serving(settings, monkeypa
     draws = torch.rand(60, 150, generator=torch.Generator().manual_seed(0))
     words = sparse.csr_array((draws < 0.02 + 0.6 * (given["y"][:, None] == torch.arange(150) % 9)).float().numpy())
     dense = glassgraph.load_graph(Data(x=words, edge_index=given["edge_index"], y=given["y"], num_nodes=60))
-    monkeypatch.setattr("glassgraph.data.core.features.DENSE_CELLS", 100)
+    monkeypatch.setattr("glassgraph.graph.features.DENSE_CELLS", 100)
     graph = glassgraph.load_graph(Data(x=dense.x.to_sparse(), edge_index=given["edge_index"], y=given["y"]))
     quick(graph, root=True, **settings).save(tmp_path)
     model = glassgraph.load(tmp_path)

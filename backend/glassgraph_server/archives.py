@@ -16,10 +16,10 @@ from pathlib import Path, PurePosixPath
 import torch
 from pydantic import BaseModel, ValidationError
 
-from glassgraph.atomic import scratch
 from glassgraph.errors import CapacityError, CheckpointError, ConflictError, DataMissingError, InputError, described
 from glassgraph.factory import assembled
-from glassgraph.posthoc import config as posthoc
+from glassgraph.methods.wrapped import config as posthoc
+from glassgraph.runtime.atomic import scratch
 from glassgraph.storage import checkpoint
 from glassgraph.storage.checkpoint import StoredFile
 from glassgraph.storage.description import fingerprint

@@ -60,7 +60,7 @@ def handle_errors(app: FastAPI) -> None:
     # Imported here, so that the pages' own process, which shares the guards, needs no torch.
     import torch
 
-    from glassgraph.devices import out_of_memory
+    from glassgraph.runtime.devices import out_of_memory
 
     @app.exception_handler(GlassgraphError)
     async def known(request: Request, error: GlassgraphError) -> Response:

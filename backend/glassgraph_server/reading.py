@@ -11,8 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar, cast, final
 
-from glassgraph.atomic import scratch
 from glassgraph.errors import InputError
+from glassgraph.runtime.atomic import scratch
 from glassgraph_server import reader
 from glassgraph_server.processes import ReadingLimits, module_command, resident_bytes
 

@@ -13,11 +13,11 @@ from pydantic import BaseModel, Field
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save as to_bytes
 
-from glassgraph.atomic import replacing
-from glassgraph.data import Graph
 from glassgraph.errors import CheckpointError, ConflictError
 from glassgraph.factory import assembled
+from glassgraph.graph import Graph
 from glassgraph.model import Model
+from glassgraph.runtime.atomic import replacing
 from glassgraph.schema import BudgetRange, DataInfo, ModelInfo, Snapshot
 from glassgraph.storage import checkpoint, migrations
 from glassgraph.storage.packing import describe, pack, unpack

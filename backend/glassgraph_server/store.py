@@ -14,9 +14,7 @@ from typing import Self, final
 
 import torch
 
-from glassgraph.atomic import scratch
 from glassgraph.data.sets import catalogue
-from glassgraph.devices import choose_device
 from glassgraph.errors import (
     CapacityError,
     CheckpointError,
@@ -27,8 +25,10 @@ from glassgraph.errors import (
     choices,
 )
 from glassgraph.factory import assembled
+from glassgraph.methods.wrapped.importing import listed_classes
 from glassgraph.model import Model
-from glassgraph.posthoc.importing import listed_classes
+from glassgraph.runtime.atomic import scratch
+from glassgraph.runtime.devices import choose_device
 from glassgraph.schema import ModelInfo, ModelSummary, Snapshot, Threshold
 from glassgraph.storage import checkpoint, folders
 from glassgraph.storage.checkpoint import Checkpoint

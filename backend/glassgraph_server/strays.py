@@ -5,8 +5,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from glassgraph.atomic import clear_scratch
-from glassgraph.data.core.cache import derived_folder
+from glassgraph.runtime.atomic import clear_scratch
+from glassgraph.runtime.cache import derived_folder
 from glassgraph.storage import checkpoint, folders
 from glassgraph_server.jobs import JobQueue
 from glassgraph_server.snapshots import SNAPSHOTS

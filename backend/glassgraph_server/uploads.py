@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, final
 
-from glassgraph.data.core.limits import require_within
 from glassgraph.errors import ConflictError, InputError, NotFoundError
+from glassgraph.graph.limits import require_within
 from glassgraph.schema import ReadOptions, Upload
 from glassgraph_server.workspace import RecordFolders
 

@@ -11,8 +11,8 @@ from typing import Generic, TypeVar, final
 
 from pydantic import BaseModel, ValidationError
 
-from glassgraph.atomic import clear_scratch, folder_lock, replacing, unattended
 from glassgraph.errors import ConflictError, NotFoundError
+from glassgraph.runtime.atomic import clear_scratch, folder_lock, replacing, unattended
 
 RecordT = TypeVar("RecordT", bound=BaseModel)
 

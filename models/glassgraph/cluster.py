@@ -14,14 +14,14 @@ from urllib.parse import urlsplit
 import pandas as pd
 import torch
 
-from glassgraph.budgets import checked_budget
-from glassgraph.data import Graph
-from glassgraph.data.core.cache import source_hash
 from glassgraph.errors import GlassgraphError, InputError
-from glassgraph.exporting import bulk
+from glassgraph.explainer.budgets import checked_budget
 from glassgraph.factory import assembled
+from glassgraph.graph import Graph
 from glassgraph.model import Model
-from glassgraph.progress import Report, silent
+from glassgraph.render import verdicts as bulk
+from glassgraph.runtime.cache import source_hash
+from glassgraph.runtime.progress import Report, silent
 from glassgraph.storage.checkpoint import Checkpoint
 
 # Blocks are written in order, so those that finish early wait in the cluster's memory. This bounds their number.

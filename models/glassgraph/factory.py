@@ -10,17 +10,16 @@ from typing import Any, cast
 import torch
 from pydantic import BaseModel
 
-from glassgraph import selection
 from glassgraph.data import Graph, load_graph
-from glassgraph.data.core.mapped import sharing
-from glassgraph.devices import choose_device, enough_memory
 from glassgraph.errors import InputError
-from glassgraph.methods import METHODS, find_method
+from glassgraph.methods import METHODS, auto, find_method
+from glassgraph.methods.wrapped import explaining
+from glassgraph.methods.wrapped.importing import listed_classes
+from glassgraph.methods.wrapped.module import Wrapped
 from glassgraph.model import Model
-from glassgraph.posthoc import explaining
-from glassgraph.posthoc.importing import listed_classes
-from glassgraph.posthoc.module import Wrapped
-from glassgraph.progress import Report, reporting
+from glassgraph.runtime.devices import choose_device, enough_memory
+from glassgraph.runtime.mapped import sharing
+from glassgraph.runtime.progress import Report, reporting
 from glassgraph.storage import checkpoint
 from glassgraph.storage.checkpoint import Checkpoint
 from glassgraph.storage.manifests import manifest_of
@@ -51,14 +50,14 @@ def train(
     Example:
         >>> model = glassgraph.train("planted-shapes", "gnamrff", filter="hops")
     """
-    if method != selection.AUTO:
+    if method != auto.AUTO:
         find_method(method)
     place = choose_device(device)
     graph = load_graph(graph)
     if not 0 <= seed < 2**32:
         raise InputError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
     with reporting(progress) as report:
-        if method == selection.AUTO:
+        if method == auto.AUTO:
             return _train_the_best(graph, settings, seed, place, report)
         return _train(graph, method, settings, seed, place, report)
 
@@ -91,7 +90,7 @@ def _train_the_best(graph: Graph, settings: dict[str, Any], seed: int, place: to
 
         return _train(graph, method, own_settings, seed, place, report_under_its_title)
 
-    model, candidates = selection.best_on_validation(graph, settings, train_one)
+    model, candidates = auto.best_on_validation(graph, settings, train_one)
     model.manifest.candidates = candidates
     return model
 

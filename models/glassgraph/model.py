@@ -11,24 +11,35 @@ import pandas as pd
 import torch
 from torch import nn
 
-from glassgraph import schema, selection
-from glassgraph.budgets import checked_budget
-from glassgraph.data import Graph
-from glassgraph.data.core import edits
-from glassgraph.data.core.cells import carried_cells
-from glassgraph.data.core.change import Change
-from glassgraph.data.core.features import column_range
+from glassgraph import schema
+from glassgraph.analysis import arguments, changes, curves, scoreboard, tables
+from glassgraph.analysis.arguments import window
+from glassgraph.analysis.classes import class_summary
+from glassgraph.analysis.drift import drift
+from glassgraph.analysis.examples import pick_examples
+from glassgraph.analysis.listing import feature_page
+from glassgraph.analysis.molecules import molecule_what_if
+from glassgraph.analysis.node_edges import node_edges
+from glassgraph.analysis.ranges import OutOfRange
+from glassgraph.analysis.remembered import Remembered
+from glassgraph.analysis.snapshots import read_snapshot
+from glassgraph.analysis.thresholds import Thresholds
+from glassgraph.data import Graph, edits
 from glassgraph.data.databases import answers
 from glassgraph.data.molecules import chemistry
 from glassgraph.errors import InputError, validated
 from glassgraph.explainer import Explainer
+from glassgraph.explainer.budgets import checked_budget
+from glassgraph.explainer.reasons import is_readable
+from glassgraph.graph.cells import carried_cells
+from glassgraph.graph.change import Change
+from glassgraph.graph.features import column_range
 from glassgraph.methods import METHODS
+from glassgraph.methods.wrapped.importing import check_restorable
+from glassgraph.methods.wrapped.module import Wrapped
 from glassgraph.metrics.decision import Rule
 from glassgraph.metrics.performance import performance
-from glassgraph.posthoc.importing import check_restorable
-from glassgraph.posthoc.module import Wrapped
-from glassgraph.progress import Report, reporting, silent
-from glassgraph.reasons import is_readable
+from glassgraph.runtime.progress import Report, reporting, silent
 from glassgraph.schema import SMILES_ID
 from glassgraph.schema.databases import SourceRows
 from glassgraph.schema.scoreboard import Scoreboard
@@ -36,18 +47,6 @@ from glassgraph.storage import checkpoint
 from glassgraph.storage.checkpoint import Checkpoint, Manifest
 from glassgraph.storage.description import Profile, fingerprint, model_info
 from glassgraph.storage.manifests import manifest_of
-from glassgraph.views import arguments, changes, curves, tables
-from glassgraph.views.arguments import window
-from glassgraph.views.classes import class_summary
-from glassgraph.views.drift import drift
-from glassgraph.views.examples import pick_examples
-from glassgraph.views.listing import feature_page
-from glassgraph.views.molecules import molecule_what_if
-from glassgraph.views.node_edges import node_edges
-from glassgraph.views.ranges import OutOfRange
-from glassgraph.views.remembered import Remembered
-from glassgraph.views.snapshots import read_snapshot
-from glassgraph.views.thresholds import Thresholds
 
 SAMPLE = 300
 MOST_SEARCHED_EDITS = 20
@@ -253,7 +252,7 @@ class Model:
         """A node's own columns, as they stand in its table; and an item's columns that are only carried."""
         node = self._views.finder.node_id(node)
         carried = carried_cells(self.graph, node)
-        if carried and not self.graph.task.items_are_nodes:
+        if carried and not self.graph.items.are_nodes:
             return schema.NodeValues(node=node, values={}, carried=carried)
         cells = self.explainer.cells
         values = cells.values(self.graph.node_position(node), cells.own_groups)
@@ -424,11 +423,11 @@ class Model:
         scores = performance(self.explainer.logits(self._budget(budget)), self.graph, self.explainer.rule)
         candidates = self.manifest.candidates if self._trained is None else []
         title = self.info.title or self.name
-        return selection.scoreboard(title, scores, self.graph, deepcopy(self._baselines), candidates)
+        return scoreboard.scoreboard(title, scores, self.graph, deepcopy(self._baselines), candidates)
 
     @cached_property
     def _baselines(self) -> list[schema.BaselineScores]:
-        return selection.baselines(self.graph, self.trained.graph)
+        return scoreboard.baselines(self.graph, self.trained.graph)
 
     # An edge model's whole graph
 
@@ -644,7 +643,7 @@ class Model:
 
     def _item(self, node: Id | None, graph: Id | None) -> "tuple[Model, int]":
         """Return the Model that holds an item, which for a SMILES is one on that molecule alone, and its position."""
-        items_are_nodes = self.graph.task.items_are_nodes
+        items_are_nodes = self.graph.items.are_nodes
         if (node is None) == (graph is None) or (graph is not None and items_are_nodes):
             unit = self.graph.unit
             raise InputError(f"{self.name} explains {unit}s: give one id, as `{unit}`.")

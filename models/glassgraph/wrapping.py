@@ -5,11 +5,11 @@ from copy import deepcopy
 from typing import Any
 
 from glassgraph.errors import InputError, choices
+from glassgraph.methods.wrapped import explaining
+from glassgraph.methods.wrapped.building import Options, build
+from glassgraph.methods.wrapped.config import METHOD, Output
+from glassgraph.methods.wrapped.flattening import Wording
 from glassgraph.model import Model
-from glassgraph.posthoc import explaining
-from glassgraph.posthoc.building import Options, build
-from glassgraph.posthoc.config import METHOD, Output
-from glassgraph.posthoc.flattening import Wording
 from glassgraph.storage.manifests import manifest_of
 
 

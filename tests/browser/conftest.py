@@ -16,11 +16,11 @@ import torch
 from playwright.sync_api import expect, sync_playwright
 
 import glassgraph
-from glassgraph.data.core.assembly import assemble
 from glassgraph.data.sets.bank import bank_tables
+from glassgraph.graph.assembly import assemble
 from tests import graphs
 from tests.browser.services import running
-from tests.posthoc.models import GCN, sparse_graph
+from tests.methods.wrapped.models import GCN, sparse_graph
 
 expect.set_options(timeout=30_000)
 

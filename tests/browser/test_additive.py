@@ -2,8 +2,8 @@
 
 from playwright.sync_api import expect
 
+from glassgraph.render import palette
 from glassgraph.schema import shown_cell, signed
-from glassgraph.schema.drawing import palette
 from tests.browser.reading import (
     CY,
     choose,

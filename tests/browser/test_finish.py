@@ -7,7 +7,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from glassgraph.schema.drawing import palette
+from glassgraph.render import palette
 from tests.browser.reading import CY, HOUSES, downloaded, drawn, press_slider, settled, shown, visit
 from tests.browser.services import running
 

@@ -12,12 +12,12 @@ from glassgraph_server.settings import Settings
 
 MODULES = [
     "glassgraph",
-    "glassgraph.baselines",
+    "glassgraph.methods.baselines",
     "glassgraph.data",
     "glassgraph.explainer",
-    "glassgraph.gnamrff",
-    "glassgraph.mapselect",
-    "glassgraph.mapselect.selector",
+    "glassgraph.methods.gnamrff",
+    "glassgraph.methods.mapselect",
+    "glassgraph.methods.mapselect.selector",
     "glassgraph.ops",
     "glassgraph.schema",
 ]

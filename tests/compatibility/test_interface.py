@@ -98,7 +98,7 @@ def test_a_model_keeps_the_attributes_that_it_is_given():
     assert model.manifest.method == "mapselect-l"
     assert model.device.type == "cpu"
     assert isinstance(model.graph, glassgraph.Graph)
-    assert isinstance(model.module, interface.find("glassgraph.mapselect:MapSelect"))
+    assert isinstance(model.module, interface.find("glassgraph.methods.mapselect:MapSelect"))
     assert isinstance(model.explainer, interface.find("glassgraph.explainer:Explainer"))
 
 

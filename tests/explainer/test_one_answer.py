@@ -13,9 +13,10 @@ from torch_geometric.data import Data
 from torch_geometric.nn.models import GCN
 
 import glassgraph
-from glassgraph.data.core.features import dense_rows
 from glassgraph.errors import InputError
-from glassgraph.exporting import bulk, reports
+from glassgraph.graph.features import dense_rows
+from glassgraph.render import reports
+from glassgraph.render import verdicts as bulk
 from glassgraph.schema import NodeQuery, verdict
 from glassgraph_server.app import create_app
 from glassgraph_server.settings import Settings

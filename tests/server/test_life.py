@@ -13,8 +13,8 @@ from fastapi.testclient import TestClient
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 
 import glassgraph
-from glassgraph.data.core.edge_columns import with_totals
 from glassgraph.data.sets.bank import bank_tables
+from glassgraph.graph.edge_columns import with_totals
 from glassgraph.model import Model
 from glassgraph_server.app import create_app
 from glassgraph_server.decisions import DecisionLog
@@ -208,7 +208,7 @@ def test_a_threshold_is_chosen_on_validation_and_then_decides_everywhere(serve, 
 
 def test_the_filter_traces_the_class_that_the_threshold_decides(serve, trained, monkeypatch):
     """Of two classes, each one's contributions mirror the other's, so only the class that is asked for can tell."""
-    from glassgraph.gnamrff.rationale import Rationale
+    from glassgraph.methods.gnamrff.rationale import Rationale
 
     traced = set()
     make = Rationale.__init__

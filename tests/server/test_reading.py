@@ -16,8 +16,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 import glassgraph
-from glassgraph.atomic import scratch
 from glassgraph.errors import ConflictError
+from glassgraph.runtime.atomic import scratch
 from glassgraph.storage import folders
 from glassgraph_server import reading
 from glassgraph_server.app import create_app

@@ -5,8 +5,8 @@ from pathlib import Path
 import networkx as nx
 import pytest
 
+from glassgraph.render.placement import place
 from glassgraph.schema import Edits, Prediction
-from glassgraph.schema.drawing.placement import place
 from glassgraph_ui.address import Address
 from glassgraph_ui.editing import PageEdits
 from glassgraph_ui.figures.budget_curves import budget_curves

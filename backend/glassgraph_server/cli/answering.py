@@ -47,7 +47,7 @@ def explain(
     ray_address: RayAddress = None,
 ) -> None:
     """Say why the model predicts what it does for one node or graph, or for all."""
-    from glassgraph.exporting.reports import render
+    from glassgraph.render.reports import render
     from glassgraph_server.cli import printing
 
     if every:
@@ -83,7 +83,7 @@ def predict(
     more: MoreData = None,
 ) -> None:
     """Write every node's prediction."""
-    from glassgraph.exporting.export import write_predictions
+    from glassgraph.render.exports import write_predictions
 
     rows = write_predictions(load_model(model, device, data, more), out, budget)
     typer.echo(f"Wrote {rows:,} predictions to {out}")
@@ -98,7 +98,7 @@ def export(
     data: Snapshot = None,
 ) -> None:
     """Write the graph that a budget retains."""
-    from glassgraph.exporting.export import write_retained
+    from glassgraph.render.exports import write_retained
 
     edges = write_retained(load_model(model, device, data, context.args), out, budget)
     typer.echo(f"Wrote {edges:,} retained directed edges to {out}")
@@ -157,8 +157,8 @@ def _explain_all(
     as_json: bool,
 ) -> None:
     from glassgraph import cluster
-    from glassgraph.exporting import bulk
-    from glassgraph.progress import reporting
+    from glassgraph.render import verdicts as bulk
+    from glassgraph.runtime.progress import reporting
     from glassgraph_server.cli import printing
 
     with reporting(None if out else False, printing.progress_lines(_SECONDS_BETWEEN_LINES)) as report:
@@ -175,7 +175,7 @@ def _explain_all(
 
 
 def _emit(text: str, out: Path | None) -> None:
-    from glassgraph.exporting.export import write_atomically
+    from glassgraph.render.exports import write_atomically
 
     if out is None:
         typer.echo(text, nl=False)

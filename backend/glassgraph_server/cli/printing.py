@@ -9,7 +9,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from glassgraph.progress import Report
+from glassgraph.runtime.progress import Report
 from glassgraph.schema import (
     SCORE_MEANINGS,
     BudgetPath,

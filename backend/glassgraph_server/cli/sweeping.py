@@ -23,7 +23,7 @@ def sweep(
     from glassgraph.experiments.grid import read_grid
     from glassgraph.experiments.sweep import sweep as run_all
     from glassgraph.experiments.tables import accuracy_table, trade_offs
-    from glassgraph.progress import reporting
+    from glassgraph.runtime.progress import reporting
     from glassgraph_server.cli import printing
 
     runs = read_grid(grid)

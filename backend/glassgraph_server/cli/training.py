@@ -64,9 +64,8 @@ def train(
     **reading: Any,
 ) -> None:
     """Train a model and save it as a checkpoint. The data is read as by `inspect`."""
-    from glassgraph import selection
-    from glassgraph.devices import choose_device
-    from glassgraph.methods import find_method
+    from glassgraph.methods import auto, find_method
+    from glassgraph.runtime.devices import choose_device
     from glassgraph.storage import checkpoint
     from glassgraph_server.cli import printing
 
@@ -75,10 +74,10 @@ def train(
         settings["recipe"] = recipe
 
     # What can be refused without the data is refused before it is read.
-    method = None if model == selection.AUTO else find_method(model)
+    method = None if model == auto.AUTO else find_method(model)
     chosen_device = choose_device(device)
     if method is None:
-        selection.check_settings(settings)
+        auto.check_settings(settings)
     else:
         method.check_names(settings)
     checkpoint.check_destination(out)

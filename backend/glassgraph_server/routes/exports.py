@@ -5,7 +5,7 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from glassgraph.exporting import reports
+from glassgraph.render import reports
 from glassgraph_server.routes.arguments import SLOW, Budget, Decisions, Item, Label, Served, Smallest, Versus
 from glassgraph_server.routes.downloads import file_name_header
 from glassgraph_server.routes.route import Route

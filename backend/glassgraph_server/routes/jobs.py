@@ -5,9 +5,8 @@ from contextlib import asynccontextmanager
 
 from fastapi import APIRouter, FastAPI
 
-from glassgraph import selection
 from glassgraph.errors import GlassgraphError
-from glassgraph.methods import METHODS, find_method
+from glassgraph.methods import METHODS, auto, find_method
 from glassgraph.schema import Job, JobRequest, Jobs, MethodInfo, Methods
 from glassgraph_server.jobs import JobQueue
 from glassgraph_server.routes.arguments import Queue, Store, Uploaded
@@ -47,7 +46,7 @@ def list_methods() -> Methods:
 
 def _automatic(candidates: list[MethodInfo]) -> MethodInfo:
     return MethodInfo(
-        name=selection.AUTO,
+        name=auto.AUTO,
         title="Automatic",
         question="Tries those that fit, and keeps the best.",
         tasks=list(dict.fromkeys(task for method in candidates for task in method.tasks)),
@@ -59,8 +58,8 @@ def _automatic(candidates: list[MethodInfo]) -> MethodInfo:
 @router.post("/jobs", status_code=202)
 def start_job(queue: Queue, uploads: Uploaded, store: Store, body: JobRequest) -> Job:
     """Train in a separate process. When the job is `done`, the model is served under its name."""
-    if body.method == selection.AUTO:
-        selection.check_settings(body.settings)
+    if body.method == auto.AUTO:
+        auto.check_settings(body.settings)
     else:
         find_method(body.method).check_names(body.settings)
     request = body.model_copy(update={"options": uploads.reading_options(body.upload, body.options)})

@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, UploadFile
 from pydantic import ConfigDict, Field
 
-from glassgraph.atomic import scratch
+from glassgraph.runtime.atomic import scratch
 from glassgraph.schema import Drift, Result, Snapshot, Threshold
 from glassgraph_server.routes.arguments import READS_FILES, SLOW, Name, Served, Store, Uploaded
 from glassgraph_server.routes.batches import Reading

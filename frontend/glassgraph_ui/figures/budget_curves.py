@@ -5,8 +5,8 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from glassgraph.render import palette
 from glassgraph.schema import BudgetCurve, BudgetPath, CurvePoint, ModelInfo
-from glassgraph.schema.drawing import palette
 from glassgraph_ui.figures.theme import axis, themed
 
 # `--axis-left` and `--axis-right` in the style sheet put the slider on the same axis.

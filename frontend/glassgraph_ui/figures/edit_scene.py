@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import final
 
+from glassgraph.render.placement import Places, place
 from glassgraph.schema import Cell, EdgePage, ExplainedNode, Explanation, ModelInfo, WhatIf, counted
-from glassgraph.schema.drawing.placement import Places, place
 from glassgraph_ui.editing import Ends, PageEdits
 from glassgraph_ui.figures import scene, supply_scene
 from glassgraph_ui.figures.elements import Element, Scene, captions, edge_element, names_of, value_lines

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from glassgraph.render import palette
 from glassgraph.schema import Cell, ExplainedNode, Explanation, ModelInfo, shown_cell, subject, verdict
-from glassgraph.schema.drawing import palette
 from glassgraph_ui.wording import budget_label, file_stem, item_title
 
 Element = dict[str, Any]

@@ -2,8 +2,8 @@
 
 import plotly.graph_objects as go
 
+from glassgraph.render import palette
 from glassgraph.schema import FilterInfo
-from glassgraph.schema.drawing import palette
 from glassgraph_ui.figures.theme import axis, themed
 
 _FREQUENCY_WORDS = {0: "neighbours<br>agree", 1: "unrelated", 2: "neighbours<br>alternate"}

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from glassgraph.render.picture import shown_class
+from glassgraph.render.placement import Places, place
 from glassgraph.schema import ExplainedEdge, ExplainedNode, Explanation, ModelInfo, Overview, counted, percent
-from glassgraph.schema.drawing.picture import shown_class
-from glassgraph.schema.drawing.placement import Places, place
 from glassgraph_ui.figures.elements import (
     Element,
     Scene,

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from glassgraph.render import palette
 from glassgraph.schema import ShapeCurve, ShapeFunction, Sources, figure
-from glassgraph.schema.drawing import palette
 from glassgraph_ui.figures.theme import GRID, INK, axis, escaped, themed
 
 _MOST_WHOLE_TICKS = 12

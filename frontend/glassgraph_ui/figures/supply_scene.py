@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
+from glassgraph.render import palette
+from glassgraph.render.placement import EDGE_LENGTH, Places, place
 from glassgraph.schema import Atom, ExplainedNode, Explanation, ModelInfo, Sources, Structure, counted, signed, subject
-from glassgraph.schema.drawing import palette
-from glassgraph.schema.drawing.placement import EDGE_LENGTH, Places, place
 from glassgraph_ui.figures.elements import Element, Scene, edge_element, names_of, node_element, value_lines
 from glassgraph_ui.figures.theme import INK, axis, escaped, themed
 from glassgraph_ui.wording import edge_text, is_negligible

@@ -4,7 +4,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from glassgraph.schema.drawing import palette
+from glassgraph.render import palette
 
 GRID = "rgba(138, 147, 163, 0.2)"
 INK = "#1C2230"

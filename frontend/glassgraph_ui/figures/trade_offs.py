@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 
+from glassgraph.render import palette
 from glassgraph.schema import TradeOff
-from glassgraph.schema.drawing import palette
 from glassgraph_ui.figures.theme import axis, escaped, themed
 
 _AXIS_TITLES = {

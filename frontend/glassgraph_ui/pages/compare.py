@@ -7,8 +7,8 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
+from glassgraph.render.placement import Places
 from glassgraph.schema import Explanation, Fidelity, ModelInfo, ModelSummary, rationale_nodes
-from glassgraph.schema.drawing.placement import Places
 from glassgraph_ui.address import QUESTION, Address
 from glassgraph_ui.client import Api, ApiError
 from glassgraph_ui.figures import scene, supply_scene

@@ -7,8 +7,8 @@ from typing import Any
 from dash import dcc, html
 from dash.development.base_component import Component
 
+from glassgraph.render import palette
 from glassgraph.schema import BudgetCurve, BudgetPath, BudgetRange, CurvePoint, ModelInfo, counted, percent
-from glassgraph.schema.drawing import palette
 from glassgraph_ui.client import Json
 from glassgraph_ui.figures.budget_curves import random_score, tested_score
 from glassgraph_ui.panels.downloads import tools

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dash import html
 from dash.development.base_component import Component
 
+from glassgraph.render import palette
 from glassgraph.schema import ClassProfile, ClassSummary, ModelInfo, percent, signed
-from glassgraph.schema.drawing import palette
 from glassgraph_ui.address import Address
 from glassgraph_ui.panels.parts import aria, class_tag, clipped, dot, link, number, table
 

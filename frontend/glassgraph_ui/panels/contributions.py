@@ -6,6 +6,7 @@ from typing import NamedTuple
 from dash import html
 from dash.development.base_component import Component
 
+from glassgraph.render import notes, palette
 from glassgraph.schema import (
     Explained,
     ExplainedFeature,
@@ -20,7 +21,6 @@ from glassgraph.schema import (
     signed,
     subject,
 )
-from glassgraph.schema.drawing import notes, palette
 from glassgraph.schema.molecules import Fragment
 from glassgraph_ui.address import Address
 from glassgraph_ui.figures.shape_curves import shape_curves

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dash import html
 from dash.development.base_component import Component
 
+from glassgraph.render import palette
 from glassgraph.schema import (
     FeaturePage,
     FeatureRow,
@@ -16,7 +17,6 @@ from glassgraph.schema import (
     signed,
     subject,
 )
-from glassgraph.schema.drawing import palette
 from glassgraph_ui.figures.filter_response import filter_response
 from glassgraph_ui.figures.shape_curves import shape_curves, shared_range
 from glassgraph_ui.figures.supply_scene import graph_figure

@@ -5,8 +5,8 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
+from glassgraph.render import palette
 from glassgraph.schema import ModelInfo
-from glassgraph.schema.drawing import palette
 from glassgraph_ui.panels.parts import class_tag
 
 _MOST_CLASSES = 12

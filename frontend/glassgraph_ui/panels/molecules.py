@@ -6,8 +6,8 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
+from glassgraph.render.formula import formula_svg
 from glassgraph.schema import ModelInfo, Structure, percent, signed
-from glassgraph.schema.drawing.formula import formula_svg
 from glassgraph.schema.molecules import FragmentChange, MoleculeReport, SimilarMolecule, fragment_changes
 from glassgraph_ui.panels.parts import badge, class_tag, clipped, heading, node_button, notice, number
 

@@ -5,8 +5,8 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
+from glassgraph.render import notes
 from glassgraph.schema import Explanation, ModelInfo, figure, signed, subject
-from glassgraph.schema.drawing import notes
 from glassgraph_ui.panels import verdict
 from glassgraph_ui.panels.parts import badge, class_tag, table
 from glassgraph_ui.wording import odds_change, precise_percent

@@ -7,7 +7,7 @@ from typing import Any
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from glassgraph.schema.drawing import palette
+from glassgraph.render import palette
 from glassgraph_ui.address import SHARED, Address, PageName
 
 

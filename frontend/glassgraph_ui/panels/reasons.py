@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dash import html
 from dash.development.base_component import Component
 
+from glassgraph.render import palette
 from glassgraph.schema import Cell, Explanation, ModelInfo, Reason, SourceRows, Witness, counted, percent, shown_cell
-from glassgraph.schema.drawing import palette
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.parts import bar, heading, node_button
 from glassgraph_ui.wording import has_picture

@@ -5,6 +5,7 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
+from glassgraph.render.notes import NOT_MEASURED, VERDICT_SCORES, ScoreRow, assurances, score_rows
 from glassgraph.schema import (
     NODE_LIMIT,
     SCORE_MEANINGS,
@@ -17,7 +18,6 @@ from glassgraph.schema import (
     percent,
 )
 from glassgraph.schema import verdict as verdict_text
-from glassgraph.schema.drawing.notes import NOT_MEASURED, VERDICT_SCORES, ScoreRow, assurances, score_rows
 from glassgraph.schema.evidence import rationale_edges
 from glassgraph_ui.address import Address
 from glassgraph_ui.panels import verdict

@@ -3,8 +3,8 @@
 from dash import html
 from dash.development.base_component import Component
 
+from glassgraph.render.notes import ScoreRow, score_notes, score_rows, score_warnings
 from glassgraph.schema import Fidelity, ModelInfo
-from glassgraph.schema.drawing.notes import ScoreRow, score_notes, score_rows, score_warnings
 from glassgraph_ui.address import Address
 from glassgraph_ui.client import Json
 from glassgraph_ui.panels.downloads import tools

@@ -5,8 +5,8 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
+from glassgraph.render import notes, palette
 from glassgraph.schema import ExplainedNode, Explanation, ModelInfo, Prediction, percent
-from glassgraph.schema.drawing import notes, palette
 from glassgraph_ui.panels.parts import badge, bar, class_tag, heading, node_button, notice, number, warnings
 from glassgraph_ui.wording import distance_text, item_title
 

@@ -1,6 +1,6 @@
 """The Graph, and the ways to get one."""
 
-from glassgraph.data.core.graph import Graph
 from glassgraph.data.loading import load_graph
+from glassgraph.graph.graph import Graph
 
 __all__ = ["Graph", "load_graph"]

@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from functools import partial
 
-from glassgraph.data.core.graph import Graph
 from glassgraph.data.databases.loading import is_database, load_database, predicted_columns, survey
 from glassgraph.data.formats.names import names_a_secret
 from glassgraph.data.formats.table import Table, as_text, matches
@@ -15,6 +14,7 @@ from glassgraph.data.tables.building import build
 from glassgraph.data.tables.joining import join
 from glassgraph.data.tables.roles import PRIVATE
 from glassgraph.errors import GlassgraphError
+from glassgraph.graph.graph import Graph
 from glassgraph.schema import SPLITS, ColumnSample, Inspection, Preview, Reading, ReadOptions
 from glassgraph.schema.reading import Question
 

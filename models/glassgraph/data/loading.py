@@ -11,9 +11,6 @@ import networkx as nx
 import pandas as pd
 from pydantic import ValidationError
 
-from glassgraph.data.core.assembly import positive_class
-from glassgraph.data.core.convert import from_pyg
-from glassgraph.data.core.graph import Graph
 from glassgraph.data.databases.loading import is_database, load_database, load_database_like
 from glassgraph.data.databases.sources import is_address
 from glassgraph.data.formats.blobs import gather
@@ -26,6 +23,9 @@ from glassgraph.data.sets import catalogue
 from glassgraph.data.tables.building import build, build_like
 from glassgraph.data.tables.joining import join
 from glassgraph.errors import InputError, NotFoundError, choices, described
+from glassgraph.graph.assembly import positive_class
+from glassgraph.graph.convert import from_pyg
+from glassgraph.graph.graph import Graph
 from glassgraph.schema import Reading, ReadOptions
 from glassgraph.schema.reading import Question
 

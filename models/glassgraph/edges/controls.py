@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glassgraph.data.core.neighbourhood import Subgraph
 from glassgraph.edges.links import LinkedGraph
+from glassgraph.graph.neighbourhood import Subgraph
 from glassgraph.metrics.controls import CONTROLS
 
 

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glassgraph.data.core.change import of_edges
-from glassgraph.data.core.edits import without_edges
+from glassgraph.data.edits import without_edges
 from glassgraph.edges.extras import EdgeMethod
 from glassgraph.edges.links import NO_EDGE, LinkedGraph
 from glassgraph.edges.whole_graph import rationale_mask
+from glassgraph.graph.change import of_edges
 from glassgraph.metrics.decision import Rule
 from glassgraph.schema import EdgeEnds, Edits
 

@@ -9,10 +9,6 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from glassgraph.budgets import share_range
-from glassgraph.data import Graph
-from glassgraph.data.core.mapped import shared
-from glassgraph.data.core.neighbourhood import Positions, locate
 from glassgraph.edges import sentences
 from glassgraph.edges.counterfactual import EdgeRemovalSearch
 from glassgraph.edges.extras import EdgeMethod, Extras
@@ -27,9 +23,13 @@ from glassgraph.edges.whole_graph import AllNodes, InOnePass, NodeByNode
 from glassgraph.errors import InputError
 from glassgraph.explainer import ExplainsByEdges, Request, Tested
 from glassgraph.explainer.base import Quoted
+from glassgraph.explainer.budgets import share_range
+from glassgraph.explainer.reasons import NO_BETTER
+from glassgraph.graph import Graph
+from glassgraph.graph.neighbourhood import Positions, locate
 from glassgraph.metrics.controls import seeded
 from glassgraph.metrics.fidelity import RDT_DRAWS, entropy
-from glassgraph.reasons import NO_BETTER
+from glassgraph.runtime.mapped import shared
 from glassgraph.schema import NODE_LIMIT, SPLITS, BudgetRange, Edits, Explanation, Fidelity, Reason, SmallestRationale
 
 _DEFAULT_BUDGETS = share_range("share of edges", default=0.5, steps=20)
@@ -104,7 +104,7 @@ class EdgeExplainer(ExplainsByEdges):
 
     def quoted_items(self, request: Request) -> Quoted:
         graph = self.graph
-        if not graph.task.items_are_nodes:
+        if not graph.items.are_nodes:
             return Quoted()
         at_budget, trace, _ = self._rationale(request)
         lister = RationaleLister(trace, self.linked, self.cells, self.hops)
@@ -145,7 +145,7 @@ class EdgeExplainer(ExplainsByEdges):
         return Explanation(
             model=self.name,
             node=graph.item_ids[item],
-            graph=None if graph.task.items_are_nodes else graph.item_ids[item],
+            graph=None if graph.items.are_nodes else graph.item_ids[item],
             name=graph.display_name(item),
             budget=request.budget,
             summary=" ".join(summary),
@@ -268,7 +268,7 @@ class EdgeExplainer(ExplainsByEdges):
     def importances(self, budget: float) -> tuple[Tensor, Any]:
         if self.extras.attention is not None and self.extras.whole_graph is not None:
             return self.extras.attention.of_nodes(self.extras.whole_graph.mask(budget))
-        if not self.graph.task.items_are_nodes:
+        if not self.graph.items.are_nodes:
             raise InputError(f"{self.name} predicts for whole graphs, so its nodes have no rationales of their own.")
         num_nodes = self.graph.num_nodes
         nodes = np.flatnonzero(self.has_prediction)
@@ -323,7 +323,7 @@ class EdgeExplainer(ExplainsByEdges):
     def _reasons(self, lister: RationaleLister) -> tuple[list[Reason], list[str]]:
         """Return the reasons, and the sentences that the summary has for the strongest."""
         trace = lister.trace
-        if not self.graph.task.items_are_nodes or trace.node in self.linked.ends:
+        if not self.graph.items.are_nodes or trace.node in self.linked.ends:
             return [], []
         weights = None
         if self.extras.reasons_by_deletion:

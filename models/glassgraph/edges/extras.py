@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Protocol, final
 import torch
 from torch import Tensor
 
-from glassgraph.data import Graph
-from glassgraph.data.core.neighbourhood import Subgraph
 from glassgraph.edges.links import LinkedGraph
 from glassgraph.edges.seams import EdgeRanker, Predictor
 from glassgraph.edges.trace import Tracer
+from glassgraph.graph import Graph
+from glassgraph.graph.neighbourhood import Subgraph
 from glassgraph.schema import BudgetRange
 
 

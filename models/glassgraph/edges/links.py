@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glassgraph.data import Graph
-from glassgraph.data.core.change import edges_into, edges_out_of
-from glassgraph.data.core.neighbourhood import Adjacency, Positions, Subgraph
 from glassgraph.errors import InputError
+from glassgraph.graph import Graph
+from glassgraph.graph.change import edges_into, edges_out_of
+from glassgraph.graph.neighbourhood import Adjacency, Positions, Subgraph
 
 NO_EDGE = -1
 
@@ -139,11 +139,11 @@ class LinkedGraph:
                 f"The model predicts nothing for {self.graph.item_ids[item]}: it only reads it. "
                 "Choose one from the list of predictions."
             )
-        return np.array([*self.graph.task.nodes_of(item), *self.ends.get(item, ())])
+        return np.array([*self.graph.items.nodes_of(item), *self.ends.get(item, ())])
 
     def item_of(self, node: int) -> int:
         """Return the item whose first centre this node is."""
-        membership = self.graph.task.membership
+        membership = self.graph.membership
         return node if membership is None else int(membership[node])
 
     def around(self, item: int, hops: int, max_links: int | None = None) -> Subgraph:

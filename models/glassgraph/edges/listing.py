@@ -5,10 +5,10 @@ from typing import NamedTuple, final
 
 import numpy as np
 
-from glassgraph.data.core.cells import Cells
-from glassgraph.data.core.neighbourhood import Positions, locate
 from glassgraph.edges.links import NO_EDGE, LinkedGraph
 from glassgraph.edges.trace import Floats, Trace
+from glassgraph.graph.cells import Cells
+from glassgraph.graph.neighbourhood import Positions, locate
 from glassgraph.schema import EDGE_LIMIT, ExplainedEdge, ExplainedNode, Flow, Size
 
 _FLOWS: tuple[Flow, Flow] = ("forward", "backward")
@@ -65,7 +65,7 @@ class RationaleLister:
         self.size = Size(nodes=len(trace.nodes) - 1, edges=linked.count_edges(trace.links))
         # All nodes of a whole graph are listed, and only those on a retained edge are its rationale.
         self._bystanders: set[int] = set()
-        if not linked.graph.task.items_are_nodes:
+        if not linked.graph.items.are_nodes:
             touched = np.union1d(linked.adjacency.source[trace.links], linked.adjacency.target[trace.links])
             self._bystanders = set(np.setdiff1d(trace.nodes, touched).tolist())
             self.size.nodes = len(touched)
@@ -182,7 +182,7 @@ class RationaleLister:
     def _labels(self, nodes: list[int], predicted: Positions | Floats) -> tuple[list[str | None], list[str | None]]:
         """Return the known and the predicted label of each of `nodes`, where it has one."""
         graph = self.linked.graph
-        if not graph.task.items_are_nodes:
+        if not graph.items.are_nodes:
             return [None] * len(nodes), [None] * len(nodes)
 
         def texts(values: np.ndarray, is_given: np.ndarray) -> list[str | None]:

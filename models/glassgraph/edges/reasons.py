@@ -3,15 +3,15 @@
 import numpy as np
 import torch
 
-from glassgraph.data import Graph
-from glassgraph.data.core.neighbourhood import locate
 from glassgraph.data.tables.relations import relation
 from glassgraph.edges.links import LinkedGraph
 from glassgraph.edges.listing import RationaleLister
 from glassgraph.edges.seams import Predictor
 from glassgraph.edges.trace import Floats, Trace
+from glassgraph.explainer.reasons import listed, witness
+from glassgraph.graph import Graph
+from glassgraph.graph.neighbourhood import locate
 from glassgraph.metrics.decision import Verdict
-from glassgraph.reasons import listed, witness
 from glassgraph.schema import ExplainedEdge, Reason, Witness
 
 MOST_REASONS = 10

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glassgraph.data.core.neighbourhood import Subgraph, locate
 from glassgraph.edges.controls import controls_of
 from glassgraph.edges.extras import Attention, AttentionFlow, EdgeMethod
 from glassgraph.edges.links import LinkedGraph
 from glassgraph.edges.trace import Trace
+from glassgraph.graph.neighbourhood import Subgraph, locate
 from glassgraph.metrics import fidelity, truth
 from glassgraph.metrics.controls import CONTROLS, beats_random, beside_controls, not_applicable, seeded
 from glassgraph.metrics.decision import Rule

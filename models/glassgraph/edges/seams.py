@@ -4,7 +4,7 @@ from typing import Protocol
 
 from torch import Tensor
 
-from glassgraph.data.core.neighbourhood import Subgraph
+from glassgraph.graph.neighbourhood import Subgraph
 
 
 class Predictor(Protocol):

@@ -6,15 +6,15 @@ from typing import NamedTuple, final
 
 import numpy as np
 
-from glassgraph.data import Graph
-from glassgraph.data.core.cells import Cells
-from glassgraph.data.core.names import some
-from glassgraph.data.core.neighbourhood import Positions
 from glassgraph.edges.extras import Extras
 from glassgraph.edges.links import LinkedGraph
 from glassgraph.edges.trace import Trace
+from glassgraph.explainer.reasons import opening, what_and_how_sure
+from glassgraph.graph import Graph
+from glassgraph.graph.cells import Cells
+from glassgraph.graph.names import some
+from glassgraph.graph.neighbourhood import Positions
 from glassgraph.metrics.decision import Rule
-from glassgraph.reasons import opening, what_and_how_sure
 from glassgraph.schema import Prediction, Reason, counted
 
 POST_HOC_NOTE = (
@@ -167,7 +167,7 @@ def name_reasons(reasons: Sequence[Reason], by_deletion: bool) -> list[str]:
 
 def blank_columns(cells: Cells, item: int) -> list[str]:
     """Return a warning if a node from a table has blank cells or unknown categories, and else nothing."""
-    if cells.graph.reading is None or not cells.graph.task.items_are_nodes:
+    if cells.graph.reading is None or not cells.graph.items.are_nodes:
         return []
     values = cells.values(item, [group for group in cells.own_groups if group.features])
     blank = [column for column, cell in values.items() if cell is None]

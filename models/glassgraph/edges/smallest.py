@@ -16,11 +16,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glassgraph.data.core.change import of_edges
-from glassgraph.data.core.neighbourhood import Positions, Subgraph
 from glassgraph.edges.extras import EdgeMethod
 from glassgraph.edges.links import LinkedGraph
 from glassgraph.edges.trace import Trace
+from glassgraph.graph.change import of_edges
+from glassgraph.graph.neighbourhood import Positions, Subgraph
 from glassgraph.metrics.controls import seeded
 from glassgraph.metrics.decision import KEPT_PROBABILITY, Verdict
 from glassgraph.schema import SmallestRationale, counted, percent

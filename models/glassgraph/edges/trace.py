@@ -8,9 +8,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from glassgraph.data.core.neighbourhood import Positions, Subgraph, locate, unseen
 from glassgraph.edges.links import LinkedGraph
 from glassgraph.edges.seams import EdgeRanker, Predictor
+from glassgraph.graph.neighbourhood import Positions, Subgraph, locate, unseen
 
 Floats = NDArray[np.floating]
 

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glassgraph.budgets import LARGE_EDGES
-from glassgraph.data.core.neighbourhood import Subgraph
 from glassgraph.edges.controls import controls_of
 from glassgraph.edges.extras import WholeGraphPass
 from glassgraph.edges.links import LinkedGraph
 from glassgraph.edges.seams import EdgeRanker, Predictor
 from glassgraph.explainer import Tested
+from glassgraph.explainer.budgets import LARGE_EDGES
+from glassgraph.graph.neighbourhood import Subgraph
 from glassgraph.metrics.controls import seeded
 from glassgraph.schema import BudgetRange
 

@@ -8,9 +8,9 @@ import torch
 from scipy.sparse import coo_array, csgraph
 from torch import Tensor, nn
 
-from glassgraph.data import Graph
 from glassgraph.errors import InputError
-from glassgraph.gnamrff.module import pooled
+from glassgraph.graph import Graph
+from glassgraph.methods.gnamrff.module import pooled
 from glassgraph.ops.attention import dropped
 from glassgraph.ops.sparse import SparseRows
 

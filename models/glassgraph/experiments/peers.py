@@ -10,10 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from glassgraph.data import Graph
 from glassgraph.errors import InputError
 from glassgraph.experiments.additive_peers import GNAN, NAM
-from glassgraph.gnamrff.module import pooled
+from glassgraph.graph import Graph
+from glassgraph.methods.gnamrff.module import pooled
 from glassgraph.ops.attention import dropped
 from glassgraph.ops.graph_filter import both_ways
 from glassgraph.ops.sparse import SparseRows
@@ -52,7 +52,7 @@ class MessagePassing(nn.Module):
         self.graph = graph
         self.dropout = config.dropout
         self.edge_index = both_ways(graph.edge_index, graph.num_nodes)
-        self.x = SparseRows.of(graph.x) if graph.task.items_are_nodes else graph.x
+        self.x = SparseRows.of(graph.x) if graph.items.are_nodes else graph.x
         self.first = nn.Parameter(nn.init.xavier_uniform_(torch.empty(len(graph.features), config.width)))
         heads = options.get("heads", 1)
         channels = config.width // heads
@@ -112,7 +112,7 @@ def train_peer(name: str, graph: Graph, config: PeerConfig, seed: int) -> nn.Mod
         best_state = deepcopy(module.state_dict())
         for step in range(1, config.epochs + 1):
             batch = train
-            if not graph.task.items_are_nodes:
+            if not graph.items.are_nodes:
                 batch = train[torch.randperm(len(train))[:_GRAPHS_AT_ONCE]]
             optimiser.zero_grad()
             cross_entropy(module.train()(batch), graph.y[batch]).backward()

@@ -14,14 +14,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import elu
 
-from glassgraph.attention.layer import MaskedGATv2
-from glassgraph.attention.module import MaskedAttention
 from glassgraph.edges import EdgeExplainer, Subgraph
 from glassgraph.edges.whole_graph import rationale_mask
 from glassgraph.errors import InputError
+from glassgraph.methods.mapselect.classifier.layer import MaskedGATv2
+from glassgraph.methods.mapselect.classifier.module import MaskedAttention
+from glassgraph.methods.wrapped.pyg_rankers import Arguments, EdgeWeigher
 from glassgraph.metrics import fidelity
 from glassgraph.model import Model
-from glassgraph.posthoc.pyg_rankers import Arguments, EdgeWeigher
 
 Ranking = Callable[[Subgraph], Tensor]
 """Gives a weight [e] to each edge of one node's computation graph."""

@@ -16,12 +16,12 @@ import pandas as pd
 import torch
 
 from glassgraph.cluster import ray_cluster
-from glassgraph.data import Graph
 from glassgraph.errors import GlassgraphError
 from glassgraph.experiments.grid import Run, Shares
 from glassgraph.experiments.measuring import COLUMNS, Row, failed, graph_for, measured
-from glassgraph.exporting.export import write_atomically, write_table
-from glassgraph.progress import Report, silent
+from glassgraph.graph import Graph
+from glassgraph.render.exports import write_atomically, write_table
+from glassgraph.runtime.progress import Report, silent
 
 Finished = Iterator[tuple[Run, list[Row]]]
 

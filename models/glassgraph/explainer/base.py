@@ -11,11 +11,11 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from glassgraph.data import Graph
-from glassgraph.data.core.cells import Cells
-from glassgraph.data.core.change import Change, within_steps
-from glassgraph.data.core.neighbourhood import Positions
 from glassgraph.errors import InputError
+from glassgraph.graph import Graph
+from glassgraph.graph.cells import Cells
+from glassgraph.graph.change import Change, within_steps
+from glassgraph.graph.neighbourhood import Positions
 from glassgraph.metrics.decision import MOST_PROBABLE, Verdict
 from glassgraph.schema import (
     BudgetRange,
@@ -228,7 +228,7 @@ class Explainer(ABC):
 
     def nodes_read(self, item: int, budget: float) -> Positions:
         """Return the nodes whose values can enter an item's prediction, its own among them."""
-        return within_steps(self.graph, np.array(self.graph.task.nodes_of(item)), self.hops or 0)
+        return within_steps(self.graph, np.array(self.graph.items.nodes_of(item)), self.hops or 0)
 
     def is_quick(self, item: int) -> bool:
         """Return whether the explanation takes about a millisecond at most, and so is not worth a thread."""

@@ -7,7 +7,7 @@ from typing import final
 import torch
 from torch import Tensor
 
-from glassgraph.data.core.task import Task
+from glassgraph.graph.task import Task
 
 VALUE_TOLERANCE = 0.1
 """A predicted value holds within this many standard deviations of the training targets."""

@@ -6,8 +6,8 @@ The functions here score K rationales of one item at once: usually the model's o
 import torch
 from torch import Tensor
 
-from glassgraph.data.core.features import dense_rows
-from glassgraph.data.core.task import Task
+from glassgraph.graph.features import dense_rows
+from glassgraph.graph.task import Task
 from glassgraph.metrics.controls import beside_controls, not_applicable
 from glassgraph.metrics.decision import MOST_PROBABLE, Rule
 from glassgraph.schema import Score

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glassgraph.data import Graph
+from glassgraph.graph import Graph
 from glassgraph.metrics.calibration import calibration_error
 from glassgraph.metrics.decision import MOST_PROBABLE, Rule
 from glassgraph.schema import ClassScores, Performance, PrecisionAt

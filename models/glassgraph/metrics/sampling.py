@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from glassgraph.data.core.graph import Graph
+from glassgraph.graph.graph import Graph
 from glassgraph.metrics.controls import seeded
 
 _FIRST_OF_EACH_CLASS = 5

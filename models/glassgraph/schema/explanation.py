@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from glassgraph.render import picture
 from glassgraph.schema import interop
-from glassgraph.schema.drawing import picture
 from glassgraph.schema.rationale import ExplanationFields
 from glassgraph.schema.vocabulary import Result
 

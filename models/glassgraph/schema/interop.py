@@ -74,7 +74,7 @@ def _predicted_in(explanation: ExplanationFields, graph: Any) -> tuple[list[str]
     """Return the ids, the features and the edges of the whole Graph, or in a set of graphs of the explained one."""
     if explanation.graph is None:
         return list(graph.ids), graph.x, graph.edge_index
-    nodes = graph.task.nodes_of(graph.position(explanation.graph))
+    nodes = graph.items.nodes_of(graph.position(explanation.graph))
     target = graph.edge_index[1]
     edge_index = graph.edge_index[:, (target >= nodes.start) & (target < nodes.stop)] - nodes.start
     x = graph.dense_x("A PyG explanation of one graph of a set")[nodes.start : nodes.stop]

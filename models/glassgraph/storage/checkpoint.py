@@ -18,14 +18,14 @@ from safetensors.torch import load_file
 from safetensors.torch import save as to_bytes
 from torch import Tensor, nn
 
-from glassgraph.atomic import clear_scratch, folder_lock, replacing
-from glassgraph.data import Graph
-from glassgraph.data.core.mapped import LARGE_BYTES
 from glassgraph.data.sets import catalogue
 from glassgraph.errors import CheckpointError, ConflictError, DataMissingError, NotFoundError, choices, described
+from glassgraph.graph import Graph
 from glassgraph.methods import METHODS
-from glassgraph.posthoc import config as posthoc
-from glassgraph.posthoc.importing import restore
+from glassgraph.methods.wrapped import config as posthoc
+from glassgraph.methods.wrapped.importing import restore
+from glassgraph.runtime.atomic import clear_scratch, folder_lock, replacing
+from glassgraph.runtime.mapped import LARGE_BYTES
 from glassgraph.schema import BudgetRange, DataInfo, Example, Performance, Result
 from glassgraph.schema.scoreboard import Candidate
 from glassgraph.storage import migrations

@@ -7,7 +7,7 @@ from torch import nn
 
 from glassgraph.data.molecules.chemistry import chemistry_of
 from glassgraph.methods import METHODS
-from glassgraph.posthoc import explaining
+from glassgraph.methods.wrapped import explaining
 from glassgraph.schema import Capability, ModelInfo
 from glassgraph.storage.checkpoint import Checkpoint, Manifest, weights_of
 

@@ -9,8 +9,8 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from glassgraph.atomic import LOCK, clear_scratch, folder_lock, unattended
 from glassgraph.errors import CheckpointError, ConflictError
+from glassgraph.runtime.atomic import LOCK, clear_scratch, folder_lock, unattended
 
 MANIFEST = "manifest.json"
 OWN_FILE = re.compile(r"(weights|graph)-[0-9a-f]{16}\.safetensors(\.partial)?")

@@ -5,12 +5,12 @@ from typing import Any
 
 from torch import nn
 
+from glassgraph.analysis.examples import pick_examples
 from glassgraph.explainer import Explainer
 from glassgraph.metrics.decision import Rule, best_threshold
 from glassgraph.metrics.performance import performance
 from glassgraph.storage.checkpoint import Manifest
 from glassgraph.storage.packing import describe
-from glassgraph.views.examples import pick_examples
 
 _RECORDED_LIBRARIES = ("glassgraph", "torch", "torch-geometric", "numpy")
 

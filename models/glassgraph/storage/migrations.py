@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from glassgraph.data.core.graph import Graph
 from glassgraph.data.databases.storing import without_unused_cells
+from glassgraph.graph.graph import Graph
 
 FORMAT_VERSION = 2
 

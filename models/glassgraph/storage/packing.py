@@ -7,9 +7,9 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from glassgraph.data.core.features import from_scipy
-from glassgraph.data.core.graph import Graph
 from glassgraph.data.molecules.chemistry import chemistry_of
+from glassgraph.graph.features import from_scipy
+from glassgraph.graph.graph import Graph
 from glassgraph.schema import SPLITS, DataInfo
 from glassgraph.storage import migrations
 

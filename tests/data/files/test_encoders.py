@@ -6,10 +6,10 @@ import pytest
 import torch
 
 import glassgraph
-from glassgraph.data.core.cells import Cells
 from glassgraph.data.loading import load_like
 from glassgraph.data.tables.lists import words_in
 from glassgraph.errors import InputError
+from glassgraph.graph.cells import Cells
 from tests.data.files.clean import warned
 from tests.data.files.crew import EDGES, column, people
 from tests.graphs import additive, quick
@@ -59,7 +59,7 @@ def test_words_are_found_in_any_script(text, words):
 
 @pytest.mark.parametrize("dense_cells", [10**6, 10])
 def test_text_becomes_words_in_the_training_tables_and_in_a_snapshot(monkeypatch, dense_cells):
-    monkeypatch.setattr("glassgraph.data.core.features.DENSE_CELLS", dense_cells)
+    monkeypatch.setattr("glassgraph.graph.features.DENSE_CELLS", dense_cells)
     notes = [f"{['Late', 'early'][k % 2]} payer ref{k}" for k in range(SIZE)]
     split = np.resize(["train", "train", "train", "val", "test"], SIZE)
     nodes = members(note=np.where(split == "test", [f"{note} secret" for note in notes], notes), split=split)

@@ -12,9 +12,9 @@ import openpyxl
 import pytest
 
 import glassgraph
-from glassgraph.data.core.limits import LIMITS
 from glassgraph.data.inspection import inspect
 from glassgraph.errors import InputError, NotFoundError
+from glassgraph.graph.limits import LIMITS
 from tests.data.files.clean import pairs, tables, warned
 from tests.graphs import AWKWARD_IDS, additive, quick
 

@@ -7,9 +7,9 @@ from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from glassgraph import load_graph
-from glassgraph.data.core.splits import TEST, TRAIN
 from glassgraph.data.questions import AmbiguousInputError
 from glassgraph.errors import InputError
+from glassgraph.graph.splits import TEST, TRAIN
 from tests.data.files.clean import warned
 
 ROWS = 600

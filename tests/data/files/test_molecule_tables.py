@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from glassgraph.data.core.splits import TEST, TRAIN
 from glassgraph.data.loading import load_like
 from glassgraph.data.molecules import chemistry
 from glassgraph.data.questions import AmbiguousInputError
+from glassgraph.graph.splits import TEST, TRAIN
 from tests.data.files.clean import warned, written
 
 Chem = pytest.importorskip("rdkit.Chem")

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from glassgraph.data.core.cells import Cells
-from glassgraph.data.core.graph import Graph
 from glassgraph.data.databases.key_graph import as_nodes_and_edges
 from glassgraph.data.databases.rows import MOST_ROWS, carried_tables
 from glassgraph.errors import InputError
+from glassgraph.graph.cells import Cells
+from glassgraph.graph.graph import Graph
 from glassgraph.schema import NewEdge, NewNode, Reason
 from glassgraph.schema.databases import SourceRows
 

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from glassgraph.data.core.names import distinct_names, some
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.aggregates import visible_rows
 from glassgraph.data.databases.paths import MOST_STEPS, Path, aggregate_words, clock_steps, end_of, fans_out, path_words
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import one_row
+from glassgraph.graph.names import distinct_names, some
 from glassgraph.schema.databases import Aggregate, AggregateFunction, DatabaseColumn, DatabaseTable
 
 WINDOWS = (None, 365, 90, 30, 7)

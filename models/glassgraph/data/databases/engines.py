@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 import duckdb
 import pyarrow as pa
 
-from glassgraph.data.core.limits import require_within
 from glassgraph.data.databases.joined_keys import JOINER
 from glassgraph.data.databases.workspace import (
     MEMORY_LIMIT,
@@ -28,6 +27,7 @@ from glassgraph.data.databases.workspace import (
     quoted,
 )
 from glassgraph.errors import InputError
+from glassgraph.graph.limits import require_within
 
 _BATCH_ROWS = 50_000
 VIEW_SECONDS = 120

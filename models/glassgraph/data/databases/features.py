@@ -7,8 +7,6 @@ import pandas as pd
 import pyarrow as pa
 import torch
 
-from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.names import some
 from glassgraph.data.databases import naming, screening
 from glassgraph.data.databases.aggregates import compute, visible_rows
 from glassgraph.data.databases.candidates import candidates
@@ -19,6 +17,8 @@ from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import fetch, registered
 from glassgraph.data.questions import AmbiguousInputError
 from glassgraph.data.tables.frames import graph_of_frames, snapshot_of_frames
+from glassgraph.graph.graph import Graph
+from glassgraph.graph.names import some
 from glassgraph.schema import Reading, ReadOptions
 from glassgraph.schema.databases import Aggregate, Database
 from glassgraph.schema.reading import Question

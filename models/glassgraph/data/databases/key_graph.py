@@ -8,9 +8,6 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.limits import require_within
-from glassgraph.data.core.names import distinct_names
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.keys import unknown_key
 from glassgraph.data.databases.paths import linked_tables
@@ -19,6 +16,9 @@ from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import fetch
 from glassgraph.data.tables.frames import graph_of_frames, snapshot_of_frames
 from glassgraph.errors import InputError
+from glassgraph.graph.graph import Graph
+from glassgraph.graph.limits import require_within
+from glassgraph.graph.names import distinct_names
 from glassgraph.schema import Cell, NewEdge, NewNode, Reading
 from glassgraph.schema.databases import Database, DatabaseTable, ForeignKey
 

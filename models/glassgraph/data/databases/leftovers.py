@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from glassgraph.data.core.names import some
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.paths import MOST_STEPS, linked_tables
 from glassgraph.data.databases.structure import AS_ASKED
 from glassgraph.data.databases.workspace import Source
+from glassgraph.graph.names import some
 from glassgraph.schema import Reading
 from glassgraph.schema.databases import Database, DatabaseTable
 from glassgraph.schema.reading import LeftOut

@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.names import some
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.features import dated_graph, dated_snapshot
 from glassgraph.data.databases.joined_keys import JOINER
@@ -21,6 +19,8 @@ from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import RawTable, Source, temporary_workspace
 from glassgraph.data.questions import AmbiguousInputError, ask
 from glassgraph.errors import GlassgraphError, InputError
+from glassgraph.graph.graph import Graph
+from glassgraph.graph.names import some
 from glassgraph.schema import ColumnSample, Preview, Reading, ReadOptions
 from glassgraph.schema.databases import Database
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.names import distinct_names, some
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.tables.frames import graph_of_frames
 from glassgraph.errors import InputError
+from glassgraph.graph.graph import Graph
+from glassgraph.graph.names import distinct_names, some
 from glassgraph.schema import Reading, ReadOptions
 
 Places = Collection[tuple[str, str]]

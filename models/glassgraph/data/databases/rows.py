@@ -9,7 +9,6 @@ from weakref import WeakKeyDictionary
 
 import pyarrow as pa
 
-from glassgraph.data.core.graph import Graph
 from glassgraph.data.databases import aggregates, naming
 from glassgraph.data.databases.keys import unknown_key
 from glassgraph.data.databases.paths import clock_steps, end_of, stored_tables
@@ -17,6 +16,7 @@ from glassgraph.data.databases.storing import kept_columns
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import Workspace, literal, one_row, store_as_text
 from glassgraph.errors import InputError, NotFoundError, choices
+from glassgraph.graph.graph import Graph
 from glassgraph.schema import Cell, NewNode, Reading, Reason
 from glassgraph.schema.databases import Aggregate, DatabaseTable, ForeignKey, SourceRows
 

@@ -12,12 +12,12 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv, parquet
 
-from glassgraph.data.core.limits import require_within
 from glassgraph.data.databases.engines import read_duckdb, read_sqlite
 from glassgraph.data.databases.postgres import read_postgres
 from glassgraph.data.databases.workspace import RawTable, Source, Workspace, first_line
 from glassgraph.data.tables.frames import read_frames
 from glassgraph.errors import InputError, NotFoundError
+from glassgraph.graph.limits import require_within
 from glassgraph.schema import ReadOptions
 
 # Whatever may hold a password counts, so that no message quotes it as the name of a missing file.

@@ -6,11 +6,11 @@ import pyarrow as pa
 import torch
 from pyarrow import parquet
 
-from glassgraph.data.core.graph import Graph
 from glassgraph.data.databases.columns import is_private
 from glassgraph.data.databases.paths import end_of, stored_tables
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import temporary_workspace
+from glassgraph.graph.graph import Graph
 from glassgraph.schema import Reading
 from glassgraph.schema.databases import Database, DatabaseTable
 

@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from typing import final
 
-from glassgraph.data.core.names import some
 from glassgraph.data.databases import dates, naming, zones
 from glassgraph.data.databases.columns import ask_date_format, date_fits, known_cells, share_matching
 from glassgraph.data.databases.workspace import Connection, RawTable, Source, one_row, registered
 from glassgraph.data.questions import AmbiguousInputError, ask
 from glassgraph.errors import InputError
+from glassgraph.graph.names import some
 from glassgraph.schema import ReadOptions
 from glassgraph.schema.databases import Database, DatabaseColumn, DatabaseTable
 

@@ -16,9 +16,9 @@ from typing import Any, final
 import duckdb
 import pyarrow as pa
 
-from glassgraph.data.core.limits import require_within
-from glassgraph.data.core.names import distinct_names
 from glassgraph.errors import CapacityError, InputError
+from glassgraph.graph.limits import require_within
+from glassgraph.graph.names import distinct_names
 
 Connection = duckdb.DuckDBPyConnection
 

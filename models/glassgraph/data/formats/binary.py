@@ -14,15 +14,15 @@ from pyarrow import parquet
 from python_calamine import CalamineError, CalamineWorkbook
 from scipy.sparse import csr_array, load_npz
 
-from glassgraph.data.core.convert import from_arrays
-from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.limits import require_within
 from glassgraph.data.formats.adjacency import from_lists, from_matrix, is_list
 from glassgraph.data.formats.blobs import ZIP, Blob
 from glassgraph.data.formats.delimited import without_stray_rows
 from glassgraph.data.formats.heading import SAMPLE_ROWS, find_heading, is_comment, width_of
 from glassgraph.data.formats.table import Table, from_frame, from_text, text_of
 from glassgraph.errors import InputError
+from glassgraph.graph.convert import from_arrays
+from glassgraph.graph.graph import Graph
+from glassgraph.graph.limits import require_within
 from glassgraph.schema import ReadOptions
 
 _DAMAGE = (ValueError, OSError, EOFError, LookupError, TypeError, MemoryError, zipfile.BadZipFile, zlib.error)

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple, final
 
 from charset_normalizer import from_bytes
 
-from glassgraph.data.core.limits import LIMITS, require_within
 from glassgraph.errors import InputError, NotFoundError
+from glassgraph.graph.limits import LIMITS, require_within
 
 ZIP = b"PK\x03\x04"
 _COMPRESSED: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}

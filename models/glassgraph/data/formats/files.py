@@ -6,8 +6,6 @@ import zipfile
 from collections.abc import Sequence
 from dataclasses import replace
 
-from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.names import some
 from glassgraph.data.formats import adjacency, binary, exports, graphs, tu
 from glassgraph.data.formats.blobs import ZIP, Blob, is_npz
 from glassgraph.data.formats.delimited import read_delimited
@@ -17,6 +15,8 @@ from glassgraph.data.formats.two_mode import two_mode
 from glassgraph.data.formats.xml_graphs import read_xml
 from glassgraph.data.molecules.molecules import SDF, read_sdf
 from glassgraph.errors import InputError
+from glassgraph.graph.graph import Graph
+from glassgraph.graph.names import some
 from glassgraph.schema import ReadOptions
 from glassgraph.schema.reading import LeftOut
 

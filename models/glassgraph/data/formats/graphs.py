@@ -9,9 +9,9 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from glassgraph.data.core.limits import require_within
 from glassgraph.data.formats.table import Flags, Table, from_records, text_of
 from glassgraph.errors import InputError
+from glassgraph.graph.limits import require_within
 from glassgraph.schema.reading import LeftOut
 
 ENDS = ("source", "target")

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from glassgraph.data.core.names import some
 from glassgraph.data.formats.names import is_header_word
 from glassgraph.errors import InputError
+from glassgraph.graph.names import some
 
 Row = Sequence[str]
 SAMPLE_ROWS = 200

@@ -7,10 +7,10 @@ import json
 import re
 from typing import Any
 
-from glassgraph.data.core.names import some
 from glassgraph.data.formats.graphs import Edge, graph_tables
 from glassgraph.data.formats.table import Table, from_records, text_of
 from glassgraph.errors import InputError
+from glassgraph.graph.names import some
 from glassgraph.schema.reading import LeftOut
 
 Record = dict[str, Any]

@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pandas.api import types
 
-from glassgraph.data.core.limits import require_within
-from glassgraph.data.core.names import distinct_names
 from glassgraph.errors import InputError, choices
+from glassgraph.graph.limits import require_within
+from glassgraph.graph.names import distinct_names
 from glassgraph.schema.reading import LeftOut
 
 Flags = NDArray[np.bool_]

@@ -9,13 +9,13 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from glassgraph.data.core.assembly import assemble
-from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.limits import require_within
-from glassgraph.data.core.names import some
-from glassgraph.data.core.splits import fold_split
 from glassgraph.data.formats.blobs import Blob
 from glassgraph.errors import InputError
+from glassgraph.graph.assembly import assemble
+from glassgraph.graph.graph import Graph
+from glassgraph.graph.limits import require_within
+from glassgraph.graph.names import some
+from glassgraph.graph.splits import fold_split
 
 _MARK = "_graph_indicator.txt"
 

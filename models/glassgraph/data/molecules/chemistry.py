@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from glassgraph.data.core.assembly import assemble
-from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.names import some
 from glassgraph.data.molecules import salts
 from glassgraph.errors import InputError
+from glassgraph.graph.assembly import assemble
+from glassgraph.graph.graph import Graph
+from glassgraph.graph.names import some
+from glassgraph.render.placement import place_all
 from glassgraph.schema import Atom, Bond, Chemistry, Structure
-from glassgraph.schema.drawing.placement import place_all
 
 MOST_ATOMS = 1000
 MOST_CHARACTERS = 5000
@@ -111,7 +111,7 @@ def _holds_all_parts(graph: Graph, item: int) -> bool:
     smiles = graph.smiles[item]
     if "." not in smiles or graph.chemistry is None:
         return False
-    return bool(len(graph.task.nodes_of(item)) != molecule(smiles, graph.chemistry.explicit_hydrogens).GetNumAtoms())
+    return bool(len(graph.items.nodes_of(item)) != molecule(smiles, graph.chemistry.explicit_hydrogens).GetNumAtoms())
 
 
 def identity(smiles: str) -> str:
@@ -215,7 +215,7 @@ def chemistry_of(graph: Graph) -> Chemistry | None:
 
     A set of graphs that came without SMILES counts too, if its features are elements and each node has one.
     """
-    if graph.chemistry or graph.task.items_are_nodes:
+    if graph.chemistry or graph.items.are_nodes:
         return graph.chemistry
     if not graph.features or not set(graph.features) <= _ELEMENTS:
         return None
@@ -230,7 +230,7 @@ def structure(graph: Graph, item: int) -> Structure | None:
         return None
     parse = as_written if _holds_all_parts(graph, item) else molecule
     parsed = parse(graph.smiles[item], graph.chemistry.explicit_hydrogens)
-    ids = [graph.ids[node] for node in graph.task.nodes_of(item)]
+    ids = [graph.ids[node] for node in graph.items.nodes_of(item)]
     with rdkit() as chem:
         chem.Kekulize(parsed, clearAromaticFlags=True)
     atoms = [

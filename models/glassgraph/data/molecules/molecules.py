@@ -6,13 +6,13 @@ from typing import Any
 
 import torch
 
-from glassgraph.data.core.graph import Graph
 from glassgraph.data.formats.table import Table, from_records
 from glassgraph.data.molecules import chemistry
 from glassgraph.data.molecules.scaffolds import SCAFFOLD, overlap_warnings, scaffold_split
 from glassgraph.data.tables.items import read_items
 from glassgraph.data.tables.items import smiles_column as smiles_column
 from glassgraph.errors import InputError
+from glassgraph.graph.graph import Graph
 from glassgraph.schema import Chemistry, ReadOptions
 
 SDF = re.compile(rb"^[ \d]{6,}(V[23]000\s*$|\n( *-?\d+\.\d+){3} +[A-Z])", re.M)

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.names import some
-from glassgraph.data.core.splits import NONE, TEST, TRAIN, VAL
 from glassgraph.data.molecules import chemistry
 from glassgraph.errors import InputError
+from glassgraph.graph.graph import Graph
+from glassgraph.graph.names import some
+from glassgraph.graph.splits import NONE, TEST, TRAIN, VAL
 
 SCAFFOLD = "scaffold"
 """The value of the option `split` that asks for this split."""

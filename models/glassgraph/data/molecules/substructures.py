@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.names import distinct_names
 from glassgraph.data.molecules import chemistry
 from glassgraph.errors import InputError
+from glassgraph.graph.graph import Graph
+from glassgraph.graph.names import distinct_names
 from glassgraph.schema import counted
 from glassgraph.schema.molecules import Atom, Bond, Structure, Substructure
 
@@ -42,7 +42,7 @@ def environments(graph: Graph) -> Tensor:
     keys = np.full((graph.num_nodes, MOST_RADIUS + 1), NO_ENVIRONMENT, dtype=np.int64)
     is_heavy = np.array(graph.names) != "H"
     for item, smiles in enumerate(graph.smiles):
-        nodes = graph.task.nodes_of(item)
+        nodes = graph.items.nodes_of(item)
         heavy_nodes = nodes.start + np.flatnonzero(is_heavy[nodes.start : nodes.stop])
         parent, atoms = chemistry.parent(smiles)
         # Stored sets may hold a salt whole.

@@ -4,9 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from glassgraph.data.core.convert import from_pyg
-from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.splits import stratified_split
 from glassgraph.data.formats.blobs import gather
 from glassgraph.data.formats.tu import read_tu
 from glassgraph.data.sets import generators
@@ -16,6 +13,9 @@ from glassgraph.data.sets.planted_molecules import planted_molecules
 from glassgraph.data.sets.public import Files, geom_gcn, planetoid
 from glassgraph.data.sets.transfers import transfers
 from glassgraph.errors import DataMissingError, InputError, NotFoundError, choices
+from glassgraph.graph.convert import from_pyg
+from glassgraph.graph.graph import Graph
+from glassgraph.graph.splits import stratified_split
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import httpx
 
-from glassgraph.atomic import replacing
-from glassgraph.data.core.graph import Graph
 from glassgraph.errors import DataMissingError
+from glassgraph.graph.graph import Graph
+from glassgraph.runtime.atomic import replacing
 
 _TIMEOUT_SECONDS = 60
 _RETRY_AFTER_SECONDS = (0.5, 2, 5)

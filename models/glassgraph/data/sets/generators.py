@@ -11,9 +11,9 @@ from typing import NamedTuple
 import networkx as nx
 import torch
 
-from glassgraph.data.core.assembly import assemble
-from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.splits import stratified_split
+from glassgraph.graph.assembly import assemble
+from glassgraph.graph.graph import Graph
+from glassgraph.graph.splits import stratified_split
 
 
 class Motif(NamedTuple):

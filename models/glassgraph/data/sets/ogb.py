@@ -9,11 +9,11 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from glassgraph.data.core.assembly import assemble
-from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.splits import NONE, TEST, TRAIN, VAL
 from glassgraph.data.sets.public import Files
 from glassgraph.errors import DataMissingError, InputError
+from glassgraph.graph.assembly import assemble
+from glassgraph.graph.graph import Graph
+from glassgraph.graph.splits import NONE, TEST, TRAIN, VAL
 
 _ARCHIVES = "https://snap.stanford.edu/ogb/data/nodeproppred"
 _PARTS = {"train": TRAIN, "valid": VAL, "test": TEST}

@@ -9,8 +9,8 @@ from scipy.sparse import coo_array, diags_array
 from scipy.spatial import KDTree
 from torch import Tensor
 
-from glassgraph.data.core.assembly import assemble
-from glassgraph.data.core.graph import Graph
+from glassgraph.graph.assembly import assemble
+from glassgraph.graph.graph import Graph
 
 
 class Column(NamedTuple):

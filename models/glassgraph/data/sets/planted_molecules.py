@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import torch
 
-from glassgraph.data.core.graph import Graph
 from glassgraph.data.formats.table import from_frame
 from glassgraph.data.molecules.molecules import read_molecules
+from glassgraph.graph.graph import Graph
 from glassgraph.schema import ReadOptions
 
 _ACTIVE_SHARE = 0.4

@@ -12,11 +12,11 @@ from zipfile import BadZipFile, ZipFile
 
 import httpx
 
-from glassgraph.atomic import scratch
-from glassgraph.data.core.cache import cache_folder
-from glassgraph.data.core.graph import Graph
 from glassgraph.data.sets import downloads
 from glassgraph.errors import DataMissingError
+from glassgraph.graph.graph import Graph
+from glassgraph.runtime.atomic import scratch
+from glassgraph.runtime.cache import cache_folder
 
 _PLANETOID = "https://github.com/kimiyoung/planetoid/raw/master/data"
 _GEOM_GCN = "https://raw.githubusercontent.com/graphdml-uiuc-jlu/geom-gcn/master"

@@ -3,9 +3,9 @@
 import numpy as np
 import torch
 
-from glassgraph.data.core.assembly import assemble
-from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.neighbourhood import Positions
+from glassgraph.graph.assembly import assemble
+from glassgraph.graph.graph import Graph
+from glassgraph.graph.neighbourhood import Positions
 
 _HOMOPHILY = 0.7
 _LARGEST_HUB = 250

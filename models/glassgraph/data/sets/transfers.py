@@ -9,10 +9,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from glassgraph.data.core.graph import Graph
 from glassgraph.data.formats.table import from_frame
 from glassgraph.data.tables.building import build
 from glassgraph.data.tables.joining import join
+from glassgraph.graph.graph import Graph
 from glassgraph.schema import ReadOptions
 
 _KINDS = {"personal": 0.72, "business": 0.22, "charity": 0.045, "exchange": 0.015}

@@ -8,15 +8,15 @@ import pandas as pd
 from numpy.typing import NDArray
 from torch import Tensor
 
-from glassgraph.data.core.columns import absent_at_zero
-from glassgraph.data.core.features import column_range
-from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.names import some
 from glassgraph.data.formats.table import Table, key_of, text_of
 from glassgraph.data.tables.edge_encoding import edge_rows
 from glassgraph.data.tables.encoding import Encoded, encoded, matched
 from glassgraph.data.tables.values import Values
 from glassgraph.errors import choices
+from glassgraph.graph.columns import absent_at_zero
+from glassgraph.graph.features import column_range
+from glassgraph.graph.graph import Graph
+from glassgraph.graph.names import some
 from glassgraph.schema import Cell, Encoder, ReadOptions
 
 _plain_encoders: WeakKeyDictionary[Graph, list[Encoder]] = WeakKeyDictionary()

@@ -6,12 +6,6 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 
-from glassgraph.data.core.assembly import assemble
-from glassgraph.data.core.edge_columns import with_edge_columns
-from glassgraph.data.core.features import csr_tensor
-from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.names import some
-from glassgraph.data.core.splits import complete_split, stratified_split
 from glassgraph.data.formats import names
 from glassgraph.data.formats.graphs import DRAWING
 from glassgraph.data.formats.table import key_of
@@ -30,6 +24,12 @@ from glassgraph.data.tables.lists import named_columns, spread
 from glassgraph.data.tables.roles import Roles
 from glassgraph.data.tables.values import Column, Values
 from glassgraph.errors import InputError
+from glassgraph.graph.assembly import assemble
+from glassgraph.graph.edge_columns import with_edge_columns
+from glassgraph.graph.features import csr_tensor
+from glassgraph.graph.graph import Graph
+from glassgraph.graph.names import some
+from glassgraph.graph.splits import complete_split, stratified_split
 from glassgraph.schema import Reading, ReadOptions
 from glassgraph.schema.reading import LeftOut
 

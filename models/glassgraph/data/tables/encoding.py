@@ -9,13 +9,13 @@ import torch
 from scipy.sparse import csr_array, hstack
 from torch import Tensor
 
-from glassgraph.data.core.cells import DAYS_IN_A_YEAR
-from glassgraph.data.core.features import from_scipy
-from glassgraph.data.core.limits import require_within
-from glassgraph.data.core.names import some
 from glassgraph.data.formats.table import Positions
 from glassgraph.data.tables.lists import word_flags
 from glassgraph.data.tables.values import Column, Numbers, Values
+from glassgraph.graph.cells import DAYS_IN_A_YEAR
+from glassgraph.graph.features import from_scipy
+from glassgraph.graph.limits import require_within
+from glassgraph.graph.names import some
 from glassgraph.schema import Encoder
 from glassgraph.schema.reading import OTHER
 

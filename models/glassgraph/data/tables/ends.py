@@ -5,12 +5,12 @@ from itertools import combinations
 
 import pandas as pd
 
-from glassgraph.data.core.names import some
 from glassgraph.data.formats import names
 from glassgraph.data.formats.table import Table, as_text, is_blank, key_of, matches
 from glassgraph.data.questions import ask
 from glassgraph.data.tables.labels import one_to_one
 from glassgraph.data.tables.values import DATE
+from glassgraph.graph.names import some
 from glassgraph.schema import ReadOptions
 
 Ends = tuple[str, str]

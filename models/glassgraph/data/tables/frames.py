@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import pandas as pd
 
-from glassgraph.data.core.graph import Graph
 from glassgraph.data.formats.blobs import gather
 from glassgraph.data.formats.files import read_blobs
 from glassgraph.data.formats.table import as_text, from_frame
 from glassgraph.data.tables.building import build, build_like
 from glassgraph.data.tables.joining import Joined
 from glassgraph.errors import InputError
+from glassgraph.graph.graph import Graph
 from glassgraph.schema import ReadOptions
 
 

@@ -6,13 +6,13 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from glassgraph.data.core.names import some
 from glassgraph.data.formats import names
 from glassgraph.data.formats.table import Positions
 from glassgraph.data.tables.labels import Labels
 from glassgraph.data.tables.roles import Roles
 from glassgraph.data.tables.values import Column
 from glassgraph.errors import InputError
+from glassgraph.graph.names import some
 
 _FEWEST_VALUES = 30
 _LARGEST_SHARE = 0.05

@@ -6,9 +6,6 @@ from typing import NamedTuple
 import pandas as pd
 from torch import Tensor
 
-from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.names import some
-from glassgraph.data.core.splits import stratified_split
 from glassgraph.data.formats import names
 from glassgraph.data.formats.table import Table, as_text, key_of
 from glassgraph.data.questions import ask
@@ -21,6 +18,9 @@ from glassgraph.data.tables.measurements import comparable
 from glassgraph.data.tables.roles import Roles, is_private
 from glassgraph.data.tables.values import Values
 from glassgraph.errors import InputError
+from glassgraph.graph.graph import Graph
+from glassgraph.graph.names import some
+from glassgraph.graph.splits import stratified_split
 from glassgraph.schema import Reading, ReadOptions
 from glassgraph.schema.reading import LeftOut
 

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from glassgraph.data.core.names import distinct_names, some
 from glassgraph.data.formats.files import as_meant
 from glassgraph.data.formats.table import Positions, Table, as_text, is_blank, key_of
 from glassgraph.data.tables.ids import numbered, positions_in
 from glassgraph.data.tables.sorting import Sorting
 from glassgraph.data.tables.spaces import with_types
 from glassgraph.errors import InputError
+from glassgraph.graph.names import distinct_names, some
 from glassgraph.schema import ReadOptions
 from glassgraph.schema.reading import LeftOut
 

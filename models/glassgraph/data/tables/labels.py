@@ -9,14 +9,14 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from glassgraph.data.core.columns import MOST_NUMERIC_CLASSES
-from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.names import some
-from glassgraph.data.core.splits import NONE, TEST, TRAIN, VAL, dated_split
 from glassgraph.data.formats.table import Flags, Positions, as_text, text_of
 from glassgraph.data.questions import ask
 from glassgraph.data.tables.values import NO_VALUE, Column, Numbers, Values, folded
 from glassgraph.errors import InputError
+from glassgraph.graph.columns import MOST_NUMERIC_CLASSES
+from glassgraph.graph.graph import Graph
+from glassgraph.graph.names import some
+from glassgraph.graph.splits import NONE, TEST, TRAIN, VAL, dated_split
 
 MOST_CLASSES = 1000
 PARTS = {TRAIN: "train(ing)?", VAL: "val|valid|validation|dev", TEST: "test(ing)?"}

@@ -12,14 +12,14 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
-from glassgraph.data.core.cells import column_groups
-from glassgraph.data.core.features import as_scipy
-from glassgraph.data.core.graph import Graph
-from glassgraph.data.core.splits import NONE, TRAIN
 from glassgraph.data.formats.table import Flags, Positions
 from glassgraph.data.tables.edge_encoding import totals
 from glassgraph.data.tables.lists import named_columns
 from glassgraph.data.tables.values import Column, Numbers, Values
+from glassgraph.graph.cells import column_groups
+from glassgraph.graph.features import as_scipy
+from glassgraph.graph.graph import Graph
+from glassgraph.graph.splits import NONE, TRAIN
 from glassgraph.schema.reading import Candidate, Question
 
 _TOO_ACCURATE = 0.975

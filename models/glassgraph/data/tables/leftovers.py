@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from glassgraph.data.core.names import some
+from glassgraph.graph.names import some
 from glassgraph.schema import Reading
 from glassgraph.schema.reading import LeftOut
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glassgraph.data.core.limits import require_within
-from glassgraph.data.core.names import distinct_names
 from glassgraph.data.formats.table import Table, matches
 from glassgraph.data.tables.values import NO_VALUE, Column, folded
+from glassgraph.graph.limits import require_within
+from glassgraph.graph.names import distinct_names
 
 MOST_WORDS = 20_000
 _ITEM = r"([+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|true|false)"

@@ -8,13 +8,13 @@ from typing import NamedTuple, final
 import pandas as pd
 import pyarrow as pa
 
-from glassgraph.data.core.names import some
 from glassgraph.data.formats import names
 from glassgraph.data.formats.table import Table, as_text, from_text, key_of
 from glassgraph.data.tables import ends as finding
 from glassgraph.data.tables.ends import COLUMNS_TRIED, Ends, sure_ends
 from glassgraph.data.tables.ids import share_in
 from glassgraph.errors import InputError
+from glassgraph.graph.names import some
 from glassgraph.schema import ReadOptions
 from glassgraph.schema.reading import LeftOut
 

@@ -6,13 +6,13 @@ from itertools import combinations
 
 import pandas as pd
 
-from glassgraph.data.core.names import distinct_names, some
 from glassgraph.data.formats import names
 from glassgraph.data.formats.table import Table, as_text, key_of
 from glassgraph.data.questions import ask
 from glassgraph.data.tables.ids import positions_in, share_in
 from glassgraph.data.tables.sorting import points_to
 from glassgraph.errors import InputError
+from glassgraph.graph.names import distinct_names, some
 from glassgraph.schema import ReadOptions
 
 Tables = list[Table]

@@ -1,0 +1,39 @@
+"""Which part of a graph is drawn as a whole, and where its nodes go."""
+
+from hashlib import sha256
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from glassgraph.graph.graph import Graph
+from glassgraph.render.placement import place_all
+from glassgraph.runtime.cache import cached_array
+
+# More than this makes a browser's canvas lag behind the slider.
+MOST_NODES = 3000
+MOST_EDGES = 16_000
+
+
+class Drawing(NamedTuple):
+    """Ascending positions of the drawn nodes [n] and edges [e], and the nodes' places [n, 2] from 0 to 1."""
+
+    nodes: Tensor
+    edges: Tensor
+    positions: Tensor
+
+
+def draw(graph: Graph) -> Drawing:
+    """Lay out a graph, or its best-connected nodes with a sample of the edges among them."""
+    nodes = graph.degree.sum(1).argsort(descending=True, stable=True)[:MOST_NODES].sort().values
+    edges = torch.isin(graph.edge_index, nodes).all(0).nonzero().squeeze(1)
+    ends = torch.searchsorted(nodes, graph.edge_index[:, edges]).numpy()
+    if len(edges) > MOST_EDGES:
+        # Drawn by pair, so that both directions of an edge stay together.
+        _, pair = np.unique(ends.min(0) * len(nodes) + ends.max(0), return_inverse=True)
+        draws = np.random.RandomState(0).rand(len(pair))[pair]
+        edges = edges[np.sort(np.argsort(draws, kind="stable")[:MOST_EDGES])]
+    key = f"{len(nodes)}-{sha256(ends.tobytes()).hexdigest()[:32]}"
+    positions = cached_array(key, "layout", lambda: place_all(len(nodes), ends))
+    return Drawing(nodes, edges, torch.tensor(positions, device="cpu"))

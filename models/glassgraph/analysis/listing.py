@@ -1,0 +1,128 @@
+"""Searching, filtering and paging a graph's predictions and a model's features."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import final
+
+import numpy as np
+import pandas as pd
+
+from glassgraph.errors import InputError
+from glassgraph.explainer.base import AdditiveExplainer, Explainer
+from glassgraph.graph.neighbourhood import Positions
+from glassgraph.schema import SPLITS, FeaturePage, FeatureRow, NodePage, NodeQuery, NodeRow
+
+UNSURE_BELOW = 0.6
+
+
+@final
+class Listing:
+    """A model's items with their predictions.
+
+    Args:
+        explainer: The model on its graph.
+        budget: The budget of the predictions.
+    """
+
+    def __init__(self, explainer: Explainer, budget: float) -> None:
+        self.explainer = explainer
+        self.graph = explainer.graph
+        self.logits = logits = explainer.logits(budget)
+        graph = self.graph
+        predicted = explainer.rule.labels(logits)
+        self.predicted = predicted.numpy()
+        self.confidence = logits.double().softmax(1).gather(1, predicted[:, None])[:, 0].numpy()
+        self.risk = explainer.rule.risk(logits.double()).numpy()
+        if graph.task.has_classes:
+            is_wrong = predicted != graph.y
+        else:
+            error = (logits[:, 0] - graph.y).abs()
+            is_wrong = error > 2 * error[graph.labelled].square().mean().sqrt()
+        self.wrong = (graph.labelled & is_wrong).numpy()
+
+    @cached_property
+    def _searched(self) -> "list[pd.Series[str]]":
+        return [_searchable(texts) for texts in (self.graph.item_ids, self.graph.items.names) if texts]
+
+    def page(self, query: NodeQuery) -> NodePage:
+        """Return the items that fit a query, in its order."""
+        graph = self.graph
+        if not graph.task.has_classes and (query.unsure or query.order != "id"):
+            raise InputError(f"{graph.target} is a number, so its predictions have no confidence to filter or sort by.")
+        items = self._ordered(self._filtered(query), query.order)
+        if query.q.strip():
+            items = _matching(items, self._searched, query.q)
+        rows = [self._row(item) for item in items[query.offset : query.offset + query.limit].tolist()]
+        return NodePage(total=len(items), offset=query.offset, nodes=rows)
+
+    def _filtered(self, query: NodeQuery) -> Positions:
+        graph = self.graph
+        fits = self.wrong.copy() if query.misclassified else np.ones_like(self.wrong)
+        fits &= self.explainer.has_prediction
+        if query.unsure:
+            fits &= self.confidence < UNSURE_BELOW
+        if query.label is not None:
+            fits &= graph.y.numpy() == graph.class_position(query.label)
+        if query.predicted is not None:
+            fits &= self.predicted == graph.class_position(query.predicted)
+        if query.split is not None:
+            fits &= graph.split.numpy() == SPLITS.index(query.split)
+        return np.flatnonzero(fits)
+
+    def _ordered(self, items: Positions, order: str) -> Positions:
+        if order == "id":
+            return items
+        if order == "risk" and self.explainer.rule.positive is None:
+            raise InputError("The model has no positive class, so there is no risk. Train it with --positive CLASS.")
+        keys = self.risk[items] if order == "risk" else self.confidence[items]
+        return items[np.argsort(keys if order == "least-sure" else -keys, kind="stable")]
+
+    def _row(self, item: int) -> NodeRow:
+        prediction = self.explainer.prediction(self.logits[item])
+        return NodeRow(
+            id=self.graph.item_ids[item],
+            name=self.graph.display_name(item),
+            label=self.graph.label(item),
+            predicted=prediction.label,
+            confidence=prediction.probabilities.get(prediction.label),
+            risk=None if self.explainer.rule.positive is None else self.risk[item],
+            wrong=bool(self.wrong[item]),
+            split=SPLITS[int(self.graph.split[item])],
+        )
+
+
+def feature_page(explainer: AdditiveExplainer, q: str, label: str | None, window: slice) -> FeaturePage:
+    """List an additive model's features, the most important first.
+
+    Args:
+        explainer: The model on its graph.
+        q: Text that a feature's name contains.
+        label: The class whose importance counts. None takes the mean over the classes.
+        window: The part of the list to return.
+    """
+    if label is None:
+        importance = explainer.importance.mean(1).numpy()
+    else:
+        importance = explainer.importance[:, explainer.graph.class_position(label)].numpy()
+    by_importance = np.argsort(-importance, kind="stable")
+    ranks = by_importance.argsort() + 1
+    found = _matching(by_importance, [_searchable(explainer.features)], q)
+    rows = [
+        FeatureRow(name=explainer.features[feature], rank=ranks[feature], importance=importance[feature])
+        for feature in found[window]
+    ]
+    return FeaturePage(total=len(found), offset=window.start, label=label, most=importance.max(), features=rows)
+
+
+def _searchable(names: Sequence[str]) -> "pd.Series[str]":
+    return pd.Series([name.casefold() for name in names], dtype=str)
+
+
+def _matching(items: Positions, searched: "Sequence[pd.Series[str]]", q: str) -> Positions:
+    """Those that have the text in any of their names, in their order, with exact matches first."""
+    wanted = q.strip().casefold()
+    if not wanted:
+        return items
+    exact = np.any([(names == wanted).to_numpy(bool) for names in searched], axis=0)[items]
+    partial = np.any([names.str.contains(wanted, regex=False).to_numpy(bool) for names in searched], axis=0)[items]
+    return np.concatenate([items[exact], items[partial & ~exact]])

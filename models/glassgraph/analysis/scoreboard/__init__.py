@@ -1,0 +1,6 @@
+"""Plain models to hold a model against, and the scoreboard that does so."""
+
+from glassgraph.analysis.scoreboard.plain import baselines
+from glassgraph.analysis.scoreboard.standing import scoreboard
+
+__all__ = ["baselines", "scoreboard"]

@@ -1,7 +1,0 @@
-"""The methods that MapSelect's paper compares it with. They share its attention layer and its explainer."""
-
-from glassgraph.baselines.config import BaselineConfig, Kind, defaults, foreign_settings
-from glassgraph.baselines.module import Baseline, limits
-from glassgraph.baselines.training import fit
-
-__all__ = ["Baseline", "BaselineConfig", "Kind", "defaults", "fit", "foreign_settings", "limits"]

@@ -1,1 +1,0 @@
-"""Explanations and predictions as files, and as objects of other libraries."""

@@ -1,0 +1,191 @@
+"""From raw arrays to a checked Graph in canonical form."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from glassgraph.errors import InputError, choices
+from glassgraph.graph.canonical import canonical_edges
+from glassgraph.graph.features import settled
+from glassgraph.graph.graph import Graph
+from glassgraph.graph.names import require_distinct, some
+from glassgraph.graph.splits import TRAIN, complete_split
+
+_RARE_SHARE = 0.1
+
+
+def assemble(
+    name: str,
+    ids: Sequence[str],
+    edge_index: Tensor,
+    *,
+    x: Tensor | None = None,
+    y: Tensor | None = None,
+    split: Tensor | None = None,
+    classes: Sequence[str] | None = None,
+    features: Sequence[str] | None = None,
+    directed: bool | None = None,
+    target: str = "label",
+    edge_truth: Tensor | None = None,
+    membership: Tensor | None = None,
+    graph_ids: Sequence[str] = (),
+    names: Sequence[str] = (),
+    warnings: Sequence[str] = (),
+    positive: str | None = None,
+    ids_are_distinct: bool = False,
+) -> Graph:
+    """Check a graph's parts and bring them into canonical form. Every repair is named in the graph's warnings.
+
+    The arguments are the fields of `Graph`, which gives their shapes, with these freedoms.
+
+    Args:
+        edge_index: May be in any order, and may hold self-loops and duplicates.
+        x: May hold NaN, which is filled with the training mean. It may be sparse in any layout.
+        y: Integers are classes and floats a numeric target. Without `classes`, the integers are their own names.
+        split: If it is left out, a seeded stratified one is made.
+        directed: If it is left out, the graph is undirected if every edge has its reverse.
+        positive: If it is left out, it is the rarer of two classes if that is rare. An empty name means none.
+        ids_are_distinct: Whether the caller has made sure of that, which spares a slow check.
+
+    Example:
+        >>> edges = torch.tensor([[0, 1], [1, 2]])
+        >>> assemble("path", ["a", "b", "c"], edges, directed=False).num_edges
+        4
+    """
+    notes = list(warnings)
+    if not ids:
+        raise InputError(f"{name} has no nodes.")
+    if not ids_are_distinct:
+        require_distinct(ids, "node id")
+    edges = canonical_edges(edge_index, edge_truth, len(ids), directed, notes)
+
+    num_items = len(ids)
+    if membership is not None:
+        num_items = len(graph_ids)
+        _require_separate_graphs(membership, num_items, edges.edge_index)
+    y, classes = _checked_labels(y, classes, num_items)
+    split = complete_split(split, y, notes)
+    training_items = split == TRAIN
+
+    if x is None:
+        x = edges.edge_index.new_zeros((len(ids), 0))
+    features = _checked_feature_names(x, features, len(ids))
+    training_nodes = training_items if membership is None else training_items[membership]
+    x, missing = _without_gaps(settled(x), training_nodes, features, notes)
+    if classes:
+        _note_thin_classes(y, training_items, classes, notes)
+
+    return Graph(
+        name=name,
+        ids=tuple(ids),
+        x=x,
+        edge_index=edges.edge_index,
+        y=y,
+        split=split,
+        classes=tuple(classes),
+        features=tuple(features),
+        directed=edges.directed,
+        target=target,
+        edge_truth=edges.edge_truth,
+        membership=membership,
+        graph_ids=tuple(graph_ids),
+        names=tuple(names),
+        warnings=tuple(notes),
+        missing=missing,
+        positive=positive_class(y, classes, positive),
+    )
+
+
+def positive_class(y: Tensor, classes: Sequence[str], named: str | None) -> str | None:
+    """Return the class to find: the `named` one, or else the rarer of two if it is rare. An empty name means none."""
+    if named and named not in classes:
+        raise InputError(f"There is no class {named[:200]!r} to take as the positive one. {choices(named, classes)}")
+    if named is not None or len(classes) != 2:
+        return named or None
+    counts = y[y >= 0].bincount(minlength=2)
+    if 0 < counts.min() < _RARE_SHARE * counts.sum():
+        return classes[int(counts.argmin())]
+    return None
+
+
+def _require_separate_graphs(membership: Tensor, num_graphs: int, edge_index: Tensor) -> None:
+    if not torch.equal(membership.unique_consecutive(), torch.arange(num_graphs, device="cpu")):
+        raise InputError("Each graph needs at least one node, and the nodes must be listed graph by graph.")
+    source_graph, target_graph = membership[edge_index]
+    crossing = int((source_graph != target_graph).sum())
+    if crossing:
+        raise InputError(f"{crossing:,} edges join nodes of different graphs.")
+
+
+def _checked_labels(y: Tensor | None, classes: Sequence[str] | None, num_items: int) -> tuple[Tensor, Sequence[str]]:
+    """Return `y` and `classes` as a Graph holds them."""
+    if y is None:
+        return torch.full((num_items,), -1, device="cpu"), classes or ()
+    if y.shape != (num_items,):
+        advice = "Give -1 for one without a label. A batch of graphs is read from a folder in TU layout."
+        if y.dim() > 1:
+            advice = "Several labels each are not supported: pick one."
+        raise InputError(
+            f"There must be one label for each of the {num_items} nodes or graphs, not {list(y.shape)}. {advice}"
+        )
+    if y.is_floating_point():
+        return y.float().where(y.isfinite(), torch.nan), ()
+
+    y = y.long().clamp(min=-1)
+    if classes is None:
+        values = y[y >= 0].unique()
+        positions = torch.searchsorted(values, y).where(y >= 0, -1)
+        return positions, [str(value) for value in values.tolist()]
+    require_distinct(classes, "class name")
+    if int(y.max()) >= len(classes):
+        raise InputError(f"A label is {int(y.max())}, but there are only {len(classes)} class names.")
+    return y, classes
+
+
+def _checked_feature_names(x: Tensor, features: Sequence[str] | None, num_nodes: int) -> Sequence[str]:
+    if x.dim() != 2 or len(x) != num_nodes:
+        raise InputError(f"The features must have one row for each of the {num_nodes} nodes, not {list(x.shape)}.")
+    if features is None:
+        return [f"feature {position}" for position in range(x.shape[1])]
+    if len(features) != x.shape[1]:
+        raise InputError(f"There are {len(features)} feature names for {x.shape[1]} columns.")
+    require_distinct(features, "feature name")
+    return features
+
+
+def _without_gaps(
+    x: Tensor,
+    training: Tensor,
+    features: Sequence[str],
+    notes: list[str],
+) -> tuple[Tensor, Tensor | None]:
+    """Fill missing cells with the mean of the `training` [N] rows. Return the features, and those cells [2, M]."""
+    if x.is_sparse_csr:
+        if not x.values().isfinite().all():
+            raise InputError("Sparse features must not hold NaN or infinity.")
+        return x, None
+    x = x.float()
+    is_missing = ~x.isfinite()
+    if not is_missing.any():
+        return x.contiguous(), None
+
+    x = x.masked_fill(is_missing, torch.nan)
+    known_rows = x[training] if training.any() else x
+    means = known_rows.nanmean(0).nan_to_num()
+    columns = [features[position] for position in is_missing.any(0).nonzero().squeeze(1).tolist()]
+    notes.append(f"Missing values filled with the training mean: {int(is_missing.sum()):,}, in {some(columns)}.")
+    return torch.where(is_missing, means, x), is_missing.nonzero().T
+
+
+def _note_thin_classes(y: Tensor, training: Tensor, classes: Sequence[str], notes: list[str]) -> None:
+    labelled = y >= 0
+    if not labelled.any():
+        return
+    counts = y[training & labelled].bincount(minlength=len(classes)).tolist()
+    absent = [name for name, count in zip(classes, counts, strict=True) if count == 0]
+    single = [name for name, count in zip(classes, counts, strict=True) if count == 1]
+    if absent:
+        notes.append(f"Classes with no training example, which cannot be learned: {some(absent)}.")
+    if single:
+        notes.append(f"Classes with one training example only: {some(single)}.")

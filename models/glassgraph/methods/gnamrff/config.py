@@ -1,0 +1,213 @@
+"""G-NAMRFF's settings, their defaults for a given graph, and what a reader must know of a model."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from glassgraph.data.molecules.chemistry import has_rdkit
+from glassgraph.data.molecules.substructures import with_substructures
+from glassgraph.errors import InputError
+from glassgraph.graph import Graph
+from glassgraph.methods.traits import is_bag_of_words, is_lopsided, needs_robust_scaling
+from glassgraph.schema import DataInfo
+
+READS_LABELS = (
+    "This model reads the known labels of training nodes up to two steps away, and never a node's own. "
+    "It knows less about a node with no such label near it."
+)
+
+# Items times features. The design has ten or twenty numbers for each.
+_DESIGN_CELLS = 7_000_000
+# Nodes times columns. Above this, a second model with several times the features is not tried unasked.
+_MOST_CELLS_FOR_A_CHOICE = 2_000_000
+_PRUNING_ROUNDS = 4
+
+
+class GNAMRFFConfig(BaseModel):
+    """Every setting of G-NAMRFF. R, M and theta are named as in its formulas.
+
+    The defaults here are those of a checkpoint that does not name the setting. `defaults` gives those of training.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    recipe: Literal["default", "paper"] = "default"
+    budget: int = Field(10, ge=0, description="The default number of features in a rationale.")
+    R: int = Field(5, ge=0, le=20, description="The filter's degree: how many steps it reaches.")
+    M: int = Field(100, ge=1, le=2000, description="Random cosines behind each curve.")
+    theta: float | None = Field(None, ge=0.01, le=1000, description="The curves' length scale. None: chosen.")
+    ridge: float | None = Field(None, gt=0, description="The penalty on the weights. None: chosen.")
+    filter: Literal["mean", "symmetric", "hops"] = Field(
+        "mean",
+        description="`mean` keeps each column's own units. `hops` does too, with a curve for each distance.",
+    )
+    choose_filter: bool = Field(False, description="Train with `mean` and with `hops`, and choose on validation.")
+    self_loops: bool | None = Field(None, description="Whether a step can stay in place. None: chosen.")
+    degree: bool = Field(True, description="Add each node's degree as a feature.")
+    directed: bool = Field(False, description="On a directed graph: separate features for each way along the edges.")
+    neighbour_labels: bool = Field(False, description="Read the training labels of the nodes around each node.")
+    substructures: bool = Field(False, description="For molecules: count substructures, instead of reading elements.")
+    sparse: bool = Field(False, description="Read all the nodes' own features as words, which have no curves.")
+    blanks: Literal["neutral", "learned"] = Field(
+        "learned",
+        description="A `neutral` blank contributes nothing. A `learned` one is a value like any other, if training "
+        "has blanks in its column.",
+    )
+    robust: bool = Field(False, description="Draw in heavy tails, and hold new values within the known range.")
+    cautious: bool = Field(
+        False,
+        description="For predicting later rows than training's: smooth curves that end with the training range, under "
+        "the strongest penalty that validation cannot tell from the best.",
+    )
+    balance: float = Field(0, ge=0, le=1, description="Class weights: 0 for none, 1 for classes of equal weight.")
+    prune: int = Field(0, ge=0, le=20, description="For classes: rounds that hold weak features back further.")
+    most_items: int = Field(200_000, ge=100, description="More training items than this are sampled.")
+    refine_steps: int = Field(60, ge=0, description="Trials for refining the taps.")
+    refits: int = Field(20, ge=2, le=200, description="Refits on resampled training data, for the bands.")
+    epochs: int = Field(600, ge=1, description="For `paper`: training steps.")
+    learning_rate: float = Field(0.01, gt=0, description="For `paper`.")
+    weight_decay: float = Field(5e-4, gt=0, description="For `paper`.")
+
+    @property
+    def averages(self) -> bool:
+        """Whether a filtered value is a weighted mean, and so is in its column's units."""
+        return self.filter != "symmetric"
+
+    @model_validator(mode="after")
+    def _settings_fit_together(self) -> Self:
+        if self.recipe == "paper" and self.averages:
+            raise ValueError("the paper recipe learns taps of any sign, so its filter must be symmetric")
+        if self.recipe == "paper" and (self.neighbour_labels or self.substructures or self.sparse):
+            raise ValueError("the paper recipe reads no labels, substructures or sparse features")
+        if self.directed and not (self.averages and self.R):
+            raise ValueError("directed needs filter=mean or filter=hops, and an R of 1 or more")
+        if self.choose_filter and self.filter != "mean":
+            raise ValueError("choose_filter chooses between mean and hops, so leave filter out")
+        return self
+
+
+def defaults(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings that suit a graph, beside those that are `given`.
+
+    Columns that people read keep their units. A bag of words has none to keep, and gains from a free filter.
+    """
+    is_paper = given.get("recipe") == "paper"
+    of_nodes = graph.items.are_nodes
+    has_edges = graph.num_edges > 0
+    num_words = int(graph.word_features.sum())
+    sparse = graph.x.is_sparse_csr and not num_words
+    if given.get("sparse", sparse):
+        num_words = graph.own_features
+    is_bag = has_edges and not num_words and is_bag_of_words(graph)
+    kind = given.get("filter", "symmetric" if is_bag or is_paper else "mean")
+    averages = kind != "symmetric"
+
+    directed = graph.directed and has_edges and of_nodes and averages and given.get("R") != 0
+    directed = directed and given.get("directed", True)
+    steps = given.get("R", _default_steps(graph, averages, directed))
+    columns = len(graph.features) - num_words
+    channels = 1 + (2 if directed else 1) * (steps if kind == "hops" else int(directed))
+    can_choose = of_nodes and kind == "mean" and steps > 0 and len(graph.rows("val")) > 0
+    is_table = of_nodes and graph.reading is not None
+    substructures = bool(graph.smiles) and has_rdkit() and not is_paper and not {"filter", "R"} & set(given)
+    needs_pruning = is_lopsided(graph) or directed or graph.smiles or not has_edges
+    budget = min(10, len(graph.features) // 2 + 1)
+    return {
+        "filter": kind,
+        "choose_filter": can_choose and "filter" not in given and graph.num_nodes * columns <= _MOST_CELLS_FOR_A_CHOICE,
+        "R": steps,
+        "directed": directed,
+        # An element all but fixes an atom's degree, and the two would trade large contributions of opposite sign.
+        "degree": (averages and has_edges and not graph.smiles) or graph.featureless,
+        "substructures": substructures,
+        "sparse": sparse,
+        "blanks": "neutral",
+        "robust": (is_table and not is_bag) or needs_robust_scaling(graph),
+        "cautious": bool(graph.source_tables) and not is_paper,
+        "balance": 0.5 if is_lopsided(graph) and not is_paper else 0.0,
+        "prune": _PRUNING_ROUNDS if needs_pruning else 0,
+        "most_items": min(max(_DESIGN_CELLS // (columns * channels + 1), 20_000), 200_000),
+        "refits": 8 if num_words else 20,
+        "budget": 10 if given.get("substructures", substructures) else budget,
+    }
+
+
+def _default_steps(graph: Graph, averages: bool, directed: bool) -> int:
+    if not graph.num_edges:
+        return 0
+    if directed or not graph.items.are_nodes:
+        return 2
+    return 3 if averages else 5
+
+
+def prepare(graph: Graph, config: GNAMRFFConfig) -> Graph:
+    """Return the graph to train on, which for molecules lists the substructures to count.
+
+    Raises:
+        InputError: If the settings do not fit the graph.
+    """
+    has_words = config.sparse or bool(graph.word_features.any())
+    if (config.neighbour_labels or has_words) and not graph.items.are_nodes:
+        raise InputError(f"{graph.name} is a set of graphs. Words and neighbours' labels are read for nodes only.")
+    if config.neighbour_labels and not graph.num_edges:
+        raise InputError(f"{graph.name} has no edges, so there are no neighbours whose labels could be read.")
+    if config.recipe == "paper" and has_words:
+        raise InputError("The paper recipe reads no text. Leave out the recipe, or the column.")
+    if not has_words:
+        graph.dense_x("G-NAMRFF with sparse=false")
+    if config.substructures:
+        return with_substructures(graph)
+    return graph
+
+
+def steps_read(config: GNAMRFFConfig) -> int:
+    """Return how many steps away a node's columns or label can still change a prediction."""
+    return max(config.R, 2 if config.neighbour_labels else 0)
+
+
+def limits(config: GNAMRFFConfig, data: DataInfo) -> list[str]:
+    """Return what a reader must know before trusting this model's explanations."""
+    notes = _what_is_unseen(config, data)
+    if config.neighbour_labels:
+        notes.append(READS_LABELS)
+    notes.append(
+        "Contributions are exact for this model, which says what it learned and not what causes what. "
+        "Features that move together can share their credit in any way."
+    )
+    if config.substructures or not config.R:
+        notes.append("A curve means little where there is no data.")
+    else:
+        notes.append(
+            "A curve reads a feature after it is averaged over the graph, and means little where there is no data."
+        )
+    if config.filter == "hops" and config.R > 1:
+        notes.append(
+            "A value “2 steps away” is a mean over where walks of 2 steps end. "
+            "A walk may turn back, so a node with few neighbours reads some of its own value there."
+        )
+    if not config.averages:
+        notes.append("This filter is no average, so filtered values are unitless.")
+    if data.directed and data.edges and not config.directed:
+        notes.append("The direction of edges is not used: evidence flows both ways.")
+    if data.edge_columns:
+        notes.append("Edge columns count only through their totals at each node. Every neighbour weighs the same.")
+    return notes
+
+
+def _what_is_unseen(config: GNAMRFFConfig, data: DataInfo) -> list[str]:
+    if config.substructures:
+        return [
+            "The model counts substructures up to two bonds around each atom, with their bond orders, charges and "
+            "aromaticity. It cannot see stereochemistry, isotopes or a substructure that training lacked. "
+            "Of a salt or mixture it reads the largest part, neutralised."
+        ]
+    if data.chemistry:
+        hydrogens = "Hydrogens are atoms too." if data.chemistry.explicit_hydrogens else "Hydrogens are left out."
+        return [
+            "The model sees elements, and which atoms are bonded. It cannot see bond orders, aromaticity, charges, "
+            f"isotopes or stereochemistry. {hydrogens}"
+        ]
+    if not data.items_are_nodes:
+        return ["The model sees what each node is and what is near it. It does not see the kinds of edges or bonds."]
+    return []

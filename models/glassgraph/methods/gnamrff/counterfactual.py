@@ -1,0 +1,145 @@
+"""A search for a few values whose change gives a node another label. The model is additive, so trials are exact."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from glassgraph.graph.cells import decoded
+from glassgraph.methods.gnamrff.curves import Curves
+from glassgraph.methods.gnamrff.rationale import Rationale
+from glassgraph.methods.gnamrff.terms import Term
+from glassgraph.schema import Cell, Edits, NewValue
+
+_QUANTILES = (0, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 1)
+_SUPPLIERS = 5
+_SAMPLED_ROWS = 2000
+
+
+class _Option(NamedTuple):
+    """Another value in one node's column.
+
+    Attributes:
+        numbers: What it sets each of the model's columns to, by position.
+    """
+
+    node: int
+    column: str
+    value: Cell
+    numbers: dict[int, float]
+
+
+def values_to_change(rationale: Rationale, most: int) -> Edits | None:
+    """Return at most `most` new values that give a node another label, or None if none were found.
+
+    The node's own columns are tried first, and then its main suppliers' too. Each value occurs in the data. Texts
+    and the node's blanks are left as they are.
+    """
+    model = rationale.model
+    curves = model.curves
+    if curves is None:
+        return None
+    item = rationale.request.item
+    terms = [model.terms[position] for position in model.terms.of_part["curves"]]
+    supply = model.supply(item, terms, rationale.contrast)
+    suppliers = [node for node in supply.nodes[np.argsort(-supply.contribution)[:_SUPPLIERS]].tolist() if node != item]
+
+    own_columns = int(np.searchsorted(model.terms.column_features, model.graph.own_features))
+    editable = [term for term in terms if term.rows.start < own_columns]
+    usual = _usual_values(curves)
+    own = [option for term in editable for option in _options(curves, usual, item, term)]
+    theirs = [option for node in suppliers for term in editable for option in _options(curves, usual, node, term)]
+    # Where a curve is flat, as from three watchlisted payees to four, no single step shows the way along it.
+    weighed = zip(rationale.terms, rationale.weights, strict=True)
+    leading = next((term.column for term, weight in weighed if weight > 0), None)
+    of_leading = [option for option in own + theirs if option.column == leading]
+    for options in (own, own + theirs, of_leading):
+        if options and (chosen := _greedy(rationale, curves, options, most)):
+            for step in tuple(chosen):
+                # A step along a flat stretch may have been of no use.
+                if others := [one for one in chosen if one is not step]:
+                    chosen = _greedy(rationale, curves, others, most) or chosen
+            ids = model.graph.ids
+            return Edits(
+                set_values=[NewValue(node=ids[one.node], column=one.column, value=one.value) for one in chosen]
+            )
+    return None
+
+
+def _usual_values(curves: Curves) -> list[np.ndarray]:
+    """Return, for each column, a few of its values from the lowest to the highest."""
+    filtered = curves.filtered
+    step = len(filtered.columns) // _SAMPLED_ROWS + 1
+    sample = filtered.columns[::step].numpy()
+    is_known = ~filtered.is_missing[::step].numpy()
+    quantiles = np.quantile(sample, _QUANTILES, axis=0, method="nearest").T
+    return [
+        np.intersect1d(values, column[known])
+        for values, column, known in zip(quantiles, sample.T, is_known.T, strict=True)
+    ]
+
+
+def _options(curves: Curves, usual: list[np.ndarray], node: int, term: Term) -> Iterator[_Option]:
+    row = curves.filtered.columns[node].numpy()
+    first = term.rows.start
+    if term.categories and term.encoder:
+        for flag, category in zip(term.rows, term.encoder.categories, strict=False):
+            if not row[flag]:
+                yield _Option(node, term.column, category, {other: float(other == flag) for other in term.rows})
+        return
+    numbers = usual[first]
+    if term.encoder and term.encoder.kind == "boolean":
+        numbers = np.arange(2, dtype=np.float32)
+    for number in numbers[numbers != row[first]]:
+        yield _Option(node, term.column, decoded(number, term.encoder), {first: float(number)})
+
+
+def _moves(curves: Curves, item: int, options: list[_Option]) -> tuple[Tensor, Tensor, Tensor]:
+    """Work out how the options move the item's z. Each has one entry for each of the numbers that it sets.
+
+    Returns:
+        Each entry's option [e], the curves that it moves [channels, e], and by how much [channels, e].
+    """
+    filtered = curves.filtered
+    module = curves.module
+    entries = [(k, option.node, *entry) for k, option in enumerate(options) for entry in option.numbers.items()]
+    table = curves.z.new_tensor(entries)
+    owner, nodes, columns = table[:, :3].long().T
+    values = module.scaler(table[:, 3], columns) if module.scaler else table[:, 3]
+
+    walks = filtered.walks(item)
+    weights = torch.from_numpy(walks.weights[:, np.searchsorted(walks.source, nodes.numpy())])
+    moved = columns + module.width * torch.arange(len(weights), device="cpu")[:, None]
+    slopes = filtered.slopes_of_z(item) * filtered.in_use(filtered.nodes(item))[0]
+    return owner, moved, weights * (values - filtered.encoded[nodes, columns]) * slopes[moved]
+
+
+def _greedy(rationale: Rationale, curves: Curves, options: list[_Option], most: int) -> list[_Option]:
+    """Take the option that brings another label nearest, until one gives it. Of several, the smallest change wins."""
+    item = rationale.request.item
+    rule = rationale.rule
+    owner, moved, steps = _moves(curves, item, options)
+    effort = steps.new_zeros(len(options)).index_add_(0, owner, steps.abs().sum(0))
+    z = curves.z[item].clone()
+    logits = rationale.logits
+    label = int(rule.labels(logits))
+
+    chosen: list[_Option] = []
+    is_free = effort > 0
+    while len(chosen) < most and is_free.any():
+        rises = curves.cosines.features(z[moved] + steps) - curves.cosines.features(z[moved])
+        gains = torch.einsum("wem,wemc->ec", rises, curves.weight[moved])
+        tried = logits.repeat(len(options), 1).index_add_(0, owner, gains)
+        flips = (rule.labels(tried) != label) & is_free
+        if flips.any():
+            return [*chosen, options[int(effort.where(flips, torch.inf).argmin())]]
+
+        best = int(rule.margin(tried, label).where(is_free, torch.inf).argmin())
+        taken = options[best]
+        chosen.append(taken)
+        z.index_add_(0, moved[:, owner == best].flatten(), steps[:, owner == best].flatten())
+        logits = tried[best]
+        is_free &= is_free.new_tensor([(one.node, one.column) != (taken.node, taken.column) for one in options])
+    return []

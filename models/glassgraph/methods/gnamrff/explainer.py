@@ -1,0 +1,289 @@
+"""G-NAMRFF behind the interface that all methods share."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import final
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from glassgraph.data.molecules.substructures import drawing
+from glassgraph.explainer import AdditiveExplainer, Request, Tested
+from glassgraph.explainer.budgets import count_range
+from glassgraph.explainer.reasons import NO_BETTER
+from glassgraph.graph import Graph
+from glassgraph.graph.change import Change
+from glassgraph.graph.names import some
+from glassgraph.graph.neighbourhood import Positions
+from glassgraph.methods.gnamrff import scoring, sentences
+from glassgraph.methods.gnamrff.counterfactual import values_to_change
+from glassgraph.methods.gnamrff.frozen import FrozenModel
+from glassgraph.methods.gnamrff.module import GNAMRFF
+from glassgraph.methods.gnamrff.rationale import Rationale, ranked
+from glassgraph.methods.gnamrff.reasons import reasons
+from glassgraph.methods.gnamrff.sources import shares_of
+from glassgraph.metrics.controls import beats_random, seeded
+from glassgraph.metrics.sampling import scored_items
+from glassgraph.schema import (
+    SPLITS,
+    Edits,
+    Explanation,
+    Fidelity,
+    FilterInfo,
+    ShapeFunction,
+    Size,
+    Sources,
+)
+from glassgraph.schema.features import Units
+
+_RANDOM_DRAWS = 3
+_MOST_ITEMS_FOR_IMPORTANCE = 50_000
+_MOST_ITEMS_FOR_CURVES = 5000
+_ITEMS_FOR_INFLUENCE = 100
+# Beyond its largest few, an item's terms add little to where its evidence comes from.
+_TERMS_FOR_INFLUENCE = 100
+
+
+@final
+class GNAMRFFExplainer(AdditiveExplainer):
+    """Explains a prediction by its terms' contributions, and those by the nodes that supplied them.
+
+    Args:
+        name: The model's name.
+        module: The trained model.
+        graph: The graph that it was trained on. Use `on` for any other.
+        trained: For `on`: the model on its training graph.
+
+    Attributes:
+        frozen: The model's parts on this graph.
+    """
+
+    def __init__(self, name: str, module: GNAMRFF, graph: Graph, trained: FrozenModel | None = None) -> None:
+        most = len(module.terms.listed)
+        if module.config.blanks == "learned":
+            # The budgets that such a checkpoint lists count each flag of a category.
+            most = max(most, len(module.features))
+        super().__init__(name, graph, count_range("features", min(module.config.budget, most), most))
+        self.frozen = FrozenModel(module, graph, trained)
+        self.hops = self.frozen.most_steps
+        # In a part of an edited graph, the edits. Only some of its nodes have all that they read.
+        self._change: Change | None = None
+
+    # Other graphs
+
+    def on(self, graph: Graph) -> "GNAMRFFExplainer":
+        explainer = GNAMRFFExplainer(self.name, self.frozen.module, graph, self.frozen)
+        fragments = explainer.frozen.fragments
+        if fragments and (unlike := fragments.unlike_training()):
+            note = f"Molecules that are unlike the training set, so that their predictions are guesses: {len(unlike):,}"
+            explainer.graph = replace(graph, warnings=(*graph.warnings, f"{note} ({some(unlike)})."))
+        return explainer
+
+    @property
+    def reach(self) -> int:
+        # On a directed graph a node's number of neighbours does not follow from its degrees, so its edges are needed.
+        return self.frozen.most_steps + int(self.graph.directed)
+
+    def edited(self, change: Change, items: Sequence[str]) -> "GNAMRFFExplainer":
+        part = change.around(items, self.reach)
+        if 2 * part.num_edges > change.graph.num_edges and part.items.are_nodes:
+            return self.on(change.whole())
+        explainer = self.on(part)
+        explainer._change = change
+        return explainer
+
+    def _logits_of(self, nodes: Positions) -> Tensor:
+        """Return the logits [n, C] of the nodes that an explanation lists, which in a part need a wider one."""
+        if self._change is None or len(nodes) == 1:
+            return self.frozen.logits[nodes]
+        ids = [self.graph.ids[node] for node in nodes.tolist()]
+        wider = self._change.around(ids, self.reach)
+        return FrozenModel(self.frozen.module, wider, self.frozen).logits[[wider.node_position(one) for one in ids]]
+
+    # Predictions
+
+    @property
+    def empty_logits(self) -> Tensor:
+        return self.frozen.intercept.expand_as(self.frozen.logits)
+
+    def logits(self, budget: float) -> Tensor:
+        return self.frozen.logits
+
+    @cached_property
+    def curve_rows(self) -> Tensor:
+        rows = self.graph.rows("test")
+        return rows[:: len(rows) // _MOST_ITEMS_FOR_CURVES + 1]
+
+    def tested(self, budgets: Sequence[float]) -> Iterator[Tested]:
+        intercept = self.frozen.intercept
+        random = seeded()
+        blocks = [intercept.new_zeros(1 + _RANDOM_DRAWS, len(budgets), 0, len(intercept))]
+        for _, by_class in self.frozen.many_contributions(self.curve_rows):
+            added = scoring.toward_prediction(by_class, intercept, self.rule)
+            orders = [ranked(added), *(scoring.shuffled(added, random) for _ in range(_RANDOM_DRAWS))]
+            blocks.append(torch.stack([intercept + scoring.running_sums(by_class, order, budgets) for order in orders]))
+        for budget, logits in zip(budgets, torch.cat(blocks, dim=2).unbind(1), strict=True):
+            yield Tested(logits[0], logits[1:], min(int(budget), self.total))
+
+    def path_logits(self, item: int, budgets: Sequence[float]) -> Tensor:
+        intercept = self.frozen.intercept
+        by_class = self.frozen.contributions(item).values[None]
+        order = ranked(scoring.toward_prediction(by_class, intercept, self.rule))
+        return intercept + scoring.running_sums(by_class, order, budgets)[:, 0]
+
+    # One item
+
+    def explain(self, request: Request) -> Explanation:
+        graph = self.graph
+        item = request.item
+        rationale = Rationale(self.frozen, request, self.rule)
+        sources = rationale.sources(self.name, self._logits_of) if request.sources else None
+        verdicts = sentences.Verdicts(
+            full=self.prediction(rationale.logits),
+            alone=self.prediction(rationale.alone),
+            empty=self.prediction(self.frozen.intercept),
+        )
+        fragments = self.frozen.fragments
+        molecule = fragments.report(item, rationale.contrast, rationale.positions) if fragments else None
+        shown = Explanation(
+            model=self.name,
+            node=graph.item_ids[item],
+            graph=None if graph.items.are_nodes else graph.item_ids[item],
+            name=graph.display_name(item),
+            budget=request.budget,
+            summary=" ".join(sentences.summary(rationale, verdicts, sources)),
+            prediction=verdicts.full,
+            rationale_prediction=verdicts.alone,
+            full_prediction=verdicts.full,
+            empty_prediction=verdicts.empty,
+            label=graph.label(item),
+            split=SPLITS[int(graph.split[item])],
+            nodes=[],
+            edges=[],
+            rationale=Size(features=len(rationale.terms)),
+            explains=rationale.explains,
+            features=rationale.features,
+            intercept=rationale.intercept,
+            remainder=rationale.remainder,
+            warnings=sentences.warnings(rationale, molecule),
+            molecule=molecule,
+        )
+        if molecule and molecule.unlike_training:
+            shown.summary += " The molecule is unlike the training set, so this is a guess."
+        if sources:
+            self._add_sources(shown, rationale, sources)
+        if request.reasons and 0 < len(rationale.terms) < rationale.contributing:
+            shown.beats_random = beats_random(scoring.scores(rationale))
+            if not shown.beats_random:
+                shown.summary += f" {NO_BETTER}"
+        return shown
+
+    def _add_sources(self, shown: Explanation, rationale: Rationale, sources: Sources) -> None:
+        graph = self.graph
+        request = rationale.request
+        shown.nodes = sources.nodes
+        shown.edges = sources.edges
+        shown.omitted = sources.omitted
+        suppliers = [node for node in sources.nodes if node.in_rationale]
+        if graph.items.are_nodes:
+            suppliers = [node for node in suppliers if node.hop > 0]
+        shown.rationale.nodes = len(suppliers) + sources.omitted.nodes
+        if not graph.items.are_nodes:
+            return
+
+        if request.reasons:
+            shown.reasons = reasons(rationale)
+        if graph.task.has_classes:
+            own_verdict = self.prediction(self.frozen.own_logits(request.item))
+            shown.own_features_decide = own_verdict.label == shown.prediction.label
+            if shown.own_features_decide and request.reasons and shown.rationale.nodes:
+                shown.summary += f" {sentences.own_values_decide(rationale)}"
+
+    def sources(self, request: Request, feature: int | None) -> Sources:
+        term = None if feature is None else self.frozen.terms[feature]
+        return Rationale(self.frozen, request, self.rule).sources(self.name, self._logits_of, term)
+
+    def fidelity(self, item: int, budget: float) -> Fidelity:
+        return self.fidelity_of(Request(item, budget))
+
+    def fidelity_of(self, request: Request) -> Fidelity:
+        scores = scoring.scores(Rationale(self.frozen, request, self.rule))
+        node = self.graph.item_ids[request.item]
+        return Fidelity(model=self.name, node=node, budget=request.budget, warnings=[], **scores)
+
+    def counterfactual(self, item: int, budget: float, most: int) -> Edits | None:
+        return values_to_change(Rationale(self.frozen, Request(item, budget), self.rule), most)
+
+    # The model as a whole
+
+    @property
+    def features(self) -> Sequence[str]:
+        return self.frozen.terms.names
+
+    @property
+    def aliases(self) -> Mapping[str, int]:
+        return self.frozen.terms.aliases
+
+    def feature_weights(self, items: Tensor, label: int, budget: float) -> dict[str, float]:
+        means = self._mean_contributions(items, absolute=False)[:, label]
+        return dict(zip(self.features, means.tolist(), strict=True))
+
+    @cached_property
+    def importance(self) -> Tensor:
+        count = len(self.graph.y)
+        items = torch.arange(0, count, count // _MOST_ITEMS_FOR_IMPORTANCE + 1, device="cpu")
+        return self._mean_contributions(items, absolute=True)
+
+    def _mean_contributions(self, items: Tensor, absolute: bool) -> Tensor:
+        """Return [T, C]: each term's mean over `items` [n]."""
+        total = self.frozen.intercept.new_zeros(self.total, len(self.frozen.intercept))
+        for terms, by_class in self.frozen.many_contributions(items):
+            values = by_class.abs() if absolute else by_class
+            total.index_add_(0, terms.flatten(), values.flatten(0, 1))
+        return total / len(items)
+
+    def shape_function(self, feature: int) -> ShapeFunction:
+        terms = self.frozen.terms
+        term = terms[feature]
+        return ShapeFunction(
+            model=self.name,
+            feature=term.name,
+            units=self._units if term.part == "curves" else "column",
+            column=term.column,
+            place=terms.place_title(term.place),
+            related=terms.related(term),
+            structure=drawing(term.name) if term.part == "fragments" else None,
+            **self.frozen.parts[term.part].shape(term)._asdict(),
+        )
+
+    @cached_property
+    def filter(self) -> FilterInfo:
+        module = self.frozen.module
+        influence = np.zeros(self.frozen.most_steps + 1)
+        for item in scored_items(self.graph, _ITEMS_FOR_INFLUENCE).tolist():
+            rationale = Rationale(self.frozen, Request(item, _TERMS_FOR_INFLUENCE), self.rule)
+            influence += self.frozen.supply(item, rationale.terms, rationale.contrast).influence
+
+        has_taps = module.config.filter != "hops" and module.width > 0
+        taps: list[float] = []
+        frequency = np.zeros(0)
+        if has_taps:
+            # On a directed graph the node itself has a channel of its own, and the taps begin at one step.
+            taps = [0.0, *module.taps.tolist()] if module.directed else module.taps.tolist()
+            frequency = np.linspace(0, 2, 81)
+        return FilterInfo(
+            model=self.name,
+            units=self._units,
+            self_loops=has_taps and bool(module.self_loops) and not module.directed,
+            taps=taps,
+            frequency=frequency.tolist(),
+            response=np.polyval(taps[::-1], 1 - frequency).tolist(),
+            influence=shares_of(influence).tolist(),
+            theta=float(module.theta),
+        )
+
+    @property
+    def _units(self) -> Units:
+        return "column" if self.frozen.module.config.averages else "unitless"

@@ -1,0 +1,136 @@
+"""A graph's columns as a frozen model's curves read them."""
+
+from functools import cached_property, lru_cache, partial
+from typing import Any, final
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from glassgraph.graph import Graph
+from glassgraph.graph.items import Items
+from glassgraph.methods.gnamrff.channels import Channel, taps_at
+from glassgraph.methods.gnamrff.inputs import links_of
+from glassgraph.methods.gnamrff.module import GNAMRFF, blank_cells
+from glassgraph.methods.gnamrff.walks import SparseChannel, Walks
+from glassgraph.runtime.mapped import shared
+
+# In units of a column's spread. A smaller distance from 0 is rounding.
+_ROUNDING = 1e-9
+
+
+@final
+class FilteredColumns:
+    """The filter and the curves' logits are computed once, on the module's device. All results are on the CPU.
+
+    Attributes:
+        columns: [N, width], in their own units. `encoded` is the same with heavy tails drawn in and blanks filled.
+        blank: [N, width] bool, the cells that contribute nothing because they are blank; or None.
+        z: [N, D] float64, filtered and scaled.
+        logits: [I, C], the module's bias plus its curves.
+        walks: Gives an item's `Walks`.
+    """
+
+    def __init__(self, module: GNAMRFF, graph: Graph) -> None:
+        self.module = module
+        self.graph = graph
+        device = module.weight.device
+        links = links_of(graph).to(device)
+        # At the rim of a part of a graph, edges are missing.
+        degree = None if graph.directed or graph.cut_degree is None else graph.degree[:, 0].to(device)
+        columns = module.columns(graph.x if graph.x.is_sparse_csr else graph.x.to(device), links, degree)
+        channels = module.ways(graph.edge_index.to(device), links, graph.num_nodes, degree=degree)
+        blank = module.blanks(columns, graph.missing)
+        encoded = module.encoded(columns, blank)
+        membership = None if graph.membership is None else graph.membership.to(device)
+
+        self.z = shared("z", lambda: module.filtered(encoded, channels, blank))
+        self.logits = shared("logits", lambda: module.read(self.z.to(device), membership, blank))
+        self.columns = shared("columns", lambda: columns)
+        self.encoded = self.columns if encoded is columns else shared("encoded", lambda: encoded)
+        self.blank = None if blank is None else blank.cpu()
+        self.counts = module.counts.cpu()
+        self.channels = _in_scipy(channels, module.taps)
+        # An explanation asks for the same item's walks once for each of its reasons.
+        self.walks = lru_cache(2)(partial(_walks, self.channels, graph.items, graph.num_nodes))
+
+    @cached_property
+    def is_missing(self) -> Tensor:
+        """[N, width] bool: every blank cell, whether or not the model has learned a value for it."""
+        return blank_cells(self.module.terms, self.columns, self.graph.missing)
+
+    def nodes(self, item: int) -> slice:
+        """Return the nodes that make up an item."""
+        nodes = self.graph.items.nodes_of(item)
+        return slice(nodes.start, nodes.stop)
+
+    def neighbours(self, node: int, channel: int) -> int:
+        """Return how many nodes a channel's first step averages over."""
+        first = self.channels[channel].first
+        if first is None:
+            return 1
+        return int(first.indptr[node + 1] - first.indptr[node])
+
+    def slopes_of_z(self, item: int) -> Tensor:
+        """Return [D]: how z changes with a weighted mean of its column. For a count, that takes the neighbours."""
+        slopes = 1 / self.module.spread
+        if self.module.counted is None:
+            return slopes
+        neighbours = slopes.new_tensor([self.neighbours(item, channel) for channel in range(len(self.channels))])
+        return slopes * neighbours.repeat_interleave(self.module.width).where(self.counts, 1)
+
+    def in_use(self, nodes: Tensor | slice) -> Tensor:
+        """Return [n, D] bool: the curves that are read for these nodes, which are all but those of their blanks."""
+        in_use = torch.ones_like(self.z[nodes], dtype=torch.bool)
+        if self.blank is not None:
+            in_use[:, : self.module.width] = ~self.blank[nodes]
+        return in_use
+
+    def shown(self, z: Tensor, curves: Tensor | int) -> Tensor:
+        """Return filtered values as people read them: in their columns' units, if the filter is a mean."""
+        module = self.module
+        if not module.config.averages:
+            return z
+        values = z * module.spread[curves] + module.centre[curves]
+        values = values.where(values.abs() > _ROUNDING * module.spread[curves], 0)
+        if module.scaler:
+            values = module.scaler.restored(values, curves % module.width)
+        # A mean lies within its column's range. The columns are float32, so this keeps rounding from carrying it out.
+        return values.float().double()
+
+    def unshown(self, values: Tensor, curve: int) -> Tensor:
+        """Return the z of `values` in a column's units: the inverse of `shown` for a filter that is a mean."""
+        module = self.module
+        if module.scaler and not self.counts[curve]:
+            values = module.scaler(values[:, None], slice(curve % module.width, curve % module.width + 1))[:, 0]
+        return (values - module.centre[curve]) / module.spread[curve]
+
+
+def as_typed(values: Tensor) -> list[float]:
+    """Return float32 values with the fewest digits that give them again, so that 35.2 is not 35.20000076."""
+    typed: list[float] = values.float().numpy().astype(str).astype(np.float64).tolist()
+    return typed
+
+
+def _walks(channels: list[SparseChannel], items: Items, num_nodes: int, item: int) -> Walks:
+    return Walks(channels, items.nodes_of(item), num_nodes)
+
+
+def _in_scipy(channels: list[Channel], taps: Tensor) -> list[SparseChannel]:
+    converted: dict[int, Any] = {id(None): None}
+    for channel in channels:
+        for matrix in (channel.first, channel.shift):
+            if matrix is not None and id(matrix) not in converted:
+                converted[id(matrix)] = _shared_matrix(matrix, f"step-{len(converted)}")
+    return [
+        SparseChannel(converted[id(one.first)], converted[id(one.shift)], taps_at(one.place, taps).tolist())
+        for one in channels
+    ]
+
+
+def _shared_matrix(matrix: Tensor, name: str) -> Any:
+    values = shared(f"{name}-values", matrix.values)
+    columns = shared(f"{name}-columns", lambda: matrix.col_indices().int())
+    starts = shared(f"{name}-starts", lambda: matrix.crow_indices().int())
+    return csr_array((values.numpy(), columns.numpy(), starts.numpy()), shape=tuple(matrix.shape))

@@ -1,0 +1,157 @@
+"""What both recipes train on. It holds no test label."""
+
+from typing import final
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, one_hot
+
+from glassgraph.graph import Graph
+from glassgraph.graph.columns import typical_size
+from glassgraph.methods.gnamrff.baseline import category_columns, centred_columns, known_means
+from glassgraph.methods.gnamrff.channels import Channel, side_by_side
+from glassgraph.methods.gnamrff.design import Rows
+from glassgraph.methods.gnamrff.inputs import links_of
+from glassgraph.methods.gnamrff.module import GNAMRFF, blank_cells
+from glassgraph.metrics.calibration import class_weights
+
+# There are a quarter as many validation items as training items, at most.
+_VALIDATION_SHARE = 4
+
+
+@final
+class Problem:
+    """A module and its graph, with all that is measured before any weight is fitted.
+
+    Making it sets the module's scaler, centres and fills.
+
+    Attributes:
+        columns: [N, width], encoded.
+        blank: [N, width] bool, the cells that are to contribute nothing; or None.
+        flags: [D] bool, the curves whose 0 means absence.
+        train: The training rows. `val` are the validation rows.
+        class_weights: [C].
+        offset: A numeric target is standardised, and `offset + unit * value` turns it back.
+    """
+
+    def __init__(self, module: GNAMRFF, graph: Graph) -> None:
+        self.module = module
+        self.graph = graph
+        self.device = module.weight.device
+        self.edge_index = graph.edge_index.to(self.device)
+        self.links = links_of(graph).to(self.device)
+        training = _capped(graph.rows("train"), module.config.most_items)
+        validation = _capped(graph.rows("val"), module.config.most_items // _VALIDATION_SHARE)
+
+        self.blank: Tensor | None = None
+        self._measure_columns(self.rows(training).nodes)
+        self.train = self.rows(training)
+        self.val = self.rows(validation)
+        if module.config.filter == "hops":
+            self._centre_each_channel()
+
+        self.offset = 0.0
+        self.unit = 1.0
+        self.class_weights = self._sizes.new_ones(1)
+        labels = graph.y[training]
+        if graph.task.has_classes:
+            self.class_weights = class_weights(labels.to(self.device), len(graph.classes), module.config.balance)
+        else:
+            self.offset = float(labels.double().mean())
+            self.unit = float(labels.double().std(correction=0)) or 1.0
+
+    def _measure_columns(self, training: Tensor) -> None:
+        module = self.module
+        graph = self.graph
+        columns = module.columns(graph.x if graph.x.is_sparse_csr else graph.x.to(self.device), self.links)
+        blank = None
+        if module.neutral is not None and graph.items.are_nodes:
+            blank = blank_cells(module.terms, columns, graph.missing)
+            blank = blank if blank.any() else None
+        if module.scaler:
+            measured = training if module.config.cautious else slice(None)
+            module.scaler.measure(columns[measured], None if blank is None else blank[measured])
+        encoded = module.encoded(columns)
+
+        if module.fill is not None:
+            module.fill.copy_(encoded[training].mean(0, dtype=torch.float64))
+            if blank is not None:
+                module.fill.copy_(known_means(encoded[training].double(), blank[training]))
+                # A blank category stays a row of zeros here, so that its flags are still known as flags.
+                encoded = torch.where(blank & ~category_columns(module), module.fill, encoded)
+        self.flags = module.measure(encoded, training)
+        if module.neutral is not None:
+            module.neutral.copy_(centred_columns(module))
+        self.blank = module.blanks(columns, graph.missing)
+        self.columns = encoded if blank is None else module.encoded(columns, self.blank)
+
+        # Words share one scale, so that a rare one is not blown up. Readable columns each have their own.
+        self._sizes = torch.ones_like(self.flags, dtype=torch.float32)
+        if module.config.averages:
+            sizes = typical_size(self.columns).float().repeat(len(module.terms.places))
+            self._sizes = sizes.where(self.flags, 1)
+
+    def _centre_each_channel(self) -> None:
+        """A node's neighbours are not typical nodes: they have more neighbours, for one."""
+        module = self.module
+        z = module.filtered(self.columns, self.channels())[self.train.nodes]
+        is_varied = z.abs().amax(0) > 0
+        module.centre += z.mean(0).where(is_varied & ~self.flags, 0)
+
+    def rows(self, items: Tensor) -> Rows:
+        return Rows.of(self.graph, items, self.device, self.blank)
+
+    def channels(self, self_loops: bool | None = None) -> list[Channel]:
+        return self.module.ways(self.edge_index, self.links, len(self.columns), self_loops)
+
+    def targets(self, rows: Rows) -> Tensor:
+        """Return [items, C]: the classes as flags, or the standardised target."""
+        y = self.graph.y[rows.items].to(self.device)
+        if self.graph.task.has_classes:
+            return one_hot(y, len(self.graph.classes)).float()
+        return ((y.double() - self.offset) / self.unit).float()[:, None]
+
+    def losses(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """Return [items, ...] for `logits` [items, ..., C]: the cross-entropy, or half the squared error."""
+        between = [1] * (logits.dim() - 2)
+        targets = targets.view(len(targets), *between, targets.shape[1]).expand_as(logits)
+        if self.graph.task.has_classes:
+            return cross_entropy(logits.movedim(-1, 1), targets.movedim(-1, 1), reduction="none")
+        return (logits - targets).square().sum(-1) / 2
+
+    def by_tap(self, nodes: Tensor, self_loops: bool) -> Tensor:
+        """Return [nodes, D, taps] float32: the centred columns after each step. Times the taps, it is their filter."""
+        module = self.module
+        channels = self.channels(self_loops)
+        blocks = []
+        for channel, centre in zip(channels, module.centre.view(len(channels), -1), strict=True):
+            steps = channel.by_tap(self.columns - centre, module.taps, module.counted)
+            blocks.append(torch.stack([step[nodes].float() for step in steps], dim=-1))
+        if self.blank is not None:
+            blocks[0][self.blank[nodes]] = 0
+        return side_by_side(blocks)
+
+    def spread(self, filtered: Tensor) -> Tensor:
+        """Return [D]: what brings `filtered` [nodes, D] to about 1, so that one theta suits every column."""
+        mean_squares = filtered.square().mean(0)
+        if self.train.blank is not None:
+            known_share = (~self.train.blank).to(filtered.dtype).mean(0)
+            mean_squares[: self.module.width] /= known_share.clamp(min=1e-6)
+
+        shares = filtered[:, self.flags] / self._sizes[self.flags]
+        if self.module.directed:
+            # A flag among a node's many neighbours is a small share, and needs a finer scale than the node's own.
+            typical_share = shares.square().sum(0) / shares.abs().sum(0).clamp(min=1e-30)
+        else:
+            typical_share = shares.square().sum() / shares.abs().sum().clamp(min=1e-30)
+        spread = mean_squares.sqrt()
+        spread[self.flags] = (typical_share * self._sizes[self.flags]).to(spread.dtype)
+        # The mean over all of a constant column's neighbours differs from that constant by rounding alone.
+        return spread.where(spread > 1e-12 * self.module.centre.abs(), 1)
+
+
+def _capped(items: Tensor, most: int) -> Tensor:
+    """Return a sample of `items`, if there are so many that their design would not fit."""
+    if len(items) <= most:
+        return items
+    return items[torch.randperm(len(items), device="cpu")[:most].sort().values]

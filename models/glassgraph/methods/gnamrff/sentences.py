@@ -1,0 +1,142 @@
+"""An additive explanation in plain words. Every clause is read off the numbers beside it."""
+
+from typing import NamedTuple
+
+from glassgraph.explainer.reasons import opening, what, what_and_how_sure
+from glassgraph.methods.gnamrff.config import READS_LABELS
+from glassgraph.methods.gnamrff.fragments import UNLIKE_BELOW
+from glassgraph.methods.gnamrff.rationale import Rationale
+from glassgraph.schema import Prediction, Sources, counted, percent, signed
+from glassgraph.schema.molecules import MoleculeReport
+
+_NAMED_FOR = 3
+_NAMED_AGAINST = 2
+# A contribution below this share of the largest is not worth a clause.
+_MINOR = 0.15
+# Evidence from other nodes below this share is rounding.
+_NO_SHARE = 1e-9
+
+
+class Verdicts(NamedTuple):
+    """What is predicted from all terms, from the rationale's, and from none."""
+
+    full: Prediction
+    alone: Prediction
+    empty: Prediction
+
+
+def summary(rationale: Rationale, verdicts: Verdicts, sources: Sources | None) -> list[str]:
+    """Return the sentences that say who, what, how sure, and why."""
+    graph = rationale.graph
+    sentences = [opening(graph, rationale.request.item, verdicts.full, rationale.rule)]
+    if not rationale.terms:
+        why = "is in the rationale" if rationale.contributing else "contributes anything"
+        return [
+            *sentences,
+            f"No feature {why}, and without any the model says {what_and_how_sure(graph, verdicts.empty)}.",
+        ]
+
+    sentences += _baseline(rationale, verdicts)
+    sentences += _for_and_against(rationale)
+    # A database's features come from other rows, though its graph has no edges.
+    if sources and sources.complete and graph.items.are_nodes and not graph.stored.source_tables:
+        from_others = 1 - sources.influence[0]
+        if from_others < _NO_SHARE:
+            sentences.append("No neighbour was used.")
+        else:
+            sentences.append(f"Other nodes supply {percent(from_others)} of this evidence.")
+    if graph.task.has_classes and verdicts.alone.label != verdicts.full.label:
+        sentences.append(
+            f"Smaller contributions decide it: from the largest {counted(len(rationale.terms), 'feature')} alone "
+            f"the verdict is different, {what_and_how_sure(graph, verdicts.alone)}."
+        )
+    return sentences
+
+
+def own_values_decide(rationale: Rationale) -> str:
+    """Say that a node's own values give the verdict, and that some of those come from its edges if they do."""
+    if rationale.graph.edge_columns:
+        return "Its own columns and the totals over its edges alone already give this verdict."
+    if rationale.model.terms.with_degree:
+        return "Its own columns and its number of neighbours alone already give this verdict."
+    return "Its own columns alone already give this verdict."
+
+
+def warnings(rationale: Rationale, molecule: MoleculeReport | None) -> list[str]:
+    """Return what a reader must know about this answer."""
+    model = rationale.model
+    graph = rationale.graph
+    item = rationale.request.item
+    notes = []
+    if model.curves and (blank := model.curves.filtered.blank) is not None:
+        own_terms = (model.terms[model.terms.term_of_curve[flags.start]] for flags in model.terms.categories)
+        if columns := [repr(term.column) for term in own_terms if blank[item, term.rows.start]]:
+            notes.append(f"Blank or unknown, and so contributing nothing: {', '.join(columns)}.")
+    if "labels" in model.parts:
+        notes.append(READS_LABELS)
+    if molecule and molecule.unlike_training:
+        notes.append(
+            "This molecule is unlike the training set, so the prediction is a guess: it shares under "
+            f"{percent(UNLIKE_BELOW)} of its substructures with any training molecule."
+        )
+    if molecule and molecule.unknown_atoms:
+        elements = sorted({graph.names[graph.node_position(atom)] for atom in molecule.unknown_atoms})
+        notes.append(
+            f"The model has learned nothing of {counted(len(molecule.unknown_atoms), 'atom')} ({', '.join(elements)}): "
+            "training had too few with such hydrogens, neighbours and charge."
+        )
+    return notes
+
+
+def _baseline(rationale: Rationale, verdicts: Verdicts) -> list[str]:
+    """Say what the contributions start from, where a reader needs that to understand the verdict."""
+    graph = rationale.graph
+    is_average = rationale.model.intercept_is_average
+    if not graph.task.has_classes:
+        start = "the training average" if is_average else "a base value"
+        return [f"It starts from {start}, {verdicts.empty.label}."]
+    if is_average and verdicts.empty.label == verdicts.full.label:
+        return [
+            f"An average case gets that verdict too ({percent(verdicts.empty.probabilities[verdicts.full.label])})."
+        ]
+    return []
+
+
+def _for_and_against(rationale: Rationale) -> list[str]:
+    graph = rationale.graph
+    explains = rationale.explains
+    if not graph.task.has_classes:
+        sides = [
+            _side(rationale, "What raises it most", 1, _NAMED_FOR),
+            _side(rationale, "What lowers it most", -1, _NAMED_FOR),
+        ]
+        if rationale.weights[0] < 0:
+            sides.reverse()
+        return [side for side in sides if side]
+
+    about = what(graph, Prediction(label=explains.label, probabilities={explains.label: 1}, logit=explains.value))
+    if explains.versus is not None:
+        about += f" rather than {explains.versus}"
+    speaks_for = _side(rationale, f"What speaks most for {about}", 1, _NAMED_FOR)
+    speaks_against = _side(rationale, f"What speaks against {'it' if speaks_for else about}", -1, _NAMED_AGAINST)
+    return [side for side in (speaks_for, speaks_against) if side]
+
+
+def _side(rationale: Rationale, lead: str, sign: int, most: int) -> str | None:
+    """Return a sentence that names the largest contributions of one sign, unless all of those are minor."""
+    least = _MINOR * abs(rationale.weights[0])
+    clauses: list[str] = []
+    for term, weight in zip(rationale.terms, rationale.weights, strict=True):
+        if len(clauses) == most or abs(weight) < least:
+            break
+        if weight * sign < 0:
+            continue
+        clause = rationale.model.parts[term.part].clause(rationale.request.item, term)
+        # A number's contribution is in the target's units. A logit would mean nothing to most readers.
+        if not rationale.graph.task.has_classes:
+            clause += f" ({signed(weight)})"
+        if clause not in clauses:
+            clauses.append(clause)
+    if not clauses:
+        return None
+    return f"{lead}: {'; '.join(clauses)}."

@@ -1,0 +1,147 @@
+"""What the recipe `sealed` chooses on validation: the classifier's depth, whether it counts, and the default budget."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from glassgraph.explainer.budgets import count_range
+from glassgraph.methods.mapselect.classifier.config import MOST_LAYERS
+from glassgraph.methods.mapselect.classifier.layer import rows
+from glassgraph.methods.mapselect.classifier.trainer import Trainer
+from glassgraph.metrics.calibration import best_gain
+
+# A more complex classifier must lower the validation loss by this much, and by more than its standard error.
+_CLEAR_AMOUNT = 0.005
+# A classifier of more than two layers is not tried if a step would read more links than this.
+_MOST_LINKS_IN_A_STEP = 30_000
+_TOLERATED_FALL = 0.01
+_SHARES = [step / 20 for step in range(1, 21)]
+
+
+class _Trial(NamedTuple):
+    """`losses` [T] holds the loss of each validation node, and `is_flawless` says that the task's score is 1."""
+
+    settings: dict[str, Any]
+    losses: Tensor
+    is_flawless: bool
+    state: dict[str, Tensor]
+
+    def clearly_beats(self, other: "_Trial") -> bool:
+        gains = other.losses - self.losses
+        standard_error = float(gains.std(correction=0)) / len(gains) ** 0.5
+        return float(gains.mean()) > max(standard_error, _CLEAR_AMOUNT)
+
+
+def choose_architecture(trainer: Trainer, train: Callable[[], None]) -> None:
+    """Settle the settings `layers` and `counting` that were left out, and leave the module trained with them.
+
+    The depth grows for as long as that clearly lowers the validation loss, and validation has a mistake left to mend.
+    The classifier of that depth is then tried with and without counting. The simpler one wins a tie.
+
+    Args:
+        trainer: Holds the module.
+        train: Trains the module from its present weights.
+    """
+    module = trainer.module
+    given = module.config
+    if not given.sealed:
+        train()
+        return
+
+    def tried(layers: int, counting: bool) -> _Trial:
+        module.rebuild(layers=layers, counting=counting)
+        train()
+        settings = {"layers": layers, "counting": counting}
+        return _Trial(settings, _validation_losses(trainer), _is_flawless(trainer), deepcopy(module.state_dict()))
+
+    # Where degrees are worth giving to the selector, counting is the likelier choice.
+    counting = given.structure if given.counting is None else given.counting
+    featureless = trainer.graph.featureless
+    best = tried(given.layers or _first_depth(trainer), counting)
+    while given.layers is None and not best.is_flawless and _can_deepen(trainer, best.settings["layers"] + 1):
+        deeper = tried(best.settings["layers"] + 1, counting)
+        if not deeper.clearly_beats(best):
+            break
+        best = deeper
+
+    if given.counting is None and not featureless:
+        other = tried(best.settings["layers"], not counting)
+        with_counting, without = (best, other) if counting else (other, best)
+        best = with_counting if with_counting.clearly_beats(without) else without
+    module.rebuild(**best.settings)
+    module.load_state_dict(best.state)
+
+
+def _first_depth(trainer: Trainer) -> int:
+    """With nothing but edges to go by, the evidence is a shape. Fewer than three layers see only degrees of it."""
+    if not trainer.graph.featureless:
+        return 1
+    return 3 if _can_deepen(trainer, 3) else 2
+
+
+def _can_deepen(trainer: Trainer, layers: int) -> bool:
+    if layers > MOST_LAYERS or not trainer.graph.num_edges:
+        return False
+    if layers <= 2:
+        return True
+    config = trainer.module.config
+    num_links = trainer.batches.links.edge_index.shape[1]
+    if not trainer.batches.sampled:
+        return num_links <= _MOST_LINKS_IN_A_STEP
+    fanout = min(config.fanout, num_links / trainer.graph.num_nodes)
+    return min(config.batch_size * fanout**layers, fanout * trainer.graph.num_nodes) <= _MOST_LINKS_IN_A_STEP
+
+
+@torch.no_grad()
+def _is_flawless(trainer: Trainer) -> bool:
+    trainer.module.eval()
+    return trainer.task.score(trainer.classify(trainer.validation), trainer.labels(trainer.validation)) >= 1
+
+
+@torch.no_grad()
+def _validation_losses(trainer: Trainer) -> Tensor:
+    """With every edge, and as sure as the validation labels allow, so that mere timidity does not count."""
+    trainer.module.eval()
+    logits = trainer.classify(trainer.validation)
+    labels = trainer.labels(trainer.validation)
+    if trainer.class_weights is None:
+        return trainer.task.losses(logits, labels)
+    if not trainer.is_balanced:
+        logits = logits * best_gain(logits, labels)[1]
+    return trainer.task.losses(logits, labels) * trainer.class_weights[labels]
+
+
+@torch.no_grad()
+def choose_budget(trainer: Trainer, scores: Tensor) -> None:
+    """Make the default budget the smallest above 0 whose validation score is within a point of the full graph's.
+
+    Args:
+        trainer: Holds the trained module. Nothing happens unless its setting `choose_budget` is on.
+        scores: [L], the served scores of the graph's links.
+    """
+    module = trainer.module.eval()
+    if not module.config.choose_budget or not len(scores):
+        return
+    batch = trainer.batches.around(trainer.validation_nodes, reused=False, exact=True)
+    projected = module.classifier.first.project(batch.classifier_inputs)
+    labels = trainer.labels(batch)
+    target = batch.edge_index[1]
+
+    def score_at(budget: float) -> float:
+        mask = module.selector.mask(scores[batch.links], target, budget).float()
+        kept = batch.only(mask > 0)
+        result = module.classifier.sweep(
+            projected, kept.edge_index, rows(mask, mask > 0), kept.link_columns, kept.extents
+        )
+        return trainer.task.score(result.logits, labels)
+
+    # Among few validation nodes, a single one is worth more than a point, and says nothing.
+    tolerated = max(_TOLERATED_FALL, 1 / len(labels)) if trainer.task.has_classes else _TOLERATED_FALL
+    enough = score_at(module.selector.everything) - tolerated - 1e-6
+    most_links = int(target.bincount(minlength=1).max())
+    budgets = _SHARES if module.config.share else count_range("edges per node", 1, most_links).stops[1:]
+    chosen = next(budget for budget in budgets if score_at(budget) >= enough)
+    module.config = module.config.model_copy(update={"budget": float(chosen)})

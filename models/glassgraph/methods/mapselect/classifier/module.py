@@ -1,0 +1,190 @@
+"""Graph attention under a budget, as an `nn.Module`: a selector, and a classifier that reads what it keeps."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from glassgraph.edges.links import Links, links_of
+from glassgraph.errors import InputError
+from glassgraph.graph.features import dense_rows, sparse_rows
+from glassgraph.graph.neighbourhood import LayerExtent
+from glassgraph.methods.mapselect.classifier.budgeting import Budgeting
+from glassgraph.methods.mapselect.classifier.classifier import Classifier, Pass
+from glassgraph.methods.mapselect.classifier.config import AttentionConfig
+from glassgraph.methods.mapselect.classifier.inputs import Inputs
+from glassgraph.schema import DataInfo
+
+_CELLS_AT_ONCE = 2_000_000
+_ENTRIES_PER_SPARSE_ROW = 200
+
+
+class MaskedAttention(nn.Module, ABC):
+    """A selector and a classifier, which a subclass makes in `build`.
+
+    Args:
+        config: The settings. Training fills in those that it chooses.
+        data: The training graph's description.
+
+    Attributes:
+        two_way: Whether messages also go against a directed graph's edges.
+        num_budgeted: How many links of the training graph a global budget is a share of.
+    """
+
+    selector: Budgeting
+    classifier: Classifier
+
+    def __init__(self, config: AttentionConfig, data: DataInfo) -> None:
+        super().__init__()
+        self.config = config
+        self.directed = data.directed
+        self.two_way = data.directed and config.both_ways
+        self.num_outputs = len(data.classes) or 1
+        self.num_budgeted = data.edges if config.keep_self_loops else data.edges + data.nodes
+        self.inputs = Inputs(config, data)
+        self.build()
+
+    @abstractmethod
+    def build(self) -> None:
+        """Make an untrained `selector` and `classifier`, as `config` describes them."""
+
+    def rebuild(self, **settings: Any) -> None:
+        """Change some settings, and begin again with untrained weights on the same device."""
+        device = self.classifier.gain.device
+        self.config = self.config.model_copy(update=settings)
+        # Weights are drawn on the CPU, so that a seed gives the same ones on every device.
+        with torch.device("cpu"):
+            self.build()
+        self.to(device)
+
+    def forward(
+        self,
+        x: Tensor,
+        edge_index: Tensor,
+        budget: float | None = None,
+        edge_x: Tensor | None = None,
+    ) -> Tensor:
+        """Select edges within a budget, and classify every node from them.
+
+        Args:
+            x: [N, D], the features in their own units.
+            edge_index: [2, E], without self-loops or repeats.
+            budget: By default, that of the settings.
+            edge_x: [E, K], the edges' columns, if the training graph had any.
+
+        Returns:
+            [N, C], the logits.
+
+        Example:
+            >>> graph = model.graph
+            >>> logits = model.module(graph.x, graph.edge_index, budget=2, edge_x=graph.edge_x)
+        """
+        if edge_x is None and self.inputs.edge_columns:
+            raise InputError("The model reads edge columns. Pass them too, as in edge_x=graph.edge_x.")
+        if budget is None:
+            budget = self.config.budget
+        order = (edge_index[1] * len(x) + edge_index[0]).argsort()
+        edge_index = edge_index[:, order]
+        degree = self._degree(edge_index, len(x))
+        links = self.links(edge_index, len(x))
+        link_columns = self.inputs.for_links(links, None if edge_x is None else edge_x[order])
+
+        selecting = self.selecting_in_context(x, degree, links.edge_index, link_columns)
+        scores = self.selector.scores(selecting, links.edge_index, attributes=link_columns)
+        projected = self.classifying(x, degree)
+        mask = self.selector.mask(scores, links.edge_index[1], budget).to(projected.dtype)
+        is_open = self.open_links(projected, links.edge_index, link_columns)
+        if is_open is not None:
+            mask = mask * is_open
+        return self.classify(projected, links.edge_index, mask, link_columns).logits
+
+    def links(self, edge_index: Tensor, nodes: int) -> Links:
+        """Return the links along which this model passes messages in a graph of that many `nodes`."""
+        return links_of(edge_index, nodes, self.two_way, with_loops=not self.config.keep_self_loops)
+
+    def project(self, x: Tensor, degree: Tensor) -> tuple[Tensor, Tensor]:
+        """Return `selecting` and `classifying`, from features [N, D] and degrees [N, 1 or 2]."""
+        return self.selecting(x, degree), self.classifying(x, degree)
+
+    def selector_inputs(self, x: Tensor, degree: Tensor) -> Tensor:
+        """Return the encoded features and degrees that the selector projects."""
+        if self.selector.reads == "classifier":
+            return self.inputs.for_classifier(x, degree)
+        return self.inputs.for_selector(x, degree)
+
+    def selecting(self, x: Tensor, degree: Tensor) -> Tensor:
+        """Return the selector's first step [N, P], in float64: scores are stretched, and ties must stay ties."""
+        return _in_blocks(lambda x, degree: self.selector.project(self.selector_inputs(x.double(), degree)), x, degree)
+
+    def classifying(self, x: Tensor, degree: Tensor) -> Tensor:
+        """Return the classifier's first step [N, P]."""
+        first = self.classifier.first
+        return _in_blocks(lambda x, degree: first.project(self.inputs.for_classifier(x, degree)), x, degree)
+
+    def selecting_in_context(
+        self, x: Tensor, degree: Tensor, edge_index: Tensor, link_columns: Tensor | None
+    ) -> Tensor:
+        """Return `selecting`, with what the selector's encoder makes of all links, if it has one."""
+        selecting = self.selecting(x, degree)
+        if self.selector.encoder is None:
+            return selecting
+        precise = deepcopy(self.selector.encoder).double().eval().requires_grad_(False)
+        projected = _in_blocks(
+            lambda x, degree: precise.first.project(self.inputs.for_classifier(x.double(), degree)),
+            x.detach(),
+            degree,
+        )
+        embedding = precise.sweep(projected, edge_index, None, link_columns).embedding
+        return selecting + self.selector.project_context(embedding)
+
+    @torch.no_grad()
+    def open_links(self, projected: Tensor, edge_index: Tensor, link_columns: Tensor | None) -> Tensor | None:
+        """Entmax drops links by itself. Return those [L] that some head of some layer attends to; None for softmax."""
+        if self.classifier.first.alpha == 1:
+            return None
+        layers = self.classifier.sweep(projected, edge_index, None, link_columns).attention
+        return torch.cat([layer.edges for layer in layers], dim=1).any(1)
+
+    def classify(
+        self,
+        projected: Tensor,
+        edge_index: Tensor,
+        mask: Tensor | None,
+        attributes: Tensor | None = None,
+        extents: Sequence[LayerExtent] | None = None,
+    ) -> Pass:
+        """Run the classifier alone.
+
+        Args:
+            projected: [N, P], from `classifying`.
+            edge_index: [2, L], the links.
+            mask: [L], from 0 to 1. None keeps every link.
+            attributes: [L, A], from `inputs.for_links`.
+            extents: How much each layer has to compute. By default, everything.
+        """
+        result: Pass = self.classifier(projected, edge_index, mask, attributes, extents)
+        return result
+
+    def _degree(self, edge_index: Tensor, num_nodes: int) -> Tensor:
+        source, target = edge_index
+        ends = [target, source] if self.directed else [target]
+        return torch.stack([end.bincount(minlength=num_nodes) for end in ends], dim=1)
+
+
+def _in_blocks(project: Callable[[Tensor, Tensor], Tensor], x: Tensor, degree: Tensor) -> Tensor:
+    """Apply `project` to some rows at a time, so that the encoded inputs of a large graph never exist all at once."""
+    rows_of = sparse_rows if x.is_sparse_csr else dense_rows
+    row_size = _ENTRIES_PER_SPARSE_ROW if x.is_sparse_csr else x.shape[1]
+    block = max(_CELLS_AT_ONCE // (row_size + 32), 1)
+    first = project(rows_of(x, slice(0, block)), degree[:block])
+    if len(x) <= block:
+        return first
+    whole = first.new_empty(len(x), first.shape[1])
+    whole[:block] = first
+    for start in range(block, len(x), block):
+        rows = slice(start, start + block)
+        whole[rows] = project(rows_of(x, rows), degree[rows])
+    return whole

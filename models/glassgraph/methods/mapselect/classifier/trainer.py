@@ -1,0 +1,283 @@
+"""Training masked attention: what MapSelect's recipes and its baselines share."""
+
+import math
+from collections.abc import Callable, Iterable
+from copy import deepcopy
+from typing import final
+
+import torch
+from torch import Tensor, nn
+
+from glassgraph.errors import InputError
+from glassgraph.graph import Graph
+from glassgraph.methods.mapselect.classifier.batches import Batch, Batches
+from glassgraph.methods.mapselect.classifier.classifier import Pass
+from glassgraph.methods.mapselect.classifier.layer import Messages
+from glassgraph.methods.mapselect.classifier.module import MaskedAttention
+from glassgraph.metrics.calibration import best_gain, class_weights, unweighting
+from glassgraph.ops.attention import dropped
+from glassgraph.runtime.progress import Report
+
+Logits = Callable[[Batch, int], Tensor]
+"""From a batch and the number of the step, the logits [T, C] of its centres."""
+
+_VALIDATE_EVERY = 5
+_VALIDATE_SAMPLED_EVERY = 20
+_SAMPLED_VALIDATION_NODES = 2500
+_LARGEST_GRADIENT_NORM = 2.0
+_BACKGROUND_LEAD = 1.4
+
+
+def _no_penalty() -> float:
+    return 0.0
+
+
+@final
+class Trainer:
+    """Trains a module on a graph. It reads no test label and no ground-truth edge.
+
+    A numeric target is standardised while the module trains, and `finish` gives it its unit back.
+
+    Args:
+        module: The model, on the device to train on.
+        graph: The training graph.
+        report: Is told the progress.
+
+    Attributes:
+        class_weights: [C], all 1 unless the setting `balance` is above 0. None in regression.
+        validation_nodes: The nodes that choices are made on: the validation part, or a sample of a large one.
+    """
+
+    def __init__(self, module: MaskedAttention, graph: Graph, report: Report) -> None:
+        self.module = module
+        self.graph = graph
+        self.task = graph.task
+        self.report = report
+        self.device = module.classifier.gain.device
+        module.inputs.measure(graph)
+        self.batches = Batches(module, graph)
+        self.training_nodes = graph.rows("train")
+        self.validation_nodes = self._validation_nodes()
+
+        known = graph.y[self.training_nodes]
+        self.class_weights: Tensor | None = None
+        self._target_mean = 0.0
+        self._target_deviation = 1.0
+        if self.task.has_classes:
+            self.class_weights = class_weights(known, len(graph.classes), module.config.balance).to(self.device)
+        else:
+            self._target_mean = float(known.double().mean())
+            self._target_deviation = float(known.double().std(correction=0)) or 1.0
+        self._background_weights = self._weights_for_background(known)
+        self._validation_batches: dict[int, Batch] = {}
+
+    @property
+    def is_balanced(self) -> bool:
+        """Whether rare classes are weighted up."""
+        return self.task.has_classes and self.module.config.balance > 0
+
+    @property
+    def validation(self) -> Batch:
+        """The validation nodes' batch, as deep as the module is now."""
+        hops = self.module.classifier.hops
+        if hops not in self._validation_batches:
+            self._validation_batches[hops] = self.batches.around(self.validation_nodes)
+        return self._validation_batches[hops]
+
+    def labels(self, batch: Batch) -> Tensor:
+        """Return the centres' classes [T], or their standardised targets."""
+        labels = self.graph.y[batch.centres.cpu()].to(self.device)
+        if self.task.has_classes:
+            return labels
+        return (labels - self._target_mean) / self._target_deviation
+
+    def first_messages(self, batch: Batch) -> Messages:
+        """Return the first layer's messages, which do not depend on the mask."""
+        inputs = batch.classifier_inputs
+        first = self.module.classifier.first
+        rate = self.module.config.dropout
+        if first.training and rate:
+            inputs = dropped(inputs, rate) if torch.is_tensor(inputs) else inputs.dropout(rate)
+        return first.messages(first.project(inputs), batch.edge_index, batch.extents[0].receivers, batch.link_columns)
+
+    def run(self, batch: Batch, mask: Tensor | None = None, first_messages: Messages | None = None) -> Pass:
+        """Run the classifier on a batch under `mask` [e], from its `first_messages` if they are known."""
+        if first_messages is None:
+            if mask is not None:
+                # A dropped link passes on no gradient, so it need not be computed.
+                batch = batch.only(mask > 0)
+                mask = mask[mask > 0]
+            first_messages = self.first_messages(batch)
+        # Under a count of links for each node, a retained link stands for itself, sampled or not.
+        if batch.multiplicity is not None and (mask is None or self.module.config.share):
+            mask = batch.multiplicity if mask is None else mask * batch.multiplicity
+        classifier = self.module.classifier
+        result: Pass = classifier(
+            first_messages.own,
+            batch.edge_index,
+            mask,
+            batch.link_columns,
+            batch.extents,
+            first_messages,
+        )
+        return result
+
+    def classify(self, batch: Batch, mask: Tensor | None = None, first_messages: Messages | None = None) -> Tensor:
+        """Return the centres' logits [T, C] from `run`."""
+        return self.run(batch, mask, first_messages).logits
+
+    def train_on_labels(
+        self,
+        stage: str,
+        parameters: Iterable[nn.Parameter],
+        logits: Logits,
+        anneal: bool = True,
+        penalty: Callable[[], Tensor | float] = _no_penalty,
+        undecayed: Iterable[nn.Parameter] = (),
+        effort: float = 1,
+    ) -> None:
+        """Run Adam on the training labels, and keep the weights with the lowest validation loss.
+
+        Args:
+            stage: What the progress report calls this.
+            parameters: The weights to train, with weight decay.
+            logits: Runs the model, in training and in validation.
+            anneal: Whether the learning rate falls along a cosine, with gradients that are clipped.
+            penalty: Is added to the loss after each call of `logits`.
+            undecayed: More weights to train, without weight decay.
+            effort: A factor on the number of steps and on the learning rate.
+        """
+        module = self.module
+        config = module.config
+        weights = list(parameters)
+        steps = math.ceil(effort * config.epochs)
+        optimiser = torch.optim.Adam(weights, effort * config.learning_rate, weight_decay=config.weight_decay)
+        optimiser.add_param_group({"params": list(undecayed), "weight_decay": 0})
+        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
+        next_batch = self._training_batches()
+        validate_every = _VALIDATE_SAMPLED_EVERY if self.batches.sampled else _VALIDATE_EVERY
+
+        best_loss = torch.inf
+        best_step = 0
+        best_state = None
+        for step in range(1, steps + 1):
+            module.train()
+            optimiser.zero_grad()
+            batch = next_batch()
+            loss = self._training_loss(logits(batch, step), self.labels(batch))
+            (loss + penalty() + self._lasso()).backward()
+            if anneal:
+                nn.utils.clip_grad_norm_(weights, _LARGEST_GRADIENT_NORM)
+            optimiser.step()
+            if anneal:
+                schedule.step()
+            self.report(stage, step, steps)
+            if step % validate_every and step < steps:
+                continue
+
+            module.eval()
+            with torch.no_grad():
+                loss = self.task.loss(logits(self.validation, step), self.labels(self.validation), self.class_weights)
+                validation_loss = float(loss + penalty() + self._lasso())
+            if validation_loss < best_loss:
+                best_loss = validation_loss
+                best_step = step
+                best_state = deepcopy(module.state_dict())
+            elif step - best_step >= config.patience:
+                self.report(stage, step, step)
+                break
+        if best_state is None:
+            raise InputError("Training diverged: the loss is not a number. Lower learning_rate.")
+        module.load_state_dict(best_state)
+
+    @torch.no_grad()
+    def calibrate_probabilities(self) -> None:
+        """Dropout leaves a classifier less sure than it has a right to be. Class weights are undone in `finish`."""
+        self.module.eval()
+        if self.task.has_classes and self.module.config.dropout and not self.is_balanced:
+            _, gain = best_gain(self.classify(self.validation), self.labels(self.validation))
+            self.module.classifier.gain.fill_(gain)
+
+    @torch.no_grad()
+    def fix_thresholds(self) -> Tensor:
+        """Fix what the selector measures on the training graph, and return the served scores [L] of its links."""
+        module = self.module.eval()
+        batches = self.batches
+        links = batches.links.to(self.device)
+        selecting = module.selecting_in_context(batches.x, batches.degree, links.edge_index, batches.link_columns)
+        module.selector.calibrate(selecting, links.edge_index, batches.link_columns, links)
+        return module.selector.scores(selecting, links.edge_index, attributes=batches.link_columns)
+
+    @torch.no_grad()
+    def finish(self, scores: Tensor) -> None:
+        """Take the class weights out of the probabilities again, or give a numeric target its unit back.
+
+        Args:
+            scores: [L], from `fix_thresholds`.
+        """
+        module = self.module.eval()
+        if self.class_weights is None:
+            module.classifier.rescale(self._target_deviation, torch.tensor([self._target_mean], device=self.device))
+        elif self.is_balanced:
+            batch = self.validation
+            mask = module.selector.mask(scores[batch.links], batch.edge_index[1], module.config.budget)
+            logits = torch.stack([self.classify(batch), self.classify(batch, mask.float())])
+            module.classifier.rescale(*unweighting(logits, self.labels(batch), self.class_weights))
+
+    def _validation_nodes(self) -> Tensor:
+        nodes = self.graph.rows("val")
+        if not len(nodes):
+            nodes = self.training_nodes
+        # A sample must still hold some members of a rare class.
+        most = 10 * _SAMPLED_VALIDATION_NODES if self.is_balanced else _SAMPLED_VALIDATION_NODES
+        if self.batches.sampled and len(nodes) > most:
+            return nodes[torch.randperm(len(nodes), device="cpu")[:most]]
+        return nodes
+
+    def _weights_for_background(self, labels: Tensor) -> Tensor | None:
+        """Return class weights [C] under which the `background` class outweighs every other, if one is named."""
+        background = self.module.config.background
+        if background is None:
+            return None
+        position = self.graph.class_position(background)
+        sizes = labels.bincount(minlength=len(self.graph.classes)).float()
+        own_size = max(float(sizes[position]), 1)
+        sizes[position] = 0
+        weights = torch.ones_like(sizes)
+        weights[position] = max(_BACKGROUND_LEAD * float(sizes.max()) / own_size, 1)
+        return weights.to(self.device)
+
+    def _training_batches(self) -> Callable[[], Batch]:
+        """Return a source of batches. With class weights, a node's chance to be drawn is its class's weight."""
+        nodes = self.training_nodes
+        if not self.batches.sampled:
+            whole = self.batches.around(nodes)
+            return lambda: whole
+        if self.class_weights is None or not self.is_balanced:
+            return lambda: self.batches.drawn(nodes)
+        chances = self.class_weights.cpu()[self.graph.y[nodes]].double().cumsum(0)
+        return lambda: self.batches.drawn(nodes, chances)
+
+    def _training_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
+        if self.class_weights is None or not self.is_balanced:
+            return self.task.loss(logits, labels, self._background_weights)
+        # A batch holds more than its share of a rare class, so it gets only what is left of the class's weight.
+        num_classes = len(self.class_weights)
+        class_sizes = self.graph.y[self.training_nodes].bincount(minlength=num_classes).to(self.device)
+        in_batch = labels.bincount(minlength=num_classes).clamp(min=1)
+        return self.task.loss(logits, labels, self.class_weights * class_sizes / in_batch)
+
+    def _lasso(self) -> Tensor | float:
+        """Drive an input's weights to 0 together, since a few dozen positives cannot outvote many idle columns."""
+        strength = self.module.config.lasso
+        if not strength:
+            return 0.0
+        first = self.module.classifier.first
+        groups = list(first.weight.split(first.size, dim=1))
+        if first.edge_weight is not None:
+            groups.append(first.edge_weight)
+        if first.counter is not None:
+            groups.append(first.counter.of_totals.weight.T)
+            if first.counter.gate is not None:
+                groups.append(first.counter.gate.weight.T)
+        return strength * torch.cat([group.norm(dim=1) for group in groups]).sum()

@@ -1,0 +1,133 @@
+"""Putting a wrapped model's predictor and ranker into the one `EdgeExplainer`."""
+
+from functools import partial
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from glassgraph.edges import EdgeExplainer, Extras
+from glassgraph.edges.extras import EdgeMethod
+from glassgraph.errors import InputError
+from glassgraph.graph import Graph
+from glassgraph.methods.wrapped import pyg_rankers
+from glassgraph.methods.wrapped.config import WrapConfig
+from glassgraph.methods.wrapped.module import Wrapped
+from glassgraph.methods.wrapped.predictor import DeletionPredictor
+from glassgraph.methods.wrapped.rankers import DeletionJudge, GrowingRanker, JudgeMaker
+from glassgraph.schema import BudgetRange
+
+RANKERS = {"deletion": "Deletion", **pyg_rankers.NAMES}
+"""The rankers that have a name, with their titles."""
+QUESTION = "Which edges does this model's answer rest on?"
+
+_DEFAULT_BUDGET = 4
+_STOPS = (0, 1, 2, 3, 4, 5, 6, 8, 12, 18, 27, 40)
+# A sample for the curves holds this many items, or fewer if their neighbourhoods together would pass so many edges.
+_LARGEST_SAMPLE = 50
+_SMALLEST_SAMPLE = 10
+_MOST_SAMPLED_EDGES = 300_000
+
+
+def explainer(name: str, wrapped: Wrapped, graph: Graph, algorithm: Any = None) -> EdgeExplainer:
+    """Return the explainer of a wrapped model.
+
+    Args:
+        name: The model's name.
+        wrapped: The model, which has passed the checks.
+        graph: The Graph that its data was flattened to.
+        algorithm: One of PyG's explainers, if the ranker has no name.
+    """
+    predictor = DeletionPredictor(wrapped, graph, graph)
+    if algorithm is None and wrapped.config.ranker in pyg_rankers.NAMES:
+        algorithm = pyg_rankers.algorithm_named(wrapped.config.ranker)
+    target_spread = _target_spread(predictor)
+    make_judge: JudgeMaker = partial(DeletionJudge, target_spread=target_spread)
+    if algorithm is not None:
+        make_judge = pyg_rankers.PygJudges(algorithm, predictor)
+    budgets = _budget_range(predictor)
+    sample = _sample_size(predictor)
+
+    def method_of(predictor: DeletionPredictor) -> EdgeMethod:
+        extras = Extras(
+            linked=predictor.linked,
+            full_and_empty=predictor.full_and_empty,
+            moved=moved,
+            post_hoc=True,
+            # A link's ends are not joined to the node that stands for it, so no number of steps would find them.
+            ranker_reach=None if predictor.linked.ends else 0,
+            # Against ground truth, the masks of a sample would miss most true edges.
+            sample=sample if graph.edge_truth is None else None,
+            warnings=tuple(predictor.inputs.warnings),
+        )
+        return EdgeMethod(predictor, GrowingRanker(predictor, make_judge, budgets.max), extras)
+
+    def moved(other: Graph) -> EdgeMethod:
+        if other.stored is not graph.stored and other.stored.fingerprint != graph.fingerprint:
+            raise InputError(
+                f"{name} was checked on the data that it was wrapped with. Wrap it again with the new data."
+            )
+        return method_of(DeletionPredictor(wrapped, graph, other))
+
+    method = method_of(predictor)
+    made = EdgeExplainer(name, graph, method.predictor, method.ranker, budgets, method.extras)
+    made.target_spread = target_spread
+    return made
+
+
+def default_name(config: WrapConfig) -> str:
+    """Return a name such as "gcn-deletion"."""
+    return f"{_class_name(config) or 'model'}-{config.ranker}".lower()
+
+
+def title(config: WrapConfig) -> str:
+    """Return the model's name in prose, such as "GCN (Deletion)"."""
+    return f"{_class_name(config) or 'Your model'} ({RANKERS.get(config.ranker, config.ranker)})"
+
+
+def limits(config: WrapConfig) -> list[str]:
+    """Return sentences on what a wrapped model's explanations do not show."""
+    return [
+        "The rationale is found after the prediction, which read every edge. It shows edges that are enough for the "
+        "verdict, or whose deletion weakens it, and others may do the same.",
+        "A graph with most edges deleted is unlike those that the model was trained on, so read each score beside its "
+        "random control.",
+        f"The model is given the data's {', '.join(config.inputs)}.",
+        "It explains by edges only, and does not say which features mattered.",
+        f"Curves and the whole graph's mask join the rationales of a sample of test {config.level}s.",
+    ]
+
+
+def _class_name(config: WrapConfig) -> str:
+    return (config.class_path or "").replace(":", ".").rpartition(".")[2]
+
+
+def _target_spread(predictor: DeletionPredictor) -> float:
+    """Return the standard deviation of the training targets or, in data that has none, of the predictions."""
+    graph = predictor.graph
+    if graph.task.has_classes:
+        return 0
+    values = graph.y[graph.rows("train")]
+    if not len(values):
+        values = predictor.full_logits[predictor.linked.has_prediction]
+    return float(values.std(correction=0))
+
+
+def _sample_size(predictor: DeletionPredictor) -> int:
+    items = np.flatnonzero(predictor.linked.has_prediction)
+    some = items[:: max(len(items) // _SMALLEST_SAMPLE, 1)]
+    edges_each = fmean(predictor.linked.around(item, predictor.hops).num_edges for item in some.tolist())
+    return int(np.clip(_MOST_SAMPLED_EDGES / max(edges_each, 1), _SMALLEST_SAMPLE, _LARGEST_SAMPLE))
+
+
+def _budget_range(predictor: DeletionPredictor) -> BudgetRange:
+    """The largest budget is the number of edges in the graph, or in the largest of a set."""
+    linked = predictor.linked
+    links = linked.links.edge_index
+    _, one_of_each_pair = np.unique(linked.pair_keys(np.arange(links.shape[1])), return_index=True)
+    most = len(one_of_each_pair)
+    if most and not predictor.graph.items.are_nodes:
+        most = int(predictor.graph.items.of_nodes(links[1, one_of_each_pair]).bincount().max())
+    most = max(most, 1)
+    stops: list[float] = [*(stop for stop in _STOPS if stop < most), most]
+    return BudgetRange(unit="edges", max=most, default=min(_DEFAULT_BUDGET, most), share=False, stops=stops)
