@@ -58,6 +58,13 @@ def blocks(page):
 
 
 PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if blocks(page)]
+SHOWN = {block for page in PAGES for block in blocks(page)}
+# A program that follows a released manual keeps working. Its page is run where its Python differs from today's.
+PAGES += [
+    page
+    for page in sorted(ROOT.glob("tests/compatibility/*/manual/*.txt"))
+    if any(language == "python" for language, _ in set(blocks(page)) - SHOWN)
+]
 
 
 @pytest.fixture(scope="module")

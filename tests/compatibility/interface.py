@@ -1,49 +1,18 @@
 """Describes the names, commands and routes that outside programs are written against."""
 
-import dataclasses
 import inspect
-from importlib import import_module
 
 import typer
-from pydantic import BaseModel
 
 from glassgraph_server.cli import app as command_line
 from glassgraph_server.settings import Settings
 
-MODULES = [
-    "glassgraph",
-    "glassgraph.methods.baselines",
-    "glassgraph.data",
-    "glassgraph.explainer",
-    "glassgraph.methods.gnamrff",
-    "glassgraph.methods.mapselect",
-    "glassgraph.methods.mapselect.selector",
-    "glassgraph.ops",
-    "glassgraph.schema",
-]
-# These are in no `__all__`, but they are how a program catches an error or embeds the service.
-OTHER_NAMES = [
-    "glassgraph.errors:CapacityError",
-    "glassgraph.errors:CheckpointError",
-    "glassgraph.errors:ConflictError",
-    "glassgraph.errors:DataMissingError",
-    "glassgraph.errors:InputError",
-    "glassgraph.errors:NotFoundError",
-    "glassgraph_server.app:create_app",
-    "glassgraph_server.cli:main",
-    "glassgraph_server.settings:Settings",
-]
 PLAIN = (bool, int, float, str, type(None))
 
 
 def find(path):
     module, name = path.split(":")
-    return getattr(import_module(module), name)
-
-
-def public_names():
-    exported = [f"{module}:{name}" for module in MODULES for name in import_module(module).__all__]
-    return exported + OTHER_NAMES
+    return getattr(__import__(module, fromlist=[name]), name)
 
 
 def parameters(function):
@@ -59,35 +28,6 @@ def parameters(function):
             entry["default"] = parameter.default
         described.append(entry)
     return described
-
-
-def members(cls):
-    """A class's public members that glassgraph defines: the parameters of a method, and None for anything else."""
-    found = {}
-    for base in reversed(cls.__mro__):
-        if not base.__module__.startswith("glassgraph"):
-            continue
-        for name in vars(base):
-            if name.startswith("_") or name == "model_config":
-                continue
-            member = getattr(cls, name, None)
-            found[name] = parameters(member) if inspect.isroutine(member) and callable(member) else None
-    if issubclass(cls, BaseModel):
-        found |= dict.fromkeys(cls.model_fields)
-    if dataclasses.is_dataclass(cls):
-        found |= dict.fromkeys(field.name for field in dataclasses.fields(cls))
-    return found
-
-
-def describe(value):
-    if inspect.isfunction(value):
-        return {"parameters": parameters(value)}
-    if not inspect.isclass(value) or issubclass(value, Exception):
-        return {}
-    if issubclass(value, BaseModel):
-        required = [name for name, field in value.model_fields.items() if field.is_required()]
-        return {"members": members(value), "required_fields": required}
-    return {"members": members(value), "parameters": parameters(value)}
 
 
 def commands():
@@ -120,7 +60,6 @@ def routes(openapi):
 
 def interface(openapi):
     return {
-        "names": {path: describe(find(path)) for path in public_names()},
         "commands": commands(),
         "routes": routes(openapi),
         "settings": list(Settings.model_fields),

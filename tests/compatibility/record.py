@@ -183,7 +183,7 @@ def record_service(folder):
         (folder / "trained.zip").write_bytes(client.get("/api/v1/models/trained/archive").content)
         nodes = client.get("/api/v1/models/trained/nodes").json()
         write(folder / "service.json", {"upload": upload, "job": job, "nodes": nodes, "snapshot": snapshot})
-        write(folder / "interface.json", interface.interface(client.get("/openapi.json").json()) | {"names": {}})
+        write(folder / "interface.json", interface.interface(client.get("/openapi.json").json()))
 
 
 def record_wrapped(folder):
