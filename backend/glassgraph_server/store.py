@@ -122,7 +122,7 @@ class ModelStore:
             return self.in_memory[name].info.model_copy(update={"name": name})
         summary = self._entry(name).summary
         if not isinstance(summary, ModelInfo):
-            raise CheckpointError(summary.problem)
+            raise CheckpointError(summary.problem or "")
         return summary
 
     # Models to ask
@@ -278,8 +278,8 @@ class ModelStore:
                     self.cache.put(name, loaded)
                     return loaded
         if entry.summary.status == "needs-data":
-            raise DataMissingError(entry.summary.problem)
-        raise CheckpointError(entry.summary.problem)
+            raise DataMissingError(entry.summary.problem or "")
+        raise CheckpointError(entry.summary.problem or "")
 
     def _check(self, name: str, folder: Path) -> tuple[Entry, Checkpoint | None]:
         """Read a checkpoint and its snapshot's record. The checkpoint is None unless the model is ready."""

@@ -7,11 +7,29 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from glassgraph.schema.messages import Answer, Message, Spelling, keyword
+
 M = TypeVar("M", bound=BaseModel)
 
 
 class GlassgraphError(Exception):
-    """Base of every error that glassgraph reports without a traceback."""
+    """Base of every error that glassgraph reports without a traceback.
+
+    Args:
+        text: The cause. It names no option.
+        remedies: The options that would mend it, each made by `schema.messages.remedy`.
+    """
+
+    def __init__(self, text: str, *remedies: Answer) -> None:
+        super().__init__(text)
+        self.messages: Sequence[Message] = [Message.model_construct(text=text, candidates=list(remedies))]
+
+    def __str__(self) -> str:
+        return self.worded(keyword)
+
+    def worded(self, spell: Spelling) -> str:
+        """Return the whole message, with each option as an interface spells it."""
+        return "\n".join(message.worded(spell) for message in self.messages)
 
 
 class InputError(GlassgraphError, ValueError):

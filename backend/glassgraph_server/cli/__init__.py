@@ -10,6 +10,7 @@ import typer
 
 from glassgraph.errors import GlassgraphError
 from glassgraph_server.cli import answering, monitoring, serving, sweeping, training
+from glassgraph_server.cli.reading_flags import as_flag
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -52,7 +53,7 @@ def main() -> None:
     try:
         app(prog_name="glassgraph")
     except GlassgraphError as error:
-        typer.echo(f"Error: {error}", err=True)
+        typer.echo(f"Error: {error.worded(as_flag)}", err=True)
         sys.exit(1)
     except (MemoryError, RuntimeError) as error:
         if not isinstance(error, MemoryError) and type(error).__name__ != "OutOfMemoryError":

@@ -29,8 +29,10 @@ from glassgraph.schema import (
     signed,
     subject,
 )
+from glassgraph.schema.messages import as_message
 from glassgraph.schema.score_table import score_table
 from glassgraph.schema.scoreboard import Scoreboard
+from glassgraph_server.cli.reading_flags import as_flag
 
 _LISTED_ROWS = 10
 _LISTED_COLUMNS = 40
@@ -39,7 +41,7 @@ _LISTED_COLUMNS = 40
 def warn(warnings: Iterable[str]) -> None:
     """Print each warning on standard error."""
     for warning in warnings:
-        _say(f"Warning: {warning}", stderr=True)
+        _say(f"Warning: {as_message(warning).worded(as_flag)}", stderr=True)
 
 
 def progress_lines(seconds_between: float) -> Report:
@@ -75,12 +77,12 @@ def inspection(read: Inspection) -> None:
     if read.reading:
         _columns(read.reading)
     _say(_feature_names(read.features))
-    warn(read.warnings)
+    warn(message.worded(as_flag) for message in read.messages)
     if read.questions:
         _say(f"\nTraining needs the answer to {counted(len(read.questions), 'question')}:")
     for question in read.questions:
-        _say(f"- {question.text}")
-        _say(f"  The report above assumes: {question.candidates[0].description}")
+        _say(f"- {question.worded(as_flag)}")
+        _say(f"  The report above assumes {as_flag(question.candidates[0].option, question.candidates[0].value)}")
 
 
 def _columns(reading: Reading) -> None:

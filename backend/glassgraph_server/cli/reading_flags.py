@@ -1,6 +1,7 @@
 """The flags that override the reader's guesses. `inspect` and `train` both take all of them."""
 
 import inspect
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -103,3 +104,17 @@ def given_options(reading: dict[str, Any]) -> dict[str, Any]:
     """Turn the flags that were given into keywords for `load_graph`."""
     values = {name: READING_FLAGS[name].value(collected) for name, collected in reading.items()}
     return {name: value for name, value in values.items() if value is not None}
+
+
+def as_flag(option: str, value: bool | str | None) -> str:
+    """Spell any option of a message as it is typed in a shell. See `schema.messages.Spelling`."""
+    flag = READING_FLAGS[option].spelling if option in READING_FLAGS else f"--{option.replace('_', '-')}"
+    if value is None:
+        return flag
+    if isinstance(value, bool):
+        return flag.split("/")[0 if value else -1]
+    quoted = shlex.quote(value)
+    if not value.isprintable():
+        escaped = value.encode("unicode_escape").decode().replace("'", r"\'")
+        quoted = f"$'{escaped}'"
+    return f"{flag}={quoted}" if value.startswith("-") else f"{flag} {quoted}"

@@ -9,7 +9,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from glassgraph.schema import ColumnSample, Database, Inspection, Preview, Reading, counted
-from glassgraph.schema.reading import Question
+from glassgraph.schema.messages import Question
 from glassgraph_ui.panels import guesses
 from glassgraph_ui.panels.database import schema_panel
 from glassgraph_ui.panels.guesses import Correction
@@ -93,8 +93,9 @@ def _obstacles(preview: Preview, corrections: Mapping[str, Correction]) -> list[
 
 def _question(question: Question, corrections: Mapping[str, Correction]) -> Component:
     answers = [
-        guesses.answer_button(answer.description, answer.option or question.option, answer.value, corrections)
+        guesses.answer_button(answer.description or str(answer.value), answer.option, answer.value, corrections)
         for answer in question.candidates
+        if answer.value is not None
     ]
     return _choice(guesses.in_page_words(question.text), answers)
 

@@ -16,7 +16,7 @@ from glassgraph.data.tables.roles import PRIVATE
 from glassgraph.errors import GlassgraphError
 from glassgraph.graph.graph import Graph
 from glassgraph.schema import SPLITS, ColumnSample, Inspection, Preview, Reading, ReadOptions
-from glassgraph.schema.reading import Question
+from glassgraph.schema.messages import Question, as_message
 
 
 def inspect(graph: Graph, questions: Sequence[Question] = ()) -> Inspection:
@@ -36,6 +36,7 @@ def inspect(graph: Graph, questions: Sequence[Question] = ()) -> Inspection:
         split={split: len(graph.rows(split)) for split in SPLITS[:3]},
         features=list(graph.features),
         warnings=list(graph.warnings),
+        messages=[as_message(warning) for warning in graph.warnings],
         reading=graph.reading,
         questions=list(questions),
     )
@@ -57,6 +58,8 @@ def preview(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Pr
             shown.node_columns = shown.node_columns or surveyed.node_columns
         if isinstance(error, AmbiguousInputError):
             shown.questions = error.questions
+        else:
+            shown.refusal = error.messages[0]
         shown.problem = str(error)
     shown.question = next(iter(shown.questions), None)
     return shown

@@ -27,7 +27,7 @@ from glassgraph.graph.assembly import positive_class
 from glassgraph.graph.convert import from_pyg
 from glassgraph.graph.graph import Graph
 from glassgraph.schema import Reading, ReadOptions
-from glassgraph.schema.reading import Question
+from glassgraph.schema.messages import Question
 
 
 def load_graph(data: Any, /, *more: Any, fold: int = 0, **options: Any) -> Graph:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar, final
 
 from glassgraph.errors import GlassgraphError, InputError
-from glassgraph.schema.reading import Candidate, Question, ReadOptions
+from glassgraph.schema.messages import Answer, Question
+from glassgraph.schema.reading import ReadOptions
 
 T = TypeVar("T")
 
@@ -18,11 +19,9 @@ class AmbiguousInputError(InputError):
     """The input could be read in several ways. Each of `questions` names the option that decides, and the answers."""
 
     def __init__(self, *questions: Question) -> None:
-        super().__init__(*questions)
+        self.args = questions
         self.questions = list(questions)
-
-    def __str__(self) -> str:
-        return "\n".join(question.text for question in self.questions)
+        self.messages = questions
 
 
 def ask(
@@ -31,12 +30,12 @@ def ask(
     """Return the error to raise for one question.
 
     Args:
-        text: The message, which names the cause and the flag.
+        text: The cause. It names no option.
         option: The field of `ReadOptions` that decides.
-        candidates: A description of each value that the option could take.
+        candidates: Each value that the option could take, with what it means, or "" if that is plain.
         blocking: Whether no graph can be shown without the answer.
     """
-    answers = [Candidate(value=value, description=description) for value, description in candidates.items()]
+    answers = [Answer(option=option, value=value, description=meaning) for value, meaning in candidates.items()]
     return AmbiguousInputError(Question(text=text, option=option, candidates=answers, blocking=blocking))
 
 
@@ -76,11 +75,13 @@ def read_past_questions(read: Callable[[ReadOptions], T], options: ReadOptions) 
 
 
 def _can_be_read_past(question: Question) -> bool:
-    return bool(question.candidates) and not (question.blocking and question.option in _DECIDING_ALL_ELSE)
+    has_answer = bool(question.candidates) and question.candidates[0].value is not None
+    return has_answer and not (question.blocking and question.option in _DECIDING_ALL_ELSE)
 
 
 def _with_first_answers(options: ReadOptions, questions: Sequence[Question]) -> ReadOptions:
     for question in questions:
         answer = question.candidates[0]
-        options = options.with_answer(answer.option or question.option, answer.value)
+        assert answer.value is not None
+        options = options.with_answer(answer.option, answer.value)
     return options

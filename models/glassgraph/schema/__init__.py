@@ -45,6 +45,7 @@ from glassgraph.schema.features import (
     Units,
 )
 from glassgraph.schema.jobs import Job, JobRequest, Jobs, JobState, MethodInfo, Methods, Upload, Uploads
+from glassgraph.schema.messages import Problem
 from glassgraph.schema.models import (
     BudgetRange,
     BudgetUnit,
@@ -113,7 +114,7 @@ from glassgraph.schema.tables import (
     OverviewMask,
     RationalePage,
 )
-from glassgraph.schema.vocabulary import SPLITS, Cell, Page, Problem, Result, Split, Task, Unit
+from glassgraph.schema.vocabulary import SPLITS, Cell, Page, Result, Split, Task, Unit
 from glassgraph.schema.wording import (
     SCORE_MEANINGS,
     counted,

@@ -1,10 +1,11 @@
 """How a user's tables are read: the options that override a guess, and the account of what was done."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 
 from glassgraph.schema.databases import Database
+from glassgraph.schema.messages import Message, Question
 from glassgraph.schema.vocabulary import Result, Split, Task
 
 Role = Literal["id", "name", "label", "split", "source", "target", "ground_truth", "smiles", "group"]
@@ -12,6 +13,8 @@ NODE_ROLES: tuple[Role, ...] = ("id", "name", "label", "split", "smiles")
 EDGE_ROLES: tuple[Role, ...] = ("source", "target", "ground_truth")
 Kind = Literal["number", "boolean", "category", "date", "text"]
 Layout = Literal["table", "adjacency-list", "adjacency-matrix"]
+Several = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
+"""The values of an option that repeats. A single one needs no list."""
 OTHER = "(other)"
 """The category that the rare values of a column share."""
 
@@ -28,7 +31,7 @@ class ReadOptions(Result):
     """The column to predict."""
     positive: str | None = None
     """The class to find. Left out, the rarer of two if it is under a tenth of the labels."""
-    unlabelled: list[str] | None = None
+    unlabelled: Several | None = None
     """The values of the label that mean "no label", such as -1. Left out: NA, null, unknown and their like."""
     split: str | None = None
     """A column of train, val and test; or of dates, of which the earliest are trained on and the latest tested."""
@@ -40,18 +43,18 @@ class ReadOptions(Result):
     target: str | None = None
     ground_truth: str | None = None
     """An edge column that marks right explanations. It is used for scoring only."""
-    features: list[str] | None = None
+    features: Several | None = None
     """Use these node and edge columns and no others, even one that looks like an identifier or a copy of the label."""
-    ignore: list[str] = Field(default_factory=list)
-    allow: list[str] = Field(default_factory=list)
+    ignore: Several = Field(default_factory=list)
+    allow: Several = Field(default_factory=list)
     """Columns to keep although they look like a leak of the label. Unlike `features`, it changes no other column."""
-    carry: list[str] = Field(default_factory=list)
+    carry: Several = Field(default_factory=list)
     """Columns to store and show, which the model never reads."""
     group: str | None = None
     """Rows that share this column's value stay in one part of a random split. Left out, an id that repeats."""
-    categorical: list[str] = Field(default_factory=list)
+    categorical: Several = Field(default_factory=list)
     """Columns whose numbers are codes."""
-    text: list[str] = Field(default_factory=list)
+    text: Several = Field(default_factory=list)
     """Node columns of free text. Each word becomes a feature."""
     directed: bool | None = None
     same_ids: bool | None = None
@@ -68,13 +71,13 @@ class ReadOptions(Result):
     """Whether 01/02/2024 is in February."""
     table: str | None = None
     """Makes the tables a database: the table whose rows are predicted."""
-    key: list[str] = Field(default_factory=list)
+    key: Several = Field(default_factory=list)
     """In a database, `T.COL=U`: a column of table T that points to table U."""
-    time: list[str] = Field(default_factory=list)
+    time: Several = Field(default_factory=list)
     """In a database, `T.COL`: the column that dates the rows of table T."""
-    known: list[str] = Field(default_factory=list)
+    known: Several = Field(default_factory=list)
     """In a database, `T` or `T.COL`: cells that were never changed, so that a dated row may read them."""
-    dated_by: list[str] = Field(default_factory=list)
+    dated_by: Several = Field(default_factory=list)
     """In a database, tables whose date is also that of the undated tables which point to them."""
     zone: str | None = None
     """In a database, the time zone of the dates and times that name none, such as Europe/Berlin or +09:00."""
@@ -90,28 +93,6 @@ class ReadOptions(Result):
         given = getattr(self, option)
         is_list = isinstance(given, list) or option in ("features", "unlabelled")
         return self.model_copy(update={option: [*(given or []), value] if is_list else value})
-
-
-class Candidate(Result):
-    """One answer to a question."""
-
-    value: bool | str
-    """What to set the option to, or to add to it if it is a list."""
-    description: str
-    option: str | None = None
-    """The field of `ReadOptions` that takes the value, if that is not the question's own."""
-
-
-class Question(Result):
-    """The data could mean two things, and an option decides which."""
-
-    text: str
-    """The whole message, which also names the candidates and the flag."""
-    option: str
-    """The field of `ReadOptions` that decides."""
-    candidates: list[Candidate]
-    blocking: bool = True
-    """Whether no graph can be shown without the answer. Otherwise it is shown as the first candidate would make it."""
 
 
 class LeftOut(Result):
@@ -213,6 +194,8 @@ class Inspection(Result):
     split: dict[Split, int]
     features: list[str]
     warnings: list[str]
+    messages: list[Message] = Field(default_factory=list)
+    """The warnings as data."""
     reading: Reading | None
     """Null for an input that is no table."""
     questions: list[Question] = Field(default_factory=list)
@@ -231,6 +214,8 @@ class Preview(Result):
     edge_columns: list[ColumnSample] = Field(default_factory=list)
     inspection: Inspection | None = None
     problem: str | None = None
+    refusal: Message | None = None
+    """The problem as data, if it is no question."""
     question: Question | None = None
     """The first of `questions`."""
     questions: list[Question] = Field(default_factory=list)

@@ -27,13 +27,3 @@ class Page(Result):
     """Entries in the whole list."""
     offset: int
     """Entries before this page."""
-
-
-class Problem(Result):
-    """An error, as RFC 9457 describes it."""
-
-    type: str = "about:blank"
-    title: str
-    status: int
-    detail: str
-    """The cause and the remedy."""

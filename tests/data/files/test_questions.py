@@ -50,7 +50,7 @@ def test_reading_stops_at_a_question_that_decides_all_else_or_that_its_answer_do
             calls.append(options)
             raise ask("Which?", option, {"a": "A"})
 
-        with pytest.raises(AmbiguousInputError, match=r"^Which\?$"):
+        with pytest.raises(AmbiguousInputError, match=r"^Which\? Answer with `\w+=.a.` \(A\).$"):
             read_past_questions(read, ReadOptions())
         assert len(calls) == readings
 

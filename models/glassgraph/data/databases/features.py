@@ -21,7 +21,7 @@ from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import some
 from glassgraph.schema import Reading, ReadOptions
 from glassgraph.schema.databases import Aggregate, Database
-from glassgraph.schema.reading import Question
+from glassgraph.schema.messages import Question
 
 _SCREENED_ROWS = 10_000
 _CALENDAR_CORRELATION = 0.95

@@ -20,7 +20,7 @@ from glassgraph.graph.cells import column_groups
 from glassgraph.graph.features import as_scipy
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.splits import NONE, TRAIN
-from glassgraph.schema.reading import Candidate, Question
+from glassgraph.schema.messages import Answer, Question
 
 _TOO_ACCURATE = 0.975
 # An honest cause can explain most of a number, as the floor area does a rent.
@@ -68,8 +68,10 @@ def later_edge_questions(graph: Graph, dates: Column, nodes: Values, edges: Valu
                 f"{column.name!r}, {is_later.sum():,} of their edges came later. So the test score would be no "
                 f"forecast. Keep those edges with --allow and {column.name!r}, or give only the edges up to that day."
             )
-            answer = Candidate(value=column.name, description="Keep the later edges: the score is no forecast")
-            at_random = Candidate(value="", description="Split at random instead", option="split")
+            answer = Answer(
+                option="allow", value=column.name, description="Keep the later edges: the score is no forecast"
+            )
+            at_random = Answer(value="", description="Split at random instead", option="split")
             return [Question(text=text, option="allow", candidates=[answer, at_random], blocking=False)]
     return []
 
@@ -80,8 +82,8 @@ def _question(column: str, evidence: str) -> Question:
         "is known at the time of a prediction, under --allow."
     )
     candidates = [
-        Candidate(value=column, description=f"Leave {column} out"),
-        Candidate(value=column, description=f"Keep {column}: it is known beforehand", option="allow"),
+        Answer(option="ignore", value=column, description=f"Leave {column} out"),
+        Answer(value=column, description=f"Keep {column}: it is known beforehand", option="allow"),
     ]
     return Question(text=text, option="ignore", candidates=candidates, blocking=False)
 

@@ -13,7 +13,7 @@ from glassgraph.data.questions import AmbiguousInputError
 from glassgraph.data.tables.labels import Labels
 from glassgraph.data.tables.lists import named_columns
 from glassgraph.data.tables.values import Column, Values
-from glassgraph.schema.reading import Candidate, Question
+from glassgraph.schema.messages import Answer, Question
 
 _RELATIONS = {"relation", "qualifier", "operator", "modifier", "prefix", "censor", "sign"}
 _UNITS = {"unit", "units", "uom"}
@@ -75,7 +75,7 @@ def _question(label: str, column: Column, value: str, count: int, fault: str) ->
         f"by giving {value!r} to --unlabelled, or take all values as they stand by giving {column.name!r} to --ignore."
     )
     candidates = [
-        Candidate(value=value, description=f"The rows with {value} have no label"),
-        Candidate(value=column.name, description="Take all values as they stand", option="ignore"),
+        Answer(option="unlabelled", value=value, description=f"The rows with {value} have no label"),
+        Answer(value=column.name, description="Take all values as they stand", option="ignore"),
     ]
     return Question(text=text, option="unlabelled", candidates=candidates, blocking=False)
