@@ -1,5 +1,6 @@
 """Work on a Ray cluster. Models and graphs are sent from here, so the cluster needs glassgraph but no data."""
 
+import os
 import socket
 from collections import deque
 from collections.abc import Iterator
@@ -19,21 +20,28 @@ from glassgraph.explainer.budgets import checked_budget
 from glassgraph.factory import assembled
 from glassgraph.graph import Graph
 from glassgraph.model import Model
-from glassgraph.render import verdicts as bulk
 from glassgraph.runtime.cache import source_hash
 from glassgraph.runtime.progress import Report, silent
 from glassgraph.storage.checkpoint import Checkpoint
 
+Keywords = dict[str, Any]
+
+BLOCK_ITEMS = 200
+
+_STAGE = "Explaining"
 # Blocks are written in order, so those that finish early wait in the cluster's memory. This bounds their number.
 _BLOCKS_UNDER_WAY = 1000
 _CONNECT_SECONDS = 5
+# Ray speaks gRPC, whose server answers this greeting with a frame of settings (RFC 9113).
+_HTTP2_PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+_SETTINGS_FRAME = b"\x04"
 
 
 @contextmanager
 def ray_cluster(address: str) -> Iterator[Any]:
     """Connect to a running cluster, and give the module `ray`."""
     if not find_spec("ray"):
-        raise InputError("--ray-address needs Ray. Install it with: pip install ray")
+        raise InputError("Work on a cluster needs Ray. Install it with: pip install ray")
     try:
         _knock(address)
         ray = import_module("ray")
@@ -47,50 +55,63 @@ def ray_cluster(address: str) -> Iterator[Any]:
 
 
 def _knock(address: str) -> None:
-    """Raise OSError if nothing listens at HOST:PORT, where Ray itself would go on trying for minutes."""
+    """Raise OSError unless what listens at HOST:PORT speaks Ray's protocol. Ray would go on trying for minutes."""
     place = urlsplit(address if "://" in address else f"//{address}")
-    if place.hostname and place.port:
-        socket.create_connection((place.hostname, place.port), _CONNECT_SECONDS).close()
+    if not place.hostname or not place.port:
+        return
+    with socket.create_connection((place.hostname, place.port), _CONNECT_SECONDS) as connection:
+        if os.environ.get("RAY_USE_TLS", "").lower() in ("1", "true"):
+            return
+        connection.sendall(_HTTP2_PREFACE)
+        if connection.recv(4)[3:] != _SETTINGS_FRAME:
+            raise OSError("another kind of program listens there")
 
 
 def explained_blocks(
-    address: str,
     model: Model,
     budget: float | None = None,
     smallest: bool = False,
+    address: str | None = None,
     report: Report = silent,
 ) -> Iterator[pd.DataFrame]:
-    """Explain every item on a cluster. The rows are those of `exporting.bulk.explained_blocks`, in the same order.
+    """Yield the rows of `Model.explain_all` in order, some at a time, so that their number takes no memory.
 
     Args:
-        address: The cluster's, as HOST:PORT.
         model: It may be on a newer snapshot.
         budget, smallest: As for `Model.explain`.
+        address: A cluster to work on, as HOST:PORT. Left out, this process does the work.
         report: Is told the progress.
     """
-    budget = checked_budget(model.explainer.budget, budget)
+    options = {"budget": checked_budget(model.explainer.budget, budget), "smallest": smallest, "limit": BLOCK_ITEMS}
+    total = int(model.explainer.has_prediction.sum())
+    windows = [{**options, "offset": offset} for offset in range(0, total, BLOCK_ITEMS)]
+    done = 0
+    report(_STAGE, done, total)
+    for block in _on_cluster(address, model, windows) if address else _here(model, windows):
+        yield block
+        done += len(block)
+        report(_STAGE, done, total)
+
+
+def _here(model: Model, windows: list[Keywords]) -> Iterator[pd.DataFrame]:
+    return (model.explain_all(**window) for window in windows)
+
+
+def _on_cluster(address: str, model: Model, windows: list[Keywords]) -> Iterator[pd.DataFrame]:
     snapshot = None if model is model.trained else model.graph
     parts = _ModelParts(model.name, model.to_checkpoint(), snapshot, source_hash())
-    blocks = bulk.item_blocks(model)
-    total = sum(len(block) for block in blocks)
     with ray_cluster(address) as ray:
         task = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(_explain_block)
         # Ray fetches a reference for every task, unless it is inside a container. A worker needs this one once.
         sent = (ray.put(parts),)
-        unstarted = (task.remote(sent, block, budget, smallest) for block in blocks)
+        unstarted = (task.remote(sent, window) for window in windows)
         under_way = deque(islice(unstarted, _BLOCKS_UNDER_WAY))
-        done = 0
         while under_way:
-            report(bulk.STAGE, done, total)
             try:
-                rows = ray.get(under_way.popleft())
+                yield ray.get(under_way.popleft())
             except ray.exceptions.RayError as error:
-                cause = str(error).strip().splitlines()[-1]
-                raise GlassgraphError(f"The cluster failed after {done:,} of {total:,}: {cause}") from error
+                raise GlassgraphError(f"The cluster failed: {str(error).strip().splitlines()[-1]}") from error
             under_way.extend(islice(unstarted, 1))
-            done += len(rows)
-            yield rows
-        report(bulk.STAGE, done, total)
 
 
 class _ModelParts(NamedTuple):
@@ -100,8 +121,8 @@ class _ModelParts(NamedTuple):
     source_hash: str
 
 
-def _explain_block(sent: tuple[Any], items: list[str], budget: float, smallest: bool) -> pd.DataFrame:
-    return bulk.explained(_received_model(*sent), items, budget, smallest)
+def _explain_block(sent: tuple[Any], window: Keywords) -> pd.DataFrame:
+    return _received_model(*sent).explain_all(**window)
 
 
 @lru_cache(1)

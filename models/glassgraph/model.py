@@ -39,6 +39,9 @@ from glassgraph.methods.wrapped.importing import check_restorable
 from glassgraph.methods.wrapped.module import Wrapped
 from glassgraph.metrics.decision import Rule
 from glassgraph.metrics.performance import performance
+from glassgraph.render.files import write_retained
+from glassgraph.render.reports import as_file
+from glassgraph.render.verdicts import verdict_table
 from glassgraph.runtime.progress import Report, reporting, silent
 from glassgraph.schema import SMILES_ID
 from glassgraph.schema.databases import SourceRows
@@ -380,6 +383,33 @@ class Model:
     def predict(self, budget: float | None = None) -> pd.DataFrame:
         """A row per node: `id`, `prediction`, then `p_<class>` for each class, if there are classes."""
         return tables.predictions(self.explainer, self._budget(budget))
+
+    def explain_all(
+        self,
+        budget: float | None = None,
+        *,
+        smallest: bool = False,
+        offset: int = 0,
+        limit: int | None = None,
+    ) -> pd.DataFrame:
+        """A row per item, as in `predict`: its verdict, its summary, and its first three reasons in words."""
+        items = self.explainer.has_prediction.nonzero()[0][window(offset, limit)].tolist()
+        explanations = (self.explain(self.graph.item_ids[at], budget, reasons=True, smallest=smallest) for at in items)
+        return verdict_table(explanations, self.manifest.data.positive)
+
+    def explain_as(self, form: str, node: Id, budget: float | None = None, **options: Any) -> str:
+        """An explanation as the text of a "csv", "graphml", "svg" or "html" file. `options` are those of `fidelity`."""
+        shown = self.explain(node, budget, **options)
+        return as_file(form, self.info, shown, partial(self.fidelity, node, budget, **options))
+
+    def export(self, path: str | os.PathLike[str], budget: float | None = None) -> int:
+        """Write the retained graph as .csv, .graphml, .gexf or .json, and return the number of its directed edges."""
+        kept = self.mask(budget, retained_only=True)
+        has_attention = self.explainer.can("attention")
+        importance = self.attention(budget, retained_only=True).importance if has_attention else kept.mask
+        predictions = self.predict(budget) if self.graph.items.are_nodes else None
+        write_retained(Path(path).expanduser(), kept, importance, predictions)
+        return len(kept.mask)
 
     def nodes(self, query: schema.NodeQuery | None = None) -> schema.NodePage:
         """Search, filter and page through the nodes."""

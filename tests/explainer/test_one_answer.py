@@ -15,8 +15,6 @@ from torch_geometric.nn.models import GCN
 import glassgraph
 from glassgraph.errors import InputError
 from glassgraph.graph.features import dense_rows
-from glassgraph.render import reports
-from glassgraph.render import verdicts as bulk
 from glassgraph.schema import NodeQuery, verdict
 from glassgraph_server.app import create_app
 from glassgraph_server.settings import Settings
@@ -76,9 +74,9 @@ def test_every_interface_gives_the_same_prediction(kind, is_default):
         assert (list(tried.after.prediction.probabilities.values()) or [tried.after.prediction.value]) == numbers(
             edited
         )
-        report = reports.render(model, "html", node, budget, smallest=smallest)
+        report = model.explain_as("html", node, budget, smallest=smallest)
         assert verdict(said).replace(">", "&gt;") in re.search("<h1>.*</h1>", report)[0]
-        exported = bulk.explained(model, [node], plain.budget, smallest).iloc[0]
+        exported = model.explain_all(budget, smallest=smallest, offset=model.graph.positions[node], limit=1).iloc[0]
         assert exported["probability" if sure else "prediction"] == (sure or said.value)
 
 

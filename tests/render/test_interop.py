@@ -8,8 +8,6 @@ from torch_geometric.explain import Explainer, Explanation, GNNExplainer, metric
 from torch_geometric.nn import GCN, GIN, global_add_pool
 
 import glassgraph
-from glassgraph.render import exports as export
-from glassgraph.render import reports
 from tests.graphs import additive, awkward, communities, molecules, quick
 
 
@@ -46,10 +44,10 @@ def test_networkx_writes_every_kind_of_explanation_and_reads_it_back(kinds, form
 def test_an_id_with_a_control_character_gives_xml_that_parses(local, tmp_path):
     model = local.on(communities(ids=["a\x01", "a\x02", *(f"v{number}" for number in range(58))]))
     spelt_out = {"a\\u0001", "a\\u0002"}
-    assert "a\\u0001" in nx.parse_graphml(reports.render(model, "graphml", "a\x01"))
-    ElementTree.fromstring(reports.render(model, "svg", "a\x01"))
+    assert "a\\u0001" in nx.parse_graphml(model.explain_as("graphml", "a\x01"))
+    ElementTree.fromstring(model.explain_as("svg", "a\x01"))
     for form in ("graphml", "gexf"):
-        export.write_retained(model, tmp_path / f"kept.{form}")
+        model.export(tmp_path / f"kept.{form}")
         assert spelt_out <= set(getattr(nx, f"read_{form}")(tmp_path / f"kept.{form}"))
 
 

@@ -217,7 +217,7 @@ def test_auto_keeps_the_best_on_validation_and_training_ends_with_the_scoreboard
 
 
 def test_all_explanations_are_the_same_table_in_every_format(run, mine, monkeypatch):
-    monkeypatch.setattr("glassgraph.render.verdicts._BLOCK_ITEMS", 25)
+    monkeypatch.setattr("glassgraph.cluster.BLOCK_ITEMS", 25)
     assert "Explaining: 60 of 60" in run("explain", mine, "--all", "--budget", 1, "--out", "all.parquet").err
     table = pd.read_parquet("all.parquet")
     model = glassgraph.load(mine)
@@ -239,14 +239,14 @@ ON_LOOPBACK = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTE
 ON_A_CLUSTER = """
 import sys
 from ray.cluster_utils import Cluster
-from glassgraph.render import verdicts as bulk
+import glassgraph.cluster, glassgraph.model
 from glassgraph_server.cli import app
 
 node = {"num_cpus": 1, "object_store_memory": 100 * 2**20, "node_ip_address": "127.0.0.1", "include_dashboard": False}
 cluster = Cluster(initialize_head=True, head_node_args=node)
-bulk._BLOCK_ITEMS = 25
+glassgraph.cluster.BLOCK_ITEMS = 25
 # Nothing can be explained in this process.
-del bulk.reasons_row
+del glassgraph.model.verdict_table
 try:
     app([*sys.argv[1:], "--ray-address", cluster.address], standalone_mode=False)
 finally:

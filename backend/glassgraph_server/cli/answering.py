@@ -47,7 +47,6 @@ def explain(
     ray_address: RayAddress = None,
 ) -> None:
     """Say why the model predicts what it does for one node or graph, or for all."""
-    from glassgraph.render.reports import render
     from glassgraph_server.cli import printing
 
     if every:
@@ -65,7 +64,7 @@ def explain(
     options: dict[str, Any] = {"label": label, "versus": versus, "smallest": smallest}
     form = _form(out, as_json, as_html)
     if form not in (None, "json"):
-        _emit(render(loaded, str(form), item, budget, **options), out)
+        _emit(loaded.explain_as(str(form), item, budget, **options), out)
         return
     explanation = loaded.explain(item, budget, include_dropped=include_dropped, **options)
     if form == "json":
@@ -83,10 +82,11 @@ def predict(
     more: MoreData = None,
 ) -> None:
     """Write every node's prediction."""
-    from glassgraph.render.exports import write_predictions
+    from glassgraph.render.files import write_table
 
-    rows = write_predictions(load_model(model, device, data, more), out, budget)
-    typer.echo(f"Wrote {rows:,} predictions to {out}")
+    table = load_model(model, device, data, more).predict(budget)
+    write_table(out, [table])
+    typer.echo(f"Wrote {len(table):,} predictions to {out}")
 
 
 def export(
@@ -98,9 +98,7 @@ def export(
     data: Snapshot = None,
 ) -> None:
     """Write the graph that a budget retains."""
-    from glassgraph.render.exports import write_retained
-
-    edges = write_retained(load_model(model, device, data, context.args), out, budget)
+    edges = load_model(model, device, data, context.args).export(out, budget)
     typer.echo(f"Wrote {edges:,} retained directed edges to {out}")
 
 
@@ -157,28 +155,25 @@ def _explain_all(
     as_json: bool,
 ) -> None:
     from glassgraph import cluster
-    from glassgraph.render import verdicts as bulk
+    from glassgraph.render import files
     from glassgraph.runtime.progress import reporting
     from glassgraph_server.cli import printing
 
     with reporting(None if out else False, printing.progress_lines(_SECONDS_BETWEEN_LINES)) as report:
-        if ray_address:
-            blocks = cluster.explained_blocks(ray_address, loaded, budget, smallest, report)
-        else:
-            blocks = bulk.explained_blocks(loaded, budget, smallest, report)
+        blocks = cluster.explained_blocks(loaded, budget, smallest, ray_address, report)
         if out is None:
-            for piece in bulk.json_pieces(blocks) if as_json else bulk.csv_pieces(blocks):
+            for piece in files.table_pieces(blocks, "json" if as_json else "csv"):
                 typer.echo(piece, nl=False)
             return
-        bulk.write_blocks(blocks, out, "json" if as_json else None)
+        files.write_table(out, blocks, "json" if as_json else None)
     typer.echo(f"Wrote {out}", err=True)
 
 
 def _emit(text: str, out: Path | None) -> None:
-    from glassgraph.render.exports import write_atomically
+    from glassgraph.render.files import write_text
 
     if out is None:
         typer.echo(text, nl=False)
         return
-    write_atomically(out, lambda path: path.write_text(text, encoding="utf-8", newline=""))
+    write_text(out, [text])
     typer.echo(f"Wrote {out}", err=True)

@@ -35,7 +35,7 @@ def export_explanation(
 ) -> Response:
     """The rationale as a table or as GraphML, its picture, or a self-contained report."""
     options: dict[str, Any] = {"smallest": smallest, "label": label, "versus": versus}
-    text = reports.render(served, suffix, item, budget, **options)
+    text = served.explain_as(suffix, item, budget, **options)
     if decisions:
         decisions.record(f"explanation.{suffix}", served, [served.explain(item, budget, **options)])
     headers = _NO_SCRIPTS | file_name_header(f"{served.name}-{item}", suffix, "inline")

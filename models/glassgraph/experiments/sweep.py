@@ -20,7 +20,7 @@ from glassgraph.errors import GlassgraphError
 from glassgraph.experiments.grid import Run, Shares
 from glassgraph.experiments.measuring import COLUMNS, Row, failed, graph_for, measured
 from glassgraph.graph import Graph
-from glassgraph.render.exports import write_atomically, write_table
+from glassgraph.render.files import write_table, write_text
 from glassgraph.runtime.progress import Report, silent
 
 Finished = Iterator[tuple[Run, list[Row]]]
@@ -50,7 +50,7 @@ def sweep(
         A row for each run and budget.
     """
     # A folder that cannot be written to is refused before any work is done.
-    write_table(pd.DataFrame(columns=list(COLUMNS)), folder / "runs" / ".columns.csv")
+    write_text(folder / "runs" / ".writable", [])
     rows = {run.key: found for run in runs if (found := _stored(folder, run))}
     todo = [run for run in runs if run.key not in rows]
     report("Runs", len(rows), len(runs))
@@ -60,18 +60,13 @@ def sweep(
         finished = _in_processes(todo, workers or os.cpu_count() or 1, device)
     try:
         for run, result in finished:
-            _store(folder, run, result)
+            write_text(folder / "runs" / f"{run.key}.json", [json.dumps({"run": run.model_dump(), "rows": result})])
             rows[run.key] = result
             report("Runs", len(rows), len(runs))
     finally:
         table = pd.DataFrame([row for run in runs for row in rows.get(run.key, ())], columns=list(COLUMNS))
-        write_table(table, folder / "results.csv")
+        write_table(folder / "results.csv", [table])
     return table
-
-
-def _store(folder: Path, run: Run, rows: list[Row]) -> None:
-    text = json.dumps({"run": run.model_dump(), "rows": rows})
-    write_atomically(folder / "runs" / f"{run.key}.json", lambda path: path.write_text(text, encoding="utf-8"))
 
 
 def _stored(folder: Path, run: Run) -> list[Row] | None:

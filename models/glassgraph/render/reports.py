@@ -1,45 +1,39 @@
 """One explanation as a file: a table, GraphML, a picture, or a report that needs no script and no other file."""
 
-from typing import Any
+from collections.abc import Callable
 
-import networkx as nx
 import pandas as pd
 
 from glassgraph.errors import InputError, choices
-from glassgraph.model import Id, Model
 from glassgraph.render import notes, templating
-from glassgraph.render.exports import as_csv
+from glassgraph.render.files import as_csv, graph_text
 from glassgraph.render.formula import formula_svg
 from glassgraph.render.picture import to_svg
 from glassgraph.schema import Explanation, Fidelity, ModelInfo
-from glassgraph.schema.interop import xml_text
 
 MEDIA_TYPES = {"csv": "text/csv", "graphml": "application/graphml+xml", "svg": "image/svg+xml", "html": "text/html"}
 _LISTED_NODES = 25
-_SCORED_OPTIONS = ("label", "versus", "smallest")
 
 
-def render(model: Model, suffix: str, node: Id, budget: float | None = None, **options: Any) -> str:
-    """Explain a node, and return the text of a file.
+def as_file(form: str, info: ModelInfo, shown: Explanation, scores: Callable[[], Fidelity]) -> str:
+    """Return an explanation as the text of a file.
 
     Args:
-        model: The model to ask.
-        suffix: The format, which is a key of `MEDIA_TYPES`.
-        node: The node's id, or in a graph task the graph's.
-        budget: By default, the model's.
-        options: As for `Model.explain`.
+        form: A key of `MEDIA_TYPES`.
+        info: Of the model that gave it.
+        shown: The explanation.
+        scores: Works out its scores, which only the report shows.
     """
-    if suffix not in MEDIA_TYPES:
-        raise InputError(f"An explanation cannot be written as {suffix!r}. {choices(suffix, MEDIA_TYPES)}")
-    shown = model.explain(node, budget, **options)
-    if suffix == "csv":
-        return as_csv(table(shown))
-    if suffix == "graphml":
-        return graphml(shown)
-    if suffix == "svg":
-        return to_svg(shown, standalone=True)
-    scored = {name: options[name] for name in _SCORED_OPTIONS if name in options}
-    return report(model.info, shown, model.fidelity(node, budget, **scored))
+    match form:
+        case "csv":
+            return as_csv(table(shown))
+        case "graphml":
+            return graph_text(shown.to_networkx(), form)
+        case "svg":
+            return to_svg(shown, standalone=True)
+        case "html":
+            return report(info, shown, scores())
+    raise InputError(f"An explanation cannot be written as {form!r}. {choices(form, MEDIA_TYPES)}")
 
 
 def table(shown: Explanation) -> pd.DataFrame:
@@ -52,12 +46,6 @@ def table(shown: Explanation) -> pd.DataFrame:
     columns = ["source", "target", "mask", "importance", "flow"]
     edges = pd.DataFrame([edge.model_dump() for edge in shown.edges], columns=columns)
     return edges.join(pd.DataFrame([edge.values for edge in shown.edges]).add_prefix("edge "))
-
-
-def graphml(shown: Explanation) -> str:
-    """Return the listed nodes and edges as a GraphML document."""
-    graph = shown.to_networkx()
-    return xml_text("\n".join(nx.generate_graphml(graph)))
 
 
 def report(info: ModelInfo, shown: Explanation, scores: Fidelity) -> str:
