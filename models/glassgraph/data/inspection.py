@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from functools import partial
 
+from glassgraph.data.columns.names import names_a_secret
 from glassgraph.data.databases.loading import is_database, load_database, predicted_columns, survey
-from glassgraph.data.formats.names import names_a_secret
 from glassgraph.data.formats.table import Table, as_text, matches
 from glassgraph.data.loading import built, name_of, read_files
 from glassgraph.data.molecules.molecules import smiles_column

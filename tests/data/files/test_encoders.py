@@ -6,8 +6,8 @@ import pytest
 import torch
 
 import glassgraph
+from glassgraph.data.columns.lists import words_in
 from glassgraph.data.loading import load_like
-from glassgraph.data.tables.lists import words_in
 from glassgraph.errors import InputError
 from glassgraph.graph.cells import Cells
 from tests.data.files.clean import warned

@@ -3,9 +3,9 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from glassgraph.data.columns.names import names_a_secret
 from glassgraph.data.databases import dates, naming
 from glassgraph.data.databases.workspace import Connection, RawTable, literal
-from glassgraph.data.formats.names import names_a_secret
 from glassgraph.data.questions import AmbiguousInputError, ask
 from glassgraph.data.tables.roles import PRIVATE
 from glassgraph.schema import ReadOptions

@@ -11,9 +11,9 @@ import pandas as pd
 from scipy.io import mmread
 from scipy.sparse import coo_array
 
+from glassgraph.data.columns.names import is_header_word
 from glassgraph.data.formats.graphs import ENDS
 from glassgraph.data.formats.heading import NUMBER, SAMPLE_ROWS, Row, is_comment
-from glassgraph.data.formats.names import is_header_word
 from glassgraph.data.formats.table import Table, as_text, from_frame, from_records
 from glassgraph.data.questions import ask
 from glassgraph.errors import InputError

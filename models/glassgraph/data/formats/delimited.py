@@ -15,9 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from glassgraph.data.columns.names import is_header_word
 from glassgraph.data.formats import adjacency
 from glassgraph.data.formats.heading import COMMENT, SAMPLE_ROWS, Heading, find_heading, is_comment, width_of
-from glassgraph.data.formats.names import is_header_word
 from glassgraph.data.formats.table import Table, as_text, from_text, is_blank, matches
 from glassgraph.errors import InputError
 from glassgraph.graph.limits import LIMITS, require_within

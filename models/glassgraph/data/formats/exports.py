@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pandas as pd
 
+from glassgraph.data.columns.names import NEO4J_FIELD
 from glassgraph.data.formats.blobs import Blob
 from glassgraph.data.formats.graphs import ENDS, with_directions
-from glassgraph.data.formats.names import NEO4J_FIELD
 from glassgraph.data.formats.table import Table, as_text, is_blank, matches
 from glassgraph.graph.names import distinct_names
 from glassgraph.schema import ReadOptions

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from glassgraph.data.formats.names import is_header_word
+from glassgraph.data.columns.names import is_header_word
 from glassgraph.errors import InputError
 from glassgraph.graph.names import some
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pandas as pd
 from scipy.sparse import coo_array
 
+from glassgraph.data.columns.names import LABELS, ROW_NUMBERS, is_header_word
 from glassgraph.data.formats.adjacency import are_joined, from_matrix, which_layout
 from glassgraph.data.formats.heading import SAMPLE_ROWS
-from glassgraph.data.formats.names import LABELS, ROW_NUMBERS, is_header_word
 from glassgraph.data.formats.table import Table, as_text, from_frame, key_of, matches
 from glassgraph.schema import ReadOptions
 

@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from torch import Tensor
 
+from glassgraph.data.columns.values import Values
 from glassgraph.data.formats.table import Table, key_of, text_of
 from glassgraph.data.tables.edge_encoding import edge_rows
 from glassgraph.data.tables.encoding import Encoded, encoded, matched
-from glassgraph.data.tables.values import Values
 from glassgraph.errors import choices
 from glassgraph.graph.columns import absent_at_zero
 from glassgraph.graph.features import column_range

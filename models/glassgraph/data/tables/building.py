@@ -6,7 +6,9 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 
-from glassgraph.data.formats import names
+from glassgraph.data.columns import names
+from glassgraph.data.columns.lists import named_columns, spread
+from glassgraph.data.columns.values import Column, Values
 from glassgraph.data.formats.graphs import DRAWING
 from glassgraph.data.formats.table import key_of
 from glassgraph.data.questions import AmbiguousInputError
@@ -20,9 +22,7 @@ from glassgraph.data.tables.labels import labels_like, read_split
 from glassgraph.data.tables.leaks import later_edge_questions, leak_questions
 from glassgraph.data.tables.leftovers import record_left_out
 from glassgraph.data.tables.linking import Linked, linked
-from glassgraph.data.tables.lists import named_columns, spread
 from glassgraph.data.tables.roles import Roles
-from glassgraph.data.tables.values import Column, Values
 from glassgraph.errors import InputError
 from glassgraph.graph.assembly import assemble
 from glassgraph.graph.edge_columns import with_edge_columns

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from glassgraph.data.formats import names
+from glassgraph.data.columns import names
+from glassgraph.data.columns.values import Column, Values
 from glassgraph.data.formats.table import Table, key_of
 from glassgraph.data.tables.encoding import encoded
 from glassgraph.data.tables.ends import paired_columns
 from glassgraph.data.tables.fitting import Fitting
 from glassgraph.data.tables.labels import one_to_one
-from glassgraph.data.tables.values import Column, Values
 from glassgraph.graph.limits import require_within
 from glassgraph.graph.names import distinct_names
 from glassgraph.schema import EdgeColumn, Encoder

@@ -9,9 +9,9 @@ import torch
 from scipy.sparse import csr_array, hstack
 from torch import Tensor
 
+from glassgraph.data.columns.lists import word_flags
+from glassgraph.data.columns.values import Column, Numbers, Values
 from glassgraph.data.formats.table import Positions
-from glassgraph.data.tables.lists import word_flags
-from glassgraph.data.tables.values import Column, Numbers, Values
 from glassgraph.graph.cells import DAYS_IN_A_YEAR
 from glassgraph.graph.features import from_scipy
 from glassgraph.graph.limits import require_within

@@ -6,11 +6,11 @@ from typing import Literal, final
 import numpy as np
 from numpy.typing import NDArray
 
-from glassgraph.data.formats import names
+from glassgraph.data.columns import names
+from glassgraph.data.columns.lists import is_bag, named_columns, vocabulary
+from glassgraph.data.columns.values import Column, Numbers, Parsed, Values
 from glassgraph.data.tables.encoding import LARGEST, in_units
 from glassgraph.data.tables.labels import Labels, one_to_one
-from glassgraph.data.tables.lists import is_bag, named_columns, vocabulary
-from glassgraph.data.tables.values import Column, Numbers, Parsed, Values
 from glassgraph.graph.cells import DAYS_IN_A_YEAR
 from glassgraph.graph.names import distinct_names, some
 from glassgraph.graph.splits import NONE, TEST, TRAIN

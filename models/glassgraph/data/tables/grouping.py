@@ -6,11 +6,11 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from glassgraph.data.formats import names
+from glassgraph.data.columns import names
+from glassgraph.data.columns.values import Column
 from glassgraph.data.formats.table import Positions
 from glassgraph.data.tables.labels import Labels
 from glassgraph.data.tables.roles import Roles
-from glassgraph.data.tables.values import Column
 from glassgraph.errors import InputError
 from glassgraph.graph.names import some
 

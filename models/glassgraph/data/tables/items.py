@@ -6,7 +6,8 @@ from typing import NamedTuple
 import pandas as pd
 from torch import Tensor
 
-from glassgraph.data.formats import names
+from glassgraph.data.columns import names
+from glassgraph.data.columns.values import Values
 from glassgraph.data.formats.table import Table, as_text, key_of
 from glassgraph.data.questions import ask
 from glassgraph.data.tables.applying import carried_like
@@ -16,7 +17,6 @@ from glassgraph.data.tables.labels import labels_like, read_split
 from glassgraph.data.tables.leftovers import record_left_out
 from glassgraph.data.tables.measurements import comparable
 from glassgraph.data.tables.roles import Roles, is_private
-from glassgraph.data.tables.values import Values
 from glassgraph.errors import InputError
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import some

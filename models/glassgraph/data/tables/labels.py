@@ -9,9 +9,9 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from glassgraph.data.columns.values import NO_VALUE, Column, Numbers, Values, folded
 from glassgraph.data.formats.table import Flags, Positions, as_text, text_of
 from glassgraph.data.questions import ask
-from glassgraph.data.tables.values import NO_VALUE, Column, Numbers, Values, folded
 from glassgraph.errors import InputError
 from glassgraph.graph.columns import MOST_NUMERIC_CLASSES
 from glassgraph.graph.graph import Graph

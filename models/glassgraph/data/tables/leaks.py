@@ -12,10 +12,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
+from glassgraph.data.columns.lists import named_columns
+from glassgraph.data.columns.values import Column, Numbers, Values
 from glassgraph.data.formats.table import Flags, Positions
 from glassgraph.data.tables.edge_encoding import totals
-from glassgraph.data.tables.lists import named_columns
-from glassgraph.data.tables.values import Column, Numbers, Values
 from glassgraph.graph.cells import column_groups
 from glassgraph.graph.features import as_scipy
 from glassgraph.graph.graph import Graph

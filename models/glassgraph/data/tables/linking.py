@@ -9,11 +9,11 @@ import pyarrow as pa
 import torch
 from torch import Tensor
 
-from glassgraph.data.formats import names
+from glassgraph.data.columns import names
+from glassgraph.data.columns.values import Column, as_it_looks
 from glassgraph.data.formats.table import Positions, Table, as_text, is_blank, matches
 from glassgraph.data.tables.ids import numbered, positions_in
 from glassgraph.data.tables.joining import Joined
-from glassgraph.data.tables.values import Column, as_it_looks
 from glassgraph.errors import InputError
 from glassgraph.graph.limits import require_within
 from glassgraph.graph.names import some

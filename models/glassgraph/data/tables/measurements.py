@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import torch
 
-from glassgraph.data.formats import names
+from glassgraph.data.columns import names
+from glassgraph.data.columns.lists import named_columns
+from glassgraph.data.columns.values import Column, Values
 from glassgraph.data.formats.table import Flags
 from glassgraph.data.questions import AmbiguousInputError
 from glassgraph.data.tables.labels import Labels
-from glassgraph.data.tables.lists import named_columns
-from glassgraph.data.tables.values import Column, Values
 from glassgraph.schema.messages import Answer, Question
 
 _RELATIONS = {"relation", "qualifier", "operator", "modifier", "prefix", "censor", "sign"}

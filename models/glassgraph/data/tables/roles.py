@@ -6,10 +6,10 @@ from typing import final
 import numpy as np
 import torch
 
-from glassgraph.data.formats import names
+from glassgraph.data.columns import names
+from glassgraph.data.columns.values import Column, Values
 from glassgraph.data.questions import AmbiguousInputError, ask
 from glassgraph.data.tables.labels import ANY_PART, MOST_CLASSES, PARTS, Labels, is_measured, one_to_one, read_labels
-from glassgraph.data.tables.values import Column, Values
 from glassgraph.errors import InputError
 from glassgraph.graph.names import some
 from glassgraph.graph.splits import TRAIN

@@ -8,7 +8,7 @@ from typing import NamedTuple, final
 import pandas as pd
 import pyarrow as pa
 
-from glassgraph.data.formats import names
+from glassgraph.data.columns import names
 from glassgraph.data.formats.table import Table, as_text, from_text, key_of
 from glassgraph.data.tables import ends as finding
 from glassgraph.data.tables.ends import COLUMNS_TRIED, Ends, sure_ends

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import pandas as pd
 
-from glassgraph.data.formats import names
+from glassgraph.data.columns import names
 from glassgraph.data.formats.table import Table, as_text, key_of
 from glassgraph.data.questions import ask
 from glassgraph.data.tables.ids import positions_in, share_in

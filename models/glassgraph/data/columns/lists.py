@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glassgraph.data.columns.values import NO_VALUE, Column, folded
 from glassgraph.data.formats.table import Table, matches
-from glassgraph.data.tables.values import NO_VALUE, Column, folded
 from glassgraph.graph.limits import require_within
 from glassgraph.graph.names import distinct_names
 
