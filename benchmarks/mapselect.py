@@ -23,6 +23,7 @@ import glassgraph
 from glassgraph.analysis.evaluation import truth_scores
 from glassgraph.data import Graph
 from glassgraph.data.sets import generators
+from glassgraph.edges import by_edges
 from glassgraph.graph.convert import from_pyg
 from glassgraph.graph.splits import stratified_split
 
@@ -43,7 +44,7 @@ def _motifs(graphs: list[Graph], budget: float | None, centres: torch.Tensor | N
     for seed, graph in enumerate(graphs):
         model, seconds = timed_training(graph, "mapselect-g", seed, **settings)
         at = model.info.budget.default if budget is None else budget
-        truth = truth_scores(model.explainer.by_edges(), at, centres)
+        truth = truth_scores(by_edges(model.explainer), at, centres)
         in_motif = graph.edge_index[:, graph.edge_truth].unique()
         sample = in_motif[torch.randperm(len(in_motif), generator=torch.Generator().manual_seed(0))[:SLOW_CHECKS]]
         figures = {

@@ -15,6 +15,7 @@ from torch_geometric.nn import GATv2Conv
 import glassgraph
 from glassgraph.analysis.tables import EdgeTables
 from glassgraph.data.sets.scaled import heavy_tailed
+from glassgraph.edges import by_edges
 from glassgraph.experiments import posthoc
 from glassgraph.methods import METHODS
 from glassgraph.methods.mapselect.classifier.trainer import Trainer
@@ -84,7 +85,7 @@ def batch(_: int) -> None:
     )
     with torch.no_grad():
         # A model keeps its latest tables, so each round gets new ones.
-        times = in_turn(lambda: EdgeTables(model.explainer.by_edges()).rationales(2), lambda: gat(x, edges))
+        times = in_turn(lambda: EdgeTables(by_edges(model.explainer)).rationales(2), lambda: gat(x, edges))
     ratio("All rationales of PubMed", "a GATv2 forward pass", *times, slower=3, aim=1)
 
 

@@ -27,6 +27,7 @@ from glassgraph.analysis.thresholds import Thresholds
 from glassgraph.data import Graph, edits
 from glassgraph.data.databases import answers
 from glassgraph.data.molecules import chemistry
+from glassgraph.edges import by_edges
 from glassgraph.errors import InputError, validated
 from glassgraph.explainer import Explainer
 from glassgraph.explainer.budgets import checked_budget
@@ -219,7 +220,7 @@ class Model:
         """The scores of the rationale that `explain` gives for the same arguments, each beside a random one's."""
         model, item = self._item(node, graph)
         request = arguments.request(self.explainer, item, budget, label=label, versus=versus, smallest=smallest)
-        scores = model.explainer.fidelity_of(request)
+        scores = model.explainer.fidelity(request)
         scores.warnings += self.manifest.scores.warnings
         return scores
 
@@ -499,7 +500,7 @@ class Model:
 
     def overview(self) -> schema.Overview:
         """The graph laid out for drawing. The first call takes some seconds."""
-        return tables.overview(self.explainer.by_edges(), self._views.drawing)
+        return tables.overview(by_edges(self.explainer), self._views.drawing)
 
     def overview_mask(self, budget: float | None = None) -> schema.OverviewMask:
         """Which of the overview's edges a budget retains."""

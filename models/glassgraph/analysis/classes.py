@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from glassgraph.edges import by_edges
 from glassgraph.errors import InputError
 from glassgraph.explainer.base import Explainer
 from glassgraph.metrics.controls import seeded
@@ -34,7 +35,7 @@ def class_summary(explainer: Explainer, budget: float, split: Split | None) -> C
         # Only a sender that is predicted for has a class.
         if not explainer.can("edges") or not graph.items.are_nodes:
             return [None] * num_classes
-        links = explainer.by_edges().retained(budget)
+        links = by_edges(explainer).retained(budget)
         senders, receivers = predicted[links[:, has_prediction[links[0]] & in_split[links[1]]]]
         if not len(senders) and not has_prediction.all():
             return [None] * num_classes

@@ -45,7 +45,7 @@ def budget_curve(explainer: Explainer, budgets: Sequence[float]) -> BudgetCurve:
     """Return the test scores of the rationales alone at each of `budgets`, beside those of random ones."""
     measures = _measures(explainer)
     points = []
-    for budget, tested in zip(budgets, explainer.tested(budgets), strict=True):
+    for budget, tested in zip(budgets, explainer.curve_logits(budgets), strict=True):
         scores: dict[str, float | None] = {}
         for name, measure in measures.items():
             controls = [value for logits in tested.controls if (value := measure(logits)) is not None]

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 
 from glassgraph.analysis.curves import budget_curve
-from glassgraph.explainer.base import Explainer, ExplainsByEdges
+from glassgraph.edges import EdgeExplainer, by_edges
+from glassgraph.explainer.base import Explainer, Request
 from glassgraph.metrics import truth
 from glassgraph.metrics.controls import CONTROLS, beside_controls, mean_score, seeded
 from glassgraph.metrics.performance import performance
@@ -30,7 +31,7 @@ def evaluate(explainer: Explainer, recipe: str, budget: float, sample: int, repo
     items = scored_items(graph, sample)
     fidelities = []
     for item in items.tolist():
-        fidelities.append(explainer.fidelity(item, budget))
+        fidelities.append(explainer.fidelity(Request(item, budget)))
         report("Scoring rationales", len(fidelities), len(items))
     mean_scores = {name: mean_score(getattr(one, name) for one in fidelities) for name in RationaleScores.model_fields}
 
@@ -41,7 +42,7 @@ def evaluate(explainer: Explainer, recipe: str, budget: float, sample: int, repo
     against_truth = {}
     if explainer.can("edges"):
         edges_retained = at_budget.kept / max(explainer.total, 1)
-        against_truth = truth_scores(explainer.by_edges(), budget)
+        against_truth = truth_scores(by_edges(explainer), budget)
     return Evaluation(
         model=explainer.name,
         recipe=recipe,
@@ -66,7 +67,7 @@ def _add_class_scores(tested: Performance, fidelities: list[Fidelity], labels: l
                 setattr(class_scores, name, mean_score(getattr(one, name) for one in members))
 
 
-def truth_scores(explainer: ExplainsByEdges, budget: float, centres: Tensor | None = None) -> dict[str, Score]:
+def truth_scores(explainer: EdgeExplainer, budget: float, centres: Tensor | None = None) -> dict[str, Score]:
     """Score the retained edges against the ground truth, if the graph has any.
 
     Args:

@@ -11,6 +11,7 @@ from glassgraph.analysis.evaluation import evaluate
 from glassgraph.analysis.finding import Finder
 from glassgraph.analysis.listing import Listing
 from glassgraph.analysis.tables import EdgeTables
+from glassgraph.edges import by_edges
 from glassgraph.explainer import Explainer
 from glassgraph.runtime.progress import Report
 from glassgraph.schema import Evaluation
@@ -40,7 +41,7 @@ class Remembered:
 
     @cached_property
     def tables(self) -> EdgeTables:
-        return EdgeTables(self.explainer.by_edges())
+        return EdgeTables(by_edges(self.explainer))
 
     def evaluation(self, budget: float, sample: int, report: Report) -> Evaluation:
         """Return the scores at a budget. They are kept whoever was told the progress."""

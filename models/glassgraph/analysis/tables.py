@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from glassgraph.analysis.layout import Drawing
-from glassgraph.explainer.base import Explainer, ExplainsByEdges
+from glassgraph.edges import EdgeExplainer
+from glassgraph.explainer.base import Explainer
 from glassgraph.schema import AttentionPage, MaskPage, Overview, RationalePage
 
 # A table of a large graph takes hundreds of megabytes, so few are kept.
@@ -30,8 +31,8 @@ class _Masks(NamedTuple):
     retained: Tensor
 
 
-def _masks_at(explainer: ExplainsByEdges, budget: float) -> _Masks:
-    ways = explainer.ways(budget)
+def _masks_at(explainer: EdgeExplainer, budget: float) -> _Masks:
+    ways = explainer.masks_by_direction(budget)
     larger = torch.stack(ways).amax(0)
     return _Masks(ways, larger, larger.nonzero().squeeze(1))
 
@@ -40,7 +41,7 @@ def _masks_at(explainer: ExplainsByEdges, budget: float) -> _Masks:
 class EdgeTables:
     """The masks, attention and rationales of a whole graph. A table is computed once for all its pages."""
 
-    def __init__(self, explainer: ExplainsByEdges) -> None:
+    def __init__(self, explainer: EdgeExplainer) -> None:
         self.explainer = explainer
         self._masks = lru_cache(_KEPT_BUDGETS)(partial(_masks_at, explainer))
         self._attention = lru_cache(_KEPT_BUDGETS)(explainer.attention)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, final
+from typing import Any, cast, final
 
 import numpy as np
 import torch
@@ -21,7 +21,7 @@ from glassgraph.edges.smallest import smallest_rationale
 from glassgraph.edges.trace import DeletionTracer, Floats, Trace, Tracer
 from glassgraph.edges.whole_graph import AllNodes, InOnePass, NodeByNode
 from glassgraph.errors import InputError
-from glassgraph.explainer import ExplainsByEdges, Request, Tested
+from glassgraph.explainer import CurveLogits, Explainer, Request
 from glassgraph.explainer.base import Quoted
 from glassgraph.explainer.budgets import share_range
 from glassgraph.explainer.reasons import NO_BETTER
@@ -39,7 +39,7 @@ _MOST_CHECKED_LINKS = 20_000
 
 
 @final
-class EdgeExplainer(ExplainsByEdges):
+class EdgeExplainer(Explainer):
     """Gives any predictor and ranker their rationales, controls, scores, budget paths, counterfactuals and sentences.
 
     Args:
@@ -69,7 +69,7 @@ class EdgeExplainer(ExplainsByEdges):
         self.predictor = predictor
         self.ranker = ranker
         self.extras = extras
-        self.hops = predictor.hops
+        self.hops: int = predictor.hops
         self.post_hoc = extras.post_hoc
         self.capabilities = ("edges",) if extras.attention is None else ("edges", "attention")
         self.linked = extras.linked or LinkedGraph(graph)
@@ -181,10 +181,7 @@ class EdgeExplainer(ExplainsByEdges):
     def path_logits(self, item: int, budgets: Sequence[float]) -> Tensor:
         return torch.from_numpy(np.stack([self.tracer.logits(item, budget) for budget in budgets]))
 
-    def fidelity(self, item: int, budget: float) -> Fidelity:
-        return self.fidelity_of(Request(item, budget))
-
-    def fidelity_of(self, request: Request) -> Fidelity:
+    def fidelity(self, request: Request) -> Fidelity:
         scores = unscored(self.hops)
         around = self.linked.around(request.item, self.hops, MOST_SCORED_LINKS)
         if around.hops == self.hops and around.num_edges <= MOST_SCORED_LINKS:
@@ -238,13 +235,13 @@ class EdgeExplainer(ExplainsByEdges):
     def curve_rows(self) -> Tensor:
         return self.all_nodes.test_nodes()
 
-    def tested(self, budgets: Sequence[float]) -> Iterator[Tested]:
-        return self.all_nodes.tested(budgets)
+    def curve_logits(self, budgets: Sequence[float]) -> Iterator[CurveLogits]:
+        return self.all_nodes.curve_logits(budgets)
 
     def mask(self, budget: float) -> Tensor:
-        return torch.stack(self.ways(budget)).amax(0)
+        return torch.stack(self.masks_by_direction(budget)).amax(0)
 
-    def ways(self, budget: float) -> list[Tensor]:
+    def masks_by_direction(self, budget: float) -> list[Tensor]:
         return self.linked.links.on_edges(self.all_nodes.mask(budget))
 
     def retained(self, budget: float) -> Tensor:
@@ -260,9 +257,16 @@ class EdgeExplainer(ExplainsByEdges):
             return forward
         return forward.where(forward.sum(0) >= backward[0].sum(0), backward[0])
 
+    @property
+    def total(self) -> int:
+        return self.graph.num_edges
+
+    def edge_importance(self, budget: float) -> Tensor:
+        return self.attention(budget).mean(0) if self.can("attention") else self.mask(budget)
+
     def edge_ranking(self, budget: float) -> Tensor:
         if self.extras.edge_scores is None or not self.extras.ranks_by_scores:
-            return super().edge_ranking(budget)
+            return self.edge_importance(budget)
         return torch.stack(self.linked.links.on_edges(self.extras.edge_scores)).amax(0)
 
     def importances(self, budget: float) -> tuple[Tensor, Any]:
@@ -340,3 +344,10 @@ class EdgeExplainer(ExplainsByEdges):
         if around.hops < self.hops or not 0 < len(trace.links) < around.num_edges <= _MOST_CHECKED_LINKS:
             return None
         return RationaleScorer(self, around, trace).beats_random()
+
+
+def by_edges(explainer: Explainer) -> EdgeExplainer:
+    """Return an explainer as one that keeps edges, or refuse if it does not declare that."""
+    if not explainer.can("edges"):
+        raise InputError(f"{explainer.name} uses every edge, so it has no mask or attention. Ask for an explanation.")
+    return cast(EdgeExplainer, explainer)

@@ -13,7 +13,7 @@ from glassgraph.edges.controls import controls_of
 from glassgraph.edges.extras import WholeGraphPass
 from glassgraph.edges.links import LinkedGraph
 from glassgraph.edges.seams import EdgeRanker, Predictor
-from glassgraph.explainer import Tested
+from glassgraph.explainer import CurveLogits
 from glassgraph.explainer.budgets import LARGE_EDGES
 from glassgraph.graph.neighbourhood import Subgraph
 from glassgraph.metrics.controls import seeded
@@ -51,7 +51,7 @@ class AllNodes(ABC):
         """Return the test nodes that curves are measured on: all, or a sample where all would take too long."""
 
     @abstractmethod
-    def tested(self, budgets: Sequence[float]) -> Iterator[Tested]:
+    def curve_logits(self, budgets: Sequence[float]) -> Iterator[CurveLogits]:
         """Measure the `test_nodes` at each budget in turn."""
 
     def _sampled_test_nodes(self) -> Tensor:
@@ -92,7 +92,7 @@ class InOnePass(AllNodes):
             return self._sampled_test_nodes()
         return self.linked.graph.rows("test")
 
-    def tested(self, budgets: Sequence[float]) -> Iterator[Tested]:
+    def curve_logits(self, budgets: Sequence[float]) -> Iterator[CurveLogits]:
         rows = self.test_nodes()
         if len(rows) < len(self.linked.graph.rows("test")):
             yield from self._tested_on_sample(rows, budgets)
@@ -100,9 +100,9 @@ class InOnePass(AllNodes):
         for budget in budgets:
             mask = self.whole_graph.mask(budget)
             logits = self.whole_graph.logits(mask)
-            yield Tested(logits[rows], self._shuffled_logits(mask)[:, rows], self._count_edges(mask.cpu()))
+            yield CurveLogits(logits[rows], self._shuffled_logits(mask)[:, rows], self._count_edges(mask.cpu()))
 
-    def _tested_on_sample(self, rows: Tensor, budgets: Sequence[float]) -> Iterator[Tested]:
+    def _tested_on_sample(self, rows: Tensor, budgets: Sequence[float]) -> Iterator[CurveLogits]:
         """Read the sample's computation graph alone."""
         around = self.linked.adjacency.around(rows.numpy(), self.predictor.hops)
         (shuffle,) = self._draw_shuffles(around.edge_index[1], draws=1)
@@ -110,7 +110,7 @@ class InOnePass(AllNodes):
             mask = self.ranker.mask(around, budget)
             logits = self.whole_graph.centre_logits(around, mask)
             control = self.whole_graph.centre_logits(around, mask[shuffle])
-            yield Tested(logits, control[None], self._estimate_retained(budget))
+            yield CurveLogits(logits, control[None], self._estimate_retained(budget))
 
     def _estimate_retained(self, budget: float) -> int:
         """Count the retained edges without a pass over all of them, and so without the ties."""
@@ -176,12 +176,12 @@ class NodeByNode(AllNodes):
     def test_nodes(self) -> Tensor:
         return self._sampled_test_nodes()[: self.sample]
 
-    def tested(self, budgets: Sequence[float]) -> Iterator[Tested]:
+    def curve_logits(self, budgets: Sequence[float]) -> Iterator[CurveLogits]:
         """The retained edges that are counted are those in the test nodes' rationales."""
         rows = self.test_nodes()
         for budget in budgets:
             logits, mask = self._measure(rows, budget, _RANDOM_DRAWS)
-            yield Tested(logits[0], logits[1:], self._count_edges(mask))
+            yield CurveLogits(logits[0], logits[1:], self._count_edges(mask))
 
     @property
     def _every_node(self) -> Tensor:

@@ -1,8 +1,5 @@
-"""The interfaces between a trained model and the rest of the product."""
+"""The interface between a trained model and the rest of the product."""
 
-from glassgraph.explainer.base import AdditiveExplainer, Explainer, ExplainsByEdges, Request, Tested
+from glassgraph.explainer.base import AdditiveExplainer, CurveLogits, Explainer, Request
 
-EdgeExplainer = ExplainsByEdges
-"""Another name for the interface. The class that implements it is `glassgraph.edges.EdgeExplainer`."""
-
-__all__ = ["AdditiveExplainer", "EdgeExplainer", "Explainer", "ExplainsByEdges", "Request", "Tested"]
+__all__ = ["AdditiveExplainer", "CurveLogits", "Explainer", "Request"]

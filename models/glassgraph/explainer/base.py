@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -57,7 +57,7 @@ class Request(NamedTuple):
     smallest: bool = False
 
 
-class Tested(NamedTuple):
+class CurveLogits(NamedTuple):
     """The answers for T test items at one budget.
 
     Attributes:
@@ -119,12 +119,6 @@ class Explainer(ABC):
 
     def can(self, capability: Capability) -> bool:
         return capability in self.capabilities
-
-    def by_edges(self) -> "ExplainsByEdges":
-        """Return this explainer as one that keeps edges, or refuse if it does not declare that."""
-        if not self.can("edges"):
-            raise InputError(f"{self.name} uses every edge, so it has no mask or attention. Ask for an explanation.")
-        return cast(ExplainsByEdges, self)
 
     def additive(self) -> "AdditiveExplainer":
         """Return this explainer as one that has a curve per feature, or refuse if it does not declare that."""
@@ -236,7 +230,7 @@ class Explainer(ABC):
 
     @cached_property
     def curve_rows(self) -> Tensor:
-        """The test items that `tested` covers: all, or on a large graph a sample."""
+        """The test items that `curve_logits` covers: all, or on a large graph a sample."""
         return self.graph.rows("test")
 
     # What each method supplies
@@ -256,7 +250,7 @@ class Explainer(ABC):
         """Return [I, C]: what the model answers at this budget."""
 
     @abstractmethod
-    def tested(self, budgets: Sequence[float]) -> Iterator[Tested]:
+    def curve_logits(self, budgets: Sequence[float]) -> Iterator[CurveLogits]:
         """Answer for the `curve_rows` at each budget in turn."""
 
     @abstractmethod
@@ -268,15 +262,8 @@ class Explainer(ABC):
         """Return one item's prediction and rationale. The Model adds the fingerprints."""
 
     @abstractmethod
-    def fidelity(self, item: int, budget: float) -> Fidelity:
-        """Return one item's scores beside their controls."""
-
-    def fidelity_of(self, request: Request) -> Fidelity:
-        """Return the scores of the rationale that `explain(request)` gives.
-
-        A method that obeys `label`, `versus` or `smallest` overrides this.
-        """
-        return self.fidelity(request.item, request.budget)
+    def fidelity(self, request: Request) -> Fidelity:
+        """Return the scores of the rationale that `explain(request)` gives, each beside its control."""
 
     @abstractmethod
     def counterfactual(self, item: int, budget: float, most: int) -> Edits | None:
@@ -285,57 +272,6 @@ class Explainer(ABC):
     @abstractmethod
     def feature_weights(self, items: Tensor, label: int, budget: float) -> dict[str, float]:
         """Return how far each feature speaks for a class, on average over `items` [n]."""
-
-
-class ExplainsByEdges(Explainer):
-    """For a method that keeps some of the graph's E edges. The budget changes what it answers."""
-
-    capabilities: tuple[Capability, ...] = ("edges", "attention")
-    hops: int = 2
-
-    @property
-    def total(self) -> int:
-        return self.graph.num_edges
-
-    def tested(self, budgets: Sequence[float]) -> Iterator[Tested]:
-        rows = self.graph.rows("test")
-        for budget in budgets:
-            kept = int(self.mask(budget).count_nonzero())
-            yield Tested(self.logits(budget)[rows], self.random_logits(budget)[:, rows], kept)
-
-    @abstractmethod
-    def random_logits(self, budget: float) -> Tensor:
-        """Return [K, I, C]: the logits under K seeded random choices of as many edges."""
-
-    @abstractmethod
-    def mask(self, budget: float) -> Tensor:
-        """Return [E]: 1 for a retained edge and 0 for a dropped one."""
-
-    @abstractmethod
-    def importances(self, budget: float) -> tuple[Tensor, Any]:
-        """Return all logits [N, C], and all node-level explanations as a SciPy CSR matrix with a row for each node."""
-
-    @abstractmethod
-    def retained(self, budget: float) -> Tensor:
-        """Return [2, kept]: the nodes that send evidence, and those that read it."""
-
-    @abstractmethod
-    def ways(self, budget: float) -> list[Tensor]:
-        """Return the mask [E] forward along the edges, and then the one backward if evidence flows that way too."""
-
-    @abstractmethod
-    def attention(self, budget: float) -> Tensor:
-        """Return [layers, E], averaged over the heads. It is asked only of an explainer that declares "attention"."""
-
-    def edge_importance(self, budget: float) -> Tensor:
-        """Return [E]: the edge-level explanation, which is the attention if there is any, and otherwise the mask."""
-        if self.can("attention"):
-            return self.attention(budget).mean(0)
-        return self.mask(budget)
-
-    def edge_ranking(self, budget: float) -> Tensor:
-        """Return [E], by which the edges are ranked against ground truth. By default it is `edge_importance`."""
-        return self.edge_importance(budget)
 
 
 class AdditiveExplainer(Explainer):

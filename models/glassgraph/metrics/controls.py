@@ -7,7 +7,7 @@ from zlib import crc32
 import torch
 from torch import Tensor
 
-from glassgraph.schema import MARGIN, Score
+from glassgraph.schema.scores import Score, beats_control
 
 CONTROLS = 20
 """Random rationales behind each control."""
@@ -30,8 +30,7 @@ def not_applicable(why: str) -> Score:
 
 def beats_random(scores: Mapping[str, Score]) -> bool:
     """Return whether a rationale accounts for more of the prediction than its controls, by any of three measures."""
-    pairs = ((scores[name].value, scores[name].random) for name in ("agreement", "sufficiency", "necessity"))
-    return any(value is not None and random is not None and value - random > MARGIN for value, random in pairs)
+    return any(beats_control(name, scores[name]) for name in ("agreement", "sufficiency", "necessity"))
 
 
 def mean_score(scores: Iterable[Score]) -> Score:

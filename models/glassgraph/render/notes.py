@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from glassgraph.schema.rationale import ExplainedFeature, ExplanationFields
-from glassgraph.schema.scores import MARGIN, Fidelity, Score
+from glassgraph.schema.scores import Fidelity, Score, beats_control
 from glassgraph.schema.wording import SCORE_MEANINGS, figure
 
-_LOWER_IS_BETTER = {"entropy"}
 _ROUNDING = 1e-6
 _NO_RIVAL = (
     "Every score equals its random control, as it must when the rationale is all or none of what lies within reach. "
@@ -91,7 +90,7 @@ def score_rows(fidelity: Fidelity) -> list[ScoreRow]:
             meaning = score.note
         value = _score_text(score.value)
         random = _score_text(score.random)
-        rows.append(ScoreRow(name, title, value, random, meaning, _beats_random(name, score)))
+        rows.append(ScoreRow(name, title, value, random, meaning, beats_control(name, score)))
     return rows
 
 
@@ -114,7 +113,7 @@ def score_warnings(fidelity: Fidelity) -> list[str]:
     """Return the scores' own warnings, and one more if a random rationale supports the verdict as well."""
     scores: dict[str, Score] = {name: getattr(fidelity, name) for name in VERDICT_SCORES}
     has_rival = any(score.random is not None for score in scores.values()) and not _equals_its_control(fidelity)
-    if has_rival and not any(_beats_random(name, score) for name, score in scores.items()):
+    if has_rival and not any(beats_control(name, score) for name, score in scores.items()):
         return [*fidelity.warnings, "Here a random rationale of the same size does as well or better for the verdict."]
     return list(fidelity.warnings)
 
@@ -135,14 +134,6 @@ def _scores(fidelity: Fidelity) -> dict[str, Score]:
 def _shared_notes(scores: Mapping[str, Score]) -> list[str]:
     counts = Counter(score.note for score in scores.values() if score.note)
     return [note for note, count in counts.items() if count > 1]
-
-
-def _beats_random(name: str, score: Score) -> bool:
-    if score.value is None or score.random is None:
-        return False
-    if name in _LOWER_IS_BETTER:
-        return score.random - score.value > MARGIN
-    return score.value - score.random > MARGIN
 
 
 def _score_text(value: float | None) -> str:

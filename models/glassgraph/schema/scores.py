@@ -19,6 +19,14 @@ MARGIN = 0.02
 """A score beats its control by more than this. Less does not show in two decimals, and is within the noise."""
 
 
+def beats_control(name: str, score: Score) -> bool:
+    """Return whether the score of this name is clearly better than that of random rationales."""
+    if score.value is None or score.random is None:
+        return False
+    lead = score.value - score.random
+    return (-lead if name == "entropy" else lead) > MARGIN
+
+
 class RationaleScores(Result):
     agreement: Score
     """How often the rationale alone gives the full prediction's label."""

@@ -128,7 +128,7 @@ def test_scores_equal_running_the_model_with_features_set_to_their_baseline(mode
 
 def test_the_curve_and_the_path_are_the_rationales_predictions(model):
     graph, rows = model.graph, model.graph.rows("test").tolist()
-    for budget, tested in zip((0, 2, 999), model.explainer.tested([0, 2, 999]), strict=True):
+    for budget, tested in zip((0, 2, 999), model.explainer.curve_logits([0, 2, 999]), strict=True):
         alone = [model.explain(graph.item_ids[row], budget, limit=1).rationale_prediction.logit for row in rows]
         assert tested.logits.amax(1).tolist() == close(alone)
     torch.testing.assert_close(tested.controls[0], tested.logits)

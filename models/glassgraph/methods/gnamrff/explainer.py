@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from glassgraph.data.molecules.substructures import drawing
-from glassgraph.explainer import AdditiveExplainer, Request, Tested
+from glassgraph.explainer import AdditiveExplainer, CurveLogits, Request
 from glassgraph.explainer.budgets import count_range
 from glassgraph.explainer.reasons import NO_BETTER
 from glassgraph.graph import Graph
@@ -116,7 +116,7 @@ class GNAMRFFExplainer(AdditiveExplainer):
         rows = self.graph.rows("test")
         return rows[:: len(rows) // _MOST_ITEMS_FOR_CURVES + 1]
 
-    def tested(self, budgets: Sequence[float]) -> Iterator[Tested]:
+    def curve_logits(self, budgets: Sequence[float]) -> Iterator[CurveLogits]:
         intercept = self.frozen.intercept
         random = seeded()
         blocks = [intercept.new_zeros(1 + _RANDOM_DRAWS, len(budgets), 0, len(intercept))]
@@ -125,7 +125,7 @@ class GNAMRFFExplainer(AdditiveExplainer):
             orders = [ranked(added), *(scoring.shuffled(added, random) for _ in range(_RANDOM_DRAWS))]
             blocks.append(torch.stack([intercept + scoring.running_sums(by_class, order, budgets) for order in orders]))
         for budget, logits in zip(budgets, torch.cat(blocks, dim=2).unbind(1), strict=True):
-            yield Tested(logits[0], logits[1:], min(int(budget), self.total))
+            yield CurveLogits(logits[0], logits[1:], min(int(budget), self.total))
 
     def path_logits(self, item: int, budgets: Sequence[float]) -> Tensor:
         intercept = self.frozen.intercept
@@ -205,10 +205,7 @@ class GNAMRFFExplainer(AdditiveExplainer):
         term = None if feature is None else self.frozen.terms[feature]
         return Rationale(self.frozen, request, self.rule).sources(self.name, self._logits_of, term)
 
-    def fidelity(self, item: int, budget: float) -> Fidelity:
-        return self.fidelity_of(Request(item, budget))
-
-    def fidelity_of(self, request: Request) -> Fidelity:
+    def fidelity(self, request: Request) -> Fidelity:
         scores = scoring.scores(Rationale(self.frozen, request, self.rule))
         node = self.graph.item_ids[request.item]
         return Fidelity(model=self.name, node=node, budget=request.budget, warnings=[], **scores)
