@@ -18,7 +18,7 @@ from pydantic import BaseModel, ValidationError
 
 from glassgraph.errors import CapacityError, CheckpointError, ConflictError, DataMissingError, InputError, described
 from glassgraph.factory import assembled
-from glassgraph.methods.wrapped import config as posthoc
+from glassgraph.methods import METHODS
 from glassgraph.runtime.atomic import scratch
 from glassgraph.storage import checkpoint
 from glassgraph.storage.checkpoint import StoredFile
@@ -144,7 +144,7 @@ def _files_in_manifest(packed: zipfile.ZipFile, entries: dict[str, zipfile.ZipIn
         listed = _ListedFiles.model_validate_json(content)
     except ValidationError as error:
         raise InputError(f"The archive's {MANIFEST} is damaged: {described(error.errors())} {_ADVICE}") from None
-    if listed.method == posthoc.METHOD:
+    if listed.method in METHODS and METHODS[listed.method].imports_code:
         raise InputError(
             "The archive holds a wrapped model, and loading one runs its class's code, so none is imported. "
             "The operator can put it in the folder of checkpoints, and allow its class in GLASSGRAPH_ALLOWED_CLASSES."

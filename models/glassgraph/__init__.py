@@ -10,10 +10,9 @@ if TYPE_CHECKING:
     from glassgraph import ops
     from glassgraph.data import Graph, load_graph
     from glassgraph.errors import GlassgraphError
-    from glassgraph.factory import load, train
+    from glassgraph.factory import load, train, wrap
     from glassgraph.model import Model
     from glassgraph.schema import Explanation
-    from glassgraph.wrapping import wrap
 
 __all__ = ["Explanation", "GlassgraphError", "Graph", "Model", "load", "load_graph", "ops", "train", "wrap"]
 
@@ -25,7 +24,7 @@ _HOMES = {
     "load": "factory",
     "load_graph": "data",
     "train": "factory",
-    "wrap": "wrapping",
+    "wrap": "factory",
 }
 
 

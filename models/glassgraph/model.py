@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy, deepcopy
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Any, cast, final
+from typing import Any, final
 
 import pandas as pd
 import torch
@@ -36,8 +36,7 @@ from glassgraph.graph.cells import carried_cells
 from glassgraph.graph.change import Change
 from glassgraph.graph.features import column_range
 from glassgraph.methods import METHODS
-from glassgraph.methods.wrapped.importing import check_restorable
-from glassgraph.methods.wrapped.module import Wrapped
+from glassgraph.methods.method import Profile
 from glassgraph.metrics.decision import Rule
 from glassgraph.metrics.performance import performance
 from glassgraph.render.files import write_retained
@@ -49,7 +48,7 @@ from glassgraph.schema.databases import SourceRows
 from glassgraph.schema.scoreboard import Scoreboard
 from glassgraph.storage import checkpoint
 from glassgraph.storage.checkpoint import Checkpoint, Manifest
-from glassgraph.storage.description import Profile, fingerprint, model_info
+from glassgraph.storage.description import fingerprint, model_info
 from glassgraph.storage.manifests import manifest_of
 
 SAMPLE = 300
@@ -97,31 +96,27 @@ class Model:
         self._weights = deepcopy(module)
         self._fingerprint = fingerprint(module)
         self._trained: Model | None = None
-        # A wrapped model's data need have no training targets, so its explainer brings a spread of its own.
-        self._target_spread = explainer.target_spread if explainer else 0.0
+        explainer = explainer or METHODS[manifest.method].explainer(name, self._weights, graph)
+        # Data need have no training targets. Its explainer then brings a spread of its own.
+        self._target_spread = explainer.target_spread
         if not graph.task.has_classes and len(targets := graph.y[graph.rows("train")]):
             self._target_spread = float(targets.std(correction=0))
-        self._answer_from(explainer or METHODS[manifest.method].explainer(name, self._weights, graph))
+        self._answer_from(explainer)
 
     @classmethod
-    def from_explainer(
-        cls,
-        explainer: Explainer,
-        module: nn.Module | None = None,
-        profile: Profile | None = None,
-    ) -> "Model":
+    def from_explainer(cls, explainer: Explainer, module: nn.Module | None = None) -> "Model":
         """Make a Model of an explainer that no built-in method trained. It answers as any other, but is not saved.
 
         Args:
             explainer: Such as an `EdgeExplainer` of a predictor and a ranker of your own.
             module: The weights behind it, for the fingerprint and the count of parameters.
-            profile: How it introduces itself.
         """
         module = nn.Module() if module is None else module
         manifest = manifest_of(explainer, module, method="custom", config={"recipe": "custom"}, seed=0)
-        if profile is None:
-            profile = Profile("Custom model", "What did the prediction rest on?", list(explainer.capabilities), [])
-        profile = profile._replace(hops=explainer.hops, post_hoc=explainer.post_hoc)
+        question = "What did the prediction rest on?"
+        profile = Profile(
+            "Custom model", question, list(explainer.capabilities), [], explainer.hops, explainer.post_hoc
+        )
         return cls(explainer.name, manifest, module, explainer.graph, explainer, profile)
 
     def __repr__(self) -> str:
@@ -595,10 +590,9 @@ class Model:
 
     def to_checkpoint(self) -> Checkpoint:
         """Return the manifest, a copy of the weights and the training graph, from which the Model can be made again."""
-        if self.manifest.wrap_config:
-            check_restorable(cast(Wrapped, self._weights), self.trained.graph)
-        elif self.manifest.method not in METHODS:
+        if self.manifest.method not in METHODS:
             raise InputError(f"{self.name} is of no built-in method, so it could not be loaded again.")
+        METHODS[self.manifest.method].check_restorable(self._weights, self.trained.graph)
         return Checkpoint(self.manifest, deepcopy(self._weights).cpu(), self.trained.graph)
 
     # The same weights on other graphs

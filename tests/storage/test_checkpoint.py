@@ -219,12 +219,12 @@ CACHE_DAMAGE = {
 @pytest.mark.parametrize("damage", CACHE_DAMAGE)
 def test_a_damaged_file_in_the_cache_is_worked_out_again(damage, tmp_path, monkeypatch):
     monkeypatch.setenv("GLASSGRAPH_CACHE", str(tmp_path))
-    cache.cached_array("key", "mine", lambda: np.arange(1000))
-    cache.cached_array("key", "other", lambda: np.ones(1000, dtype=int))
+    cache.cached_array("data", "key", "mine", lambda: np.arange(1000))
+    cache.cached_array("data", "key", "other", lambda: np.ones(1000, dtype=int))
     mine, other = (next(tmp_path.glob(f"derived/*-{name}.npy")) for name in ("mine", "other"))
     mine.write_bytes(CACHE_DAMAGE[damage](mine.read_bytes(), other.read_bytes()))
-    assert cache.cached_array("key", "mine", lambda: np.arange(1000)).tolist() == list(range(1000))
-    assert cache.cached_array("key", "mine", lambda: pytest.fail("the file was not repaired"))[999] == 999
+    assert cache.cached_array("data", "key", "mine", lambda: np.arange(1000)).tolist() == list(range(1000))
+    assert cache.cached_array("data", "key", "mine", lambda: pytest.fail("the file was not repaired"))[999] == 999
 
 
 def test_the_cache_serves_nothing_that_other_code_worked_out(tmp_path, monkeypatch):
@@ -236,6 +236,14 @@ def test_the_cache_serves_nothing_that_other_code_worked_out(tmp_path, monkeypat
 
     def served(code, value):
         source.write_text(code)
-        return cache.cached_array("key", "name", lambda: np.array([value]))[0]
+        return cache.cached_array("data", "key", "name", lambda: np.array([value]))[0]
 
     assert [served("old", 1), served("old", 2), served("new", 3)] == [1, 1, 3]
+
+
+def test_the_cache_forgets_one_graph_and_keeps_the_others(tmp_path, monkeypatch):
+    monkeypatch.setenv("GLASSGRAPH_CACHE", str(tmp_path))
+    for data in ("mine", "other"):
+        cache.cached_array(data, "key", "name", lambda: np.zeros(1))
+    cache.forget("mine")
+    assert [cache.cached_array(data, "key", "name", lambda: np.ones(1))[0] for data in ("mine", "other")] == [1, 0]

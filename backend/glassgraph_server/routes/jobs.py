@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from fastapi import APIRouter, FastAPI
 
 from glassgraph.errors import GlassgraphError
-from glassgraph.methods import METHODS, auto, find_method
+from glassgraph.methods import TRAINABLE, auto, find_method
 from glassgraph.schema import Job, JobRequest, Jobs, MethodInfo, Methods
 from glassgraph_server.jobs import JobQueue
 from glassgraph_server.routes.arguments import Queue, Store, Uploaded
@@ -39,7 +39,7 @@ def list_methods() -> Methods:
             needs_edges="edges" in method.capabilities,
             settings=list(method.setting_names),
         )
-        for name, method in METHODS.items()
+        for name, method in TRAINABLE.items()
     ]
     return Methods(methods=[*methods, _automatic([method for method in methods if not method.baseline])])
 

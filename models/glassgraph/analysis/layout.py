@@ -1,6 +1,5 @@
 """Which part of a graph is drawn as a whole, and where its nodes go."""
 
-from hashlib import sha256
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +33,7 @@ def draw(graph: Graph) -> Drawing:
         _, pair = np.unique(ends.min(0) * len(nodes) + ends.max(0), return_inverse=True)
         draws = np.random.RandomState(0).rand(len(pair))[pair]
         edges = edges[np.sort(np.argsort(draws, kind="stable")[:MOST_EDGES])]
-    key = f"{len(nodes)}-{sha256(ends.tobytes()).hexdigest()[:32]}"
-    positions = cached_array(key, "layout", lambda: place_all(len(nodes), ends))
+    positions = cached_array(
+        graph.fingerprint, f"{MOST_NODES} {MOST_EDGES}", "layout", lambda: place_all(len(nodes), ends)
+    )
     return Drawing(nodes, edges, torch.tensor(positions, device="cpu"))

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from glassgraph.errors import InputError, NotFoundError, choices, described
 from glassgraph.experiments.peers import PEERS, PeerConfig
-from glassgraph.methods import METHODS
+from glassgraph.methods import TRAINABLE
 
 MOST_RUNS = 100_000
 Values = Annotated[list[Any], Field(min_length=1)]
@@ -142,10 +142,10 @@ def runs_of(blocks: list[Block]) -> list[Run]:
 def _check(entry: Entry, tune: dict[str, Any]) -> None:
     """Names are checked before anything runs. A wrong value fails its own run."""
     named = entry.settings | entry.vary | tune
-    if entry.method in METHODS:
-        METHODS[entry.method].check_names(named)
+    if entry.method in TRAINABLE:
+        TRAINABLE[entry.method].check_names(named)
     elif entry.method not in PEERS:
-        raise NotFoundError(f"There is no method {entry.method!r}. {choices(entry.method, [*METHODS, *PEERS])}")
+        raise NotFoundError(f"There is no method {entry.method!r}. {choices(entry.method, [*TRAINABLE, *PEERS])}")
     elif unknown := sorted(set(named) - set(PeerConfig.model_fields)):
         raise InputError(
             f"{entry.method} has no setting {unknown[0]!r}. {choices(unknown[0], PeerConfig.model_fields)}"

@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 from glassgraph.errors import InputError, choices
 from glassgraph.explainer import Explainer
 from glassgraph.graph import Graph
-from glassgraph.methods import METHODS, Method, methods_for
+from glassgraph.methods import TRAINABLE, TrainedMethod, methods_for
 from glassgraph.schema.scoreboard import Candidate
 
 AUTO = "auto"
@@ -21,7 +21,7 @@ Trained = TypeVar("Trained", bound=_Trained)
 
 def check_settings(settings: Mapping[str, Any]) -> None:
     """Refuse a setting that none of the methods has among which `auto` chooses."""
-    known = sorted({name for method in METHODS.values() if not method.baseline for name in method.setting_names})
+    known = sorted({name for method in TRAINABLE.values() if not method.baseline for name in method.setting_names})
     for name in settings:
         if name not in known:
             raise InputError(f"No method has a setting {name!r}. {choices(name, known)}")
@@ -48,19 +48,19 @@ def best_on_validation(
     names = methods_for(graph)
     if not graph.num_edges:
         # A rationale of edges would always be empty.
-        names = [name for name in names if "edges" not in METHODS[name].capabilities]
-    METHODS[names[0]].check_graph(graph)
+        names = [name for name in names if "edges" not in TRAINABLE[name].capabilities]
+    TRAINABLE[names[0]].check_graph(graph)
     validation = graph.rows("val")
     if len(names) > 1 and not len(validation):
         raise InputError(f"{graph.name} has no labelled validation rows to choose on. Name one of {', '.join(names)}.")
     for name in settings:
-        if not any(name in METHODS[method].setting_names for method in names):
+        if not any(name in TRAINABLE[method].setting_names for method in names):
             raise InputError(f"No method that fits {graph.name} has a setting {name!r}.")
 
     best: tuple[float, Trained] | None = None
     candidates = []
     for name in names:
-        method = METHODS[name]
+        method = TRAINABLE[name]
         candidate = Candidate(method=name, title=method.title)
         candidates.append(candidate)
         try:
@@ -79,5 +79,5 @@ def best_on_validation(
     return best[1], candidates
 
 
-def _settings_of(method: Method, settings: Mapping[str, Any]) -> dict[str, Any]:
+def _settings_of(method: TrainedMethod, settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if name in method.setting_names}

@@ -1,38 +1,39 @@
 """The one table of methods: each name, and what it can do. A new method is a folder and a row here."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
 from typing import Any, final
 
+import torch
 from pydantic import BaseModel, TypeAdapter, ValidationError
-from torch import nn
+from torch import Tensor, nn
 
 from glassgraph.errors import InputError, NotFoundError, choices, described
-from glassgraph.explainer import Explainer
 from glassgraph.graph import Graph
 from glassgraph.methods import baselines, gnamrff, mapselect
+from glassgraph.methods.method import Method, Profile
+from glassgraph.methods.wrapped.config import METHOD as WRAPPED
+from glassgraph.methods.wrapped.method import WrappedMethod
 from glassgraph.runtime.progress import Report
 from glassgraph.schema import Capability, DataInfo, Task
 
 
 @final
-@dataclass(frozen=True)
-class Method:
-    """All that the rest of the product knows of a method. `Any` below is the method's own configuration or module.
+@dataclass(frozen=True, kw_only=True)
+class TrainedMethod(Method):
+    """A method that glassgraph trains.
 
     Attributes:
         title: Its name in prose.
         question: What its explanations answer.
         capabilities: What its explainer declares.
         tasks: What it can be trained for.
-        config: The typed settings, which include `recipe`.
         defaults: Gives the settings that suit a graph, from those that the user chose, which are parsed already.
         fixed: The settings that this name stands for, which the user cannot change.
         module: Makes the untrained module.
         fit: Trains it in place.
-        explainer: Makes an explainer from a model's name, its module and a graph.
         limits: Gives sentences on what the explanations do not show.
         baseline: Whether it is there for comparison.
         prepare: Gives, from a graph and the settings, the graph to train on. It may refuse them.
@@ -43,16 +44,31 @@ class Method:
     question: str
     capabilities: tuple[Capability, ...]
     tasks: tuple[Task, ...]
-    config: type[BaseModel]
     defaults: Callable[[Graph, Mapping[str, Any]], dict[str, Any]]
     fixed: tuple[str, ...]
     module: Callable[[Any, DataInfo], nn.Module]
     fit: Callable[[Any, Graph, Report], None]
-    explainer: Callable[[str, Any, Graph], Explainer]
     limits: Callable[[Any, DataInfo], list[str]]
     baseline: bool = False
     prepare: Callable[[Graph, Any], Graph] = lambda graph, config: graph
     hops: Callable[[Any], int | None] = lambda config: None
+
+    def profile(self, config: Any, data: DataInfo) -> Profile:
+        return Profile(self.title, self.question, list(self.capabilities), self.limits(config, data), self.hops(config))
+
+    def restore(self, config: Any, data: DataInfo, state: Mapping[str, Tensor], allowed: Collection[str]) -> nn.Module:
+        # Built without storage, which leaves torch's random state alone and trusts no size in the manifest.
+        with torch.device("meta"):
+            module = self.module(config, data)
+        expected = module.state_dict()
+        for name in sorted({*state, *expected}):
+            found, wanted = state.get(name), expected.get(name)
+            if found is None or wanted is None or (found.shape, found.dtype) != (wanted.shape, wanted.dtype):
+                raise ValueError(f"the weight {name} does not have the shape that its settings imply.")
+            if not found.isfinite().all():
+                raise ValueError(f"the weight {name} holds NaN or infinity.")
+        module.load_state_dict(state, assign=True)
+        return module
 
     @property
     def setting_names(self) -> list[str]:
@@ -97,8 +113,8 @@ class Method:
             raise InputError(f"A setting of {self.title} is wrong: {described(problems)}") from None
 
 
-def _mapselect(title: str, question: str, scope: mapselect.Scope) -> Method:
-    return Method(
+def _mapselect(title: str, question: str, scope: mapselect.Scope) -> TrainedMethod:
+    return TrainedMethod(
         title=title,
         question=question,
         capabilities=("edges", "attention"),
@@ -114,8 +130,8 @@ def _mapselect(title: str, question: str, scope: mapselect.Scope) -> Method:
     )
 
 
-def _baseline(kind: baselines.Kind, title: str, question: str) -> Method:
-    return Method(
+def _baseline(kind: baselines.Kind, title: str, question: str) -> TrainedMethod:
+    return TrainedMethod(
         title=title,
         question=question,
         capabilities=("edges", "attention"),
@@ -132,10 +148,10 @@ def _baseline(kind: baselines.Kind, title: str, question: str) -> Method:
     )
 
 
-METHODS = {
+TRAINABLE = {
     "mapselect-l": _mapselect("MapSelect-L", "Which links mattered to each node?", "local"),
     "mapselect-g": _mapselect("MapSelect-G", "Which links mattered in the whole graph?", "global"),
-    "gnamrff": Method(
+    "gnamrff": TrainedMethod(
         title="G-NAMRFF",
         question="Which columns mattered, and how?",
         capabilities=("shape-functions",),
@@ -157,15 +173,16 @@ METHODS = {
     "sgat": _baseline("sgat", "SGAT", "Which links are worth a penalty?"),
     "dropedge": _baseline("dropedge", "DropEdge", "How well do random links do?"),
 }
+METHODS: dict[str, Method] = {**TRAINABLE, WRAPPED: WrappedMethod()}
 
 
-def find_method(name: str) -> Method:
-    """Return the method of this name, or raise NotFoundError with the known names."""
-    if name not in METHODS:
-        raise NotFoundError(f"There is no method named {name!r}. {choices(name, METHODS)}")
-    return METHODS[name]
+def find_method(name: str) -> TrainedMethod:
+    """Return the trainable method of this name, or raise NotFoundError with the known names."""
+    if name not in TRAINABLE:
+        raise NotFoundError(f"There is no method named {name!r}. {choices(name, TRAINABLE)}")
+    return TRAINABLE[name]
 
 
 def methods_for(graph: Graph) -> list[str]:
     """Return the names of the methods that can do a graph's task, without those that are there for comparison."""
-    return [name for name, method in METHODS.items() if graph.task in method.tasks and not method.baseline]
+    return [name for name, method in TRAINABLE.items() if graph.task in method.tasks and not method.baseline]

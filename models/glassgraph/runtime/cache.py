@@ -48,19 +48,22 @@ def code_version() -> str:
     return f"{source_hash()} {torch.__version__} {np.__version__}"
 
 
-def cached_array(key: str, name: str, compute: Callable[[], np.ndarray], least_bytes: int = 0) -> np.ndarray:
+def cached_array(
+    data_fingerprint: str, key: str, name: str, compute: Callable[[], np.ndarray], least_bytes: int = 0
+) -> np.ndarray:
     """Return the result of `compute`, from the cache if it is there and whole.
 
     A cached array is mapped from its file, so all processes share one copy of it.
 
     Args:
-        key: Names all the data that the result follows from. The code's version is added to it.
+        data_fingerprint: That of the graph which the array follows from.
+        key: Names all else that it follows from. The code's version is added to it.
         name: What the array is. It ends the file's name.
         compute: Works the array out.
         least_bytes: A smaller result is not worth a file.
     """
-    digest = hashlib.sha256(f"{code_version()} {key}".encode()).hexdigest()
-    path = derived_folder() / f"{digest[:32]}-{name}.npy"
+    digest = hashlib.sha256(f"{code_version()} {data_fingerprint} {key}".encode()).hexdigest()
+    path = derived_folder() / f"{_prefix(data_fingerprint)}-{digest[:32]}-{name}.npy"
     with suppress(OSError, ValueError):
         if _is_whole(path):
             return _map(path)
@@ -70,6 +73,18 @@ def cached_array(key: str, name: str, compute: Callable[[], np.ndarray], least_b
             _write(path, array)
             return _map(path)
     return array
+
+
+def forget(data_fingerprint: str) -> None:
+    """Delete the arrays that follow from a graph, since they give its data away. A process keeps what it has mapped."""
+    for path in derived_folder().glob(f"{_prefix(data_fingerprint)}-*.npy"):
+        with suppress(OSError):
+            path.unlink()
+
+
+def _prefix(data_fingerprint: str) -> str:
+    """A fingerprint may come from a manifest, so it is never a part of a path itself."""
+    return hashlib.sha256(data_fingerprint.encode()).hexdigest()[:16]
 
 
 def _checksum(path: Path, content: np.ndarray) -> bytes:

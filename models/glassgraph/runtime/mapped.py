@@ -12,13 +12,13 @@ from glassgraph.runtime.cache import cached_array
 LARGE_BYTES = 16 * 2**20
 """A tensor from this size up is mapped from a file, and not copied into each process."""
 
-_current_key: ContextVar[str | None] = ContextVar("current_key", default=None)
+_current_key: ContextVar[tuple[str, str] | None] = ContextVar("current_key", default=None)
 
 
 @contextmanager
-def sharing(key: str) -> Iterator[None]:
-    """Make `shared` keep its results under `key`, which must name the weights and the graph that they follow from."""
-    token = _current_key.set(key)
+def sharing(data_fingerprint: str, weights: str) -> Iterator[None]:
+    """Make `shared` keep its results. The arguments must name the graph and the weights that they follow from."""
+    token = _current_key.set((data_fingerprint, weights))
     try:
         yield
     finally:
@@ -30,5 +30,5 @@ def shared(name: str, compute: Callable[[], Tensor]) -> Tensor:
     key = _current_key.get()
     if key is None:
         return compute().cpu()
-    array = cached_array(key, name, lambda: compute().cpu().numpy(), least_bytes=LARGE_BYTES)
+    array = cached_array(*key, name, lambda: compute().cpu().numpy(), least_bytes=LARGE_BYTES)
     return torch.from_numpy(array)

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 from weakref import WeakValueDictionary
 
-import torch
 from pydantic import Field, ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file
@@ -22,8 +21,6 @@ from glassgraph.data.sets import catalogue
 from glassgraph.errors import CheckpointError, ConflictError, DataMissingError, NotFoundError, choices, described
 from glassgraph.graph import Graph
 from glassgraph.methods import METHODS
-from glassgraph.methods.wrapped import config as posthoc
-from glassgraph.methods.wrapped.importing import restore
 from glassgraph.runtime.atomic import clear_scratch, folder_lock, replacing
 from glassgraph.runtime.mapped import LARGE_BYTES
 from glassgraph.schema import BudgetRange, DataInfo, Example, Performance, Result
@@ -60,11 +57,6 @@ class Manifest(Result):
     parameters: int
     versions: dict[str, str]
     files: dict[str, StoredFile] = Field(default_factory=dict)
-
-    @property
-    def wrap_config(self) -> posthoc.WrapConfig | None:
-        """The settings of a model whose class is a user's own. None for any other."""
-        return posthoc.WrapConfig.model_validate(self.config) if self.method == posthoc.METHOD else None
 
 
 class Checkpoint(NamedTuple):
@@ -233,7 +225,7 @@ def _read_manifest(folder: Path) -> Manifest:
         raise _damaged(folder, f"in {MANIFEST}, {described(error.errors())}") from None
     except (KeyError, TypeError, AttributeError) as error:
         raise _damaged(folder, f"{MANIFEST} lacks a part or has a malformed one ({error}).") from None
-    if manifest.method not in (*METHODS, posthoc.METHOD):
+    if manifest.method not in METHODS:
         raise _damaged(folder, f"its method, {manifest.method!r}, is unknown to this version of glassgraph.")
     return manifest
 
@@ -242,10 +234,8 @@ def _read_files(folder: Path, manifest: Manifest, allowed_classes: Collection[st
     graph = None
     weights = _tensors(folder, manifest, "weights")
     try:
-        if wrapped := manifest.wrap_config:
-            module: nn.Module = restore(wrapped, weights, allowed_classes)
-        else:
-            module = _built_in_module(manifest, weights)
+        method = METHODS[manifest.method]
+        module = method.restore(method.config.model_validate(manifest.config), manifest.data, weights, allowed_classes)
         if manifest.data.catalogue is None:
             graph = unpack(_tensors(folder, manifest, "graph"), manifest.data)
     except ValidationError as error:
@@ -253,26 +243,6 @@ def _read_files(folder: Path, manifest: Manifest, allowed_classes: Collection[st
     except (ValueError, RuntimeError) as error:
         raise _damaged(folder, str(error)) from None
     return Checkpoint(manifest, module.eval(), graph)
-
-
-def _built_in_module(manifest: Manifest, weights: Mapping[str, Tensor]) -> nn.Module:
-    method = METHODS[manifest.method]
-    # Built without storage, which leaves torch's random state alone and trusts no size in the manifest.
-    with torch.device("meta"):
-        module = method.module(method.config.model_validate(manifest.config), manifest.data)
-    _check_weights(weights, module.state_dict())
-    module.load_state_dict(weights, assign=True)
-    return module
-
-
-def _check_weights(weights: Mapping[str, Tensor], expected: Mapping[str, Tensor]) -> None:
-    for name in sorted({*weights, *expected}):
-        found = weights.get(name)
-        wanted = expected.get(name)
-        if found is None or wanted is None or (found.shape, found.dtype) != (wanted.shape, wanted.dtype):
-            raise ValueError(f"the weight {name} does not have the shape that {MANIFEST} implies.")
-        if not found.isfinite().all():
-            raise ValueError(f"the weight {name} holds NaN or infinity.")
 
 
 def _tensors(folder: Path, manifest: Manifest, role: str) -> dict[str, Tensor]:
