@@ -92,7 +92,7 @@ def test_whatever_can_change_an_answer_changes_the_fingerprint():
 
 
 def test_a_fingerprint_of_format_1_stays_with_its_graph_alone(tmp_path):
-    old = Path(__file__).parent / "compatibility/f70baca/checkpoints/local-payments"
+    old = Path(__file__).parents[1] / "compatibility/f70baca/checkpoints/local-payments"
     stored = json.loads((old / "manifest.json").read_text())["data"]["fingerprint"]
     glassgraph.load(old).save(tmp_path)
     assert json.loads((tmp_path / "manifest.json").read_text())["format_version"] == 2

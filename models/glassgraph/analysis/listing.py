@@ -7,6 +7,7 @@ from typing import final
 import numpy as np
 import pandas as pd
 
+from glassgraph.analysis.thresholds import NAME_A_POSITIVE
 from glassgraph.errors import InputError
 from glassgraph.explainer.base import AdditiveExplainer, Explainer
 from glassgraph.graph.neighbourhood import Positions
@@ -73,7 +74,7 @@ class Listing:
         if order == "id":
             return items
         if order == "risk" and self.explainer.rule.positive is None:
-            raise InputError("The model has no positive class, so there is no risk. Train it with --positive CLASS.")
+            raise InputError("The model has no positive class, so there is no risk.", NAME_A_POSITIVE)
         keys = self.risk[items] if order == "risk" else self.confidence[items]
         return items[np.argsort(keys if order == "least-sure" else -keys, kind="stable")]
 

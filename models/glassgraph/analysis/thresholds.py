@@ -5,8 +5,9 @@ from typing import final
 from glassgraph.errors import InputError
 from glassgraph.explainer import Explainer
 from glassgraph.metrics.decision import threshold_for_alerts, threshold_for_precision
-from glassgraph.schema import Threshold, counted
+from glassgraph.schema import Threshold, counted, remedy
 
+NAME_A_POSITIVE = remedy("Train it again, and name the class to find", "positive")
 _FEW_ALERTS = 20
 
 
@@ -24,10 +25,7 @@ class Thresholds:
         self.rule = now.rule
         training = trained.graph
         if self.rule.positive is None:
-            raise InputError(
-                f"{now.name} has no class to find, so it decides by no threshold. "
-                "Train it with --positive CLASS to have one."
-            )
+            raise InputError(f"{now.name} has no class to find, so it decides by no threshold.", NAME_A_POSITIVE)
         self.positive = training.classes[self.rule.positive]
         budget = trained.budget.default
         validation = training.rows("val")

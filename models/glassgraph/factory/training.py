@@ -30,7 +30,7 @@ def train(
 
     Args:
         graph: The data.
-        method: A name in `glassgraph.methods.TRAINABLE`; or "auto", which trains those that fit and keeps the best on validation.
+        method: Its name, such as "gnamrff"; or "auto", which trains those that fit and keeps the best on validation.
         seed: From 0 to 2**32 - 1.
         device: "auto", "cpu" or "cuda".
         progress: Bars on standard error (by default, in a terminal only), or a callback.

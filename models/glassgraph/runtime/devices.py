@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import torch
 
 from glassgraph.errors import CapacityError, InputError
+from glassgraph.schema.messages import remedy
 
 
 def choose_device(wanted: str | torch.device = "auto") -> torch.device:
@@ -27,7 +28,8 @@ def out_of_memory(device: torch.device | str) -> CapacityError:
     """Also gives back what the GPU had cached, so that smaller work can go on."""
     torch.cuda.empty_cache()
     return CapacityError(
-        f"The device {device} ran out of memory. Free some, or use --device cpu; in training, set a batch_size."
+        f"The device {device} ran out of memory. Free some, or in training set a batch_size.",
+        remedy("Or use the CPU", "device", "cpu"),
     )
 
 

@@ -9,7 +9,6 @@ from glassgraph.schema.databases import *
 from glassgraph.schema.evidence import *
 from glassgraph.schema.explanation import *
 from glassgraph.schema.features import *
-from glassgraph.schema.items import *
 from glassgraph.schema.jobs import *
 from glassgraph.schema.messages import *
 from glassgraph.schema.models import *
@@ -17,7 +16,6 @@ from glassgraph.schema.molecules import *
 from glassgraph.schema.monitoring import *
 from glassgraph.schema.rationale import *
 from glassgraph.schema.reading import *
-from glassgraph.schema.score_table import *
 from glassgraph.schema.scoreboard import *
 from glassgraph.schema.scores import *
 from glassgraph.schema.tables import *

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from glassgraph.schema.items import ITEM_KINDS, ItemKind
 from glassgraph.schema.molecules import Chemistry
 from glassgraph.schema.monitoring import Snapshot
 from glassgraph.schema.reading import EdgeColumn, Reading
@@ -61,6 +62,13 @@ class DataInfo(Result):
     def unit(self) -> Unit:
         """What is predicted and explained."""
         return "graph" if self.task.startswith("graph") else "node"
+
+    @property
+    def items(self) -> ItemKind:
+        """What is predicted, as the pages name and draw it."""
+        if self.chemistry:
+            return ITEM_KINDS["molecule"]
+        return ITEM_KINDS[self.unit if self.edges or self.graphs else "row"]
 
     @property
     def items_are_nodes(self) -> bool:

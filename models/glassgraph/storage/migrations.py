@@ -1,5 +1,6 @@
 """What older formats mean. They are brought up to date here, at load, so that no other file need know them."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -10,12 +11,22 @@ FORMAT_VERSION = 2
 
 Fields = dict[str, Any]
 
+# Where a warning of format 1 quotes cells, which may be those of a column that no model reads.
+_QUOTED_CELLS = re.compile(
+    r"(?<=\d), (such as|first) ['\"].*(?=\.$)|: it holds .*, and the other holds .*(?=\. It is not followed)", re.DOTALL
+)
+
 
 def manifest(fields: Fields) -> Fields:
     """Return the fields of a manifest of any format, as the current format has them."""
     if fields["format_version"] == FORMAT_VERSION:
         return fields
-    return fields | {"format_version": FORMAT_VERSION}
+    data = fields["data"] | {"warnings": _without_quoted_cells(fields["data"]["warnings"])}
+    return fields | {"format_version": FORMAT_VERSION, "data": data}
+
+
+def _without_quoted_cells(warnings: list[str]) -> list[str]:
+    return [_QUOTED_CELLS.sub("", one) if one.startswith(("Cells of", "The key")) else one for one in warnings]
 
 
 def snapshot_record(fields: Fields) -> Fields:
