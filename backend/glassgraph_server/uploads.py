@@ -59,8 +59,7 @@ class UploadStore:
     def save_options(self, upload_id: str, options: ReadOptions) -> Upload:
         """Replace the corrections that are kept with an upload."""
         with self._folders.changing(upload_id) as (folder, upload):
-            in_own_edition = options.model_copy(update={"edition": upload.options.edition})
-            changed = upload.model_copy(update={"options": in_own_edition})
+            changed = upload.model_copy(update={"options": options})
             self._folders.save(folder, changed)
             return changed
 
@@ -84,7 +83,7 @@ class UploadStore:
         saved = self.get(upload_id).options
         if given is None:
             return saved
-        return saved.model_copy(update=given.model_dump(exclude_unset=True, exclude={"edition"}))
+        return saved.model_copy(update=given.model_dump(exclude_unset=True))
 
     def remove(self, upload_id: str) -> None:
         """Delete an upload and its files."""

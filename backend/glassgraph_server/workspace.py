@@ -1,5 +1,6 @@
 """Records on disk, each in a folder of its own. Uploads and jobs are both kept this way."""
 
+import json
 import os
 import re
 import secrets
@@ -9,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Generic, TypeVar, final
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from glassgraph.errors import ConflictError, NotFoundError
 from glassgraph.runtime.atomic import clear_scratch, folder_lock, replacing, unattended
@@ -38,9 +39,12 @@ def write_record(path: Path, record: BaseModel) -> None:
 
 def read_record(path: Path, record_type: type[RecordT]) -> RecordT | None:
     """Read a record, or return None if its file is missing or damaged."""
+    # Imported here, so that a job which waits for its turn needs no torch.
+    from glassgraph.storage import migrations
+
     try:
-        return record_type.model_validate_json(path.read_bytes())
-    except (OSError, ValidationError):
+        return record_type.model_validate(json.loads(path.read_bytes(), object_hook=migrations.service_fields))
+    except (OSError, ValueError):
         return None
 
 

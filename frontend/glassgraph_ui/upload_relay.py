@@ -8,7 +8,6 @@ import flask
 from glassgraph.schema import Upload
 from glassgraph_ui.address import Address
 from glassgraph_ui.client import Api, ApiError, route
-from glassgraph_ui.panels.guesses import in_page_words
 
 _CHUNK_BYTES = 2**20
 _FORWARDED_HEADERS = ("content-type", "content-length", "sec-fetch-site")
@@ -20,7 +19,7 @@ def add_upload_routes(server: flask.Flask, api: Api) -> None:
 
     @routes.errorhandler(ApiError)
     def report_refusal(error: ApiError) -> flask.Response:
-        return flask.jsonify(refusal=in_page_words(str(error)))
+        return flask.jsonify(refusal=str(error))
 
     @routes.post("/new")
     def start_upload() -> flask.Response:

@@ -10,6 +10,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import glassgraph
+from glassgraph.storage import migrations
 from glassgraph_server.app import create_app
 from glassgraph_server.settings import Settings
 from tests.compatibility import questions
@@ -111,7 +112,7 @@ def test_a_curve_is_the_recorded_one_up_to_a_constant(name):
 
 @pytest.mark.parametrize("record", sorted(HERE.glob("*/service.json")), ids=lambda path: path.parent.name)
 def test_an_upload_its_finished_job_and_its_model_are_still_served(record, tmp_path):
-    then = json.loads(record.read_text())
+    then = json.loads(record.read_text(), object_hook=migrations.service_fields)
     shutil.copytree(record.parent / "service", tmp_path / "models")
     client = TestClient(create_app(Settings(checkpoints=tmp_path / "models", device="cpu")))
     assert_holds(client.get("/api/v1/uploads").json()["uploads"], [then["upload"]])

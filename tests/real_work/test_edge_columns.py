@@ -43,7 +43,7 @@ def test_edge_columns_can_be_left_out_and_one_that_names_fraud_is():
     assert [one.name for one in graph.edge_columns] == ["count", "amount (sum)", "amount (max)"]
     assert any("'is_fraud'" in warning for warning in graph.warnings)
     assert glassgraph.load_graph(nodes, edges, directed=True, features=["balance"]).features == ("balance",)
-    assert any("--directed" in warning for warning in glassgraph.load_graph(nodes, edges).warnings)
+    assert any("`directed=True`" in warning for warning in glassgraph.load_graph(nodes, edges).warnings)
 
 
 def test_a_split_by_date_trains_on_the_past():

@@ -2,7 +2,6 @@
 
 import io
 import json
-import shutil
 import subprocess
 import sys
 import time
@@ -15,7 +14,6 @@ from fastapi.testclient import TestClient
 from filelock import FileLock
 
 import glassgraph
-from glassgraph.schema import ReadOptions
 from glassgraph_server import jobs
 from glassgraph_server.app import create_app
 from glassgraph_server.job_folder import JobFolder
@@ -181,16 +179,6 @@ def test_files_are_added_and_removed_and_corrections_stay(start):
     assert client.delete(f"uploads/{source}/files/1").status_code == 404
     assert client.delete(f"uploads/{source}/files/2").status_code == 200
     assert "only file" in client.delete(f"uploads/{source}/files/0").json()["detail"]
-
-
-def test_an_upload_of_the_first_release_keeps_its_edition_of_the_guesses(start, tmp_path):
-    shutil.copytree(RELEASED / ".uploads", tmp_path / ".uploads")
-    client = start()
-    (old,) = (stored["id"] for stored in client.get("uploads").json()["uploads"])
-    client.put(f"uploads/{old}/options", json={"label": "", "edition": 2}).raise_for_status()
-    uploads = client.app.state.uploads
-    assert uploads.reading_options(old, ReadOptions(edition=2)) == ReadOptions(label="", edition=1)
-    assert uploads.reading_options(upload(client), None).edition == 2
 
 
 def test_a_job_keeps_the_limits_of_reading(start, tmp_path):

@@ -280,7 +280,7 @@ def _automatic_name(api: Api, upload_id: str, method: str) -> str:
 
 def _same_job(api: Api, request: JobRequest, is_named: bool) -> Job | None:
     """Find the same work in the queue, where an impatient first click has put it."""
-    ignored: Any = {"options": {"edition"}}
+    ignored: Any = {}
     if not is_named:
         ignored["name"] = True
     work = request.model_dump(exclude=ignored)

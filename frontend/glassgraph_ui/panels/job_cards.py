@@ -8,7 +8,6 @@ from dash.development.base_component import Component
 
 from glassgraph.schema import Job, Performance, counted, figure, percent, ranking
 from glassgraph_ui.address import Address
-from glassgraph_ui.panels.guesses import in_page_words
 from glassgraph_ui.panels.holdings import command_button
 from glassgraph_ui.panels.parts import heading, link, notice
 from glassgraph_ui.panels.scoreboard import scoreboard_panel
@@ -60,13 +59,13 @@ def _progress(job: Job) -> list[Any]:
 
 def _outcome(job: Job) -> list[Any]:
     if job.problem:
-        return [notice(in_page_words(job.problem), "error")]
+        return [notice(job.problem, "error")]
     if job.status != "done" or job.scores is None:
         return []
     parts: list[Any] = [html.P(_test_scores(job.scores))]
     if job.scoreboard:
         parts = scoreboard_panel(job.scoreboard)
-    parts += [notice(in_page_words(warning), "warning") for warning in job.scores.warnings]
+    parts += [notice(warning, "warning") for warning in job.scores.warnings]
     if job.served:
         parts.append(link("Explore", Address(model=job.request.name), className="primary"))
     else:

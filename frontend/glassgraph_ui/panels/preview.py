@@ -9,7 +9,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from glassgraph.schema import ColumnSample, Database, Inspection, Preview, Reading, counted
-from glassgraph.schema.messages import Question
+from glassgraph.schema.messages import Message, Question
 from glassgraph_ui.panels import guesses
 from glassgraph_ui.panels.database import schema_panel
 from glassgraph_ui.panels.guesses import Correction
@@ -78,7 +78,7 @@ def preview_panel(preview: Preview, corrections: Mapping[str, Correction]) -> li
         _counts(inspection, preview.database),
         _text_offer(reading, corrections),
         schema,
-        _remarks(inspection),
+        _remarks(inspection, corrections),
         _column_table("Node column" if kind == "graph" else "Column", preview.node_columns, _node_column_uses(reading)),
         _column_table("Edge column", preview.edge_columns, _edge_column_uses(reading)),
     ]
@@ -87,17 +87,29 @@ def preview_panel(preview: Preview, corrections: Mapping[str, Correction]) -> li
 def _obstacles(preview: Preview, corrections: Mapping[str, Correction]) -> list[Component]:
     """Show each of the reader's questions as a choice, or else what stopped it."""
     if preview.problem and not preview.questions:
-        return [notice(guesses.in_page_words(preview.problem), "error")]
+        parts = _with_buttons(preview.refusal or Message(text=preview.problem), corrections)
+        return [html.P(parts, className="notice error", role="alert")]
     return [_question(question, corrections) for question in preview.questions]
 
 
 def _question(question: Question, corrections: Mapping[str, Correction]) -> Component:
-    answers = [
-        guesses.answer_button(answer.description or str(answer.value), answer.option, answer.value, corrections)
-        for answer in question.candidates
-        if answer.value is not None
+    buttons = []
+    for answer in question.candidates:
+        if answer.value is not None:
+            text = answer.description or guesses.answer_label(answer.option, answer.value)
+            buttons.append(guesses.answer_button(text, answer.option, answer.value, corrections))
+    return _choice(question.text if buttons else guesses.in_page_words(question), buttons)
+
+
+def _with_buttons(message: Message, corrections: Mapping[str, Correction]) -> list[Any]:
+    """Word a message. An answer with a value is a button, and one without names its control."""
+    to_choose = [answer for answer in message.candidates if answer.value is None]
+    buttons = [
+        guesses.answer_button(answer.description, answer.option, answer.value, corrections, className="chip action")
+        for answer in message.candidates
+        if answer.value is not None and answer.option in guesses.CONTROLS
     ]
-    return _choice(guesses.in_page_words(question.text), answers)
+    return [guesses.in_page_words(Message(text=message.text, candidates=to_choose)), " ", *buttons]
 
 
 def _choice(text: str, answers: Sequence[Component]) -> Component:
@@ -125,13 +137,14 @@ def _label_question(inspection: Inspection) -> Component:
     return _choice("Which column is the label, to be predicted?", answers)
 
 
-def _remarks(inspection: Inspection) -> Component | None:
+def _remarks(inspection: Inspection, corrections: Mapping[str, Correction]) -> Component | None:
     """List the reader's warnings, but for those which only repeat the headline or the question above."""
-    repeats = (f"{inspection.label!r} is taken as the label. Choose another", "There is no label.")
-    remarks = [guesses.in_page_words(text) for text in inspection.warnings if not text.startswith(repeats)]
+    repeats = (f"{inspection.label!r} is taken as the label.", "There is no label.")
+    remarks = {message.text: message for message in inspection.messages if message.text not in repeats}
     if not remarks:
         return None
-    return html.Ul([html.Li(text) for text in dict.fromkeys(remarks)], className="notice warning remarks")
+    items = [html.Li(_with_buttons(message, corrections)) for message in remarks.values()]
+    return html.Ul(items, className="notice warning remarks")
 
 
 def _class_members(members: Mapping[str, int]) -> Component:
@@ -180,7 +193,7 @@ def _text_offer(reading: Reading, corrections: Mapping[str, Correction]) -> Comp
 
 
 def _node_column_uses(reading: Reading) -> dict[str, str]:
-    uses = {column: f"not used: {guesses.in_page_words(reason)}" for column, reason in reading.unused.items()}
+    uses = {column: f"not used: {reason}" for column, reason in reading.unused.items()}
     uses |= dict.fromkeys(reading.carried, "kept, and never read")
     if (group := reading.roles.get("group")) in reading.unused:
         uses[group] = "keeps rows together in the split"
@@ -192,11 +205,7 @@ def _node_column_uses(reading: Reading) -> dict[str, str]:
 
 
 def _edge_column_uses(reading: Reading) -> dict[str, str]:
-    uses = {
-        part.name: f"not used: {guesses.in_page_words(part.reason)}"
-        for part in reading.left_out
-        if part.kind == "edge column"
-    }
+    uses = {part.name: f"not used: {part.reason}" for part in reading.left_out if part.kind == "edge column"}
     uses |= {encoder.column: f"{encoder.description}, totalled" for encoder in reading.edge_encoders}
     return uses | _role_uses(reading, _EDGE_ROLE_TITLES)
 

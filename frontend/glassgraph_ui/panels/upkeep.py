@@ -9,7 +9,6 @@ from dash.development.base_component import Component
 
 from glassgraph.schema import ColumnDrift, Drift, ModelInfo, Snapshot, Threshold, counted, figure
 from glassgraph_ui.address import Address
-from glassgraph_ui.panels.guesses import in_page_words
 from glassgraph_ui.panels.holdings import command_button, refilled_panel
 from glassgraph_ui.panels.parts import aria, class_tag, data, field, heading, link, notice, table, warnings
 from glassgraph_ui.wording import data_size
@@ -50,7 +49,7 @@ def _snapshot(info: ModelInfo, snapshot: Snapshot, read_only: bool) -> Component
     parts = [
         heading("Data"),
         html.P(text, id="snapshot"),
-        *warnings(map(in_page_words, snapshot.warnings)),
+        *warnings(snapshot.warnings),
         html.Div(actions, className="actions"),
         html.Small(advice),
         html.Div(id="snapshot-status", role="status"),

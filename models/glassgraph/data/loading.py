@@ -63,10 +63,10 @@ def load_with_questions(sources: list[Any], fold: int, options: dict[str, Any]) 
 
 def load_like(like: Graph, data: Any, /, *more: Any) -> Graph:
     """Read a newer snapshot of a graph, or more molecules, with the encoders and classes of `like`."""
-    reading = like.reading or Reading(edition=2)
+    reading = like.reading or Reading()
     if (reading.database and not isinstance(data, Graph)) or any(map(is_address, _listed(data, more))):
         return load_database_like(like, _listed(data, more))
-    options = ReadOptions(**reading.model_dump(include={"encoding", "layout", "same_ids", "edition"}))
+    options = ReadOptions(**reading.model_dump(include={"encoding", "layout", "same_ids"}))
     name, tables = _read(_listed(data, more), like.fold, options)
     if isinstance(tables, Graph):
         return tables
@@ -171,6 +171,6 @@ def _whole(source: Any, fold: int, options: ReadOptions) -> Graph | None:
 
 
 def _refuse_options(options: ReadOptions, what: str, allowed: Sequence[str] = ()) -> None:
-    unneeded = {"positive", "edition", "encoding", "layout", "same_ids", *allowed}
+    unneeded = {"positive", "encoding", "layout", "same_ids", *allowed}
     if given := options.model_dump(exclude_defaults=True, exclude=unneeded):
         raise InputError(f"{what} has no columns to choose from. Leave out: {', '.join(given)}.")

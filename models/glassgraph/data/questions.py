@@ -5,7 +5,7 @@ from typing import TypeVar, final
 
 from glassgraph.errors import GlassgraphError, InputError
 from glassgraph.schema.messages import Answer, Question
-from glassgraph.schema.reading import ReadOptions
+from glassgraph.schema.options import ReadOptions
 
 T = TypeVar("T")
 

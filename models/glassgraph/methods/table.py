@@ -85,8 +85,8 @@ class TrainedMethod(Method):
     def check_graph(self, graph: Graph) -> None:
         """Refuse a graph that this method cannot train on."""
         if not graph.labelled.any():
-            advice = graph.reading.label_advice if graph.reading else "Give its nodes labels."
-            raise InputError(f"{graph.name} has no labels, and a label is needed to train on. {advice}")
+            remedies = [graph.reading.label_remedy] if graph.reading else []
+            raise InputError(f"{graph.name} has no labels, and a label is needed to train on.", *remedies)
         if not len(graph.rows("train")):
             raise InputError(f"None of the labelled rows of {graph.name} is in the training part of its split.")
         if graph.task not in self.tasks:

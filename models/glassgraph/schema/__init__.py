@@ -14,6 +14,7 @@ from glassgraph.schema.messages import *
 from glassgraph.schema.models import *
 from glassgraph.schema.molecules import *
 from glassgraph.schema.monitoring import *
+from glassgraph.schema.options import *
 from glassgraph.schema.rationale import *
 from glassgraph.schema.reading import *
 from glassgraph.schema.scoreboard import *

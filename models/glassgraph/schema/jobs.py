@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from glassgraph.schema.reading import ReadOptions
+from glassgraph.schema.options import ReadOptions
 from glassgraph.schema.scoreboard import Scoreboard
 from glassgraph.schema.scores import Performance
 from glassgraph.schema.vocabulary import Result, Task
@@ -49,8 +49,8 @@ class Upload(Result):
     bytes: int
     file_ids: list[int] = Field(default_factory=list)
     """The id of each of `files`, by which it can be removed."""
-    options: ReadOptions = Field(default_factory=lambda: ReadOptions(edition=1))
-    """The corrections that are kept with the upload. One that was stored without any keeps the first edition."""
+    options: ReadOptions = Field(default_factory=ReadOptions)
+    """The corrections that are kept with the upload."""
 
     @model_validator(mode="after")
     def _number_the_files(self) -> Self:

@@ -22,11 +22,22 @@ def manifest(fields: Fields) -> Fields:
     if fields["format_version"] == FORMAT_VERSION:
         return fields
     data = fields["data"] | {"warnings": _without_quoted_cells(fields["data"]["warnings"])}
+    reading = data.get("reading")
+    if reading and reading.get("edition", 1) == 1 and reading.get("same_ids") is None:
+        # In the first edition of the guesses all tables shared their ids, as the model's new data must then do.
+        data["reading"] = reading | {"same_ids": True}
     return fields | {"format_version": FORMAT_VERSION, "data": data}
 
 
 def _without_quoted_cells(warnings: list[str]) -> list[str]:
     return [_QUOTED_CELLS.sub("", one) if one.startswith(("Cells of", "The key")) else one for one in warnings]
+
+
+def service_fields(fields: Fields) -> Fields:
+    """Return any object in the record of an upload or a job without the `edition` that format 1 gave its options."""
+    if "day_first" in fields:
+        fields.pop("edition", None)
+    return fields
 
 
 def snapshot_record(fields: Fields) -> Fields:

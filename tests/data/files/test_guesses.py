@@ -1,5 +1,7 @@
 """Ends, kinds of id and labels are guessed where one reading fits, and asked for where several do."""
 
+from dataclasses import replace
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -109,7 +111,7 @@ def test_tables_of_different_things_keep_their_ids_apart(read, tmp_path, files, 
 def test_ids_that_may_name_different_things_are_asked_about(read):
     files = library("id", "id", ["source", "target"])
     assert asked(read, files=files) == ("same_ids", [False, True])
-    assert read(files=files, same_ids=True).num_nodes == read(files=files, edition=1).num_nodes == 4
+    assert read(files=files, same_ids=True).num_nodes == 4
     loans = written([["user_id", "item_id"], *LOANS])
     assert asked(read, None, loans)[0] == "same_ids"
     assert pairs(read(edges=loans, same_ids=False, directed=True)) == {(f"user:{u}", f"item:{v}") for u, v in LOANS}
@@ -193,11 +195,19 @@ def test_minus_one_is_a_class_with_a_warning_until_it_is_named(read):
     assert class_sizes(read(nodes, EDGES, unlabelled=["-1"])) == {"0": 4, "1": 4}
 
 
-def test_the_first_edition_keeps_its_guesses(read):
-    nodes = people(label=["a", "b"] * 4 + ["unknown"] * 2, shift=["Day", "day"] * 5)
-    graph = read(nodes, written([[":START_ID", ":END_ID"], *LINKS]), edition=1, features=["shift"])
-    assert (graph.directed, graph.classes) == (False, ("a", "b", "unknown"))
-    assert graph.features == ("shift = Day", "shift = day")
+@pytest.mark.parametrize(("in_nodes", "in_edges"), [(".0", ""), ("", ".0"), (".0", ".0")])
+def test_a_whole_number_saved_with_a_fraction_is_the_same_id(read, in_nodes, in_edges):
+    edges = written([["source", "target"], *([u, f"{v}{in_edges}"] for u, v in NUMBERED)])
+    clean = read(people(range(10)), written([["source", "target"], *NUMBERED]))
+    assert read(people([f"{k}{in_nodes}" for k in range(10)]), edges).fingerprint == clean.fingerprint
+    assert pairs(read(None, edges)) == pairs(clean)
+
+
+def test_a_model_that_knows_its_nodes_with_a_fraction_finds_them_in_a_snapshot(read, tmp_path):
+    edges = written([["source", "target"], *NUMBERED])
+    graph = read(people([f"{k}.0" for k in range(10)]), edges)
+    stored = replace(graph, ids=tuple(f"{node}.0" for node in graph.ids))
+    assert load_like(stored, *tmp_path.rglob("*.csv")).tensor_hash == stored.tensor_hash
 
 
 def test_a_dataframe_keeps_its_dtypes():
@@ -231,7 +241,7 @@ def test_nodes_that_point_to_two_tables_are_still_the_nodes(read):
     }
     graph = read(files=files)
     assert (graph.num_nodes, graph.num_edges) == (10, 28)
-    assert warned(graph, "crew.csv points to", "'ports.csv', 'ranks.csv'", "--table")
+    assert warned(graph, "crew.csv points to", "'ports.csv', 'ranks.csv'", "`table`")
 
 
 def test_parts_of_one_table_are_one_type(read):

@@ -124,7 +124,7 @@ def test_lists_of_numbered_neighbours_are_read_as_networkx_reads_them(read):
 
 def test_a_layout_that_could_be_two_things_is_asked_for(read):
     text = "1 2 3\n2 3\n3 1\n"
-    with pytest.raises(InputError, match="--layout adjacency-list"):
+    with pytest.raises(InputError, match="layout='adjacency-list'"):
         read(edges=text)
     assert ("1", "3") in pairs(read(edges=text, layout="adjacency-list", directed=True))
     assert ("1", "3") not in pairs(read(edges=text, layout="table", directed=True))
@@ -279,7 +279,7 @@ def test_arrays_of_a_graph_are_read_and_a_pickle_among_them_is_not_opened(read):
 def test_an_encoding_that_was_guessed_is_named_and_can_be_chosen(read):
     towns = ["Москва", "Новосибирск"] * 5
     content = people(label=towns).encode("cp1251")
-    assert warned(read(content, EDGES), "is read as", "--encoding")
+    assert warned(read(content, EDGES), "is read as", "`encoding`")
     assert read(content, EDGES, encoding="cp1251").classes == ("Москва", "Новосибирск")
     with pytest.raises(InputError, match="line 2 is not utf-8"):
         read(content, EDGES, encoding="utf-8")
@@ -287,7 +287,7 @@ def test_an_encoding_that_was_guessed_is_named_and_can_be_chosen(read):
 
 def test_a_stray_byte_in_utf8_is_not_passed_over(read):
     content = people(label=["café", "thé"] * 5).encode().replace(b"23", b"23\xa0")
-    assert warned(read(content, EDGES), "is not UTF-8", "--encoding")
+    assert warned(read(content, EDGES), "is not UTF-8", "`encoding`")
 
 
 def test_a_nul_is_named_with_its_line(read):
@@ -334,7 +334,7 @@ def test_a_square_table_is_one_of_nodes_if_edges_join_its_rows_and_else_is_asked
     square = written([k, *(k * j % 7 + 1 for j in range(1, 9)), k % 2] for k in range(10))
     graph = read(square, written(NUMBERED), directed=True)
     assert (pairs(graph), class_sizes(graph)) == ({(str(u), str(v)) for u, v in NUMBERED}, {"0": 5, "1": 5})
-    with pytest.raises(InputError, match="--layout adjacency-matrix"):
+    with pytest.raises(InputError, match="layout='adjacency-matrix'"):
         read(files={"people.csv": people(range(10)), "flows.csv": square})
 
 

@@ -88,7 +88,7 @@ def test_the_column_of_the_molecules_is_told_from_its_like(read, other, cells, m
 
 
 def test_two_columns_of_equal_standing_are_asked_about(read):
-    with pytest.raises(AmbiguousInputError, match="--smiles"):
+    with pytest.raises(AmbiguousInputError, match="`smiles="):
         read(table(reactant_smiles=SMILES, product_smiles=SMILES[::-1], rate=VALUES))
 
 

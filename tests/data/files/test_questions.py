@@ -89,7 +89,7 @@ def test_such_a_matrix_is_told_from_a_table_of_flags(read):
     flags = written([["", *EVENTS], *ATTENDANCE])
     assert read(flags, EDGES).features == tuple(EVENTS)
     named = {"attendance.csv": "person" + flags}
-    with pytest.raises(AmbiguousInputError, match="--layout"):
+    with pytest.raises(AmbiguousInputError, match="`layout="):
         read(files=named)
     assert read(files=named, layout="adjacency-matrix").num_nodes == 14
     numbered = pd.DataFrame([row[1:] for row in ATTENDANCE]).to_csv()

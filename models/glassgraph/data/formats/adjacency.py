@@ -19,6 +19,7 @@ from glassgraph.data.questions import ask
 from glassgraph.errors import InputError
 from glassgraph.graph.limits import require_within
 from glassgraph.schema import ReadOptions
+from glassgraph.schema.messages import note, remedy
 
 LIST_SUFFIXES = (".adjlist", ".adj")
 _LAYOUTS = {
@@ -64,7 +65,7 @@ def from_lists(name: str, rows: Iterable[Row]) -> Table:
     """Read rows that are each a node and its neighbours."""
     lists = _filled(rows)
     edges = [{"source": row[0], "target": neighbour} for row in lists for neighbour in row[1:]]
-    notes = [f"{name} is read as an adjacency list. If it is none, use --layout table."]
+    notes = [read_as(name, "an adjacency list")]
     return from_records(name, edges, ENDS, "edge", ends=ENDS, listed=[row[0] for row in lists], notes=notes)
 
 
@@ -118,8 +119,8 @@ def unfolded(table: Table, others: Sequence[Table], options: ReadOptions) -> Tab
     is_edge_index = rows == 2 and columns > 4 and all(dtype.kind == "i" for dtype in table.frame.dtypes)
     if is_edge_index and not table.named and not options.layout:
         edges = pd.DataFrame(table.frame.to_numpy().T, pd.RangeIndex(1, columns + 1), list(ENDS))
-        note = f"{table.name} is read as a row of sources and a row of targets. If it is none, use --layout table."
-        return Table(table.name, edges, "column", ends=ENDS, directed=None, notes=[note], left_out=table.left_out)
+        notes = [read_as(table.name, "a row of sources and a row of targets")]
+        return Table(table.name, edges, "column", ends=ENDS, directed=None, notes=notes, left_out=table.left_out)
     if options.layout == "table" or table.ends or table.key or abs(rows - columns) > 1 or rows < 2:
         return table
     cells = table.frame
@@ -142,11 +143,11 @@ def unfolded(table: Table, others: Sequence[Table], options: ReadOptions) -> Tab
         return table
     looks_like_one = np.isin(matrix, (0, 1)).all() or not matrix.diagonal().any() or (matrix == matrix.T).all()
     if is_labelled or options.layout == "adjacency-matrix" or (looks_like_one and len(matrix) > 2):
-        note = f"{table.name} is read as an adjacency matrix. If it is none, use --layout table."
+        notes = [read_as(table.name, "an adjacency matrix")]
         # pandas numbers the rows and columns of a bare matrix.
         ids = [] if ids == list(map(str, range(len(ids)))) else ids
-        return replace(from_matrix(table.name, matrix, ids), notes=[note], left_out=table.left_out)
-    if len(matrix) > 4 and not table.named and options.edition > 1 and not are_joined(row_names, others):
+        return replace(from_matrix(table.name, matrix, ids), notes=notes, left_out=table.left_out)
+    if len(matrix) > 4 and not table.named and not are_joined(row_names, others):
         raise which_layout(table.name, "adjacency-matrix")
     return table
 
@@ -166,6 +167,11 @@ def _filled(rows: Iterable[Row]) -> list[list[str]]:
     return [row for row in filled if row and not is_comment(row)]
 
 
+def read_as(name: str, layout: str) -> str:
+    """Return the warning that a file is taken for something other than a table."""
+    return note(f"{name} is read as {layout}.", remedy("Read it as a table", "layout", "table"))
+
+
 def which_layout(name: str, layout: str) -> InputError:
-    text = f"{name} could be a table or an {layout.replace('-', ' ')}. Say which: --layout table or --layout {layout}."
+    text = f"{name} could be a table or an {layout.replace('-', ' ')}."
     return ask(text, "layout", {option: _LAYOUTS[option] for option in ("table", layout)})

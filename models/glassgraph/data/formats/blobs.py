@@ -17,6 +17,7 @@ from charset_normalizer import from_bytes
 
 from glassgraph.errors import InputError, NotFoundError
 from glassgraph.graph.limits import LIMITS, require_within
+from glassgraph.schema.messages import note, remedy
 
 ZIP = b"PK\x03\x04"
 _COMPRESSED: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
@@ -31,8 +32,8 @@ _DOCUMENT = re.compile(
     re.IGNORECASE,
 )
 # A short file fits many code pages, so only a few common ones are considered.
-_ENCODINGS = ["cp1252", "utf_16", "utf_16_le", "utf_16_be"]
-_FURTHER_ENCODINGS = ["cp1251", "cp932", "gb18030"]
+_ENCODINGS = ["cp1252", "utf_16", "utf_16_le", "utf_16_be", "cp1251", "cp932", "gb18030"]
+_NAME_THE_ENCODING = remedy("Name its own encoding", "encoding")
 _DEEPEST = 3
 _USUAL_RATIO = 20
 
@@ -45,26 +46,25 @@ class Blob(NamedTuple):
     folder: str = ""
     is_document: bool = False
 
-    def utf8(self, encoding: str | None, notes: list[str], edition: int) -> bytes:
+    def utf8(self, encoding: str | None, notes: list[str]) -> bytes:
         """Return the text in UTF-8. If no `encoding` is named and it is not UTF-8, the one taken is noted."""
         content = self.content
         if encoding is None and content[:4096].count(0) < 4 and not content.startswith((b"\xff\xfe", b"\xfe\xff")):
             encoding = "utf-8" if content.isascii() or content.decode(errors="ignore").encode() == content else None
         if encoding is None:
-            considered = _ENCODINGS + _FURTHER_ENCODINGS if edition > 1 else _ENCODINGS
-            match = from_bytes(content, cp_isolation=considered, threshold=1).best()
+            match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
             if match is None or "\0" in str(match):
-                raise InputError(f"{self.name} is not text in a known encoding. Name its encoding with --encoding.")
+                raise InputError(f"{self.name} is not text in a known encoding.", _NAME_THE_ENCODING)
             encoding = match.encoding
             if not encoding.startswith("utf"):
-                notes.append(f"{self.name} is not UTF-8, and is read as {encoding}. Name another with --encoding.")
+                notes.append(note(f"{self.name} is not UTF-8, and is read as {encoding}.", _NAME_THE_ENCODING))
         try:
             text = content if encoding == "utf-8" and content.isascii() else content.decode(encoding).encode()
         except LookupError:
             raise InputError(f"There is no text encoding {encoding[:60]!r}. Try utf-8, cp1252 or cp1251.") from None
         except UnicodeError as error:
             line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-            raise InputError(f"{self.name} line {line} is not {encoding}. Name another --encoding.") from None
+            raise InputError(f"{self.name} line {line} is not {encoding}.", _NAME_THE_ENCODING) from None
         if b"\0" in text:
             line = text.count(b"\n", 0, text.index(0)) + 1
             raise InputError(f"{self.name} line {line} holds a NUL character, so it is not text. Remove that.")

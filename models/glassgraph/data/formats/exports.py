@@ -11,7 +11,6 @@ from glassgraph.data.formats.blobs import Blob
 from glassgraph.data.formats.graphs import ENDS, with_directions
 from glassgraph.data.formats.table import Table, as_text, is_blank, matches
 from glassgraph.graph.names import distinct_names
-from glassgraph.schema import ReadOptions
 from glassgraph.schema.reading import LeftOut
 
 _NEO4J_ROLES = {"ID": "id", "START_ID": "start_id", "END_ID": "end_id", "LABEL": "labels", "TYPE": "type"}
@@ -37,12 +36,12 @@ def with_header_files(blobs: Sequence[Blob]) -> list[Blob]:
     return rest
 
 
-def as_declared(table: Table, options: ReadOptions) -> list[Table]:
+def as_declared(table: Table) -> list[Table]:
     """Return a table with the roles that its exporter gave its columns."""
-    return _from_apoc(table, options) or [_from_gephi(_from_cytoscape(_from_neo4j(table, options)))]
+    return _from_apoc(table) or [_from_gephi(_from_cytoscape(_from_neo4j(table)))]
 
 
-def _from_apoc(table: Table, options: ReadOptions) -> list[Table]:
+def _from_apoc(table: Table) -> list[Table]:
     """Neo4j's APOC puts nodes and edges in one table. Return the two, or none if this is no such table."""
     spelled = {name.lower(): name for name in table.columns}
     key, start, end = (spelled.get(f"_{name}", spelled.get(name)) for name in ("id", "start", "end"))
@@ -54,7 +53,7 @@ def _from_apoc(table: Table, options: ReadOptions) -> list[Table]:
     if not has_both_kinds and not all(name.startswith("_") for name in (key, start, end)):
         return []
     nodes = replace(table.take(is_node), key=key)
-    edges = replace(table.take(~is_node), ends=(start, end), directed=options.edition > 1)
+    edges = replace(table.take(~is_node), ends=(start, end), directed=True)
     return [_without_empty_columns(part) for part in (nodes, edges) if len(part)]
 
 
@@ -62,7 +61,7 @@ def _without_empty_columns(table: Table) -> Table:
     return table.without(column for column in table.columns if is_blank(table[column]).all())
 
 
-def _from_neo4j(table: Table, options: ReadOptions) -> Table:
+def _from_neo4j(table: Table) -> Table:
     """Read headers such as `personId:ID(Person)` and `age:int`."""
     fields = {column: found for column in table.columns if (found := NEO4J_FIELD.fullmatch(column))}
     if not fields:
@@ -85,7 +84,7 @@ def _from_neo4j(table: Table, options: ReadOptions) -> Table:
         key=roles.get("ID"),
         ends=(roles["START_ID"], roles["END_ID"]) if has_ends else None,
         spaces={names[column]: field["space"] for column, field in fields.items() if field["space"]},
-        directed=has_ends and options.edition > 1,
+        directed=has_ends,
         left_out=table.left_out + [LeftOut(kind="key", name=name, reason="marked IGNORE") for name in ignored],
     )
 

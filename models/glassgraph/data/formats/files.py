@@ -81,7 +81,7 @@ def read_blobs(blobs: Sequence[Blob], options: ReadOptions, fold: int = 0) -> Gr
 
 def as_meant(tables: Sequence[Table], options: ReadOptions) -> list[Table]:
     """Return tables as parts of a graph: a matrix as its edges, and an export with the roles that it declares."""
-    declared = [part for table in tables for part in exports.as_declared(table, options)]
+    declared = [part for table in tables for part in exports.as_declared(table)]
     meant = []
     for table in declared:
         others = [one for one in declared if one is not table]
@@ -104,7 +104,7 @@ def _read(blob: Blob, options: ReadOptions, fold: int) -> Graph | list[Table]:
 
     notes: list[str] = []
     declared = re.match(rb"<\?xml[^>]*encoding=.(?!utf)([\w-]+)", content, re.IGNORECASE)
-    text = blob.utf8(options.encoding or (declared[1].decode() if declared else None), notes, options.edition)
+    text = blob.utf8(options.encoding or (declared[1].decode() if declared else None), notes)
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if text.startswith(b"```"):

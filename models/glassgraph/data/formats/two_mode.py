@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 
 from glassgraph.data.columns.names import LABELS, ROW_NUMBERS, is_header_word
-from glassgraph.data.formats.adjacency import are_joined, from_matrix, which_layout
+from glassgraph.data.formats.adjacency import are_joined, from_matrix, read_as, which_layout
 from glassgraph.data.formats.heading import SAMPLE_ROWS
 from glassgraph.data.formats.table import Table, as_text, from_frame, key_of, matches
 from glassgraph.schema import ReadOptions
@@ -25,9 +25,9 @@ def two_mode(table: Table, others: Sequence[Table], options: ReadOptions) -> lis
     entries = coo_array(numbers.to_numpy(dtype=float))
     size = len(rows) + len(columns)
     square = coo_array((entries.data, (entries.row, entries.col + len(rows))), shape=(size, size))
-    note = f"{table.name} is read as a matrix that links its rows to its columns. If it is none, use --layout table."
+    notes = [read_as(table.name, "a matrix that links its rows to its columns")]
     edges = from_matrix(table.name, square, [*rows, *columns])
-    edges = replace(edges, directed=False, notes=[note], left_out=table.left_out)
+    edges = replace(edges, directed=False, notes=notes, left_out=table.left_out)
     if set(rows).isdisjoint(columns) and any(_holds(other, columns) for other in others):
         return [edges]
     nodes = [

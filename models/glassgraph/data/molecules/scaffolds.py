@@ -13,6 +13,7 @@ from glassgraph.errors import InputError
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import some
 from glassgraph.graph.splits import NONE, TEST, TRAIN, VAL
+from glassgraph.schema.messages import remedy
 
 SCAFFOLD = "scaffold"
 """The value of the option `split` that asks for this split."""
@@ -55,8 +56,8 @@ def scaffold_split(smiles: Sequence[str], labelled: Tensor) -> Tensor:
         sizes[part] += len(members)
     if sizes[TRAIN] < total / 2:
         raise InputError(
-            "Most of these molecules share one scaffold or have no ring, so they cannot be split by scaffold. "
-            "Leave out --split for a random split."
+            "Most of these molecules share one scaffold or have no ring, so they cannot be split by scaffold.",
+            remedy("Split them at random", "split", ""),
         )
     return torch.from_numpy(split)
 

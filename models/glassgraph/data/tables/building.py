@@ -31,6 +31,7 @@ from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import some
 from glassgraph.graph.splits import complete_split, stratified_split
 from glassgraph.schema import Reading, ReadOptions
+from glassgraph.schema.messages import note, remedy
 from glassgraph.schema.reading import LeftOut
 
 _GROUPS_THE_SPLIT = "what groups the split, so that no tested row has a value that training knows"
@@ -44,12 +45,12 @@ def build(name: str, joined: Joined, options: ReadOptions) -> Graph:
     """
     notes = list(joined.notes)
     links = linked(joined, options, notes)
-    kept_options = options.model_dump(include={"encoding", "layout", "same_ids", "edition"})
+    kept_options = options.model_dump(include={"encoding", "layout", "same_ids"})
     reading = Reading(roles=dict(links.roles), edge_table=joined.edges.name if joined.edges else None, **kept_options)
     record_left_out(joined.left_out, reading, notes)
     whole = filter(None, [options.label, options.name, *options.text, *options.categorical, *options.carry])
     nodes = spread(links.nodes, named_columns(links.nodes, whole) | set(links.nodes.named_as(names.LABELS)))
-    for column in (*options.ignore, *options.allow, *options.categorical, *(options.features or ())):
+    for column in (*options.ignore, *options.allow, *options.categorical, *options.numeric, *(options.features or ())):
         if not any(named_columns(table, [column]) for table in (nodes, links.edges, joined.nodes or nodes)):
             nodes.column(column)
 
@@ -70,7 +71,7 @@ def build(name: str, joined: Joined, options: ReadOptions) -> Graph:
     fitting = Fitting(values, "node column", labels, split.numpy())
     columns = [column for column in values.columns.values() if column in roles.free or column in texts]
     # A list is used whole, even if one of its places is constant.
-    places = set(nodes.columns) - set(links.nodes.columns) if options.edition > 1 else set()
+    places = set(nodes.columns) - set(links.nodes.columns)
     objections = dict.fromkeys(roles.drawing, DRAWING) | dict.fromkeys(roles.grouping, _GROUPS_THE_SPLIT)
     fitting.fit(columns, dict.fromkeys(places) | objections)
     features = encoded(values, fitting.encoders)
@@ -123,6 +124,9 @@ def build_like(like: Graph, name: str, joined: Joined) -> Graph:
         )
     notes = list(joined.notes)
     links = linked(joined, ReadOptions(), notes)
+    if all(node.endswith(".0") for node in like.ids) and all(node.lstrip("-").isdecimal() for node in links.ids):
+        # The model knows its nodes as 188.0.
+        links = links._replace(ids=[f"{node}.0" for node in links.ids])
     wanted = [encoder.column for encoder in reading.encoders]
     nodes = spread(
         links.nodes, named_columns(links.nodes, [*wanted, like.target, *like.carried]) if reading.encoders else ()
@@ -180,7 +184,7 @@ def _with_edge_columns(graph: Graph, links: Linked, values: Values, reading: Rea
     record_left_out(fitting.left_out, reading, notes)
     ends = [reading.roles["source"], reading.roles["target"]]
     if not graph.directed and options.directed is None and names.suggests_direction(key_of(ends[0])):
-        notes.append(f"{some(ends)} are read as undirected. Keep their direction with --directed.")
+        notes.append(note(f"{some(ends)} are read as undirected.", remedy("Keep their direction", "directed", True)))
 
     # In an undirected list without columns, a repeat is a slip of the export, and is not counted.
     counts_repeats = graph.directed and options.features is None
@@ -191,7 +195,7 @@ def _with_edge_columns(graph: Graph, links: Linked, values: Values, reading: Rea
             reading.day_first = values.day_first
         rows = edge_rows(values, fitting.encoders)
         graph = with_edge_columns(graph, links.ends, rows, edge_columns(fitting.encoders))
-        for position, note in enumerate(notes):
-            if note.startswith("Duplicate edges"):
+        for position, text in enumerate(notes):
+            if text.startswith("Duplicate edges"):
                 notes[position] += " They are counted, and their columns are totalled."
     return replace(graph, warnings=tuple(notes))

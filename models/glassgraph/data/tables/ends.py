@@ -139,9 +139,9 @@ def _are_aliases(table: Table, one: Ends, other: Ends) -> bool:
 
 
 def _which_end(table: Table, columns: Sequence[str], option: str) -> Exception:
-    text = (
-        f"Several columns of {table.name} could hold the ends of edges: {some(columns, COLUMNS_TRIED)}. "
-        "Name the two with --source and --target."
-    )
-    examples = {name: ", ".join(as_text(table[name].head(3)).str[:30]) for name in columns[:COLUMNS_TRIED]}
+    text = f"Several columns of {table.name} could be the {option} of its edges: {some(columns, COLUMNS_TRIED)}."
+    examples = {
+        name: f"{name}, such as {some(as_text(table[name].head(2)).str[:30].tolist())}"
+        for name in columns[:COLUMNS_TRIED]
+    }
     return ask(text, option, examples)

@@ -54,7 +54,7 @@ class Fitting:
         self.split = np.full(len(values.table), TRAIN) if split is None else split
         self.is_training = (self.split == TRAIN) | ~(self.split == TRAIN).any()
         # Nodes without a label are neighbours of training nodes, so their categories and words can be learned too.
-        self.is_seen = self.is_training | ((self.split == NONE) & (values.options.edition > 1))
+        self.is_seen = self.is_training | (self.split == NONE)
         self.codes = named_columns(values.table, values.options.categorical)
         self.texts = named_columns(values.table, values.options.text if part == "node column" else ())
         self.encoders: list[Encoder] = []
@@ -148,7 +148,7 @@ class Fitting:
 
     def _categories(self, column: Column) -> Encoder:
         counts = np.bincount(column.codes[self.is_seen], minlength=len(column.values))
-        found = column.spellings(counts, merge=self.values.options.edition > 1)
+        found = column.spellings(counts, merge=True)
         if len(found) < column.distinct:
             merged = sorted(set(column.texts) - {"", *found["text"]})
             self.values.notes.append(f"Values of {column.name!r} are merged across letter case: {some(merged)}.")

@@ -13,10 +13,12 @@ from glassgraph.data.tables.labels import Labels
 from glassgraph.data.tables.roles import Roles
 from glassgraph.errors import InputError
 from glassgraph.graph.names import some
+from glassgraph.schema.messages import note, remedy
 
 _FEWEST_VALUES = 30
 _LARGEST_SHARE = 0.05
 _FEWEST_GROUPS = 5
+_SPLIT_FREELY = remedy("Split them freely", "group", "")
 # C00123, a UUID or a hash, and an email address
 _IDENTIFIER = r"[a-z]{1,12}[ _#-]?\d{2,}|[\da-f]{8}-[\da-f-]{27}|[\da-f]{24,}|\S+@\S+\.\S+"
 
@@ -39,17 +41,17 @@ def groups_of(roles: Roles, labels: Labels, molecules: Positions | None = None) 
         if len(np.unique(groups[is_known])) < _FEWEST_GROUPS:
             raise InputError(
                 f"{column.name!r} has under {_FEWEST_GROUPS} different values in the labelled rows, too few to split "
-                "them by. Name a column of train, val and test with --split, or another with --group."
+                "them by.",
+                remedy("Name a column of train, val and test", "split"),
+                remedy("Or group them by another column", "group"),
             )
         _record(roles, [column])
         return groups
 
     groups = np.arange(len(is_known)) if molecules is None else molecules
     if repeats := int(is_known.sum()) - len(np.unique(groups[is_known])):
-        values.notes.append(
-            f"Rows that repeat a molecule, salts and stereochemistry aside, stay with it in one part of the split: "
-            f"{repeats:,}. Split them freely with --group ''."
-        )
+        text = "Rows that repeat a molecule, salts and stereochemistry aside, stay with it in one part of the split"
+        values.notes.append(note(f"{text}: {repeats:,}.", _SPLIT_FREELY))
         roles.reading.roles["group"] = roles.reading.roles["smiles"]
     id_like = [column for column in roles.free if _is_id_like(column, labels)]
     taken: list[Column] = []
@@ -67,10 +69,8 @@ def groups_of(roles: Roles, labels: Labels, molecules: Positions | None = None) 
 def _record(roles: Roles, columns: Sequence[Column]) -> None:
     roles.reading.roles["group"] = columns[0].name
     roles.grouping = [column.name for column in columns]
-    roles.values.notes.append(
-        f"Rows that share {some(roles.grouping)} stay in one part of the split. Choose another column with --group, "
-        "or none with --group ''."
-    )
+    text = f"Rows that share {some(roles.grouping)} stay in one part of the split."
+    roles.values.notes.append(note(text, remedy("Choose another column", "group"), _SPLIT_FREELY))
 
 
 def _is_id_like(column: Column, labels: Labels) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from glassgraph.data.formats.table import Positions, as_text, is_blank
+from glassgraph.data.formats.table import Positions, as_text, is_blank, matches
 
 _ROWS_TRIED = 2000
 _MANY_ROWS = 2**16
@@ -31,11 +31,26 @@ def positions_in(ids: pd.Series, cells: pd.Series) -> Positions:
         codes, distinct = _factorized([ids, cells])
         found = _looked_up(codes[: len(ids)], codes[len(ids) :], len(distinct))
     unknown = np.flatnonzero(found < 0)
-    # pandas saves whole numbers with a gap among them as 1.0, and accents and spaces can be saved in two ways.
-    if len(unknown) and (cells.iloc[unknown].str.endswith(".0").any() or not cells.iloc[unknown].str.isascii().all()):
-        plain = cells.iloc[unknown].str.replace(r"^(\d+)\.0$", r"\1", regex=True).str.normalize("NFKC")
-        found[unknown] = _index_in(ids if ids.str.isascii().all() else ids.str.normalize("NFKC"), plain)
+    if len(unknown) and any(map(_has_other_spellings, (cells.iloc[unknown], ids.head(_ROWS_TRIED)))):
+        found[unknown] = _index_in(_plain(ids), _plain(cells.iloc[unknown]))
     return found
+
+
+def without_fraction(ids: pd.Series) -> pd.Series:
+    """Return `188.0` as `188`, if all ids are written so. That is how pandas saves whole numbers with a gap."""
+    if ids.dtype != "str" or not all(matches(part, r"-?\d+\.0").all() for part in (ids.head(100), ids)):
+        return ids
+    return ids.str.removesuffix(".0")
+
+
+def _has_other_spellings(ids: pd.Series) -> bool:
+    """A whole number can be saved as 1.0, and accents and spaces in two ways."""
+    return bool(ids.str.endswith(".0").any() or not ids.str.isascii().all())
+
+
+def _plain(ids: pd.Series) -> pd.Series:
+    whole = ids.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
+    return whole if whole.str.isascii().all() else whole.str.normalize("NFKC")
 
 
 def share_in(ids: pd.Series, cells: pd.Series) -> float:

@@ -22,6 +22,7 @@ from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import some
 from glassgraph.graph.splits import stratified_split
 from glassgraph.schema import Reading, ReadOptions
+from glassgraph.schema.messages import remedy
 from glassgraph.schema.reading import LeftOut
 
 _SMILES = r"(?:Cl|Br|[BCNOPSFIbcnops]|\[[^\]]+\]|[\d()=#\\/.%:*-])+( \|.*\|)?"
@@ -82,8 +83,8 @@ def _main_smiles(table: Table, found: Sequence[str]) -> str:
     plain = [name for name in main if _SPELLINGS.issuperset(names.words_of(name))]
     if len(main) == 1 or plain:
         return min(plain or main, key=lambda name: ("smiles" not in key_of(name), len(name)))
-    text = f"Several columns hold molecules: {some(main, 12)}. A model reads one. Name it with --smiles."
-    raise ask(text, "smiles", {name: f"{name}: {table[name].nunique():,} different ones" for name in main[:12]})
+    text = f"Several columns hold molecules: {some(main, 12)}. A model reads one."
+    raise ask(text, "smiles", {name: f"{name}, with {table[name].nunique():,} different ones" for name in main[:12]})
 
 
 def read_items(
@@ -107,13 +108,15 @@ def read_items(
         identities: For a new set, a text for each row that is equal for identical molecules.
     """
     values = Values(table, options, notes)
-    reading = Reading(encoding=options.encoding, edition=options.edition)
+    reading = Reading(encoding=options.encoding)
     roles = Roles(values, reading)
     roles.claim("smiles", values[smiles])
     named = (column for column in roles.free if names.names_a_molecule(column.name) and column.distinct == len(rows))
     key = roles.claim("id", next((column for column in named if not is_private(column)), None))
     if key and key.distinct < len(rows):
-        raise InputError(f"{key.name!r} is empty or repeats in some rows, so it is no id. Choose another with --id.")
+        raise InputError(
+            f"{key.name!r} is empty or repeats in some rows, so it is no id.", remedy("Choose another", "id")
+        )
     ids = table.texts(key.name) if key else [str(row + 1) for row in rows]
     if like:
         return Items(

@@ -16,7 +16,10 @@ from glassgraph.data.tables.spaces import with_types
 from glassgraph.errors import InputError
 from glassgraph.graph.names import distinct_names, some
 from glassgraph.schema import ReadOptions
+from glassgraph.schema.messages import note, remedy
 from glassgraph.schema.reading import LeftOut
+
+_KEEP_APART = remedy("If the tables hold different things, keep them apart", "same_ids", False)
 
 
 class Joined(NamedTuple):
@@ -74,7 +77,7 @@ def _merged(tables: Sequence[Table], notes: list[str]) -> Table:
     else:
         ids, found = numbered([table[table.key or ""] for table in tables])
         if len(ids) < sum(map(len, tables)):
-            notes.append(f"{listed} are joined by their ids. If those name different things, use --separate-ids.")
+            notes.append(note(f"{listed} are joined by their ids.", _KEEP_APART))
         # Rows without an id stay apart, to be counted when the nodes are identified.
         positions = np.concatenate(found)
         positions[positions < 0] = len(ids) + np.arange((positions < 0).sum())
@@ -122,7 +125,8 @@ def _combined(tables: Sequence[Table], rows: Sequence[Positions]) -> Table:
             )
             raise InputError(
                 f"{table.place(np.argmax(own == differing.index[0]))} gives its node another {title!r} than an earlier "
-                "row of that id. Keep one; or, if the tables hold different things, use --separate-ids."
+                "row of that id. Keep one.",
+                _KEEP_APART,
             )
         cells = cells.reindex(range(size))
         columns[title] = (cells.fillna("") if cells.dtype == "str" else cells).array

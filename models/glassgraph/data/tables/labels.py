@@ -59,7 +59,7 @@ def read_labels(values: Values, column: Column) -> Labels:
     numbers = _numbers(values, column, is_unlabelled)
     if numbers is None:
         # Classes that are single letters may well differ in case alone.
-        merge = values.options.edition > 1 and column.texts.str.len().max() > 1
+        merge = column.texts.str.len().max() > 1
         unlabelled = set(column.texts[is_unlabelled])
         classes = sorted(set(column.spellings(column.counts, merge)["text"]) - unlabelled)
         codes = np.where(is_unlabelled, -1, column.looked_up({name: code for code, name in enumerate(classes)}))
@@ -126,14 +126,11 @@ def _unlabelled(values: Values, column: Column) -> Flags:
         return column.blank | column.texts.str.casefold().str.removesuffix(".0").isin(named).to_numpy()
     if not column.is_text:
         return column.blank
-    if options.edition == 1:
-        is_none = column.matches(NO_VALUE)
-    else:
-        # A DataFrame has a null of its own, so there NA may be North America. Known against unknown is a task too.
-        is_none = column.blank if values.table.typed else column.matches(NO_VALUE)
-        is_unknown = column.matches(_UNKNOWN)
-        if (~is_none & ~is_unknown).sum() > 1:
-            is_none = is_none | is_unknown
+    # A DataFrame has a null of its own, so there NA may be North America. Known against unknown is a task too.
+    is_none = column.blank if values.table.typed else column.matches(NO_VALUE)
+    is_unknown = column.matches(_UNKNOWN)
+    if (~is_none & ~is_unknown).sum() > 1:
+        is_none = is_none | is_unknown
     is_written = is_none & ~column.blank
     if is_written.any():
         values.notes.append(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from glassgraph.graph.names import some
 from glassgraph.schema import Reading
+from glassgraph.schema.messages import note, remedy
 from glassgraph.schema.reading import LeftOut
 
 _OPENINGS = {
@@ -13,12 +14,7 @@ _OPENINGS = {
     "node column": "Not used as features",
     "edge column": "Edge columns that are not used",
 }
-_REMEDIES = {
-    None: "",
-    "features": " Use one with --feature.",
-    "text": " Read one as words with --text.",
-    "table": " To use them, read the tables as a database, with --table.",
-}
+_REMEDIES = {"features": "Use one", "text": "Read one as words", "table": "To use them, read the tables as a database"}
 
 
 def record_left_out(parts: Sequence[LeftOut], reading: Reading, notes: list[str]) -> None:
@@ -29,4 +25,5 @@ def record_left_out(parts: Sequence[LeftOut], reading: Reading, notes: list[str]
     for part in parts:
         groups.setdefault((part.kind, part.reason, part.option), []).append(part.name)
     for (kind, reason, option), listed in groups.items():
-        notes.append(f"{_OPENINGS[kind]} ({reason}): {some(listed, 30)}.{_REMEDIES[option]}")
+        remedies = [remedy(_REMEDIES[option], option)] if option else []
+        notes.append(note(f"{_OPENINGS[kind]} ({reason}): {some(listed, 30)}.", *remedies))

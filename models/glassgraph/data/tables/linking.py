@@ -12,12 +12,13 @@ from torch import Tensor
 from glassgraph.data.columns import names
 from glassgraph.data.columns.values import Column, as_it_looks
 from glassgraph.data.formats.table import Positions, Table, as_text, is_blank, matches
-from glassgraph.data.tables.ids import numbered, positions_in
+from glassgraph.data.tables.ids import numbered, positions_in, without_fraction
 from glassgraph.data.tables.joining import Joined
 from glassgraph.errors import InputError
 from glassgraph.graph.limits import require_within
 from glassgraph.graph.names import some
 from glassgraph.schema import ReadOptions, Role
+from glassgraph.schema.messages import remedy
 
 _FOOTER = r"(grand )?(totals?|sum|summe|gesamt):?"
 
@@ -57,8 +58,7 @@ def linked(joined: Joined, options: ReadOptions, notes: list[str]) -> Linked:
                 raise InputError(f"There are only edges, so there is no {role} column. Add a table of the nodes.")
         listed = [pd.Series(edges.listed, dtype="str")] if edges.listed else []
         ids, positions = numbered([*listed, *cells])
-        if options.edition > 1:
-            ids, positions = _without_lookalikes(ids, positions, notes)
+        ids, positions = _without_lookalikes(ids, positions, notes)
         nodes = Table(edges.name, pd.DataFrame(index=pd.RangeIndex(1, len(ids) + 1)))
     else:
         nodes, ids = _identified(joined.nodes, edges, notes)
@@ -75,16 +75,18 @@ def linked(joined: Joined, options: ReadOptions, notes: list[str]) -> Linked:
         ends = ends[:, is_known]
         edges = edges.take(is_known)
     truth = _truth(edges, options, roles) if cells else None
-    return Linked(pa.array(as_text(ids)).to_pylist(), nodes, ends, edges, truth, roles)
+    return Linked(pa.array(without_fraction(as_text(ids))).to_pylist(), nodes, ends, edges, truth, roles)
 
 
 def _without_lookalikes(
     ids: pd.Series, positions: list[Positions], notes: list[str]
 ) -> tuple[pd.Series, list[Positions]]:
-    """Make one node of ids that differ only in how an accent or a space is saved, under the first spelling."""
-    if ids.dtype != "str" or ids.str.isascii().all():
+    """Make one node of ids that differ only in how an accent, a space or a whole number is saved."""
+    if ids.dtype != "str" or (ids.str.isascii().all() and not ids.str.endswith(".0").any()):
         return ids, positions
     plain = as_it_looks(ids)
+    if matches(ids, r"-?\d+(\.0)?").all():
+        plain = ids = ids.str.removesuffix(".0")
     is_repeat = plain.duplicated()
     if not is_repeat.any():
         return ids, positions
@@ -131,7 +133,8 @@ def _without_repeats(nodes: Table, key: str, notes: list[str]) -> Table:
         column = next(name for name in rows.columns if len(set(rows.texts(name))) > 1)
         raise InputError(
             f"The id {rows.texts(key)[0]!r} stands on {rows.place(0)} and on {rows.unit} {rows.lines[1]}, with "
-            f"another {column!r}. Keep one, or name the id with --id."
+            f"another {column!r}. Keep one.",
+            remedy("Or name the id", "id"),
         )
     notes.append(f"Repeated node rows merged: {len(nodes) - len(distinct):,}.")
     return replace(distinct, key=key)

@@ -14,12 +14,14 @@ from glassgraph.errors import InputError
 from glassgraph.graph.names import some
 from glassgraph.graph.splits import TRAIN
 from glassgraph.schema import Reading, Role
+from glassgraph.schema.messages import note, remedy
 
 PRIVATE = (
     r"\S+@\S+\.\S+|[a-z]{2}\d\d( ?[a-z\d]{4}){2,7} ?\d{1,4}|\d{3}-\d\d-\d{4}|\+\d[\d ()-]{7,}|(\d{4}[ -]?){3}\d{3,4}"
     r"|[\da-f]{32,}|\$\w+\$\S{20,}"
 )
 """An email address, an IBAN, a social security, phone or card number, or a hash. None is guessed to be a name."""
+_ANOTHER_LABEL = remedy("Choose another", "label")
 _GEPHI_DRAWING = ("x", "y", "r", "g", "b")
 
 
@@ -62,7 +64,7 @@ class Roles:
         chosen = self.claim("split", next(iter(guessed), None))
         self.free = [column for column in self.free if column not in guessed]
         if chosen and self.options.group:
-            self.values.notes.append(f"{chosen.name!r} gives the split, so --group changes nothing.")
+            self.values.notes.append(f"{chosen.name!r} gives the split, so no column groups its rows.")
         return guessed or list(filter(None, [chosen]))
 
     def labels(self, any_measure: bool = False) -> Labels:
@@ -84,10 +86,10 @@ class Roles:
         column = self.claim("label", guess)
         if column is None:
             self.reading.label_candidates = [candidate.name for candidate in candidates]
-            self.values.notes.append(f"There is no label. {self.reading.label_advice}")
+            self.values.notes.append(note("There is no label.", self.reading.label_remedy))
             return Labels(torch.full((len(self.values.table),), -1, device="cpu"), [])
         if guess and guess.key not in names.LABELS:
-            self.values.notes.append(f"{column.name!r} is taken as the label. Choose another with --label.")
+            self.values.notes.append(note(f"{column.name!r} is taken as the label.", _ANOTHER_LABEL))
         return read_labels(self.values, column)
 
     def display_name(self) -> Column | None:
@@ -104,7 +106,7 @@ class Roles:
         self.reading.carried = list(dict.fromkeys(map(table.column, named)))
         for name in (*(self.options.features or ()), *self.options.text):
             if table.find(name) in self.reading.carried:
-                raise InputError(f"{name!r} is named both to be read and, with --carry, never to be read. Choose one.")
+                raise InputError(f"{name!r} is named both to be read, and to be carried but never read. Choose one.")
         self.free = [column for column in self.free if column.name not in self.reading.carried]
         return {name: tuple(table.texts(name)) for name in self.reading.carried}
 
@@ -122,9 +124,11 @@ class Roles:
         y = next((column for column in free if column.key == "y" and self._may_be_position(column)), None)
         free = [column for column in free if y is None or column.key not in ("x", "y")]
         named = self._named_labels(free, names.LABELS) or self._named_labels(free, names.GROUPS)
-        if len(named) > 1 and named[0].key == "label" and self.options.edition > 1:
+        if len(named) > 1 and named[0].key == "label":
             others = some([column.name for column in named[1:]])
-            self.values.notes.append(f"{named[0].name!r} is taken as the label, and not {others}. Choose with --label.")
+            self.values.notes.append(
+                note(f"{named[0].name!r} is taken as the label, and not {others}.", _ANOTHER_LABEL)
+            )
             named = named[:1]
         few = [column for column in free if _has_groups(column) and column.distinct <= 20]
         words = [column for column in few if _has_words(column)]
@@ -137,15 +141,15 @@ class Roles:
                 raise _which_label([named[0], *rivals])
 
         if y and named:
-            self.values.notes.append(f"{y.name!r} beside 'x' is taken as a position. If it is the label, use --label.")
+            text = f"{y.name!r} beside 'x' is taken as a position."
+            self.values.notes.append(note(text, remedy("Take it as the label", "label", y.name)))
         elif y and candidates:
-            text = (
-                f"{y.name!r} could be the label, or a position beside 'x'. Name the label with --label. "
-                f"The candidates are: {some([column.name for column in (y, *candidates)], 12)}."
-            )
-            raise ask(text, "label", {one.name: f"Predict {one.name}" for one in (y, *candidates[:11])})
+            text = f"{y.name!r} could be the label, or a position beside 'x'."
+            raise ask(text, "label", {one.name: "" for one in (y, *candidates[:11])})
         elif y:
-            self.values.notes.append(f"{y.name!r} is taken as the label. If it is a position, say so with --label ''.")
+            self.values.notes.append(
+                note(f"{y.name!r} is taken as the label.", remedy("Take it as a position", "label", ""))
+            )
             return y, []
         if not named and not self.values.table.named and free and _has_groups(free[-1]):
             return free[-1], []
@@ -196,8 +200,8 @@ def _only_counts_rows(column: Column) -> bool:
 
 
 def _which_label(candidates: Sequence[Column]) -> AmbiguousInputError:
-    text = f"Several columns could be the label: {some([one.name for one in candidates], 12)}. Name one with --label."
-    return ask(text, "label", {one.name: f"Predict {one.name}" for one in candidates[:12]}, blocking=False)
+    text = f"Several columns could be the label: {some([one.name for one in candidates], 12)}."
+    return ask(text, "label", {one.name: "" for one in candidates[:12]}, blocking=False)
 
 
 def _split_columns(free: Sequence[Column]) -> list[Column]:

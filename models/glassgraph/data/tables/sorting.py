@@ -16,9 +16,12 @@ from glassgraph.data.tables.ids import share_in
 from glassgraph.errors import InputError
 from glassgraph.graph.names import some
 from glassgraph.schema import ReadOptions
+from glassgraph.schema.messages import note, remedy
 from glassgraph.schema.reading import LeftOut
 
 _TABLES_TRIED = 12
+_NAME_THE_SOURCE = remedy("Name where the edges start", "source")
+_NAME_THE_TARGET = remedy("Name where they end", "target")
 
 
 class _Pairing(NamedTuple):
@@ -72,9 +75,9 @@ class Sorting:
             return
         given = table.column(self.options.id) if self.options.id else None
         self._keys[table] = given or next(self._possible_keys(table), table.columns[0])
+        text = f"{table.name} is read as a node table, and there are no edges. Add an edge table."
         self.notes.append(
-            f"{table.name} is read as a node table, and there are no edges. Add an edge table; or, if its rows are "
-            "edges, name their ends with --source and --target."
+            note(text, remedy("If its rows are edges, name where they start", "source"), _NAME_THE_TARGET)
         )
 
     def _take_main_tables(self) -> None:
@@ -108,7 +111,10 @@ class Sorting:
         listed = "; ".join(f"{table.name}: {some(table.columns, 8)}" for table in self.tables[:4])
         raise InputError(
             f"No two columns of one table hold the ids of another ({listed}). Check that the ids are written "
-            "alike in both, or name the columns with --id, --source and --target."
+            "alike in both.",
+            remedy("Or name the nodes' ids", "id"),
+            _NAME_THE_SOURCE,
+            _NAME_THE_TARGET,
         )
 
     def _take_link(self, edges: Table) -> bool:
@@ -240,7 +246,8 @@ class Sorting:
             source, target = (whole.columns[table.columns.index(end)] for end in ends)
             return replace(table, frame=whole.frame, named=False, ends=(source, target))
         if len(table.columns) > 2 and not self._keys:
-            self.notes.append(f"{some(ends)} are taken as the ends. Choose others with --source and --target.")
+            self.notes.append(note(f"{some(ends)} are taken as the ends.", _NAME_THE_SOURCE, _NAME_THE_TARGET))
         elif is_guessed and not self._keys:
-            self.notes.append(f"{table.name}: {some(ends)} is taken as its header. Say otherwise with --no-header.")
+            text = f"{table.name}: {some(ends)} is taken as its header."
+            self.notes.append(note(text, remedy("Read that row as an edge", "header", False)))
         return replace(table, ends=ends)

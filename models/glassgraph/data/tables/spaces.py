@@ -14,6 +14,7 @@ from glassgraph.data.tables.sorting import points_to
 from glassgraph.errors import InputError
 from glassgraph.graph.names import distinct_names, some
 from glassgraph.schema import ReadOptions
+from glassgraph.schema.messages import remedy
 
 Tables = list[Table]
 
@@ -23,8 +24,6 @@ def with_types(nodes: Tables, edges: Tables, options: ReadOptions, notes: list[s
     if options.same_ids or not all(table.key for table in nodes):
         return nodes, edges
     if not any(table.spaces for table in nodes + edges):
-        if options.edition == 1 and options.same_ids is None:
-            return nodes, edges
         nodes = _typed_nodes(nodes, edges, options)
         edges = [_typed_edges(table, nodes, options) for table in edges]
     described = {_type_of(table) for table in nodes}
@@ -42,8 +41,6 @@ def with_types(nodes: Tables, edges: Tables, options: ReadOptions, notes: list[s
         note += f" Their ids overlap, so each begins with its type, as in '{types[0]}:'."
         edges = [_prefixed(replace(table, spaces=_settled(table, nodes))) for table in edges]
         nodes = [_prefixed(replace(table, spaces={table.key or "": _type_of(table)})) for table in nodes]
-    elif options.edition == 1:
-        return nodes, edges
     notes.append(note)
     return [replace(table, frame=table.frame.assign(**{names.NODE_TYPE: _type_of(table)})) for table in nodes], edges
 
@@ -109,7 +106,8 @@ def _settled(edges: Table, nodes: Tables) -> dict[str, str]:
         if len(best) > 1:
             raise InputError(
                 f"{end!r} of {edges.name} could hold the ids of {some(best)}. Name that column for its table, as in "
-                f"'{best[0]}_id'; or, if an id means the same in all tables, use --same-ids."
+                f"'{best[0]}_id'.",
+                remedy("If an id means the same in all tables, say so", "same_ids", True),
             )
         spaces[end] = best[0]
     return spaces
@@ -131,8 +129,5 @@ def _overlap(one: Table, other: Table) -> bool:
 
 
 def _which_ids(columns: str) -> InputError:
-    text = (
-        f"The ids in {columns} overlap, but may name different things. Keep them apart with --separate-ids, or say "
-        "that they are the same nodes with --same-ids."
-    )
+    text = f"The ids in {columns} overlap, but may name different things."
     return ask(text, "same_ids", {False: "They are different things", True: "The same id is the same node"})
