@@ -54,8 +54,7 @@ def change_of(graph: Graph, edits: Edits) -> Change:
 
 def addition_of(graph: Graph, nodes: Sequence[NewNode], edges: Sequence[NewEdge]) -> Change:
     """Return new nodes and their edges as a change that is yet to be applied to `graph`."""
-    if not graph.items.are_nodes:
-        raise InputError(f"{graph.name} is a set of graphs, so it takes no new nodes.")
+    graph.items.check_new_nodes(graph.name)
     new = [str(node.id) for node in nodes]
     require_distinct(new, "new node's id")
     if stored := [name for name in new if name in graph.node_positions]:
@@ -139,8 +138,7 @@ def with_edges(graph: Graph, edges: Sequence[NewEdge], notes: list[str]) -> Grap
     if not edges:
         return graph
     ends = _ends(graph, [(edge.source, edge.target) for edge in edges])
-    if graph.membership is not None and (graph.membership[ends[0]] != graph.membership[ends[1]]).any():
-        raise InputError("An edge cannot join nodes of different graphs.")
+    graph.items.check_edges(torch.from_numpy(ends))
     encoders = graph.reading.edge_encoders if graph.reading else []
     table = request_table("edge", [edge.values for edge in edges], encoders, notes)
     used_rows = np.flatnonzero(ends[0] != ends[1])

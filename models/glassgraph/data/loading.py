@@ -73,15 +73,9 @@ def load_like(like: Graph, data: Any, /, *more: Any) -> Graph:
 
     # A column keeps its role if the new tables have it. Otherwise it is guessed again.
     roles = {role: column for role, column in reading.roles.items() if any(table.find(column) for table in tables)}
-    if like.unit == "graph" or "smiles" in roles:
-        column = smiles_column(tables, ReadOptions(smiles=roles.get("smiles")))
-        if column is None:
-            raise InputError(
-                "The model explains whole graphs. Give a table with a column `smiles`, or a set in TU layout."
-            )
+    if column := smiles_column(tables, ReadOptions(smiles=roles.get("smiles"))):
         return read_molecules(name, tables[0], column, ReadOptions(id=roles.get("id")), like)
-    if column := smiles_column(tables, options):
-        return read_molecules(name, tables[0], column, options, like)
+    like.items.check_new_nodes(like.name)
     kept: dict[str, str] = {role: column for role, column in roles.items() if role in ("id", "source", "target")}
     return build_like(like, name, join(tables, options.model_copy(update=kept)))
 

@@ -9,6 +9,7 @@ from glassgraph.errors import InputError, choices
 from glassgraph.graph.canonical import canonical_edges
 from glassgraph.graph.features import settled
 from glassgraph.graph.graph import Graph
+from glassgraph.graph.items import Nodes, items_of
 from glassgraph.graph.names import require_distinct, some
 from glassgraph.graph.splits import TRAIN, complete_split
 
@@ -60,25 +61,25 @@ def assemble(
         require_distinct(ids, "node id")
     edges = canonical_edges(edge_index, edge_truth, len(ids), directed, notes)
 
-    num_items = len(ids)
-    if membership is not None:
-        num_items = len(graph_ids)
-        _require_separate_graphs(membership, num_items, edges.edge_index)
-    y, classes = _checked_labels(y, classes, num_items)
+    items = items_of(Nodes(tuple(ids)), tuple(graph_ids), membership)
+    item_of_node = items.of_nodes(torch.arange(len(ids), device="cpu"))
+    if not torch.equal(item_of_node.unique_consecutive(), torch.arange(len(items), device="cpu")):
+        raise InputError("Each graph needs at least one node, and the nodes must be listed graph by graph.")
+    items.check_edges(edges.edge_index)
+    y, classes = _checked_labels(y, classes, len(items))
     split = complete_split(split, y, notes)
     training_items = split == TRAIN
 
     if x is None:
         x = edges.edge_index.new_zeros((len(ids), 0))
     features = _checked_feature_names(x, features, len(ids))
-    training_nodes = training_items if membership is None else training_items[membership]
-    x, missing = _without_gaps(settled(x), training_nodes, features, notes)
+    x, missing = _without_gaps(settled(x), training_items[item_of_node], features, notes)
     if classes:
         _note_thin_classes(y, training_items, classes, notes)
 
     return Graph(
         name=name,
-        ids=tuple(ids),
+        ids=items.nodes.ids,
         x=x,
         edge_index=edges.edge_index,
         y=y,
@@ -107,15 +108,6 @@ def positive_class(y: Tensor, classes: Sequence[str], named: str | None) -> str 
     if 0 < counts.min() < _RARE_SHARE * counts.sum():
         return classes[int(counts.argmin())]
     return None
-
-
-def _require_separate_graphs(membership: Tensor, num_graphs: int, edge_index: Tensor) -> None:
-    if not torch.equal(membership.unique_consecutive(), torch.arange(num_graphs, device="cpu")):
-        raise InputError("Each graph needs at least one node, and the nodes must be listed graph by graph.")
-    source_graph, target_graph = membership[edge_index]
-    crossing = int((source_graph != target_graph).sum())
-    if crossing:
-        raise InputError(f"{crossing:,} edges join nodes of different graphs.")
 
 
 def _checked_labels(y: Tensor | None, classes: Sequence[str] | None, num_items: int) -> tuple[Tensor, Sequence[str]]:

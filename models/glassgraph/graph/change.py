@@ -63,19 +63,15 @@ class Change:
         """
         graph = self.graph
         touched = self._stored_positions(self.touched)
-        if graph.items.are_nodes:
+        new = set(self.new)
+        centres = [node for name in ids if name not in new for node in graph.items.nodes_of(graph.position(name))]
+        reached = _union(
+            within_steps(graph, np.array(centres, dtype=np.int64), steps),
+            within_steps(graph, self._stored_positions(self.linked), steps - 1),
             # Totals are worked out again from a touched node's edges, so all of those are needed.
-            totals_steps = 1 if graph.edge_columns else 0
-            nodes = _union(
-                within_steps(graph, self._stored_positions(ids), steps),
-                within_steps(graph, self._stored_positions(self.linked), steps - 1),
-                within_steps(graph, touched, totals_steps),
-            )
-        else:
-            items = {graph.position(name) for name in ids}
-            items.update(graph.items.of_nodes(torch.from_numpy(touched)).tolist())
-            nodes = _union(*(np.array(graph.items.nodes_of(item)) for item in items))
-
+            within_steps(graph, touched, 1 if graph.edge_columns else 0),
+        )
+        nodes = graph.items.completed(reached)
         before = induced(graph, nodes)
         after = self._edit(before)
         if graph.edge_columns:
@@ -157,7 +153,7 @@ def _select(graph: Graph, nodes: Positions, edges: Positions) -> Graph:
     new_positions = np.empty(graph.num_nodes, dtype=np.int64)
     new_positions[nodes] = np.arange(len(nodes))
     edge_index = new_positions[graph.edge_index.numpy()[:, edges]]
-    items, membership = graph.items.of_nodes(torch.from_numpy(nodes)).unique_consecutive(return_inverse=True)
+    items = graph.items.of_nodes(torch.from_numpy(nodes)).unique_consecutive()
     return replace(
         graph,
         ids=_pick(graph.ids, nodes),
@@ -169,7 +165,7 @@ def _select(graph: Graph, nodes: Positions, edges: Positions) -> Graph:
         edge_truth=None if graph.edge_truth is None else graph.edge_truth[edges],
         y=graph.y[items],
         split=graph.split[items],
-        membership=None if graph.membership is None else membership,
+        membership=graph.items.membership_among(torch.from_numpy(nodes)),
         graph_ids=_pick(graph.graph_ids, items.numpy()),
         smiles=_pick(graph.smiles, items.numpy()),
         carried={column: _pick(cells, items.numpy()) for column, cells in graph.carried.items()},

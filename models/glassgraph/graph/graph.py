@@ -13,7 +13,7 @@ from torch import Tensor
 
 from glassgraph.errors import InputError, NotFoundError, choices
 from glassgraph.graph.features import column_moments, column_range
-from glassgraph.graph.items import Graphs, Items, Nodes
+from glassgraph.graph.items import Items, Nodes, items_of
 from glassgraph.graph.task import Classification, Regression, Task
 from glassgraph.schema import SPLITS, Chemistry, EdgeColumn, Reading, Split, Unit
 
@@ -163,10 +163,10 @@ class Graph:
         starts = np.append(0, np.bincount(source, minlength=self.num_nodes).cumsum())
         return np.argsort(source, kind="stable"), starts
 
-    @cached_property
+    @property
     def node_positions(self) -> dict[str, int]:
         """The position of each node, by its id."""
-        return (self.items if self.items.are_nodes else Nodes(self.ids)).positions
+        return self.items.nodes.positions
 
     def node_position(self, node: str | int) -> int:
         """Return the position of the node with this id, or raise NotFoundError with similar ids."""
@@ -228,9 +228,7 @@ class Graph:
     @cached_property
     def items(self) -> Items:
         """What gets a prediction."""
-        if self.membership is None:
-            return Nodes(self.ids, self.names)
-        return Graphs(self.graph_ids, self.membership)
+        return items_of(Nodes(self.ids, self.names), self.graph_ids, self.membership)
 
     @cached_property
     def task(self) -> Task:
@@ -284,14 +282,6 @@ class Graph:
         if name not in self.classes:
             raise InputError(f"{self.name} has no class {name[:200]!r}. {choices(name, self.classes)}")
         return self.classes.index(name)
-
-    def outcome(self, logits: Tensor) -> str:
-        """Return the most probable class, or the value, for logits [C].
-
-        This knows no threshold. A model's own verdict is `Explainer.prediction(logits).label`.
-        """
-        label = logits.argmax() if self.task.has_classes else logits[0]
-        return self.task.label_text(float(label))
 
     def unlabelled_like(self, other: "Graph") -> "Graph":
         """Return this graph's nodes and edges with the task, classes and encoders of `other`, and no label."""

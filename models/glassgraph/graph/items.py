@@ -4,8 +4,10 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import ClassVar, final
 
+import numpy as np
 from torch import Tensor
 
+from glassgraph.errors import InputError
 from glassgraph.schema import Unit
 
 
@@ -37,6 +39,11 @@ class Items(ABC):
     def are_nodes(self) -> bool:
         return self.noun == "node"
 
+    @property
+    @abstractmethod
+    def nodes(self) -> "Nodes":
+        """The graph's nodes, whether or not they are the items."""
+
     @abstractmethod
     def of_nodes(self, nodes: Tensor) -> Tensor:
         """Return the item that each of `nodes` [n] belongs to, as [n] on the same device."""
@@ -49,12 +56,32 @@ class Items(ABC):
     def sum(self, values: Tensor) -> Tensor:
         """Add up the nodes' `values` [N, ...] within each item, which gives [I, ...]."""
 
+    @abstractmethod
+    def completed(self, nodes: np.ndarray) -> np.ndarray:
+        """Return the ascending `nodes` [n] with all others without which their items could not be cut out."""
+
+    @abstractmethod
+    def membership_among(self, nodes: Tensor) -> Tensor | None:
+        """Return `Graph.membership` for the part that holds only the ascending `nodes` [n]."""
+
+    @abstractmethod
+    def check_edges(self, edge_index: Tensor) -> None:
+        """Refuse edges [2, e] that cannot be among these items."""
+
+    @abstractmethod
+    def check_new_nodes(self, name: str) -> None:
+        """Refuse new nodes, unless the graph of this `name` can take them."""
+
 
 @final
 class Nodes(Items):
     """Each node is an item."""
 
     noun = "node"
+
+    @property
+    def nodes(self) -> "Nodes":
+        return self
 
     def of_nodes(self, nodes: Tensor) -> Tensor:
         return nodes
@@ -65,6 +92,18 @@ class Nodes(Items):
     def sum(self, values: Tensor) -> Tensor:
         return values
 
+    def completed(self, nodes: np.ndarray) -> np.ndarray:
+        return nodes
+
+    def membership_among(self, nodes: Tensor) -> None:
+        return None
+
+    def check_edges(self, edge_index: Tensor) -> None:
+        """Any two nodes can be linked."""
+
+    def check_new_nodes(self, name: str) -> None:
+        """A new node is a new item."""
+
 
 @final
 class Graphs(Items):
@@ -73,13 +112,19 @@ class Graphs(Items):
     Args:
         ids: [I], the graphs' own.
         membership: [N], ascending: the position of each node's graph.
+        nodes: Those of all the graphs.
     """
 
     noun = "graph"
 
-    def __init__(self, ids: tuple[str, ...], membership: Tensor) -> None:
+    def __init__(self, ids: tuple[str, ...], membership: Tensor, nodes: Nodes) -> None:
         super().__init__(ids)
         self.membership = membership
+        self._nodes = nodes
+
+    @property
+    def nodes(self) -> Nodes:
+        return self._nodes
 
     def of_nodes(self, nodes: Tensor) -> Tensor:
         return self.membership.to(nodes.device)[nodes]
@@ -91,3 +136,27 @@ class Graphs(Items):
     def sum(self, values: Tensor) -> Tensor:
         sums = values.new_zeros(len(self), *values.shape[1:])
         return sums.index_add(0, self.membership.to(values.device), values)
+
+    def completed(self, nodes: np.ndarray) -> np.ndarray:
+        items = np.unique(self.membership.numpy()[nodes]).tolist()
+        return np.array([node for item in items for node in self.nodes_of(item)], dtype=np.int64)
+
+    def membership_among(self, nodes: Tensor) -> Tensor:
+        positions: Tensor = self.membership[nodes].unique_consecutive(return_inverse=True)[1]
+        return positions
+
+    def check_edges(self, edge_index: Tensor) -> None:
+        source_graph, target_graph = self.membership[edge_index]
+        if crossing := int((source_graph != target_graph).sum()):
+            raise InputError(f"An edge cannot join nodes of different graphs, and {crossing:,} would.")
+
+    def check_new_nodes(self, name: str) -> None:
+        raise InputError(
+            f"{name} is a set of graphs, so it takes no new nodes. Its models explain whole graphs: give a table with "
+            "a column `smiles`, or a set in TU layout."
+        )
+
+
+def items_of(nodes: Nodes, graph_ids: tuple[str, ...], membership: Tensor | None) -> Items:
+    """Return what gets a prediction in a Graph with these fields."""
+    return nodes if membership is None else Graphs(graph_ids, membership, nodes)

@@ -1,8 +1,8 @@
-"""What is predicted on a graph: how a prediction is scored, and the loss to train by."""
+"""What is predicted on a graph: the loss to train by, the verdict that logits stand for, and its scores."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Literal, Self, cast, final
+from typing import Any, ClassVar, Literal, Protocol, Self, cast, final
 
 import torch
 from torch import Tensor
@@ -10,6 +10,14 @@ from torch.nn.functional import cross_entropy
 
 from glassgraph import schema
 from glassgraph.schema.vocabulary import ScoreName
+
+
+class ClassRule(Protocol):
+    """How logits become a class. `metrics.decision.Rule` is one, and says more."""
+
+    def labels(self, logits: Tensor) -> Tensor: ...
+
+    def margin(self, logits: Tensor, label: int) -> Tensor: ...
 
 
 class Task(str, ABC):
@@ -35,6 +43,8 @@ class Task(str, ABC):
     has_classes: ClassVar[bool]
     missing_label: ClassVar[float]
     """What `Graph.y` holds for an item whose label is not known."""
+    quality_name: ClassVar[ScoreName]
+    """Which score `quality` gives."""
 
     outputs: tuple[str, ...]
     unit: schema.Unit
@@ -63,6 +73,21 @@ class Task(str, ABC):
     @abstractmethod
     def label_text(self, label: float) -> str:
         """Write a class's position, or a value, as a reader sees it."""
+
+    @abstractmethod
+    def verdicts(self, logits: Tensor, rule: ClassRule) -> Tensor:
+        """Return [...]: for `logits` [..., C] the class's position or the value, as `Graph.y` holds them."""
+
+    @abstractmethod
+    def margins(self, logits: Tensor, others: Tensor, rule: ClassRule, tolerance: float) -> Tensor:
+        """Return [...]: how safely `others` [..., C] give the verdict of `logits` [C]. Below 0 they give another.
+
+        For a class this is in log-odds. A value holds within `tolerance`, and its margin is in the target's units.
+        """
+
+    @abstractmethod
+    def quality(self, logits: Tensor, y: Tensor, rule: ClassRule) -> float | None:
+        """Return the accuracy or R² of `logits` [n, C] for the known `y` [n], or None where it has no meaning."""
 
     @abstractmethod
     def losses(self, logits: Tensor, y: Tensor) -> Tensor:
@@ -114,12 +139,22 @@ class Classification(Task):
     kind = "classification"
     has_classes = True
     missing_label = -1
+    quality_name = "accuracy"
 
     def is_labelled(self, y: Tensor) -> Tensor:
         return y >= 0
 
     def label_text(self, label: float) -> str:
         return self.outputs[int(label)]
+
+    def verdicts(self, logits: Tensor, rule: ClassRule) -> Tensor:
+        return rule.labels(logits)
+
+    def margins(self, logits: Tensor, others: Tensor, rule: ClassRule, tolerance: float) -> Tensor:
+        return rule.margin(others, int(rule.labels(logits)))
+
+    def quality(self, logits: Tensor, y: Tensor, rule: ClassRule) -> float | None:
+        return int((rule.labels(logits) == y).sum()) / len(y) if len(y) else None
 
     def losses(self, logits: Tensor, y: Tensor) -> Tensor:
         labels = _along_first_axis(y, logits.shape[:-1])
@@ -151,12 +186,22 @@ class Regression(Task):
     kind = "regression"
     has_classes = False
     missing_label = torch.nan
+    quality_name = "r2"
 
     def is_labelled(self, y: Tensor) -> Tensor:
         return ~y.isnan()
 
     def label_text(self, label: float) -> str:
         return schema.figure(float(label))
+
+    def verdicts(self, logits: Tensor, rule: ClassRule) -> Tensor:
+        return logits[..., 0]
+
+    def margins(self, logits: Tensor, others: Tensor, rule: ClassRule, tolerance: float) -> Tensor:
+        return tolerance - (others[..., 0] - logits[0]).abs()
+
+    def quality(self, logits: Tensor, y: Tensor, rule: ClassRule) -> float | None:
+        return self.score(logits, y) if len(y.unique()) > 1 else None
 
     def losses(self, logits: Tensor, y: Tensor) -> Tensor:
         errors = logits[..., 0] - _along_first_axis(y, logits.shape[:-1])

@@ -106,10 +106,7 @@ class Verdict:
 
         For a class this is in log-odds, and for a value in the target's units.
         """
-        if self.task.has_classes:
-            return self.rule.margin(other_logits, self.label)
-        gap = (other_logits[..., 0] - self.logits[0]).abs()
-        return VALUE_TOLERANCE * self.target_spread - gap
+        return self.task.margins(self.logits, other_logits, self.rule, VALUE_TOLERANCE * self.target_spread)
 
 
 def best_threshold(risk: Tensor, actual: Tensor) -> float:

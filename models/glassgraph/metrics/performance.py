@@ -29,14 +29,7 @@ def quality(logits: Tensor, graph: Graph, rule: Rule = MOST_PROBABLE, rows: Tens
         rule: How logits become a class.
         rows: [T], the items. By default, the test part.
     """
-    labels = graph.y[graph.rows("test") if rows is None else rows]
-    if not len(labels):
-        return None
-    if graph.task.has_classes:
-        return int((rule.labels(logits) == labels).sum()) / len(labels)
-    if labels.min() == labels.max():
-        return None
-    return graph.task.score(logits, labels)
+    return graph.task.quality(logits, graph.y[graph.rows("test") if rows is None else rows], rule)
 
 
 def performance(logits: Tensor, graph: Graph, rule: Rule = MOST_PROBABLE) -> Performance:

@@ -4,8 +4,6 @@ import re
 from dataclasses import replace
 from typing import Any
 
-import torch
-
 from glassgraph.data.formats.table import Table, from_records
 from glassgraph.data.molecules import chemistry
 from glassgraph.data.molecules.scaffolds import SCAFFOLD, overlap_warnings, scaffold_split
@@ -118,9 +116,9 @@ def _mixtures(graph: Graph) -> list[str]:
 
 def _untrained_elements(graph: Graph) -> list[str]:
     training = graph.rows("train")
-    if graph.membership is None or not len(training):
+    if not len(training):
         return []
-    is_seen = graph.x[torch.isin(graph.membership, training)].any(0).tolist()
+    is_seen = graph.items.sum(graph.x)[training].any(0).tolist()
     absent = [element for element, seen in zip(graph.features, is_seen, strict=True) if not seen]
     if not absent:
         return []
