@@ -13,7 +13,7 @@ from torch.nn.functional import cross_entropy, elu
 from torch_geometric.nn import GATv2Conv
 
 import glassgraph
-from glassgraph.analysis.tables import EdgeTables
+from glassgraph.analysis.edge_tables import EdgeTables
 from glassgraph.data.sets.scaled import heavy_tailed
 from glassgraph.edges import by_edges
 from glassgraph.experiments import posthoc

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import glassgraph
-from glassgraph.analysis import changes
+from glassgraph.analysis import what_if
 from glassgraph.graph.change import Change
 from tests import ledger
 from tests.graphs import VARIANTS, additive, budgets, communities, parts, quick
@@ -124,10 +124,10 @@ def test_where_too_much_lies_around_the_listed_nodes_their_predictions_are_held_
     stored_predictions = model.predict(100).set_index("id")["prediction"]
     edits = {"set_values": [("v100", column, 9.0) for column in model.graph.features[::3]]}
     exact = model.what_if("v100", 100, **edits)
-    monkeypatch.setattr(changes, "MOST_EDGES_FOR_QUOTES", 10)
+    monkeypatch.setattr(what_if, "MOST_EDGES_FOR_QUOTES", 10)
     held = model.what_if("v100", 100, **edits)
 
-    assert set(held.warnings) - set(exact.warnings) == {changes.QUOTES_ARE_HELD}
+    assert set(held.warnings) - set(exact.warnings) == {what_if.QUOTES_ARE_HELD}
     for node in exact.after.nodes:
         if node.hop == 2:
             node.predicted = stored_predictions[node.id]

@@ -1,9 +1,9 @@
 """`Model`: what `train` and `load` return."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy, deepcopy
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, final
 
@@ -12,17 +12,12 @@ import torch
 from torch import nn
 
 from glassgraph import schema
-from glassgraph.analysis import arguments, changes, curves, scoreboard, tables
-from glassgraph.analysis.arguments import window
+from glassgraph.analysis import arguments, budget_curves, counterfactuals, listing, overview, scoreboard
+from glassgraph.analysis.answers import Answers, Each
+from glassgraph.analysis.arguments import Id, window
 from glassgraph.analysis.classes import class_summary
 from glassgraph.analysis.drift import drift
 from glassgraph.analysis.examples import pick_examples
-from glassgraph.analysis.listing import feature_page
-from glassgraph.analysis.molecules import molecule_what_if
-from glassgraph.analysis.node_edges import node_edges
-from glassgraph.analysis.ranges import OutOfRange
-from glassgraph.analysis.remembered import Remembered
-from glassgraph.analysis.snapshots import read_snapshot
 from glassgraph.analysis.thresholds import Thresholds
 from glassgraph.data import Graph, edits
 from glassgraph.data.databases import answers
@@ -32,9 +27,6 @@ from glassgraph.errors import InputError, validated
 from glassgraph.explainer import Explainer
 from glassgraph.explainer.budgets import checked_budget
 from glassgraph.explainer.reasons import is_readable
-from glassgraph.graph.cells import carried_cells
-from glassgraph.graph.change import Change
-from glassgraph.graph.features import column_range
 from glassgraph.methods import METHODS
 from glassgraph.methods.method import Profile
 from glassgraph.metrics.decision import Rule
@@ -43,7 +35,6 @@ from glassgraph.render.files import write_retained
 from glassgraph.render.reports import as_file
 from glassgraph.render.verdicts import verdict_table
 from glassgraph.runtime.progress import Report, reporting, silent
-from glassgraph.schema import SMILES_ID
 from glassgraph.schema.databases import SourceRows
 from glassgraph.schema.scoreboard import Scoreboard
 from glassgraph.storage import checkpoint
@@ -53,7 +44,6 @@ from glassgraph.storage.manifests import manifest_of
 
 SAMPLE = 300
 MOST_SEARCHED_EDITS = 20
-Id = str | int
 
 
 @final
@@ -61,7 +51,7 @@ class Model:
     """A trained module with its graph. Budgets are arguments, so threads can share one model.
 
     A budget that is left out is the checkpoint's default. A node is given by its id, or by a name that only it has.
-    The Model checks arguments and passes them on: its explainer and the modules of `views` do the work.
+    The Model only passes questions on: its explainer and the modules of `analysis` do the work.
 
     A Model has one set of weights, which it copies when it is made. Changing `module` afterwards changes nothing that
     the Model answers or saves. To use changed weights, make a new Model of them.
@@ -94,14 +84,8 @@ class Model:
         self.device = next((weight.device for weight in module.parameters()), torch.device("cpu"))
         self._profile = profile
         self._weights = deepcopy(module)
-        self._fingerprint = fingerprint(module)
         self._trained: Model | None = None
-        explainer = explainer or METHODS[manifest.method].explainer(name, self._weights, graph)
-        # Data need have no training targets. Its explainer then brings a spread of its own.
-        self._target_spread = explainer.target_spread
-        if not graph.task.has_classes and len(targets := graph.y[graph.rows("train")]):
-            self._target_spread = float(targets.std(correction=0))
-        self._answer_from(explainer)
+        self._answer_from(explainer or METHODS[manifest.method].explainer(name, self._weights, graph))
 
     @classmethod
     def from_explainer(cls, explainer: Explainer, module: nn.Module | None = None) -> "Model":
@@ -121,6 +105,15 @@ class Model:
 
     def __repr__(self) -> str:
         return f"Model({self.name!r}, method={self.manifest.method!r}, recipe={self.info.recipe!r})"
+
+    @property
+    def explainer(self) -> Explainer:
+        return self._answers.explainer
+
+    @property
+    def graph(self) -> Graph:
+        """The graph that it answers on."""
+        return self._answers.graph
 
     @cached_property
     def info(self) -> schema.ModelInfo:
@@ -163,11 +156,10 @@ class Model:
             smallest: for an edge model, list only the fewest edges found that keep the verdict and 95% of its
                 probability. `prediction` stays the budget's, and `rationale_prediction` is what those edges give.
         """
-        model, item = self._item(node, graph)
-        request = arguments.request(
-            self.explainer,
-            item,
+        return self._answers.explain(
+            node,
             budget,
+            graph=graph,
             limit=limit,
             label=label,
             versus=versus,
@@ -176,26 +168,12 @@ class Model:
             sources=sources,
             smallest=smallest,
         )
-        explanation = model.explainer.explain(request)
-        explanation.fingerprint = self._fingerprint
-        explanation.data_fingerprint = self.graph.stored.fingerprint
-        if model.graph.smiles:
-            explanation.structure = chemistry.structure(model.graph, item)
-            explanation.warnings += chemistry.salt_notes(model.graph, item)
-        elif self._trained is not None:
-            self._out_of_range.add_to(explanation, item)
-        if sources is not False:
-            answers.attach_source_rows(model.graph, explanation.node, explanation.reasons)
-        return explanation
 
     def explain_many(
-        self,
-        nodes: Iterable[Id],
-        budget: float | None = None,
-        **options: Any,
+        self, nodes: Iterable[Id], budget: float | None = None, *, each: Each = None, **options: Any
     ) -> list[schema.Explanation]:
-        """`explain` for each id, in order, with the same options."""
-        return [self.explain(node, budget, **options) for node in nodes]
+        """`explain` for each id, in order, with the same options. `each` is as for `explain_new`."""
+        return list(self._answers.explain_many(nodes, budget, options, each))
 
     def is_quick(self, node: str) -> bool:
         """Whether `explain(node, budget)` takes about a millisecond at most."""
@@ -213,16 +191,16 @@ class Model:
         smallest: bool = False,
     ) -> schema.Fidelity:
         """The scores of the rationale that `explain` gives for the same arguments, each beside a random one's."""
-        model, item = self._item(node, graph)
+        found, item = self._answers.find(node, graph)
         request = arguments.request(self.explainer, item, budget, label=label, versus=versus, smallest=smallest)
-        scores = model.explainer.fidelity(request)
+        scores = found.explainer.fidelity(request)
         scores.warnings += self.manifest.scores.warnings
         return scores
 
     def budget_path(self, node: Id | None = None, *, graph: Id | None = None) -> schema.BudgetPath:
         """A node's prediction at every budget, and the smallest from which the full prediction holds."""
-        model, item = self._item(node, graph)
-        return curves.budget_path(model.explainer, item)
+        found, item = self._answers.find(node, graph)
+        return budget_curves.budget_path(found.explainer, item)
 
     def sources(
         self,
@@ -236,11 +214,11 @@ class Model:
         versus: str | None = None,
     ) -> schema.Sources:
         """The nodes that supplied one feature's contribution, or else the rationale's. The rest is as in `explain`."""
-        model, item = self._item(node, graph)
+        found, item = self._answers.find(node, graph)
         request = arguments.request(self.explainer, item, budget, limit=limit, label=label, versus=versus)
         position = None if feature is None else arguments.feature_position(self.explainer, feature)
-        traced = model.explainer.additive().sources(request, position)
-        traced.structure = chemistry.structure(model.graph, item)
+        traced = found.explainer.additive().sources(request, position)
+        traced.structure = chemistry.structure(found.graph, item)
         return traced
 
     def source_rows(self, node: Id, column: str, *, offset: int = 0, limit: int = 100) -> SourceRows:
@@ -249,17 +227,11 @@ class Model:
 
     def values(self, node: Id) -> schema.NodeValues:
         """A node's own columns, as they stand in its table; and an item's columns that are only carried."""
-        node = self._views.finder.node_id(node)
-        carried = carried_cells(self.graph, node)
-        if carried and not self.graph.items.are_nodes:
-            return schema.NodeValues(node=node, values={}, carried=carried)
-        cells = self.explainer.cells
-        values = cells.values(self.graph.node_position(node), cells.own_groups)
-        return schema.NodeValues(node=node, values=values, carried=carried)
+        return self._answers.values(node)
 
     def edges(self, node: Id, q: str = "", *, offset: int = 0, limit: int | None = None) -> schema.EdgePage:
         """The edges at a node, whatever the model keeps of them. `q` is text in the other end's id or name."""
-        return node_edges(self.explainer, self._views.finder.node_id(node), q, window(offset, limit))
+        return listing.node_edges(self.explainer, self._answers.finder.node_id(node), q, window(offset, limit))
 
     # New and edited items. Only their surroundings are worked out, and nothing is stored.
 
@@ -269,7 +241,7 @@ class Model:
         edges: Iterable[schema.NewEdge | Mapping[str, Any]] = (),
         budget: float | None = None,
         *,
-        each: Callable[[schema.Explanation], None] | None = None,
+        each: Each = None,
         progress: Report = silent,
         **options: Any,
     ) -> schema.NewExplanations:
@@ -284,23 +256,15 @@ class Model:
             progress: Is told how far the work before the first explanation has come. It may raise too.
             options: As for `explain`.
         """
-        with answers.new_rows(self.graph, validated(schema.NewNode, nodes), validated(schema.NewEdge, edges)) as new:
-            change = edits.addition_of(self.graph, new.nodes, new.edges)
-            if not change.new:
-                return schema.NewExplanations(explanations=[], warnings=[])
-            edited = self._edited(change, change.new, budget, options, progress)
-            explanations = edited._explain_each(change.new, budget, options, each)
-            if options.get("sources") is not False:
-                for explanation in explanations:
-                    new.attach(explanation.node, explanation.reasons)
-        return schema.NewExplanations(explanations=explanations, warnings=[*new.warnings, *change.warnings])
+        new = validated(schema.NewNode, nodes), validated(schema.NewEdge, edges)
+        return self._answers.explain_new(*new, budget, options, each, progress)
 
     def explain_molecules(
         self,
         smiles: Sequence[str],
         budget: float | None = None,
         *,
-        each: Callable[[schema.Explanation], None] | None = None,
+        each: Each = None,
         **options: Any,
     ) -> list[schema.Explanation]:
         """Explain molecules that are given as SMILES. One that cannot be read is refused, and named by its row.
@@ -311,8 +275,8 @@ class Model:
         if not texts:
             return []
         rows = [str(row) for row in range(1, len(texts) + 1)]
-        model = self._on_molecules([text.strip() for text in texts], rows)
-        return model._explain_each(rows, budget, options, each)
+        molecules = self._answers.on_molecules([text.strip() for text in texts], rows)
+        return list(molecules.explain_many(rows, budget, options, each))
 
     def what_if(
         self,
@@ -336,18 +300,9 @@ class Model:
         Example:
             >>> model.what_if("404", remove_edges=[("404", "400")]).changed
         """
-        model, _ = self._item(node, None)
-        change = edits.change_of(model.graph, model._edits(remove_edges, add_edges, set_values))
-        before = self.explain(node, budget, **options)
-        if new_smiles is not None:
-            if change.touched or not self.info.data.chemistry:
-                raise InputError("`new_smiles` stands alone, and is for a model of molecules.")
-            explain_edited = partial(self.explain, SMILES_ID + new_smiles, before.budget, **options)
-            return molecule_what_if(before, explain_edited)
-        edited = model._edited(change, [before.node], before.budget, options)
-        after = edited.explain(before.node, before.budget, **options)
-        changed = after.prediction.label != before.prediction.label
-        return schema.WhatIf(before=before, after=after, changed=changed, warnings=change.warnings)
+        return self._answers.what_if(
+            node, budget, edits.listed(remove_edges, add_edges, set_values), new_smiles, options
+        )
 
     def counterfactual(
         self,
@@ -370,15 +325,15 @@ class Model:
                 f"The search is for another class, by 1 to {MOST_SEARCHED_EDITS} edits of a node's values or of "
                 "edges. Try edits of your own with what-if."
             )
-        model, item = self._item(node, None)
-        given = model._edits(remove_edges, add_edges, set_values)
-        return changes.search(model.explainer, item, self._budget(budget), given, most)
+        found, item = self._answers.find(node)
+        given = found.finder.with_ids(edits.listed(remove_edges, add_edges, set_values))
+        return counterfactuals.search(found.explainer, item, self._budget(budget), given, most)
 
     # All items
 
     def predict(self, budget: float | None = None) -> pd.DataFrame:
         """A row per node: `id`, `prediction`, then `p_<class>` for each class, if there are classes."""
-        return tables.predictions(self.explainer, self._budget(budget))
+        return listing.predictions(self.explainer, self._budget(budget))
 
     def explain_all(
         self,
@@ -387,10 +342,12 @@ class Model:
         smallest: bool = False,
         offset: int = 0,
         limit: int | None = None,
+        each: Each = None,
     ) -> pd.DataFrame:
         """A row per item, as in `predict`: its verdict, its summary, and its first three reasons in words."""
         items = self.explainer.has_prediction.nonzero()[0][window(offset, limit)].tolist()
-        explanations = (self.explain(self.graph.item_ids[at], budget, reasons=True, smallest=smallest) for at in items)
+        ids = [self.graph.item_ids[item] for item in items]
+        explanations = self._answers.explain_many(ids, budget, {"reasons": True, "smallest": smallest}, each)
         return verdict_table(explanations, self.manifest.data.positive)
 
     def explain_as(self, form: str, node: Id, budget: float | None = None, **options: Any) -> str:
@@ -410,7 +367,7 @@ class Model:
     def nodes(self, query: schema.NodeQuery | None = None) -> schema.NodePage:
         """Search, filter and page through the nodes."""
         query = query or schema.NodeQuery()
-        return self._views.listing(self._budget(query.budget)).page(query)
+        return self._answers.listing(self._budget(query.budget)).page(query)
 
     def classes(self, budget: float | None = None, *, split: schema.Split | None = "test") -> schema.ClassSummary:
         """The confusion matrix, and for each class whom it listens to and its top features. None takes all splits."""
@@ -419,7 +376,7 @@ class Model:
     def curve(self, budgets: Sequence[float] | None = None) -> schema.BudgetCurve:
         """Test accuracy from the rationales alone, at these budgets or at every stop of the budget range."""
         checked = tuple(self._budget(budget) for budget in budgets or self.explainer.budget.stops)
-        return self._views.curve(checked).model_copy(deep=True)
+        return self._answers.curve(checked).model_copy(deep=True)
 
     def evaluate(
         self,
@@ -438,10 +395,11 @@ class Model:
         """
         if sample < 1:
             raise InputError(f"sample must be 1 or more, not {sample}.")
+        recipe = self.manifest.config["recipe"]
         with reporting(progress) as report:
-            evaluation = self._views.evaluation(self._budget(budget), sample, report).model_copy(deep=True)
+            evaluation = deepcopy(self._answers.evaluation(recipe, self._budget(budget), sample, report))
         if baselines:
-            evaluation.baselines = deepcopy(self._baselines)
+            evaluation.baselines = deepcopy(self._answers.plain_models)
         return evaluation
 
     def scoreboard(self, budget: float | None = None) -> Scoreboard:
@@ -449,17 +407,13 @@ class Model:
         scores = performance(self.explainer.logits(self._budget(budget)), self.graph, self.explainer.rule)
         candidates = self.manifest.candidates if self._trained is None else []
         title = self.info.title or self.name
-        return scoreboard.scoreboard(title, scores, self.graph, deepcopy(self._baselines), candidates)
-
-    @cached_property
-    def _baselines(self) -> list[schema.BaselineScores]:
-        return scoreboard.baselines(self.graph, self.trained.graph)
+        return scoreboard.scoreboard(title, scores, self.graph, deepcopy(self._answers.plain_models), candidates)
 
     # An edge model's whole graph
 
     def rationales(self, budget: float | None = None) -> pd.DataFrame:
         """Every node's node-level explanation in one pass, as columns: `node`, `source` and `importance`."""
-        return self._views.tables.rationales(self._budget(budget))
+        return self._answers.edge_tables.rationales(self._budget(budget))
 
     def rationale_page(
         self,
@@ -469,7 +423,7 @@ class Model:
         limit: int | None = None,
     ) -> schema.RationalePage:
         """Some rows of `rationales`."""
-        return self._views.tables.rationale_page(self._budget(budget), window(offset, limit))
+        return self._answers.edge_tables.rationale_page(self._budget(budget), window(offset, limit))
 
     def mask(
         self,
@@ -480,7 +434,7 @@ class Model:
         limit: int | None = None,
     ) -> schema.MaskPage:
         """The whole graph's mask, in columns."""
-        return self._views.tables.mask_page(self._budget(budget), retained_only, window(offset, limit))
+        return self._answers.edge_tables.mask_page(self._budget(budget), retained_only, window(offset, limit))
 
     def attention(
         self,
@@ -491,16 +445,16 @@ class Model:
         limit: int | None = None,
     ) -> schema.AttentionPage:
         """The whole graph's attention per layer and its edge-level explanation, in columns."""
-        return self._views.tables.attention_page(self._budget(budget), retained_only, window(offset, limit))
+        return self._answers.edge_tables.attention_page(self._budget(budget), retained_only, window(offset, limit))
 
     def overview(self) -> schema.Overview:
         """The graph laid out for drawing. The first call takes some seconds."""
-        return tables.overview(by_edges(self.explainer), self._views.drawing)
+        return overview.overview(by_edges(self.explainer), self._answers.drawing)
 
     def overview_mask(self, budget: float | None = None) -> schema.OverviewMask:
         """Which of the overview's edges a budget retains."""
         budget = self._budget(budget)
-        mask = self._views.tables.mask(budget)[self._views.drawing.edges]
+        mask = self._answers.edge_tables.mask(budget)[self._answers.drawing.edges]
         return schema.OverviewMask(budget=budget, retained=mask.nonzero().squeeze(1).tolist())
 
     # An additive model's curves
@@ -514,7 +468,7 @@ class Model:
         limit: int | None = None,
     ) -> schema.FeaturePage:
         """An additive model's features whose name contains `q`, by importance to one class or to all."""
-        return feature_page(self.explainer.additive(), q, label, window(offset, limit))
+        return listing.feature_page(self.explainer.additive(), q, label, window(offset, limit))
 
     def shape_function(self, feature: str) -> schema.ShapeFunction:
         """A feature's curve for each class, with its band and the data's density."""
@@ -536,7 +490,10 @@ class Model:
             >>> newer = model.on("accounts-june.csv", "payments-june.csv")
             >>> newer.drift().findings
         """
-        return self._with(self.explainer.on(read_snapshot(self.trained.graph, graph, *more)))
+        model = self._copy()
+        model._trained = self.trained
+        model._answers = self._answers.on(graph, *more)
+        return model
 
     @property
     def trained(self) -> "Model":
@@ -571,7 +528,7 @@ class Model:
         """The same weights on the same graph, deciding by another threshold. Its test scores are measured again."""
         if self._trained is not None:
             return self._trained.with_threshold(value).on(self.graph)
-        model = copy(self)
+        model = self._copy()
         model.manifest = self.manifest.model_copy(update={"threshold": self.threshold(value).threshold})
         model._answer_from(self.explainer.on(self.graph))
         logits = model.explainer.logits(self._budget(None))
@@ -595,84 +552,20 @@ class Model:
         METHODS[self.manifest.method].check_restorable(self._weights, self.trained.graph)
         return Checkpoint(self.manifest, deepcopy(self._weights).cpu(), self.trained.graph)
 
-    # The same weights on other graphs
-
     def _answer_from(self, explainer: Explainer) -> None:
-        """Take an explainer and its graph, and give it what belongs to the training graph."""
-        self.explainer = explainer
-        self.graph = explainer.graph
+        """Take the explainer on the training graph, and tell it how verdicts are decided."""
+        graph = explainer.graph
         if self.manifest.data.positive is not None and self.manifest.threshold is not None:
-            explainer.rule = Rule(self.graph.class_position(self.manifest.data.positive), self.manifest.threshold)
-        explainer.target_spread = self._target_spread
-        self._views = Remembered(explainer, self.manifest.config["recipe"])
-        for cached in ("info", "_baselines", "_molecule", "_value_range", "_out_of_range"):
-            vars(self).pop(cached, None)
+            explainer.rule = Rule(graph.class_position(self.manifest.data.positive), self.manifest.threshold)
+        # Data need have no training targets. Its explainer then brings a spread of its own.
+        if not graph.task.has_classes and len(targets := graph.y[graph.rows("train")]):
+            explainer.target_spread = float(targets.std(correction=0))
+        self._answers = Answers(explainer, fingerprint(self._weights))
 
-    @cached_property
-    def _value_range(self) -> tuple[torch.Tensor, torch.Tensor]:
-        return column_range(self.graph.x)
-
-    @cached_property
-    def _out_of_range(self) -> OutOfRange:
-        return OutOfRange(self.explainer, *self.trained._value_range)
-
-    def _with(self, explainer: Explainer) -> "Model":
-        """Return a Model of the same weights that answers from another explainer."""
+    def _copy(self) -> "Model":
         model = copy(self)
-        model._trained = self.trained
-        model._answer_from(explainer)
+        vars(model).pop("info", None)
         return model
-
-    def _edited(
-        self,
-        change: Change,
-        items: Sequence[str],
-        budget: float | None,
-        options: dict[str, Any],
-        report: Report = silent,
-    ) -> "Model":
-        """Return a Model that explains `items`, with these arguments, as this one would on the edited graph."""
-        if not change.touched:
-            return self
-        return self._with(changes.explaining(self.explainer, change, items, self._budget(budget), options, report))
-
-    def _explain_each(
-        self,
-        items: Sequence[str],
-        budget: float | None,
-        options: dict[str, Any],
-        each: Callable[[schema.Explanation], None] | None,
-    ) -> list[schema.Explanation]:
-        explanations = []
-        for item in items:
-            explanations.append(self.explain(item, budget, **options))
-            if each:
-                each(explanations[-1])
-        return explanations
-
-    def _on_molecules(self, smiles: list[str], ids: list[str]) -> "Model":
-        return self.on(chemistry.molecules_like(self.graph, smiles, ids))
-
-    @cached_property
-    def _molecule(self) -> Callable[[str], "Model"]:
-        """Gives the Model on one SMILES alone. A page asks several things about the same molecule."""
-        return lru_cache(16)(lambda smiles: self._on_molecules([smiles], [SMILES_ID + smiles]))
-
-    # Arguments
 
     def _budget(self, budget: float | None) -> float:
         return checked_budget(self.explainer.budget, budget)
-
-    def _edits(self, remove_edges: Iterable[Any], add_edges: Iterable[Any], set_values: Iterable[Any]) -> schema.Edits:
-        return self._views.finder.with_ids(edits.listed(remove_edges, add_edges, set_values))
-
-    def _item(self, node: Id | None, graph: Id | None) -> "tuple[Model, int]":
-        """Return the Model that holds an item, which for a SMILES is one on that molecule alone, and its position."""
-        items_are_nodes = self.graph.items.are_nodes
-        if (node is None) == (graph is None) or (graph is not None and items_are_nodes):
-            unit = self.graph.unit
-            raise InputError(f"{self.name} explains {unit}s: give one id, as `{unit}`.")
-        name = str(graph if node is None else node)
-        if not items_are_nodes and name.startswith(SMILES_ID) and name not in self.graph.positions:
-            return self._molecule(name.removeprefix(SMILES_ID).strip()), 0
-        return self, self._views.finder.position(name)

@@ -108,7 +108,9 @@ def test_every_command_keeps_its_arguments_and_flags(released):
     commands = interface.commands()
     for name, then in released["commands"].items():
         now = commands[name]
-        for old, new in zip(then["arguments"], now["arguments"], strict=True):
+        count = len(then["arguments"])
+        assert not any(further["required"] for further in now["arguments"][count:]), name
+        for old, new in zip(then["arguments"], now["arguments"][:count], strict=True):
             assert new["required"] <= old["required"], name
             assert new["many"] >= old["many"], name
         for flag, old in then["flags"].items():

@@ -1,1 +1,1 @@
-"""What is worked out from any explainer: the node list, curves, the class summary and the evaluation."""
+"""What is worked out from any model, whatever its method. `answers` holds one model on one graph."""

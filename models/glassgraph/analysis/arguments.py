@@ -5,6 +5,8 @@ from glassgraph.explainer.base import Explainer, Request
 from glassgraph.explainer.budgets import LARGE_EDGES, checked_budget
 from glassgraph.explainer.reasons import is_readable
 
+Id = str | int
+
 
 def request(
     explainer: Explainer,
@@ -55,6 +57,15 @@ def feature_position(explainer: Explainer, name: str) -> int:
     if name not in known:
         raise NotFoundError(f"{explainer.name} has no feature {name[:200]!r}. {choices(name, known)}")
     return known.index(name)
+
+
+def item_id(explainer: Explainer, node: Id | None, graph: Id | None) -> str:
+    """Return the one id that was given: as `node`, or under the word for the model's items."""
+    unit = explainer.graph.unit
+    given = {word: one for word, one in {"node": node, "graph": graph}.items() if one is not None}
+    if list(given) not in (["node"], [unit]):
+        raise InputError(f"{explainer.name} explains {unit}s: give one id, as `{unit}`.")
+    return str(*given.values())
 
 
 def window(offset: int, limit: int | None) -> slice:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from glassgraph.analysis.curves import budget_curve
+from glassgraph.analysis.budget_curves import budget_curve
 from glassgraph.edges import EdgeExplainer, by_edges
 from glassgraph.explainer.base import Explainer, Request
 from glassgraph.metrics import truth

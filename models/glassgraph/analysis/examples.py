@@ -41,7 +41,8 @@ def _clearest(explainer: Explainer, candidates: list[int]) -> int:
 def _clarity(explainer: Explainer, item: int) -> tuple[float, int]:
     """Return a score and the picture's size. The best rationale is all ground truth, and small but not trivial."""
     by_edges = explainer.can("edges")
-    if explainer.graph.items.are_nodes and not by_edges:
+    # One node's contributions make as clear a picture as another's.
+    if not by_edges and len(explainer.graph.items.nodes_of(item)) == 1:
         return 0, 0
     # A post hoc rationale takes a search, which is too slow for so many candidates. They go by their size alone.
     budget = 0 if explainer.post_hoc else explainer.budget.default

@@ -1,4 +1,4 @@
-"""Searching, filtering and paging a graph's predictions and a model's features."""
+"""Lists to search, filter and page through: the predictions, a node's edges, and a model's features."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,8 +10,9 @@ import pandas as pd
 from glassgraph.analysis.thresholds import NAME_A_POSITIVE
 from glassgraph.errors import InputError
 from glassgraph.explainer.base import AdditiveExplainer, Explainer
+from glassgraph.graph.change import edges_into, edges_out_of
 from glassgraph.graph.neighbourhood import Positions
-from glassgraph.schema import SPLITS, FeaturePage, FeatureRow, NodePage, NodeQuery, NodeRow
+from glassgraph.schema import SPLITS, EdgePage, EdgeRow, FeaturePage, FeatureRow, NodePage, NodeQuery, NodeRow
 
 UNSURE_BELOW = 0.6
 
@@ -90,6 +91,57 @@ class Listing:
             wrong=bool(self.wrong[item]),
             split=SPLITS[int(self.graph.split[item])],
         )
+
+
+def predictions(explainer: Explainer, budget: float) -> pd.DataFrame:
+    """Return a row for each item: `id`, `prediction`, and `p_<class>` for each class."""
+    graph = explainer.graph
+    items = explainer.has_prediction.nonzero()[0]
+    ids = [graph.item_ids[item] for item in items.tolist()]
+    logits = explainer.logits(budget)[items]
+    if not graph.task.has_classes:
+        return pd.DataFrame({"id": ids, "prediction": logits[:, 0].numpy().copy()})
+    table = pd.DataFrame(logits.double().softmax(1).numpy(), columns=[f"p_{name}" for name in graph.classes])
+    table.insert(0, "prediction", [graph.classes[label] for label in explainer.rule.labels(logits).tolist()])
+    table.insert(0, "id", ids)
+    return table
+
+
+def node_edges(explainer: Explainer, node: str | int, q: str, window: slice) -> EdgePage:
+    """List a node's edges: those that leave it, and then those that reach it.
+
+    Args:
+        explainer: A model on its graph.
+        node: The node's id.
+        q: Text that the id or the name of the other end contains, in any letter case.
+        window: The part of the list to return.
+    """
+    graph = explainer.graph
+    position = graph.node_position(node)
+    sources, targets = graph.edge_index.numpy()
+
+    def name(end: int) -> str | None:
+        return (graph.names[end] or None) if graph.names else None
+
+    # Each edge goes with its other end. An undirected edge is stored both ways, and is listed once.
+    found = []
+    if graph.directed:
+        found += [(edge, targets[edge]) for edge in edges_out_of(graph, np.array([position]))]
+    found += [(edge, sources[edge]) for edge in edges_into(graph, np.array([position]))]
+
+    wanted = q.strip().casefold()
+    edges = [edge for edge, end in found if wanted in f"{graph.ids[end]}\n{name(end) or ''}".casefold()]
+    rows = [
+        EdgeRow(
+            source=graph.ids[sources[edge]],
+            target=graph.ids[targets[edge]],
+            source_name=name(sources[edge]),
+            target_name=name(targets[edge]),
+            values=explainer.cells.of_edge(edge),
+        )
+        for edge in edges[window]
+    ]
+    return EdgePage(node=graph.ids[position], total=len(edges), offset=window.start, edges=rows)
 
 
 def feature_page(explainer: AdditiveExplainer, q: str, label: str | None, window: slice) -> FeaturePage:

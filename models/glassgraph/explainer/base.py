@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import NamedTuple, cast
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 
@@ -176,11 +175,6 @@ class Explainer(ABC):
     def cells(self) -> Cells:
         """Reads the graph's values as they stood in the user's tables."""
         return Cells(self.graph)
-
-    @cached_property
-    def id_type(self) -> pd.CategoricalDtype:
-        """The node ids as a pandas type, with which a long column of them needs no strings."""
-        return pd.CategoricalDtype(list(self.graph.ids))
 
     @cached_property
     def full_logits(self) -> Tensor:

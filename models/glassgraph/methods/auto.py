@@ -13,7 +13,8 @@ AUTO = "auto"
 
 
 class _Trained(Protocol):
-    explainer: Explainer
+    @property
+    def explainer(self) -> Explainer: ...
 
 
 Trained = TypeVar("Trained", bound=_Trained)

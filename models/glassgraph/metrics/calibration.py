@@ -3,29 +3,29 @@
 import torch
 from torch import Tensor
 
-_GAINS = [2 ** (step / 8) for step in range(-8, 33)]
-# In summed cross-entropy, for the square of a gain's logarithm and for the square of an offset.
-_PRICE_OF_GAIN = 2
-_PRICE_OF_OFFSET = 0.25
+_FACTORS = [2 ** (step / 8) for step in range(-8, 33)]
+# In summed cross-entropy, for the square of a factor's logarithm and for the square of an offset.
+_FACTOR_PENALTY = 2
+_OFFSET_PENALTY = 0.25
 
 
 def best_gain(logits: Tensor, labels: Tensor) -> tuple[float, float]:
     """Find the factor on some logits that gives them the least cross-entropy.
 
-    A factor far from 1 has a price, so that a few labels, all predicted rightly, cannot ask for certainty.
+    A factor far from 1 has a penalty, so that a few labels, all predicted rightly, cannot ask for certainty.
 
     Args:
         logits: [n, C].
         labels: [n].
 
     Returns:
-        The summed cross-entropy with that price, and the factor.
+        The summed cross-entropy with that penalty, and the factor.
     """
-    gains = logits.new_tensor(_GAINS)
-    log_probabilities = (gains[:, None, None] * logits).log_softmax(-1)
-    likelihoods = log_probabilities.gather(2, labels.expand(len(gains), -1)[..., None]).sum((1, 2))
-    loss, best = (_PRICE_OF_GAIN * gains.log().square() - likelihoods).min(0)
-    return float(loss), float(gains[best])
+    factors = logits.new_tensor(_FACTORS)
+    log_probabilities = (factors[:, None, None] * logits).log_softmax(-1)
+    likelihoods = log_probabilities.gather(2, labels.expand(len(factors), -1)[..., None]).sum((1, 2))
+    loss, best = (_FACTOR_PENALTY * factors.log().square() - likelihoods).min(0)
+    return float(loss), float(factors[best])
 
 
 def class_weights(labels: Tensor, classes: int, balance: float) -> Tensor:
@@ -40,7 +40,7 @@ def class_weights(labels: Tensor, classes: int, balance: float) -> Tensor:
 def unweighting(logits: Tensor, labels: Tensor, weights: Tensor) -> tuple[float, Tensor]:
     """Calibrate logits that were trained with class weights.
 
-    Weights multiply the odds, so the offsets start at minus their logarithm. Moving from there has a price.
+    Weights multiply the odds, so the offsets start at minus their logarithm. Moving from there has a penalty.
 
     Args:
         logits: [..., n, C], of held-out items. The loss is averaged over the leading axes.
@@ -61,8 +61,8 @@ def unweighting(logits: Tensor, labels: Tensor, weights: Tensor) -> tuple[float,
         optimiser.zero_grad()
         log_probabilities = (free[0].exp() * logits + prior + free[1:]).log_softmax(-1)
         mean = log_probabilities.reshape(-1, *logits.shape[-2:]).mean(0)
-        price = _PRICE_OF_GAIN * free[0].square() + _PRICE_OF_OFFSET * free[1:].square().sum()
-        total = price - mean.gather(1, labels[:, None]).sum()
+        penalty = _FACTOR_PENALTY * free[0].square() + _OFFSET_PENALTY * free[1:].square().sum()
+        total = penalty - mean.gather(1, labels[:, None]).sum()
         total.backward()
         return total.detach()
 

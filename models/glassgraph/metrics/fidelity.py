@@ -63,14 +63,9 @@ def agreement(alone: Tensor, full: Tensor, rule: Rule = MOST_PROBABLE) -> Tensor
     return (rule.labels(alone.log()) == rule.labels(full.log())).float()
 
 
-def sufficiency(alone: Tensor, full: Tensor, rule: Rule = MOST_PROBABLE) -> Tensor:
-    """Return [K]: the change in that label's probability with a rationale alone. The arguments are as above."""
-    return (alone - full)[:, rule.labels(full.log())]
-
-
 def necessity(without: Tensor, full: Tensor, rule: Rule = MOST_PROBABLE) -> Tensor:
     """Return [K]: the fall in that label's probability, given the probabilities [K, C] `without` each rationale."""
-    return -sufficiency(without, full, rule)
+    return (full - without)[:, rule.labels(full.log())]
 
 
 def entropy(importance: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
-"""Whole-graph results in columns."""
+"""An edge model's masks, attention and rationales for the whole graph, in columns."""
 
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple, final
 
 import numpy as np
@@ -8,10 +8,8 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from glassgraph.analysis.layout import Drawing
 from glassgraph.edges import EdgeExplainer
-from glassgraph.explainer.base import Explainer
-from glassgraph.schema import AttentionPage, MaskPage, Overview, RationalePage
+from glassgraph.schema import AttentionPage, MaskPage, RationalePage
 
 # A table of a large graph takes hundreds of megabytes, so few are kept.
 _KEPT_BUDGETS = 2
@@ -21,20 +19,20 @@ class _Masks(NamedTuple):
     """The masks at one budget.
 
     Attributes:
-        ways: [E] for each direction in which an edge is read.
+        by_direction: [E] for each direction in which an edge is read.
         larger: [E], the larger of each edge's.
         retained: The positions of the edges for which that is above 0.
     """
 
-    ways: list[Tensor]
+    by_direction: list[Tensor]
     larger: Tensor
     retained: Tensor
 
 
 def _masks_at(explainer: EdgeExplainer, budget: float) -> _Masks:
-    ways = explainer.masks_by_direction(budget)
-    larger = torch.stack(ways).amax(0)
-    return _Masks(ways, larger, larger.nonzero().squeeze(1))
+    by_direction = explainer.masks_by_direction(budget)
+    larger = torch.stack(by_direction).amax(0)
+    return _Masks(by_direction, larger, larger.nonzero().squeeze(1))
 
 
 @final
@@ -64,7 +62,7 @@ class EdgeTables:
         """Return every node's sources. The ids are categories, so that no string is made for an entry."""
         _, matrix = self._importances(budget)
         nodes = np.arange(matrix.shape[0]).repeat(np.diff(matrix.indptr))
-        id_type = self.explainer.id_type
+        id_type = self._id_type
         columns = {
             "node": pd.Categorical.from_codes(nodes, dtype=id_type, validate=False),
             "source": pd.Categorical.from_codes(matrix.indices.copy(), dtype=id_type, validate=False),
@@ -88,6 +86,10 @@ class EdgeTables:
             importance=matrix.data[window].tolist(),
         )
 
+    @cached_property
+    def _id_type(self) -> pd.CategoricalDtype:
+        return pd.CategoricalDtype(list(self.explainer.graph.ids))
+
     def _columns(self, budget: float, retained_only: bool, window: slice) -> tuple[Tensor, dict[str, Any]]:
         """Return the edges of one page, and the fields that all pages have."""
         graph = self.explainer.graph
@@ -108,43 +110,8 @@ class EdgeTables:
             "target": [graph.ids[node] for node in target],
             "mask": masks.larger[edges].tolist(),
         }
-        forward, *backward = masks.ways
+        forward, *backward = masks.by_direction
         if backward:
             columns["forward_mask"] = forward[edges].tolist()
             columns["backward_mask"] = backward[0][edges].tolist()
         return edges, columns
-
-
-def predictions(explainer: Explainer, budget: float) -> pd.DataFrame:
-    """Return a row for each item: `id`, `prediction`, and `p_<class>` for each class."""
-    graph = explainer.graph
-    items = explainer.has_prediction.nonzero()[0]
-    ids = [graph.item_ids[item] for item in items.tolist()]
-    logits = explainer.logits(budget)[items]
-    if not graph.task.has_classes:
-        return pd.DataFrame({"id": ids, "prediction": logits[:, 0].numpy().copy()})
-    table = pd.DataFrame(logits.double().softmax(1).numpy(), columns=[f"p_{name}" for name in graph.classes])
-    table.insert(0, "prediction", [graph.classes[label] for label in explainer.rule.labels(logits).tolist()])
-    table.insert(0, "id", ids)
-    return table
-
-
-def overview(explainer: Explainer, drawing: Drawing) -> Overview:
-    """Return the drawn part of the graph, with what is predicted for each node."""
-    graph = explainer.graph
-    nodes = drawing.nodes.tolist()
-    x, y = drawing.positions.double().round(decimals=5).T.tolist()
-    source, target = torch.searchsorted(drawing.nodes, graph.edge_index[:, drawing.edges]).tolist()
-    return Overview(
-        model=explainer.name,
-        total_nodes=graph.num_nodes,
-        total_edges=graph.num_edges,
-        id=[graph.ids[node] for node in nodes],
-        name=[graph.names[node] for node in nodes] if graph.names else None,
-        x=x,
-        y=y,
-        predicted=[explainer.outcome(item) for item in graph.items.of_nodes(drawing.nodes).tolist()],
-        source=source,
-        target=target,
-        ground_truth=None if graph.edge_truth is None else graph.edge_truth[drawing.edges].tolist(),
-    )

@@ -6,9 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from glassgraph.explainer import Explainer
 from glassgraph.graph.graph import Graph
 from glassgraph.render.placement import place_all
 from glassgraph.runtime.cache import cached_array
+from glassgraph.schema import Overview
 
 # More than this makes a browser's canvas lag behind the slider.
 MOST_NODES = 3000
@@ -37,3 +39,24 @@ def draw(graph: Graph) -> Drawing:
         graph.fingerprint, f"{MOST_NODES} {MOST_EDGES}", "layout", lambda: place_all(len(nodes), ends)
     )
     return Drawing(nodes, edges, torch.tensor(positions, device="cpu"))
+
+
+def overview(explainer: Explainer, drawing: Drawing) -> Overview:
+    """Return the drawn part of the graph, with what is predicted for each node."""
+    graph = explainer.graph
+    nodes = drawing.nodes.tolist()
+    x, y = drawing.positions.double().round(decimals=5).T.tolist()
+    source, target = torch.searchsorted(drawing.nodes, graph.edge_index[:, drawing.edges]).tolist()
+    return Overview(
+        model=explainer.name,
+        total_nodes=graph.num_nodes,
+        total_edges=graph.num_edges,
+        id=[graph.ids[node] for node in nodes],
+        name=[graph.names[node] for node in nodes] if graph.names else None,
+        x=x,
+        y=y,
+        predicted=[explainer.outcome(item) for item in graph.items.of_nodes(drawing.nodes).tolist()],
+        source=source,
+        target=target,
+        ground_truth=None if graph.edge_truth is None else graph.edge_truth[drawing.edges].tolist(),
+    )

@@ -1,20 +1,19 @@
 import torch
 
-from glassgraph.analysis import layout
 from tests.graphs import star
 
 
 def test_houses_are_compact_and_their_nodes_apart(houses):
-    positions = layout.draw(houses.graph).positions
+    positions = overview.draw(houses.graph).positions
     within = torch.stack([torch.pdist(house) for house in positions[300:].view(80, 5, 2)])
     assert within.amax(1).median() < 0.05
     assert within.amin(1).median() > 0.006
-    assert layout.draw(houses.graph).positions.equal(positions)
+    assert overview.draw(houses.graph).positions.equal(positions)
 
 
 def test_a_large_graph_is_sampled_and_says_so(local, monkeypatch):
-    monkeypatch.setattr(layout, "MOST_NODES", 100)
-    monkeypatch.setattr(layout, "MOST_EDGES", 50)
+    monkeypatch.setattr("glassgraph.analysis.overview.MOST_NODES", 100)
+    monkeypatch.setattr("glassgraph.analysis.overview.MOST_EDGES", 50)
     model = local.on(star())
     overview = model.overview()
     assert (len(overview.id), overview.total_nodes, len(overview.source)) == (100, 501, 50)

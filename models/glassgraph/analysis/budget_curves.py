@@ -7,9 +7,8 @@ from torch import Tensor
 
 from glassgraph.explainer.base import Explainer
 from glassgraph.explainer.budgets import LARGE_EDGES
-from glassgraph.metrics.decision import VALUE_TOLERANCE
 from glassgraph.metrics.performance import average_precision, quality
-from glassgraph.schema import BudgetCurve, BudgetPath, CurvePoint, PathPoint, Prediction
+from glassgraph.schema import BudgetCurve, BudgetPath, CurvePoint, PathPoint
 
 _EVERY_COUNT_UP_TO = 200
 
@@ -17,11 +16,11 @@ _EVERY_COUNT_UP_TO = 200
 def budget_path(explainer: Explainer, item: int) -> BudgetPath:
     """Return one item's prediction at every budget, and the smallest from which the full prediction holds."""
     budgets = _budgets_of_a_path(explainer)
-    path = [explainer.prediction(logits) for logits in explainer.path_logits(item, budgets)]
+    logits = explainer.path_logits(item, budgets)
+    path = [explainer.prediction(one) for one in logits]
     full = path[-1]
-    holds_from = len(path) - 1
-    while holds_from and _is_same_verdict(explainer, path[holds_from - 1], full):
-        holds_from -= 1
+    differing = (~explainer.verdict(logits[-1]).holds(logits[:-1])).nonzero()
+    holds_from = int(differing[-1]) + 1 if len(differing) else 0
     points = [
         PathPoint(
             budget=budget,
@@ -63,12 +62,6 @@ def _budgets_of_a_path(explainer: Explainer) -> list[float]:
     if allowed.share or explainer.graph.num_edges > LARGE_EDGES:
         return sorted(set(allowed.stops))
     return sorted({*allowed.stops, *range(min(allowed.max, _EVERY_COUNT_UP_TO))})
-
-
-def _is_same_verdict(explainer: Explainer, prediction: Prediction, full: Prediction) -> bool:
-    if explainer.graph.task.has_classes:
-        return prediction.label == full.label
-    return abs(prediction.logit - full.logit) <= VALUE_TOLERANCE * explainer.target_spread
 
 
 def _measures(explainer: Explainer) -> dict[str, Callable[[Tensor], float | None]]:

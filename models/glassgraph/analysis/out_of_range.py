@@ -75,10 +75,11 @@ class OutOfRange:
         """Return whose column it is, and how its value stands to the range."""
         graph = self.explainer.graph
         group = self.groups[feature]
-        if not graph.items.are_nodes:
-            subject = f"{group.column} of node {graph.ids[node]}"
-        elif node != item:
+        own = graph.items.nodes_of(item)
+        if node not in own:
             subject = f"{who(graph, node)}’s {group.column}"
+        elif len(own) > 1:
+            subject = f"{group.column} of node {graph.ids[node]}"
         else:
             subject = f"the {group.column}" if "its" in group.column.split() else f"its {group.column}"
         number = self.explainer.cells.row(node)[feature]

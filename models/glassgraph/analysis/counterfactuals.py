@@ -1,16 +1,12 @@
-"""Questions about an edited graph, asked of the part of it that decides the answer."""
-
-from collections.abc import Sequence
-from typing import Any
+"""A few edits that would change a verdict: trying what an explainer finds, and putting it in words."""
 
 import numpy as np
 
-from glassgraph.analysis import arguments
+from glassgraph.analysis.what_if import edited_explainer
 from glassgraph.data.edits import change_of
 from glassgraph.explainer.base import Explainer, Request
 from glassgraph.graph import Graph
-from glassgraph.graph.change import Change, edges_into, reads_at_most
-from glassgraph.runtime.progress import Report
+from glassgraph.graph.change import edges_into
 from glassgraph.schema import (
     Cell,
     Counterfactual,
@@ -24,63 +20,7 @@ from glassgraph.schema import (
     verdict,
 )
 
-MOST_EDGES_FOR_QUOTES = 50_000
-"""The predictions that an explanation quotes for other nodes are worked out again if that reads so few edges."""
-
-QUOTES_ARE_HELD = (
-    "The verdict and its rationale follow the edits. What is predicted for the outermost listed nodes is from before "
-    "them, since working that out again would take a large part of the graph."
-)
-
 _WRITTEN_DECIMALS = 3
-
-
-def explaining(
-    explainer: Explainer,
-    change: Change,
-    items: Sequence[str],
-    budget: float,
-    options: dict[str, Any],
-    report: Report,
-) -> Explainer:
-    """Return an explainer that explains some items as `explainer` would on the edited graph.
-
-    An explanation also gives the attention of the nodes that it lists, and what is predicted for them. Which those
-    are shows only once the rationale is known, so the part is cut a second time, wide enough for them as well. Where
-    the predictions alone would make it too wide, the stored ones are quoted, and the `change` gains a warning.
-
-    Args:
-        explainer: The model on the stored graph.
-        change: The edits.
-        items: The ids of the items, which may be new nodes.
-        budget: The budget that they will be explained at.
-        options: The other arguments that `Model.explain` will be given.
-        report: Is told the progress.
-    """
-    edited = _edited(explainer, change, items)
-    if edited.graph.num_nodes >= explainer.graph.num_nodes + len(change.new):
-        return edited
-    exact = set(items)
-    named: set[str] = set()
-    for done, item in enumerate(items, start=1):
-        quoted = edited.quoted_items(arguments.request(edited, edited.graph.position(item), budget, **options))
-        exact.update(quoted.read)
-        named.update(quoted.named)
-        report("Finding the surroundings", done, len(items))
-
-    held = sorted(named - exact)
-    stored_positions = np.array([explainer.graph.position(item) for item in held], dtype=np.int64)
-    if reads_at_most(explainer.graph, stored_positions, explainer.reach or 0, MOST_EDGES_FOR_QUOTES):
-        exact.update(held)
-        held = []
-    if len(exact) > len(items):
-        edited = _edited(explainer, change, list(exact))
-    if held:
-        positions = [edited.graph.position(item) for item in held]
-        edited.predicted[positions] = explainer.predicted[stored_positions]
-        edited.full_logits.numpy()[positions] = explainer.full_logits.numpy()[stored_positions]
-        change.warnings.append(QUOTES_ARE_HELD)
-    return edited
 
 
 def search(explainer: Explainer, item: int, budget: float, given: Edits, most: int) -> Counterfactual:
@@ -89,7 +29,7 @@ def search(explainer: Explainer, item: int, budget: float, given: Edits, most: i
     item_id = graph.item_ids[item]
 
     def with_edits(edits: Edits) -> tuple[Explainer, Prediction]:
-        edited = _edited(explainer, change_of(graph, edits), [item_id])
+        edited = edited_explainer(explainer, change_of(graph, edits), [item_id])
         request = Request(edited.graph.position(item_id), budget, limit=1, sources=False)
         return edited, edited.explain(request).prediction
 
@@ -125,16 +65,6 @@ def search(explainer: Explainer, item: int, budget: float, given: Edits, most: i
     return result
 
 
-def _edited(explainer: Explainer, change: Change, items: Sequence[str]) -> Explainer:
-    """Return an explainer that gives `items` their own logits and rationales on the edited graph."""
-    if not change.touched:
-        return explainer
-    edited = explainer.edited(change, items)
-    edited.rule = explainer.rule
-    edited.target_spread = explainer.target_spread
-    return edited
-
-
 def combined(graph: Graph, given: Edits, found: Edits) -> Edits:
     """Return edits to the stored `graph` that amount to the `given` ones, and then those that were `found`."""
 
@@ -157,8 +87,7 @@ def described_edits(edits: Edits, graph: Graph, node: str) -> str:
     """Begin a sentence with the removals, or else the values, in `edits`. Those of `node` are called "its"."""
 
     def called(node_id: str | int) -> str:
-        name = graph.display_name(graph.node_position(node_id)) if graph.items.are_nodes else None
-        return name or str(node_id)
+        return graph.display_name(graph.node_position(node_id)) or str(node_id)
 
     if edits.remove_edges:
         link = " → " if graph.directed else " – "

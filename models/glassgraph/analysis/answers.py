@@ -1,0 +1,208 @@
+"""One model on one graph: its answers about single items, edited or not, and what it has worked out so far."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache, partial
+from threading import Lock
+from typing import Any, final
+
+from cachetools import LRUCache
+from torch import Tensor
+
+from glassgraph import schema
+from glassgraph.analysis import arguments, overview, scoreboard, what_if
+from glassgraph.analysis.arguments import Id
+from glassgraph.analysis.budget_curves import budget_curve
+from glassgraph.analysis.edge_tables import EdgeTables
+from glassgraph.analysis.evaluation import evaluate
+from glassgraph.analysis.listing import Listing
+from glassgraph.analysis.lookup import Finder
+from glassgraph.analysis.out_of_range import OutOfRange
+from glassgraph.analysis.snapshots import read_snapshot
+from glassgraph.data.databases import answers as database
+from glassgraph.data.edits import addition_of, change_of
+from glassgraph.data.molecules import chemistry
+from glassgraph.edges import by_edges
+from glassgraph.errors import InputError
+from glassgraph.explainer import Explainer
+from glassgraph.explainer.budgets import checked_budget
+from glassgraph.graph.cells import carried_cells
+from glassgraph.graph.change import Change
+from glassgraph.graph.features import column_range
+from glassgraph.runtime.progress import Report, silent
+from glassgraph.schema import SMILES_ID, Explanation
+
+Each = Callable[[Explanation], None] | None
+"""Is called with each explanation when it is ready. It may raise, to stop the rest."""
+Options = dict[str, Any]
+"""The keywords of `Model.explain`."""
+
+
+@final
+class Answers:
+    """What stands behind a `Model`, whose methods of the same names explain the arguments.
+
+    Whatever covers the whole graph is made when it is first asked for, and only the latest few are kept.
+
+    Args:
+        explainer: The model on this graph.
+        fingerprint: That of its weights.
+        training: The same weights on their training graph, if this is another.
+
+    Attributes:
+        listing: Takes a budget.
+        curve: Takes a tuple of budgets.
+    """
+
+    def __init__(self, explainer: Explainer, fingerprint: str, training: "Answers | None" = None) -> None:
+        self.explainer = explainer
+        self.graph = explainer.graph
+        self.fingerprint = fingerprint
+        self.finder = Finder(self.graph)
+        self.listing = lru_cache(4)(partial(Listing, explainer))
+        self.curve = lru_cache(64)(partial(budget_curve, explainer))
+        self._training = training
+        self._evaluations: LRUCache[tuple[float, int], schema.Evaluation] = LRUCache(64)
+        self._lock = Lock()
+
+    # One item
+
+    def find(self, node: Id | None, graph: Id | None = None) -> "tuple[Answers, int]":
+        """Return where an item is answered, which for a SMILES is on that molecule alone, and its position there."""
+        name = arguments.item_id(self.explainer, node, graph)
+        if name.startswith(SMILES_ID) and name not in self.graph.positions:
+            return self._molecule(name.removeprefix(SMILES_ID).strip()), 0
+        return self, self.finder.position(name)
+
+    def explain(self, node: Id | None, budget: float | None, *, graph: Id | None = None, **options: Any) -> Explanation:
+        found, item = self.find(node, graph)
+        explanation = found.explainer.explain(arguments.request(self.explainer, item, budget, **options))
+        explanation.fingerprint = self.fingerprint
+        explanation.data_fingerprint = self.graph.stored.fingerprint
+        if found.graph.smiles:
+            explanation.structure = chemistry.structure(found.graph, item)
+            explanation.warnings += chemistry.salt_notes(found.graph, item)
+        elif self._training is not None:
+            self._out_of_range.add_to(explanation, item)
+        if options.get("sources") is not False:
+            database.attach_source_rows(found.graph, explanation.node, explanation.reasons)
+        return explanation
+
+    def explain_many(
+        self, items: Iterable[Id], budget: float | None, options: Options, each: Each
+    ) -> Iterator[Explanation]:
+        for item in items:
+            explanation = self.explain(item, budget, **options)
+            if each:
+                each(explanation)
+            yield explanation
+
+    def values(self, node: Id) -> schema.NodeValues:
+        node = self.finder.node_id(node)
+        carried = carried_cells(self.graph, node)
+        if carried and not self.graph.items.are_nodes:
+            return schema.NodeValues(node=node, values={}, carried=carried)
+        cells = self.explainer.cells
+        values = cells.values(self.graph.node_position(node), cells.own_groups)
+        return schema.NodeValues(node=node, values=values, carried=carried)
+
+    # New and edited items
+
+    def explain_new(
+        self,
+        nodes: list[schema.NewNode],
+        edges: list[schema.NewEdge],
+        budget: float | None,
+        options: Options,
+        each: Each,
+        report: Report,
+    ) -> schema.NewExplanations:
+        with database.new_rows(self.graph, nodes, edges) as new:
+            change = addition_of(self.graph, new.nodes, new.edges)
+            if not change.new:
+                return schema.NewExplanations(explanations=[], warnings=[])
+            edited = self._edited(change, change.new, budget, options, report)
+            explanations = list(edited.explain_many(change.new, budget, options, each))
+            if options.get("sources") is not False:
+                for explanation in explanations:
+                    new.attach(explanation.node, explanation.reasons)
+        return schema.NewExplanations(explanations=explanations, warnings=[*new.warnings, *change.warnings])
+
+    def what_if(
+        self, node: Id, budget: float | None, edits: schema.Edits, new_smiles: str | None, options: Options
+    ) -> schema.WhatIf:
+        found, _ = self.find(node)
+        change = change_of(found.graph, found.finder.with_ids(edits))
+        before = self.explain(node, budget, **options)
+        if new_smiles is not None:
+            if change.touched or not chemistry.chemistry_of(self.graph):
+                raise InputError("`new_smiles` stands alone, and is for a model of molecules.")
+            explain_edited = partial(self.explain, SMILES_ID + new_smiles, before.budget, **options)
+            return what_if.molecule_what_if(before, explain_edited)
+        edited = found._edited(change, [before.node], before.budget, options)
+        after = edited.explain(before.node, before.budget, **options)
+        changed = after.prediction.label != before.prediction.label
+        return schema.WhatIf(before=before, after=after, changed=changed, warnings=change.warnings)
+
+    # Other graphs
+
+    @property
+    def training(self) -> "Answers":
+        return self._training or self
+
+    def on(self, *sources: Any) -> "Answers":
+        return self._of(self.explainer.on(read_snapshot(self.training.graph, *sources)))
+
+    def on_molecules(self, smiles: list[str], ids: list[str]) -> "Answers":
+        return self.on(chemistry.molecules_like(self.graph, smiles, ids))
+
+    def _edited(
+        self, change: Change, items: Sequence[str], budget: float | None, options: Options, report: Report = silent
+    ) -> "Answers":
+        """Return what explains `items`, with these arguments, as this would on the edited graph."""
+        if not change.touched:
+            return self
+        budget = checked_budget(self.explainer.budget, budget)
+        return self._of(what_if.explaining(self.explainer, change, items, budget, options, report))
+
+    def _of(self, explainer: Explainer) -> "Answers":
+        """Give an explainer on another graph what belongs to the training graph."""
+        explainer.rule = self.explainer.rule
+        explainer.target_spread = self.explainer.target_spread
+        return Answers(explainer, self.fingerprint, self.training)
+
+    @cached_property
+    def _molecule(self) -> Callable[[str], "Answers"]:
+        """Gives the answers on one SMILES alone. A page asks several things about the same molecule."""
+        return lru_cache(16)(lambda smiles: self.on_molecules([smiles], [SMILES_ID + smiles]))
+
+    # The whole graph
+
+    @cached_property
+    def drawing(self) -> overview.Drawing:
+        return overview.draw(self.graph)
+
+    @cached_property
+    def edge_tables(self) -> EdgeTables:
+        return EdgeTables(by_edges(self.explainer))
+
+    @cached_property
+    def plain_models(self) -> list[schema.BaselineScores]:
+        return scoreboard.baselines(self.graph, self.training.graph)
+
+    def evaluation(self, recipe: str, budget: float, sample: int, report: Report) -> schema.Evaluation:
+        """Return the scores at a budget. They are kept whoever was told the progress."""
+        with self._lock:
+            scores = self._evaluations.get((budget, sample))
+        if scores is None:
+            scores = evaluate(self.explainer, recipe, budget, sample, report)
+            with self._lock:
+                self._evaluations[budget, sample] = scores
+        return scores
+
+    @cached_property
+    def _value_range(self) -> tuple[Tensor, Tensor]:
+        return column_range(self.graph.x)
+
+    @cached_property
+    def _out_of_range(self) -> OutOfRange:
+        return OutOfRange(self.explainer, *self.training._value_range)
