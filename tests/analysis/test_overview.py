@@ -1,14 +1,15 @@
 import torch
 
+from glassgraph.analysis.overview import draw
 from tests.graphs import star
 
 
 def test_houses_are_compact_and_their_nodes_apart(houses):
-    positions = overview.draw(houses.graph).positions
+    positions = draw(houses.graph).positions
     within = torch.stack([torch.pdist(house) for house in positions[300:].view(80, 5, 2)])
     assert within.amax(1).median() < 0.05
     assert within.amin(1).median() > 0.006
-    assert overview.draw(houses.graph).positions.equal(positions)
+    assert draw(houses.graph).positions.equal(positions)
 
 
 def test_a_large_graph_is_sampled_and_says_so(local, monkeypatch):

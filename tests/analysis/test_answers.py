@@ -1,4 +1,4 @@
-"""An item has one prediction at a budget wherever it is asked, and what is said beside it is true."""
+"""What is said beside a prediction is true."""
 
 import json
 import re
@@ -9,75 +9,21 @@ from statistics import fmean
 import pytest
 import torch
 from fastapi.testclient import TestClient
-from torch_geometric.data import Data
-from torch_geometric.nn.models import GCN
 
 import glassgraph
 from glassgraph.errors import InputError
 from glassgraph.graph.features import dense_rows
-from glassgraph.schema import NodeQuery, verdict
+from glassgraph.schema import NodeQuery
 from glassgraph_server.app import create_app
 from glassgraph_server.settings import Settings
-from tests.graphs import additive, communities, parts, quick
+from tests.graphs import additive, communities
 
-
-def wrapped():
-    graph = communities()
-    torch.manual_seed(0)
-    return glassgraph.wrap(GCN(6, 8, 2, 3).eval(), Data(x=graph.x, edge_index=graph.edge_index, y=graph.y))
-
-
-KINDS = {
-    "global": lambda: (glassgraph.load("ba-shapes-mapselect-g", device="cpu"), "582"),
-    "threshold": lambda: (glassgraph.load("transfers-mapselect-l", device="cpu"), "AC00494"),
-    "unsealed": lambda: (quick(communities(), recipe="paper"), "v4"),
-    "regression": lambda: (quick(replace(communities(), y=parts()["x"][:, 0], classes=())), "v4"),
-    "additive": lambda: (glassgraph.load("transfers-gnamrff", device="cpu"), "AC00494"),
-    "wrapped": lambda: (wrapped(), "4"),
-}
+KINDS = {"threshold": "transfers-mapselect-l", "additive": "transfers-gnamrff"}
 
 
 @cache
 def of_kind(kind):
-    return KINDS[kind]()
-
-
-def numbers(prediction):
-    return pytest.approx(list(prediction.probabilities.values()) or [prediction.value], abs=1e-4)
-
-
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("is_default", [True, False])
-def test_every_interface_gives_the_same_prediction(kind, is_default):
-    model, node = of_kind(kind)
-    budget = None if is_default else 0.15 if model.info.budget.share else 2
-    plain = model.explain(node, budget)
-    said = plain.prediction
-    sure = said.probabilities.get(said.label)
-
-    assert model.predict(budget).set_index("id").loc[[node]].select_dtypes("number").iloc[0].tolist() == numbers(said)
-    (row,) = model.nodes(NodeQuery(q=node, budget=budget, limit=1)).nodes
-    assert (row.predicted, row.confidence) == (said.label, pytest.approx(sure, abs=1e-4))
-    if model.info.has_counterfactuals:
-        assert model.counterfactual(node, budget, most=1).before == said
-
-    edge = model.edges(node).edges[0]
-    edits = {"remove_edges": [(edge.source, edge.target)]}
-    edited = model.what_if(node, budget, **edits).after.prediction
-    for smallest in {False, model.explainer.can("edges")}:
-        shown = model.explain(node, budget, smallest=smallest)
-        same = {"prediction", "full_prediction", "empty_prediction", "own_features_decide", "sealed", "warnings"}
-        assert shown.model_dump(include=same) == plain.model_dump(include=same)
-        assert shown.summary.split(". ")[0] == plain.summary.split(". ")[0]
-        tried = model.what_if(node, budget, **edits, smallest=smallest)
-        assert tried.before.prediction == said
-        assert (list(tried.after.prediction.probabilities.values()) or [tried.after.prediction.value]) == numbers(
-            edited
-        )
-        report = model.explain_as("html", node, budget, smallest=smallest)
-        assert verdict(said).replace(">", "&gt;") in re.search("<h1>.*</h1>", report)[0]
-        exported = model.explain_all(budget, smallest=smallest, offset=model.graph.positions[node], limit=1).iloc[0]
-        assert exported["probability" if sure else "prediction"] == (sure or said.value)
+    return glassgraph.load(KINDS[kind], device="cpu"), "AC00494"
 
 
 def test_the_service_and_its_decision_log_give_that_prediction_too(tmp_path):

@@ -12,6 +12,13 @@ from tests import ledger
 NODES, EDGES = ledger.tables()
 stored = st.sampled_from(NODES["id"].tolist())
 payments = st.lists(st.tuples(stored, st.booleans(), st.floats(0.01, 1e7).map(lambda x: round(x, 2))), max_size=4)
+KINDS = [("mapselect-l", True), ("mapselect-g", True), ("gnamrff", True), ("mapselect-g", False), ("gnamrff", False)]
+
+
+@pytest.fixture(scope="module", params=KINDS, ids=str)
+def model(request):
+    """Each family on a small ledger, directed and not."""
+    return ledger.trained(*request.param)
 
 
 def account(name, row):
