@@ -91,7 +91,7 @@ def test_a_hubs_answers_are_bounded_and_say_what_is_left_out(monkeypatch):
 
 def test_walks_that_are_cut_short_say_so_and_still_add_up(monkeypatch):
     model = additive(communities(), R=3)
-    monkeypatch.setattr("glassgraph.methods.gnamrff.walks._MOST_STEPS", 15)
+    monkeypatch.setattr("glassgraph.terms.walks._MOST_STEPS", 15)
     traced = model.sources("v0", limit=60)
     assert not traced.complete
     assert sum(one.contribution for one in traced.nodes) + traced.remainder == pytest.approx(traced.contribution)

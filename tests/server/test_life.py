@@ -208,7 +208,7 @@ def test_a_threshold_is_chosen_on_validation_and_then_decides_everywhere(serve, 
 
 def test_the_filter_traces_the_class_that_the_threshold_decides(serve, trained, monkeypatch):
     """Of two classes, each one's contributions mirror the other's, so only the class that is asked for can tell."""
-    from glassgraph.methods.gnamrff.rationale import Rationale
+    from glassgraph.terms.rationale import Rationale
 
     traced = set()
     make = Rationale.__init__

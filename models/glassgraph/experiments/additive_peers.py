@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from glassgraph.errors import InputError
 from glassgraph.graph import Graph
-from glassgraph.methods.gnamrff.module import pooled
 from glassgraph.ops.attention import dropped
 from glassgraph.ops.sparse import SparseRows
+from glassgraph.terms.module import pooled
 
 _KNOTS = 16
 _FARTHEST = 30

@@ -13,10 +13,10 @@ from torch.nn.functional import cross_entropy
 from glassgraph.errors import InputError
 from glassgraph.experiments.additive_peers import GNAN, NAM
 from glassgraph.graph import Graph
-from glassgraph.methods.gnamrff.module import pooled
 from glassgraph.ops.attention import dropped
 from glassgraph.ops.graph_filter import both_ways
 from glassgraph.ops.sparse import SparseRows
+from glassgraph.terms.module import pooled
 
 _GRAPHS_AT_ONCE = 64
 _VALIDATIONS = 20

@@ -18,6 +18,7 @@ from glassgraph.methods.wrapped.config import METHOD as WRAPPED
 from glassgraph.methods.wrapped.method import WrappedMethod
 from glassgraph.runtime.progress import Report
 from glassgraph.schema import Capability, DataInfo, Task
+from glassgraph.terms import TermExplainer
 
 
 @final
@@ -161,10 +162,10 @@ TRAINABLE = {
         fixed=(),
         module=gnamrff.GNAMRFF,
         fit=gnamrff.fit,
-        explainer=gnamrff.GNAMRFFExplainer,
+        explainer=TermExplainer,
         limits=gnamrff.limits,
         prepare=gnamrff.prepare,
-        hops=gnamrff.steps_read,
+        hops=attrgetter("steps_read"),
     ),
     "gat": _baseline("gat", "GAT", "Where does dense attention go?"),
     "top-k": _baseline("top-k", "Top-k", "Which links get the most attention?"),

@@ -19,6 +19,9 @@ _WIDEST = 45
 # The bulk of the values is found in a sample of about this size, and leaves out this share at the top.
 _SAMPLE = 100_000
 _TAIL = 0.015
+# For so few values, making an expansion costs more than it saves.
+_FEW_ROWS = 4
+_FEW_CELLS = 5000
 
 
 class Cosines(NamedTuple):
@@ -32,13 +35,6 @@ class Cosines(NamedTuple):
         frequency = self.frequency.to(z.dtype)
         phase = self.phase.to(z.dtype)
         return math.sqrt(2 / len(phase)) * ((z.unsqueeze(-1) * frequency + phase).cos() - phase.cos())
-
-    def slopes(self, z: Tensor) -> Tensor:
-        """Return `features(z) / z` [..., M], in a form that is the derivative at z = 0."""
-        frequency = self.frequency.to(z.dtype)
-        phase = self.phase.to(z.dtype)
-        half = z.unsqueeze(-1) * frequency / 2
-        return -math.sqrt(2 / len(phase)) * frequency * (half + phase).sin() * (half / math.pi).sinc()
 
 
 @final
@@ -86,14 +82,6 @@ class Expansion:
         """Turn the cosines' weights [D, M, C] into the polynomials' [K, D, C], which other methods take as `folded`."""
         return torch.einsum("km,dmc->kdc", self.coefficients.to(weight.dtype), weight).contiguous()
 
-    def total(self, z: Tensor, weight: Tensor, folded: Tensor) -> Tensor:
-        """Return [n, C]: each row's sum of its D curves, for a block `z` [n, D]."""
-        inside, (rows, columns) = self._split(z)
-        total = z.new_zeros(len(z), folded.shape[-1])
-        for term, part in zip(self._terms(inside), folded, strict=True):
-            total = torch.addmm(total, term, part)
-        return total.index_add(0, rows, self._direct(z[rows, columns], weight, columns))
-
     def at(self, values: Tensor, columns: Tensor, weight: Tensor, by_column: Tensor) -> Tensor:
         """Return [o, C]: the curves of `columns` [o] at `values` [o]. `by_column` is `folded` as [D, K, C]."""
         angles = ((values - self.middle) / self.half).clamp(-1, 1).acos()
@@ -119,7 +107,7 @@ class Expansion:
         return values
 
     def total_in_place(self, z: Tensor, folded: Tensor) -> Tensor:
-        """Return `total` without a gradient, for a `z` within the range, which it overwrites.
+        """Return [n, C]: each row's sum of its curves, without a gradient, for a `z` in the range. It overwrites `z`.
 
         `previous - 2 x current` is minus the next polynomial, and needs no new memory. So the signs go + + - - + +.
         """
@@ -158,6 +146,16 @@ def block_rows(columns: int) -> int:
     return max(BLOCK_CELLS // max(columns, 1), 1)
 
 
+def fast_each(cosines: Cosines, z: Tensor, weight: Tensor, tolerance: float = 1e-9) -> Tensor:
+    """Return [N, D, C]: the summands of `fast_total`, which has the same arguments. At z = 0 they are exactly 0."""
+    if len(z) <= _FEW_ROWS or z.numel() <= _FEW_CELLS:
+        return torch.einsum("ndm,dmc->ndc", cosines.features(z), weight)
+    expansion = Expansion(cosines, z, weight.abs().sum(0).amax(-1), tolerance)
+    folded = expansion.fold(weight)
+    blocks = [expansion.each(block, weight, folded) for block in z.split(block_rows(z.shape[1]))]
+    return torch.cat(blocks) * (z != 0).unsqueeze(-1)
+
+
 def fast_total(cosines: Cosines, z: Tensor, weight: Tensor, tolerance: float = 1e-6) -> Tensor:
     """Return [N, C]: `sum_k (phi(z_ik) - phi(0)) . weight_kc`. It is differentiable in `z` and `weight`.
 
@@ -172,7 +170,7 @@ def fast_total(cosines: Cosines, z: Tensor, weight: Tensor, tolerance: float = 1
     wide = Expansion(cosines, z, gain, tolerance / 2)
     folded = wide.fold(weight)
     if not z.numel() or (torch.is_grad_enabled() and (z.requires_grad or weight.requires_grad)):
-        return torch.cat([wide.total(block, weight, folded) for block in blocks])
+        return torch.cat([wide.each(block, weight, folded).sum(1) for block in blocks])
     # A few large values set the range, and with it the order. The bulk gets a narrower expansion of its own.
     sample = z[:: z.numel() // _SAMPLE + 1].flatten()[: _SAMPLE * 10]
     core = Expansion(cosines, sample.quantile(z.new_tensor([_TAIL / 4, 1 - _TAIL])), gain, tolerance / 2)

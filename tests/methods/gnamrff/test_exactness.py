@@ -44,7 +44,7 @@ def test_intercept_contributions_and_remainder_are_the_logit(model, item, budget
     largest = sorted(each[:, logits.argmax()].tolist(), key=abs, reverse=True)[:budget]
     assert added + [0] * (len(largest) - len(added)) == close(largest)
     for feature in shown.features:
-        assert feature.contribution == close(float(each[model.module.features.index(feature.name), logits.argmax()]))
+        assert feature.contribution == close(float(each[model.module.terms.names.index(feature.name), logits.argmax()]))
 
 
 @a_few_examples
@@ -71,7 +71,7 @@ def test_source_shares_are_integrated_gradients_less_a_share_of_the_average(mode
         gradient += weight / 2 * torch.autograd.grad(score, point)[0]
 
     averages = dense.averages(module, graph)[:, label]
-    for k, feature in list(enumerate(module.features))[:: len(module.features) // 8 + 1]:
+    for k, feature in list(enumerate(module.terms.names))[:: len(module.terms.names) // 8 + 1]:
         weights = dense.channels(module, graph)[k // module.width][receivers].sum(0).abs()
         expected = (x * gradient)[:, k] - averages[k] * weights / weights.sum()
         sources = model.sources(graph.item_ids[1], feature=feature, limit=999)
@@ -112,7 +112,7 @@ def test_scores_equal_running_the_model_with_features_set_to_their_baseline(mode
     name = graph.item_ids[item]
     scores = model.fidelity(name, budget)
     named = {feature.name for feature in model.explain(name, budget).features}
-    kept = torch.tensor([feature in named for feature in module.features])
+    kept = torch.tensor([feature in named for feature in module.terms.names])
     each = dense.contributions(module, graph)[item]
     full = dense.logits(module, graph)[item]
     alone = full - each[~kept].sum(0)
@@ -161,7 +161,7 @@ def test_a_node_lies_on_its_shape_function(model):
 def test_a_value_in_the_users_units_lies_within_its_columns_range(model, item):
     columns = model.explainer.frozen.curves.filtered.columns
     for feature in model.explain(model.graph.item_ids[item], 999, limit=1).features[:8]:
-        column = columns[:, model.module.features.index(feature.name) % model.module.width]
+        column = columns[:, model.module.terms.names.index(feature.name) % model.module.width]
         shape = model.shape_function(feature.name)
         shown = [feature.value, *([feature.filtered_value, *shape.x] if shape.units == "column" else [])]
         assert column.min() <= np.float32(min(shown)) <= np.float32(max(shown)) <= column.max()
@@ -223,4 +223,4 @@ def test_saving_and_loading_change_nothing(model, tmp_path):
     again, name = glassgraph.load(tmp_path / model.name, device="cpu"), model.graph.item_ids[2]
     assert again.predict().equals(model.predict())
     assert (again.explain(name), again.fidelity(name)) == (model.explain(name), model.fidelity(name))
-    assert again.shape_function(model.module.features[0]) == model.shape_function(model.module.features[0])
+    assert again.shape_function(model.module.terms.names[0]) == model.shape_function(model.module.terms.names[0])

@@ -12,7 +12,7 @@ import glassgraph
 from glassgraph.errors import InputError
 from glassgraph.graph.features import csr_tensor
 from glassgraph.graph.splits import TEST, TRAIN
-from glassgraph.methods.gnamrff.inputs import known_labels
+from glassgraph.terms.inputs import known_labels
 from tests.graphs import additive, communities, molecules, parts
 from tests.methods.gnamrff import dense
 

@@ -139,7 +139,7 @@ def test_awkward_graphs_train_and_answer(changes, recipe):
     )
     assert "No neighbour was used" in shown.summary or "No feature" in shown.summary
     assert model.evaluate(sample=2).sample == 2
-    assert model.shape_function(model.module.features[0]).curves
+    assert model.shape_function(model.module.terms.names[0]).curves
     assert len(model.filter().influence) == len(model.filter().taps)
 
 

@@ -4,13 +4,22 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array, diags_array, hstack
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from glassgraph.data.molecules.substructures import environments
 from glassgraph.graph import Graph
 from glassgraph.graph.features import as_scipy
-from glassgraph.methods.gnamrff.inputs import Floats, FragmentInputs, LabelInputs, known_labels, links_of
+from glassgraph.terms.inputs import (
+    Floats,
+    FragmentInputs,
+    LabelInputs,
+    WordInputs,
+    adjacency_of,
+    items_of_nodes,
+    known_labels,
+    links_of,
+)
 
 
 def own_columns(graph: Graph, items: Tensor, features: list[int]) -> Floats:
@@ -26,23 +35,16 @@ def with_neighbourhood_means(graph: Graph, items: Tensor, features: list[int]) -
     blocks = [columns[rows]]
     directions = [graph.edge_index, graph.edge_index.flip(0)] if graph.directed else [graph.edge_index]
     for edges in directions:
-        adjacency = _adjacency(edges, graph.num_nodes)
+        adjacency = adjacency_of(edges, graph.num_nodes)
         one_step = _means(adjacency, columns)
         blocks += [one_step[rows], _means(adjacency[rows], one_step)]
     return np.column_stack(blocks)
 
 
-def sparse_columns(graph: Graph, items: Tensor) -> Any:
-    """Return all features as a SciPy CSR matrix [n, D]."""
-    return _sparse_features(graph)[items.numpy()]
-
-
-def sparse_with_neighbourhood_means(graph: Graph, items: Tensor) -> Any:
-    """Return all features and their means over the neighbours, as a SciPy CSR matrix [n, 2 * D]."""
-    features = _sparse_features(graph)
-    neighbours = _adjacency(links_of(graph), graph.num_nodes)[items.numpy()]
-    means = diags_array(1 / neighbours.sum(1).clip(min=1)) @ neighbours @ features
-    return hstack([features[items.numpy()], means], format="csr")
+def sparse_columns(graph: Graph, items: Tensor, with_means: bool = False) -> Any:
+    """Return all features, and if asked their means over the neighbours beside them, as a SciPy CSR matrix."""
+    links = links_of(graph) if with_means else None
+    return WordInputs(graph.x, list(range(len(graph.features))), links).rows(items.numpy())
 
 
 def totals_of_nodes(graph: Graph, items: Tensor) -> Floats:
@@ -54,8 +56,7 @@ def totals_of_nodes(graph: Graph, items: Tensor) -> Floats:
 
 def substructure_counts(graph: Graph, items: Tensor, keys: list[int]) -> Any:
     """For molecules, return how often each substructure occurs, as a SciPy CSR matrix [n, len(keys)]."""
-    membership = graph.items.of_nodes(torch.arange(graph.num_nodes, device="cpu"))
-    counts = FragmentInputs(environments(graph), keys, membership).counts[items.numpy()]
+    counts = FragmentInputs(environments(graph), keys, items_of_nodes(graph)).counts[items.numpy()]
     # scikit-learn's trees take 32-bit indices only.
     return csr_array((counts.data, counts.indices.astype(np.int32), counts.indptr.astype(np.int32)), counts.shape)
 
@@ -76,15 +77,6 @@ def _columns(graph: Graph, features: list[int]) -> Floats:
         is_read = np.isin(blank_features, features)
         columns[nodes[is_read], np.searchsorted(features, blank_features[is_read])] = np.nan
     return columns
-
-
-def _sparse_features(graph: Graph) -> Any:
-    return as_scipy(graph.x) if graph.x.is_sparse_csr else csr_array(graph.x.numpy())
-
-
-def _adjacency(edges: Tensor, nodes: int) -> Any:
-    source, target = edges.numpy()
-    return csr_array((np.ones(len(source), dtype=np.float32), (target, source)), shape=(nodes, nodes))
 
 
 def _means(adjacency: Any, columns: Floats) -> Floats:

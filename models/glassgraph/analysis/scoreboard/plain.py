@@ -104,7 +104,8 @@ def _on_nodes(split: "_Split") -> Iterator[tuple[str, _Logits]]:
     if is_linear_needed:
         yield "Linear model on the own columns", split.fitted(_linear, inputs.sparse_columns)
     if is_linear_needed and has_edges:
-        yield "Linear model with neighbourhood means", split.fitted(_linear, inputs.sparse_with_neighbourhood_means)
+        means = partial(inputs.sparse_columns, with_means=True)
+        yield "Linear model with neighbourhood means", split.fitted(_linear, means)
     if has_edges:
         yield "Vote of the neighbours' training labels", split.vote()
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from glassgraph.data.molecules.chemistry import has_rdkit
 from glassgraph.data.molecules.substructures import with_substructures
@@ -11,11 +11,7 @@ from glassgraph.errors import InputError
 from glassgraph.graph import Graph
 from glassgraph.methods.traits import is_bag_of_words, is_lopsided, needs_robust_scaling
 from glassgraph.schema import DataInfo
-
-READS_LABELS = (
-    "This model reads the known labels of training nodes up to two steps away, and never a node's own. "
-    "It knows less about a node with no such label near it."
-)
+from glassgraph.terms.settings import READS_LABELS, TermSettings
 
 # Items times features. The design has ten or twenty numbers for each.
 _DESIGN_CELLS = 7_000_000
@@ -24,37 +20,14 @@ _MOST_CELLS_FOR_A_CHOICE = 2_000_000
 _PRUNING_ROUNDS = 4
 
 
-class GNAMRFFConfig(BaseModel):
-    """Every setting of G-NAMRFF. R, M and theta are named as in its formulas.
-
-    The defaults here are those of a checkpoint that does not name the setting. `defaults` gives those of training.
-    """
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+class GNAMRFFConfig(TermSettings):
+    """Every setting of G-NAMRFF. R, M and theta are named as in its formulas. `defaults` suits them to a graph."""
 
     recipe: Literal["default", "paper"] = "default"
-    budget: int = Field(10, ge=0, description="The default number of features in a rationale.")
-    R: int = Field(5, ge=0, le=20, description="The filter's degree: how many steps it reaches.")
     M: int = Field(100, ge=1, le=2000, description="Random cosines behind each curve.")
     theta: float | None = Field(None, ge=0.01, le=1000, description="The curves' length scale. None: chosen.")
     ridge: float | None = Field(None, gt=0, description="The penalty on the weights. None: chosen.")
-    filter: Literal["mean", "symmetric", "hops"] = Field(
-        "mean",
-        description="`mean` keeps each column's own units. `hops` does too, with a curve for each distance.",
-    )
     choose_filter: bool = Field(False, description="Train with `mean` and with `hops`, and choose on validation.")
-    self_loops: bool | None = Field(None, description="Whether a step can stay in place. None: chosen.")
-    degree: bool = Field(True, description="Add each node's degree as a feature.")
-    directed: bool = Field(False, description="On a directed graph: separate features for each way along the edges.")
-    neighbour_labels: bool = Field(False, description="Read the training labels of the nodes around each node.")
-    substructures: bool = Field(False, description="For molecules: count substructures, instead of reading elements.")
-    sparse: bool = Field(False, description="Read all the nodes' own features as words, which have no curves.")
-    blanks: Literal["neutral", "learned"] = Field(
-        "learned",
-        description="A `neutral` blank contributes nothing. A `learned` one is a value like any other, if training "
-        "has blanks in its column.",
-    )
-    robust: bool = Field(False, description="Draw in heavy tails, and hold new values within the known range.")
     cautious: bool = Field(
         False,
         description="For predicting later rows than training's: smooth curves that end with the training range, under "
@@ -68,11 +41,6 @@ class GNAMRFFConfig(BaseModel):
     epochs: int = Field(600, ge=1, description="For `paper`: training steps.")
     learning_rate: float = Field(0.01, gt=0, description="For `paper`.")
     weight_decay: float = Field(5e-4, gt=0, description="For `paper`.")
-
-    @property
-    def averages(self) -> bool:
-        """Whether a filtered value is a weighted mean, and so is in its column's units."""
-        return self.filter != "symmetric"
 
     @model_validator(mode="after")
     def _settings_fit_together(self) -> Self:
@@ -105,7 +73,10 @@ def defaults(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
 
     directed = graph.directed and has_edges and of_nodes and averages and given.get("R") != 0
     directed = directed and given.get("directed", True)
-    steps = given.get("R", _default_steps(graph, averages, directed))
+    usual_steps = 3 if averages else 5
+    if directed or not of_nodes:
+        usual_steps = 2
+    steps = given.get("R", usual_steps if has_edges else 0)
     columns = len(graph.features) - num_words
     channels = 1 + (2 if directed else 1) * (steps if kind == "hops" else int(directed))
     can_choose = of_nodes and kind == "mean" and steps > 0 and len(graph.rows("val")) > 0
@@ -122,7 +93,6 @@ def defaults(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
         "degree": (averages and has_edges and not graph.smiles) or graph.featureless,
         "substructures": substructures,
         "sparse": sparse,
-        "blanks": "neutral",
         "robust": (is_table and not is_bag) or needs_robust_scaling(graph),
         "cautious": bool(graph.source_tables) and not is_paper,
         "balance": 0.5 if is_lopsided(graph) and not is_paper else 0.0,
@@ -131,14 +101,6 @@ def defaults(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
         "refits": 8 if num_words else 20,
         "budget": 10 if given.get("substructures", substructures) else budget,
     }
-
-
-def _default_steps(graph: Graph, averages: bool, directed: bool) -> int:
-    if not graph.num_edges:
-        return 0
-    if directed or not graph.items.are_nodes:
-        return 2
-    return 3 if averages else 5
 
 
 def prepare(graph: Graph, config: GNAMRFFConfig) -> Graph:
@@ -159,11 +121,6 @@ def prepare(graph: Graph, config: GNAMRFFConfig) -> Graph:
     if config.substructures:
         return with_substructures(graph)
     return graph
-
-
-def steps_read(config: GNAMRFFConfig) -> int:
-    """Return how many steps away a node's columns or label can still change a prediction."""
-    return max(config.R, 2 if config.neighbour_labels else 0)
 
 
 def limits(config: GNAMRFFConfig, data: DataInfo) -> list[str]:

@@ -10,13 +10,19 @@ import torch
 from torch import Tensor
 
 from glassgraph.graph import Graph
-from glassgraph.methods.gnamrff.baseline import known_means
 from glassgraph.ops.fourier import Cosines, Expansion, block_rows
+from glassgraph.terms.inputs import items_of_nodes
 
 # Directions that are this much weaker than the strongest would need absurd weights to matter.
 _WEAKEST = 1e-3
 # Past this size an eigendecomposition costs more than it saves.
 _LARGEST_GRAM = 4000
+
+
+def known_means(values: Tensor, blank: Tensor) -> Tensor:
+    """Return [d, ...]: the means of `values` [n, d, ...] over the rows in which a column is not `blank` [n, d]."""
+    is_known = (~blank).view(*blank.shape, *[1] * (values.dim() - 2))
+    return (values * is_known).sum(0) / is_known.sum(0).clamp(min=1)
 
 
 class Rows(NamedTuple):
@@ -39,7 +45,7 @@ class Rows(NamedTuple):
         """Find the nodes of `items`. Only a graph whose items are nodes has `blank` cells [N, width]."""
         place = torch.full_like(graph.split, -1, dtype=torch.long)
         place[items] = torch.arange(len(items), device="cpu")
-        owner = place[graph.items.of_nodes(torch.arange(graph.num_nodes, device="cpu"))]
+        owner = place[items_of_nodes(graph)]
         nodes = (owner >= 0).nonzero().squeeze(1)
         return cls(items, nodes.to(device), owner[nodes].to(device), None if blank is None else blank[items])
 

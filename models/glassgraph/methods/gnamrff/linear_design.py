@@ -10,10 +10,10 @@ from scipy.sparse import csr_array, diags_array, hstack
 from torch import Tensor
 
 from glassgraph.data.molecules.substructures import environments
-from glassgraph.methods.gnamrff.inputs import Floats, LabelInputs, known_labels
 from glassgraph.methods.gnamrff.problem import Problem
-from glassgraph.methods.gnamrff.terms import PartName
 from glassgraph.ops.sparse import SparseRows
+from glassgraph.terms.inputs import Floats, LabelInputs, items_of_nodes, known_labels
+from glassgraph.terms.listing import PartName
 
 # All inputs share one penalty, so an input that is scaled up is held back less. There are few label inputs to fit.
 _LABEL_SCALE = 10
@@ -66,9 +66,9 @@ def linear_designs(problem: Problem) -> Iterator[LinearDesign]:
     module = problem.module
     graph = problem.graph
     items = torch.cat([problem.train.items, problem.val.items]).numpy()
-    if "fragments" in module.linear and graph.membership is not None:
+    if "fragments" in module.linear:
         module.environments.copy_(environments(graph))
-        fragments = module.fragment_inputs(module.environments, graph.membership)
+        fragments = module.fragment_inputs(module.environments, items_of_nodes(graph))
         radii = np.array([one.radius for one in module.terms.substructures])
         for power, radius_scale in product(_COUNT_POWERS, _RADIUS_SCALES):
             yield LinearDesign(problem, {"fragments": (fragments.rows(items, power), radius_scale**radii)}, power)

@@ -1,348 +1,55 @@
 """G-NAMRFF as an nn.Module."""
 
 import math
-from typing import cast, final
+from typing import final
 
 import torch
 from torch import Tensor, nn
 
-from glassgraph.data.molecules.substructures import MOST_RADIUS
-from glassgraph.errors import InputError
-from glassgraph.graph.columns import absent_at_zero
-from glassgraph.graph.features import as_scipy
-from glassgraph.methods.gnamrff.channels import Channel, channels_of, side_by_side
 from glassgraph.methods.gnamrff.config import GNAMRFFConfig
-from glassgraph.methods.gnamrff.inputs import FragmentInputs, LabelInputs, WordInputs
-from glassgraph.methods.gnamrff.terms import LABEL_PLACES, PartName, Terms
-from glassgraph.ops.fourier import Cosines, fast_total
-from glassgraph.ops.graph_filter import both_ways, shift_operator
-from glassgraph.ops.robust_scaling import RobustScaler
+from glassgraph.ops.fourier import Cosines, fast_each, fast_total
 from glassgraph.schema import DataInfo
-
-BAND_POINTS = 21
-# The name under which checkpoints hold the scaler.
-_SCALER_KEY = "taming"
+from glassgraph.terms import AdditiveModule
 
 
 @final
-class LinearWeights(nn.Module):
-    """The weights of a part that is linear in its F inputs.
-
-    Attributes:
-        weight: [F, C].
-        deviation: [F, C], their standard deviation over refits.
-    """
-
-    deviation: Tensor
-
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(torch.zeros(inputs, outputs))
-        self.register_buffer("deviation", torch.zeros(inputs, outputs))
-
-
-@final
-class GNAMRFF(nn.Module):
-    """An additive model on a graph: `logit = bias + sum_k (phi(z_k) - phi(0)) . weight_k`, plus any linear parts.
-
-    Here `z = filter(x - centre) / spread`, and `phi` is M random cosines. Each of the `width` columns is filtered by
-    every channel (see `channels`), which gives D curves. For a whole graph, the sum also runs over its nodes.
+class GNAMRFF(AdditiveModule):
+    """An additive model whose curves are `(phi(z) - phi(0)) . weight`, where `phi` is M random cosines.
 
     Args:
         config: The settings.
         data: Describes the training graph.
 
     Attributes:
-        terms: What it reads, and what that is called.
-        features: [D], the names of the curves.
         weight: [D, M, C].
-        taps: The filter's coefficients.
-        centre: [D], the value at which z is 0: absence for a flag or a rare count, and otherwise the training mean.
-        counted: [width], on a directed graph: the columns of 0 and 1, which are counted over the neighbours.
         draws: [M] standard normal. Divided by `theta`, they are the frequencies.
-        extent: [D, 2], the range of z on the training graph.
-        deviation: [D, BAND_POINTS, C], each curve's standard deviation over refits, at `band_grid`.
-        average: [D, C], each curve's mean over the training items, which contributions are measured from.
-        neutral: [width] bool, the columns in which a blank gives that average, and so contributes nothing.
-        fill: [width], the training means, which stand in for a neighbour's blank. These three are None until they
-            are measured (see `baseline`), unless `config.blanks` is "neutral".
-        linear: The weights of the words, the labels and the fragments, for those parts that it has.
-        usual_labels: [2, C], the mean of the known labels one and two steps from a training node.
-        count_power: A substructure's contribution is its weight times its count to this power.
-        environments: [N, radii], the substructures around each atom of the training graph.
 
     Example:
         >>> module = glassgraph.load("planted-shapes-gnamrff").module
         >>> logits = module(graph.x, graph.edge_index)
     """
 
-    centre: Tensor
-    spread: Tensor
+    config: GNAMRFFConfig
     draws: Tensor
     phase: Tensor
-    theta: Tensor
-    self_loops: Tensor
-    extent: Tensor
-    deviation: Tensor
-    counted: Tensor | None
-    average: Tensor | None
-    neutral: Tensor | None
-    fill: Tensor | None
-    usual_labels: Tensor
-    count_power: Tensor
-    environments: Tensor
 
     def __init__(self, config: GNAMRFFConfig, data: DataInfo) -> None:
-        super().__init__()
-        self.config = config
-        self.data = data
-        self.terms = Terms(config, data)
-        self.features = self.terms.curve_names
-        self.width = self.terms.width
-        self.directed = self.terms.directed
-        self.add_module(_SCALER_KEY, RobustScaler(self.width) if config.robust else None)
-        self._add_curves(len(self.features), max(len(data.classes), 1))
-        self._add_linear_parts(len(self.bias))
-
-    def _add_curves(self, curves: int, outputs: int) -> None:
-        config = self.config
-        # On a directed graph the first step is taken in any case, so tap h is that of h + 1 steps.
-        taps = 1 if config.filter == "hops" else config.R + 1 - int(self.directed)
-        self.weight = nn.Parameter(torch.zeros(curves, config.M, outputs))
-        self.bias = nn.Parameter(torch.zeros(outputs))
-        self.taps = nn.Parameter(torch.full((taps,), 1 / taps, dtype=torch.float64))
-        self.register_buffer("centre", torch.zeros(curves, dtype=torch.float64))
-        self.register_buffer("counted", torch.zeros(self.width, dtype=torch.bool) if self.directed else None)
-        self.register_buffer("spread", torch.ones(curves, dtype=torch.float64))
+        super().__init__(config, data)
+        self.weight = nn.Parameter(torch.zeros(len(self.centre), config.M, len(self.bias)))
         self.register_buffer("draws", torch.randn(config.M))
         self.register_buffer("phase", 2 * math.pi * torch.rand(config.M))
-        self.register_buffer("theta", torch.tensor(config.theta or 1.0))
-        self.register_buffer("self_loops", torch.tensor(config.self_loops is not False))
-        self.register_buffer("extent", torch.zeros(curves, 2, dtype=torch.float64))
-        self.register_buffer("deviation", torch.zeros(curves, BAND_POINTS, outputs))
-        baseline = {
-            "average": torch.zeros(curves, outputs, dtype=torch.float64),
-            "neutral": torch.zeros(self.width, dtype=torch.bool),
-            "fill": torch.zeros(self.width, dtype=torch.float64),
-        }
-        for name, buffer in baseline.items():
-            self.register_buffer(name, buffer if config.blanks == "neutral" else None)
-
-    def _add_linear_parts(self, outputs: int) -> None:
-        self.linear = nn.ModuleDict()
-        for part, positions in self.terms.of_part.items():
-            if part != "curves":
-                self.linear[part] = LinearWeights(self.terms[positions[-1]].rows.stop, outputs)
-        if "labels" in self.linear:
-            self.register_buffer("usual_labels", torch.zeros(len(LABEL_PLACES), outputs, dtype=torch.float64))
-        if "fragments" in self.linear:
-            self.register_buffer("count_power", torch.ones((), dtype=torch.float64))
-            self.register_buffer("environments", torch.zeros(self.data.nodes, MOST_RADIUS + 1, dtype=torch.long))
-
-    def forward(
-        self,
-        x: Tensor,
-        edge_index: Tensor,
-        membership: Tensor | None = None,
-        *,
-        missing: Tensor | None = None,
-        labels: Tensor | None = None,
-        environments: Tensor | None = None,
-    ) -> Tensor:
-        """Return float64 logits: [N, C], or given `membership` [graphs, C]. Only the curves pass gradients.
-
-        Args:
-            x: [N, features], dense or CSR.
-            edge_index: [2, E].
-            membership: [N], each node's graph.
-            missing: [2, M], the nodes and features whose cells are blank, as in `Graph.missing`.
-            labels: [N], for a model with `neighbour_labels`: the training nodes' labels, and -1 or NaN elsewhere.
-            environments: For a model of substructures, what `data.molecules.substructures.environments` gives.
-        """
-        if self.terms.substructures:
-            if environments is None or membership is None:
-                raise InputError("This model counts substructures, so it needs `environments` and `membership`.")
-            counts = self.fragment_inputs(environments, membership).rows(slice(None), float(self.count_power))
-            return self.bias + torch.from_numpy(counts @ self.linear_weight("fragments").numpy()).to(x.device)
-
-        links = both_ways(edge_index, len(x))
-        columns = self.columns(x, links)
-        blank = self.blanks(columns, missing)
-        z = self.filtered(self.encoded(columns, blank), self.ways(edge_index, links, len(x)), blank)
-        logits = self.read(z, membership, blank)
-        if "words" in self.linear:
-            words = self.word_inputs(x, links).total(self.linear_weight("words").numpy())
-            logits = logits + torch.from_numpy(words).to(x.device)
-        if "labels" in self.linear:
-            if labels is None:
-                raise InputError("This model reads the neighbours' training labels, so it needs `labels`.")
-            around = LabelInputs(labels, len(self.bias), links).centred(slice(None), self.usual_labels.cpu().numpy())
-            logits = logits + (torch.from_numpy(around).flatten(1) @ self.linear_weight("labels")).to(x.device)
-        return logits
-
-    # From features to curves
-
-    @property
-    def scaler(self) -> RobustScaler | None:
-        """What draws in the columns' heavy tails, if the model is `robust`."""
-        return cast(RobustScaler | None, self._modules[_SCALER_KEY])
-
-    def columns(self, x: Tensor, links: Tensor, degree: Tensor | None = None) -> Tensor:
-        """Return [N, width]: the features that have curves, and the degree if it is one.
-
-        Args:
-            x: [N, features].
-            links: [2, L], the edges in both directions.
-            degree: [N], if it is not that in `links`.
-        """
-        features = self.terms.column_features
-        if x.is_sparse_csr:
-            x = torch.from_numpy(as_scipy(x)[:, features].toarray()).to(links.device)
-        elif len(features) < x.shape[1]:
-            x = x[:, features]
-        if not self.terms.with_degree:
-            return x
-        if degree is None:
-            degree = links[1].bincount(minlength=len(x))
-        return torch.cat([x, degree[:, None].to(x.dtype)], dim=1)
-
-    def blanks(self, columns: Tensor, missing: Tensor | None) -> Tensor | None:
-        """Return [N, width] bool: the cells that are blank and `neutral`. None if there is none."""
-        if self.neutral is None or (missing is None and not self.terms.categories):
-            return None
-        blank = blank_cells(self.terms, columns, missing) & self.neutral
-        return blank if blank.any() else None
-
-    def encoded(self, columns: Tensor, blank: Tensor | None = None) -> Tensor:
-        """Return the `columns` [N, width] with heavy tails drawn in, and with the training mean where `blank`."""
-        if self.scaler:
-            columns = self.scaler(columns.double())
-        if blank is not None and self.fill is not None:
-            columns = torch.where(blank, self.fill, columns)
-        return columns
-
-    def ways(
-        self,
-        edge_index: Tensor,
-        links: Tensor,
-        nodes: int,
-        self_loops: bool | None = None,
-        degree: Tensor | None = None,
-    ) -> list[Channel]:
-        """Return the model's channels on a graph. The arguments are those of `channels_of`."""
-        if self_loops is None:
-            self_loops = bool(self.self_loops)
-        return channels_of(self.terms.places, edge_index, links, nodes, self.config.averages, self_loops, degree)
-
-    def shift(self, links: Tensor, nodes: int) -> Tensor:
-        """Return the sparse [N, N] matrix of one step along `links` [2, L]."""
-        return shift_operator(links, nodes, self.config.averages, bool(self.self_loops))
-
-    def filtered(self, columns: Tensor, shift: Tensor | list[Channel], blank: Tensor | None = None) -> Tensor:
-        """Return z, [N, D] float64.
-
-        Args:
-            columns: [N, width], encoded.
-            shift: The model's `ways`, or for a model with a single channel its `shift`.
-            blank: [N, width]. Where a node's own cell is blank, the curve that reads it is not used, and z is 0.
-        """
-        channels = [Channel(self.terms.places[0], None, shift)] if isinstance(shift, Tensor) else shift
-        centres = self.centre.view(len(channels), self.width)
-        blocks = [
-            channel.filtered(columns - centre, self.taps, self.counted)
-            for channel, centre in zip(channels, centres, strict=True)
-        ]
-        if blank is not None:
-            blocks[0] = blocks[0].masked_fill(blank, 0)
-        return side_by_side(blocks) / self.spread
-
-    def read(self, z: Tensor, membership: Tensor | None = None, blank: Tensor | None = None) -> Tensor:
-        """Return the bias plus the curves at `z` [N, D], in its dtype. A `blank` cell gives its curve's average."""
-        total = z.new_zeros(len(z), len(self.bias))
-        if self.width:
-            total = fast_total(self.cosines(), z, self.weight.to(z.dtype))
-        if blank is not None and self.average is not None:
-            total = total + blank.to(z.dtype) @ self.average[: self.width].to(z.dtype)
-        return pooled(total, membership) + self.bias
+        self.theta.fill_(config.theta or 1.0)
 
     def cosines(self, theta: float | None = None) -> Cosines:
         """Return the random cosines, at the model's length scale or at another."""
         return Cosines(self.draws.double() / (theta or self.theta), self.phase.double())
 
-    def measure(self, columns: Tensor, training: Tensor) -> Tensor:
-        """Set `centre` and `counted`.
+    def curves(self, z: Tensor, rows: Tensor | range | slice = slice(None)) -> Tensor:
+        return fast_each(self.cosines(), z, self.weight[rows].to(z.dtype))
 
-        Args:
-            columns: [N, width], encoded.
-            training: The positions of the training nodes.
-
-        Returns:
-            [D] bool, the curves whose 0 means absence.
-        """
-        is_constant = (columns == columns[:1]).all(0)
-        is_flag = absent_at_zero(columns) & ~is_constant
-        if self.counted is not None:
-            # Beside 0 and 1 there may be one more value: the stand-in for a missing cell.
-            others = columns.where((columns != 0) & (columns != 1), 0)
-            has_one_more_at_most = ((others == 0) | (others == others.amax(0))).all(0)
-            self.counted.copy_(is_flag & (columns.amax(0) == 1) & has_one_more_at_most)
-        flags = is_flag.repeat(len(self.terms.places))
-        if self.config.filter == "hops":
-            # The share of a flag some steps away is hardly ever 0, and is read like any other number.
-            flags[self.width :] &= self.counts[self.width :]
-        means = columns[training].double().mean(0).where(~is_constant, columns[0])
-        self.centre.copy_(means.repeat(len(self.terms.places)).where(~flags, 0))
-        return flags
-
-    @property
-    def counts(self) -> Tensor:
-        """[D] bool: the curves that read a count of neighbours, and not a mean."""
-        if self.counted is None:
-            return torch.zeros_like(self.centre, dtype=torch.bool)
-        return torch.cat([self.counted & place.counts_flags for place in self.terms.places])
-
-    def band_grid(self) -> Tensor:
-        """Return [D, BAND_POINTS], evenly over `extent`, with one point moved to 0, where every band closes."""
-        steps = torch.linspace(0, 1, BAND_POINTS, dtype=torch.float64, device=self.extent.device)
-        grid = torch.lerp(self.extent[:, :1], self.extent[:, 1:], steps)
-        return grid.scatter(1, grid.abs().argmin(1, keepdim=True), 0)
-
-    # The linear parts
-
-    def weights_of(self, part: PartName) -> LinearWeights:
-        return cast(LinearWeights, self.linear[part])
-
-    def linear_weight(self, part: PartName) -> Tensor:
-        """Return a linear part's weights [F, C], as float64 on the CPU."""
-        return self.weights_of(part).weight.detach().cpu().double()
-
-    def word_inputs(self, x: Tensor, links: Tensor) -> WordInputs:
-        return WordInputs(x, self.terms.word_features, links if self.config.R else None)
-
-    def fragment_inputs(self, environments: Tensor, membership: Tensor) -> FragmentInputs:
-        return FragmentInputs(environments, [one.key for one in self.terms.substructures], membership)
+    def total(self, z: Tensor) -> Tensor:
+        return fast_total(self.cosines(), z, self.weight.to(z.dtype))
 
     def become(self, other: "GNAMRFF") -> None:
         """Take over the settings and weights of a model that was trained in this one's place."""
         vars(self).update(vars(other))
-
-
-def blank_cells(terms: Terms, columns: Tensor, missing: Tensor | None) -> Tensor:
-    """Return [N, width] bool: the `missing` cells [2, M], and all flags of a category of which none is set."""
-    blank = torch.zeros_like(columns, dtype=torch.bool)
-    if missing is not None and missing.numel() and terms.column_features:
-        nodes, features = missing.to(columns.device)
-        with_curves = features.new_tensor(terms.column_features)
-        has_curve = torch.isin(features, with_curves)
-        blank[nodes[has_curve], torch.searchsorted(with_curves, features[has_curve])] = True
-    for flags in terms.categories:
-        span = slice(flags.start, flags.stop)
-        blank[:, span] = ~columns[:, span].any(1, keepdim=True)
-    return blank
-
-
-def pooled(terms: Tensor, membership: Tensor | None) -> Tensor:
-    """Return the nodes' `terms` [N, ...] as they are, or given `membership` [N] summed for each graph."""
-    if membership is None:
-        return terms
-    return terms.new_zeros(int(membership.max()) + 1, *terms.shape[1:]).index_add(0, membership, terms)

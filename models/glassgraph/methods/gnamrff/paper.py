@@ -23,8 +23,8 @@ def train_jointly(problem: Problem, report: Report) -> None:
     config = module.config
     train = problem.train
     val = problem.val if len(problem.val.items) else train
-    train_by_tap = problem.by_tap(train.nodes, bool(module.self_loops))
-    val_by_tap = problem.by_tap(val.nodes, bool(module.self_loops))
+    train_by_tap = problem.by_tap(train.nodes)
+    val_by_tap = problem.by_tap(val.nodes)
     module.spread.copy_(problem.spread(train_by_tap @ module.taps.float()))
     train_targets = problem.targets(train)
     val_targets = problem.targets(val)

@@ -7,13 +7,14 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
 from glassgraph.graph import Graph
-from glassgraph.graph.columns import typical_size
-from glassgraph.methods.gnamrff.baseline import category_columns, centred_columns, known_means
-from glassgraph.methods.gnamrff.channels import Channel, side_by_side
-from glassgraph.methods.gnamrff.design import Rows
-from glassgraph.methods.gnamrff.inputs import links_of
-from glassgraph.methods.gnamrff.module import GNAMRFF, blank_cells
+from glassgraph.graph.columns import absent_at_zero, typical_size
+from glassgraph.methods.gnamrff.design import Rows, known_means
+from glassgraph.methods.gnamrff.module import GNAMRFF
 from glassgraph.metrics.calibration import class_weights
+from glassgraph.terms.baseline import category_columns, centred_columns
+from glassgraph.terms.channels import Channel, side_by_side
+from glassgraph.terms.inputs import links_of
+from glassgraph.terms.module import blank_cells
 
 # There are a quarter as many validation items as training items, at most.
 _VALIDATION_SHARE = 4
@@ -79,7 +80,7 @@ class Problem:
                 module.fill.copy_(known_means(encoded[training].double(), blank[training]))
                 # A blank category stays a row of zeros here, so that its flags are still known as flags.
                 encoded = torch.where(blank & ~category_columns(module), module.fill, encoded)
-        self.flags = module.measure(encoded, training)
+        self.flags = self._measure_centres(encoded, training)
         if module.neutral is not None:
             module.neutral.copy_(centred_columns(module))
         self.blank = module.blanks(columns, graph.missing)
@@ -91,6 +92,24 @@ class Problem:
             sizes = typical_size(self.columns).float().repeat(len(module.terms.places))
             self._sizes = sizes.where(self.flags, 1)
 
+    def _measure_centres(self, columns: Tensor, training: Tensor) -> Tensor:
+        """Set the module's `centre` and `counted` from its encoded `columns` [N, width], and return the `flags`."""
+        module = self.module
+        is_constant = (columns == columns[:1]).all(0)
+        is_flag = absent_at_zero(columns) & ~is_constant
+        if module.counted is not None:
+            # Beside 0 and 1 there may be one more value: the stand-in for a missing cell.
+            others = columns.where((columns != 0) & (columns != 1), 0)
+            has_one_more_at_most = ((others == 0) | (others == others.amax(0))).all(0)
+            module.counted.copy_(is_flag & (columns.amax(0) == 1) & has_one_more_at_most)
+        flags = is_flag[module.terms.column_of_curve]
+        if module.config.filter == "hops":
+            # The share of a flag some steps away is hardly ever 0, and is read like any other number.
+            flags[module.width :] &= module.counts[module.width :]
+        means = columns[training].double().mean(0).where(~is_constant, columns[0])
+        module.centre.copy_(means[module.terms.column_of_curve].where(~flags, 0))
+        return flags
+
     def _centre_each_channel(self) -> None:
         """A node's neighbours are not typical nodes: they have more neighbours, for one."""
         module = self.module
@@ -101,8 +120,8 @@ class Problem:
     def rows(self, items: Tensor) -> Rows:
         return Rows.of(self.graph, items, self.device, self.blank)
 
-    def channels(self, self_loops: bool | None = None) -> list[Channel]:
-        return self.module.ways(self.edge_index, self.links, len(self.columns), self_loops)
+    def channels(self) -> list[Channel]:
+        return self.module.channels(self.edge_index, self.links, len(self.columns))
 
     def targets(self, rows: Rows) -> Tensor:
         """Return [items, C]: the classes as flags, or the standardised target."""
@@ -119,10 +138,10 @@ class Problem:
             return cross_entropy(logits.movedim(-1, 1), targets.movedim(-1, 1), reduction="none")
         return (logits - targets).square().sum(-1) / 2
 
-    def by_tap(self, nodes: Tensor, self_loops: bool) -> Tensor:
+    def by_tap(self, nodes: Tensor) -> Tensor:
         """Return [nodes, D, taps] float32: the centred columns after each step. Times the taps, it is their filter."""
         module = self.module
-        channels = self.channels(self_loops)
+        channels = self.channels()
         blocks = []
         for channel, centre in zip(channels, module.centre.view(len(channels), -1), strict=True):
             steps = channel.by_tap(self.columns - centre, module.taps, module.counted)
@@ -139,7 +158,7 @@ class Problem:
             mean_squares[: self.module.width] /= known_share.clamp(min=1e-6)
 
         shares = filtered[:, self.flags] / self._sizes[self.flags]
-        if self.module.directed:
+        if self.module.terms.directed:
             # A flag among a node's many neighbours is a small share, and needs a finer scale than the node's own.
             typical_share = shares.square().sum(0) / shares.abs().sum(0).clamp(min=1e-30)
         else:

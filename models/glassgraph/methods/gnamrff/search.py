@@ -13,6 +13,7 @@ from torch import Tensor
 
 from glassgraph.methods.gnamrff.design import Basis, PrincipalAxes, Rows
 from glassgraph.methods.gnamrff.problem import Problem
+from glassgraph.metrics.comparison import is_clearly_lower
 from glassgraph.runtime.progress import Report
 
 _STAGE = "Choosing the filter"
@@ -60,10 +61,13 @@ class Search:
         self.val = self._sampled(problem.val)
 
         loops = [True, False] if self.config.self_loops is None else [self.config.self_loops]
-        if problem.module.directed or self.num_taps == 1:
+        if problem.module.terms.directed or self.num_taps == 1:
             loops = [False]
         nodes = torch.cat([self.train.nodes, self.val.nodes])
-        self.by_tap = {self_loops: problem.by_tap(nodes, self_loops) for self_loops in loops}
+        self.by_tap = {}
+        for self_loops in loops:
+            problem.module.self_loops.fill_(self_loops)
+            self.by_tap[self_loops] = problem.by_tap(nodes)
         self.starts = [(taps, self_loops) for self_loops in loops for taps in self._starting_taps()]
         self.refine_steps = self.config.refine_steps if self.num_taps > 1 else 0
         self.planned = len(self.starts) + len(_THETAS) + self.refine_steps
@@ -162,7 +166,7 @@ class Search:
             errors[ridge] = (predicted - wanted).square().mean(1)
         best = min(errors, key=lambda ridge: float(errors[ridge].mean()))
         if is_cautious:
-            best = max(ridge for ridge, own in errors.items() if _is_within_standard_error(own, errors[best]))
+            best = max(ridge for ridge, own in errors.items() if not is_clearly_lower(errors[best], own))
         return float(errors[best].mean()), best
 
     def _sampled(self, rows: Rows) -> Rows:
@@ -180,9 +184,3 @@ class Search:
             labels = graph.y[items]
             items = items[(torch.rand(len(items), device="cpu") * labels.bincount()[labels]).argsort()]
         return self.problem.rows(items[:most])
-
-
-def _is_within_standard_error(errors: Tensor, least: Tensor) -> bool:
-    """Return whether `errors` [n] exceed the `least` [n] of the same items by no more than chance explains."""
-    excess = errors - least
-    return bool(excess.mean() <= excess.std() / len(excess) ** 0.5)

@@ -8,15 +8,16 @@ from torch import Tensor
 
 from glassgraph.errors import InputError
 from glassgraph.graph import Graph
-from glassgraph.methods.gnamrff.baseline import curve_averages
 from glassgraph.methods.gnamrff.fitting import Fitter, Penalties
-from glassgraph.methods.gnamrff.frozen import FrozenModel
 from glassgraph.methods.gnamrff.linear_design import linear_designs
 from glassgraph.methods.gnamrff.module import GNAMRFF
 from glassgraph.methods.gnamrff.paper import train_jointly
 from glassgraph.methods.gnamrff.problem import Problem
 from glassgraph.methods.gnamrff.search import Search
+from glassgraph.metrics.comparison import is_clearly_lower
 from glassgraph.runtime.progress import Report
+from glassgraph.terms.baseline import curve_averages
+from glassgraph.terms.frozen import FrozenModel
 
 _STAGE = "Fitting the curves"
 # In summed cross-entropy: validation cannot tell two fits apart that differ by less.
@@ -45,7 +46,7 @@ def fit(module: GNAMRFF, graph: Graph, report: Report) -> None:
         rival = GNAMRFF(module.config.model_copy(update={"filter": "hops"}), module.data).to(module.weight.device)
         rival_training = _Training(rival, graph, lambda stage, *steps: report(f"{stage} (hops)", *steps))
         # They are compared before pruning, which takes most of the time.
-        if _is_clearly_better(rival, module, graph):
+        if is_clearly_lower(_validation_losses(rival, graph), _validation_losses(module, graph)):
             training = rival_training
     training.prune(report)
 
@@ -145,14 +146,9 @@ class _Training:
             self.module.average.copy_(curve_averages(self.module, self.z, self.problem.blank, self.problem.train.nodes))
 
 
-def _is_clearly_better(rival: GNAMRFF, simpler: GNAMRFF, graph: Graph) -> bool:
-    """Return whether the rival's validation loss is lower by more than the standard error of the difference."""
+def _validation_losses(module: GNAMRFF, graph: Graph) -> Tensor:
     rows = graph.rows("val")
-    if len(rows) < 2:
-        return False
-    rival_losses = graph.task.losses(FrozenModel(rival, graph).logits[rows], graph.y[rows])
-    gains = graph.task.losses(FrozenModel(simpler, graph).logits[rows], graph.y[rows]) - rival_losses
-    return bool(gains.mean() > gains.std() / len(rows) ** 0.5)
+    return graph.task.losses(FrozenModel(module, graph).logits[rows], graph.y[rows])
 
 
 def _choose_filter(problem: Problem, report: Report) -> float:

@@ -1,4 +1,4 @@
-"""G-NAMRFF behind the interface that all methods share."""
+"""An additive model behind the interface that all methods share."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -16,19 +16,12 @@ from glassgraph.explainer.reasons import NO_BETTER
 from glassgraph.graph import Graph
 from glassgraph.graph.change import Change
 from glassgraph.graph.names import some
-from glassgraph.graph.neighbourhood import Positions
-from glassgraph.methods.gnamrff import scoring, sentences
-from glassgraph.methods.gnamrff.counterfactual import values_to_change
-from glassgraph.methods.gnamrff.frozen import FrozenModel
-from glassgraph.methods.gnamrff.module import GNAMRFF
-from glassgraph.methods.gnamrff.rationale import Rationale, ranked
-from glassgraph.methods.gnamrff.reasons import reasons
-from glassgraph.methods.gnamrff.sources import shares_of
 from glassgraph.metrics.controls import beats_random, seeded
 from glassgraph.metrics.sampling import scored_items
 from glassgraph.schema import (
     SPLITS,
     Edits,
+    ExplainedNode,
     Explanation,
     Fidelity,
     FilterInfo,
@@ -37,6 +30,13 @@ from glassgraph.schema import (
     Sources,
 )
 from glassgraph.schema.features import Units
+from glassgraph.terms import scoring, sentences
+from glassgraph.terms.counterfactual import values_to_change
+from glassgraph.terms.frozen import FrozenModel
+from glassgraph.terms.module import AdditiveModule
+from glassgraph.terms.rationale import Rationale, ranked
+from glassgraph.terms.reasons import reasons
+from glassgraph.terms.sources import shares_of
 
 _RANDOM_DRAWS = 3
 _MOST_ITEMS_FOR_IMPORTANCE = 50_000
@@ -47,7 +47,7 @@ _TERMS_FOR_INFLUENCE = 100
 
 
 @final
-class GNAMRFFExplainer(AdditiveExplainer):
+class TermExplainer(AdditiveExplainer):
     """Explains a prediction by its terms' contributions, and those by the nodes that supplied them.
 
     Args:
@@ -60,11 +60,8 @@ class GNAMRFFExplainer(AdditiveExplainer):
         frozen: The model's parts on this graph.
     """
 
-    def __init__(self, name: str, module: GNAMRFF, graph: Graph, trained: FrozenModel | None = None) -> None:
+    def __init__(self, name: str, module: AdditiveModule, graph: Graph, trained: FrozenModel | None = None) -> None:
         most = len(module.terms.listed)
-        if module.config.blanks == "learned":
-            # The budgets that such a checkpoint lists count each flag of a category.
-            most = max(most, len(module.features))
         super().__init__(name, graph, count_range("features", min(module.config.budget, most), most))
         self.frozen = FrozenModel(module, graph, trained)
         self.hops = self.frozen.most_steps
@@ -73,8 +70,8 @@ class GNAMRFFExplainer(AdditiveExplainer):
 
     # Other graphs
 
-    def on(self, graph: Graph) -> "GNAMRFFExplainer":
-        explainer = GNAMRFFExplainer(self.name, self.frozen.module, graph, self.frozen)
+    def on(self, graph: Graph) -> "TermExplainer":
+        explainer = TermExplainer(self.name, self.frozen.module, graph, self.frozen)
         fragments = explainer.frozen.fragments
         if fragments and (unlike := fragments.unlike_training()):
             note = f"Molecules that are unlike the training set, so that their predictions are guesses: {len(unlike):,}"
@@ -86,21 +83,13 @@ class GNAMRFFExplainer(AdditiveExplainer):
         # On a directed graph a node's number of neighbours does not follow from its degrees, so its edges are needed.
         return self.frozen.most_steps + int(self.graph.directed)
 
-    def edited(self, change: Change, items: Sequence[str]) -> "GNAMRFFExplainer":
+    def edited(self, change: Change, items: Sequence[str]) -> "TermExplainer":
         part = change.around(items, self.reach)
-        if 2 * part.num_edges > change.graph.num_edges and part.items.are_nodes:
+        if 2 * part.num_edges > change.graph.num_edges:
             return self.on(change.whole())
         explainer = self.on(part)
         explainer._change = change
         return explainer
-
-    def _logits_of(self, nodes: Positions) -> Tensor:
-        """Return the logits [n, C] of the nodes that an explanation lists, which in a part need a wider one."""
-        if self._change is None or len(nodes) == 1:
-            return self.frozen.logits[nodes]
-        ids = [self.graph.ids[node] for node in nodes.tolist()]
-        wider = self._change.around(ids, self.reach)
-        return FrozenModel(self.frozen.module, wider, self.frozen).logits[[wider.node_position(one) for one in ids]]
 
     # Predictions
 
@@ -120,7 +109,7 @@ class GNAMRFFExplainer(AdditiveExplainer):
         intercept = self.frozen.intercept
         random = seeded()
         blocks = [intercept.new_zeros(1 + _RANDOM_DRAWS, len(budgets), 0, len(intercept))]
-        for _, by_class in self.frozen.many_contributions(self.curve_rows):
+        for _, by_class in self.frozen.contributions(self.curve_rows):
             added = scoring.toward_prediction(by_class, intercept, self.rule)
             orders = [ranked(added), *(scoring.shuffled(added, random) for _ in range(_RANDOM_DRAWS))]
             blocks.append(torch.stack([intercept + scoring.running_sums(by_class, order, budgets) for order in orders]))
@@ -129,7 +118,7 @@ class GNAMRFFExplainer(AdditiveExplainer):
 
     def path_logits(self, item: int, budgets: Sequence[float]) -> Tensor:
         intercept = self.frozen.intercept
-        by_class = self.frozen.contributions(item).values[None]
+        by_class = next(self.frozen.contributions(torch.tensor([item], device="cpu"))).values
         order = ranked(scoring.toward_prediction(by_class, intercept, self.rule))
         return intercept + scoring.running_sums(by_class, order, budgets)[:, 0]
 
@@ -139,7 +128,10 @@ class GNAMRFFExplainer(AdditiveExplainer):
         graph = self.graph
         item = request.item
         rationale = Rationale(self.frozen, request, self.rule)
-        sources = rationale.sources(self.name, self._logits_of) if request.sources else None
+        sources = rationale.sources(self.name) if request.sources else None
+        # The nodes of a whole graph are its parts, and have no predictions or reasons of their own.
+        around = sources if graph.items.are_nodes else None
+        from_others = 1 - around.influence[0] if around and around.complete else None
         verdicts = sentences.Verdicts(
             full=self.prediction(rationale.logits),
             alone=self.prediction(rationale.alone),
@@ -153,7 +145,7 @@ class GNAMRFFExplainer(AdditiveExplainer):
             graph=None if graph.items.are_nodes else graph.item_ids[item],
             name=graph.display_name(item),
             budget=request.budget,
-            summary=" ".join(sentences.summary(rationale, verdicts, sources)),
+            summary=" ".join(sentences.summary(rationale, verdicts, from_others)),
             prediction=verdicts.full,
             rationale_prediction=verdicts.alone,
             full_prediction=verdicts.full,
@@ -173,37 +165,47 @@ class GNAMRFFExplainer(AdditiveExplainer):
         if molecule and molecule.unlike_training:
             shown.summary += " The molecule is unlike the training set, so this is a guess."
         if sources:
-            self._add_sources(shown, rationale, sources)
+            shown.nodes = sources.nodes
+            shown.edges = sources.edges
+            shown.omitted = sources.omitted
+            shown.rationale.nodes = sum(node.in_rationale for node in sources.nodes) + sources.omitted.nodes
+        if around:
+            self._add_reasons(shown, rationale)
         if request.reasons and 0 < len(rationale.terms) < rationale.contributing:
             shown.beats_random = beats_random(scoring.scores(rationale))
             if not shown.beats_random:
                 shown.summary += f" {NO_BETTER}"
         return shown
 
-    def _add_sources(self, shown: Explanation, rationale: Rationale, sources: Sources) -> None:
-        graph = self.graph
+    def _add_reasons(self, shown: Explanation, rationale: Rationale) -> None:
+        """Add what is said of a node and those around it. The node itself is listed first, and is no supplier."""
         request = rationale.request
-        shown.nodes = sources.nodes
-        shown.edges = sources.edges
-        shown.omitted = sources.omitted
-        suppliers = [node for node in sources.nodes if node.in_rationale]
-        if graph.items.are_nodes:
-            suppliers = [node for node in suppliers if node.hop > 0]
-        shown.rationale.nodes = len(suppliers) + sources.omitted.nodes
-        if not graph.items.are_nodes:
-            return
-
+        shown.rationale.nodes -= shown.nodes[0].in_rationale
+        self._add_outcomes(shown.nodes)
         if request.reasons:
             shown.reasons = reasons(rationale)
-        if graph.task.has_classes:
+        if self.graph.task.has_classes:
             own_verdict = self.prediction(self.frozen.own_logits(request.item))
             shown.own_features_decide = own_verdict.label == shown.prediction.label
             if shown.own_features_decide and request.reasons and shown.rationale.nodes:
                 shown.summary += f" {sentences.own_values_decide(rationale)}"
 
+    def _add_outcomes(self, nodes: list[ExplainedNode]) -> None:
+        """Give listed nodes their labels and predictions. In a part of a graph, that takes a wider part."""
+        model = self.frozen
+        if self._change and len(nodes) > 1:
+            model = FrozenModel(model.module, self._change.around([node.id for node in nodes], self.reach), model)
+        logits = model.logits[[model.graph.node_position(node.id) for node in nodes]]
+        outcomes = self.rule.labels(logits) if self.graph.task.has_classes else logits[:, 0]
+        for node, outcome in zip(nodes, outcomes.tolist(), strict=True):
+            node.label = self.graph.label(self.graph.node_position(node.id))
+            node.predicted = self.graph.task.label_text(outcome)
+
     def sources(self, request: Request, feature: int | None) -> Sources:
-        term = None if feature is None else self.frozen.terms[feature]
-        return Rationale(self.frozen, request, self.rule).sources(self.name, self._logits_of, term)
+        sources = Rationale(self.frozen, request, self.rule).sources(self.name, feature)
+        if self.graph.items.are_nodes:
+            self._add_outcomes(sources.nodes)
+        return sources
 
     def fidelity(self, request: Request) -> Fidelity:
         scores = scoring.scores(Rationale(self.frozen, request, self.rule))
@@ -236,14 +238,14 @@ class GNAMRFFExplainer(AdditiveExplainer):
     def _mean_contributions(self, items: Tensor, absolute: bool) -> Tensor:
         """Return [T, C]: each term's mean over `items` [n]."""
         total = self.frozen.intercept.new_zeros(self.total, len(self.frozen.intercept))
-        for terms, by_class in self.frozen.many_contributions(items):
+        for terms, by_class in self.frozen.contributions(items):
             values = by_class.abs() if absolute else by_class
             total.index_add_(0, terms.flatten(), values.flatten(0, 1))
         return total / len(items)
 
     def shape_function(self, feature: int) -> ShapeFunction:
         terms = self.frozen.terms
-        term = terms[feature]
+        (term,) = terms.listed[feature].features
         return ShapeFunction(
             model=self.name,
             feature=term.name,
@@ -268,12 +270,12 @@ class GNAMRFFExplainer(AdditiveExplainer):
         frequency = np.zeros(0)
         if has_taps:
             # On a directed graph the node itself has a channel of its own, and the taps begin at one step.
-            taps = [0.0, *module.taps.tolist()] if module.directed else module.taps.tolist()
+            taps = [0.0, *module.taps.tolist()] if module.terms.directed else module.taps.tolist()
             frequency = np.linspace(0, 2, 81)
         return FilterInfo(
             model=self.name,
             units=self._units,
-            self_loops=has_taps and bool(module.self_loops) and not module.directed,
+            self_loops=has_taps and bool(module.self_loops) and not module.terms.directed,
             taps=taps,
             frequency=frequency.tolist(),
             response=np.polyval(taps[::-1], 1 - frequency).tolist(),

@@ -10,11 +10,11 @@ from torch import Tensor
 
 from glassgraph.graph import Graph
 from glassgraph.graph.items import Items
-from glassgraph.methods.gnamrff.channels import Channel, taps_at
-from glassgraph.methods.gnamrff.inputs import links_of
-from glassgraph.methods.gnamrff.module import GNAMRFF, blank_cells
-from glassgraph.methods.gnamrff.walks import SparseChannel, Walks
 from glassgraph.runtime.mapped import shared
+from glassgraph.terms.channels import Channel, taps_at
+from glassgraph.terms.inputs import links_of
+from glassgraph.terms.module import AdditiveModule, blank_cells
+from glassgraph.terms.walks import SparseChannel, Walks
 
 # In units of a column's spread. A smaller distance from 0 is rounding.
 _ROUNDING = 1e-9
@@ -29,18 +29,19 @@ class FilteredColumns:
         blank: [N, width] bool, the cells that contribute nothing because they are blank; or None.
         z: [N, D] float64, filtered and scaled.
         logits: [I, C], the module's bias plus its curves.
+        column_of: [D], the column that each curve reads.
         walks: Gives an item's `Walks`.
     """
 
-    def __init__(self, module: GNAMRFF, graph: Graph) -> None:
+    def __init__(self, module: AdditiveModule, graph: Graph) -> None:
         self.module = module
         self.graph = graph
-        device = module.weight.device
+        device = module.bias.device
         links = links_of(graph).to(device)
         # At the rim of a part of a graph, edges are missing.
         degree = None if graph.directed or graph.cut_degree is None else graph.degree[:, 0].to(device)
         columns = module.columns(graph.x if graph.x.is_sparse_csr else graph.x.to(device), links, degree)
-        channels = module.ways(graph.edge_index.to(device), links, graph.num_nodes, degree=degree)
+        channels = module.channels(graph.edge_index.to(device), links, graph.num_nodes, degree)
         blank = module.blanks(columns, graph.missing)
         encoded = module.encoded(columns, blank)
         membership = None if graph.membership is None else graph.membership.to(device)
@@ -51,6 +52,7 @@ class FilteredColumns:
         self.encoded = self.columns if encoded is columns else shared("encoded", lambda: encoded)
         self.blank = None if blank is None else blank.cpu()
         self.counts = module.counts.cpu()
+        self.column_of = graph.edge_index.new_tensor(module.terms.column_of_curve)
         self.channels = _in_scipy(channels, module.taps)
         # An explanation asks for the same item's walks once for each of its reasons.
         self.walks = lru_cache(2)(partial(_walks, self.channels, graph.items, graph.num_nodes))
@@ -87,7 +89,7 @@ class FilteredColumns:
             in_use[:, : self.module.width] = ~self.blank[nodes]
         return in_use
 
-    def shown(self, z: Tensor, curves: Tensor | int) -> Tensor:
+    def shown(self, z: Tensor, curves: Tensor | range | int) -> Tensor:
         """Return filtered values as people read them: in their columns' units, if the filter is a mean."""
         module = self.module
         if not module.config.averages:
@@ -95,7 +97,7 @@ class FilteredColumns:
         values = z * module.spread[curves] + module.centre[curves]
         values = values.where(values.abs() > _ROUNDING * module.spread[curves], 0)
         if module.scaler:
-            values = module.scaler.restored(values, curves % module.width)
+            values = module.scaler.restored(values, self.column_of[curves])
         # A mean lies within its column's range. The columns are float32, so this keeps rounding from carrying it out.
         return values.float().double()
 
@@ -103,7 +105,7 @@ class FilteredColumns:
         """Return the z of `values` in a column's units: the inverse of `shown` for a filter that is a mean."""
         module = self.module
         if module.scaler and not self.counts[curve]:
-            values = module.scaler(values[:, None], slice(curve % module.width, curve % module.width + 1))[:, 0]
+            values = module.scaler(values, self.column_of[curve])
         return (values - module.centre[curve]) / module.spread[curve]
 
 

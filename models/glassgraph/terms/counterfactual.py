@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from glassgraph.graph.cells import decoded
-from glassgraph.methods.gnamrff.curves import Curves
-from glassgraph.methods.gnamrff.rationale import Rationale
-from glassgraph.methods.gnamrff.terms import Term
 from glassgraph.schema import Cell, Edits, NewValue
+from glassgraph.terms.curves import Curves
+from glassgraph.terms.listing import Feature
+from glassgraph.terms.rationale import Rationale
 
 _QUANTILES = (0, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 1)
 _SUPPLIERS = 5
@@ -42,18 +42,18 @@ def values_to_change(rationale: Rationale, most: int) -> Edits | None:
     if curves is None:
         return None
     item = rationale.request.item
-    terms = [model.terms[position] for position in model.terms.of_part["curves"]]
-    supply = model.supply(item, terms, rationale.contrast)
+    features = model.terms.of_part["curves"]
+    supply = model.supply(item, model.terms.listed[: len(features)], rationale.contrast)
     suppliers = [node for node in supply.nodes[np.argsort(-supply.contribution)[:_SUPPLIERS]].tolist() if node != item]
 
     own_columns = int(np.searchsorted(model.terms.column_features, model.graph.own_features))
-    editable = [term for term in terms if term.rows.start < own_columns]
+    editable = [feature for feature in features if feature.row < own_columns]
     usual = _usual_values(curves)
-    own = [option for term in editable for option in _options(curves, usual, item, term)]
-    theirs = [option for node in suppliers for term in editable for option in _options(curves, usual, node, term)]
+    own = [option for feature in editable for option in _options(curves, usual, item, feature)]
+    theirs = [option for node in suppliers for feature in editable for option in _options(curves, usual, node, feature)]
     # Where a curve is flat, as from three watchlisted payees to four, no single step shows the way along it.
     weighed = zip(rationale.terms, rationale.weights, strict=True)
-    leading = next((term.column for term, weight in weighed if weight > 0), None)
+    leading = next((term.features[0].column for term, weight in weighed if weight > 0), None)
     of_leading = [option for option in own + theirs if option.column == leading]
     for options in (own, own + theirs, of_leading):
         if options and (chosen := _greedy(rationale, curves, options, most)):
@@ -81,19 +81,19 @@ def _usual_values(curves: Curves) -> list[np.ndarray]:
     ]
 
 
-def _options(curves: Curves, usual: list[np.ndarray], node: int, term: Term) -> Iterator[_Option]:
+def _options(curves: Curves, usual: list[np.ndarray], node: int, feature: Feature) -> Iterator[_Option]:
     row = curves.filtered.columns[node].numpy()
-    first = term.rows.start
-    if term.categories and term.encoder:
-        for flag, category in zip(term.rows, term.encoder.categories, strict=False):
+    first = feature.row
+    if feature.categories and feature.encoder:
+        for flag, category in zip(feature.rows, feature.encoder.categories, strict=False):
             if not row[flag]:
-                yield _Option(node, term.column, category, {other: float(other == flag) for other in term.rows})
+                yield _Option(node, feature.column, category, {other: float(other == flag) for other in feature.rows})
         return
     numbers = usual[first]
-    if term.encoder and term.encoder.kind == "boolean":
+    if feature.encoder and feature.encoder.kind == "boolean":
         numbers = np.arange(2, dtype=np.float32)
     for number in numbers[numbers != row[first]]:
-        yield _Option(node, term.column, decoded(number, term.encoder), {first: float(number)})
+        yield _Option(node, feature.column, decoded(number, feature.encoder), {first: float(number)})
 
 
 def _moves(curves: Curves, item: int, options: list[_Option]) -> tuple[Tensor, Tensor, Tensor]:
@@ -129,8 +129,8 @@ def _greedy(rationale: Rationale, curves: Curves, options: list[_Option], most: 
     chosen: list[_Option] = []
     is_free = effort > 0
     while len(chosen) < most and is_free.any():
-        rises = curves.cosines.features(z[moved] + steps) - curves.cosines.features(z[moved])
-        gains = torch.einsum("wem,wemc->ec", rises, curves.weight[moved])
+        before, after = curves.module.curves(torch.stack([z[moved], z[moved] + steps]).flatten(1), moved.flatten())
+        gains = (after - before).unflatten(0, moved.shape).sum(0)
         tried = logits.repeat(len(options), 1).index_add_(0, owner, gains)
         flips = (rule.labels(tried) != label) & is_free
         if flips.any():

@@ -26,7 +26,13 @@ def links_of(graph: Graph) -> Tensor:
     return graph.edge_index
 
 
-def _adjacency(links: Tensor, nodes: int) -> Any:
+def items_of_nodes(graph: Graph) -> Tensor:
+    """Return [N]: the item that each node belongs to."""
+    return graph.items.of_nodes(torch.arange(graph.num_nodes, device="cpu"))
+
+
+def adjacency_of(links: Tensor, nodes: int) -> Any:
+    """Return `links` [2, L] as a SciPy CSR matrix [N, N], with a row for each target."""
     source, target = links.cpu().numpy()
     return csr_array((np.ones(len(source)), (target, source)), shape=(nodes, nodes))
 
@@ -50,7 +56,7 @@ class WordInputs:
         self.words = matrix[:, features].astype(np.float64)
         self.mean = None
         if links is not None:
-            adjacency = _adjacency(links, len(x))
+            adjacency = adjacency_of(links, len(x))
             self.mean = csr_array(diags_array(1 / adjacency.sum(1).clip(min=1)) @ adjacency)
 
     def rows(self, items: Positions) -> Any:
@@ -106,7 +112,7 @@ class LabelInputs:
         else:
             self.is_known = (labels >= 0).numpy()
             self.values = one_hot(labels + 1, outputs + 1)[:, 1:].double().numpy()
-        self.adjacency = _adjacency(links, len(labels))
+        self.adjacency = adjacency_of(links, len(labels))
         self.inverse_degree = 1 / self.adjacency.sum(1).clip(min=1)
 
         known = np.column_stack([self.values, self.is_known])

@@ -1,6 +1,5 @@
 """One item's terms by their contribution, and the nodes that supplied them."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import final
 
@@ -11,10 +10,6 @@ from torch import Tensor
 from glassgraph.errors import InputError
 from glassgraph.explainer import Request
 from glassgraph.graph.neighbourhood import Positions
-from glassgraph.methods.gnamrff.frozen import FrozenModel
-from glassgraph.methods.gnamrff.part import Values
-from glassgraph.methods.gnamrff.sources import shares_of
-from glassgraph.methods.gnamrff.terms import Term
 from glassgraph.metrics.decision import Rule
 from glassgraph.schema import (
     EDGE_LIMIT,
@@ -26,6 +21,9 @@ from glassgraph.schema import (
     Size,
     Sources,
 )
+from glassgraph.terms.frozen import FrozenModel
+from glassgraph.terms.part import Values
+from glassgraph.terms.sources import shares_of
 
 # A few steps reach most of a graph, so unless more are asked for, a node lists only its main suppliers.
 _SUPPLIERS = 20
@@ -71,7 +69,9 @@ class Rationale:
         self.graph = model.graph
         self.request = request
         self.rule = rule
-        positions, self.by_class = model.contributions(request.item)
+        own = next(model.contributions(torch.tensor([request.item], device="cpu")))
+        self._positions = own.terms[0]
+        self.by_class = own.values[0]
         self.logits = model.intercept + self.by_class.sum(0)
 
         outputs = self.graph.task.outputs
@@ -91,8 +91,8 @@ class Rationale:
         self.contribution = without_noise(self.by_class @ self.contrast, model.intercept)
         self.contributing = int(self.contribution.count_nonzero())
         self.chosen = ranked(self.contribution)[: min(int(request.budget), self.contributing)]
-        self.positions: list[int] = positions[self.chosen].tolist()
-        self.terms = [model.terms[position] for position in self.positions]
+        self.positions: list[int] = self._positions[self.chosen].tolist()
+        self.terms = [model.terms.listed[position] for position in self.positions]
         self.weights: list[float] = self.contribution[self.chosen].tolist()
 
     @property
@@ -112,56 +112,50 @@ class Rationale:
     @cached_property
     def features(self) -> list[ExplainedFeature]:
         values: dict[str, Values] = {}
-        for name, part in self.model.parts.items():
-            if terms := [term for term in self.terms if term.part == name]:
-                values.update(zip((term.name for term in terms), part.values(self.request.item, terms), strict=True))
+        for part, features in self.model.by_part(self.terms).items():
+            values.update(zip((one.name for one in features), part.values(self.request.item, features), strict=True))
         return [
             ExplainedFeature(name=term.name, contribution=weight, **values[term.name]._asdict())
             for term, weight in zip(self.terms, self.weights, strict=True)
         ]
 
-    def sources(self, name: str, logits_of: Callable[[Positions], Tensor], term: Term | None = None) -> Sources:
+    def sources(self, name: str, position: int | None = None) -> Sources:
         """Return the nodes that supplied one term's contribution, or else the rationale's.
 
         Args:
             name: The model's.
-            logits_of: Gives the logits [n, C] of some nodes.
-            term: The term, which need not be in the rationale.
+            position: The term's. It need not be in the rationale.
         """
         graph = self.graph
         item = self.request.item
-        terms = self.terms if term is None else [term]
+        terms = self.terms
         readings = []
         total = sum(self.weights)
-        if term is not None:
-            readings = self.model.parts[term.part].readings(item, term, self.contrast)
-            total = self._contribution_of(term)
+        if position is not None:
+            terms = [self.model.terms.listed[position]]
+            total = float(self.by_class[self._positions == position].sum(0) @ self.contrast)
+            (feature,) = terms[0].features
+            readings = self.model.parts[feature.part].readings(item, feature, total, self.contrast)
 
         supply = self.model.supply(item, terms, self.contrast)
-        if graph.items.are_nodes:
-            listed = supply.connected(graph, self.request.limit or _SUPPLIERS)
-            omitted = int(np.count_nonzero(np.delete(supply.contribution, listed)))
-        else:
-            listed = supply.largest(self.request.limit or NODE_LIMIT)
-            omitted = len(supply.nodes) - len(listed)
+        is_own = supply.hop == 0
+        listed = supply.connected(graph, self.request.limit or int(np.clip(is_own.sum(), _SUPPLIERS, NODE_LIMIT)))
+        omitted = int(np.delete(is_own | (supply.contribution != 0), listed).sum())
         nodes = supply.nodes[listed]
         importance = shares_of(np.abs(supply.contribution))
         explained = [
             ExplainedNode(
                 id=graph.ids[node],
                 name=graph.names[node] if graph.names else None,
-                hop=supply.hop[position],
-                importance=importance[position],
-                contribution=supply.contribution[position],
-                in_rationale=bool(supply.contribution[position]),
+                hop=supply.hop[entry],
+                importance=importance[entry],
+                contribution=supply.contribution[entry],
+                in_rationale=bool(supply.contribution[entry]),
                 label=None,
                 predicted=None,
             )
-            for position, node in zip(listed.tolist(), nodes.tolist(), strict=True)
+            for entry, node in zip(listed.tolist(), nodes.tolist(), strict=True)
         ]
-        if graph.items.are_nodes:
-            self._add_outcomes(explained, nodes, logits_of(nodes))
-
         remainder = np.delete(supply.contribution, listed).sum()
         if not supply.complete:
             remainder = total - supply.contribution[listed].sum()
@@ -199,17 +193,3 @@ class Rationale:
             )
             for edge in adjacency.edges_among(nodes)[:EDGE_LIMIT].tolist()
         ]
-
-    def _contribution_of(self, term: Term) -> float:
-        """Return what any term adds, be it a single flag of a category or one that the item lacks."""
-        item = self.request.item
-        if term.part == "curves" and self.model.curves:
-            return float(self.model.curves.by_curve(item)[term.rows.start : term.rows.stop].sum(0) @ self.contrast)
-        return sum(one.contribution for one in self.model.parts[term.part].readings(item, term, self.contrast))
-
-    def _add_outcomes(self, explained: list[ExplainedNode], nodes: Positions, logits: Tensor) -> None:
-        task = self.graph.task
-        outcomes = self.rule.labels(logits) if task.has_classes else logits[:, 0]
-        for one, node, outcome in zip(explained, nodes.tolist(), outcomes.tolist(), strict=True):
-            one.label = self.graph.label(node)
-            one.predicted = task.label_text(outcome)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from glassgraph.explainer.reasons import witness
-from glassgraph.methods.gnamrff.clauses import written
-from glassgraph.methods.gnamrff.rationale import Rationale
-from glassgraph.methods.gnamrff.shapes import reads_own_alone
-from glassgraph.methods.gnamrff.terms import Term
 from glassgraph.schema import Reason, Witness, signed
+from glassgraph.terms.clauses import written
+from glassgraph.terms.listing import Term
+from glassgraph.terms.rationale import Rationale
+from glassgraph.terms.shapes import reads_own_alone
 
 MOST_REASONS = 10
 # A contribution under this share of the largest is no reason.
@@ -26,31 +26,35 @@ def reasons(rationale: Rationale) -> list[Reason]:
 
 def _reason(rationale: Rationale, term: Term, weight: float) -> Reason:
     item = rationale.request.item
-    part = rationale.model.parts[term.part]
+    (feature,) = term.features
+    part = rationale.model.parts[feature.part]
     # A node's own label is never read, so it is not given as the value that was.
-    value = None if term.part == "labels" else part.cell(item, term)
-    if reads_own_alone(rationale.model.module, term):
-        fact = part.clause(item, term) if term.word else f"{term.column}: {written(value)}"
+    value = None if feature.part == "labels" else part.cell(item, feature)
+    if reads_own_alone(rationale.model.module, feature):
+        fact = part.clause(item, feature) if feature.word else f"{feature.column}: {written(value)}"
         text = f"{fact} ({signed(weight)})"
-        return Reason(text=text, weight=weight, column=term.column, whose="own", value=value)
+        return Reason(text=text, weight=weight, column=feature.column, whose="own", value=value)
 
     suppliers = _suppliers(rationale, term, weight)
-    text = f"{part.clause(item, term)} ({signed(weight)})"
+    text = f"{part.clause(item, feature)} ({signed(weight)})"
     if suppliers:
-        named = (f"{one.name or one.id} ({written(one.values[term.column])})" for one in suppliers)
+        named = (f"{one.name or one.id} ({written(one.values[feature.column])})" for one in suppliers)
         text += f", above all from {', '.join(named)}"
-    return Reason(text=text, weight=weight, column=term.column, whose=term.place.side, value=value, nodes=suppliers)
+    return Reason(
+        text=text, weight=weight, column=feature.column, whose=feature.place.side, value=value, nodes=suppliers
+    )
 
 
 def _suppliers(rationale: Rationale, term: Term, weight: float) -> list[Witness]:
     """Return the other nodes that pushed hardest in the direction of the term's contribution."""
     graph = rationale.graph
     item = rationale.request.item
-    part = rationale.model.parts[term.part]
+    (feature,) = term.features
+    part = rationale.model.parts[feature.part]
     supply = rationale.model.supply(item, [term], rationale.contrast)
     pushed = supply.contribution * np.sign(weight)
     hardest = np.argsort(-pushed, kind="stable")[: _SUPPLIERS + 1]
     hardest = hardest[pushed[hardest] > max(_MINOR * pushed.max(), 0)]
     nodes = [node for node in supply.nodes[hardest].tolist() if node != item][:_SUPPLIERS]
     edges = rationale.edges_among(np.array([item, *nodes]))
-    return [witness(graph, node, {term.column: part.cell(node, term)}, graph.ids[item], edges) for node in nodes]
+    return [witness(graph, node, {feature.column: part.cell(node, feature)}, graph.ids[item], edges) for node in nodes]

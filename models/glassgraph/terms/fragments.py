@@ -16,12 +16,12 @@ from glassgraph.data.molecules import chemistry, substructures
 from glassgraph.graph import Graph
 from glassgraph.graph.change import edges_into
 from glassgraph.graph.neighbourhood import Positions
-from glassgraph.methods.gnamrff.inputs import Floats
-from glassgraph.methods.gnamrff.module import GNAMRFF
-from glassgraph.methods.gnamrff.part import Contributions, Part, Shape, Shares, Values, banded, padded, whole_axis
-from glassgraph.methods.gnamrff.terms import Term
-from glassgraph.schema import Cell, CurveReading
+from glassgraph.schema import Cell
 from glassgraph.schema.molecules import Fragment, MoleculeReport, SimilarMolecule
+from glassgraph.terms.inputs import Floats, items_of_nodes
+from glassgraph.terms.listing import Feature
+from glassgraph.terms.module import AdditiveModule
+from glassgraph.terms.part import Contributions, Part, Shape, Shares, Values, axis_over, banded, padded
 
 UNLIKE_BELOW = 0.3
 """A molecule is unlike the training set if its similarity to every training molecule is under this."""
@@ -84,7 +84,7 @@ class TrainingMolecules:
 
     @cached_property
     def _presence(self) -> tuple[Positions, Any]:
-        keys, presence = _presence(self.environments, self.graph.items.of_nodes(_all_nodes(self.graph)).numpy())
+        keys, presence = _presence(self.environments, items_of_nodes(self.graph).numpy())
         return keys, presence[self.items]
 
 
@@ -105,65 +105,53 @@ class Fragments(Part):
         module: The frozen model.
         graph: The molecules to answer on. Any but the training set need RDKit.
         training: The molecules that the model was trained on.
-
-    Attributes:
-        logits: [I, C], the sum of all substructures' contributions.
     """
 
-    def __init__(self, module: GNAMRFF, graph: Graph, training: TrainingMolecules) -> None:
+    def __init__(self, module: AdditiveModule, graph: Graph, training: TrainingMolecules) -> None:
         self.graph = graph
-        self.terms = module.terms
+        self.substructures = module.terms.substructures
         self.training = training
         self.environments = module.environments if graph is training.graph else substructures.environments(graph)
-        self.inputs = module.fragment_inputs(self.environments, graph.items.of_nodes(_all_nodes(graph)))
+        self.inputs = module.fragment_inputs(self.environments, items_of_nodes(graph))
         self.power = float(module.count_power)
         self.weight = module.linear_weight("fragments")
         self.deviation = module.weights_of("fragments").deviation
         self.logits = torch.from_numpy(self.inputs.rows(slice(None), self.power) @ self.weight.numpy())
 
-    def contributions(self, item: int) -> Contributions:
-        terms, values = padded(self.inputs.rows(np.array([item]), self.power), self.weight, 0)
-        return Contributions(terms[0], values[0])
-
-    def many_contributions(self, items: Tensor) -> Contributions:
+    def contributions(self, items: Tensor) -> Contributions:
         return padded(self.inputs.rows(items.numpy(), self.power), self.weight, 0)
 
     def own_logits(self, item: int) -> Tensor:
         return self.logits[item]
 
-    def shares(self, item: int, terms: Sequence[Term], contrast: Tensor) -> Shares:
+    def shares(self, item: int, features: Sequence[Feature], contrast: Tensor) -> Shares:
         nodes = np.array(self.graph.items.nodes_of(item))
         occurrences = self._occurrences(item)
         amounts = np.zeros(len(nodes))
-        for term in terms:
-            if (members := occurrences.get(term.rows.start)) is not None:
-                added = len(members) ** self.power * float(self.weight[term.rows.start] @ contrast)
+        for feature in features:
+            if (members := occurrences.get(feature.row)) is not None:
+                added = len(members) ** self.power * float(self.weight[feature.row] @ contrast)
                 amounts += added * (members / members.sum(1, keepdims=True)).mean(0)
         return Shares(nodes, np.zeros_like(nodes), amounts)
 
-    def values(self, item: int, terms: Sequence[Term]) -> list[Values]:
+    def values(self, item: int, features: Sequence[Feature]) -> list[Values]:
         counts = self.inputs.counts[[item]].toarray()[0]
-        return [Values(counts[term.rows.start], counts[term.rows.start]) for term in terms]
+        return [Values(counts[feature.row], counts[feature.row]) for feature in features]
 
-    def cell(self, node: int, term: Term) -> Cell:
-        return bool((self.inputs.known[node] == term.rows.start).any())
+    def cell(self, node: int, feature: Feature) -> Cell:
+        return bool((self.inputs.known[node] == feature.row).any())
 
-    def clause(self, item: int, term: Term) -> str:
-        count = int(self.inputs.counts[item, term.rows.start])
+    def clause(self, item: int, feature: Feature) -> str:
+        count = int(self.inputs.counts[item, feature.row])
         times = {1: "once", 2: "twice"}.get(count, f"{count} times")
-        return f"it has {term.word} {times}"
+        return f"it has {feature.word} {times}"
 
-    def shape(self, term: Term) -> Shape:
-        row = term.rows.start
-        x, density = whole_axis(self.inputs.counts[:, [row]].toarray()[:, 0])
+    def shape(self, feature: Feature) -> Shape:
+        row = feature.row
+        x, density, kind = axis_over(self.inputs.counts[:, [row]].toarray()[:, 0])
         rises = x**self.power
         curves = banded(self.graph, np.outer(rises, self.weight[row]), np.outer(rises, self.deviation[row]))
-        return Shape(f"occurrences of {term.word}", x.tolist(), curves, density, kind="whole")
-
-    def readings(self, item: int, term: Term, contrast: Tensor) -> list[CurveReading]:
-        count = float(self.inputs.counts[item, term.rows.start])
-        added = count**self.power * float(self.weight[term.rows.start] @ contrast)
-        return [CurveReading(node=self.graph.graph_ids[item], filtered_value=count, contribution=added)]
+        return Shape(f"occurrences of {feature.word}", x.tolist(), curves, density, kind)
 
     def report(self, item: int, contrast: Tensor, rationale: Sequence[int]) -> MoleculeReport:
         """Describe a molecule's fragments, drawing those in the `rationale`, and its likeness to training."""
@@ -172,7 +160,7 @@ class Fragments(Part):
         drawn = set(rationale[:_MOST_DRAWINGS])
         fragments = []
         for row, members in self._occurrences(item).items():
-            known = self.terms.substructures[row]
+            known = self.substructures[row]
             fragment = Fragment(
                 smarts=known.smarts,
                 name=known.name,
@@ -198,7 +186,7 @@ class Fragments(Part):
 
     def unlike_training(self) -> list[str]:
         """Return the ids of the graph's molecules that are unlike every training molecule."""
-        molecules = self.graph.items.of_nodes(_all_nodes(self.graph)).numpy()
+        molecules = items_of_nodes(self.graph).numpy()
         highest = np.concatenate([block.max(1) for block in self.training.similarities(self.environments, molecules)])
         return [self.graph.graph_ids[item] for item in np.flatnonzero(highest < UNLIKE_BELOW)]
 
@@ -217,7 +205,3 @@ class Fragments(Part):
                 occurrences[row] = within[known == row]
             within = within | (within @ bonded)
         return occurrences
-
-
-def _all_nodes(graph: Graph) -> Tensor:
-    return torch.arange(graph.num_nodes, device="cpu")

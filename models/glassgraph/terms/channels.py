@@ -15,8 +15,8 @@ from typing import Literal, NamedTuple
 import torch
 from torch import Tensor
 
-from glassgraph.methods.gnamrff.config import GNAMRFFConfig
 from glassgraph.ops.graph_filter import apply_filter, powers, shift_operator, step_operator
+from glassgraph.terms.settings import TermSettings
 
 Side = Literal["own", "nearby", "outgoing", "incoming"]
 
@@ -46,7 +46,7 @@ OWN = Place("own", 0)
 MIXED = Place("nearby", None)
 
 
-def places_of(config: GNAMRFFConfig, directed: bool) -> list[Place]:
+def places_of(config: TermSettings, directed: bool) -> list[Place]:
     """Return the place of each channel. The first is the one that includes the node's own value."""
     sides: list[Side] = ["outgoing", "incoming"] if directed else ["nearby"]
     if config.filter == "hops":

@@ -10,28 +10,26 @@ from torch import Tensor
 
 from glassgraph.graph import Graph
 from glassgraph.graph.neighbourhood import Positions
-from glassgraph.methods.gnamrff.inputs import Floats
-from glassgraph.methods.gnamrff.terms import Term
 from glassgraph.schema import Cell, CurveReading, Density, ShapeCurve
 from glassgraph.schema.features import AxisKind
+from glassgraph.terms.inputs import Floats
+from glassgraph.terms.listing import Feature
+
+POINTS = 201
+"""The most points on a drawn curve."""
+_BINS = 20
 
 
 class Contributions(NamedTuple):
-    """The contributions of K terms, to one item or to each of n items. Any other term contributes nothing.
+    """The contributions of K terms, to each of n items. Any other term contributes nothing.
 
     Attributes:
-        terms: [K] or [n, K], positions among the model's terms. Padding has a contribution of 0.
-        values: [K, C] or [n, K, C].
+        terms: [n, K], positions among the model's terms. Padding has a contribution of 0.
+        values: [n, K, C].
     """
 
     terms: Tensor
     values: Tensor
-
-    @classmethod
-    def joined(cls, parts: Sequence["Contributions"]) -> "Contributions":
-        if len(parts) == 1:
-            return parts[0]
-        return cls(torch.cat([part.terms for part in parts], -1), torch.cat([part.values for part in parts], -2))
 
 
 class Shares(NamedTuple):
@@ -51,7 +49,7 @@ class Shares(NamedTuple):
 
 
 class Values(NamedTuple):
-    """The fields of an `ExplainedFeature` that say what a term reads of an item."""
+    """The fields of an `ExplainedFeature` that say what a feature reads of an item."""
 
     value: float
     filtered_value: float
@@ -74,19 +72,19 @@ class Shape(NamedTuple):
 
 
 class Part(ABC):
-    """Some of a frozen model's terms, on one graph.
+    """Some of a frozen model's features on one graph, each as a term of its own.
 
     A `contrast` [C] weighs the logits: it is 1 for the class that is explained, and -1 for one that it is set against.
+
+    Attributes:
+        logits: [I, C], what the part adds to the module's bias.
     """
 
     graph: Graph
+    logits: Tensor
 
     @abstractmethod
-    def contributions(self, item: int) -> Contributions:
-        """Return one item's contributions, exactly."""
-
-    @abstractmethod
-    def many_contributions(self, items: Tensor) -> Contributions:
+    def contributions(self, items: Tensor) -> Contributions:
         """Return the contributions to each of `items` [n]."""
 
     @abstractmethod
@@ -94,28 +92,29 @@ class Part(ABC):
         """Return [C]: how much of its contributions a node supplied itself."""
 
     @abstractmethod
-    def shares(self, item: int, terms: Sequence[Term], contrast: Tensor) -> Shares:
-        """Share the contribution of some terms among the nodes that supplied it."""
+    def shares(self, item: int, features: Sequence[Feature], contrast: Tensor) -> Shares:
+        """Share the contribution of some features among the nodes that supplied it."""
 
     @abstractmethod
-    def values(self, item: int, terms: Sequence[Term]) -> list[Values]:
-        """Return, for each term, the item's own value and the value that the term reads."""
+    def values(self, item: int, features: Sequence[Feature]) -> list[Values]:
+        """Return, for each feature, the item's own value and the value that the feature reads."""
 
     @abstractmethod
-    def cell(self, node: int, term: Term) -> Cell:
-        """Return what a node has in a term's column, as the user knows it."""
+    def cell(self, node: int, feature: Feature) -> Cell:
+        """Return what a node has in a feature's column, as the user knows it."""
 
     @abstractmethod
-    def clause(self, item: int, term: Term) -> str:
-        """Say what a term reads of an item, as in "balance is 412"."""
+    def clause(self, item: int, feature: Feature) -> str:
+        """Say what a feature reads of an item, as in "balance is 412"."""
 
     @abstractmethod
-    def shape(self, term: Term) -> Shape:
-        """Return a term's curve."""
+    def shape(self, feature: Feature) -> Shape:
+        """Return a feature's curve."""
 
-    @abstractmethod
-    def readings(self, item: int, term: Term, contrast: Tensor) -> list[CurveReading]:
-        """Return where an item lies on a term's curve."""
+    def readings(self, item: int, feature: Feature, added: float, contrast: Tensor) -> list[CurveReading]:
+        """Return where an item lies on the curve of a feature, which `added` so much to it."""
+        read = self.values(item, [feature])[0].filtered_value
+        return [CurveReading(node=self.graph.item_ids[item], filtered_value=read, contribution=added)]
 
 
 def padded(rows: Any, weight: Tensor, first_term: int) -> Contributions:
@@ -144,12 +143,13 @@ def banded(graph: Graph, values: Floats, deviations: Floats) -> list[ShapeCurve]
     ]
 
 
-def whole_axis(values: Floats, most_points: int = 201) -> tuple[Floats, Density]:
-    """Return whole numbers over the range of `values`, and a histogram whose edges lie between whole numbers."""
-    low = values.min()
-    high = values.max()
-    points = np.unique(np.linspace(low, high, most_points).round())
-    return points, density_around(points, values)
+def axis_over(values: Floats) -> tuple[Floats, Density, AxisKind]:
+    """Return points over the range of `values`, and their histogram. For whole values, the points are whole."""
+    if (values == values.round()).all():
+        points = np.unique(np.linspace(values.min(), values.max(), POINTS).round())
+        return points, density_around(points, values), "whole"
+    counts, edges = np.histogram(values, _BINS)
+    return edges, Density(edges=edges.tolist(), counts=counts.tolist()), "continuous"
 
 
 def density_around(points: Floats, values: Floats) -> Density:

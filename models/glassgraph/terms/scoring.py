@@ -8,11 +8,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from glassgraph.methods.gnamrff.rationale import Rationale, ranked, without_noise
 from glassgraph.metrics import fidelity
 from glassgraph.metrics.controls import CONTROLS, beside_controls, not_applicable, seeded
 from glassgraph.metrics.decision import Rule
 from glassgraph.schema import Score
+from glassgraph.terms.rationale import Rationale, ranked, without_noise
 
 _NOTHING_TO_DRAW = "There is no random control: the rationale holds every feature that contributes."
 

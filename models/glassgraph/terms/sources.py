@@ -8,8 +8,8 @@ import numpy as np
 from glassgraph.graph import Graph
 from glassgraph.graph.change import edges_into, edges_out_of
 from glassgraph.graph.neighbourhood import Positions
-from glassgraph.methods.gnamrff.inputs import Floats
-from glassgraph.methods.gnamrff.part import Shares
+from glassgraph.terms.inputs import Floats
+from glassgraph.terms.part import Shares
 
 # A node that gave less than this share of what the largest supplier gave has given nothing.
 _ROUNDING = 1e-9
@@ -45,15 +45,12 @@ class Supply:
         self.influence = shares_of(np.bincount(distances, np.abs(amounts), most_steps + 1).astype(np.float64))
         self.complete = all(part.complete for part in shares)
 
-    def largest(self, limit: int) -> Positions:
-        """Return the positions in `nodes` of the largest suppliers, idle ones included."""
-        return np.argsort(-np.abs(self.contribution), kind="stable")[:limit]
-
     def connected(self, graph: Graph, limit: int) -> Positions:
-        """Return positions in `nodes`: the item, and its largest suppliers, each with a path to the item."""
+        """Return positions in `nodes`: the item's own, and its largest suppliers, each with a path to the item."""
         size = np.abs(self.contribution)
-        picked = dict.fromkeys(np.flatnonzero(self.hop == 0).tolist())
-        for candidate in self.largest(min(limit, int(np.count_nonzero(size)))).tolist():
+        largest = np.argsort(-size, kind="stable")
+        picked = dict.fromkeys(largest[self.hop[largest] == 0][:limit].tolist())
+        for candidate in largest[: min(limit, int(np.count_nonzero(size)))].tolist():
             path = [candidate]
             while path[-1] not in picked:
                 path.append(max(self._nearer(graph, path[-1]), key=lambda node: (node in picked, size[node])))

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from glassgraph.explainer.reasons import opening, what, what_and_how_sure
-from glassgraph.methods.gnamrff.config import READS_LABELS
-from glassgraph.methods.gnamrff.fragments import UNLIKE_BELOW
-from glassgraph.methods.gnamrff.rationale import Rationale
-from glassgraph.schema import Prediction, Sources, counted, percent, signed
+from glassgraph.schema import Prediction, counted, percent, signed
 from glassgraph.schema.molecules import MoleculeReport
+from glassgraph.terms.fragments import UNLIKE_BELOW
+from glassgraph.terms.rationale import Rationale
+from glassgraph.terms.settings import READS_LABELS
 
 _NAMED_FOR = 3
 _NAMED_AGAINST = 2
@@ -25,8 +25,8 @@ class Verdicts(NamedTuple):
     empty: Prediction
 
 
-def summary(rationale: Rationale, verdicts: Verdicts, sources: Sources | None) -> list[str]:
-    """Return the sentences that say who, what, how sure, and why."""
+def summary(rationale: Rationale, verdicts: Verdicts, from_others: float | None) -> list[str]:
+    """Return the sentences that say who, what, how sure, why, and what share of that came `from_others`, if known."""
     graph = rationale.graph
     sentences = [opening(graph, rationale.request.item, verdicts.full, rationale.rule)]
     if not rationale.terms:
@@ -39,8 +39,7 @@ def summary(rationale: Rationale, verdicts: Verdicts, sources: Sources | None) -
     sentences += _baseline(rationale, verdicts)
     sentences += _for_and_against(rationale)
     # A database's features come from other rows, though its graph has no edges.
-    if sources and sources.complete and graph.items.are_nodes and not graph.stored.source_tables:
-        from_others = 1 - sources.influence[0]
+    if from_others is not None and not graph.stored.source_tables:
         if from_others < _NO_SHARE:
             sentences.append("No neighbour was used.")
         else:
@@ -68,10 +67,10 @@ def warnings(rationale: Rationale, molecule: MoleculeReport | None) -> list[str]
     graph = rationale.graph
     item = rationale.request.item
     notes = []
-    if model.curves and (blank := model.curves.filtered.blank) is not None:
-        own_terms = (model.terms[model.terms.term_of_curve[flags.start]] for flags in model.terms.categories)
-        if columns := [repr(term.column) for term in own_terms if blank[item, term.rows.start]]:
-            notes.append(f"Blank or unknown, and so contributing nothing: {', '.join(columns)}.")
+    blank = model.curves.filtered.blank if model.curves else None
+    columns = [repr(one.column) for one in model.terms.categories if blank is not None and blank[item, one.row]]
+    if columns:
+        notes.append(f"Blank or unknown, and so contributing nothing: {', '.join(columns)}.")
     if "labels" in model.parts:
         notes.append(READS_LABELS)
     if molecule and molecule.unlike_training:
@@ -131,7 +130,7 @@ def _side(rationale: Rationale, lead: str, sign: int, most: int) -> str | None:
             break
         if weight * sign < 0:
             continue
-        clause = rationale.model.parts[term.part].clause(rationale.request.item, term)
+        clause = rationale.model.clause(rationale.request.item, term)
         # A number's contribution is in the target's units. A logit would mean nothing to most readers.
         if not rationale.graph.task.has_classes:
             clause += f" ({signed(weight)})"

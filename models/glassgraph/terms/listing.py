@@ -1,4 +1,4 @@
-"""A model's terms: the things that each get one contribution, and their names."""
+"""A model's features, its terms, and their names."""
 
 from collections import defaultdict
 from functools import cached_property
@@ -6,42 +6,60 @@ from typing import Any, Literal, NamedTuple, Self, final
 
 from glassgraph.data.tables.relations import relation
 from glassgraph.graph.names import distinct_names
-from glassgraph.methods.gnamrff.channels import OWN, Place, places_of
-from glassgraph.methods.gnamrff.config import GNAMRFFConfig
 from glassgraph.schema import DataInfo, Encoder
+from glassgraph.terms.channels import OWN, Place, places_of
+from glassgraph.terms.settings import TermSettings
 
 PartName = Literal["curves", "words", "labels", "fragments"]
 NEIGHBOURS = Place("nearby", 1)
 LABEL_PLACES = (NEIGHBOURS, Place("nearby", 2))
 
 
-class Term(NamedTuple):
-    """One column, word or substructure, as read at one place. A category is one term, however many flags it has.
+class Feature(NamedTuple):
+    """One column, word or substructure, as read at one place. A category is one feature, however many flags it has.
 
     Attributes:
         name: What results call it.
         part: The part of the model that it belongs to.
-        rows: Its rows among that part's weights.
-        place: Whose values it reads.
+        inputs: Its positions among the columns, words or substructures of that part.
         column: The column that it reads, as the user knows it.
         word: For a word of a text, the word; for a substructure, its short name.
         encoder: How the column became features, if it came from a table.
+        place: Whose values it reads. `channel` is the position of that place among its part's.
+        row: Its first row among that part's weights.
     """
 
     name: str
     part: PartName
-    rows: range
-    place: Place
+    inputs: range
     column: str
     word: str | None = None
     encoder: Encoder | None = None
+    place: Place = OWN
+    channel: int = 0
+    row: int = 0
+
+    @property
+    def rows(self) -> range:
+        """Its rows among its part's weights."""
+        return range(self.row, self.row + len(self.inputs))
 
     @property
     def categories(self) -> list[str]:
-        """For a whole category, the value that each of its rows stands for."""
+        """For a category, the value that each of its rows stands for."""
         if self.encoder is None or self.encoder.kind != "category":
             return []
-        return [*self.encoder.categories, "(other)"][: len(self.rows)]
+        return [*self.encoder.categories, "(other)"][: len(self.inputs)]
+
+
+class Term(NamedTuple):
+    """What gets one contribution: a function of one or more features."""
+
+    features: tuple[Feature, ...]
+
+    @property
+    def name(self) -> str:
+        return " × ".join(feature.name for feature in self.features)
 
 
 @final
@@ -49,18 +67,16 @@ class Terms:
     """What a model with these settings reads of this data. It never changes, so copies of a module share it.
 
     Attributes:
-        columns: [width], the names of the features that have curves, the degree among them.
+        columns: [width], the names of the graph's features that have curves, the degree among them.
         column_features: Their positions among the graph's features, without the degree.
         word_features: [V], the positions of the graph's features that are words.
-        categories: For each column of categories, its flags' positions among `columns`.
         places: Of the channels of the curves. `word_places` are those of the words.
-        curve_names: [D], the name of each column in each channel.
-        listed: [T], the terms, part by part.
-        flags: A further term for each flag of a category, which can be asked for by name but is never a reason.
+        features: All of them, part by part. `of_part` has those of each part that the model has.
+        listed: [T], the terms. The first are those of the `features`, each alone.
     """
 
-    def __init__(self, config: GNAMRFFConfig, data: DataInfo) -> None:
-        self._words = relation(data.reading)
+    def __init__(self, config: TermSettings, data: DataInfo) -> None:
+        self._relation = relation(data.reading)
         self.substructures = data.chemistry.substructures if config.substructures and data.chemistry else []
         self.directed = config.directed and data.directed
         self.places = places_of(config, self.directed)
@@ -68,74 +84,67 @@ class Terms:
         self.columns: list[str] = []
         self.column_features: list[int] = []
         self.word_features: list[int] = []
-        self.categories: list[range] = []
-        self._column_terms: list[Term] = []
-        self._word_terms: list[Term] = []
-        self.with_degree = False
+        self._own_columns: list[Feature] = []
+        self._own_words: list[Feature] = []
+        self.with_degree = not self.substructures and (config.degree or not data.features)
         if not self.substructures:
             self._read_features(config, data)
-            if config.degree or not data.features:
-                self._add_degree()
-        self.curve_names = distinct_names(self.name_at(place, name) for place in self.places for name in self.columns)
+        if self.with_degree:
+            self._add_degree()
 
-        listed = [
-            *self._at_places(self._column_terms, self.places, len(self.columns)),
-            *self._at_places(self._word_terms, self.word_places, len(self.word_features)),
-            *(self._label_terms(data) if config.neighbour_labels else ()),
-            *(
-                Term(one.smarts, "fragments", range(row, row + 1), OWN, one.smarts, one.name)
-                for row, one in enumerate(self.substructures)
-            ),
+        label = f"known {data.target}"
+        labels = [Feature(label, "labels", range(len(data.outputs)), label)] if config.neighbour_labels else []
+        fragments = [
+            Feature(one.smarts, "fragments", range(row, row + 1), one.smarts, one.name)
+            for row, one in enumerate(self.substructures)
         ]
-        self.names = distinct_names(term.name for term in listed)
-        self.listed = [term._replace(name=name) for term, name in zip(listed, self.names, strict=True)]
-        self.flags = [
-            Term(self.curve_names[row], "curves", range(row, row + 1), term.place, self.columns[row % self.width])
-            for term in self.listed
-            if term.part == "curves" and term.categories
-            for row in term.rows
+        features = [
+            *self._at_places(self._own_columns, self.places),
+            *self._at_places(self._own_words, self.word_places),
+            *self._at_places(labels, list(LABEL_PLACES)),
+            *self._at_places(fragments, [OWN]),
         ]
+        self.names = distinct_names(feature.name for feature in features)
+        self.features = [feature._replace(name=name) for feature, name in zip(features, self.names, strict=True)]
+        self.listed = [Term((feature,)) for feature in self.features]
+        self.of_part: dict[PartName, list[Feature]] = {}
+        for feature in self.features:
+            self.of_part.setdefault(feature.part, []).append(feature)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
-
-    def __getitem__(self, position: int) -> Term:
-        """Return one of the `listed` terms or, counting on from those, of the `flags`."""
-        if position < len(self.listed):
-            return self.listed[position]
-        return self.flags[position - len(self.listed)]
 
     @property
     def width(self) -> int:
         return len(self.columns)
 
     @cached_property
-    def of_part(self) -> dict[PartName, range]:
-        """The positions of each part's terms. A part that the model lacks is absent."""
-        positions: dict[PartName, range] = {}
-        for position, term in enumerate(self.listed):
-            first = positions[term.part].start if term.part in positions else position
-            positions[term.part] = range(first, position + 1)
-        return positions
+    def categories(self) -> list[Feature]:
+        """The columns of categories."""
+        return [feature for feature in self.features if feature.categories and not feature.channel]
 
     @cached_property
     def term_of_curve(self) -> list[int]:
         """[D]: the term that each curve belongs to."""
-        return [position for position in self.of_part.get("curves", ()) for _ in self.listed[position].rows]
+        return [position for position, feature in enumerate(self.of_part.get("curves", ())) for _ in feature.rows]
+
+    @cached_property
+    def column_of_curve(self) -> list[int]:
+        """[D]: the position among `columns` of what each curve reads."""
+        return [column for feature in self.of_part.get("curves", ()) for column in feature.inputs]
 
     @cached_property
     def aliases(self) -> dict[str, int]:
-        """The positions of terms by their other names: a flag's own, and the plain name of a date's column."""
-        plain = {term.column: k for k, term in enumerate(self.listed) if term.place.includes_own and not term.word}
-        return plain | {term.name: len(self.listed) + k for k, term in enumerate(self.flags)}
+        """The positions of terms by the plain names of their columns, which differ for a date."""
+        return {one.column: k for k, one in enumerate(self.features) if one.place.includes_own and not one.word}
 
-    def related(self, term: Term) -> list[str]:
+    def related(self, feature: Feature) -> list[str]:
         """Return the names of the terms that read the same column or word, the nearest first."""
-        return self._by_subject[term.part, term.column, term.word]
+        return self._by_subject[feature.part, feature.column, feature.word]
 
     def holders(self, place: Place) -> str:
         """Return what the nodes one step along a place's side are called, such as "payees"."""
-        return {"outgoing": self._words.targets, "incoming": self._words.sources}.get(place.side, "neighbours")
+        return {"outgoing": self._relation.targets, "incoming": self._relation.sources}.get(place.side, "neighbours")
 
     def name_at(self, place: Place, name: str) -> str:
         """Return the name of a column as it is read at a place, such as "payees' age" or "age 2 steps away"."""
@@ -156,11 +165,11 @@ class Terms:
     @cached_property
     def _by_subject(self) -> dict[tuple[PartName, str, str | None], list[str]]:
         names = defaultdict(list)
-        for term in (*self.listed, *self.flags):
-            names[term.part, term.column, term.word].append(term.name)
+        for feature in self.features:
+            names[feature.part, feature.column, feature.word].append(feature.name)
         return names
 
-    def _read_features(self, config: GNAMRFFConfig, data: DataInfo) -> None:
+    def _read_features(self, config: TermSettings, data: DataInfo) -> None:
         """Sort the graph's features into columns with curves and words."""
         own_features = len(data.features) - (2 if data.directed else 1) * len(data.edge_columns)
         start = 0
@@ -188,17 +197,14 @@ class Terms:
                 self._add_column(range(feature, feature + 1), data, name, None)
 
     def _add_word(self, feature: int, name: str, column: str, word: str | None) -> None:
-        row = len(self.word_features)
-        self._word_terms.append(Term(name, "words", range(row, row + 1), OWN, column, word))
+        position = len(self.word_features)
+        self._own_words.append(Feature(name, "words", range(position, position + 1), column, word))
         self.word_features.append(feature)
 
     def _add_column(self, features: range, data: DataInfo, column: str, encoder: Encoder | None) -> None:
-        rows = range(self.width, self.width + len(features))
-        name = data.features[features.start]
-        if encoder and encoder.kind == "category":
-            name = column
-            self.categories.append(rows)
-        self._column_terms.append(Term(name, "curves", rows, OWN, column, encoder=encoder))
+        inputs = range(self.width, self.width + len(features))
+        name = column if encoder and encoder.kind == "category" else data.features[features.start]
+        self._own_columns.append(Feature(name, "curves", inputs, column, encoder=encoder))
         self.columns += [data.features[feature] for feature in features]
         self.column_features += features
 
@@ -206,21 +212,18 @@ class Terms:
         name = "degree"
         while name in self.columns:
             name += " (in the graph)"
-        self._column_terms.append(Term(name, "curves", range(self.width, self.width + 1), OWN, name))
+        self._own_columns.append(Feature(name, "curves", range(self.width, self.width + 1), name))
         self.columns.append(name)
-        self.with_degree = True
 
-    def _at_places(self, own_terms: list[Term], places: list[Place], rows_each: int) -> list[Term]:
-        """Repeat terms for each place, whose `rows_each` rows of weights follow one another."""
-        terms = []
-        for channel, place in enumerate(places):
-            first = channel * rows_each
-            for term in own_terms:
-                rows = range(first + term.rows.start, first + term.rows.stop)
-                terms.append(term._replace(name=self.name_at(place, term.name), rows=rows, place=place))
-        return terms
-
-    def _label_terms(self, data: DataInfo) -> list[Term]:
-        column = f"known {data.target}"
-        size = len(data.outputs)
-        return self._at_places([Term(column, "labels", range(size), OWN, column)], list(LABEL_PLACES), size)
+    def _at_places(self, own: list[Feature], places: list[Place]) -> list[Feature]:
+        """Repeat a part's features for each place. The places' rows of weights follow one another."""
+        return [
+            feature._replace(
+                name=self.name_at(place, feature.name),
+                place=place,
+                channel=channel,
+                row=channel * own[-1].inputs.stop + feature.inputs.start,
+            )
+            for channel, place in enumerate(places)
+            for feature in own
+        ]

@@ -1,0 +1,147 @@
+"""What a column's curve reads of one node, in words and in the user's units."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from glassgraph.graph.cells import decoded
+from glassgraph.schema import Cell, counted, figure, percent, shown_cell
+from glassgraph.terms.channels import MIXED
+from glassgraph.terms.filtered import FilteredColumns
+from glassgraph.terms.listing import Feature
+from glassgraph.terms.shapes import category_amounts, reads_own_alone
+
+_NAMED_CATEGORIES = 2
+_NOTABLE_SHARE = 0.1
+
+
+def curve_clause(filtered: FilteredColumns, node: int, feature: Feature, cell_of: Callable[[int], Cell]) -> str:
+    """Return a clause such as "balance is 412" or "watchlisted is yes for 2 of its 3 payees".
+
+    Args:
+        filtered: The graph's columns.
+        node: The position of the explained node.
+        feature: One of the curves' terms.
+        cell_of: Gives a node's cell in that column.
+    """
+    module = filtered.module
+    subject = column_title(filtered, feature)
+    own = cell_of(node)
+    if reads_own_alone(module, feature) or (feature.place == MIXED and not filtered.graph.degree[node].any()):
+        return f"{subject} is {written(own)}"
+    if not module.config.averages:
+        return _presence(filtered, node, feature, subject)
+
+    neighbours = filtered.neighbours(node, feature.channel)
+    if not neighbours:
+        return f"it has no {module.terms.holders(feature.place)}"
+    if neighbours == 1 and _reads_neighbours_alone(filtered, feature):
+        holder = module.terms.holders(feature.place).removesuffix("s")
+        first = filtered.channels[feature.channel].first
+        return f"{subject} is {written(cell_of(int(first.indices[first.indptr[node]])))} for its only {holder}"
+    clause = f"{subject} {_reading(filtered, node, feature)} {_whose(filtered, feature, neighbours)}"
+    if feature.place == MIXED:
+        clause += f" (its own is {written(own)})"
+    elif (returning := _returning_share(filtered, node, feature)) >= _NOTABLE_SHARE:
+        clause += f" ({percent(returning)} of those walks return to it)"
+    return clause
+
+
+def graph_clause(filtered: FilteredColumns, item: int, feature: Feature) -> str:
+    """Return a clause for a whole graph, such as "N, at 2 of its 14 atoms"."""
+    column = filtered.columns[filtered.nodes(item), feature.inputs.start]
+    nodes = counted(len(column), "atom" if filtered.graph.names else "node")
+    subject = column_title(filtered, feature)
+    if subject == feature.column and ((column == 0) | (column == 1)).all():
+        return f"{subject}, at {int(column.sum()):,} of its {nodes}"
+    return f"{subject}, which averages {figure(float(column.double().mean()))} over its {nodes}"
+
+
+def column_title(filtered: FilteredColumns, feature: Feature) -> str:
+    """Return what a sentence calls a feature's column."""
+    if feature.inputs.start == len(filtered.module.terms.column_features):
+        return "the number of neighbours"
+    return feature.column
+
+
+def written(cell: Cell) -> str:
+    """Write a cell as the table has it, but a long fraction with three digits."""
+    if isinstance(cell, float) and len(str(cell).partition(".")[2]) > 3:
+        return figure(cell)
+    return shown_cell(cell)
+
+
+def _presence(filtered: FilteredColumns, node: int, feature: Feature, subject: str) -> str:
+    """For a filter that adds up: say whether the node, those around it, both or neither have some of the column."""
+    walks = filtered.walks(node)
+    read = walks.source[walks.weights[feature.channel] != 0]
+    columns = filtered.columns[read][:, feature.inputs]
+    holders = read[((columns != 0).any(1) & ~filtered.is_missing[read, feature.inputs.start]).numpy()]
+    is_around = bool((holders != node).any())
+    if feature.place != MIXED:
+        whose = f"among its {filtered.module.terms.holders(feature.place)} and the nodes beyond"
+        return f"{subject} {whose}" if len(holders) else f"no {subject} {whose}"
+    if node in holders:
+        return f"{subject} in and around it" if is_around else f"{subject} in it"
+    return f"{subject} around it" if is_around else f"no {subject} in or around it"
+
+
+def _reading(filtered: FilteredColumns, node: int, feature: Feature) -> str:
+    """Return the verb and the value, such as "averages 412 among" or "is yes for 2 of"."""
+    amounts = category_amounts(filtered, slice(node, node + 1), feature)[0].numpy()
+    kind = feature.encoder.kind if feature.encoder else "number"
+    if kind not in ("category", "boolean") and not filtered.counts[feature.row]:
+        scaler = filtered.module.scaler
+        is_logarithmic = scaler is not None and bool(scaler.knee[feature.inputs.start])
+        value = decoded(amounts[0], feature.encoder) if kind == "date" else figure(amounts[0])
+        return f"{'is typically' if is_logarithmic else 'averages'} {value} among"
+
+    return f"is {commonest(filtered, node, feature, _reads_neighbours_alone(filtered, feature))} of"
+
+
+def commonest(filtered: FilteredColumns, node: int, feature: Feature, as_counts: bool = False) -> str:
+    """Return the commonest categories around a node, such as "exchange for 60% and shop for 40%"."""
+    neighbours = filtered.neighbours(node, feature.channel)
+    amounts = category_amounts(filtered, slice(node, node + 1), feature)[0].numpy()
+    shares = amounts / np.where(filtered.counts[feature.rows].numpy(), neighbours, 1)
+    values = feature.categories or ["yes" if feature.encoder and feature.encoder.kind == "boolean" else "1"]
+    named = [k for k in np.argsort(-shares, kind="stable")[:_NAMED_CATEGORIES] if shares[k] > 0] or [0]
+    return " and ".join(f"{values[k]} for {_how_many(shares[k], neighbours, as_counts)}" for k in named)
+
+
+def _how_many(share: float, neighbours: int, as_counts: bool) -> str:
+    if share == 0:
+        return "none"
+    count = share * neighbours
+    if as_counts and abs(count - round(count)) < 1e-3:
+        return f"{round(count):,}"
+    return percent(share)
+
+
+def _reads_neighbours_alone(filtered: FilteredColumns, feature: Feature) -> bool:
+    if feature.place.steps is None:
+        return feature.place != MIXED and not filtered.module.taps[1:].any()
+    return feature.place.steps == 1
+
+
+def _returning_share(filtered: FilteredColumns, node: int, feature: Feature) -> float:
+    """Return the weight of a node's own value in what a feature reads of the nodes beyond its neighbours."""
+    if _reads_neighbours_alone(filtered, feature):
+        return 0
+    walks = filtered.walks(node)
+    return min(float(walks.weights[feature.channel, walks.source == node].sum()), 1)
+
+
+def _whose(filtered: FilteredColumns, feature: Feature, neighbours: int) -> str:
+    place = feature.place
+    if place == MIXED:
+        return "this node and those around it"
+    holders = filtered.module.terms.holders(place)
+    direct = f"its {neighbours:,} {holders.removesuffix('s') if neighbours == 1 else holders}"
+    if _reads_neighbours_alone(filtered, feature):
+        return direct
+    if place.steps is None:
+        return f"{direct} and the nodes beyond"
+    if place.side == "nearby":
+        return f"the nodes {place.steps} steps away"
+    return f"the nodes {place.steps} steps away via its {holders}"
