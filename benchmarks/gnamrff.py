@@ -132,7 +132,7 @@ def speed(_: int) -> None:
         totals = {}
         for total in [*times] * 3:
             start = time.perf_counter()
-            totals[total] = total(curves.cosines, curves.z, curves.weight)
+            totals[total] = total(curves.module.cosines(), curves.z, curves.module.weight.double())
             times[total].append(time.perf_counter() - start)
         fast, direct = map(median, times.values())
         difference = (totals[fast_total] - totals[direct_total]).abs().max()

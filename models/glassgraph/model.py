@@ -41,6 +41,7 @@ from glassgraph.storage import checkpoint
 from glassgraph.storage.checkpoint import Checkpoint, Manifest
 from glassgraph.storage.description import fingerprint, model_info
 from glassgraph.storage.manifests import manifest_of
+from glassgraph.terms import by_terms
 
 SAMPLE = 300
 MOST_SEARCHED_EDITS = 20
@@ -217,7 +218,7 @@ class Model:
         found, item = self._answers.find(node, graph)
         request = arguments.request(self.explainer, item, budget, limit=limit, label=label, versus=versus)
         position = None if feature is None else arguments.feature_position(self.explainer, feature)
-        traced = found.explainer.additive().sources(request, position)
+        traced = by_terms(found.explainer).sources(request, position)
         traced.structure = chemistry.structure(found.graph, item)
         return traced
 
@@ -468,15 +469,15 @@ class Model:
         limit: int | None = None,
     ) -> schema.FeaturePage:
         """An additive model's features whose name contains `q`, by importance to one class or to all."""
-        return listing.feature_page(self.explainer.additive(), q, label, window(offset, limit))
+        return listing.feature_page(by_terms(self.explainer), q, label, window(offset, limit))
 
     def shape_function(self, feature: str) -> schema.ShapeFunction:
         """A feature's curve for each class, with its band and the data's density."""
-        return self.explainer.additive().shape_function(arguments.feature_position(self.explainer, feature))
+        return by_terms(self.explainer).shape_function(arguments.feature_position(self.explainer, feature))
 
     def filter(self) -> schema.FilterInfo:
         """An additive model's taps, their frequency response, and influence by distance."""
-        return self.explainer.additive().filter.model_copy(deep=True)
+        return by_terms(self.explainer).filter.model_copy(deep=True)
 
     # After training
 

@@ -17,7 +17,7 @@ from glassgraph.graph.splits import TEST, TRAIN, VAL
 from glassgraph.metrics.performance import performance
 from glassgraph.schema import BaselineScores, Performance
 from tests.graphs import QUICK, communities, molecules, parts
-from tests.methods.gnamrff.dense import adjacency
+from tests.terms.dense import adjacency
 
 QUICKLY = QUICK | {"epochs": 10, "selector_epochs": 3, "refits": 2, "refine_steps": 0, "choose_filter": False}
 

@@ -5,7 +5,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from glassgraph.ops.fourier import Cosines, Expansion, direct_total, fast_total
+from glassgraph.ops.fourier import Cosines, Expansion, direct_total, fast_each, fast_total
 
 
 def drawn(seed, theta, size=100):
@@ -25,6 +25,7 @@ def test_the_fast_path_equals_the_direct_formula_at_any_range(seed, theta, sprea
     each = math.sqrt(2 / 100) * torch.einsum("ndm,dmc->ndc", waves, weight)
     torch.testing.assert_close(direct_total(cosines, z, weight), each.sum(1))
     torch.testing.assert_close(fast_total(cosines, z, weight), each.sum(1), atol=1e-6, rtol=0)
+    torch.testing.assert_close(fast_each(cosines, z.repeat(30, 1), weight)[:30], each, atol=1e-8, rtol=0)
     expansion = Expansion(cosines, z, weight.abs().sum(0).amax(-1), 1e-6)
     torch.testing.assert_close(expansion.each(z, weight, expansion.fold(weight)), each, atol=1e-6, rtol=0)
     torch.testing.assert_close(expansion.along(z, weight[0])[:, 0], each[:, 0], atol=1e-6, rtol=0)
@@ -41,13 +42,6 @@ def test_the_fast_path_has_the_direct_formulas_gradients():
 def test_a_narrow_range_needs_few_polynomials():
     cosines, _ = drawn(0, 1)
     assert len(Expansion(cosines, torch.tensor([-2.0, 2]), torch.ones(100), 1e-4).coefficients) < 20
-
-
-def test_slopes_are_secants_and_the_derivative_at_zero():
-    cosines, _ = drawn(0, 1)
-    z = torch.tensor([-2, 0.3], dtype=torch.float64)
-    torch.testing.assert_close(cosines.slopes(z), cosines.features(z) / z[:, None])
-    torch.testing.assert_close(cosines.slopes(z * 0)[0], torch.autograd.functional.jacobian(cosines.features, z[0] * 0))
 
 
 def test_the_features_approximate_a_gaussian_kernel():

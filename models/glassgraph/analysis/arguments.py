@@ -4,6 +4,7 @@ from glassgraph.errors import InputError, NotFoundError, choices
 from glassgraph.explainer.base import Explainer, Request
 from glassgraph.explainer.budgets import LARGE_EDGES, checked_budget
 from glassgraph.explainer.reasons import is_readable
+from glassgraph.terms import by_terms
 
 Id = str | int
 
@@ -26,7 +27,7 @@ def request(
     if limit is not None and limit < 1:
         raise InputError(f"limit must be 1 or more, not {limit}.")
     if label is not None or versus is not None:
-        explainer.additive()
+        by_terms(explainer)
     if smallest and not explainer.can("edges"):
         raise InputError(
             f"{explainer.name} does not explain by edges, so it has no smallest rationale of edges. "
@@ -51,9 +52,9 @@ def request(
 
 def feature_position(explainer: Explainer, name: str) -> int:
     """Return the position of an additive model's feature, or raise NotFoundError with similar names."""
-    known = explainer.additive().features
-    if name not in known and name in explainer.additive().aliases:
-        return explainer.additive().aliases[name]
+    known = by_terms(explainer).features
+    if name not in known and name in by_terms(explainer).aliases:
+        return by_terms(explainer).aliases[name]
     if name not in known:
         raise NotFoundError(f"{explainer.name} has no feature {name[:200]!r}. {choices(name, known)}")
     return known.index(name)

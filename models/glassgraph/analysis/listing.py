@@ -9,10 +9,11 @@ import pandas as pd
 
 from glassgraph.analysis.thresholds import NAME_A_POSITIVE
 from glassgraph.errors import InputError
-from glassgraph.explainer.base import AdditiveExplainer, Explainer
+from glassgraph.explainer.base import Explainer
 from glassgraph.graph.change import edges_into, edges_out_of
 from glassgraph.graph.neighbourhood import Positions
 from glassgraph.schema import SPLITS, EdgePage, EdgeRow, FeaturePage, FeatureRow, NodePage, NodeQuery, NodeRow
+from glassgraph.terms import TermExplainer
 
 UNSURE_BELOW = 0.6
 
@@ -144,7 +145,7 @@ def node_edges(explainer: Explainer, node: str | int, q: str, window: slice) -> 
     return EdgePage(node=graph.ids[position], total=len(edges), offset=window.start, edges=rows)
 
 
-def feature_page(explainer: AdditiveExplainer, q: str, label: str | None, window: slice) -> FeaturePage:
+def feature_page(explainer: TermExplainer, q: str, label: str | None, window: slice) -> FeaturePage:
     """List an additive model's features, the most important first.
 
     Args:

@@ -2,9 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -22,10 +22,7 @@ from glassgraph.schema import (
     Edits,
     Explanation,
     Fidelity,
-    FilterInfo,
     Prediction,
-    ShapeFunction,
-    Sources,
     figure,
 )
 
@@ -118,15 +115,6 @@ class Explainer(ABC):
 
     def can(self, capability: Capability) -> bool:
         return capability in self.capabilities
-
-    def additive(self) -> "AdditiveExplainer":
-        """Return this explainer as one that has a curve per feature, or refuse if it does not declare that."""
-        if not self.can("shape-functions"):
-            raise InputError(
-                f"{self.name} explains by edges, so it has no curves and no contributions to a class. "
-                "Train an additive model, such as gnamrff, for those."
-            )
-        return cast(AdditiveExplainer, self)
 
     # Other graphs
 
@@ -266,41 +254,3 @@ class Explainer(ABC):
     @abstractmethod
     def feature_weights(self, items: Tensor, label: int, budget: float) -> dict[str, float]:
         """Return how far each feature speaks for a class, on average over `items` [n]."""
-
-
-class AdditiveExplainer(Explainer):
-    """For a method that adds up a curve for each of D features. The budget limits the rationale, not the answer."""
-
-    capabilities: tuple[Capability, ...] = ("shape-functions",)
-
-    @property
-    def total(self) -> int:
-        return len(self.features)
-
-    @property
-    @abstractmethod
-    def features(self) -> Sequence[str]:
-        """[D]: the graph's features, and any that the model derives."""
-
-    @property
-    def aliases(self) -> Mapping[str, int]:
-        """Further names that `shape_function` and `sources` answer to, each with the position to ask for."""
-        return {}
-
-    @property
-    @abstractmethod
-    def importance(self) -> Tensor:
-        """[D, C], the mean absolute contribution."""
-
-    @property
-    @abstractmethod
-    def filter(self) -> FilterInfo:
-        """How the model mixes a node's values with those around it."""
-
-    @abstractmethod
-    def shape_function(self, feature: int) -> ShapeFunction:
-        """Return the curves of the feature at this position."""
-
-    @abstractmethod
-    def sources(self, request: Request, feature: int | None) -> Sources:
-        """Return the nodes that supplied one feature's contribution, or else those of the whole rationale."""

@@ -21,6 +21,8 @@ def manifest(fields: Fields) -> Fields:
     """Return the fields of a manifest of any format, as the current format has them."""
     if fields["format_version"] == FORMAT_VERSION:
         return fields
+    if fields["method"] == "gnamrff":
+        fields = fields | {"config": {"blanks": "learned"} | fields["config"]}
     data = fields["data"] | {"warnings": _without_quoted_cells(fields["data"]["warnings"])}
     reading = data.get("reading")
     if reading and reading.get("edition", 1) == 1 and reading.get("same_ids") is None:

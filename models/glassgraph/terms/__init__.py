@@ -5,8 +5,8 @@ columns, `words`, neighbours' `labels`, and molecules' `fragments`. A method sub
 curves are made of, and fits it. `TermExplainer` gives the rest.
 """
 
-from glassgraph.terms.explainer import TermExplainer
+from glassgraph.terms.explainer import TermExplainer, by_terms
 from glassgraph.terms.module import AdditiveModule
 from glassgraph.terms.settings import TermSettings
 
-__all__ = ["AdditiveModule", "TermExplainer", "TermSettings"]
+__all__ = ["AdditiveModule", "TermExplainer", "TermSettings", "by_terms"]

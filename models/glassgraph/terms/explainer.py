@@ -1,16 +1,17 @@
 """An additive model behind the interface that all methods share."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import final
+from typing import cast, final
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from glassgraph.data.molecules.substructures import drawing
-from glassgraph.explainer import AdditiveExplainer, CurveLogits, Request
+from glassgraph.errors import InputError
+from glassgraph.explainer import CurveLogits, Explainer, Request
 from glassgraph.explainer.budgets import count_range
 from glassgraph.explainer.reasons import NO_BETTER
 from glassgraph.graph import Graph
@@ -47,8 +48,10 @@ _TERMS_FOR_INFLUENCE = 100
 
 
 @final
-class TermExplainer(AdditiveExplainer):
+class TermExplainer(Explainer):
     """Explains a prediction by its terms' contributions, and those by the nodes that supplied them.
+
+    The budget limits the rationale, and not the answer.
 
     Args:
         name: The model's name.
@@ -58,12 +61,18 @@ class TermExplainer(AdditiveExplainer):
 
     Attributes:
         frozen: The model's parts on this graph.
+        features: [T], the names of the terms.
+        aliases: Further names that terms answer to, each with its position.
     """
+
+    capabilities = ("shape-functions",)
 
     def __init__(self, name: str, module: AdditiveModule, graph: Graph, trained: FrozenModel | None = None) -> None:
         most = len(module.terms.listed)
         super().__init__(name, graph, count_range("features", min(module.config.budget, most), most))
         self.frozen = FrozenModel(module, graph, trained)
+        self.features = module.terms.names
+        self.aliases = module.terms.aliases
         self.hops = self.frozen.most_steps
         # In a part of an edited graph, the edits. Only some of its nodes have all that they read.
         self._change: Change | None = None
@@ -202,6 +211,7 @@ class TermExplainer(AdditiveExplainer):
             node.predicted = self.graph.task.label_text(outcome)
 
     def sources(self, request: Request, feature: int | None) -> Sources:
+        """Return the nodes that supplied the term at the position `feature`, or else the whole rationale."""
         sources = Rationale(self.frozen, request, self.rule).sources(self.name, feature)
         if self.graph.items.are_nodes:
             self._add_outcomes(sources.nodes)
@@ -218,12 +228,8 @@ class TermExplainer(AdditiveExplainer):
     # The model as a whole
 
     @property
-    def features(self) -> Sequence[str]:
-        return self.frozen.terms.names
-
-    @property
-    def aliases(self) -> Mapping[str, int]:
-        return self.frozen.terms.aliases
+    def total(self) -> int:
+        return len(self.features)
 
     def feature_weights(self, items: Tensor, label: int, budget: float) -> dict[str, float]:
         means = self._mean_contributions(items, absolute=False)[:, label]
@@ -231,6 +237,7 @@ class TermExplainer(AdditiveExplainer):
 
     @cached_property
     def importance(self) -> Tensor:
+        """[T, C], the mean absolute contribution."""
         count = len(self.graph.y)
         items = torch.arange(0, count, count // _MOST_ITEMS_FOR_IMPORTANCE + 1, device="cpu")
         return self._mean_contributions(items, absolute=True)
@@ -244,6 +251,7 @@ class TermExplainer(AdditiveExplainer):
         return total / len(items)
 
     def shape_function(self, feature: int) -> ShapeFunction:
+        """Return the curves of the term at this position."""
         terms = self.frozen.terms
         (term,) = terms.listed[feature].features
         return ShapeFunction(
@@ -259,6 +267,7 @@ class TermExplainer(AdditiveExplainer):
 
     @cached_property
     def filter(self) -> FilterInfo:
+        """How the model mixes a node's values with those around it."""
         module = self.frozen.module
         influence = np.zeros(self.frozen.most_steps + 1)
         for item in scored_items(self.graph, _ITEMS_FOR_INFLUENCE).tolist():
@@ -286,3 +295,13 @@ class TermExplainer(AdditiveExplainer):
     @property
     def _units(self) -> Units:
         return "column" if self.frozen.module.config.averages else "unitless"
+
+
+def by_terms(explainer: Explainer) -> TermExplainer:
+    """Return an explainer as one that has a curve for each feature, or refuse if it does not declare that."""
+    if not explainer.can("shape-functions"):
+        raise InputError(
+            f"{explainer.name} explains by edges, so it has no curves and no contributions to a class. "
+            "Train an additive model, such as gnamrff, for those."
+        )
+    return cast(TermExplainer, explainer)

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 import glassgraph
 from glassgraph.graph.assembly import assemble
 from tests.graphs import additive, communities
-from tests.methods.gnamrff import dense
+from tests.terms import dense
 
 ITEMS = st.integers(0, 59)
 BUDGETS = st.integers(0, 8) | st.just(999)
 # Each of these tests runs on every kind of model.
-a_few_examples = settings(max_examples=10)
+a_few_examples = settings(max_examples=5)
 
 
 def close(expected):

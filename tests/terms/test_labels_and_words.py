@@ -14,7 +14,7 @@ from glassgraph.graph.features import csr_tensor
 from glassgraph.graph.splits import TEST, TRAIN
 from glassgraph.terms.inputs import known_labels
 from tests.graphs import additive, communities, molecules, parts
-from tests.methods.gnamrff import dense
+from tests.terms import dense
 
 TOPICS = {"sport": ["football", "футбол", "足球"], "music": ["guitar", "κιθάρα", "موسيقى"]}
 
@@ -137,5 +137,5 @@ def test_large_sparse_features_are_trained_saved_and_served_as_the_plain_formula
     shown = model.explain("v3", 999, label="a")
     words = sorted(feature.contribution for feature in shown.features if "feature" in feature.name)
     assert words == pytest.approx(sorted(expected[inputs[3] > 0, 0].tolist()))
-    assert shown.explains.value == pytest.approx(float(model.module(graph.x, graph.edge_index)[3, 0]), abs=1e-5)
+    assert shown.explains.value == pytest.approx(model.module(graph.x, graph.edge_index)[3, 0].item(), abs=1e-5)
     assert model.evaluate(sample=2).baselines[1].name.startswith("Gradient boosting")
