@@ -37,7 +37,14 @@ def test_the_prediction_and_all_that_has_no_origin_are_as_recorded(old, then):
 def test_a_contribution_is_the_recorded_one_less_a_constant_of_its_column(old, then):
     """The recorded origin was a curve's value at its `baseline`, so that value is the constant."""
     label = then["explains"]["label"]
+    curves = old.explainer.frozen.curves
     for feature in then["features"]:
+        if " = " in feature["name"]:
+            # A category's flag has no term of its own, but still its curve.
+            each = curves.module.curves(curves.z)[old.graph.node_position(then["node"])]
+            now = each[old.module.terms.columns.index(feature["name"]), old.graph.classes.index(label)]
+            assert float(now) == pytest.approx(feature["contribution"], abs=1e-4)
+            continue
         shape = old.shape_function(feature["name"])
         curve = next(curve for curve in shape.curves if curve.label == label)
         constant = np.interp(shape.baseline, shape.x, curve.contribution)

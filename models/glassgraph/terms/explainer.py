@@ -205,7 +205,7 @@ class TermExplainer(Explainer):
         if self._change and len(nodes) > 1:
             model = FrozenModel(model.module, self._change.around([node.id for node in nodes], self.reach), model)
         logits = model.logits[[model.graph.node_position(node.id) for node in nodes]]
-        outcomes = self.rule.labels(logits) if self.graph.task.has_classes else logits[:, 0]
+        outcomes = self.graph.task.verdicts(logits, self.rule)
         for node, outcome in zip(nodes, outcomes.tolist(), strict=True):
             node.label = self.graph.label(self.graph.node_position(node.id))
             node.predicted = self.graph.task.label_text(outcome)

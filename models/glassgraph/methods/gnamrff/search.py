@@ -8,7 +8,6 @@ from typing import NamedTuple, final
 
 import numpy as np
 import torch
-from scipy.optimize import minimize
 from torch import Tensor
 
 from glassgraph.methods.gnamrff.design import Basis, PrincipalAxes, Rows
@@ -83,6 +82,9 @@ class Search:
 
     def _refined(self, start: Choice) -> Choice:
         """Moving the taps has a price, or a gain that is only noise would buy taps that cancel each other."""
+        # SciPy's optimisers are slow to import, and explaining does not need them.
+        from scipy.optimize import minimize
+
         first = np.array(start.taps)
 
         def trial(taps: np.ndarray) -> Choice:

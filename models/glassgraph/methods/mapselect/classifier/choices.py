@@ -12,6 +12,7 @@ from glassgraph.methods.mapselect.classifier.config import MOST_LAYERS
 from glassgraph.methods.mapselect.classifier.layer import rows
 from glassgraph.methods.mapselect.classifier.trainer import Trainer
 from glassgraph.metrics.calibration import best_gain
+from glassgraph.metrics.comparison import is_clearly_lower
 
 # A more complex classifier must lower the validation loss by this much, and by more than its standard error.
 _CLEAR_AMOUNT = 0.005
@@ -30,9 +31,7 @@ class _Trial(NamedTuple):
     state: dict[str, Tensor]
 
     def clearly_beats(self, other: "_Trial") -> bool:
-        gains = other.losses - self.losses
-        standard_error = float(gains.std(correction=0)) / len(gains) ** 0.5
-        return float(gains.mean()) > max(standard_error, _CLEAR_AMOUNT)
+        return is_clearly_lower(self.losses, other.losses, _CLEAR_AMOUNT)
 
 
 def choose_architecture(trainer: Trainer, train: Callable[[], None]) -> None:
