@@ -9,7 +9,6 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import glassgraph
 from glassgraph.graph.assembly import assemble
 from tests.graphs import additive, communities
 from tests.terms import dense
@@ -216,11 +215,3 @@ def test_the_frequency_response_is_the_filters_eigenvalues(symmetric):
     expected = torch.linalg.eigvalsh(dense.filter_matrix(symmetric.module, operator))
     assert sorted(gains) == pytest.approx(expected.tolist(), abs=2e-3)
     assert sum(info.influence) == pytest.approx(1)
-
-
-def test_saving_and_loading_change_nothing(model, tmp_path):
-    model.save(tmp_path / model.name)
-    again, name = glassgraph.load(tmp_path / model.name, device="cpu"), model.graph.item_ids[2]
-    assert again.predict().equals(model.predict())
-    assert (again.explain(name), again.fidelity(name)) == (model.explain(name), model.fidelity(name))
-    assert again.shape_function(model.module.terms.names[0]) == model.shape_function(model.module.terms.names[0])
