@@ -332,3 +332,26 @@ def test_no_type_is_made_up_for_an_added_edge():
     data.edge_type = torch.arange(data.num_edges) % 2
     with pytest.raises(InputError, match="each edge's edge_type"):
         glassgraph.wrap(RGCNConv(6, 3, 2), data).what_if(0, add_edges=[(0, 58)])
+
+
+class ReadsBoth(nn.Module):
+    """The names of its two attributes say the opposite of whose they are."""
+
+    def __init__(self):
+        super().__init__()
+        self.layer = GCNConv(6, 3)
+
+    def forward(self, x, edge_index, strength, knowledge):
+        return self.layer(x * knowledge[:, None], edge_index, strength)
+
+
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_with_as_many_edges_as_nodes_each_attribute_goes_with_its_own_rows(is_sorted):
+    targets = torch.arange(12) if is_sorted else torch.randperm(12)
+    ends = torch.stack([(targets + 1) % 12, targets])
+    data = Data(torch.randn(12, 6), ends, strength=3 * torch.rand(12), knowledge=torch.rand(12))
+    module = ReadsBoth().eval()
+    kept = targets != 5
+    expected = module(data.x, ends[:, kept], data.strength[kept], data.knowledge).softmax(1)[4].detach()
+    after = glassgraph.wrap(module, data).what_if(4, remove_edges=[(6, 5)]).after
+    torch.testing.assert_close(probabilities(after.prediction), expected)

@@ -1,6 +1,7 @@
 """From the user's model and data to a `Wrapped` that has passed every check, and its Graph."""
 
 from collections.abc import Mapping
+from itertools import combinations, islice
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -24,6 +25,8 @@ from glassgraph.methods.wrapped.predictor import DeletionPredictor
 from glassgraph.methods.wrapped.source import Source
 from glassgraph.methods.wrapped.trials import Trials
 
+_MOST_READINGS = 16
+
 
 class Options(NamedTuple):
     """The arguments of `glassgraph.wrap` that have these names. `ranker` is the ranker's name."""
@@ -43,7 +46,7 @@ def build(user_model: Any, data: Any, options: Options) -> tuple[Wrapped, Graph]
     user_model = unwrapped(user_model)
     model = frozen_copy(user_model)
     source = Source(data)
-    trials = Trials(model, source, source.predicted_type(options.node_type))
+    trials = Trials(model, source, options.node_type)
     # The model may draw random numbers, which must not disturb the caller's.
     with torch.random.fork_rng(devices=[]), refusing_live_modules():
         call = guessing.first_call(trials) if options.call is None else _validated(options.call)
@@ -62,8 +65,7 @@ def build(user_model: Any, data: Any, options: Options) -> tuple[Wrapped, Graph]
 
 def _checked(user_model: Any, name: str, trials: Trials, call: Call, options: Options) -> tuple[Wrapped, Graph]:
     source, node_type = trials.source, trials.node_type
-    level, expected = trials.predictions(call)
-    source.predicted_type(options.node_type, is_node_task=level == "node")
+    level, expected, rows = trials.predictions(call)
     if call.column is not None:
         if call.column >= expected.shape[1]:
             raise InputError(f"The model gives {expected.shape[1]} columns, so there is no column {call.column}.")
@@ -71,7 +73,7 @@ def _checked(user_model: Any, name: str, trials: Trials, call: Call, options: Op
     labels = Labels(source, level, node_type, call.column)
     are_shares = trials.gives_shares(call, expected)
     # A link without a label is one that may or may not be there, and so is a tag whose column is a probability.
-    is_yes_or_no = labels.y is None and (level == "link" or (call.column is not None and are_shares))
+    is_yes_or_no = labels.y is None and (bool(level.classes) or (call.column is not None and are_shares))
     scored = torch.arange(2, device="cpu") if is_yes_or_no else labels.scored
     output = meaning_of(expected, scored, are_shares, options.output, call)
     num_classes = 0 if output == "numbers" else as_logits(expected, output).shape[1]
@@ -90,15 +92,26 @@ def _checked(user_model: Any, name: str, trials: Trials, call: Call, options: Op
         call=call,
         inputs=sorted(inputs),
         layout=source.layout,
-        level=level,
+        level=level.name,
         node_type=node_type,
         output=output,
         ranker=options.ranker,
     )
-    wrapped = Wrapped(config, trials.model, flattener.tensors(inputs))
-    _check_whole_pass(wrapped, graph, flattener.scored[trials.graphs if level == "graph" else slice(None)], expected)
-    CropCheck(wrapped, graph).settle(options.hops or 1)
-    return wrapped, graph
+    refusals = []
+    # With as many edges as nodes, only a trial tells whose rows an attribute has. Its name is the first guess.
+    by_name, unsure = source.of_edges, sorted(inputs & source.ambiguous())
+    others = (keys for count in range(len(unsure) + 1) for keys in combinations(unsure, count))
+    for keys in islice(others, _MOST_READINGS):
+        source.of_edges = by_name.symmetric_difference(keys)
+        wrapped = Wrapped(config, trials.model, flattener.tensors(inputs))
+        try:
+            _check_whole_pass(wrapped, graph, flattener.scored[rows], expected)
+            CropCheck(wrapped, graph).settle(options.hops or 1)
+        except InputError as refusal:
+            refusals.append(refusal)
+        else:
+            return wrapped, graph
+    raise refusals[0]
 
 
 def _validated(call: Mapping[str, Any]) -> Call:

@@ -11,27 +11,16 @@ from glassgraph.errors import InputError
 from glassgraph.graph import Graph
 from glassgraph.graph.neighbourhood import Positions, Subgraph
 from glassgraph.methods.wrapped.config import WrapConfig
+from glassgraph.methods.wrapped.levels import LEVELS
 from glassgraph.methods.wrapped.module import Wrapped
 from glassgraph.methods.wrapped.outputs import are_close, scale_of
 from glassgraph.methods.wrapped.predictor import DeletionPredictor
-
-MOST_HOPS = 16
-"""The search for the depth ends here, unless a greater one is given."""
 
 _CHECKED_ITEMS = 24
 # Neighbourhoods that hold a hub are slow, and much alike. Only a few of them are checked.
 _LARGE_EDGES = 30_000
 _CHECKED_LARGE = 2
 _KEPT_SHARES = (1, 0.8, 0.4, 0)
-_LAYERS_THAT_SEE_ALL = {
-    "GraphNorm": "normalises over all nodes",
-    "InstanceNorm": "normalises over all nodes",
-    "PairNorm": "normalises over all nodes",
-    "GraphSizeNorm": "normalises by the number of nodes",
-    "MeanSubtractionNorm": "normalises over all nodes",
-    "GPSConv": "attends to all nodes",
-    "HANConv": "weighs its edge types by a mean over all nodes",
-}
 
 
 class _Trial(NamedTuple):
@@ -53,28 +42,19 @@ class CropCheck:
     def __init__(self, wrapped: Wrapped, graph: Graph) -> None:
         self.wrapped = wrapped
         self.graph = graph
+        self.level = LEVELS[wrapped.config.level]
         self._trials: dict[bool, list[_Trial]] = {}
         self._failure: Exception | None = None
 
     def settle(self, least_hops: int) -> None:
         """Take the narrowest crop of at least `least_hops` steps that passes. If none does, refuse by the cause."""
-        for config in self._candidates(least_hops):
+        for config in self.level.crops(self.wrapped.config, self.graph.directed, least_hops):
             if self._passes(config):
                 shared = config.model_copy(update={"shares_nodes": True})
-                can_share = config.level != "graph" and not config.both_ways and self._passes(shared)
+                can_share = self.level.shares_nodes and not config.both_ways and self._passes(shared)
                 self.wrapped.config = shared if can_share else config
                 return
-        raise InputError(self._refusal(least_hops)) from self._failure
-
-    def _candidates(self, least_hops: int) -> Iterator[WrapConfig]:
-        config = self.wrapped.config
-        if config.level == "graph":
-            # Every node of a graph is a centre, so one step holds all its edges.
-            yield config
-            return
-        for both_ways in (False, True) if self.graph.directed else (False,):
-            for hops in range(least_hops, max(MOST_HOPS, least_hops + 2) + 1):
-                yield config.model_copy(update={"hops": hops, "both_ways": both_ways})
+        raise InputError(self._refusal()) from self._failure
 
     def _passes(self, config: WrapConfig) -> bool:
         self.wrapped.config = config
@@ -106,7 +86,7 @@ class CropCheck:
             self._trials[both_ways] = trials
         return self._trials[both_ways]
 
-    def _refusal(self, least_hops: int) -> str:
+    def _refusal(self) -> str:
         if any(trial.outputs.isnan().any() for trials in self._trials.values() for trial in trials):
             return "The model gives NaN when edges are deleted. It may divide by a degree that is then 0."
         if self._failure is not None:
@@ -117,27 +97,16 @@ class CropCheck:
             )
         if cause := global_cause(self.wrapped.model, self.wrapped.config):
             return cause
-        if self.wrapped.config.level == "graph":
-            return "The model's answer for a graph depends on the other graphs in its batch. Pool by `batch`."
-        hops = max(MOST_HOPS, least_hops + 2)
-        return (
-            f"The model's answer changes with nodes that are over {hops} steps away. If it is that deep, give hops. "
-            "If it uses global pooling, a virtual node or a mean over all nodes, or numbers its nodes by their "
-            "order, a node's answer cannot be worked out from its neighbourhood."
-        )
+        return self.level.why_no_crop(self.wrapped.config.hops)
 
 
 def global_cause(model: nn.Module, config: WrapConfig) -> str | None:
     """Name the layer, if there is a known one, through which one item's answer depends on all that is run with it."""
     for name, layer in model.named_modules():
         kind = type(layer).__name__
-        does = None
+        does = LEVELS[config.level].layers_that_see_all.get(f"{kind} {getattr(layer, 'mode', '')}".strip())
         if "BatchNorm" in kind and getattr(layer, "running_mean", True) is None:
             does = "is a batch norm without running statistics, so it normalises over all nodes that it is given"
-        elif config.level != "graph" and kind == "LayerNorm" and getattr(layer, "mode", None) == "graph":
-            does = 'normalises over all nodes, unless it is made with mode="node"'
-        elif config.level != "graph":
-            does = _LAYERS_THAT_SEE_ALL.get(kind)
         if does:
             return f"The layer {name!r} ({kind}) {does}. An answer then cannot be worked out from a part of the data."
     return None

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-Level = Literal["node", "graph", "link"]
+LevelName = Literal["node", "graph", "link"]
 """What the model gives a row of output for."""
 Output = Literal["logits", "log_probabilities", "probabilities", "numbers"]
 EdgeType = tuple[str, str, str]
@@ -130,7 +130,7 @@ class WrapConfig(BaseModel):
     call: Call | None = None
     inputs: list[str]
     layout: Layout
-    level: Level
+    level: LevelName
     node_type: str
     output: Output
     ranker: str

@@ -1,8 +1,10 @@
 """Many versions of one neighbourhood, each with other edges deleted, as one graph for one pass of the model."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from glassgraph.edges.links import NO_EDGE, LinkedGraph
@@ -30,12 +32,19 @@ class Copies(NamedTuple):
     centres: Positions
 
 
-def whole_graph(graph: Graph, edges: Positions, centres: Positions) -> Copies:
-    """Return all nodes once, with some `edges` [m]. `centres` [I, c] are those of the items."""
-    nodes = np.arange(graph.num_nodes)
-    membership = graph.membership
-    batch = np.zeros_like(nodes) if membership is None else membership.numpy()
-    return Copies(nodes, batch, edges, graph.edge_index.numpy()[:, edges], centres)
+def groups_of_graphs(graph: Graph, edges: Positions, most_rows: int) -> list[Copies]:
+    """Cut a set of graphs, with some ascending `edges`, into groups of about `most_rows` nodes."""
+    membership = graph.items.of_nodes(torch.arange(graph.num_nodes, device="cpu")).numpy()
+    starts = np.flatnonzero(np.diff(membership, prepend=-1))
+    starts = starts[np.diff(starts // most_rows, prepend=-1) > 0]
+    ends = graph.edge_index.numpy()[:, edges]
+    groups = []
+    for first, end in pairwise([*starts.tolist(), len(membership)]):
+        inside = slice(*ends[1].searchsorted([first, end]))
+        batch = membership[first:end] - membership[first]
+        no_centres = np.zeros((batch[-1] + 1, 0), dtype=np.int64)
+        groups.append(Copies(np.arange(first, end), batch, edges[inside], ends[:, inside] - first, no_centres))
+    return groups
 
 
 def disjoint_copies(linked: LinkedGraph, around: Subgraph, kept: Flags) -> Copies:

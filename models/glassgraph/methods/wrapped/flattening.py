@@ -16,8 +16,8 @@ from glassgraph.graph.assembly import assemble
 from glassgraph.graph.canonical import edge_keys
 from glassgraph.graph.features import as_scipy, from_scipy, settled
 from glassgraph.graph.splits import NONE
-from glassgraph.methods.wrapped.config import Level
 from glassgraph.methods.wrapped.labels import Labels
+from glassgraph.methods.wrapped.levels import Level
 from glassgraph.methods.wrapped.source import Source
 
 
@@ -36,9 +36,7 @@ class Wording(NamedTuple):
 
 @final
 class Flattener:
-    """Lays the data out flat: the nodes type by type, and then a node for each link that the model scores.
-
-    If whole graphs are predicted, the nodes are then put in the order of their graphs.
+    """Lays the data out flat: the nodes graph by graph and type by type, and then one for each link that is scored.
 
     Args:
         source: The data.
@@ -56,31 +54,28 @@ class Flattener:
         counts = [kind.count for kind in self.layout.node_types]
         self.starts = {name: sum(counts[:place]) for place, name in enumerate(source.nodes)}
         membership = torch.cat([*source.membership.values()])
-        self.order = membership.argsort(stable=True) if level == "graph" else torch.arange(sum(counts), device="cpu")
-        self.membership = membership[self.order]
+        self.membership, self.order = membership.sort(stable=True)
         self.edge_index = torch.cat([self._flat(kind, store.edge_index) for kind, store in source.edges.items()], 1)
         if not self.edge_index.numel():
             raise InputError("The data has no edges, so there are none to explain the model by.")
 
-        self.link_ends = self.edge_index[:, :0]
-        self.num_items = sum(counts)
-        if level == "link":
-            self.link_ends, places = self._distinct_links()
-            self.scored = self.num_items + places
-            self.num_items += self.link_ends.shape[1]
-        elif level == "graph":
-            self.num_items = source.num_graphs
-            self.scored = torch.arange(self.num_items, device="cpu")
-        else:
-            self.scored = self.starts[node_type] + torch.arange(source.nodes[node_type].num_nodes, device="cpu")
+        links = self._flat(self.layout.link_type or self.layout.edge_types[0], source.link_index)
+        if (links[0] == links[1]).any():
+            raise InputError("edge_label_index joins a node to itself. Leave such links out.")
+        self.link_ends, places = links.unique(dim=1, return_inverse=True)
+        nodes = self.order.argsort()[self.starts[node_type] :][: source.nodes[node_type].num_nodes]
+        self.scored = level.items_of_rows(nodes, len(self.order) + places, self.membership.unique())
+        link_nodes = len(self.order) + torch.arange(self.link_ends.shape[1], device="cpu")
+        self.order_with_links = torch.cat([self.order, link_nodes])
 
     def graph(self, name: str, labels: Labels, num_classes: int, wording: Wording) -> Graph:
         """Return the Graph. With no classes, a number is predicted."""
         ids = self._ids()
+        grouping = self.level.grouping(self.membership, self.source.num_graphs)
+        num_items = len(grouping.get("graph_ids", ids))
         targets, classes = labels.targets(num_classes, wording.classes)
-        y = targets.new_full((self.num_items,), -1 if num_classes else torch.nan).index_put((self.scored,), targets)
-        split = labels.split.new_full((self.num_items,), NONE).index_put((self.scored,), labels.split)
-        is_set = self.level == "graph"
+        y = targets.new_full((num_items,), -1 if num_classes else torch.nan).index_put((self.scored,), targets)
+        split = labels.split.new_full((num_items,), NONE).index_put((self.scored,), labels.split)
         if wording.names is not None and len(wording.names) != sum(kind.count for kind in self.layout.node_types):
             raise InputError(f"There are {len(wording.names):,} names. Give one for each node.")
         names = [wording.names[node] for node in self.order.tolist()] if wording.names else []
@@ -103,8 +98,7 @@ class Flattener:
             features=wording.features or self._feature_names(),
             target="label" if num_classes else "value",
             edge_truth=None if truth is None else truth[distinct] > 0,
-            membership=self.membership if is_set else None,
-            graph_ids=[str(item) for item in range(self.num_items)] if is_set else (),
+            **grouping,
             names=names,
             # The verdict must be the model's own, so no threshold is chosen for a rare class.
             positive="",
@@ -128,40 +122,26 @@ class Flattener:
             "edge_rows": torch.cat([torch.arange(size, device="cpu") for size in sizes.tolist()])[order],
             "link_ends": self.link_ends,
         }
-        if source.heterogeneous and self.level == "graph":
-            tensors["node_order"] = self.order
+        if source.heterogeneous and source.num_graphs > 1:
+            tensors["node_order"] = self.order_with_links
         owners: dict[Any, str] = {kind: f"node/{place}" for place, kind in enumerate(source.nodes)}
         owners |= {kind: f"edge/{place}" for place, kind in enumerate(source.edges)}
-        attributes = source.attributes()
-        if self.level != "graph" and source.num_graphs > 1:
-            attributes["batch"] = source.membership
+        attributes = self.level.attributes(source)
         for key in sorted(wanted.intersection(attributes)):
             for owner, value in attributes[key].items():
                 if key == "x" and (value.layout != torch.strided or torch.equal(value.float().to(value.dtype), value)):
                     continue
                 value = value.to_dense()
-                if owner is not None:
-                    tensors[f"{owners[owner]}/{key}"] = _with_typical_row(value)
-                elif self.level == "graph":
-                    by_graph = torch.atleast_1d(value).unflatten(0, (source.num_graphs, -1))
-                    tensors[f"graph/{key}"] = _with_typical_row(by_graph)
+                if owner is None:
+                    place, value = self.level.graph_attribute(value, source.num_graphs)
                 else:
-                    tensors[f"constant/{key}"] = value
+                    place = owners[owner]
+                tensors[f"{place}/{key}"] = value if place == "constant" else _with_typical_row(value)
         return tensors
 
     def _flat(self, edge_type: tuple[str, str, str], edge_index: Tensor) -> Tensor:
         offsets = [[self.starts[edge_type[0]]], [self.starts[edge_type[2]]]]
         return self.order.argsort()[edge_index.as_subclass(Tensor).long() + torch.tensor(offsets, device="cpu")]
-
-    def _distinct_links(self) -> tuple[Tensor, Tensor]:
-        """Return the distinct links [2, L], and which of them each column of `edge_label_index` is."""
-        assert self.layout.link_type is not None
-        assert self.source.links is not None
-        ends = self._flat(self.layout.link_type, self.source.links.edge_label_index)
-        if (ends[0] == ends[1]).any():
-            raise InputError("edge_label_index joins a node to itself. Leave such links out.")
-        distinct, places = ends.unique(dim=1, return_inverse=True)
-        return distinct, places
 
     def _ids(self) -> list[str]:
         source = self.source
@@ -187,11 +167,11 @@ class Flattener:
                 if not x.isfinite().all():
                     raise InputError("x holds NaN or infinity. Fill those cells as the model expects them.")
             blocks.append(x)
-        if not self.source.heterogeneous and self.level != "link":
+        if not self.source.heterogeneous and not self.link_ends.numel():
             return blocks[0]
         matrices = [as_scipy(x) if x.is_sparse_csr else csr_array(x.numpy()) for x in blocks]
         joined = block_diag([*matrices, csr_array((self.link_ends.shape[1], 0))], format="csr")
-        return from_scipy(joined[self.order.numpy()] if self.level == "graph" else joined)
+        return from_scipy(joined[self.order_with_links.numpy()])
 
     def _feature_names(self) -> list[str] | None:
         if not self.source.heterogeneous:

@@ -56,7 +56,7 @@ def with_pick(trials: Trials, call: Call) -> Call:
     widths = {}
     for place, one in enumerate(calls):
         with suppress(InputError):
-            level, outputs = trials.predictions(one)
+            level, outputs, _ = trials.predictions(one)
             classes = class_count(trials.source, level, trials.node_type)
             is_a_total = outputs.numel() == 1 and (classes or 0) > 2
             if not is_a_total and "loss" not in str(one.pick):
@@ -110,8 +110,10 @@ def _matters(trials: Trials, call: Call, name: str, key: str) -> bool:
     except InputError:
         # Its owner may well pass one number for each edge in another shape or dtype.
         by_type = trials.source.attributes().get(key, {})
-        is_one_each = any(isinstance(owner, tuple) and one.numel() == len(one) for owner, one in by_type.items())
-        return is_one_each and key_of(name).endswith("weight")
+        is_of_edges = key in trials.source.ambiguous() or any(isinstance(owner, tuple) for owner in by_type)
+        return (
+            is_of_edges and any(one.numel() == len(one) for one in by_type.values()) and key_of(name).endswith("weight")
+        )
 
 
 def _runs(trials: Trials, call: Call) -> bool:

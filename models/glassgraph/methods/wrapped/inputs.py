@@ -12,10 +12,11 @@ from glassgraph.errors import InputError
 from glassgraph.graph import Graph
 from glassgraph.graph.canonical import edge_keys
 from glassgraph.graph.features import as_scipy
-from glassgraph.graph.neighbourhood import Positions, spans
+from glassgraph.graph.neighbourhood import Positions, locate, spans
 from glassgraph.methods.wrapped.calling import LINKS, Values, graph_sizes
 from glassgraph.methods.wrapped.config import NodeType
 from glassgraph.methods.wrapped.copies import Copies
+from glassgraph.methods.wrapped.levels import LEVELS
 from glassgraph.methods.wrapped.module import Wrapped
 
 _NEW = -1
@@ -27,12 +28,14 @@ class Batch(NamedTuple):
 
     Attributes:
         values: Its arguments.
-        centres: [K, c], the centres' positions among the nodes of their types.
+        num_rows: How many rows its output has.
+        rows: [K], the one that belongs to each copy.
         edges: The Graph's edge behind each edge of `edge_index`, type by type. A self-loop has -1.
     """
 
     values: Values
-    centres: Positions
+    num_rows: int
+    rows: Positions
     edges: Positions
 
 
@@ -58,6 +61,7 @@ class Inputs:
         self.graph = graph
         self.config = wrapped.config
         self.layout = wrapped.config.layout
+        self.level = LEVELS[self.config.level]
         self.tensors = wrapped.tensors
         self.warnings: list[str] = []
         self._attributes: dict[str, dict[str, Tensor]] = defaultdict(dict)
@@ -80,8 +84,7 @@ class Inputs:
         by_key: Values = defaultdict(dict)
         types = self._node_types[copies.nodes]
         places = np.zeros(len(types), dtype=np.int64)
-        # To a model of nodes or links, all copies lie in the graph that they were cut from.
-        graphs = copies.batch if self.config.level == "graph" else np.zeros_like(copies.batch)
+        graphs = self.level.graph_numbers(copies)
         for number, kind in enumerate(self.layout.node_types):
             rows = np.flatnonzero(types == number)
             places[rows] = np.arange(len(rows))
@@ -110,9 +113,10 @@ class Inputs:
                 by_key[key][edge_type] = attribute[self._edge_rows[entries[chosen]]]
 
         centres = places[copies.centres]
-        if self.config.level == "link":
+        if LINKS in self.config.inputs:
             by_key[LINKS][self.layout.link_type] = torch.from_numpy(centres[:, 1:].T.copy())
-        return Batch(dict(by_key), centres, np.concatenate(edges_by_type))
+        num_rows, rows = self.level.output_rows(by_key["num_nodes"][self.config.node_type], centres)
+        return Batch(dict(by_key), num_rows, rows, np.concatenate(edges_by_type))
 
     def _x(self, kind: NodeType, nodes: Positions, exact: Tensor | None) -> Tensor:
         """Return the nodes' `x`. A cell that was not edited gets the digits of `exact` back, which float32 lacks."""
@@ -201,17 +205,12 @@ class Inputs:
 
     def _match_items(self, stored: Positions) -> None:
         names = [kind.name for kind in self.layout.node_types]
-        self.ends: dict[int, tuple[int, int]] = {}
-        self.has_prediction = np.ones(len(self.graph.item_ids), dtype=bool)
-        if self.config.level == "node":
-            self.has_prediction = self._node_types == names.index(self.config.node_type)
-        elif self.config.level == "link":
-            self.has_prediction = self._node_types == len(names)
-            links = np.flatnonzero(self.has_prediction)
-            positions = dict(zip(stored.tolist(), range(len(stored)), strict=True))
-            link_ends = self.tensors["link_ends"].numpy()[:, self._node_rows[links]]
-            for link, (start, end) in zip(links.tolist(), link_ends.T.tolist(), strict=True):
-                self.ends[link] = (positions[start], positions[end])
+        is_link = self._node_types == len(names)
+        is_of_type = self._node_types == names.index(self.config.node_type)
+        self.has_prediction = self.level.has_prediction(is_of_type, is_link, len(self.graph.items))
+        links = np.flatnonzero(is_link)
+        ends = locate(self.tensors["link_ends"].numpy()[:, self._node_rows[links]], stored)
+        self.ends = {link: (start, end) for link, (start, end) in zip(links.tolist(), ends.T.tolist(), strict=True)}
 
     def _take_typical_values(self, unit: str) -> None:
         """Say which quantities of an added node, edge or graph are filled in. A type or an id cannot be."""

@@ -8,7 +8,7 @@ from torch import Tensor
 from glassgraph.errors import InputError
 from glassgraph.graph.convert import split_of
 from glassgraph.graph.splits import NONE, TEST, TRAIN
-from glassgraph.methods.wrapped.config import Level
+from glassgraph.methods.wrapped.levels import Level
 from glassgraph.methods.wrapped.source import Source
 
 _NO_SPLIT = (
@@ -36,18 +36,9 @@ class Labels:
 
     def __init__(self, source: Source, level: Level, node_type: str, column: int | None = None) -> None:
         self.level = level
-        store: Any = source.nodes[node_type]
-        count = store.num_nodes
-        if level == "graph":
-            store, count = source.data.stores[0], source.num_graphs
-        elif level == "link":
-            store = source.links
-            count = store.edge_label_index.shape[1]
-        self.y = _one_row_each(store.get("edge_label" if level == "link" else "y"), count, level, column)
-
-        # In a plain Data, the nodes' masks lie beside those of the links or graphs.
-        own = {key: value for key, value in store.items() if level == "node" or _is_of_items(value, count, level)}
-        split = split_of(own, count)
+        count, labels, masks = level.rows(source, node_type)
+        self.y = _one_row_each(labels, count, level.name, column)
+        split = split_of(masks, count)
         self.split = torch.full((count,), NONE, device="cpu") if split is None else split
         self._in_a_part = (self.split != NONE) | (split is None)
         self.scored = None if self.y is None else self.y[self._in_a_part]
@@ -63,7 +54,7 @@ class Labels:
             raise InputError(f"There are {len(named)} names of classes, and the model gives {num_classes} classes.")
         y = torch.full(self.split.shape, torch.nan, device="cpu") if self.y is None else self.y
         if y.dim() > 1:
-            raise InputError(f"The model gives one output for each {self.level}, and the data has {y.shape[1]} labels.")
+            raise InputError(f"The model gives one output each, and the data has {y.shape[1]} labels.")
         if not num_classes:
             return y.float(), []
 
@@ -79,8 +70,8 @@ class Labels:
                 f"{num_classes - 1}. Number the classes from 0, and give an unknown one the label -1 or leave it out "
                 'of every mask. If the model predicts a number, give output="numbers".'
             )
-        if named is None and self.level == "link" and num_classes == 2:
-            named = ["no link", "link"]
+        if named is None and num_classes == len(self.level.classes):
+            named = list(self.level.classes)
         codes = torch.searchsorted(known, y.contiguous()).where(torch.isin(y, known), -1)
         return codes, named or [str(value) for value in values]
 
@@ -96,7 +87,7 @@ def class_count(source: Source, level: Level, node_type: str) -> int | None:
     return max(int(y.max()) + 1, 2) if len(y) and (y == y.round()).all() else 0
 
 
-def _one_row_each(given: Any, count: int, level: Level, column: int | None) -> Tensor | None:
+def _one_row_each(given: Any, count: int, level: str, column: int | None) -> Tensor | None:
     if given is None:
         return None
     y = torch.as_tensor(given, device="cpu").double()
@@ -111,9 +102,3 @@ def _one_row_each(given: Any, count: int, level: Level, column: int | None) -> T
         return y[:, column]
     is_one_hot = ((y == 0) | (y == 1)).all() and (y.sum(1) <= 1).all()
     return y.argmax(1).double().where(y.any(1), torch.nan) if is_one_hot else y
-
-
-def _is_of_items(value: Any, count: int, level: Level) -> bool:
-    if not isinstance(value, Tensor):
-        return False
-    return value.shape[:1] == (count,) or (level == "graph" and value.dtype == torch.long and value.numel() < count)

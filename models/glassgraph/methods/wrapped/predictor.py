@@ -1,7 +1,6 @@
 """The user's model as a `Predictor`: under a mask, the dropped edges are really deleted."""
 
 from functools import cached_property
-from itertools import pairwise
 from typing import final
 
 import numpy as np
@@ -13,8 +12,9 @@ from glassgraph.errors import InputError
 from glassgraph.graph import Graph
 from glassgraph.graph.neighbourhood import Positions, Subgraph
 from glassgraph.methods.wrapped.calling import call_by_names, prediction_in, returned_by
-from glassgraph.methods.wrapped.copies import Copies, disjoint_copies, overlapping_copies, whole_graph
+from glassgraph.methods.wrapped.copies import Copies, disjoint_copies, overlapping_copies
 from glassgraph.methods.wrapped.inputs import Batch, Inputs
+from glassgraph.methods.wrapped.levels import LEVELS
 from glassgraph.methods.wrapped.module import Wrapped
 from glassgraph.methods.wrapped.outputs import as_logits, scale_of
 
@@ -54,9 +54,9 @@ class DeletionPredictor:
             ends=self.inputs.ends,
         )
         self._confirmed: set[int] = set()
-        self._most_rows = _MOST_CELLS // max(len(graph.features), _LEAST_WIDTH)
-        # A model that pools without `batch` takes all that it is given for one graph.
-        self._takes_one_graph = self.config.level == "graph" and {"batch", "ptr"}.isdisjoint(self.config.inputs)
+        self.level = LEVELS[self.config.level]
+        affordable = _MOST_CELLS // max(len(graph.features), _LEAST_WIDTH)
+        self._most_rows = self.level.most_rows(affordable, self.config.inputs)
 
     def logits(self, around: Subgraph, masks: Tensor) -> Tensor:
         """Return [K, C]. An edge is deleted where its mask [K, e] is 0, and kept whole elsewhere."""
@@ -70,10 +70,9 @@ class DeletionPredictor:
             around, _ = around.restricted(torch.from_numpy(is_used))
             kept = kept[:, is_used]
         rows_each = min(around.num_nodes, around.num_centres + int(kept.sum(1).max()))
-        at_once = 1 if self._takes_one_graph else max(self._most_rows // max(rows_each, around.num_edges // 8), 1)
+        at_once = max(self._most_rows // max(rows_each, around.num_edges // 8), 1)
         parts = [self._copies(around, kept[start : start + at_once]) for start in range(0, len(kept), at_once)]
-        with torch.no_grad():
-            return torch.cat([self.centre_outputs(self.model, self.inputs.batch(part)) for part in parts])
+        return self._run(parts)
 
     def whole_outputs(self, edges: Positions) -> Tensor:
         """Return [I, C] as the model gives them on the whole graph with only these `edges`, which ascend.
@@ -81,15 +80,10 @@ class DeletionPredictor:
         The row of a node that gets no prediction is 0.
         """
         items = np.flatnonzero(self.inputs.has_prediction)
-        if self.config.level == "graph":
-            parts = self._groups_of_graphs(edges)
-        else:
-            centres = items[:, None]
-            if self.inputs.ends:
-                centres = np.array([self.linked.centres(item) for item in items.tolist()])
-            parts = [whole_graph(self.graph, edges, centres)]
-        with torch.no_grad():
-            found = torch.cat([self.centre_outputs(self.model, self.inputs.batch(part)) for part in parts])
+        centres = items[:, None]
+        if self.inputs.ends:
+            centres = np.array([self.linked.centres(item) for item in items.tolist()])
+        found = self._run(self.level.passes(self.graph, edges, centres, self._most_rows))
         outputs = found.new_zeros(len(self.inputs.has_prediction), found.shape[1])
         outputs[items] = found
         return outputs
@@ -123,19 +117,18 @@ class DeletionPredictor:
         """Run `model`, which is this one or a copy of it. Return a row for each node of the type, graph or link."""
         returned = returned_by(model, self.call, batch.values, self.config.layout)
         outputs = prediction_in(returned, self.call, self.config.node_type)
-        rows = batch.values["num_nodes"][self.config.node_type] if self.config.level == "node" else len(batch.centres)
+        rows = batch.num_rows
         # A model that squeezes its output drops the first axis when there is one row.
         if rows > 1 and outputs.shape[:1] != (rows,):
             raise InputError(f"The model gave the shape {list(outputs.shape)} for {rows:,} {self.config.level}s.")
         outputs = outputs.reshape(rows, -1)
         return outputs if self.call.column is None else outputs[:, [self.call.column]]
 
-    def centre_outputs(self, model: nn.Module, batch: Batch) -> Tensor:
-        """Return [K, C], the rows of `all_outputs` that belong to the batch's items."""
-        outputs = self.all_outputs(model, batch)
-        if self.config.level == "node":
-            return outputs[batch.centres[:, 0]]
-        return outputs
+    def _run(self, parts: list[Copies]) -> Tensor:
+        """Return [K, C]: a row for each copy in `parts`, each of which is one pass."""
+        with torch.no_grad():
+            batches = map(self.inputs.batch, parts)
+            return torch.cat([self.all_outputs(self.model, batch)[batch.rows] for batch in batches])
 
     @cached_property
     def _full_outputs(self) -> Tensor:
@@ -160,18 +153,3 @@ class DeletionPredictor:
         if self.config.shares_nodes and len(kept) > 1:
             return overlapping_copies(around, kept)
         return disjoint_copies(self.linked, around, kept)
-
-    def _groups_of_graphs(self, edges: Positions) -> list[Copies]:
-        """Cut a set of graphs into groups that each fit into one pass."""
-        membership = self.graph.items.of_nodes(torch.arange(self.graph.num_nodes, device="cpu")).numpy()
-        starts = np.flatnonzero(np.diff(membership, prepend=-1))
-        if not self._takes_one_graph:
-            starts = starts[np.diff(starts // self._most_rows, prepend=-1) > 0]
-        ends = self.graph.edge_index.numpy()[:, edges]
-        groups = []
-        for first, end in pairwise([*starts.tolist(), len(membership)]):
-            inside = slice(*ends[1].searchsorted([first, end]))
-            batch = membership[first:end] - membership[first]
-            no_centres = np.zeros((batch[-1] + 1, 0), dtype=np.int64)
-            groups.append(Copies(np.arange(first, end), batch, edges[inside], ends[:, inside] - first, no_centres))
-        return groups

@@ -131,10 +131,11 @@ class PygJudges:
         if not config.layout.matrices.keys().isdisjoint(config.inputs):
             raise InputError('PyG\'s explainers need an edge_index. The ranker "deletion" takes a sparse matrix too.')
         self.model = _OneItem(deepcopy(predictor.model)).eval()
-        level = "node" if config.level == "node" else "graph"
         examples = [partial(self._set_to, predictor, _batch_of(predictor, around)) for around in _examples(predictor)]
         try:
-            self.weigher = EdgeWeigher(algorithm, self.model, predictor.graph.task.has_classes, level)
+            self.weigher = EdgeWeigher(
+                algorithm, self.model, predictor.graph.task.has_classes, predictor.level.pyg_name
+            )
             self.weigher.train(examples)
             for example in examples[:1]:
                 self.weigher.weights(example)
@@ -164,7 +165,7 @@ class PygJudges:
         # Of x, the explainers read only the number of rows.
         x = {kind: torch.zeros(count, 1, device="cpu") for kind, count in batch.values["num_nodes"].items()}
         edges = batch.values["edge_index"]
-        index = int(batch.centres[0, 0]) if predictor.config.level == "node" else 0
+        index = int(batch.rows[0])
         if predictor.config.layout.heterogeneous:
             return {"x": x, "edge_index": {kind: ends for kind, ends in edges.items() if ends.numel()}, "index": index}
         return {"x": next(iter(x.values())), "edge_index": next(iter(edges.values())), "index": index}

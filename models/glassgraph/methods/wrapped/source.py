@@ -30,6 +30,8 @@ class Source:
         membership: For each node type, the graph [n] of each node.
         num_graphs: How many graphs there are.
         links: The attributes of the edge type that has an `edge_label_index`, if one has.
+        link_index: [2, L], those links.
+        of_edges: Which of the `ambiguous` attributes are taken to have a row for each edge.
         layout: Where each type will lie in the flat Graph.
         has_edge_index: False if the edges came only as a matrix.
     """
@@ -49,11 +51,13 @@ class Source:
         if len(with_links) > 1:
             raise InputError("Several edge types have an edge_label_index. Keep it on the one that the model scores.")
         link_type = with_links[0] if with_links else None
-        self.links = self.edges[link_type] if link_type else None
+        self.links: Any = self.edges[link_type] if link_type else {}
+        self.link_index = self.links.get(LINKS, torch.zeros(2, 0, dtype=torch.long, device="cpu"))
         self.has_edge_index = any("edge_index" in store for store in self.edges.values())
         matrices = {key: layout for store in self.edges.values() for key, layout in _unpack_matrices(store).items()}
         self.edges = {kind: store for kind, store in self.edges.items() if "edge_index" in store}
         self._check()
+        self.of_edges = {key for key in self.ambiguous() if "edge" in key}
 
         self.membership: dict[str, Tensor] = {}
         for name, store in self.nodes.items():
@@ -75,6 +79,13 @@ class Source:
             if isinstance(value, Tensor) and key not in _NO_ATTRIBUTES and self._has_rows(owner, value):
                 found.setdefault(key, {})[owner] = value
         return found
+
+    def ambiguous(self) -> set[str]:
+        """Return the attributes whose rows could be the nodes' or the edges', since there are as many of each."""
+        if self.heterogeneous or self.data.num_nodes != self.data.edge_index.shape[1]:
+            return set()
+        known = {*STRUCTURE, *_NO_ATTRIBUTES, *_MATRICES, "y"}
+        return {key for key in self.data.node_attrs() + self.data.edge_attrs() if key not in known}
 
     def values(self) -> Values:
         """Return all that the model could take, straight from the data."""
@@ -99,7 +110,7 @@ class Source:
         if len(labelled) == 1:
             return labelled[0]
         may_be_for_graphs = self.num_graphs > 1 or "y" in self.data.stores[0]
-        if len(self.nodes) > 1 and self.links is None and (is_node_task or not may_be_for_graphs):
+        if len(self.nodes) > 1 and not self.layout.link_type and (is_node_task or not may_be_for_graphs):
             raise InputError(f"Say which nodes the model predicts for, with node_type. {choices('', self.nodes)}")
         return next(iter(self.nodes))
 
@@ -112,6 +123,8 @@ class Source:
                 yield store._key if self.heterogeneous else self._plain_owner(key), key, value
 
     def _plain_owner(self, key: str) -> str | EdgeType | None:
+        if key in self.ambiguous():
+            return _ONLY_EDGE_TYPE if key in self.of_edges else ONLY_NODE_TYPE
         if key in ("edge_index", LINKS, *self.layout.matrices) or (key != "x" and self.data.is_edge_attr(key)):
             return _ONLY_EDGE_TYPE
         return ONLY_NODE_TYPE if self.data.is_node_attr(key) else None

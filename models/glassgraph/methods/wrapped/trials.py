@@ -8,8 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from glassgraph.errors import GlassgraphError, InputError
+from glassgraph.graph.neighbourhood import Positions
 from glassgraph.methods.wrapped.calling import LINKS, STRUCTURE, WHOLE_DATA, Values, key_of, prediction_in, returned_by
-from glassgraph.methods.wrapped.config import Call, Level
+from glassgraph.methods.wrapped.config import Call
+from glassgraph.methods.wrapped.levels import LEVELS, Level
 from glassgraph.methods.wrapped.outputs import are_close
 from glassgraph.methods.wrapped.source import Source
 
@@ -33,17 +35,19 @@ class Trials:
     Args:
         model: A frozen copy of the model.
         source: The data.
-        node_type: In a node task, the type of the nodes that it predicts for.
+        named_type: The type of the nodes that it predicts for, if the user said.
 
     Attributes:
+        node_type: That type, or else the likeliest.
         graphs: [g], the positions of the graphs that are tried.
         keys: The names of all attributes of the data.
     """
 
-    def __init__(self, model: nn.Module, source: Source, node_type: str) -> None:
+    def __init__(self, model: nn.Module, source: Source, named_type: str | None) -> None:
         self.model = model
         self.source = source
-        self.node_type = node_type
+        self.named_type = named_type
+        self.node_type = source.predicted_type(named_type)
         self.graphs = np.unique(np.linspace(0, source.num_graphs - 1, _TRIED_GRAPHS).astype(np.int64))
         self._whole = source.values()
         self._samples = [source.alone(k) for k in self.graphs.tolist()] if source.num_graphs > 1 else [self._whole]
@@ -64,8 +68,8 @@ class Trials:
         except Exception as error:
             raise InputError(f"The model fails on the data ({type(error).__name__}: {error}).") from error
 
-    def predictions(self, call: Call) -> tuple[Level, Tensor]:
-        """Return what the model predicts for, and its outputs [i, C] for all nodes or links, or for the `graphs`."""
+    def predictions(self, call: Call) -> tuple[Level, Tensor, Positions | slice]:
+        """Return what the model predicts for, some of its outputs [i, C], and which of all rows those are."""
         source = self.source
         each = self._outputs(call, self._samples)
         if any(outputs.isnan().any() for outputs in each):
@@ -81,25 +85,26 @@ class Trials:
             # As many outputs as nodes may be chance.
             is_by_node &= all(len(y) != source.num_graphs for y in self._whole["y"].values())
 
-        level: Level
-        if source.links is not None:
-            level, rows = "link", source.links.edge_label_index.shape[1]
-        elif is_by_node:
-            level, rows = "node", source.nodes[self.node_type].num_nodes
-        elif all(one.squeeze().dim() <= 1 and one.shape == each[0].shape for one in each):
-            return "graph", torch.stack([one.flatten() for one in each])
-        else:
-            raise InputError(
-                f"The model gives the shape {list(each[0].shape)}, which is neither a row for each of the "
-                f"{sizes[0]:,} {self.node_type}s nor one for each graph."
-            )
-        (outputs,) = each if source.num_graphs == 1 else self._outputs(call, [self._whole])
-        if level == "link" and (LINKS not in self.given(call) or (rows > 1 and outputs.shape[:1] != (rows,))):
-            raise InputError(
-                "The data has an edge_label_index, and the model gives no score for each of those links. Wrap a "
-                "function of x, edge_index and edge_label_index that does; or, to explain nodes, delete that attribute."
-            )
-        return level, outputs.reshape(rows, -1)
+        if source.layout.link_type:
+            rows = source.link_index.shape[1]
+            (outputs,) = self._outputs(call, [self._whole])
+            if LINKS not in self.given(call) or (rows > 1 and outputs.shape[:1] != (rows,)):
+                raise InputError(
+                    "The data has an edge_label_index, and the model gives no score for each of those links. Wrap a "
+                    "function of x, edge_index and edge_label_index that does; or, to explain nodes, delete that "
+                    "attribute."
+                )
+            return LEVELS["link"], outputs.reshape(rows, -1), slice(None)
+        if is_by_node:
+            rows = source.nodes[source.predicted_type(self.named_type, is_node_task=True)].num_nodes
+            (outputs,) = each if source.num_graphs == 1 else self._outputs(call, [self._whole])
+            return LEVELS["node"], outputs.reshape(rows, -1), slice(None)
+        if all(one.squeeze().dim() <= 1 and one.shape == each[0].shape for one in each):
+            return LEVELS["graph"], torch.stack([one.flatten() for one in each]), self.graphs
+        raise InputError(
+            f"The model gives the shape {list(each[0].shape)}, which is neither a row for each of the "
+            f"{sizes[0]:,} {self.node_type}s nor one for each graph."
+        )
 
     def given(self, call: Call) -> set[str]:
         """Return the names of the attributes that `call` hands over."""
