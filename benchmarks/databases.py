@@ -25,8 +25,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
 import glassgraph
-from glassgraph.data import Graph
 from glassgraph.data.sets.bank import bank_tables
+from glassgraph.graph import Graph
 
 ANCHOR_GAP = pd.Timedelta(days=30)
 TRANSACTIONS_EACH = 47

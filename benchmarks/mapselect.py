@@ -21,9 +21,9 @@ from report import bar, row, run, spread, timed_training
 
 import glassgraph
 from glassgraph.analysis.evaluation import truth_scores
-from glassgraph.data import Graph
 from glassgraph.data.sets import generators
 from glassgraph.edges import by_edges
+from glassgraph.graph import Graph
 from glassgraph.graph.convert import from_pyg
 from glassgraph.graph.splits import stratified_split
 

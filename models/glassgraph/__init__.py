@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from glassgraph import ops
-    from glassgraph.data import Graph, load_graph
+    from glassgraph.data.loading import load_graph
     from glassgraph.errors import GlassgraphError
     from glassgraph.factory import load, train, wrap
+    from glassgraph.graph import Graph
     from glassgraph.model import Model
     from glassgraph.schema import Explanation
 
@@ -19,10 +20,10 @@ __all__ = ["Explanation", "GlassgraphError", "Graph", "Model", "load", "load_gra
 _HOMES = {
     "Explanation": "schema",
     "GlassgraphError": "errors",
-    "Graph": "data",
+    "Graph": "graph",
     "Model": "model",
     "load": "factory",
-    "load_graph": "data",
+    "load_graph": "data.loading",
     "train": "factory",
     "wrap": "factory",
 }

@@ -19,7 +19,7 @@ from glassgraph.analysis.classes import class_summary
 from glassgraph.analysis.drift import drift
 from glassgraph.analysis.examples import pick_examples
 from glassgraph.analysis.thresholds import Thresholds
-from glassgraph.data import Graph, edits
+from glassgraph.data import edits
 from glassgraph.data.databases import answers
 from glassgraph.data.molecules import chemistry
 from glassgraph.edges import by_edges
@@ -27,6 +27,7 @@ from glassgraph.errors import InputError, validated
 from glassgraph.explainer import Explainer
 from glassgraph.explainer.budgets import checked_budget
 from glassgraph.explainer.reasons import is_readable
+from glassgraph.graph import Graph
 from glassgraph.methods import METHODS
 from glassgraph.methods.method import Profile
 from glassgraph.metrics.decision import Rule

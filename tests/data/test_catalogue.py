@@ -11,6 +11,7 @@ import pytest
 from glassgraph import load_graph
 from glassgraph.data.sets import catalogue, downloads
 from glassgraph.data.sets.public import Files
+from glassgraph.data.sets.public import pinned as pinned_hashes
 from glassgraph.errors import DataMissingError, InputError, NotFoundError
 
 
@@ -212,7 +213,7 @@ def test_a_proxy_that_cannot_be_used_is_named(mirror, monkeypatch, scheme):
 
 
 def test_every_download_is_pinned():
-    pinned = downloads.pinned()
+    pinned = pinned_hashes()
     for name, entry in catalogue.PUBLIC.items():
         paths = [f"{entry.files.folder}/{url.rpartition('/')[2]}" for url in entry.files.urls]
         assert name in pinned["graphs"] or set(paths) <= set(pinned["files"]), name

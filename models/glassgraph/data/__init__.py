@@ -1,6 +1,1 @@
-"""The Graph, and the ways to get one."""
-
-from glassgraph.data.loading import load_graph
-from glassgraph.graph.graph import Graph
-
-__all__ = ["Graph", "load_graph"]
+"""The ways to get a Graph: readers of files, tables, databases and molecules, and the catalogue of data sets."""

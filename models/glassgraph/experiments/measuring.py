@@ -10,13 +10,14 @@ import torch
 from torch import Tensor
 
 from glassgraph.analysis.evaluation import truth_scores
-from glassgraph.data import Graph, load_graph
+from glassgraph.data.loading import load_graph
 from glassgraph.edges import EdgeExplainer
 from glassgraph.errors import GlassgraphError, validated
 from glassgraph.experiments.grid import Run, Shares, combinations
 from glassgraph.experiments.peers import PEERS, PeerConfig, train_peer
 from glassgraph.explainer.budgets import checked_budget
 from glassgraph.factory import train
+from glassgraph.graph import Graph
 from glassgraph.graph.splits import stratified_split
 from glassgraph.metrics.performance import performance
 from glassgraph.metrics.sampling import scored_items

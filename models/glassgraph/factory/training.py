@@ -5,8 +5,9 @@ from typing import Any, cast
 import torch
 from pydantic import BaseModel
 
-from glassgraph.data import Graph, load_graph
+from glassgraph.data.loading import load_graph
 from glassgraph.errors import InputError
+from glassgraph.graph import Graph
 from glassgraph.methods import TRAINABLE, auto, find_method
 from glassgraph.model import Model
 from glassgraph.runtime.devices import choose_device, enough_memory

@@ -17,7 +17,6 @@ from glassgraph.errors import InputError
 from glassgraph.graph.assembly import assemble
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import some
-from glassgraph.render.placement import place_all
 from glassgraph.schema import Atom, Bond, Chemistry, Structure
 
 MOST_ATOMS = 1000
@@ -254,6 +253,9 @@ def coordinates(parsed: Any) -> list[list[float]]:
 
 
 def _laid_out_as_a_graph(parsed: Any) -> list[list[float]]:
+    # Imported here, since networkx takes long to load, and few molecules are this large.
+    from glassgraph.render.placement import place_all
+
     ends = np.array([[bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()] for bond in parsed.GetBonds()], dtype=np.int64)
     ends = ends.reshape(-1, 2).T
     places = place_all(parsed.GetNumAtoms(), ends)

@@ -2,18 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 
 from glassgraph.data.formats.blobs import gather
 from glassgraph.data.formats.tu import read_tu
-from glassgraph.data.sets import generators
-from glassgraph.data.sets.ogb import OgbSet
-from glassgraph.data.sets.planted import planted_shapes
-from glassgraph.data.sets.planted_molecules import planted_molecules
-from glassgraph.data.sets.public import Files, geom_gcn, planetoid
-from glassgraph.data.sets.transfers import transfers
+from glassgraph.data.sets.parsing import Arrays, ogb_arrays, planetoid_arrays, pyg_arrays
+from glassgraph.data.sets.public import Files, geom_gcn, ogb, planetoid
 from glassgraph.errors import DataMissingError, InputError, NotFoundError, choices
-from glassgraph.graph.convert import from_pyg
+from glassgraph.graph.convert import from_arrays
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.splits import stratified_split
 
@@ -24,21 +22,25 @@ class NodeSet:
 
     Attributes:
         files: Its raw files.
-        reader: The name of PyG's class for them, and then the arguments that it takes.
+        parse: Reads them from a folder.
         classes: The classes' names, where they are known.
         folds: How many published splits it has. Without any, it gets a seeded one.
+        feature: The word for a feature, which are numbered.
+        directed: None leaves that to the edges.
     """
 
     files: Files
-    reader: tuple[str, ...]
+    parse: Callable[[Files, Path], Arrays]
     classes: tuple[str, ...] | None = None
     folds: int = 1
+    feature: str = "word"
+    directed: bool | None = None
 
     def read(self, name: str, folder: Path, fold: int) -> Graph:
-        data = self.files.parse(folder, *self.reader)[0]
-        split = {} if self.folds else {"split": stratified_split(data.y, val=0.1, test=0.8)}
-        words = [f"word {k}" for k in range(data.num_features)]
-        return from_pyg(data, name, fold, classes=self.classes, features=words, **split)
+        arrays = self.parse(self.files, folder)
+        features = [f"{self.feature} {position}" for position in range(arrays["x"].shape[1])]
+        split = {} if self.folds else {"split": stratified_split(arrays["y"], val=0.1, test=0.8)}
+        return from_arrays(arrays, name, fold, classes=self.classes, features=features, directed=self.directed, **split)
 
 
 @dataclass(frozen=True)
@@ -57,28 +59,26 @@ class GraphSet:
         return Files(f"TUDataset/{self.prefix}/raw", names, "graphlearning.io", (url,))
 
     def read(self, name: str, folder: Path, fold: int) -> Graph:
-        try:
-            files = [folder / file for file in (*self.files.names, f"{self.prefix}_edge_gt.txt")]
-            blobs = gather(file for file in files if file.exists())
-            return replace(read_tu(blobs, fold, self.atoms.split(), self.classes), name=name)
-        except InputError as error:
-            raise DataMissingError(f"{error} Replace the files with fresh ones from {self.files.origin}.") from None
+        files = [folder / file for file in (*self.files.names, f"{self.prefix}_edge_gt.txt")]
+        blobs = gather(file for file in files if file.exists())
+        return replace(read_tu(blobs, fold, self.atoms.split(), self.classes), name=name)
 
 
-GENERATED: dict[str, Callable[[], Graph]] = {
-    "ba-shapes": generators.ba_shapes,
-    "tree-cycles": generators.tree_cycles,
-    "tree-grid": generators.tree_grid,
-    "karate": generators.karate,
-    "planted-shapes": planted_shapes,
-    "transfers": transfers,
-    "planted-molecules": planted_molecules,
+GENERATED = {
+    "ba-shapes": "generators:ba_shapes",
+    "tree-cycles": "generators:tree_cycles",
+    "tree-grid": "generators:tree_grid",
+    "karate": "generators:karate",
+    "planted-shapes": "planted:planted_shapes",
+    "transfers": "transfers:transfers",
+    "planted-molecules": "planted_molecules:planted_molecules",
 }
+"""The function of this package that makes each. It is imported when it is asked for, since some take a second."""
 
-PUBLIC: dict[str, NodeSet | GraphSet | OgbSet] = {
+PUBLIC: dict[str, NodeSet | GraphSet] = {
     "cora": NodeSet(
         planetoid("Cora"),
-        ("Planetoid", "Cora"),
+        planetoid_arrays,
         (
             "Theory",
             "Reinforcement_Learning",
@@ -89,9 +89,9 @@ PUBLIC: dict[str, NodeSet | GraphSet | OgbSet] = {
             "Rule_Learning",
         ),
     ),
-    "citeseer": NodeSet(planetoid("CiteSeer"), ("Planetoid", "CiteSeer"), ("AI", "ML", "IR", "DB", "Agents", "HCI")),
-    "pubmed": NodeSet(planetoid("PubMed"), ("Planetoid", "PubMed")),
-    "actor": NodeSet(geom_gcn("Actor/raw", "film"), ("Actor",), folds=10),
+    "citeseer": NodeSet(planetoid("CiteSeer"), planetoid_arrays, ("AI", "ML", "IR", "DB", "Agents", "HCI")),
+    "pubmed": NodeSet(planetoid("PubMed"), planetoid_arrays),
+    "actor": NodeSet(geom_gcn("Actor/raw", "film"), partial(pyg_arrays, "Actor", []), folds=10),
     "amazon-photo": NodeSet(
         Files(
             "Amazon/Photo/raw",
@@ -99,7 +99,7 @@ PUBLIC: dict[str, NodeSet | GraphSet | OgbSet] = {
             "github.com/shchur/gnn-benchmark",
             ("https://github.com/shchur/gnn-benchmark/raw/master/data/npz/amazon_electronics_photo.npz",),
         ),
-        ("Amazon", "Photo"),
+        partial(pyg_arrays, "Amazon", ["Photo"]),
         (
             "Film Photography",
             "Digital Cameras",
@@ -114,12 +114,12 @@ PUBLIC: dict[str, NodeSet | GraphSet | OgbSet] = {
     ),
     "cornell": NodeSet(
         geom_gcn("WebKB/cornell/raw", "cornell"),
-        ("WebKB", "Cornell"),
+        partial(pyg_arrays, "WebKB", ["Cornell"]),
         ("course", "staff", "faculty", "student", "project"),
         folds=10,
     ),
-    "ogbn-arxiv": OgbSet("ogbn-arxiv", "time"),
-    "ogbn-products": OgbSet("ogbn-products", "sales_ranking"),
+    "ogbn-arxiv": NodeSet(ogb("arxiv", "time"), ogb_arrays, feature="feature", directed=False),
+    "ogbn-products": NodeSet(ogb("products", "sales_ranking"), ogb_arrays, feature="feature", directed=False),
     "mutag": GraphSet("MUTAG", "C N O F I Cl Br"),
     "mutagenicity": GraphSet("Mutagenicity", "C O Cl H N F Br S P I Na K Li Ca", ("mutagen", "nonmutagen")),
     "proteins": GraphSet("PROTEINS"),
@@ -152,9 +152,24 @@ def load(name: str, fold: int = 0, download: bool = True) -> Graph:
     if not 0 <= fold < folds:
         raise InputError(f"{name} has no fold {fold}: its folds are 0 to {folds - 1}.")
     if name in GENERATED:
-        return GENERATED[name]()
+        generate: Callable[[], Graph] = resolve_name(f"{__package__}.{GENERATED[name]}")
+        return generate()
     if not download and (problem := missing(name)):
         raise DataMissingError(problem)
+    files = PUBLIC[name].files
+    folder = files.find() or files.download(name, partial(_read, name, 0))
+    return replace(_read(name, fold, folder), catalogue=name, fold=fold)
+
+
+def _read(name: str, fold: int, folder: Path) -> Graph:
     entry = PUBLIC[name]
-    folder = entry.files.find() or entry.files.download(name, lambda fetched: entry.read(name, fetched, 0))
-    return replace(entry.read(name, folder, fold), catalogue=name, fold=fold)
+    try:
+        return entry.read(name, folder, fold)
+    except MemoryError:
+        raise
+    # A damaged file can fail anywhere in a parser.
+    except Exception as error:
+        raise DataMissingError(
+            f"The files in {folder} cannot be read ({type(error).__name__}: {error}). "
+            f"Replace them with fresh ones from {entry.files.origin}."
+        ) from error

@@ -4,15 +4,13 @@ The other groups are decoys with the same elements, so neither nitrogen nor oxyg
 """
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-import torch
 
-from glassgraph.data.formats.table import from_frame
-from glassgraph.data.molecules.molecules import read_molecules
-from glassgraph.graph.graph import Graph
-from glassgraph.schema import ReadOptions
+if TYPE_CHECKING:
+    from glassgraph.graph import Graph
 
 _ACTIVE_SHARE = 0.4
 _NITRO = "[N+](=O)[O-]"
@@ -46,12 +44,14 @@ def molecule_table(seed: int = 0, count: int = 600) -> pd.DataFrame:
     return table
 
 
-def planted_molecules(seed: int = 0, count: int = 600) -> Graph:
+def planted_molecules(seed: int = 0, count: int = 600) -> "Graph":
     """Return those molecules as a set of graphs, in which the bonds of the nitro groups are the ground truth."""
-    table = from_frame(molecule_table(seed, count), "molecules")
-    graph = read_molecules("planted-molecules", table, "smiles", ReadOptions())
+    # Imported here, so that the table alone needs no torch.
+    from glassgraph.data.loading import load_graph
+
+    graph = load_graph(molecule_table(seed, count))
     # Only a nitro group has a bond between nitrogen and oxygen.
     has_nitrogen = graph.x[graph.edge_index, graph.features.index("N")].amax(0)
     has_oxygen = graph.x[graph.edge_index, graph.features.index("O")].amax(0)
     note = "These molecules are synthetic: a program made them, and labelled those with a nitro group as active."
-    return replace(graph, edge_truth=torch.logical_and(has_nitrogen, has_oxygen), warnings=(note,))
+    return replace(graph, name="planted-molecules", edge_truth=has_nitrogen.logical_and(has_oxygen), warnings=(note,))

@@ -1,18 +1,20 @@
-"""The raw files of public data sets: where they lie, where they come from, and PyG's parsers for them."""
+"""The raw files of public data sets: where they lie, where they come from, and their hashes in `pinned.json`.
 
+Most sets are pinned file by file. Those that circulate in several packings are pinned by the `tensor_hash` of the
+graph that they hold.
+"""
+
+import hashlib
+import json
 import os
-import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout
 from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, final
+from typing import final
 from zipfile import BadZipFile, ZipFile
 
-import httpx
-
-from glassgraph.data.sets import downloads
 from glassgraph.errors import DataMissingError
 from glassgraph.graph.graph import Graph
 from glassgraph.runtime.atomic import scratch
@@ -20,6 +22,7 @@ from glassgraph.runtime.cache import cache_folder
 
 _PLANETOID = "https://github.com/kimiyoung/planetoid/raw/master/data"
 _GEOM_GCN = "https://raw.githubusercontent.com/graphdml-uiuc-jlu/geom-gcn/master"
+_OGB = "https://snap.stanford.edu/ogb/data/nodeproppred"
 _GEOM_GCN_FOLDS = 10
 
 
@@ -69,53 +72,22 @@ class Files:
             folder.mkdir(parents=True, exist_ok=True)
             with scratch(folder.parent) as staging:
                 fetched = self._fetch(staging, kept=folder.with_name(f".{folder.name}-unchecked"))
-                if name in downloads.pinned()["graphs"]:
-                    downloads.check_graph(read(fetched))
+                if name in pinned()["graphs"]:
+                    check_graph(read(fetched))
                 for file in self.names:
                     (folder / file).parent.mkdir(parents=True, exist_ok=True)
                     (fetched / file).replace(folder / file)
-        except (httpx.HTTPError, OSError, BadZipFile, DataMissingError) as error:
+        except (OSError, BadZipFile, DataMissingError) as error:
             raise DataMissingError(
                 f"The {name} data is not on this machine and could not be downloaded ({error}). {self.remedy()}"
             ) from error
         return folder
 
-    def parse(self, folder: Path, reader: str, *arguments: str) -> Any:
-        """Return the PyG data set in a folder of raw files, which is not written to.
-
-        Args:
-            folder: Holds the files.
-            reader: The name of a class in `torch_geometric.datasets`.
-            arguments: What that class takes after its root.
-        """
-        # Imported here because it takes seconds, and a model that carries its graph never needs it.
-        from torch_geometric import datasets
-
-        try:
-            # A Planetoid file is a pickle, and could run code.
-            for name in self.names:
-                if name.startswith("ind."):
-                    downloads.check_file(folder / name, self.folder)
-            with TemporaryDirectory() as processed, redirect_stdout(sys.stderr):
-
-                class Quiet(getattr(datasets, reader)):  # type: ignore[misc]
-                    raw_dir = str(folder)
-                    processed_dir = processed
-
-                    def _process(self) -> None:
-                        self.log = False
-                        super()._process()
-
-                return Quiet(str(folder), *arguments)
-        # A damaged file can fail anywhere in PyG's parsers.
-        except Exception as error:
-            raise DataMissingError(
-                f"The files in {folder} cannot be read ({type(error).__name__}: {error}). "
-                f"Replace them with fresh ones from {self.origin}."
-            ) from error
-
     def _fetch(self, staging: Path, kept: Path) -> Path:
         """Return the folder in `staging` that holds the files afterwards. Until all have come, they are `kept`."""
+        # Imported here, since a set that is on this machine needs no HTTP client.
+        from glassgraph.data.sets import downloads
+
         kept.mkdir(exist_ok=True)
         names = {url: url.rpartition("/")[2] for url in self.urls}
         for url, name in names.items():
@@ -123,7 +95,7 @@ class Files:
                 downloads.fetch(url, kept / name)
         staging = kept.rename(staging / "fetched")
         for name in names.values():
-            downloads.check_file(staging / name, self.folder)
+            check_file(staging / name, self.folder)
         if not name.endswith(".zip"):
             return staging
         with ZipFile(staging / name) as archive:
@@ -146,6 +118,38 @@ def geom_gcn(folder: str, name: str) -> Files:
     urls = [f"{_GEOM_GCN}/new_data/{name}/{file}" for file in graph]
     urls += [f"{_GEOM_GCN}/splits/{file}" for file in splits]
     return Files(folder, graph + splits, "github.com/graphdml-uiuc-jlu/geom-gcn", tuple(urls))
+
+
+def ogb(name: str, split: str) -> Files:
+    """Return the files of OGB's node data set `name`, with its published `split`."""
+    names = [f"raw/{part}.csv.gz" for part in ("edge", "node-feat", "node-label")]
+    names += [f"split/{split}/{part}.csv.gz" for part in ("train", "valid", "test")]
+    return Files(f"ogbn_{name}", tuple(names), "ogb.stanford.edu", (f"{_OGB}/{name}.zip",))
+
+
+@cache
+def pinned() -> dict[str, dict[str, str]]:
+    """Return the SHA-256 hashes: under "files" by a file's path in a data folder, and under "graphs" by name."""
+    hashes: dict[str, dict[str, str]] = json.loads((files("glassgraph.data.sets") / "pinned.json").read_bytes())
+    return hashes
+
+
+def check_file(path: Path, folder: str) -> None:
+    """Refuse the file at `path` if another hash is pinned for its name in this `folder` of a data folder."""
+    wanted = pinned()["files"].get(f"{folder}/{path.name}")
+    if wanted is None:
+        return
+    with path.open("rb") as file:
+        found = hashlib.file_digest(file, "sha256").hexdigest()
+    if found != wanted:
+        raise DataMissingError(f"{path.name} is not the published file, since its SHA-256 differs, and was not opened")
+
+
+def check_graph(graph: Graph) -> None:
+    """Refuse a catalogue set's first fold if another hash is pinned for its name."""
+    wanted = pinned()["graphs"].get(graph.name)
+    if wanted is not None and graph.tensor_hash != wanted:
+        raise DataMissingError("the files do not hold the published graph, since its SHA-256 differs")
 
 
 def _data_folders() -> list[Path]:

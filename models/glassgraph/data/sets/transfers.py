@@ -5,15 +5,13 @@ say little. As many ordinary accounts are *paid by* such accounts, so only the d
 """
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from glassgraph.data.formats.table import from_frame
-from glassgraph.data.tables.building import build
-from glassgraph.data.tables.joining import join
-from glassgraph.graph.graph import Graph
-from glassgraph.schema import ReadOptions
+if TYPE_CHECKING:
+    from glassgraph.graph import Graph
 
 _KINDS = {"personal": 0.72, "business": 0.22, "charity": 0.045, "exchange": 0.015}
 _WATCHED = 0.02
@@ -63,7 +61,11 @@ def transfer_tables(seed: int = 0, accounts: int = 8000) -> tuple[pd.DataFrame, 
     return pd.DataFrame(nodes), pd.DataFrame(edges).sort_values("date", kind="stable", ignore_index=True)
 
 
-def transfers(seed: int = 0, accounts: int = 8000) -> Graph:
-    options = ReadOptions(directed=True)
-    tables = map(from_frame, transfer_tables(seed, accounts), ("accounts", "transfers"))
-    return replace(build("transfers", join(list(tables), options), options), warnings=())
+def transfers(seed: int = 0, accounts: int = 8000) -> "Graph":
+    # Imported here, so that the tables alone need no torch.
+    from glassgraph.data.loading import load_graph
+
+    graph = load_graph(*transfer_tables(seed, accounts), directed=True)
+    if graph.reading:
+        graph.reading.edge_table = "transfers"
+    return replace(graph, name="transfers", warnings=())
