@@ -94,11 +94,14 @@ class Graph:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A SHA-256 of all the data that can change an answer, whatever files it came from."""
+        """A SHA-256 of all the data that can change an answer, whatever files it came from.
+
+        It leaves out the name of the label's column, and the letter case of the features' names.
+        """
         encoders = [*self.reading.encoders, *self.reading.edge_encoders] if self.reading else []
         described = {
             "tensors": self.tensor_hash,
-            "columns": [self.features, self.target, self.classes],
+            "columns": [[name.casefold() for name in self.features], self.classes],
             "dates count from": [encoder.origin for encoder in encoders if encoder.origin],
             "texts": [self.graph_ids, self.names, self.smiles, self.carried],
             "not read": [self.unknown_categories, self.unreadable_rows],

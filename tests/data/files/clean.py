@@ -31,10 +31,6 @@ def tables(cell=lambda column, text: text, **dialect):
     return written([HEADER, *nodes], **dialect), written([["source", "target"], *EDGES], **dialect)
 
 
-def essence(graph):
-    return graph.tensor_hash, [name.lower() for name in graph.features], graph.classes, graph.names
-
-
 def pairs(graph):
     return {(graph.ids[source], graph.ids[target]) for source, target in graph.edge_index.T.tolist()}
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from glassgraph import load_graph
 from glassgraph.errors import GlassgraphError, InputError
-from tests.data.files.clean import EDGES, HEADER, NODES, essence, pairs, tables, written
+from tests.data.files.clean import EDGES, HEADER, NODES, pairs, tables, written
 
 REUSED = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
 
@@ -110,7 +110,7 @@ FORMS = {
 
 @pytest.fixture
 def clean(read):
-    return essence(read(*tables()))
+    return read(*tables()).fingerprint
 
 
 def test_the_clean_tables_are_read_as_written(read):
@@ -131,13 +131,13 @@ def test_the_clean_tables_are_read_as_written(read):
 @pytest.mark.parametrize("form", FORMS)
 def test_a_saved_form_reads_like_the_clean_one(read, clean, form):
     # Neo4j's relationships are directed.
-    assert essence(read(*FORMS[form], directed=False if "Neo4j" in form else None)) == clean
+    assert read(*FORMS[form], directed=False if "Neo4j" in form else None).fingerprint == clean
 
 
 def test_files_come_in_either_order_in_a_folder_or_in_an_archive(read, clean, tmp_path):
     nodes, edges = tables()
-    assert essence(load_graph(tmp_path)) == clean
-    assert essence(read(files={"1.txt": edges, "2.txt": nodes})) == clean
+    assert load_graph(tmp_path).fingerprint == clean
+    assert read(files={"1.txt": edges, "2.txt": nodes}).fingerprint == clean
     zipped, tarred = io.BytesIO(), io.BytesIO()
     with zipfile.ZipFile(zipped, "w") as archive:
         for name, text in {
@@ -151,8 +151,8 @@ def test_files_come_in_either_order_in_a_folder_or_in_an_archive(read, clean, tm
         for name in ("nodes.csv", "edges.csv"):
             archive.add(tmp_path / name, f"data/{name}")
     assert (
-        essence(read(files={"all.zip": zipped.getvalue()}))
-        == essence(read(files={"all.tgz": tarred.getvalue()}))
+        read(files={"all.zip": zipped.getvalue()}).fingerprint
+        == read(files={"all.tgz": tarred.getvalue()}).fingerprint
         == clean
     )
 
@@ -165,13 +165,13 @@ def test_two_sheets_with_a_title_and_a_margin(read, clean):
         for row in rows:
             sheet.append([None, *row])
     book.save(content)
-    assert essence(read(files={"club.xlsx": content.getvalue()})) == clean
+    assert read(files={"club.xlsx": content.getvalue()}).fingerprint == clean
 
 
 def test_dataframes_with_the_id_as_a_column_or_as_the_index(clean):
     nodes, edges = (pd.read_csv(io.StringIO(text)) for text in tables())
     nodes["joined"], nodes["city"] = pd.to_datetime(nodes["joined"]), nodes["city"].astype("category")
-    assert essence(load_graph(nodes, edges)) == essence(load_graph(edges, nodes.set_index("id"))) == clean
+    assert load_graph(nodes, edges).fingerprint == load_graph(edges, nodes.set_index("id")).fingerprint == clean
 
 
 def test_labels_in_a_file_of_their_own_and_edges_in_two(read, clean):
@@ -182,7 +182,7 @@ def test_labels_in_a_file_of_their_own_and_edges_in_two(read, clean):
         "b.csv": written([["Source", "Target"], *EDGES[30:]]),
     }
     graph = read(files=files)
-    assert (essence(graph)[2:], sorted(graph.features)) == (clean[2:], sorted(read(*tables()).features))
+    assert (graph.fingerprint[2:], sorted(graph.features)) == (clean[2:], sorted(read(*tables()).features))
     assert pairs(graph) == pairs(read(*tables()))
 
 
