@@ -9,8 +9,8 @@ from torch import Tensor
 from glassgraph import Model
 from glassgraph.graph.change import of_edges
 from glassgraph.methods.mapselect import MapSelect
-from glassgraph.methods.mapselect.classifier.trainer import Trainer
-from glassgraph.methods.mapselect.training import train_classifier
+from glassgraph.methods.mapselect.train.recipes import train_classifier
+from glassgraph.methods.mapselect.train.trainer import Trainer
 from glassgraph.runtime.progress import silent
 from glassgraph.storage.packing import describe
 
@@ -60,21 +60,21 @@ def judged_right(model: Model, budget: float, nodes: Tensor) -> float:
     judge.eval()
     batch = trainer.batches.around(nodes, exact=True)
     with torch.no_grad():
-        logits = trainer.classify(batch, model.explainer.all_nodes.mask(budget)[batch.links])
+        logits = trainer.classify(batch, model.explainer.all_items.mask(budget)[batch.links])
     return float((logits.argmax(1) == graph.y[nodes]).float().mean())
 
 
 def kept_after_extension(model: Model, budget: float, nodes: Tensor) -> float:
     """The verdict survives when a random half of the dropped edges is added back."""
     explainer = model.explainer
-    mask = explainer.all_nodes.mask(budget)
+    mask = explainer.all_items.mask(budget)
     ends = explainer.linked.links.edge_index
     _, pair = (ends.amin(0) * model.graph.num_nodes + ends.amax(0)).unique(return_inverse=True)
     random = torch.Generator().manual_seed(0)
     shares = []
     for _ in range(EXTENSION_DRAWS):
         added = (torch.rand(len(pair), generator=random) < 0.5)[pair]
-        extended = explainer.rule.labels(explainer.extras.whole_graph.logits(mask.maximum(added.float())))
+        extended = explainer.rule.labels(explainer.predictor.whole_logits(mask.maximum(added.float())))
         shares.append(float((extended == verdicts(model, budget))[nodes].float().mean()))
     return fmean(shares)
 

@@ -18,7 +18,7 @@ from glassgraph.data.sets.scaled import heavy_tailed
 from glassgraph.edges import by_edges
 from glassgraph.experiments import posthoc
 from glassgraph.methods import METHODS
-from glassgraph.methods.mapselect.classifier.trainer import Trainer
+from glassgraph.methods.mapselect.train.trainer import Trainer
 from glassgraph.metrics.fidelity import noise_rows
 from glassgraph.ops import sparsemap_budget
 from glassgraph.ops.fourier import direct_total, fast_total
@@ -27,11 +27,13 @@ from glassgraph.storage.packing import describe
 
 
 def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
+    """On one thread of the CPU this is CPU time, which other programs on the machine do not add to."""
+    clock = time.process_time if report.DEVICE == "cpu" and torch.get_num_threads() == 1 else time.perf_counter
+    start = clock()
     work()
     if report.DEVICE != "cpu":
         torch.cuda.synchronize()
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def in_turn(own: Callable[[], object], peer: Callable[[], object], rounds: int = 9) -> tuple[float, float]:
@@ -100,7 +102,7 @@ def rdt(_: int) -> None:
     def plain(node: int) -> None:
         near = posthoc.around(model, node)
         own = x[near.nodes]
-        share = explainer.predictor.flow(near, explainer.ranker.mask(near, 2)[None]).importance.T
+        share = explainer.predictor.flow(near, explainer.ranker.mask(near, 2)[None]).T
         for _ in range(100):
             with torch.no_grad():
                 model.module(share * own + (1 - share) * noise_rows(x, len(own), random), near.edge_index, 2)

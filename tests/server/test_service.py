@@ -220,7 +220,7 @@ def test_models_load_when_asked_and_leave_when_the_cache_is_full(serve, monkeypa
 def test_the_footprint_counts_a_models_arrays_once(houses):
     from glassgraph_server.footprint import footprint
 
-    own = houses.explainer.ranker.projected.nbytes
+    own = houses.explainer.ranker.model.projected.nbytes
     assert own < footprint(houses) == footprint([houses, houses]) < 4 * own
 
 

@@ -60,7 +60,7 @@ class EdgeTables:
 
     def rationales(self, budget: float) -> pd.DataFrame:
         """Return every node's sources. The ids are categories, so that no string is made for an entry."""
-        _, matrix = self._importances(budget)
+        matrix = self._importances(budget)
         nodes = np.arange(matrix.shape[0]).repeat(np.diff(matrix.indptr))
         id_type = self._id_type
         columns = {
@@ -72,7 +72,7 @@ class EdgeTables:
 
     def rationale_page(self, budget: float, window: slice) -> RationalePage:
         """Return some rows of `rationales`."""
-        _, matrix = self._importances(budget)
+        matrix = self._importances(budget)
         ids = self.explainer.graph.ids
         entries = np.arange(*window.indices(len(matrix.data)))
         nodes = matrix.indptr.searchsorted(entries, side="right") - 1

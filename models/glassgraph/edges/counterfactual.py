@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from glassgraph.data.edits import without_edges
-from glassgraph.edges.extras import EdgeMethod
-from glassgraph.edges.links import NO_EDGE, LinkedGraph
-from glassgraph.edges.whole_graph import rationale_mask
+from glassgraph.edges.links import NO_EDGE
+from glassgraph.edges.method import EdgeMethod, rationale_mask
+from glassgraph.edges.optional import ScoresEdges
 from glassgraph.graph.change import of_edges
 from glassgraph.metrics.decision import Rule
 from glassgraph.schema import EdgeEnds, Edits
@@ -19,7 +19,7 @@ from glassgraph.schema import EdgeEnds, Edits
 Pair = tuple[str, str]
 
 _OWN_LINKS = 20
-_FURTHER_LINKS = 10
+FURTHER_EDGES = 10
 # All trials together read about this many edges, so that a hub's search also ends soon.
 _EDGES_READ = 3_000_000
 _FEWEST_CANDIDATES = 3
@@ -30,20 +30,19 @@ class EdgeRemovalSearch:
     """Each trial runs the whole model on an edited graph, so the degrees, the totals and the ranker's choice follow.
 
     Args:
-        method: The predictor, the ranker and their extras.
-        linked: The graph.
+        method: The predictor and the ranker.
         node: The position of the node.
         budget: The ranker's budget.
         rule: How logits become a class.
     """
 
-    def __init__(self, method: EdgeMethod, linked: LinkedGraph, node: int, budget: float, rule: Rule) -> None:
+    def __init__(self, method: EdgeMethod, node: int, budget: float, rule: Rule) -> None:
         self.method = method
-        self.linked = linked
+        self.linked = linked = method.linked
         self.node = node
         self.budget = budget
         self.rule = rule
-        deciding = linked.around(node, method.predictor.hops + (method.extras.ranker_reach or 0)).nodes.numpy()
+        deciding = linked.around(node, method.predictor.hops + (method.reach or 0)).nodes.numpy()
         self.part = of_edges(linked.graph, linked.edges_at(deciding), linked.centres(node))
         self._logits = cache(self._logits_without)
         self.label = int(rule.labels(self._logits(frozenset())))
@@ -86,21 +85,18 @@ class EdgeRemovalSearch:
     def _logits_without(self, removed: frozenset[Pair]) -> Tensor:
         edited = without_edges(self.part, list(removed))
         position = self.part.position(self.linked.graph.item_ids[self.node])
-        return self.method.on(edited).logits(edited, position, self.budget)
+        return self.method.on(edited).logits(position, self.budget)
 
     def _candidates(self) -> list[Pair]:
         """Return the node's own edges and then the rationale's further ones, each with the highest ranked first."""
         graph = self.linked.graph
-        around = self.linked.around(self.node, self.method.predictor.hops)
+        around = self.method.around(self.node)
         mask = rationale_mask(self.method.ranker, around, self.budget)
-        scores = self.method.extras.edge_scores
-        if self.method.extras.post_hoc:
-            # Every edge is retained at this budget, so the ranker's order shows only at a smaller one.
-            mask = mask + rationale_mask(self.method.ranker, around, _FURTHER_LINKS)
-        order = (mask if scores is None else scores[around.edges]).argsort(descending=True, stable=True)
+        scorer: ScoresEdges | None = self.method.offered(ScoresEdges)
+        order = (scorer.scores(around) if scorer else mask).argsort(descending=True, stable=True)
         is_own = (around.edge_index[1] < around.num_centres)[order]
         is_further = (mask > 0)[order] & ~is_own
-        links = around.edges[torch.cat([order[is_own][:_OWN_LINKS], order[is_further][:_FURTHER_LINKS]])]
+        links = around.edges[torch.cat([order[is_own][:_OWN_LINKS], order[is_further][:FURTHER_EDGES]])]
 
         edges = self.linked.edges_of(links.numpy()).ravel()
         ends = np.transpose(graph.edge_index.numpy()[:, edges[edges != NO_EDGE]])

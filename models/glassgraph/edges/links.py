@@ -143,8 +143,7 @@ class LinkedGraph:
 
     def item_of(self, node: int) -> int:
         """Return the item whose first centre this node is."""
-        membership = self.graph.membership
-        return node if membership is None else int(membership[node])
+        return int(self.graph.items.of_nodes(torch.tensor(node, device="cpu")))
 
     def around(self, item: int, hops: int, max_links: int | None = None) -> Subgraph:
         """Return one item's computation graph. It has fewer `hops` if more would take it past `max_links`."""

@@ -1,6 +1,5 @@
 """From a Trace to the nodes and edges that an Explanation lists."""
 
-from functools import cache
 from typing import NamedTuple, final
 
 import numpy as np
@@ -60,7 +59,6 @@ class RationaleLister:
         self.trace = trace
         self.linked = linked
         self.cells = cells
-        self._cells_of_edge = cache(cells.of_edge)
         self.hops = hops
         self.size = Size(nodes=len(trace.nodes) - 1, edges=linked.count_edges(trace.links))
         # All nodes of a whole graph are listed, and only those on a retained edge are its rationale.
@@ -128,7 +126,7 @@ class RationaleLister:
                     in_rationale=main.in_rationale,
                     ground_truth=ground_truth,
                     flow="both" if _is_read_both_ways(directions) else main.flow,
-                    values=self._cells_of_edge(edge),
+                    values=self.cells.of_edge(edge),
                 )
             )
         return described
@@ -162,7 +160,9 @@ class RationaleLister:
     ) -> list[ExplainedNode]:
         """Describe `nodes`. The first are the rationale's, and only those have an `importance`."""
         graph = self.linked.graph
-        labels, predictions = self._labels(nodes, predicted)
+        items = graph.items.among(nodes)
+        labels = self._texts(items, graph.y.numpy(), graph.labelled.numpy())
+        predictions = self._texts(items, predicted, self.linked.has_prediction)
         described = []
         for place, node in enumerate(nodes):
             in_rationale = place < len(importance) and node not in self._bystanders
@@ -173,23 +173,17 @@ class RationaleLister:
                     hop=hops[place],
                     importance=importance[place] if in_rationale else 0,
                     in_rationale=in_rationale,
-                    label=labels[place],
-                    predicted=predictions[place],
+                    label=labels.get(node),
+                    predicted=predictions.get(node),
                 )
             )
         return described
 
-    def _labels(self, nodes: list[int], predicted: Positions | Floats) -> tuple[list[str | None], list[str | None]]:
-        """Return the known and the predicted label of each of `nodes`, where it has one."""
-        graph = self.linked.graph
-        if not graph.items.are_nodes:
-            return [None] * len(nodes), [None] * len(nodes)
-
-        def texts(values: np.ndarray, is_given: np.ndarray) -> list[str | None]:
-            rows = zip(values[nodes].tolist(), is_given[nodes].tolist(), strict=True)
-            return [graph.task.label_text(value) if given else None for value, given in rows]
-
-        return texts(graph.y.numpy(), graph.labelled.numpy()), texts(predicted, self.linked.has_prediction)
+    def _texts(self, items: list[int], values: np.ndarray, is_given: np.ndarray) -> dict[int, str]:
+        """Write the class or the number in `values` [I] for each of `items` that has one."""
+        label_text = self.linked.graph.task.label_text
+        rows = zip(items, values[items].tolist(), is_given[items].tolist(), strict=True)
+        return {item: label_text(value) for item, value, given in rows if given}
 
     def _most_important(self, limit: int) -> Positions:
         """Return at most `limit` places in the trace's nodes: the explained node, then the others by importance."""
@@ -217,7 +211,7 @@ class RationaleLister:
         """Return the nearest `room` nodes outside the rationale, their steps, and the whole neighbourhood's size."""
         trace = self.trace
         adjacency = self.linked.adjacency
-        around = self.linked.around(self.linked.item_of(trace.node), self.hops, _MOST_CONTEXT_LINKS)
+        around = self.linked.around(trace.item, self.hops, _MOST_CONTEXT_LINKS)
         nodes = around.nodes.numpy()
         is_outside = ~np.isin(nodes, trace.nodes)
         outside = nodes[is_outside]

@@ -1,28 +1,26 @@
 """One rationale's scores, each beside that of random rationales of the same size."""
 
 from functools import cached_property
-from typing import Protocol, final
+from typing import final
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from glassgraph.edges.controls import controls_of
-from glassgraph.edges.extras import Attention, AttentionFlow, EdgeMethod
-from glassgraph.edges.links import LinkedGraph
+from glassgraph.edges.method import EdgeMethod
+from glassgraph.edges.optional import Attention
 from glassgraph.edges.trace import Trace
 from glassgraph.graph.neighbourhood import Subgraph, locate
 from glassgraph.metrics import fidelity, truth
 from glassgraph.metrics.controls import CONTROLS, beats_random, beside_controls, not_applicable, seeded
-from glassgraph.metrics.decision import Rule
+from glassgraph.metrics.decision import Verdict
 from glassgraph.metrics.fidelity import RDT_DRAWS
-from glassgraph.schema import BudgetRange, RationaleScores, Score, counted
+from glassgraph.schema import RationaleScores, Score, counted
 
 MOST_SCORED_LINKS = 100_000
 """A larger computation graph is not scored, since that would take minutes."""
 _MOST_NOISY_LINKS = 25_000
-# So few links are quicker to run in one batch than to cut down first.
-_FEW_LINKS = 50
 
 
 def unscored(hops: int) -> dict[str, Score]:
@@ -36,40 +34,29 @@ def _not_measured(limit: int, hops: int) -> Score:
     )
 
 
-class Scored(Protocol):
-    """What scoring needs of an `EdgeExplainer`."""
-
-    method: EdgeMethod
-    linked: LinkedGraph
-    rule: Rule
-    budget: BudgetRange
-
-    @property
-    def full_logits(self) -> Tensor: ...
-
-
 @final
 class RationaleScorer:
     """Scores one node's rationale. The controls are seeded by the node's id, so a score always comes out the same.
 
     Args:
-        model: The explainer.
+        method: The predictor and the ranker.
         around: The node's whole computation graph.
         trace: Its rationale.
+        full: The verdict with every edge.
+        max_budget: The budget that retains every edge.
 
     Attributes:
         masks: [1 + K, e], the rationale and then its controls.
     """
 
-    def __init__(self, model: Scored, around: Subgraph, trace: Trace) -> None:
-        self.method = model.method
-        self.linked = model.linked
-        self.rule = model.rule
-        self.max_budget = model.budget.max
+    def __init__(self, method: EdgeMethod, around: Subgraph, trace: Trace, full: Verdict, max_budget: float) -> None:
+        self.method = method
+        self.linked = method.linked
+        self.rule = full.rule
+        self.full_logits = full.logits
+        self.max_budget = max_budget
         self.around = around
-        item = self.linked.item_of(trace.node)
-        self.full_logits = model.full_logits[item]
-        self.random = seeded(self.linked.graph.item_ids[item])
+        self.random = seeded(self.linked.graph.item_ids[trace.item])
 
         # A tied link that points away from the item can lie outside its computation graph.
         is_inside = np.isin(trace.links, around.edges.numpy()) if self.linked.tied else slice(None)
@@ -85,19 +72,18 @@ class RationaleScorer:
             budget: The budget at which the ranker chose the rationale. None if the ranker did not choose it.
         """
         scores = self._verdict_scores(self._logits_without) | self._ground_truth_scores()
-        attention = self.method.extras.attention
+        attention = self.method.attention
         if attention is None:
             return scores | dict.fromkeys(("entropy", "rdt_fidelity"), not_applicable("it needs attention over nodes"))
-        scores["entropy"] = beside_controls(fidelity.entropy(self._alone.importance))
-        scores["rdt_fidelity"] = self._rdt_fidelity(attention, budget)
+        part, places, masks = self._used
+        importance = masks.new_zeros(len(masks), self.around.num_nodes)
+        importance[:, places] = attention.flow(part, masks)
+        scores["entropy"] = beside_controls(fidelity.entropy(importance))
+        scores["rdt_fidelity"] = self._rdt_fidelity(attention, importance, budget)
         return scores
 
     def beats_random(self) -> bool:
         """Return whether agreement, sufficiency or necessity is clearly above its control."""
-        if self.around.num_edges <= _FEW_LINKS:
-            alone, without = self.method.predictor.logits(self.around, torch.cat([self.masks, self._rests])).chunk(2)
-            task = self.linked.graph.task
-            return beats_random(fidelity.verdict_scores(alone, without, self.full_logits, task, self.rule))
         # Necessity runs on the whole computation graph, so it is left until the other two have failed.
         unchanged = self.full_logits.expand(len(self.masks), -1)
         if beats_random(self._verdict_scores(unchanged)):
@@ -106,29 +92,25 @@ class RationaleScorer:
 
     def _verdict_scores(self, logits_without: Tensor) -> dict[str, Score]:
         task = self.linked.graph.task
-        return fidelity.verdict_scores(self._alone.logits, logits_without, self.full_logits, task, self.rule)
+        return fidelity.verdict_scores(self._logits_alone, logits_without, self.full_logits, task, self.rule)
 
     @cached_property
-    def _alone(self) -> AttentionFlow:
-        """What the rationale and each control give alone. Without attention, the importance is all zero."""
+    def _used(self) -> tuple[Subgraph, Tensor, Tensor]:
+        """The part that the rationale or a control keeps, the places [m] of its nodes, and the masks on it."""
         is_used = self.masks.amax(0) > 0
-        part, places = self.around.restricted(is_used)
-        masks = self.masks[:, is_used]
-        importance = masks.new_zeros(len(masks), self.around.num_nodes)
-        attention = self.method.extras.attention
-        if attention is None:
-            return AttentionFlow(self.method.predictor.logits(part, masks), importance)
-        flow = attention.flow(part, masks)
-        return AttentionFlow(flow.logits, importance.index_copy_(1, places, flow.importance))
+        return *self.around.restricted(is_used), self.masks[:, is_used]
 
-    @property
-    def _rests(self) -> Tensor:
-        """[1 + K, e]: everything but the rationale, and everything but each control."""
-        return self.method.ranker.mask(self.around, self.max_budget) * (self.masks == 0)
+    @cached_property
+    def _logits_alone(self) -> Tensor:
+        """[1 + K, C], from the rationale and from each control."""
+        part, _, masks = self._used
+        return self.method.predictor.logits(part, masks)
 
     @cached_property
     def _logits_without(self) -> Tensor:
-        return self.method.predictor.logits(self.around, self._rests)
+        """[1 + K, C], from everything but the rationale, and from everything but each control."""
+        rests = self.method.ranker.mask(self.around, self.max_budget) * (self.masks == 0)
+        return self.method.predictor.logits(self.around, rests)
 
     def _ground_truth_scores(self) -> dict[str, Score]:
         if self.linked.ground_truth is None:
@@ -143,7 +125,7 @@ class RationaleScorer:
             recall = beside_controls(truth.recall(is_kept, is_true))
         return {"precision": precision, "recall": recall}
 
-    def _rdt_fidelity(self, attention: Attention, budget: float | None) -> Score:
+    def _rdt_fidelity(self, attention: Attention, importance: Tensor, budget: float | None) -> Score:
         """The rationale gets `RDT_DRAWS` draws of noise, and its controls share as many again."""
         graph = self.linked.graph
         if budget is None:
@@ -154,10 +136,10 @@ class RationaleScorer:
             return not_applicable("no feature varies, so there is no noise")
         if self.around.num_edges > _MOST_NOISY_LINKS:
             return _not_measured(_MOST_NOISY_LINKS, self.around.hops)
-        own = self._alone.importance[:1].expand(RDT_DRAWS, -1)
-        controls = self._alone.importance[1:].repeat_interleave(RDT_DRAWS // CONTROLS, dim=0)
+        own = importance[:1].expand(RDT_DRAWS, -1)
+        controls = importance[1:].repeat_interleave(RDT_DRAWS // CONTROLS, dim=0)
         noisy = attention.logits_under_noise(self.around, budget, torch.cat([own, controls]), self.random)
         if noisy is None:
             return not_applicable("the choice of edges reads nodes beyond those that the noise is put on")
-        survives = (self.rule.labels(noisy) == self.rule.labels(self._alone.logits[0])).double()
+        survives = (self.rule.labels(noisy) == self.rule.labels(self._logits_alone[0])).double()
         return Score(value=float(survives[:RDT_DRAWS].mean()), random=float(survives[RDT_DRAWS:].mean()))

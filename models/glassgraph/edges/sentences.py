@@ -6,23 +6,14 @@ from typing import NamedTuple, final
 
 import numpy as np
 
-from glassgraph.edges.extras import Extras
 from glassgraph.edges.links import LinkedGraph
 from glassgraph.edges.trace import Trace
 from glassgraph.explainer.reasons import opening, what_and_how_sure
-from glassgraph.graph import Graph
 from glassgraph.graph.cells import Cells
 from glassgraph.graph.names import some
 from glassgraph.graph.neighbourhood import Positions
 from glassgraph.metrics.decision import Rule
 from glassgraph.schema import Prediction, Reason, counted
-
-POST_HOC_NOTE = (
-    "This explanation is post hoc. The model read every edge; these were chosen afterwards, and checked by deleting "
-    "the others and running it again. It may never have seen so few edges in training, "
-    "so compare with the random control."
-)
-POST_HOC_SEAL_NOTE = "The verdict was computed from every edge, and not from those shown alone."
 
 _NAMED_CLASSES = 3
 _NAMED_EDGES = 4
@@ -60,16 +51,15 @@ class Summary:
         self.neighbours = trace.nodes[trace.hops == 1]
         self.noun = "incoming neighbour" if self.graph.directed and linked.links.backward is None else "neighbour"
 
-    def from_rationale(self, reasons: list[str], extras: Extras) -> list[str]:
+    def from_rationale(self, reasons: list[str], own: str | None) -> list[str]:
         """Return the sentences for a model that answers from its rationale.
 
         Args:
             reasons: From `name_reasons`.
-            extras: Say what else the predictor reads.
+            own: What a node is judged by when no edge is retained, if anything.
         """
         verdicts = self.verdicts
-        own = _without_edges(self.graph, extras)
-        sentences = [opening(self.graph, self.trace.node, verdicts.rationale, self.rule)]
+        sentences = [opening(self.graph, self.trace.item, verdicts.rationale, self.rule)]
         if not len(self.neighbours):
             sentences.append(self._no_neighbour(own))
         else:
@@ -83,7 +73,7 @@ class Summary:
     def post_hoc(self, reasons: list[str]) -> list[str]:
         """Return the sentences for a model that answers from every edge. `reasons` are from `name_reasons`."""
         verdicts = self.verdicts
-        sentences = [opening(self.graph, self.linked.item_of(self.trace.node), verdicts.full, self.rule)]
+        sentences = [opening(self.graph, self.trace.item, verdicts.full, self.rule)]
         if not len(self.trace.links):
             says = "is also" if verdicts.empty_agrees else "would be"
             return [*sentences, f"Without any edge, the verdict {says} {self._said(verdicts.empty)}."]
@@ -167,48 +157,11 @@ def name_reasons(reasons: Sequence[Reason], by_deletion: bool) -> list[str]:
 
 def blank_columns(cells: Cells, item: int) -> list[str]:
     """Return a warning if a node from a table has blank cells or unknown categories, and else nothing."""
-    if cells.graph.reading is None or not cells.graph.items.are_nodes:
+    if cells.graph.reading is None or not cells.graph.items.among([item]):
         return []
     values = cells.values(item, [group for group in cells.own_groups if group.features])
     blank = [column for column, cell in values.items() if cell is None]
     return [f"Blank or unknown, so the model read a stand-in: {some(blank)}."] if blank else []
-
-
-def seal_note(trace: Trace, graph: Graph, also_reads: Sequence[str], unlisted_edges: int) -> tuple[bool, str]:
-    """Return whether the prediction comes from the listed rationale alone, and a sentence on what it comes from.
-
-    Args:
-        trace: The rationale.
-        graph: The graph.
-        also_reads: Phrases for whatever else the predictor reads.
-        unlisted_edges: How many of the rationale's edges the listing leaves out.
-    """
-    others = list(also_reads)
-    if partial_edges := np.count_nonzero(trace.mask < 1):
-        others.append(f"the weights of {counted(int(partial_edges), 'partly kept edge')}")
-    if unlisted_edges:
-        others.append(f"{counted(unlisted_edges, 'retained edge')} that the list leaves out")
-    if others:
-        return False, f"Besides the edges shown, the verdict also read {' and '.join(others)}."
-    if not len(trace.links):
-        read = "this node’s own columns" if graph.own_features else "the fact that no edge is kept"
-        return True, f"The verdict was computed from {read}, and from nothing else."
-    columns = " and from their nodes’ own columns," if graph.own_features else ""
-    return True, (
-        f"The verdict was computed from the retained edges, each in the direction in which it is kept,{columns} "
-        "and from nothing else."
-    )
-
-
-def _without_edges(graph: Graph, extras: Extras) -> str | None:
-    """Name what a node is judged by when no edge is retained. None means that nothing is left."""
-    if not extras.also_reads:
-        return "own features" if graph.own_features and not graph.featureless else None
-    if not extras.reads_degrees:
-        return "other inputs"
-    if graph.edge_columns:
-        return "columns and the totals over all its edges"
-    return "own degree" if graph.featureless else "features and its number of edges"
 
 
 def _how_many(kept: int, total: int, kind: str) -> str:

@@ -16,8 +16,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glassgraph.edges.extras import EdgeMethod
 from glassgraph.edges.links import LinkedGraph
+from glassgraph.edges.method import EdgeMethod
 from glassgraph.edges.trace import Trace
 from glassgraph.graph.change import of_edges
 from glassgraph.graph.neighbourhood import Positions, Subgraph
@@ -46,22 +46,16 @@ class Pruned(NamedTuple):
     links: Positions | None
 
 
-def smallest_rationale(
-    method: EdgeMethod,
-    linked: LinkedGraph,
-    trace: Trace,
-    verdict: Verdict,
-    budgets: tuple[float, float],
-) -> Pruned:
+def smallest_rationale(method: EdgeMethod, trace: Trace, verdict: Verdict, budgets: tuple[float, float]) -> Pruned:
     """Delete from a rationale the edge whose loss costs least, again and again, and return the last that was enough.
 
     Args:
-        method: The predictor, the ranker and their extras.
-        linked: The graph.
+        method: The predictor and the ranker.
         trace: The rationale.
         verdict: What is to be kept.
         budgets: The budget of the rationale, and the one that retains everything.
     """
+    linked = method.linked
     retained = _count_edges(linked, trace.links)
 
     def not_found(note: str) -> Pruned:
@@ -69,7 +63,7 @@ def smallest_rationale(
 
     if len(trace.links) > _MOST_LINKS:
         return not_found(f"A rationale of over {_MOST_LINKS:,} edges is not pruned. Lower the budget.")
-    search = _Search(method, linked, trace, verdict)
+    search = _Search(method, trace, verdict)
     stable = filter(search.survives_putting_back, reversed(search.descend()))
     kept = search.confirmed(islice(stable, _MOST_REAL_DELETIONS), *budgets)
     stands = "the verdict stands"
@@ -98,10 +92,10 @@ def smallest_rationale(
 class _Search:
     """A set of the rationale's P pairs is a tensor [P] of bool."""
 
-    def __init__(self, method: EdgeMethod, linked: LinkedGraph, trace: Trace, verdict: Verdict) -> None:
+    def __init__(self, method: EdgeMethod, trace: Trace, verdict: Verdict) -> None:
         self.method = method
-        self.linked = linked
-        self.item = linked.item_of(trace.node)
+        self.linked = linked = method.linked
+        self.item = trace.item
         self.verdict = verdict
         keys = np.unique(linked.pair_keys(trace.links))
         self.links = linked.whole_pairs(trace.links)
@@ -177,9 +171,9 @@ class _Search:
             part = of_edges(graph, edges, self.linked.centres(self.item))
             method = self.method.on(part)
             node = part.position(graph.item_ids[self.item])
-            if not self.verdict.is_as_sure(method.logits(part, node, max_budget)):
+            if not self.verdict.is_as_sure(method.logits(node, max_budget)):
                 continue
-            if self.verdict.holds(method.logits(part, node, budget)):
+            if self.verdict.holds(method.logits(node, budget)):
                 return kept
             if with_every_edge is None:
                 with_every_edge = kept

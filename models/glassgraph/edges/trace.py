@@ -1,7 +1,7 @@
 """What one node's prediction read, as arrays. Everything that an Explanation says about edges is made from this."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol, final
+from typing import NamedTuple, final
 
 import numpy as np
 import torch
@@ -33,9 +33,10 @@ class LinkValues(NamedTuple):
 
 
 class Trace(NamedTuple):
-    """One node's rationale: the retained links on retained paths of at most `hops` steps into it.
+    """One item's rationale: the retained links on retained paths of at most `hops` steps into it.
 
     Attributes:
+        item: The position of the item.
         logits: [C], from the rationale alone.
         nodes: [n], the item's centres and then the others, by their steps from those and then by position.
         hops: [n], each node's steps along the rationale.
@@ -46,6 +47,7 @@ class Trace(NamedTuple):
         retained_senders: Gives the nodes that send along a retained link to any of some nodes.
     """
 
+    item: int
     logits: Floats
     nodes: Positions
     hops: Positions
@@ -58,22 +60,6 @@ class Trace(NamedTuple):
     @property
     def node(self) -> int:
         return int(self.nodes[0])
-
-
-class Tracer(Protocol):
-    """Finds a node's rationale."""
-
-    def trace(self, node: int, budget: float) -> Trace:
-        """Trace the links that the ranker retains at this budget."""
-
-    def trace_through(self, node: int, links: Positions) -> Trace:
-        """Trace these links, as if the ranker had retained them whole and dropped all others."""
-
-    def logits(self, node: int, budget: float) -> Floats:
-        """Return the logits [C] that `trace` would give."""
-
-    def is_quick(self, node: int) -> bool:
-        """Return whether a trace takes about a millisecond at most."""
 
 
 @final
@@ -89,24 +75,24 @@ class DeletionTracer:
         self.ranker = ranker
         self.linked = linked
 
-    def trace(self, node: int, budget: float) -> Trace:
-        around = self.linked.around(node, self.predictor.hops)
-        return self._trace(around, self.ranker.mask(around, budget))
+    def trace(self, item: int, budget: float) -> Trace:
+        around = self.linked.around(item, self.predictor.hops)
+        return self._trace(item, around, self.ranker.mask(around, budget))
 
-    def trace_through(self, node: int, links: Positions) -> Trace:
-        around = self.linked.around(node, self.predictor.hops)
+    def trace_through(self, item: int, links: Positions) -> Trace:
+        around = self.linked.around(item, self.predictor.hops)
         is_given = np.isin(around.edges.numpy(), links)
-        return self._trace(around, torch.from_numpy(is_given).float())
+        return self._trace(item, around, torch.from_numpy(is_given).float())
 
-    def logits(self, node: int, budget: float) -> Floats:
-        around = self.linked.around(node, self.predictor.hops)
+    def rationale_logits(self, item: int, budget: float) -> Floats:
+        around = self.linked.around(item, self.predictor.hops)
         mask = self.ranker.mask(around, budget)
         return self.predictor.logits(around, mask[None])[0].numpy()
 
-    def is_quick(self, node: int) -> bool:
+    def is_quick(self, item: int) -> bool:
         return False
 
-    def _trace(self, around: Subgraph, mask: Tensor) -> Trace:
+    def _trace(self, item: int, around: Subgraph, mask: Tensor) -> Trace:
         is_used = around.reaching(mask > 0)
         rationale, _ = around.restricted(is_used)
         logits, link_importance = self._weigh(rationale, mask[is_used])
@@ -142,6 +128,7 @@ class DeletionTracer:
             importance[is_kept] = link_importance[locate(keys[is_kept], keys[is_used.numpy()])]
 
         return Trace(
+            item=item,
             logits=logits,
             nodes=nodes,
             hops=hops,

@@ -15,10 +15,10 @@ from torch import Tensor, nn
 from torch.nn.functional import elu
 
 from glassgraph.edges import EdgeExplainer, Subgraph
-from glassgraph.edges.whole_graph import rationale_mask
+from glassgraph.edges.method import rationale_mask
 from glassgraph.errors import InputError
-from glassgraph.methods.mapselect.classifier.layer import MaskedGATv2
-from glassgraph.methods.mapselect.classifier.module import MaskedAttention
+from glassgraph.methods.mapselect.nn.conv import MaskedGATv2
+from glassgraph.methods.mapselect.nn.masked_attention import MaskedAttention
 from glassgraph.methods.wrapped.pyg_rankers import Arguments, EdgeWeigher
 from glassgraph.metrics import fidelity
 from glassgraph.model import Model

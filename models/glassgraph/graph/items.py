@@ -52,6 +52,14 @@ class Items(ABC):
     def nodes_of(self, item: int) -> range:
         """Return the positions of the nodes that one item is read from."""
 
+    def among(self, nodes: list[int]) -> list[int]:
+        """Return those of `nodes` that are items themselves, and so have a label and a prediction of their own."""
+        return []
+
+    def graph_id(self, item: int) -> str | None:
+        """Return the id of an item's graph, if that is one of a set."""
+        return None
+
     @abstractmethod
     def sum(self, values: Tensor) -> Tensor:
         """Add up the nodes' `values` [N, ...] within each item, which gives [I, ...]."""
@@ -88,6 +96,9 @@ class Nodes(Items):
 
     def nodes_of(self, item: int) -> range:
         return range(item, item + 1)
+
+    def among(self, nodes: list[int]) -> list[int]:
+        return nodes
 
     def sum(self, values: Tensor) -> Tensor:
         return values
@@ -132,6 +143,9 @@ class Graphs(Items):
     def nodes_of(self, item: int) -> range:
         first, end = self.membership.numpy().searchsorted([item, item + 1])
         return range(first, end)
+
+    def graph_id(self, item: int) -> str:
+        return self.ids[item]
 
     def sum(self, values: Tensor) -> Tensor:
         sums = values.new_zeros(len(self), *values.shape[1:])

@@ -1,125 +1,139 @@
-"""GATv2 attention under an edge mask (equation 6 of the MapSelect paper).
+"""GATv2 attention under an edge mask (equation 6 of the MapSelect paper), in torch or in NumPy.
 
-Nodes come first in every tensor, then any number of batch dimensions `...`, then heads and channels.
-The T nodes that receive messages are the first T of the N that send them. Self-loops are not among the
+Nodes come first in every array, then any number of batch dimensions `...`, then the H heads, or all their H * C
+channels. The T nodes that receive messages are the first T of the N that send them. Self-loops are not among the
 edges: every node attends to itself, with mask 1.
-
-Gathers use `index_select`, because the gradient of `x[index]` varies from run to run.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+from scipy.sparse import csr_array, diags_array
 from torch import Tensor
-from torch.nn.functional import leaky_relu
 
+from glassgraph.ops.arrays import Array, add_at, as_type_of, leaky_relu_, library, max_at, take
 from glassgraph.ops.entmax import entmax
 
 
 class PerEdge(NamedTuple):
     """A value for each edge, [E, ..., H], and for each receiving node's self-loop, [T, ..., H]."""
 
-    edges: Tensor
-    loops: Tensor
+    edges: Array
+    loops: Array
 
 
-def pair_scores(sent: Tensor, received: Tensor, vector: Tensor) -> Tensor:
+def pair_scores(sent: Array, received: Array, vector: Array) -> Array:
     """Return GATv2's score [E, ..., H] of each edge.
 
     Args:
-        sent: [E, ..., H, C], the projection of each edge's source.
-        received: [E, ..., H, C], the projection of its target.
+        sent: [E, ..., H * C], the projection of each edge's source.
+        received: [E, ..., H * C], the projection of its target.
         vector: [H, C], the attention vector.
     """
     # As a product with a block-diagonal matrix, which is several times quicker than a sum over a few channels.
-    blocks = (_own_channels(sent) * vector.flatten().to(sent.dtype)).T
-    return leaky_relu(sent.flatten(-2) + received.flatten(-2), 0.2, inplace=True) @ blocks
+    blocks = (_own_channels(len(vector), sent) * as_type_of(vector.reshape(-1), sent)).T
+    return leaky_relu_(sent + received, 0.2) @ blocks
 
 
-def _own_channels(like: Tensor) -> Tensor:
-    """Return [H, H * C] for `like` [..., H, C]: 1 where a channel is the head's."""
-    return _blocks(like.shape[-2], like.shape[-1], like.dtype, like.device)
+def _own_channels(heads: int, like: Array) -> Array:
+    """Return [H, H * C] for `like` [..., H * C]: 1 where a channel is the head's."""
+    return _blocks(library(like), heads, like.shape[-1] // heads, like.dtype, like.device)
 
 
 @lru_cache(64)
-def _blocks(heads: int, width: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+def _blocks(xp: Any, heads: int, width: int, dtype: Any, device: Any) -> Array:
     with torch.inference_mode(False):
-        return torch.eye(heads, dtype=dtype, device=device).repeat_interleave(width, dim=1)
+        return xp.asarray(np.eye(heads).repeat(width, axis=1), dtype=dtype, device=device)
 
 
-def per_link(attributes: Tensor, weight: Tensor, sent: Tensor) -> Tensor:
-    """Return what `attributes` [E, A] add to the messages `sent` [E, ..., H, C], under `weight` [A, H * C]."""
-    added = attributes.to(sent.dtype) @ weight.to(sent.dtype)
-    return added.view(len(sent), *[1] * (sent.dim() - 3), *sent.shape[-2:])
+def with_batch_axes(columns: Array, like: Array) -> Array:
+    """Give the edges' `columns` [E, A] the precision of `like` [E, ..., F], and an axis for each of its batch axes."""
+    return as_type_of(columns, like).reshape(len(columns), *[1] * (like.ndim - 2), columns.shape[1])
 
 
-def dropped(x: Tensor, rate: float) -> Tensor:
+def dropped(x: Array, rate: float) -> Array:
     """Apply dropout, from uniform draws, which on a CPU are much quicker than torch's Bernoulli ones."""
     if not rate:
         return x
     return x * torch.rand_like(x).ge_(rate).div_(1 - rate)
 
 
-def masked_entmax(scores: PerEdge, target: Tensor, mask: Tensor | None, alpha: float) -> PerEdge:
-    """Return `masked_softmax` with α-entmax in softmax's place."""
-    edges, loops = scores
-    if mask is not None:
-        edges = edges.where(mask.unsqueeze(-1) > 0, -torch.inf)
-    index = torch.cat([target, torch.arange(len(loops), device=target.device)])
-    weights = entmax(torch.cat([edges, loops.expand(-1, *edges.shape[1:])]), index, alpha)
-    edges, loops = weights.split([len(edges), len(loops)])
-    if mask is None:
-        return PerEdge(edges, loops)
-    return _normalised(edges * mask.unsqueeze(-1), loops, target)
-
-
-def _normalised(edges: Tensor, loops: Tensor, target: Tensor) -> PerEdge:
-    total = loops.index_add(0, target, edges)
-    return PerEdge(edges / total.index_select(0, target), loops / total)
-
-
-def masked_softmax(scores: PerEdge, target: Tensor, mask: Tensor | None) -> PerEdge:
+def masked_softmax(scores: PerEdge, target: Array, mask: Array | None, alpha: float = 1) -> PerEdge:
     """Return the softmax over each node's edges and self-loop, multiplied by a mask and renormalised.
 
     Args:
         scores: Of the edges and the self-loops.
         target: [E], the node that receives each edge.
         mask: [E, ...], from 0 to 1. None keeps every edge.
+        alpha: Above 1, α-entmax takes the place of softmax.
     """
     edges, loops = scores
+    xp = library(edges)
     if mask is not None:
         # Before the maximum is taken: a high score on a dropped edge would underflow the others.
-        edges = edges.where(mask.unsqueeze(-1) > 0, -torch.inf)
-    loops = loops.expand(-1, *edges.shape[1:])
-    spread = target.view(-1, *[1] * (edges.dim() - 1)).expand_as(edges)
-    peak = loops.detach().scatter_reduce(0, spread, edges.detach(), "amax")
-    edges = (edges - peak.index_select(0, target)).exp()
-    loops = (loops - peak).exp()
+        edges = xp.where(mask[..., None] > 0, edges, -np.inf)
+    if loops.shape[1:] != edges.shape[1:]:
+        loops = xp.broadcast_to(loops, (len(loops), *edges.shape[1:]))
+    if alpha > 1:
+        groups = xp.concatenate([target, xp.arange(len(loops), device=target.device)])
+        weights = entmax(torch.as_tensor(xp.concatenate([edges, loops])), torch.as_tensor(groups), alpha)
+        in_kind = weights.numpy() if xp is np else weights
+        edges, loops = in_kind[: len(edges)], in_kind[len(edges) :]
+    else:
+        peak = max_at(loops, target, edges)
+        edges = xp.exp(edges - take(peak, target))
+        loops = xp.exp(loops - peak)
     if mask is not None:
-        edges = edges * mask.unsqueeze(-1)
-    return _normalised(edges, loops, target)
+        edges = edges * mask[..., None]
+    total = add_at(loops, target, edges)
+    return PerEdge(edges / take(total, target), loops / total)
 
 
-def aggregate(attention: PerEdge, sent: Tensor, own: Tensor, target: Tensor) -> Tensor:
-    """Return [T, ..., H, C]: each node's weighted sum of its edges' messages and its own.
+def aggregate(attention: PerEdge, sent: Array, own: Array, target: Array) -> Array:
+    """Return [T, ..., H * C]: each node's weighted sum of its edges' messages and its own.
 
     Args:
         attention: The weights.
-        sent: [E, ..., H, C], the message along each edge.
-        own: [T, ..., H, C], each node's message to itself.
+        sent: [E, ..., H * C], the message along each edge.
+        own: [T, ..., H * C], each node's message to itself.
         target: [E], the node that receives each edge.
     """
-    spread = _own_channels(sent)
-    own_part = (attention.loops @ spread) * own.flatten(-2)
-    has_batch = sent.dim() > 3 or attention.edges.dim() > 2
-    if attention.edges.requires_grad and not has_batch:
-        summed = _WeightedSum.apply(attention.edges, sent.flatten(-2), spread, target, len(own))  # type: ignore[no-untyped-call]
-        total = own_part + summed
-    else:
-        total = own_part.index_add_(0, target, (attention.edges @ spread) * sent.flatten(-2))
-    by_head: Tensor = total.unflatten(-1, sent.shape[-2:])
-    return by_head
+    weights = attention.edges
+    spread = _own_channels(weights.shape[-1], sent)
+    own_part = (attention.loops @ spread) * own
+    if isinstance(weights, Tensor) and weights.requires_grad and weights.ndim == sent.ndim == 2:
+        return own_part + _WeightedSum.apply(weights, sent, spread, target, len(own))  # type: ignore[no-untyped-call]
+    return add_at(own_part, target, (weights @ spread) * sent)
+
+
+def rollout(attention: Sequence[PerEdge], edge_index: np.ndarray, num_nodes: int, dense: bool = False) -> Any:
+    """Multiply the layers' attention matrices (the paper's appendix C).
+
+    Args:
+        attention: For each layer from the first, that of its first e edges [e] and of its T receivers [T], in NumPy.
+        edge_index: [2, E], sorted by target.
+        num_nodes: N.
+        dense: Whether to use plain arrays, which is quicker for a few nodes.
+
+    Returns:
+        [T, N], for the last layer's receivers: the share of each one's attention that flows from each node. Unless
+        `dense`, it is a SciPy CSR matrix.
+    """
+    product = None
+    for edges, loops in attention:
+        source, target = edge_index[:, : len(edges)]
+        shape = len(loops), num_nodes if product is None else product.shape[0]
+        if dense:
+            matrix = np.eye(*shape) * loops[:, None]
+            matrix[target, source] += edges
+        else:
+            starts = target.searchsorted(np.arange(len(loops) + 1))
+            matrix = csr_array((edges, source, starts), shape=shape) + diags_array(loops, shape=shape)
+        product = matrix if product is None else matrix @ product
+    return product
 
 
 class _WeightedSum(torch.autograd.Function):

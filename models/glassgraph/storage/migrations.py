@@ -23,6 +23,8 @@ def manifest(fields: Fields) -> Fields:
         return fields
     if fields["method"] == "gnamrff":
         fields = fields | {"config": {"blanks": "learned"} | fields["config"]}
+    if "scope" in fields["config"]:
+        fields = fields | {"config": _attention_settings(fields["config"])}
     data = fields["data"] | {"warnings": _without_quoted_cells(fields["data"]["warnings"])}
     reading = data.get("reading")
     if reading and reading.get("edition", 1) == 1 and reading.get("same_ids") is None:
@@ -65,3 +67,10 @@ def verified(graph: Graph, fingerprint: str) -> Graph | None:
     if fingerprint == graph.tensor_hash:
         return without_unused_cells(graph).known_as(fingerprint)
     return graph if fingerprint == graph.fingerprint else None
+
+
+def _attention_settings(config: Fields) -> Fields:
+    """Format 1 built the attention network by its recipe's name, and a setting that it did not store was off."""
+    is_sealed = config["recipe"] == "sealed"
+    network = {"reads_degrees": not is_sealed, "hard_mask": is_sealed, "standard_scores": config["recipe"] != "paper"}
+    return {"choose_budget": False, "both_ways": False} | config | network

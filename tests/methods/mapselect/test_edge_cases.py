@@ -43,8 +43,8 @@ def test_a_far_away_component_changes_no_rationale_and_is_not_read(model):
         )
     )
     # Anything that touched the other component would now answer NaN.
-    larger.explainer.ranker.projected[graph.num_nodes :] = torch.nan
-    larger.explainer.ranker.scores[graph.num_edges :] = torch.nan
+    larger.explainer.ranker.model.projected[graph.num_nodes :] = torch.nan
+    larger.explainer.ranker.model.scores[graph.num_edges :] = torch.nan
     for node in graph.ids[::5]:
         before, after = model.explain(node), larger.explain(node)
         assert [(e.source, e.target) for e in after.edges] == [(e.source, e.target) for e in before.edges]

@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch_geometric.nn import GATv2Conv
 
-from glassgraph.methods.mapselect.classifier.layer import MaskedGATv2
+from glassgraph.methods.mapselect.nn.conv import MaskedGATv2
 from glassgraph.ops.attention import PerEdge, masked_softmax
 from tests.graphs import communities
 

@@ -15,7 +15,7 @@ from tests.graphs import budgets, communities, quick
 def whole(model, mask):
     graph = model.graph
     with torch.no_grad():
-        return model.module.classify(model.module.project(graph.x, graph.degree)[1], graph.edge_index, mask)
+        return model.module.classifier(model.module.classifying(graph.x, graph.degree), graph.edge_index, mask)
 
 
 def edge_names(graph):
@@ -68,7 +68,7 @@ def test_a_rationale_is_the_retained_paths_into_the_node_with_the_whole_graphs_a
 
 def test_a_global_threshold_gives_the_projection_of_all_scores():
     model = quick(communities(), "mapselect-g", recipe="staged")
-    scores = model.explainer.ranker.scores
+    scores = model.explainer.ranker.model.scores
     for budget in (0.01, 0.1, 0.25, 0.333, 0.9):
         expected = sparsemap_budget(scores, None, budget * len(scores))
         assert model.mask(budget).mask == pytest.approx(expected.tolist(), abs=1e-5)
@@ -140,6 +140,6 @@ def test_a_global_budget_that_ends_between_two_distant_scores_keeps_no_more(kept
 def test_few_masks_in_numpy_give_what_many_give_in_torch(model):
     predictor = model.explainer.predictor
     around = model.explainer.linked.around(3, predictor.hops)
-    masks = torch.rand(3000, around.num_edges, generator=seeded()).mul(3).sub(1).clamp(0, 1)
-    for few, many in zip(predictor.flow(around, masks[:5]), predictor.flow(around, masks), strict=True):
-        torch.testing.assert_close(few, many[:5], atol=1e-4, rtol=1e-4)
+    masks = torch.rand(600, around.num_edges, generator=seeded()).mul(3).sub(1).clamp(0, 1)
+    for answer in (predictor.logits, predictor.flow):
+        torch.testing.assert_close(answer(around, masks[:2]), answer(around, masks)[:2], atol=1e-4, rtol=1e-4)

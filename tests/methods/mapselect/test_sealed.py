@@ -23,7 +23,7 @@ def classified(module, graph, mask=None):
     on_links = None if mask is None else torch.stack(links.on_links(mask)).amax(0)
     columns = module.inputs.for_links(links, graph.edge_x)
     with torch.no_grad():
-        return module.classify(module.classifying(graph.x, graph.degree), links.edge_index, on_links, columns).logits
+        return module.classifier(module.classifying(graph.x, graph.degree), links.edge_index, on_links, columns).logits
 
 
 def random_mask(graph, share, seed):

@@ -9,8 +9,8 @@ import glassgraph
 from glassgraph.data.sets.generators import ba_shapes
 from glassgraph.errors import InputError
 from glassgraph.graph.splits import TEST
-from glassgraph.methods.mapselect.classifier.trainer import Trainer
-from glassgraph.methods.mapselect.imitation import train_selector
+from glassgraph.methods.mapselect.train.imitation import train_selector
+from glassgraph.methods.mapselect.train.trainer import Trainer
 from glassgraph.runtime.progress import silent
 from tests.graphs import communities, parts, quick
 

@@ -4,11 +4,11 @@ from typing import final
 
 from glassgraph.methods.baselines.config import BaselineConfig, Kind
 from glassgraph.methods.baselines.rankings import AtRandom, ByAttention, Gates
-from glassgraph.methods.mapselect.classifier import limits as shared
-from glassgraph.methods.mapselect.classifier.budgeting import Budgeting
-from glassgraph.methods.mapselect.classifier.classifier import Classifier
-from glassgraph.methods.mapselect.classifier.module import MaskedAttention
-from glassgraph.methods.mapselect.selector import Selector
+from glassgraph.methods.mapselect.explain import limits as shared
+from glassgraph.methods.mapselect.nn.budgeting import Budgeting
+from glassgraph.methods.mapselect.nn.classifier import Classifier
+from glassgraph.methods.mapselect.nn.masked_attention import MaskedAttention
+from glassgraph.methods.mapselect.nn.selector import Selector
 from glassgraph.schema import DataInfo
 
 _BY_ATTENTION = "Edges are ranked by the first layer's attention with every edge in place, which is no trained choice."

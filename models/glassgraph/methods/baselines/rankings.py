@@ -6,10 +6,10 @@ from typing import final
 import torch
 from torch import Tensor
 
-from glassgraph.methods.mapselect.classifier.budgeting import SERVING_TEMPERATURE, Budgeting
-from glassgraph.methods.mapselect.classifier.config import AttentionConfig
-from glassgraph.methods.mapselect.classifier.layer import MaskedGATv2
-from glassgraph.methods.mapselect.selector import Scoring
+from glassgraph.methods.mapselect.nn.budgeting import SERVING_TEMPERATURE, Budgeting
+from glassgraph.methods.mapselect.nn.config import AttentionConfig
+from glassgraph.methods.mapselect.nn.conv import MaskedGATv2
+from glassgraph.methods.mapselect.nn.selector import Scoring
 from glassgraph.ops.attention import masked_softmax
 from glassgraph.ops.sparse import SparseRows
 
@@ -47,7 +47,7 @@ class ByAttention(Budgeting):
     ) -> Tensor:
         (layer,) = self._borrowed
         messages = layer.messages(projected, edge_index, None, attributes)
-        attention = masked_softmax(messages.scores, messages.target, None).edges.mean(-1)
+        attention: Tensor = masked_softmax(messages.scores, messages.target, None).edges.mean(-1)
         # Attention is often nearly even, so it is stretched further than the selector's scores are.
         return 1 + attention / temperature**2 * 100
 
@@ -102,9 +102,9 @@ class Gates(Scoring):
         return _stretched((noise + raw + _GATE_BIAS) / _GATE_TEMPERATURE)
 
     def settled(self, raw: Tensor) -> Tensor:
-        """Return the gates without noise. In a sealed model, each is open or shut."""
+        """Return the gates without noise. In a hard mask, each is open or shut."""
         gates = _stretched(raw + _GATE_BIAS)
-        return gates.round() if self.config.sealed else gates
+        return gates.round() if self.config.hard_mask else gates
 
     def chance_open(self, raw: Tensor) -> Tensor:
         """Return the chance that a drawn gate is above 0."""

@@ -9,13 +9,13 @@ from torch import Tensor
 from glassgraph.graph import Graph
 from glassgraph.methods.baselines.module import Baseline
 from glassgraph.methods.baselines.rankings import Gates
-from glassgraph.methods.mapselect.classifier import dropping
-from glassgraph.methods.mapselect.classifier.batches import Batch
-from glassgraph.methods.mapselect.classifier.budgeting import SERVING_TEMPERATURE
-from glassgraph.methods.mapselect.classifier.choices import choose_architecture, choose_budget
-from glassgraph.methods.mapselect.classifier.layer import LAST_RESORT
-from glassgraph.methods.mapselect.classifier.trainer import Trainer
-from glassgraph.methods.mapselect.selector import Scoring
+from glassgraph.methods.mapselect.nn.budgeting import SERVING_TEMPERATURE
+from glassgraph.methods.mapselect.nn.conv import LAST_RESORT
+from glassgraph.methods.mapselect.nn.selector import Scoring
+from glassgraph.methods.mapselect.train import edge_dropout
+from glassgraph.methods.mapselect.train.batches import Batch
+from glassgraph.methods.mapselect.train.model_selection import choose_architecture, choose_budget
+from glassgraph.methods.mapselect.train.trainer import Trainer
 from glassgraph.ops.attention import PerEdge, masked_softmax
 from glassgraph.runtime.progress import Report
 
@@ -49,8 +49,8 @@ def _train(module: Baseline, trainer: Trainer) -> None:
     own_logits = logits_by_kind.get(module.config.kind, steps.with_every_link)
 
     def logits(batch: Batch, step: int) -> Tensor:
-        if module.training and module.config.sealed:
-            batch = dropping.for_sealed_step(batch, step, module.config)
+        if module.training and module.config.recipe == "sealed":
+            batch = edge_dropout.for_sealed_step(batch, step, module.config)
         return own_logits(batch, step)
 
     trainer.train_on_labels(

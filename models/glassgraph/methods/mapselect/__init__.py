@@ -1,9 +1,9 @@
 """MapSelect: graph attention that keeps only a budget of edges."""
 
-from glassgraph.methods.mapselect.classifier.config import Scope
-from glassgraph.methods.mapselect.classifier.explaining import MapSelectExplainer
 from glassgraph.methods.mapselect.config import MapSelectConfig, defaults
+from glassgraph.methods.mapselect.explain import explainer
 from glassgraph.methods.mapselect.module import MapSelect, limits
-from glassgraph.methods.mapselect.training import fit
+from glassgraph.methods.mapselect.nn.config import FROM_RECIPE, Scope
+from glassgraph.methods.mapselect.train.recipes import fit
 
-__all__ = ["MapSelect", "MapSelectConfig", "MapSelectExplainer", "Scope", "defaults", "fit", "limits"]
+__all__ = ["FROM_RECIPE", "MapSelect", "MapSelectConfig", "Scope", "defaults", "explainer", "fit", "limits"]

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from glassgraph.explainer.budgets import LARGE_EDGES
 from glassgraph.graph import Graph
-from glassgraph.methods.mapselect.classifier.config import AttentionConfig, Scope
+from glassgraph.methods.mapselect.nn.config import AttentionConfig, Scope
 from glassgraph.methods.traits import is_bag_of_words, is_lopsided, needs_robust_scaling
 
 Settings = dict[str, Any]
@@ -40,6 +40,9 @@ def defaults(scope: Scope, graph: Graph, given: Mapping[str, Any]) -> Settings:
     recipe = given.get("recipe", "sealed")
     chosen: Settings = {
         "scope": scope,
+        "reads_degrees": recipe != "sealed",
+        "hard_mask": recipe == "sealed",
+        "standard_scores": recipe != "paper",
         "budget": _usual_budget(scope, graph, bool(given.get("relative"))),
         "choose_budget": recipe == "sealed" and "budget" not in given,
         "structure": graph.featureless,

@@ -3,11 +3,11 @@
 from copy import deepcopy
 from typing import final
 
-from glassgraph.methods.mapselect.classifier import limits as shared
-from glassgraph.methods.mapselect.classifier.classifier import Classifier
-from glassgraph.methods.mapselect.classifier.module import MaskedAttention
 from glassgraph.methods.mapselect.config import MapSelectConfig
-from glassgraph.methods.mapselect.selector import Selector
+from glassgraph.methods.mapselect.explain import limits as shared
+from glassgraph.methods.mapselect.nn.classifier import Classifier
+from glassgraph.methods.mapselect.nn.masked_attention import MaskedAttention
+from glassgraph.methods.mapselect.nn.selector import Selector
 from glassgraph.schema import DataInfo
 
 # A classifier this deep tells patterns apart that a link's two ends do not show, so the selector gets a copy of it.
@@ -30,7 +30,7 @@ class MapSelect(MaskedAttention):
         config = self.config
         inputs = self.inputs
         self.classifier = Classifier(inputs.classifier_size, self.num_outputs, config, inputs.link_sizes)
-        needs_encoder = config.sealed and config.counting and config.depth >= _ENCODER_FROM_DEPTH
+        needs_encoder = not config.reads_degrees and config.counting and config.depth >= _ENCODER_FROM_DEPTH
         self.selector = Selector(
             inputs.selector_size,
             self.num_budgeted,

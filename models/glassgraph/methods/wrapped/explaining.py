@@ -2,12 +2,14 @@
 
 from functools import partial
 from statistics import fmean
-from typing import Any
+from typing import Any, final
 
 import numpy as np
+from torch import Tensor
 
-from glassgraph.edges import EdgeExplainer, Extras
-from glassgraph.edges.extras import EdgeMethod
+from glassgraph.edges import EdgeExplainer, PostHoc, Subgraph
+from glassgraph.edges.counterfactual import FURTHER_EDGES
+from glassgraph.edges.method import rationale_mask
 from glassgraph.errors import InputError
 from glassgraph.graph import Graph
 from glassgraph.methods.wrapped import pyg_rankers
@@ -29,6 +31,47 @@ _SMALLEST_SAMPLE = 10
 _MOST_SAMPLED_EDGES = 300_000
 
 
+@final
+class WrappedRanker:
+    """The `EdgeRanker` of a wrapped model, which is also `GraphBound` and `ScoresEdges`.
+
+    Args:
+        name: The model's name.
+        wrapped: The model.
+        predictor: The model on the graph to answer on.
+        make_judge: Gives what chooses among edges.
+        budgets: Those of the graph that it was wrapped with.
+    """
+
+    def __init__(
+        self, name: str, wrapped: Wrapped, predictor: DeletionPredictor, make_judge: JudgeMaker, budgets: BudgetRange
+    ) -> None:
+        self.name = name
+        self.wrapped = wrapped
+        self.growing = GrowingRanker(predictor, make_judge, budgets.max)
+        self.linked = predictor.linked
+        self.budgets = budgets
+        self.warnings = predictor.inputs.warnings
+        # The two ends of a predicted edge are not joined to the node that stands for it, so no steps would find them.
+        self.reach = None if predictor.linked.ends else 0
+
+    def mask(self, around: Subgraph, budget: float) -> Tensor:
+        return self.growing.mask(around, budget)
+
+    def scores(self, around: Subgraph) -> Tensor:
+        """The order of the edges shows only in which of them a small budget retains."""
+        return rationale_mask(self, around, FURTHER_EDGES)
+
+    def on(self, graph: Graph) -> tuple[DeletionPredictor, "WrappedRanker"]:
+        original = self.growing.predictor.original
+        if graph.stored is not original.stored and graph.stored.fingerprint != original.fingerprint:
+            raise InputError(
+                f"{self.name} was checked on the data that it was wrapped with. Wrap it again with the new data."
+            )
+        predictor = DeletionPredictor(self.wrapped, original, graph)
+        return predictor, WrappedRanker(self.name, self.wrapped, predictor, self.growing.make_judge, self.budgets)
+
+
 def explainer(name: str, wrapped: Wrapped, graph: Graph, algorithm: Any = None) -> EdgeExplainer:
     """Return the explainer of a wrapped model.
 
@@ -45,32 +88,10 @@ def explainer(name: str, wrapped: Wrapped, graph: Graph, algorithm: Any = None) 
     make_judge: JudgeMaker = partial(DeletionJudge, target_spread=target_spread)
     if algorithm is not None:
         make_judge = pyg_rankers.PygJudges(algorithm, predictor)
-    budgets = _budget_range(predictor)
-    sample = _sample_size(predictor)
-
-    def method_of(predictor: DeletionPredictor) -> EdgeMethod:
-        extras = Extras(
-            linked=predictor.linked,
-            full_and_empty=predictor.full_and_empty,
-            moved=moved,
-            post_hoc=True,
-            # A link's ends are not joined to the node that stands for it, so no number of steps would find them.
-            ranker_reach=None if predictor.linked.ends else 0,
-            # Against ground truth, the masks of a sample would miss most true edges.
-            sample=sample if graph.edge_truth is None else None,
-            warnings=tuple(predictor.inputs.warnings),
-        )
-        return EdgeMethod(predictor, GrowingRanker(predictor, make_judge, budgets.max), extras)
-
-    def moved(other: Graph) -> EdgeMethod:
-        if other.stored is not graph.stored and other.stored.fingerprint != graph.fingerprint:
-            raise InputError(
-                f"{name} was checked on the data that it was wrapped with. Wrap it again with the new data."
-            )
-        return method_of(DeletionPredictor(wrapped, graph, other))
-
-    method = method_of(predictor)
-    made = EdgeExplainer(name, graph, method.predictor, method.ranker, budgets, method.extras)
+    ranker = WrappedRanker(name, wrapped, predictor, make_judge, _budget_range(predictor))
+    # Against ground truth, the masks of a sample would miss most true edges.
+    sample = _sample_size(predictor) if graph.edge_truth is None else None
+    made = EdgeExplainer(name, graph, predictor, ranker, kind=PostHoc(), sample=sample)
     made.target_spread = target_spread
     return made
 

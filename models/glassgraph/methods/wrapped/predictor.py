@@ -42,6 +42,7 @@ class DeletionPredictor:
     def __init__(self, wrapped: Wrapped, original: Graph, graph: Graph) -> None:
         self.model = wrapped.model
         self.config = wrapped.config
+        self.original = original
         self.graph = graph
         self.hops = self.config.hops
         self.inputs = Inputs(wrapped, original, graph)

@@ -1,15 +1,17 @@
 """The classifier: a few masked GATv2 layers."""
 
 from collections.abc import Sequence
+from functools import partialmethod
 from typing import NamedTuple, final
 
+import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import elu
 
 from glassgraph.graph.neighbourhood import LayerExtent
-from glassgraph.methods.mapselect.classifier.config import AttentionConfig
-from glassgraph.methods.mapselect.classifier.layer import LinkSizes, MaskedGATv2, Messages, rows
+from glassgraph.methods.mapselect.nn.config import AttentionConfig
+from glassgraph.methods.mapselect.nn.conv import LinkSizes, MaskedGATv2, Messages, rows
+from glassgraph.ops.arrays import Array, elu, linear
 from glassgraph.ops.attention import PerEdge, dropped
 
 # Checkpoints store the layers' weights under these names.
@@ -25,9 +27,19 @@ class Pass(NamedTuple):
         embedding: [T, ..., F], the last layer's outputs.
     """
 
-    logits: Tensor
+    logits: Array
     attention: tuple[PerEdge, ...]
-    embedding: Tensor
+    embedding: Array
+
+    def mean_attention(self) -> list[PerEdge]:
+        """Return each layer's attention averaged over its heads, in NumPy."""
+        return [PerEdge(*map(_mean_of_heads, layer)) for layer in self.attention]
+
+
+def _mean_of_heads(attention: Array) -> Array:
+    if isinstance(attention, np.ndarray):
+        return attention.sum(-1) / attention.shape[-1]
+    return attention.mean(-1).cpu().numpy()
 
 
 @final
@@ -80,14 +92,15 @@ class Classifier(nn.Module):
 
     def forward(
         self,
-        projected: Tensor,
-        edge_index: Tensor,
-        mask: Tensor | None,
-        link_columns: Tensor | None = None,
+        projected: Array,
+        edge_index: Array,
+        mask: Array | None,
+        link_columns: Array | None = None,
         extents: Sequence[LayerExtent] | None = None,
         first_messages: Messages | None = None,
+        in_stretches: bool = False,
     ) -> Pass:
-        """Run all layers.
+        """Run all layers: on tensors, or on NumPy arrays if this is a copy from `ops.arrays.in_numpy`.
 
         Args:
             projected: [N, ..., P], the first layer's projection of the nodes' inputs.
@@ -96,45 +109,27 @@ class Classifier(nn.Module):
             link_columns: [E, A], if links have any.
             extents: How much each layer has to compute, as in `Subgraph.layer_extents`. By default, everything.
             first_messages: The first layer's messages, if they are known already. They do not depend on the mask.
+            in_stretches: Run in bounded memory and without a gradient. The edges must be sorted by target.
         """
+        layers = self.layers
         attention = []
-        hidden = projected
-        for depth, (layer, extent) in enumerate(zip(self.layers, self._or_everything(extents), strict=True)):
+        for depth, (layer, extent) in enumerate(zip(layers, extents or [LayerExtent()] * self.hops, strict=True)):
             edges = slice(extent.edges)
-            if depth:
-                projected = layer.project(self._activated(hidden))
-            if depth or first_messages is None:
-                messages = layer.messages(projected, edge_index[:, edges], extent.receivers, rows(link_columns, edges))
+            ends = edge_index[:, edges]
+            columns = rows(link_columns, edges)
+            if in_stretches:
+                hidden, weights = layer.sweep(projected, ends, rows(mask, edges), columns, extent.receivers)
             else:
-                messages = first_messages
-            hidden, layer_attention = layer.attend(messages, rows(mask, edges))
-            attention.append(layer_attention)
-        return Pass(self._logits(hidden), tuple(attention), hidden)
+                known = None if depth else first_messages
+                messages = known or layer.messages(projected, ends, extent.receivers, columns)
+                hidden, weights = layer.attend(messages, rows(mask, edges))
+            attention.append(weights)
+            if depth + 1 < self.hops:
+                projected = layers[depth + 1].project(self._activated(hidden))
+        logits = hidden if self.head is None else linear(self.head, self._activated(hidden))
+        return Pass(self.gain * logits, tuple(attention), hidden)
 
-    def sweep(
-        self,
-        projected: Tensor,
-        edge_index: Tensor,
-        mask: Tensor | None,
-        link_columns: Tensor | None = None,
-        extents: Sequence[LayerExtent] | None = None,
-    ) -> Pass:
-        """Do what `forward` does, in bounded memory and without a gradient. The edges must be sorted by target."""
-        attention = []
-        hidden = projected
-        for depth, (layer, extent) in enumerate(zip(self.layers, self._or_everything(extents), strict=True)):
-            edges = slice(extent.edges)
-            if depth:
-                projected = layer.project(elu(hidden, inplace=True))
-            hidden, layer_attention = layer.sweep(
-                projected,
-                edge_index[:, edges],
-                rows(mask, edges),
-                rows(link_columns, edges),
-                extent.receivers,
-            )
-            attention.append(layer_attention)
-        return Pass(self._logits(hidden), tuple(attention), hidden)
+    sweep = partialmethod(forward, in_stretches=True)
 
     @torch.no_grad()
     def rescale(self, factor: float, offsets: Tensor) -> None:
@@ -143,13 +138,5 @@ class Classifier(nn.Module):
         last = self.layers[-1] if self.head is None else self.head
         last.bias.add_(offsets / self.gain)
 
-    def _or_everything(self, extents: Sequence[LayerExtent] | None) -> Sequence[LayerExtent]:
-        return [LayerExtent()] * self.hops if extents is None else extents
-
-    def _activated(self, hidden: Tensor) -> Tensor:
+    def _activated(self, hidden: Array) -> Array:
         return dropped(elu(hidden), self.dropout if self.training else 0.0)
-
-    def _logits(self, hidden: Tensor) -> Tensor:
-        if self.head is not None:
-            hidden = self.head(self._activated(hidden))
-        return self.gain * hidden

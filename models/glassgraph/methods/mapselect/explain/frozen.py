@@ -8,19 +8,21 @@ from torch import Tensor
 from glassgraph.edges.links import LinkedGraph
 from glassgraph.graph import Graph
 from glassgraph.graph.neighbourhood import Subgraph
-from glassgraph.methods.mapselect.classifier.layer import rows
-from glassgraph.methods.mapselect.classifier.module import MaskedAttention
+from glassgraph.methods.mapselect.nn.conv import rows
+from glassgraph.methods.mapselect.nn.masked_attention import MaskedAttention
+from glassgraph.ops.arrays import in_numpy
 from glassgraph.runtime.mapped import shared
 
 
 @final
 class FrozenWeights:
-    """Copies of a module. Whole-graph passes run on its device, but a neighbourhood is too small to gain from a GPU."""
+    """A module on its device for the whole graph, on the CPU for a neighbourhood, and in NumPy for a few edges."""
 
     def __init__(self, module: MaskedAttention) -> None:
         self.device = module.classifier.gain.device
         self.on_device = deepcopy(module).eval().requires_grad_(False)
         self.on_cpu = self.on_device if self.device.type == "cpu" else deepcopy(self.on_device).cpu()
+        self.numpy_classifier = in_numpy(self.on_cpu.classifier)
 
 
 @final
@@ -59,16 +61,10 @@ class FrozenModel:
         is_open = module.open_links(self.projected.to(weights.device), edge_index, link_columns)
         self.is_open = None if is_open is None else is_open.cpu()
 
-    def mask(self, around: Subgraph, budget: float) -> Tensor:
-        """Return the whole graph's mask on the links [e] of a subgraph. This makes the model an `EdgeRanker`."""
-        return self.mask_of_links(around.edges, around.edge_index[1], budget)
-
-    def mask_of_links(self, links: Tensor, receivers: Tensor, budget: float) -> Tensor:
+    def mask(self, links: Tensor, receivers: Tensor, budget: float) -> Tensor:
         """Return the mask [l] of all the `links` into some nodes, which `receivers` [l] numbers in ascending order."""
         mask = self.module.selector.mask(self.scores[links], receivers, budget).float()
-        if self.is_open is None:
-            return mask
-        return mask * self.is_open[links]
+        return mask if self.is_open is None else mask * self.is_open[links]
 
     def columns_of(self, around: Subgraph) -> Tensor | None:
         """Return the columns [e, A] of a subgraph's links, if they have any."""

@@ -1,20 +1,21 @@
-"""The masked GATv2 layer. Shapes are those of `ops.attention`: nodes or edges, any batch axes, heads, channels."""
+"""The masked GATv2 layer, in torch or in NumPy. Shapes are those of `ops.attention`, and F is H * C."""
 
 from itertools import pairwise
 from typing import NamedTuple, final
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import elu
 
-from glassgraph.ops.attention import PerEdge, aggregate, dropped, masked_entmax, masked_softmax, pair_scores, per_link
+from glassgraph.ops.arrays import Array, add_at, as_type_of, elu, library, linear, relu, sigmoid, split_last, take
+from glassgraph.ops.attention import PerEdge, aggregate, dropped, masked_softmax, pair_scores, with_batch_axes
 from glassgraph.ops.sparse import SparseRows
 
 LAST_RESORT = -1e4
 """A score that wins attention only where nothing else is kept."""
-COUNT_STEPS = (0.5, 1.5, 2.5, 3.5, 4.5, 6.5)
-"""A count is encoded by how far it passes each of these. The steps are soft, so that a selector gets a gradient."""
-STEP_SHARPNESS = 4
+
+# A count is encoded by how far it passes each of these. The steps are soft, so that a selector gets a gradient.
+_COUNT_STEPS = (0.5, 1.5, 2.5, 3.5, 4.5, 6.5)
+_STEP_SHARPNESS = 4
 
 _CELLS_AT_ONCE_ON_CPU = 500_000
 _CELLS_AT_ONCE_ON_GPU = 100_000_000
@@ -48,19 +49,19 @@ class Messages(NamedTuple):
 
     Attributes:
         scores: The attention scores.
-        sent: [E, ..., H, C], what each link carries.
-        own: [T, ..., H, C], what each receiver's self-loop carries.
-        root: [T, ..., H, C], each receiver's skip connection, if there is one.
+        sent: [E, ..., F], what each link carries.
+        own: [T, ..., F], what each receiver's self-loop carries.
+        root: [T, ..., F], each receiver's skip connection, if there is one.
         target: [E], each link's receiver.
         link_columns: [E, A], if links have any.
     """
 
     scores: PerEdge
-    sent: Tensor
-    own: Tensor
-    root: Tensor | None
-    target: Tensor
-    link_columns: Tensor | None
+    sent: Array
+    own: Array
+    root: Array | None
+    target: Array
+    link_columns: Array | None
 
 
 @final
@@ -82,34 +83,30 @@ class Counter(nn.Module):
         self.num_counts = 2 if links.two_way else 1
         self.gate = nn.Linear(links.attributes, size) if links.attributes else None
         self.of_sum = nn.Linear(size, size, bias=False)
-        self.of_totals = nn.Linear(self.num_counts * (1 + len(COUNT_STEPS)) + links.amounts, size, bias=False)
+        self.of_totals = nn.Linear(self.num_counts * (1 + len(_COUNT_STEPS)) + links.amounts, size, bias=False)
         self.output = nn.Linear(size, size)
 
-    def forward(self, attended: Tensor, messages: Messages, mask: Tensor) -> Tensor:
+    def forward(self, attended: Array, messages: Messages, mask: Array) -> Array:
         """Return the outputs [T, ..., F], from the attention's result [T, ..., F] and the `mask` [E, ...]."""
-        batch_axes = [1] * (mask.dim() - 1)
-        weights = mask.unsqueeze(-1)
-        evidence = messages.sent.flatten(-2).relu()
+        xp = library(attended)
+        weights = mask[..., None]
+        evidence = relu(messages.sent)
         addends = weights
         if messages.link_columns is not None and self.gate is not None:
-            columns = messages.link_columns.to(mask.dtype)
-            columns = columns.view(len(columns), *batch_axes, columns.shape[1])
-            evidence = evidence * self.gate(columns[..., : self.links.attributes]).sigmoid()
-            counted = columns[..., self.links.directions] if self.links.two_way else torch.ones_like(columns[..., :1])
-            addends = weights * torch.cat([counted, columns[..., self.links.attributes :]], dim=-1)
+            columns = with_batch_axes(messages.link_columns, weights)
+            evidence = evidence * sigmoid(linear(self.gate, columns[..., : self.links.attributes]))
+            counted = columns[..., self.links.directions] if self.links.two_way else xp.ones_like(columns[..., :1])
+            addends = weights * xp.concatenate([counted, columns[..., self.links.attributes :]], axis=-1)
 
-        summed = _sum_into(weights * evidence, messages.target, len(attended))
-        totals = _sum_into(addends, messages.target, len(attended))
-        steps = (STEP_SHARPNESS * (totals[..., : self.num_counts, None] - totals.new_tensor(COUNT_STEPS))).sigmoid()
+        like = {"dtype": attended.dtype, "device": attended.device}
+        summed = add_at(xp.zeros_like(attended), messages.target, weights * evidence)
+        totals = add_at(xp.zeros((len(attended), *addends.shape[1:]), **like), messages.target, addends)
+        steps = sigmoid(_STEP_SHARPNESS * (totals[..., : self.num_counts, None] - xp.asarray(_COUNT_STEPS, **like)))
+        steps = steps.reshape(*totals.shape[:-1], self.num_counts * len(_COUNT_STEPS))
         # A hub's sums would swamp everything else, so they count on a logarithmic scale.
-        encoded_totals = torch.cat([steps.flatten(-2), totals.asinh()], dim=-1)
-        hidden = attended + self.of_sum(summed.log1p()) + self.of_totals(encoded_totals)
-        outputs: Tensor = self.output(elu(hidden))
-        return outputs
-
-
-def _sum_into(values: Tensor, target: Tensor, receivers: int) -> Tensor:
-    return values.new_zeros(receivers, *values.shape[1:]).index_add(0, target, values)
+        encoded_totals = xp.concatenate([steps, xp.arcsinh(totals)], axis=-1)
+        hidden = attended + linear(self.of_sum, xp.log1p(summed)) + linear(self.of_totals, encoded_totals)
+        return linear(self.output, elu(hidden))
 
 
 @final
@@ -176,16 +173,16 @@ class MaskedGATv2(nn.Module):
         """
         return self.attend(self.messages(self.project(x), edge_index), mask)
 
-    def project(self, x: Tensor | SparseRows) -> Tensor:
+    def project(self, x: Array | SparseRows) -> Array:
         """Map `x` [N, ..., D] to the projections [N, ..., P]. This step is affine."""
         return x @ self.weight + self.shift
 
     def messages(
         self,
-        projected: Tensor,
-        edge_index: Tensor,
+        projected: Array,
+        edge_index: Array,
         receivers: int | None = None,
-        link_columns: Tensor | None = None,
+        link_columns: Array | None = None,
         first_receiver: int = 0,
     ) -> Messages:
         """Work out the messages and their scores.
@@ -200,40 +197,41 @@ class MaskedGATv2(nn.Module):
         source, target = edge_index
         if first_receiver:
             target = target - first_receiver
-        parts = projected.unflatten(-1, (-1, self.heads, self.width)).unbind(-3)
-        own, receiving, *root = (part[first_receiver:receivers] for part in parts)
+        sending, receiving, *root = split_last(projected, self.size)
+        receivers_rows = slice(first_receiver, receivers)
+        own = sending[receivers_rows]
+        receiving = receiving[receivers_rows]
 
-        sent = parts[0].index_select(0, source)
+        sent = take(sending, source)
         if link_columns is not None and self.edge_weight is not None:
-            sent = sent + per_link(link_columns[:, : self.links.attributes], self.edge_weight, sent)
-        scores = pair_scores(sent, receiving.index_select(0, target), self.vector)
+            attributes = with_batch_axes(link_columns[:, : self.links.attributes], sent)
+            sent = sent + attributes @ as_type_of(self.edge_weight, sent)
+        scores = pair_scores(sent, take(receiving, target), self.vector)
         if link_columns is not None and self.heads_take_sides:
-            batch_axes = [1] * (scores.dim() - 2)
-            scores = scores + self.side_penalties(link_columns).view(len(scores), *batch_axes, self.heads)
+            scores = scores + with_batch_axes(self._side_penalties(link_columns), scores)
         loop_scores = pair_scores(own, receiving, self.vector)
         if not self.keep_self_loops:
-            loop_scores = torch.full_like(loop_scores, LAST_RESORT)
-        return Messages(PerEdge(scores, loop_scores), sent, own, root[0] if root else None, target, link_columns)
+            loop_scores = library(own).full_like(loop_scores, LAST_RESORT)
+        skip = root[0][receivers_rows] if root else None
+        return Messages(PerEdge(scores, loop_scores), sent, own, skip, target, link_columns)
 
-    def attend(self, messages: Messages, mask: Tensor | None) -> tuple[Tensor, PerEdge]:
-        """Return the outputs [T, ..., H * C] and the attention under `mask` [E, ...]."""
-        if self.alpha > 1:
-            attention = masked_entmax(messages.scores, messages.target, mask, self.alpha)
-        else:
-            attention = masked_softmax(messages.scores, messages.target, mask)
-        rate = self.dropout if self.training else 0.0
-        weights = PerEdge(dropped(attention.edges, rate), dropped(attention.loops, rate))
+    def attend(self, messages: Messages, mask: Array | None) -> tuple[Array, PerEdge]:
+        """Return the outputs [T, ..., F] and the attention under `mask` [E, ...]."""
+        attention = masked_softmax(messages.scores, messages.target, mask, self.alpha)
+        weights = attention
+        if self.training:
+            weights = PerEdge(dropped(attention.edges, self.dropout), dropped(attention.loops, self.dropout))
         out = aggregate(weights, messages.sent, messages.own, messages.target)
         if messages.root is not None:
             out = out + messages.root
-        out = out.flatten(-2) + self.bias
+        out = out + self.bias
         if self.counter is None:
             return out, attention
-        counted = out.new_ones(attention.edges.shape[:-1]) if mask is None else mask
+        counted = library(out).ones_like(attention.edges[..., 0]) if mask is None else mask
         if self.alpha > 1:
             # A link that entmax gives no attention is not counted either.
             counted = counted * attention.edges.any(-1)
-        return self.counter(out, messages, counted), attention
+        return self.counter.forward(out, messages, counted), attention
 
     def sweep(
         self,
@@ -266,14 +264,14 @@ class MaskedGATv2(nn.Module):
             attention.loops[first_node:end_node] = part_attention.loops
         return out, attention
 
-    def side_penalties(self, link_columns: Tensor) -> Tensor:
+    def _side_penalties(self, link_columns: Array) -> Array:
         """Return [E, H]: 0 where a head reads a link, and far below any score where it does not."""
         directions = link_columns[:, self.links.directions]
-        is_missing = directions.amax(1, keepdim=True) - directions
-        return 2 * LAST_RESORT * is_missing.repeat(1, self.heads)[:, : self.heads]
+        is_missing = library(directions).amax(directions, 1)[:, None] - directions
+        return 2 * LAST_RESORT * is_missing[:, [head % 2 for head in range(self.heads)]]
 
 
-def rows(values: Tensor | None, which: Tensor | slice) -> Tensor | None:
+def rows(values: Array | None, which: Array | slice) -> Array | None:
     """Return those rows of a tensor that may be absent."""
     return None if values is None else values[which]
 

@@ -1,4 +1,4 @@
-"""The classifier on one node's computation graph, under many masks or many draws of noise at once."""
+"""The classifier as a `Predictor`: on one node's computation graph under many masks, and on the whole graph."""
 
 from functools import cached_property
 from typing import Any, final
@@ -7,55 +7,92 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glassgraph.edges.extras import AttentionFlow
 from glassgraph.graph.features import dense_rows
 from glassgraph.graph.neighbourhood import Subgraph
-from glassgraph.methods.mapselect.classifier.classifier import Pass
-from glassgraph.methods.mapselect.classifier.frozen import FrozenModel
-from glassgraph.methods.mapselect.classifier.numpy_classifier import NumPyClassifier
-from glassgraph.methods.mapselect.classifier.whole_graph import WholeGraph
+from glassgraph.methods.mapselect.explain.frozen import FrozenModel
+from glassgraph.methods.mapselect.nn.classifier import Pass
+from glassgraph.methods.mapselect.nn.conv import rows
 from glassgraph.metrics.controls import seeded
 from glassgraph.metrics.fidelity import noise_rows
+from glassgraph.ops.attention import PerEdge, rollout
 
+MOST_NUMPY_LINKS = 500
+"""Up to this many links in all masks together, torch's overhead would outweigh the work."""
 # Batches are cut so that no intermediate tensor is much larger than this many numbers.
 _CELLS_AT_ONCE = 4_000_000
 _NOISE_ROWS = 2048
-_MOST_NUMPY_ENTRIES = 2_000
+_MOST_DENSE_NODES = 200
 
 
 @final
 class AttentionPredictor:
-    """The `Predictor` of masked attention, and its `Attention`."""
+    """The `Predictor` of masked attention. It is also its `Attention` and its `WholeGraphPass`."""
 
-    def __init__(self, model: FrozenModel, whole_graph: WholeGraph) -> None:
+    def __init__(self, model: FrozenModel) -> None:
+        config = model.module.config
         self.model = model
-        self.whole_graph = whole_graph
         self.classifier = model.module.classifier
-        self.numpy_classifier = NumPyClassifier(model)
         self.hops = self.classifier.hops
+        self.orders_reasons = config.reads_degrees
+        # A classifier that counts reads an edge whatever attention it gets, so attention is no measure of its worth.
+        ranks_by_scores = config.counting and config.scope == "global" and model.module.selector.is_learned
+        self.ranking = model.scores if ranks_by_scores else None
+
+        device = model.weights.device
+        self._edge_index = model.linked.links.edge_index.to(device)
+        self._scores = model.scores.to(device)
+        self._projected = model.projected.to(device)
+        self._link_columns = None if model.link_columns is None else model.link_columns.to(device)
+
+    # The whole graph, on the module's device
+
+    def whole_mask(self, budget: float) -> Tensor:
+        mask = self.model.weights.on_device.selector.mask(self._scores, self._edge_index[1], budget).float()
+        return mask if self.model.is_open is None else mask * self.model.is_open.to(mask.device)
+
+    def whole_logits(self, mask: Tensor) -> Tensor:
+        logits: Tensor = self._run_whole(mask).logits.cpu()
+        return logits
+
+    def of_links(self, budget: float) -> Tensor:
+        mask = self.whole_mask(budget)
+        retained = torch.stack([layer.edges.mean(-1) for layer in self._run_whole(mask).attention])
+        return mask.new_zeros(len(retained), len(mask)).masked_scatter(mask > 0, retained).cpu()
+
+    def of_nodes(self, budget: float) -> Any:
+        mask = self.whole_mask(budget)
+        edge_index = self._edge_index[:, mask > 0].cpu().numpy()
+        return rollout(self._run_whole(mask).mean_attention(), edge_index, self.model.graph.num_nodes)
+
+    def _run_whole(self, mask: Tensor) -> Pass:
+        """Run the classifier under `mask` [L]. The attention is listed for the retained links only."""
+        kept = slice(None) if mask.all() else mask.nonzero().squeeze(1)
+        classifier = self.model.weights.on_device.classifier
+        return classifier.sweep(self._projected, self._edge_index[:, kept], mask[kept], rows(self._link_columns, kept))
+
+    # A computation graph, on the CPU
 
     def logits(self, around: Subgraph, masks: Tensor) -> Tensor:
-        if _is_small(around, masks):
-            return self.numpy_classifier.flow(around, masks).logits
         parts = masks.split(self._batch_size(around))
-        return torch.cat([self.run(around, part.T).logits[0] for part in parts])
+        return torch.cat([torch.as_tensor(self.run(around, part.T).logits[0], device="cpu") for part in parts])
 
-    def flow(self, around: Subgraph, masks: Tensor) -> AttentionFlow:
-        if _is_small(around, masks):
-            return self.numpy_classifier.flow(around, masks)
-        logits = []
-        importance = []
+    def centre_logits(self, around: Subgraph, mask: Tensor) -> Tensor:
+        kept = around.only(mask > 0)
+        projected = self.model.projected[kept.nodes]
+        columns = self.model.columns_of(kept)
+        result = self.classifier.sweep(projected, kept.edge_index, mask[mask > 0], columns, kept.layer_extents)
+        logits: Tensor = result.logits
+        return logits
+
+    def flow(self, around: Subgraph, masks: Tensor) -> Tensor:
+        dense = around.num_nodes <= _MOST_DENSE_NODES
+        shares = []
         for part in masks.split(self._batch_size(around)):
-            result = self.run(around, part.T)
-            logits.append(result.logits[0])
-            importance.append(_importance(around, result))
-        return AttentionFlow(torch.cat(logits), torch.cat(importance))
-
-    def of_links(self, mask: Tensor) -> Tensor:
-        return self.whole_graph.attention(mask)
-
-    def of_nodes(self, mask: Tensor) -> tuple[Tensor, Any]:
-        return self.whole_graph.importances(mask)
+            layers = self.run(around, part.T).mean_attention()
+            for k in range(len(part)):
+                attention = [PerEdge(edges[:, k], loops[:, k]) for edges, loops in layers]
+                shares.append(np.ones(1) @ rollout(attention, around.edge_index.numpy(), around.num_nodes, dense))
+        return torch.from_numpy(np.stack(shares)).float()
 
     def run(self, around: Subgraph, masks: Tensor, projected: Tensor | None = None) -> Pass:
         """Run the classifier for the centres of a subgraph.
@@ -63,13 +100,18 @@ class AttentionPredictor:
         Args:
             around: Their computation graph.
             masks: [e, K].
-            projected: [n, 1 or K, P], in place of the nodes' stored projection.
+            projected: [n, 1 or K, P], in place of the nodes' stored projection. Only with it is the result always
+                in torch.
         """
+        columns = self.model.columns_of(around)
+        is_small = projected is None and masks.numel() <= MOST_NUMPY_LINKS and not masks.requires_grad
         if projected is None:
             projected = self.model.projected[around.nodes].unsqueeze(1)
-        link_columns = self.model.columns_of(around)
-        result: Pass = self.classifier(projected, around.edge_index, masks, link_columns, around.layer_extents)
-        return result
+        if not is_small:
+            return self.classifier.forward(projected, around.edge_index, masks, columns, around.layer_extents)
+        arrays = projected.numpy(), around.edge_index.numpy(), masks.float().numpy()
+        attributes = None if columns is None else columns.numpy()
+        return self.model.weights.numpy_classifier.forward(*arrays, attributes, around.layer_extents)
 
     def saliency(self, nodes: Tensor, label: int, budget: float) -> dict[str, float]:
         """Return gradient times input, of a class's lead over the mean class at `nodes` [n], with the mask held."""
@@ -79,18 +121,15 @@ class AttentionPredictor:
         inputs = model.module.inputs.for_classifier(around.x, graph.degree[around.nodes])
         with torch.enable_grad():
             projected = self.classifier.first.project(inputs.requires_grad_())
-            logits = self.run(around, model.mask(around, budget)[:, None], projected[:, None]).logits[:, 0]
+            mask = model.mask(around.edges, around.edge_index[1], budget)
+            logits = self.run(around, mask[:, None], projected[:, None]).logits[:, 0]
             (slopes,) = torch.autograd.grad((logits[:, label] - logits.mean(1)).mean(), inputs)
         weights = (slopes * inputs.detach()).sum(0)
         of_degree = float(weights[len(graph.features) :].sum())
         return {"degree": of_degree} | dict(zip(graph.features, weights.tolist(), strict=False))
 
     def logits_under_noise(
-        self,
-        around: Subgraph,
-        budget: float,
-        weights: Tensor,
-        random: torch.Generator,
+        self, around: Subgraph, budget: float, weights: Tensor, random: torch.Generator
     ) -> Tensor | None:
         if self.model.module.selector.encoder is not None:
             return None
@@ -149,25 +188,8 @@ class AttentionPredictor:
     def _project(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """Project at degree 0. Only differences between these projections are used, and in those the degree cancels."""
         degree = self.model.graph.degree
-        return self.model.module.project(x, degree.new_zeros(len(x), degree.shape[1]))
+        degree = degree.new_zeros(len(x), degree.shape[1])
+        return self.model.module.selecting(x, degree), self.model.module.classifying(x, degree)
 
     def _batch_size(self, around: Subgraph) -> int:
         return max(_CELLS_AT_ONCE // (self.model.projected.shape[1] * (around.num_edges + 1)), 1)
-
-
-def _is_small(around: Subgraph, masks: Tensor) -> bool:
-    """Return whether torch's overhead would outweigh the work."""
-    if masks.requires_grad or around.num_centres > 1:
-        return False
-    return 0 < len(masks) * around.node_counts[-2] <= _MOST_NUMPY_ENTRIES - int(np.count_nonzero(masks.numpy()))
-
-
-def _importance(around: Subgraph, result: Pass) -> Tensor:
-    """Return [K, n]: the centre's row of the product of the layers' attention matrices (the paper's appendix C)."""
-    share = result.logits.new_ones(result.logits.shape[:2])
-    for attention, num_senders in zip(reversed(result.attention), around.node_counts[1:], strict=True):
-        source, target = around.edge_index[:, : len(attention.edges)]
-        earlier = share.new_zeros(num_senders, share.shape[1])
-        earlier[: len(share)] = share * attention.loops.mean(-1)
-        share = earlier.index_add_(0, source, share[target] * attention.edges.mean(-1))
-    return share.T

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from glassgraph.methods.mapselect.classifier.batches import Batch
-from glassgraph.methods.mapselect.classifier.budgeting import ranks_by_receiver
-from glassgraph.methods.mapselect.classifier.config import AttentionConfig
+from glassgraph.methods.mapselect.nn.budgeting import ranks_by_receiver
+from glassgraph.methods.mapselect.nn.config import AttentionConfig
+from glassgraph.methods.mapselect.train.batches import Batch
 
 _MOST_LINKS_PER_NODE = 4
 

@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 
 from glassgraph.graph import Graph
-from glassgraph.methods.mapselect.classifier import dropping
-from glassgraph.methods.mapselect.classifier.batches import Batch
-from glassgraph.methods.mapselect.classifier.budgeting import TRAINING_TEMPERATURE
-from glassgraph.methods.mapselect.classifier.choices import choose_architecture, choose_budget
-from glassgraph.methods.mapselect.classifier.trainer import Trainer
-from glassgraph.methods.mapselect.imitation import train_selector, training_budget
 from glassgraph.methods.mapselect.module import MapSelect
+from glassgraph.methods.mapselect.nn.budgeting import TRAINING_TEMPERATURE
+from glassgraph.methods.mapselect.train import edge_dropout
+from glassgraph.methods.mapselect.train.batches import Batch
+from glassgraph.methods.mapselect.train.imitation import train_selector, training_budget
+from glassgraph.methods.mapselect.train.model_selection import choose_architecture, choose_budget
+from glassgraph.methods.mapselect.train.trainer import Trainer
 from glassgraph.runtime.progress import Report
 
 _ADAPTING_EFFORT = 0.3
@@ -38,7 +38,7 @@ def fit(module: MapSelect, graph: Graph, report: Report) -> None:
         if graph.num_edges:
             train_selector(module, trainer)
     scores = trainer.fix_thresholds()
-    if module.config.sealed and module.config.counting and graph.num_edges:
+    if module.config.recipe == "sealed" and module.config.counting and graph.num_edges:
         _adapt_classifier(trainer, scores)
     choose_budget(trainer, scores)
     trainer.finish(scores)
@@ -49,10 +49,10 @@ def train_classifier(trainer: Trainer) -> None:
     module = trainer.module
 
     def logits(batch: Batch, step: int) -> Tensor:
-        if module.training and module.config.sealed:
-            batch = dropping.for_sealed_step(batch, step, module.config)
+        if module.training and module.config.recipe == "sealed":
+            batch = edge_dropout.for_sealed_step(batch, step, module.config)
         elif module.training and step % 2:
-            batch = dropping.at_a_random_rate(batch)
+            batch = edge_dropout.at_a_random_rate(batch)
         return trainer.classify(batch)
 
     trainer.train_on_labels("Classifier", module.classifier.parameters(), logits)
@@ -74,7 +74,7 @@ def _adapt_classifier(trainer: Trainer, scores: Tensor) -> None:
         if not module.training:
             return (trainer.classify(batch) + selected(batch, _VALIDATED_QUANTILE)) / 2
         if step % 3:
-            return trainer.classify(dropping.for_sealed_step(batch, step, module.config))
+            return trainer.classify(edge_dropout.for_sealed_step(batch, step, module.config))
         return selected(batch, float(torch.rand((), device="cpu")))
 
     module.classifier.gain.fill_(1)

@@ -8,14 +8,12 @@ from torch import Tensor, nn
 from torch.nn.functional import layer_norm
 
 from glassgraph.edges.links import Links
-from glassgraph.methods.mapselect.classifier.budgeting import SERVING_TEMPERATURE, TRAINING_TEMPERATURE, Budgeting
-from glassgraph.methods.mapselect.classifier.classifier import Classifier
-from glassgraph.methods.mapselect.classifier.config import AttentionConfig
-from glassgraph.methods.mapselect.classifier.layer import LAST_RESORT, rows
-from glassgraph.ops.attention import PerEdge, masked_softmax, pair_scores, per_link
+from glassgraph.methods.mapselect.nn.budgeting import SERVING_TEMPERATURE, Budgeting
+from glassgraph.methods.mapselect.nn.classifier import Classifier
+from glassgraph.methods.mapselect.nn.config import AttentionConfig
+from glassgraph.methods.mapselect.nn.conv import LAST_RESORT, rows
+from glassgraph.ops.attention import PerEdge, masked_softmax, pair_scores, with_batch_axes
 from glassgraph.ops.sparse import SparseRows
-
-__all__ = ["SERVING_TEMPERATURE", "TRAINING_TEMPERATURE", "Scoring", "Selector"]
 
 _LARGEST_EXPONENT = 15
 # Links are scored in blocks of about this many numbers, which stay in the CPU's cache.
@@ -42,7 +40,7 @@ class Scoring(Budgeting, ABC):
         encoder: A network whose embedding of the two ends is read too, so that a link is seen in its surroundings.
 
     Attributes:
-        standard: The mean, deviation and shift of the training graph's raw scores. The recipe `paper` uses none.
+        standard: The mean, deviation and shift of the training graph's raw scores. Only `standard_scores` use them.
     """
 
     standard: Tensor
@@ -62,7 +60,7 @@ class Scoring(Budgeting, ABC):
         self.two_way = directed and config.both_ways
         self.encoder = encoder
         # Under a global budget, the two directions between two nodes stay or go together.
-        has_pairs = self.two_way or (not directed and config.recipe != "paper")
+        has_pairs = self.two_way or (not directed and config.standard_scores)
         self.symmetric = config.scope == "global" and has_pairs
         self.weight = nn.Parameter(torch.empty(inputs, 2 * width))
         self.shift = nn.Parameter(torch.empty(2 * width))
@@ -96,27 +94,21 @@ class Scoring(Budgeting, ABC):
         attributes: Tensor | None = None,
     ) -> Tensor:
         raw = self.raw(projected, edge_index, attributes)
-        if self.config.recipe == "paper":
+        if not self.config.standard_scores:
             return self._as_in_the_paper(raw, projected, edge_index[1]) / temperature
         mean, deviation, shift = _standardisation(raw) if self.training else self.standard
         # At 1 or more, every edge could be kept whole, so the whole budget is always spent.
         return (((raw - mean) / deviation + shift) / temperature).clamp(min=1)
 
     @torch.no_grad()
-    def calibrate(
-        self,
-        projected: Tensor,
-        edge_index: Tensor,
-        attributes: Tensor | None = None,
-        links: Links | None = None,
-    ) -> None:
-        if edge_index.numel():
-            self.standard.copy_(torch.stack(_standardisation(self.raw(projected, edge_index, attributes))))
-        super().calibrate(projected, edge_index, attributes, links)
+    def calibrate(self, projected: Tensor, links: Links, attributes: Tensor | None) -> None:
+        if links.edge_index.numel():
+            self.standard.copy_(torch.stack(_standardisation(self.raw(projected, links.edge_index, attributes))))
+        super().calibrate(projected, links, attributes)
 
     def raw(self, projected: Tensor, edge_index: Tensor, attributes: Tensor | None = None) -> Tensor:
         """Return the scores [E, ...] before any scaling. The arguments are those of `scores`."""
-        sending, receiving = (half.contiguous() for half in projected.unsqueeze(-2).chunk(2, dim=-1))
+        sending, receiving = (half.contiguous() for half in projected.chunk(2, dim=-1))
         num_links = edge_index.shape[1]
         # With a gradient, each block would make one as large as `projected`.
         block = max(num_links if projected.requires_grad else _CELLS_AT_ONCE // sending[0].numel(), 1)
@@ -146,18 +138,20 @@ class Scoring(Budgeting, ABC):
             if reverse and self.two_way:
                 # Seen from the other end, the attributes of the two directions change places.
                 weight = weight.roll(len(weight) // 2, 0)
-            sent = sent + per_link(link_columns[:, : len(weight)], weight, sent)
-        return pair_scores(sent, receiving.index_select(0, target), self.vector)[..., 0]
+            sent = sent + with_batch_axes(link_columns[:, : len(weight)], sent) @ weight.to(sent.dtype)
+        scores: Tensor = pair_scores(sent, receiving.index_select(0, target), self.vector)
+        return scores[..., 0]
 
     def _as_in_the_paper(self, raw: Tensor, projected: Tensor, target: Tensor) -> Tensor:
         """The exponential of the score under a global budget, and the attention under a local one."""
         if self.config.scope == "global":
             return raw.clamp(max=_LARGEST_EXPONENT).exp()
-        sent, received = projected.unsqueeze(-2).chunk(2, dim=-1)
+        sent, received = projected.chunk(2, dim=-1)
         loops = pair_scores(sent, received, self.vector)
         if not self.config.keep_self_loops:
             loops = torch.full_like(loops, LAST_RESORT)
-        return masked_softmax(PerEdge(raw.unsqueeze(-1), loops), target, None).edges[..., 0]
+        attention: Tensor = masked_softmax(PerEdge(raw.unsqueeze(-1), loops), target, None).edges
+        return attention[..., 0]
 
 
 @final

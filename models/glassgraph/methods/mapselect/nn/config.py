@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Scope = Literal["local", "global"]
 
+FROM_RECIPE = ("reads_degrees", "hard_mask", "standard_scores")
+"""What a recipe makes of the network. A trained one goes by these alone, and not by the recipe's name."""
 MOST_LAYERS = 4
 _USUAL_LAYERS = 2
 
@@ -17,8 +19,11 @@ class AttentionConfig(BaseModel):
 
     scope: Scope = Field(description="A budget per node (local) or for the whole graph (global).")
     recipe: str
+    reads_degrees: bool = Field(False, description="The classifier reads degrees and totals from the whole graph.")
+    hard_mask: bool = Field(True, description="An edge is served whole or not at all.")
+    standard_scores: bool = Field(True, description="The selector's scores are standardised, unlike the paper's.")
     budget: float = Field(ge=0, description="The default budget; `paper` also trains at it.")
-    choose_budget: bool = Field(False, description="Replace `budget` by the smallest that does well on validation.")
+    choose_budget: bool = Field(True, description="Replace `budget` by the smallest that does well on validation.")
     relative: bool = Field(False, description="For a local budget: a share of each node's edges, not a count.")
     layers: int | None = Field(
         None,
@@ -43,7 +48,7 @@ class AttentionConfig(BaseModel):
         description="Give the model each node's degree as features. Under `sealed`, only the selector gets them.",
     )
     selector_width: int = Field(16, ge=1, le=1024)
-    both_ways: bool = Field(False, description="On a directed graph: evidence also flows against an edge.")
+    both_ways: bool = Field(True, description="On a directed graph: evidence also flows against an edge.")
     robust: bool = Field(False, description="Draw in heavy tails, and hold new values within the known range.")
     balance: float = Field(0, ge=0, le=1, description="Class weights: 0 for none, 1 for classes of equal weight.")
     background: str | None = Field(
@@ -59,11 +64,6 @@ class AttentionConfig(BaseModel):
     def share(self) -> bool:
         """Whether the budget is a share of edges, and not a count."""
         return self.scope == "global" or self.relative
-
-    @property
-    def sealed(self) -> bool:
-        """Whether the classifier reads only the nodes' own columns and the retained edges, each whole or not at all."""
-        return self.recipe == "sealed"
 
     @property
     def depth(self) -> int:

@@ -9,8 +9,8 @@ from torch import Tensor
 from glassgraph.graph import Graph
 from glassgraph.graph.features import sparse_rows
 from glassgraph.graph.neighbourhood import Adjacency, LayerExtent, Sampler
-from glassgraph.methods.mapselect.classifier.layer import rows
-from glassgraph.methods.mapselect.classifier.module import MaskedAttention
+from glassgraph.methods.mapselect.nn.conv import rows
+from glassgraph.methods.mapselect.nn.masked_attention import MaskedAttention
 from glassgraph.ops.sparse import SparseRows
 
 _SPARSE_BELOW = 0.4
@@ -92,7 +92,7 @@ class Batches:
         degree = self.degree[nodes]
 
         multiplicity = None
-        if sampler is not None and module.config.sealed:
+        if sampler is not None and not module.config.reads_degrees:
             # Sums and counts must come out as on the whole graph, which is what the model is served on.
             sizes = self.adjacency.count_into(self.adjacency.target[subgraph.edges.numpy()])
             multiplicity = torch.from_numpy(sizes / sampler.fanout).float().clamp(min=1).to(self.device)

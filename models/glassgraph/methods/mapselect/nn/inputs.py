@@ -9,8 +9,8 @@ from glassgraph.edges.links import Links
 from glassgraph.errors import InputError
 from glassgraph.graph import Graph
 from glassgraph.graph.columns import absent_at_zero, typical_size
-from glassgraph.methods.mapselect.classifier.config import AttentionConfig
-from glassgraph.methods.mapselect.classifier.layer import LinkSizes
+from glassgraph.methods.mapselect.nn.config import AttentionConfig
+from glassgraph.methods.mapselect.nn.conv import LinkSizes
 from glassgraph.ops.robust_scaling import RobustScaler
 from glassgraph.schema import DataInfo
 
@@ -22,8 +22,8 @@ _NO_CATEGORY = -1
 class Inputs(nn.Module):
     """Fixed encodings of features, degrees and edge columns.
 
-    The selector reads all of them. A sealed classifier reads a node's own columns alone. Any other also reads the
-    node's degrees and its totals over edges, which are those of the whole graph.
+    The selector reads all of them. A sealed classifier reads a node's own columns alone. With `reads_degrees`, it also
+    reads its degrees and its totals over edges, which are those of the whole graph.
 
     Args:
         config: The model's settings.
@@ -50,7 +50,7 @@ class Inputs(nn.Module):
         super().__init__()
         num_features = len(data.features)
         sides = 2 if data.directed else 1
-        self.sealed = config.sealed
+        self.sealed = not config.reads_degrees
         self.two_way = data.directed and config.both_ways
         self.edge_columns = len(data.edge_columns)
         self.num_degrees = sides if config.structure or not num_features else 0

@@ -4,15 +4,13 @@ import math
 from abc import ABC, abstractmethod
 from typing import Literal
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from glassgraph.edges.links import Links
-from glassgraph.methods.mapselect.classifier.classifier import Classifier
-from glassgraph.methods.mapselect.classifier.config import AttentionConfig
-from glassgraph.ops import sparsemap_budget
+from glassgraph.methods.mapselect.nn.classifier import Classifier
+from glassgraph.methods.mapselect.nn.config import AttentionConfig
+from glassgraph.ops import budget_threshold, sparsemap_budget
 from glassgraph.ops.sorting import in_order
 from glassgraph.ops.sparse import SparseRows
 
@@ -29,7 +27,7 @@ _UNLIMITED_COUNT = 2**31
 class Budgeting(nn.Module, ABC):
     """Scores the links, and projects the scores onto a budget with SparseMAP.
 
-    A sealed model is served at the projection's limit of zero temperature, where a link is kept whole or not at all.
+    A `hard_mask` is the projection's limit of zero temperature, where a link is kept whole or not at all.
     Under a local budget, a tie then goes to the sender that stands first in the graph. Under a global one, links that
     tie at the boundary are all dropped.
 
@@ -108,7 +106,7 @@ class Budgeting(nn.Module, ABC):
             if self.config.scope == "local":
                 return self._local_projection(scores, target, budget)
             return sparsemap_budget(scores, None, budget * len(scores))
-        if self.config.sealed:
+        if self.config.hard_mask:
             if self.config.scope == "local":
                 return self._local_top(scores, target, budget)
             return (scores > self.threshold(budget)).to(scores.dtype)
@@ -128,34 +126,28 @@ class Budgeting(nn.Module, ABC):
         return 1 if self.config.share else _UNLIMITED_COUNT
 
     def threshold(self, budget: float) -> float:
-        """Return the score above which a global budget between 0 and 1 keeps a link."""
+        """Return the score above which a global budget keeps a link."""
+        if not 0 < budget < 1:
+            return -math.inf if budget else math.inf
         if not len(self.reference):
             return 0.0
-        if self.config.sealed:
+        if self.config.hard_mask:
             kept = math.floor(budget * len(self.reference) + ROUNDING)
             return float(self.reference[-min(kept + 1, len(self.reference))]) + math.pow(10, -TIE_DECIMALS)
         return projection_threshold(self.reference, budget)
 
     @torch.no_grad()
-    def calibrate(
-        self,
-        projected: Tensor,
-        edge_index: Tensor,
-        attributes: Tensor | None = None,
-        links: Links | None = None,
-    ) -> None:
+    def calibrate(self, projected: Tensor, links: Links, attributes: Tensor | None) -> None:
         """Fix what is measured on the training graph, and leave training mode.
 
         Args:
             projected: [N, P], from `project`.
-            edge_index: [2, L], the links.
+            links: The graph's links.
             attributes: [L, A], their columns.
-            links: How they lie along the graph's edges, if they are not simply those.
         """
         self.eval()
         if len(self.reference):
-            links = links or Links(edge_index)
-            scores = self.scores(projected, edge_index, attributes=attributes)
+            scores = self.scores(projected, links.edge_index, attributes=attributes)
             self.reference.copy_(in_order(links.budgeted(scores)))
 
     def _local_projection(self, scores: Tensor, target: Tensor, budget: float) -> Tensor:
@@ -200,27 +192,6 @@ def projection_threshold(ascending: Tensor, share: float) -> float:
     mass = share * len(ascending)
     pivot = float(ascending[-max(math.ceil(mass), 1)])
     # Scores more than 1 above the last one that fits are kept whole, and those 1 below it are dropped.
-    if ascending.is_cpu:
-        first, end = ascending.numpy().searchsorted((pivot - 1, pivot + 1)).tolist()
-    else:
-        first, end = torch.searchsorted(ascending, ascending.new_tensor([pivot - 1, pivot + 1])).tolist()
-    gaps = ascending[first:end].cpu().numpy() - pivot
-    return max(pivot + _solve_near_pivot(gaps, mass - (len(ascending) - end)), 0)
-
-
-def _solve_near_pivot(gaps: NDArray[np.float64], mass: float) -> float:
-    """Find the `t` at which `clip(gaps - t, 0, 1)` sums to `mass`, for ascending `gaps`.
-
-    That sum is piecewise linear in `t`, with kinks at each gap and 1 below it.
-    """
-    kinks = np.sort(np.concatenate([gaps - 1, gaps]))
-    running_sums = np.concatenate([[0], gaps.cumsum()])
-    first_partial = gaps.searchsorted(kinks)
-    first_whole = gaps.searchsorted(kinks + 1)
-    partial_mass = running_sums[first_whole] - running_sums[first_partial] - kinks * (first_whole - first_partial)
-    mass_at_kink = partial_mass + (len(gaps) - first_whole)
-
-    piece = min(max(int((mass_at_kink >= mass - 1e-9).sum()) - 1, 0), len(kinks) - 2)
-    fall = mass_at_kink[piece] - mass_at_kink[piece + 1]
-    along = min(max((mass_at_kink[piece] - mass) / (fall or 1), 0), 1)
-    return float(kinks[piece] + along * (kinks[piece + 1] - kinks[piece]))
+    first, end = torch.searchsorted(ascending, ascending.new_tensor([pivot - 1, pivot + 1])).tolist()
+    # With one of the dropped scores among them, the budget binds there as it does on all.
+    return float(budget_threshold(ascending[max(first - 1, 0) : end], None, mass - (len(ascending) - end)))

@@ -1,19 +1,33 @@
 """What the explanations of masked attention do not show."""
 
-from glassgraph.methods.mapselect.classifier.config import AttentionConfig
+from glassgraph.graph import Graph
+from glassgraph.methods.mapselect.nn.config import AttentionConfig
+from glassgraph.methods.mapselect.nn.masked_attention import MaskedAttention
 from glassgraph.schema import DataInfo
 
 
 def also_reads(config: AttentionConfig, data_has_features: bool, data_has_edge_columns: bool) -> tuple[str, ...]:
     """Return phrases for what the classifier reads besides the retained edges and their nodes' own columns."""
     phrases = []
-    if not config.sealed and (config.structure or not data_has_features):
+    if config.reads_degrees and (config.structure or not data_has_features):
         phrases.append("each node's number of edges in the whole graph")
-    if not config.sealed and data_has_edge_columns:
+    if config.reads_degrees and data_has_edge_columns:
         phrases.append("totals over all of each node's edges, the dropped ones too")
     if not config.keep_self_loops:
         phrases.append("which self-loops the budget kept")
     return tuple(phrases)
+
+
+def left_without_edges(module: MaskedAttention, graph: Graph) -> str | None:
+    """Name what a node is judged by when no edge is retained. None means that nothing is left."""
+    config = module.config
+    if config.reads_degrees and graph.edge_columns:
+        return "columns and the totals over all its edges"
+    if config.reads_degrees and module.inputs.num_degrees:
+        return "own degree" if graph.featureless else "features and its number of edges"
+    if not config.keep_self_loops:
+        return "other inputs"
+    return "own features" if graph.own_features and not graph.featureless else None
 
 
 def limits(config: AttentionConfig, data: DataInfo) -> list[str]:

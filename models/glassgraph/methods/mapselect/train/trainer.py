@@ -10,10 +10,9 @@ from torch import Tensor, nn
 
 from glassgraph.errors import InputError
 from glassgraph.graph import Graph
-from glassgraph.methods.mapselect.classifier.batches import Batch, Batches
-from glassgraph.methods.mapselect.classifier.classifier import Pass
-from glassgraph.methods.mapselect.classifier.layer import Messages
-from glassgraph.methods.mapselect.classifier.module import MaskedAttention
+from glassgraph.methods.mapselect.nn.conv import Messages
+from glassgraph.methods.mapselect.nn.masked_attention import MaskedAttention
+from glassgraph.methods.mapselect.train.batches import Batch, Batches
 from glassgraph.metrics.calibration import best_gain, class_weights, unweighting
 from glassgraph.ops.attention import dropped
 from glassgraph.runtime.progress import Report
@@ -100,8 +99,8 @@ class Trainer:
             inputs = dropped(inputs, rate) if torch.is_tensor(inputs) else inputs.dropout(rate)
         return first.messages(first.project(inputs), batch.edge_index, batch.extents[0].receivers, batch.link_columns)
 
-    def run(self, batch: Batch, mask: Tensor | None = None, first_messages: Messages | None = None) -> Pass:
-        """Run the classifier on a batch under `mask` [e], from its `first_messages` if they are known."""
+    def classify(self, batch: Batch, mask: Tensor | None = None, first_messages: Messages | None = None) -> Tensor:
+        """Return the centres' logits [T, C] under `mask` [e], from its `first_messages` if they are known."""
         if first_messages is None:
             if mask is not None:
                 # A dropped link passes on no gradient, so it need not be computed.
@@ -111,20 +110,10 @@ class Trainer:
         # Under a count of links for each node, a retained link stands for itself, sampled or not.
         if batch.multiplicity is not None and (mask is None or self.module.config.share):
             mask = batch.multiplicity if mask is None else mask * batch.multiplicity
-        classifier = self.module.classifier
-        result: Pass = classifier(
-            first_messages.own,
-            batch.edge_index,
-            mask,
-            batch.link_columns,
-            batch.extents,
-            first_messages,
-        )
-        return result
-
-    def classify(self, batch: Batch, mask: Tensor | None = None, first_messages: Messages | None = None) -> Tensor:
-        """Return the centres' logits [T, C] from `run`."""
-        return self.run(batch, mask, first_messages).logits
+        logits: Tensor = self.module.classifier.forward(
+            first_messages.own, batch.edge_index, mask, batch.link_columns, batch.extents, first_messages
+        ).logits
+        return logits
 
     def train_on_labels(
         self,
@@ -205,7 +194,7 @@ class Trainer:
         batches = self.batches
         links = batches.links.to(self.device)
         selecting = module.selecting_in_context(batches.x, batches.degree, links.edge_index, batches.link_columns)
-        module.selector.calibrate(selecting, links.edge_index, batches.link_columns, links)
+        module.selector.calibrate(selecting, links, batches.link_columns)
         return module.selector.scores(selecting, links.edge_index, attributes=batches.link_columns)
 
     @torch.no_grad()

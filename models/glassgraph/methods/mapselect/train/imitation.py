@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, mse_loss
 
-from glassgraph.methods.mapselect.classifier.batches import Batch
-from glassgraph.methods.mapselect.classifier.budgeting import TRAINING_TEMPERATURE
-from glassgraph.methods.mapselect.classifier.layer import Messages
-from glassgraph.methods.mapselect.classifier.trainer import Trainer
 from glassgraph.methods.mapselect.module import MapSelect
+from glassgraph.methods.mapselect.nn.budgeting import TRAINING_TEMPERATURE
+from glassgraph.methods.mapselect.nn.conv import Messages
+from glassgraph.methods.mapselect.train.batches import Batch
+from glassgraph.methods.mapselect.train.trainer import Trainer
 
 _FIRST_TEMPERATURE = 2.0
 _GUIDED_TEMPERATURE = 0.3
@@ -75,7 +75,9 @@ def _examples(module: MapSelect, trainer: Trainer) -> Callable[[], _Example]:
     batches = trainer.batches
     nodes = torch.arange(trainer.graph.num_nodes, device="cpu")
     context = _embeddings(trainer) if module.selector.encoder else None
-    tells_default_apart = module.config.sealed and module.config.scope == "global" and trainer.task.has_classes
+    tells_default_apart = (
+        module.config.recipe == "sealed" and module.config.scope == "global" and trainer.task.has_classes
+    )
 
     def example_of(batch: Batch) -> _Example:
         first_messages = trainer.first_messages(batch)
@@ -104,7 +106,8 @@ def _embeddings(trainer: Trainer) -> Tensor:
     batches = trainer.batches
     projected = trainer.module.classifying(batches.x, batches.degree)
     edge_index = batches.links.edge_index.to(trainer.device)
-    return trainer.module.classifier.sweep(projected, edge_index, None, batches.link_columns).embedding
+    embedding: Tensor = trainer.module.classifier.sweep(projected, edge_index, None, batches.link_columns).embedding
+    return embedding
 
 
 def _guide(trainer: Trainer, next_example: Callable[[], _Example]) -> None:

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from glassgraph.explainer.budgets import count_range
-from glassgraph.methods.mapselect.classifier.config import MOST_LAYERS
-from glassgraph.methods.mapselect.classifier.layer import rows
-from glassgraph.methods.mapselect.classifier.trainer import Trainer
+from glassgraph.methods.mapselect.nn.config import MOST_LAYERS
+from glassgraph.methods.mapselect.nn.conv import rows
+from glassgraph.methods.mapselect.train.trainer import Trainer
 from glassgraph.metrics.calibration import best_gain
 from glassgraph.metrics.comparison import is_clearly_lower
 
@@ -46,7 +46,7 @@ def choose_architecture(trainer: Trainer, train: Callable[[], None]) -> None:
     """
     module = trainer.module
     given = module.config
-    if not given.sealed:
+    if given.recipe != "sealed":
         train()
         return
 

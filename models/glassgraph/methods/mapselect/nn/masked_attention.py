@@ -1,7 +1,7 @@
 """Graph attention under a budget, as an `nn.Module`: a selector, and a classifier that reads what it keeps."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
@@ -11,11 +11,10 @@ from torch import Tensor, nn
 from glassgraph.edges.links import Links, links_of
 from glassgraph.errors import InputError
 from glassgraph.graph.features import dense_rows, sparse_rows
-from glassgraph.graph.neighbourhood import LayerExtent
-from glassgraph.methods.mapselect.classifier.budgeting import Budgeting
-from glassgraph.methods.mapselect.classifier.classifier import Classifier, Pass
-from glassgraph.methods.mapselect.classifier.config import AttentionConfig
-from glassgraph.methods.mapselect.classifier.inputs import Inputs
+from glassgraph.methods.mapselect.nn.budgeting import Budgeting
+from glassgraph.methods.mapselect.nn.classifier import Classifier
+from glassgraph.methods.mapselect.nn.config import AttentionConfig
+from glassgraph.methods.mapselect.nn.inputs import Inputs
 from glassgraph.schema import DataInfo
 
 _CELLS_AT_ONCE = 2_000_000
@@ -99,15 +98,12 @@ class MaskedAttention(nn.Module, ABC):
         is_open = self.open_links(projected, links.edge_index, link_columns)
         if is_open is not None:
             mask = mask * is_open
-        return self.classify(projected, links.edge_index, mask, link_columns).logits
+        logits: Tensor = self.classifier(projected, links.edge_index, mask, link_columns).logits
+        return logits
 
     def links(self, edge_index: Tensor, nodes: int) -> Links:
         """Return the links along which this model passes messages in a graph of that many `nodes`."""
         return links_of(edge_index, nodes, self.two_way, with_loops=not self.config.keep_self_loops)
-
-    def project(self, x: Tensor, degree: Tensor) -> tuple[Tensor, Tensor]:
-        """Return `selecting` and `classifying`, from features [N, D] and degrees [N, 1 or 2]."""
-        return self.selecting(x, degree), self.classifying(x, degree)
 
     def selector_inputs(self, x: Tensor, degree: Tensor) -> Tensor:
         """Return the encoded features and degrees that the selector projects."""
@@ -147,26 +143,6 @@ class MaskedAttention(nn.Module, ABC):
             return None
         layers = self.classifier.sweep(projected, edge_index, None, link_columns).attention
         return torch.cat([layer.edges for layer in layers], dim=1).any(1)
-
-    def classify(
-        self,
-        projected: Tensor,
-        edge_index: Tensor,
-        mask: Tensor | None,
-        attributes: Tensor | None = None,
-        extents: Sequence[LayerExtent] | None = None,
-    ) -> Pass:
-        """Run the classifier alone.
-
-        Args:
-            projected: [N, P], from `classifying`.
-            edge_index: [2, L], the links.
-            mask: [L], from 0 to 1. None keeps every link.
-            attributes: [L, A], from `inputs.for_links`.
-            extents: How much each layer has to compute. By default, everything.
-        """
-        result: Pass = self.classifier(projected, edge_index, mask, attributes, extents)
-        return result
 
     def _degree(self, edge_index: Tensor, num_nodes: int) -> Tensor:
         source, target = edge_index

@@ -1,1 +1,0 @@
-"""Graph attention under an edge mask: the classifier, its training and its serving, for MapSelect and its baselines."""

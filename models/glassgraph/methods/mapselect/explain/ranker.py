@@ -1,0 +1,206 @@
+"""The selector as an `EdgeRanker`, which finds a node's rationale along the retained links and reads no others."""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import NamedTuple, final
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from glassgraph.edges.trace import Floats, LinkValues, Trace
+from glassgraph.explainer.budgets import LARGE_EDGES, count_range, share_range
+from glassgraph.graph import Graph
+from glassgraph.graph.neighbourhood import LayerExtent, Positions, Subgraph, locate, spans, unseen
+from glassgraph.methods.mapselect.explain.frozen import FrozenModel
+from glassgraph.methods.mapselect.explain.predictor import MOST_NUMPY_LINKS, AttentionPredictor
+from glassgraph.methods.mapselect.nn.budgeting import TIE_DECIMALS
+from glassgraph.ops.arrays import Array
+from glassgraph.ops.attention import PerEdge, rollout
+from glassgraph.ops.sorting import by_group
+from glassgraph.runtime.mapped import shared
+from glassgraph.schema import BudgetRange
+
+Choice = Callable[[Positions], tuple[Positions, Floats]]
+"""From some nodes, the retained links into them, node by node, and their mask."""
+
+# Up to this many retained links, the attention that a listing needs is worked out along with the prediction.
+_SMALL_RATIONALE = 100
+_MOST_QUICK_LINKS = 500
+
+
+class _Walk(NamedTuple):
+    """Some steps backwards along the retained links. The fields are as in a `Subgraph`, and `mask` is the links'."""
+
+    nodes: Positions
+    links: Positions = np.zeros(0, dtype=np.int64)
+    mask: Floats = np.zeros(0, dtype=np.float32)
+    extents: tuple[LayerExtent, ...] = ()
+
+
+class _Reading(NamedTuple):
+    """What the classifier makes of a walk. Each layer's `attention` is averaged over the heads."""
+
+    walk: _Walk
+    edge_index: Positions
+    logits: Floats
+    attention: list[PerEdge]
+
+
+@final
+class SelectorRanker:
+    """The `EdgeRanker` of masked attention. It is also `GraphBound`, `ScoresEdges` and a `Tracer`.
+
+    Attributes:
+        by_rank: Whether the mask is 1 for the highest scores and else 0, so that it needs no projection.
+    """
+
+    warnings = ()
+
+    def __init__(self, model: FrozenModel) -> None:
+        module = model.module
+        self.model = model
+        self.config = module.config
+        self.linked = model.linked
+        self.adjacency = model.linked.adjacency
+        self.hops = module.classifier.hops
+        self.budgets = self._budget_range()
+        reads_surroundings = module.selector.encoder is not None or model.is_open is not None
+        self.reach: int | None = self.hops if reads_surroundings else 0
+        if module.selector.reads_positions:
+            self.reach = None
+
+        is_plain = module.selector.keeps_the_highest and model.is_open is None
+        self.by_rank = is_plain and self.config.hard_mask and not self.config.relative
+        self._scores = model.scores.numpy()
+        self._projected = model.projected.numpy()
+        self._ends = model.linked.links.edge_index.numpy()
+        self._threshold = lru_cache(256)(module.selector.threshold)
+        if self.by_rank and self.config.scope == "local":
+            self._highest_first = shared("highest-first", self._order_by_score).numpy()
+
+    def on(self, graph: Graph) -> tuple[AttentionPredictor, "SelectorRanker"]:
+        model = FrozenModel(self.model.weights, graph)
+        return AttentionPredictor(model), SelectorRanker(model)
+
+    def mask(self, around: Subgraph, budget: float) -> Tensor:
+        return self.model.mask(around.edges, around.edge_index[1], budget)
+
+    def scores(self, around: Subgraph) -> Tensor:
+        return self.model.scores[around.edges]
+
+    def trace(self, item: int, budget: float) -> Trace:
+        return self._trace(item, partial(self._within, budget))
+
+    def trace_through(self, item: int, links: Positions) -> Trace:
+        def choose(nodes: Positions) -> tuple[Positions, Floats]:
+            arriving = self.adjacency.edges_into(nodes)
+            return _whole(arriving[np.isin(arriving, links)])
+
+        return self._trace(item, choose)
+
+    def rationale_logits(self, item: int, budget: float) -> Floats:
+        walk = self._further(_Walk(np.array([item])), partial(self._within, budget), self.hops)
+        logits: Floats = self._read(walk).logits[0]
+        return logits
+
+    def is_quick(self, item: int) -> bool:
+        nodes = np.array([item])
+        for _ in range(self.hops):
+            if self.adjacency.count_into(nodes).sum() > _MOST_QUICK_LINKS:
+                return False
+            nodes = np.append(nodes, self.adjacency.source[self.adjacency.edges_into(nodes)])
+        return self.by_rank
+
+    def _budget_range(self) -> BudgetRange:
+        config = self.config
+        if not config.share:
+            return count_range("edges per node", int(config.budget), int(np.diff(self.adjacency.starts).max()))
+        steps = 100 if self.model.graph.num_edges <= LARGE_EDGES else 20
+        if config.scope == "global":
+            return share_range("share of edges", config.budget, steps)
+        return share_range("share of each node's edges", config.budget, steps)
+
+    def _order_by_score(self) -> Tensor:
+        receivers = self.linked.links.edge_index[1]
+        return by_group(self.model.scores.round(decimals=TIE_DECIMALS), receivers, stable=True)
+
+    def _within(self, budget: float, nodes: Positions) -> tuple[Positions, Floats]:
+        """The `Choice` that a budget makes. By rank it is found without torch, and the tests compare the two."""
+        adjacency = self.adjacency
+        if self.by_rank and self.config.scope == "local":
+            taken = np.minimum(adjacency.count_into(nodes), int(budget))
+            return _whole(self._highest_first[spans(adjacency.starts[nodes], taken)])
+        links = adjacency.edges_into(nodes)
+        if self.by_rank:
+            return _whole(links[self._scores[links] > self._threshold(budget)])
+        receivers = np.arange(len(nodes)).repeat(adjacency.count_into(nodes))
+        mask = self.model.mask(torch.from_numpy(links), torch.from_numpy(receivers), budget).numpy()
+        return links[mask > 0], mask[mask > 0]
+
+    def _further(self, walk: _Walk, choose: Choice, steps: int) -> _Walk:
+        nodes, links, mask, extents = walk
+        for _ in range(steps):
+            arriving, values = choose(nodes[extents[0].receivers if extents else 0 :])
+            links = np.concatenate([links, arriving])
+            mask = np.concatenate([mask, values])
+            extents = (LayerExtent(len(nodes), len(links)), *extents)
+            nodes = np.concatenate([nodes, unseen(self.adjacency.source[arriving], nodes)])
+        return _Walk(nodes, links, mask, extents)
+
+    def _read(self, walk: _Walk) -> _Reading:
+        """Run the classifier. It gives logits for the nodes that lie at least `hops` steps before the walk's end."""
+        model = self.model
+        edge_index = locate(self._ends[:, walk.links], walk.nodes)
+        columns = None if model.link_columns is None else model.link_columns.numpy()[walk.links]
+        mask = None if self.by_rank else walk.mask
+        arrays: list[Array] = [self._projected[walk.nodes], edge_index, mask, columns]
+        run = model.weights.numpy_classifier.forward
+        if len(walk.links) > MOST_NUMPY_LINKS:
+            arrays = [None if array is None else torch.from_numpy(array) for array in arrays]
+            run = model.module.classifier.sweep
+        projected, ends, mask, columns = arrays
+        result = run(projected, ends, mask, columns, walk.extents[: self.hops])
+        return _Reading(walk, edge_index, np.asarray(result.logits), result.mean_attention())
+
+    def _trace(self, node: int, choose: Choice) -> Trace:
+        rationale = self._further(_Walk(np.array([node])), choose, self.hops)
+        is_small = len(rationale.links) <= _SMALL_RATIONALE
+        reading = self._read(self._further(rationale, choose, self.hops - 1) if is_small else rationale)
+        hops = np.zeros(len(rationale.nodes), dtype=np.int64)
+        for extent in rationale.extents:
+            hops[extent.receivers :] += 1
+        own_attention = [
+            PerEdge(layer.edges[: extent.edges], layer.loops[: extent.receivers])
+            for layer, extent in zip(reading.attention, rationale.extents, strict=True)
+        ]
+        return Trace(
+            item=node,
+            logits=reading.logits[0],
+            nodes=rationale.nodes,
+            hops=hops,
+            importance=np.ones(1) @ rollout(own_attention, reading.edge_index, len(hops), dense=is_small),
+            links=rationale.links,
+            mask=rationale.mask,
+            values=partial(self._values, choose, reading),
+            retained_senders=lambda receivers: self.adjacency.source[choose(receivers)[0]],
+        )
+
+    def _values(self, choose: Choice, reading: _Reading, links: Positions) -> LinkValues:
+        """Masks and attention are those of the whole graph, which takes the computation graph of the receivers."""
+        receivers = set(self.adjacency.target[links].tolist())
+        if not receivers.issubset(reading.walk.nodes[: len(reading.logits)].tolist()):
+            reading = self._read(self._further(_Walk(np.array(sorted(receivers))), choose, self.hops))
+        count = len(reading.attention[-1].edges)
+        # The last row stays 0, and stands for every link that is dropped.
+        table = np.zeros((count + 1, 1 + self.hops))
+        table[:-1, 0] = reading.walk.mask[:count]
+        for column, layer in enumerate(reading.attention, start=1):
+            table[:-1, column] = layer.edges[:count]
+        row_of = dict(zip(reading.walk.links[:count].tolist(), range(count), strict=True))
+        found = table[[row_of.get(link, count) for link in links.tolist()]]
+        return LinkValues(found[:, 0], found[:, 1:].sum(1) / self.hops, found[:, 1:])
+
+
+def _whole(links: Positions) -> tuple[Positions, Floats]:
+    return links, np.ones(len(links), dtype=np.float32)

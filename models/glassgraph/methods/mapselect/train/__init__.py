@@ -1,0 +1,1 @@
+"""Training: batches, the loop that the baselines share, and the recipes."""
