@@ -60,7 +60,7 @@ def judged_right(model: Model, budget: float, nodes: Tensor) -> float:
     judge.eval()
     batch = trainer.batches.around(nodes, exact=True)
     with torch.no_grad():
-        logits = trainer.classify(batch, model.explainer.all_items.mask(budget)[batch.links])
+        logits = trainer.classify(batch, model.explainer.all_items.mask(budget)[batch.arcs])
     return float((logits.argmax(1) == graph.y[nodes]).float().mean())
 
 
@@ -68,7 +68,7 @@ def kept_after_extension(model: Model, budget: float, nodes: Tensor) -> float:
     """The verdict survives when a random half of the dropped edges is added back."""
     explainer = model.explainer
     mask = explainer.all_items.mask(budget)
-    ends = explainer.linked.links.edge_index
+    ends = explainer.message_graph.arcs.edge_index
     _, pair = (ends.amin(0) * model.graph.num_nodes + ends.amax(0)).unique(return_inverse=True)
     random = torch.Generator().manual_seed(0)
     shares = []

@@ -24,7 +24,7 @@ def test_the_numpy_reader_equals_the_torch_pass_on_the_whole_neighbourhood(model
     explainer = model.explainer
     for budget in budgets(model):
         for node in range(0, 60, 7):
-            near, shown = explainer.linked.around(node, explainer.hops), model.explain(f"v{node}", budget)
+            near, shown = explainer.message_graph.around(node, explainer.hops), model.explain(f"v{node}", budget)
             mask = explainer.ranker.mask(near, budget)[None]
             importance = {
                 model.graph.ids[k]: share
@@ -50,7 +50,7 @@ def test_a_pass_in_stretches_and_a_large_rationale_in_parts_change_nothing(model
     budget = budgets(model)[3]
     attention, shown = model.explainer.attention(budget), model.explain("v0", budget, include_dropped=True)
     monkeypatch.setattr("glassgraph.methods.mapselect.nn.conv._CELLS_AT_ONCE_ON_CPU", 100)
-    monkeypatch.setattr("glassgraph.methods.mapselect.explain.ranker.MOST_NUMPY_LINKS", 0)
+    monkeypatch.setattr("glassgraph.methods.mapselect.explain.ranker.MOST_NUMPY_ARCS", 0)
     monkeypatch.setattr("glassgraph.methods.mapselect.explain.ranker._SMALL_RATIONALE", 0)
     torch.testing.assert_close(model.explainer.attention(budget), attention)
     ledger.same(model.explain("v0", budget, include_dropped=True), shown)
@@ -81,7 +81,7 @@ def test_sampled_training_learns_from_the_neighbours(method):
 
 
 def test_a_hubs_answers_are_bounded_and_say_what_is_left_out(monkeypatch):
-    monkeypatch.setattr("glassgraph.edges.scores._MOST_NOISY_LINKS", 100)
+    monkeypatch.setattr("glassgraph.edges.scores._MOST_NOISY_ARCS", 100)
     monkeypatch.setattr("glassgraph.edges.listing.EDGE_LIMIT", 10)
     model = quick(star())
     shown = model.explain("v0", 500, limit=20)

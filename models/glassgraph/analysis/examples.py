@@ -45,7 +45,7 @@ def _clarity(explainer: Explainer, item: int) -> tuple[float, int]:
     if not by_edges and len(explainer.graph.items.nodes_of(item)) == 1:
         return 0, 0
     # A post hoc rationale takes a search, which is too slow for so many candidates. They go by their size alone.
-    budget = 0 if explainer.post_hoc else explainer.budget.default
+    budget = explainer.example_budget
     shown = explainer.explain(Request(item, budget, include_dropped=True, limit=_READABLE_NODES, reasons=by_edges))
     is_true = [edge.ground_truth for edge in shown.edges if edge.in_rationale]
     size = len(shown.nodes) + shown.omitted.nodes

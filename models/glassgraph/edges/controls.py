@@ -4,25 +4,25 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glassgraph.edges.links import LinkedGraph
+from glassgraph.edges.message_graph import MessageGraph
 from glassgraph.graph.neighbourhood import Subgraph
 from glassgraph.metrics.controls import CONTROLS
 
 
 def controls_of(
-    linked: LinkedGraph,
+    message_graph: MessageGraph,
     around: Subgraph,
     mask: Tensor,
     random: torch.Generator,
     count: int = CONTROLS,
 ) -> Tensor:
-    """Return `count` random rationales [K, e] of the size of `mask` [e]. Tied links are drawn together."""
-    if not linked.tied:
+    """Return `count` random rationales [K, e] of the size of `mask` [e]. Tied arcs are drawn together."""
+    if not message_graph.tied:
         return random_rationales(around, mask[mask > 0], random, count)
-    pairs = torch.from_numpy(linked.choices(around.edges.numpy()))
-    link_times = _arrival_times(around, random, count)
-    times = link_times.new_ones(count, len(pairs.unique()))
-    times.scatter_reduce_(1, pairs.expand(count, -1), link_times, "amin")
+    pairs = torch.from_numpy(message_graph.choices(around.edges.numpy()))
+    arc_times = _arrival_times(around, random, count)
+    times = arc_times.new_ones(count, len(pairs.unique()))
+    times.scatter_reduce_(1, pairs.expand(count, -1), arc_times, "amin")
     chosen = _earliest(times, len(pairs[mask > 0].unique()))
     return torch.zeros_like(times).scatter_(1, chosen, 1)[:, pairs]
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from glassgraph.data.edits import without_edges
-from glassgraph.edges.links import NO_EDGE
+from glassgraph.edges.message_graph import NO_EDGE
 from glassgraph.edges.method import EdgeMethod, rationale_mask
 from glassgraph.edges.optional import ScoresEdges
 from glassgraph.graph.change import of_edges
@@ -18,7 +18,7 @@ from glassgraph.schema import EdgeEnds, Edits
 
 Pair = tuple[str, str]
 
-_OWN_LINKS = 20
+_OWN_ARCS = 20
 FURTHER_EDGES = 10
 # All trials together read about this many edges, so that a hub's search also ends soon.
 _EDGES_READ = 3_000_000
@@ -38,12 +38,12 @@ class EdgeRemovalSearch:
 
     def __init__(self, method: EdgeMethod, node: int, budget: float, rule: Rule) -> None:
         self.method = method
-        self.linked = linked = method.linked
+        self.message_graph = message_graph = method.message_graph
         self.node = node
         self.budget = budget
         self.rule = rule
-        deciding = linked.around(node, method.predictor.hops + (method.reach or 0)).nodes.numpy()
-        self.part = of_edges(linked.graph, linked.edges_at(deciding), linked.centres(node))
+        deciding = message_graph.around(node, method.predictor.hops + (method.reach or 0)).nodes.numpy()
+        self.part = of_edges(message_graph.graph, message_graph.edges_at(deciding), message_graph.centres(node))
         self._logits = cache(self._logits_without)
         self.label = int(rule.labels(self._logits(frozenset())))
 
@@ -84,21 +84,21 @@ class EdgeRemovalSearch:
 
     def _logits_without(self, removed: frozenset[Pair]) -> Tensor:
         edited = without_edges(self.part, list(removed))
-        position = self.part.position(self.linked.graph.item_ids[self.node])
+        position = self.part.position(self.message_graph.graph.item_ids[self.node])
         return self.method.on(edited).logits(position, self.budget)
 
     def _candidates(self) -> list[Pair]:
         """Return the node's own edges and then the rationale's further ones, each with the highest ranked first."""
-        graph = self.linked.graph
+        graph = self.message_graph.graph
         around = self.method.around(self.node)
         mask = rationale_mask(self.method.ranker, around, self.budget)
         scorer: ScoresEdges | None = self.method.offered(ScoresEdges)
         order = (scorer.scores(around) if scorer else mask).argsort(descending=True, stable=True)
         is_own = (around.edge_index[1] < around.num_centres)[order]
         is_further = (mask > 0)[order] & ~is_own
-        links = around.edges[torch.cat([order[is_own][:_OWN_LINKS], order[is_further][:FURTHER_EDGES]])]
+        arcs = around.edges[torch.cat([order[is_own][:_OWN_ARCS], order[is_further][:FURTHER_EDGES]])]
 
-        edges = self.linked.edges_of(links.numpy()).ravel()
+        edges = self.message_graph.edges_of(arcs.numpy()).ravel()
         ends = np.transpose(graph.edge_index.numpy()[:, edges[edges != NO_EDGE]])
         pairs = [(graph.ids[source], graph.ids[target]) for source, target in ends.tolist()]
         distinct = {pair if graph.directed else frozenset(pair): pair for pair in pairs}

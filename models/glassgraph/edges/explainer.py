@@ -16,7 +16,7 @@ from glassgraph.edges.listing import RationaleLister
 from glassgraph.edges.method import EdgeMethod
 from glassgraph.edges.optional import AnswersAtOnce, Tracer, WholeGraphPass
 from glassgraph.edges.reasons import reasons, support
-from glassgraph.edges.scores import MOST_SCORED_LINKS, RationaleScorer, unscored
+from glassgraph.edges.scores import MOST_SCORED_ARCS, RationaleScorer, unscored
 from glassgraph.edges.seams import EdgeRanker, Predictor
 from glassgraph.edges.smallest import smallest_rationale
 from glassgraph.edges.trace import DeletionTracer, Floats, Trace
@@ -37,7 +37,7 @@ from glassgraph.schema import NODE_LIMIT, SPLITS, BudgetRange, Edits, Explanatio
 _DEFAULT_BUDGETS = share_range("share of edges", default=0.5, steps=20)
 _INTRINSIC = Intrinsic()
 # In a larger computation graph, the check against random rationales would hold up the answer.
-_MOST_CHECKED_LINKS = 20_000
+_MOST_CHECKED_ARCS = 20_000
 
 
 @final
@@ -78,9 +78,9 @@ class EdgeExplainer(Explainer):
         self.hops: int = predictor.hops
         self.post_hoc = isinstance(kind, PostHoc)
         self.capabilities = ("edges", "attention") if method.attention else ("edges",)
-        self.linked = method.linked
-        self.has_prediction = self.linked.has_prediction
-        self.tracer: Tracer = method.offered(Tracer) or DeletionTracer(predictor, ranker, self.linked)
+        self.message_graph = method.message_graph
+        self.has_prediction = self.message_graph.has_prediction
+        self.tracer: Tracer = method.offered(Tracer) or DeletionTracer(predictor, ranker, self.message_graph)
         self.all_items: InOnePass | ItemByItem
         if whole_graph := method.offered(WholeGraphPass):
             self.all_items = InOnePass(method, self.budget, whole_graph)
@@ -112,13 +112,13 @@ class EdgeExplainer(Explainer):
 
     def quoted_items(self, request: Request) -> Quoted:
         graph = self.graph
-        if not graph.items.among(self.linked.centres(request.item).tolist()):
+        if not graph.items.among(self.message_graph.centres(request.item).tolist()):
             return Quoted()
         at_budget, trace, _ = self._rationale(request)
-        lister = RationaleLister(trace, self.linked, self.cells, self.hops)
+        lister = RationaleLister(trace, self.message_graph, self.cells, self.hops)
         listed = lister.listing(self._outcomes, request.include_dropped, request.limit or NODE_LIMIT).nodes
         neighbours = [graph.ids[node] for node in at_budget.nodes[at_budget.hops == 1].tolist()]
-        # A link's mask and attention are worked out at its receiver.
+        # An arc's mask and attention are worked out at its receiver.
         receivers = [node.id for node in listed if request.include_dropped or node.hop < self.hops]
         return Quoted(read=receivers, named=[*(node.id for node in listed), *neighbours])
 
@@ -128,7 +128,7 @@ class EdgeExplainer(Explainer):
         graph = self.graph
         item = request.item
         at_budget, trace, smallest = self._rationale(request)
-        lister = RationaleLister(trace, self.linked, self.cells, self.hops)
+        lister = RationaleLister(trace, self.message_graph, self.cells, self.hops)
         listing = lister.listing(self._outcomes, request.include_dropped, request.limit or NODE_LIMIT)
         given_reasons, named_reasons = self._reasons(lister) if request.reasons else ([], [])
         beats_random = self._beats_random(trace) if request.reasons else None
@@ -179,6 +179,11 @@ class EdgeExplainer(Explainer):
             return self.method.around(item).nodes.numpy()
         return self.tracer.trace(item, budget).nodes
 
+    @property
+    def example_budget(self) -> float:
+        """A rationale that is no part of the answer would have to be searched for, so none is asked for."""
+        return self.kind.answering(self.budget.default, 0)
+
     def is_quick(self, item: int) -> bool:
         return self.tracer.is_quick(item)
 
@@ -187,8 +192,8 @@ class EdgeExplainer(Explainer):
 
     def fidelity(self, request: Request) -> Fidelity:
         scores = unscored(self.hops)
-        around = self.linked.around(request.item, self.hops, MOST_SCORED_LINKS)
-        if around.hops == self.hops and around.num_edges <= MOST_SCORED_LINKS:
+        around = self.message_graph.around(request.item, self.hops, MOST_SCORED_ARCS)
+        if around.hops == self.hops and around.num_edges <= MOST_SCORED_ARCS:
             _, trace, smallest = self._rationale(request)
             is_pruned = smallest is not None and smallest.found
             scores = self._scorer(around, trace).scores(None if is_pruned else request.budget)
@@ -245,18 +250,18 @@ class EdgeExplainer(Explainer):
 
     def masks_by_direction(self, budget: float) -> list[Tensor]:
         """Return the mask [E] forward along the edges, and then the one backward if evidence flows that way too."""
-        return self.linked.links.on_edges(self.all_items.mask(budget))
+        return self.message_graph.arcs.on_edges(self.all_items.mask(budget))
 
     def retained(self, budget: float) -> Tensor:
         """Return [2, kept]: the nodes that send evidence, and those that read it."""
-        ends = self.linked.links.edge_index
+        ends = self.message_graph.arcs.edge_index
         return ends[:, (self.all_items.mask(budget) > 0) & (ends[0] != ends[1])]
 
     def attention(self, budget: float) -> Tensor:
         """Return [layers, E], averaged over the heads. Of an edge's two directions, it is the one that gets more."""
         if self.method.attention is None:
             raise InputError(f"{self.name} has no attention. Ask for its mask, or for an explanation.")
-        forward, *backward = self.linked.links.on_edges(self.method.attention.of_links(budget))
+        forward, *backward = self.message_graph.arcs.on_edges(self.method.attention.of_arcs(budget))
         if not backward:
             return forward
         return forward.where(forward.sum(0) >= backward[0].sum(0), backward[0])
@@ -269,7 +274,7 @@ class EdgeExplainer(Explainer):
         """Return [E], by which the edges are ranked against ground truth."""
         if self.method.attention is None or self.method.attention.ranking is None:
             return self.edge_importance(budget)
-        return torch.stack(self.linked.links.on_edges(self.method.attention.ranking)).amax(0)
+        return torch.stack(self.message_graph.arcs.on_edges(self.method.attention.ranking)).amax(0)
 
     def importances(self, budget: float) -> Any:
         """Return all node-level explanations, as a SciPy CSR matrix [N, N] with a row for each node."""
@@ -302,8 +307,8 @@ class EdgeExplainer(Explainer):
         if not request.smallest:
             return trace, trace, None
         budgets = self.kind.answering(request.budget, self.budget.max), self.budget.max
-        outcome, links = smallest_rationale(self.method, trace, self._answer(trace), budgets)
-        return trace, trace if links is None else self.tracer.trace_through(request.item, links), outcome
+        outcome, arcs = smallest_rationale(self.method, trace, self._answer(trace), budgets)
+        return trace, trace if arcs is None else self.tracer.trace_through(request.item, arcs), outcome
 
     def _reads_every_edge(self, budget: float) -> bool:
         return self.kind.answering(budget, self.budget.max) >= self.budget.max
@@ -322,18 +327,18 @@ class EdgeExplainer(Explainer):
             full_agrees = bool(self.verdict(trace.logits).holds(self.full_logits[trace.item]))
             empty_agrees = bool(self._answer(trace).holds(self._empty_logits[trace.item]))
         verdicts = sentences.Verdicts(rationale, full, empty, full_agrees, empty_agrees)
-        return sentences.Summary(trace, self.linked, verdicts, self.predicted, self.rule)
+        return sentences.Summary(trace, self.message_graph, verdicts, self.predicted, self.rule)
 
     def _reasons(self, lister: RationaleLister) -> tuple[list[Reason], list[str]]:
         """Return the reasons, and the sentences that the summary has for the strongest."""
         trace = lister.trace
         # A reason is a neighbour, which an item that is read from several nodes does not have.
-        if len(self.linked.centres(trace.item)) > 1:
+        if len(self.message_graph.centres(trace.item)) > 1:
             return [], []
         attention = self.method.attention
         weights = None
         if not (attention and attention.orders_reasons):
-            weights = support(trace, self.linked, self.predictor, self._answer(trace))
+            weights = support(trace, self.message_graph, self.predictor, self._answer(trace))
         found = reasons(lister, weights)
         if weights is None and attention is None:
             return found, []
@@ -341,8 +346,8 @@ class EdgeExplainer(Explainer):
 
     def _beats_random(self, trace: Trace) -> bool | None:
         """A rationale of nothing or of everything has no rival."""
-        around = self.linked.around(trace.item, self.hops, _MOST_CHECKED_LINKS)
-        if around.hops < self.hops or not 0 < len(trace.links) < around.num_edges <= _MOST_CHECKED_LINKS:
+        around = self.message_graph.around(trace.item, self.hops, _MOST_CHECKED_ARCS)
+        if around.hops < self.hops or not 0 < len(trace.arcs) < around.num_edges <= _MOST_CHECKED_ARCS:
             return None
         return self._scorer(around, trace).beats_random()
 

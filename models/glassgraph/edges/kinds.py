@@ -27,7 +27,7 @@ class Intrinsic:
     post_hoc_note: ClassVar[str | None] = None
 
     def answering(self, of_rationale: Value, of_every_edge: Value) -> Value:
-        """Of two budgets, logits or predictions, return the one that the model's answer goes by."""
+        """Of two alternatives, such as budgets or logits, return the one that fits what the model answers from."""
         return of_rationale
 
     def summary(self, at_budget: Summary, listed: Summary, reasons: list[str]) -> list[str]:
@@ -45,7 +45,7 @@ class Intrinsic:
             others.append(f"{counted(unlisted_edges, 'retained edge')} that the list leaves out")
         if others:
             return False, f"Besides the edges shown, the verdict also read {' and '.join(others)}."
-        if not len(trace.links):
+        if not len(trace.arcs):
             read = "this node’s own columns" if has_columns else "the fact that no edge is kept"
             return True, f"The verdict was computed from {read}, and from nothing else."
         columns = " and from their nodes’ own columns," if has_columns else ""

@@ -4,17 +4,17 @@ from typing import NamedTuple, final
 
 import numpy as np
 
-from glassgraph.edges.links import NO_EDGE, LinkedGraph
+from glassgraph.edges.message_graph import NO_EDGE, MessageGraph
 from glassgraph.edges.trace import Floats, Trace
 from glassgraph.graph.cells import Cells
 from glassgraph.graph.neighbourhood import Positions, locate
 from glassgraph.schema import EDGE_LIMIT, ExplainedEdge, ExplainedNode, Flow, Size
 
 _FLOWS: tuple[Flow, Flow] = ("forward", "backward")
-# Dropped nodes are listed from no further away than this many links reach.
-_MOST_CONTEXT_LINKS = 1_000_000
+# Dropped nodes are listed from no further away than this many arcs reach.
+_MOST_CONTEXT_ARCS = 1_000_000
 # The edges among a larger neighbourhood's outermost nodes are not counted, since that would read one step more.
-_MOST_COUNTED_LINKS = 200_000
+_MOST_COUNTED_ARCS = 200_000
 
 
 class Listing(NamedTuple):
@@ -47,7 +47,7 @@ class RationaleLister:
 
     Args:
         trace: The rationale.
-        linked: The graph that it lies in.
+        message_graph: The graph that it lies in.
         cells: Reads the edges' columns.
         hops: The predictor's depth.
 
@@ -55,16 +55,16 @@ class RationaleLister:
         size: The whole rationale's size, without the explained node.
     """
 
-    def __init__(self, trace: Trace, linked: LinkedGraph, cells: Cells, hops: int) -> None:
+    def __init__(self, trace: Trace, message_graph: MessageGraph, cells: Cells, hops: int) -> None:
         self.trace = trace
-        self.linked = linked
+        self.message_graph = message_graph
         self.cells = cells
         self.hops = hops
-        self.size = Size(nodes=len(trace.nodes) - 1, edges=linked.count_edges(trace.links))
+        self.size = Size(nodes=len(trace.nodes) - 1, edges=message_graph.count_edges(trace.arcs))
         # All nodes of a whole graph are listed, and only those on a retained edge are its rationale.
         self._bystanders: set[int] = set()
-        if not linked.graph.items.are_nodes:
-            touched = np.union1d(linked.adjacency.source[trace.links], linked.adjacency.target[trace.links])
+        if not message_graph.graph.items.are_nodes:
+            touched = np.union1d(message_graph.adjacency.source[trace.arcs], message_graph.adjacency.target[trace.arcs])
             self._bystanders = set(np.setdiff1d(trace.nodes, touched).tolist())
             self.size.nodes = len(touched)
 
@@ -77,24 +77,24 @@ class RationaleLister:
             limit: The most nodes to list.
         """
         trace = self.trace
-        adjacency = self.linked.adjacency
+        adjacency = self.message_graph.adjacency
         chosen = self._most_important(limit)
         nodes = trace.nodes[chosen].tolist()
         hops = trace.hops[chosen].tolist()
         importance = trace.importance[chosen].tolist()
-        links = np.sort(trace.links)
-        total = Size(nodes=len(trace.nodes) - 1, edges=len(self.linked.distinct_edges(trace.links)))
+        arcs = np.sort(trace.arcs)
+        total = Size(nodes=len(trace.nodes) - 1, edges=len(self.message_graph.distinct_edges(trace.arcs)))
         rationale_edges = total.edges
 
         if include_dropped:
             dropped_nodes, dropped_hops, total = self._dropped_nodes(room=limit - len(nodes))
             nodes += dropped_nodes
             hops += dropped_hops
-            links = np.sort(adjacency.edges_among(np.array(nodes)))
+            arcs = np.sort(adjacency.edges_among(np.array(nodes)))
         elif len(nodes) < len(trace.nodes):
-            links = links[np.isin(adjacency.source[links], nodes) & np.isin(adjacency.target[links], nodes)]
+            arcs = arcs[np.isin(adjacency.source[arcs], nodes) & np.isin(adjacency.target[arcs], nodes)]
 
-        edges = self.describe(self._in_listing_order(links))
+        edges = self.describe(self._in_listing_order(arcs))
         return Listing(
             nodes=self._describe_nodes(nodes, hops, importance, predicted),
             edges=edges,
@@ -102,13 +102,13 @@ class RationaleLister:
             omitted_from_rationale=rationale_edges - sum(edge.in_rationale for edge in edges),
         )
 
-    def describe(self, links: Positions) -> list[ExplainedEdge]:
-        """Describe the graph's edges behind some links.
+    def describe(self, arcs: Positions) -> list[ExplainedEdge]:
+        """Describe the graph's edges behind some arcs.
 
         An edge that is read in both directions shows the numbers of the direction that counts for more.
         """
-        graph = self.linked.graph
-        directions_by_edge = self._directions(links)
+        graph = self.message_graph.graph
+        directions_by_edge = self._directions(arcs)
         edges = list(directions_by_edge)
         ends = graph.edge_index.numpy()[:, edges].T.tolist()
         truths = [None] * len(edges) if graph.edge_truth is None else graph.edge_truth.numpy()[edges].tolist()
@@ -131,23 +131,23 @@ class RationaleLister:
             )
         return described
 
-    def _directions(self, links: Positions) -> dict[int, list[_Direction]]:
-        """Gather the links' values under the edges that they follow."""
-        in_rationale = set(self.trace.links.tolist())
-        values = self.trace.values(links)
+    def _directions(self, arcs: Positions) -> dict[int, list[_Direction]]:
+        """Gather the arcs' values under the edges that they follow."""
+        in_rationale = set(self.trace.arcs.tolist())
+        values = self.trace.values(arcs)
         rows = zip(
-            links.tolist(),
-            self.linked.edges_of(links).tolist(),
+            arcs.tolist(),
+            self.message_graph.edges_of(arcs).tolist(),
             values.importance.tolist(),
             values.mask.tolist(),
             values.attention.tolist(),
             strict=True,
         )
         directions: dict[int, list[_Direction]] = {}
-        for link, edges, importance, mask, attention in rows:
+        for arc, edges, importance, mask, attention in rows:
             for edge, flow in zip(edges, _FLOWS, strict=False):
                 if edge != NO_EDGE:
-                    direction = _Direction(link in in_rationale, importance, mask, attention, flow)
+                    direction = _Direction(arc in in_rationale, importance, mask, attention, flow)
                     directions.setdefault(edge, []).append(direction)
         return directions
 
@@ -159,10 +159,10 @@ class RationaleLister:
         predicted: Positions | Floats,
     ) -> list[ExplainedNode]:
         """Describe `nodes`. The first are the rationale's, and only those have an `importance`."""
-        graph = self.linked.graph
+        graph = self.message_graph.graph
         items = graph.items.among(nodes)
         labels = self._texts(items, graph.y.numpy(), graph.labelled.numpy())
-        predictions = self._texts(items, predicted, self.linked.has_prediction)
+        predictions = self._texts(items, predicted, self.message_graph.has_prediction)
         described = []
         for place, node in enumerate(nodes):
             in_rationale = place < len(importance) and node not in self._bystanders
@@ -181,7 +181,7 @@ class RationaleLister:
 
     def _texts(self, items: list[int], values: np.ndarray, is_given: np.ndarray) -> dict[int, str]:
         """Write the class or the number in `values` [I] for each of `items` that has one."""
-        label_text = self.linked.graph.task.label_text
+        label_text = self.message_graph.graph.task.label_text
         rows = zip(items, values[items].tolist(), is_given[items].tolist(), strict=True)
         return {item: label_text(value) for item, value, given in rows if given}
 
@@ -196,9 +196,9 @@ class RationaleLister:
     def _connected_order(self) -> Positions:
         """Order the trace's nodes by importance, but so that any first few are connected to the explained node."""
         trace = self.trace
-        adjacency = self.linked.adjacency
-        source = locate(adjacency.source[trace.links], trace.nodes)
-        target = locate(adjacency.target[trace.links], trace.nodes)
+        adjacency = self.message_graph.adjacency
+        source = locate(adjacency.source[trace.arcs], trace.nodes)
+        target = locate(adjacency.target[trace.arcs], trace.nodes)
         rank = trace.importance.copy()
         # A node ranks at least as high as anything that it passes on.
         for hop in reversed(range(1, self.hops)):
@@ -210,8 +210,8 @@ class RationaleLister:
     def _dropped_nodes(self, room: int) -> tuple[list[int], list[int], Size]:
         """Return the nearest `room` nodes outside the rationale, their steps, and the whole neighbourhood's size."""
         trace = self.trace
-        adjacency = self.linked.adjacency
-        around = self.linked.around(trace.item, self.hops, _MOST_CONTEXT_LINKS)
+        adjacency = self.message_graph.adjacency
+        around = self.message_graph.around(trace.item, self.hops, _MOST_CONTEXT_ARCS)
         nodes = around.nodes.numpy()
         is_outside = ~np.isin(nodes, trace.nodes)
         outside = nodes[is_outside]
@@ -224,17 +224,17 @@ class RationaleLister:
             is_silent = ~np.isin(outside, trace.retained_senders(receivers))
             order = np.lexsort((is_silent, hops))[:room]
 
-        is_countable = adjacency.count_into(nodes).sum() <= _MOST_COUNTED_LINKS
-        links = adjacency.edges_among(nodes) if is_countable else around.edges.numpy()
-        total = Size(nodes=len(outside) + len(trace.nodes) - 1, edges=len(self.linked.distinct_edges(links)))
+        is_countable = adjacency.count_into(nodes).sum() <= _MOST_COUNTED_ARCS
+        arcs = adjacency.edges_among(nodes) if is_countable else around.edges.numpy()
+        total = Size(nodes=len(outside) + len(trace.nodes) - 1, edges=len(self.message_graph.distinct_edges(arcs)))
         return outside[order].tolist(), hops[order].tolist(), total
 
-    def _in_listing_order(self, links: Positions) -> Positions:
-        """Put the links into the explained node first. If there are too many, the rationale's take precedence."""
-        is_further = self.linked.adjacency.target[links] != self.trace.node
-        ordered: Positions = links[is_further.argsort(kind="stable")]
+    def _in_listing_order(self, arcs: Positions) -> Positions:
+        """Put the arcs into the explained node first. If there are too many, the rationale's take precedence."""
+        is_further = self.message_graph.adjacency.target[arcs] != self.trace.node
+        ordered: Positions = arcs[is_further.argsort(kind="stable")]
         if len(ordered) > EDGE_LIMIT:
-            is_outside = ~np.isin(ordered, self.trace.links)
+            is_outside = ~np.isin(ordered, self.trace.arcs)
             ordered = ordered[is_outside.argsort(kind="stable")[:EDGE_LIMIT]]
         return ordered
 

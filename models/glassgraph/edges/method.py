@@ -5,7 +5,7 @@ from typing import Any, final
 
 from torch import Tensor
 
-from glassgraph.edges.links import LinkedGraph
+from glassgraph.edges.message_graph import MessageGraph
 from glassgraph.edges.optional import Attention, GraphBound
 from glassgraph.edges.seams import EdgeRanker, Predictor
 from glassgraph.graph import Graph
@@ -17,7 +17,7 @@ class EdgeMethod:
     """All that the rest of this package knows of a method.
 
     Attributes:
-        linked: The graph with its links.
+        message_graph: The graph with its arcs.
         reach: How many steps beyond the computation graph the ranker looks. None means the whole graph.
     """
 
@@ -25,7 +25,7 @@ class EdgeMethod:
         self.predictor = predictor
         self.ranker = ranker
         self.bound: GraphBound | None = self.offered(GraphBound)
-        self.linked = self.bound.linked if self.bound else LinkedGraph(graph)
+        self.message_graph = self.bound.message_graph if self.bound else MessageGraph(graph)
         self.reach = self.bound.reach if self.bound else 0
         self.warnings = self.bound.warnings if self.bound else ()
 
@@ -45,7 +45,7 @@ class EdgeMethod:
 
     def around(self, item: int) -> Subgraph:
         """Return an item's computation graph."""
-        return self.linked.around(item, self.predictor.hops)
+        return self.message_graph.around(item, self.predictor.hops)
 
     def logits(self, item: int, budget: float) -> Tensor:
         """Return an item's logits [C] at a budget."""

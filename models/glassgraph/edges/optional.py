@@ -9,7 +9,7 @@ from typing import Any, Protocol, runtime_checkable
 import torch
 from torch import Tensor
 
-from glassgraph.edges.links import LinkedGraph
+from glassgraph.edges.message_graph import MessageGraph
 from glassgraph.edges.seams import EdgeRanker, Predictor
 from glassgraph.edges.trace import Floats, Trace
 from glassgraph.graph import Graph
@@ -22,12 +22,12 @@ class GraphBound(Protocol):
     """For a method that has worked something out for its graph, and must do so again for an edited or a newer one.
 
     Attributes:
-        linked: The graph with the links along which the predictor passes messages.
+        message_graph: The graph with the arcs along which the predictor passes messages.
         budgets: The budgets that the ranker takes on this graph.
         reach: How many steps beyond the computation graph the ranker looks. None means the whole graph.
     """
 
-    linked: LinkedGraph
+    message_graph: MessageGraph
     budgets: BudgetRange
     reach: int | None
 
@@ -52,10 +52,10 @@ class Tracer(Protocol):
     """A quicker way to one item's rationale than reading its whole computation graph."""
 
     def trace(self, item: int, budget: float) -> Trace:
-        """Trace the links that the ranker retains at this budget."""
+        """Trace the arcs that the ranker retains at this budget."""
 
-    def trace_through(self, item: int, links: Positions) -> Trace:
-        """Trace these links, as if the ranker had retained them whole and dropped all others."""
+    def trace_through(self, item: int, arcs: Positions) -> Trace:
+        """Trace these arcs, as if the ranker had retained them whole and dropped all others."""
 
     def rationale_logits(self, item: int, budget: float) -> Floats:
         """Return the logits [C] that `trace` would give."""
@@ -77,7 +77,7 @@ class WholeGraphPass(Protocol):
     """For a method that makes one mask for the whole graph, so that one pass answers for every node."""
 
     def whole_mask(self, budget: float) -> Tensor:
-        """Return the mask [L] of all links. It may lie on any device."""
+        """Return the mask [L] of all arcs. It may lie on any device."""
 
     def whole_logits(self, mask: Tensor) -> Tensor:
         """Return the logits [N, C] of all nodes under `mask` [L]."""
@@ -92,7 +92,7 @@ class Attention(Protocol):
 
     Attributes:
         orders_reasons: Whether neighbours are ordered by their attention, and not by what deleting each does.
-        ranking: [L], if something else says better than the attention which links matter most in the whole graph.
+        ranking: [L], if something else says better than the attention which arcs matter most in the whole graph.
     """
 
     orders_reasons: bool
@@ -101,8 +101,8 @@ class Attention(Protocol):
     def flow(self, around: Subgraph, masks: Tensor) -> Tensor:
         """Return [K, n]: under each of `masks` [K, e], the share of the centre's attention from each node."""
 
-    def of_links(self, budget: float) -> Tensor:
-        """Return the attention [layers, L] on all links, averaged over the heads."""
+    def of_arcs(self, budget: float) -> Tensor:
+        """Return the attention [layers, L] on all arcs, averaged over the heads."""
 
     def of_nodes(self, budget: float) -> Any:
         """Return every node's `flow`, as a SciPy CSR matrix [N, N]."""

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 
 from glassgraph.data.tables.relations import relation
-from glassgraph.edges.links import LinkedGraph
 from glassgraph.edges.listing import RationaleLister
+from glassgraph.edges.message_graph import MessageGraph
 from glassgraph.edges.seams import Predictor
 from glassgraph.edges.trace import Floats, Trace
 from glassgraph.explainer.reasons import listed, witness
@@ -18,12 +18,12 @@ MOST_REASONS = 10
 _LISTED_COLUMNS = 30
 _NAMED_COLUMNS = 2
 _UNUSUAL_DEVIATIONS = 2
-# Weighing a neighbour takes a pass over the whole rationale, so all passes together read at most this many links.
-_MOST_LINKS_READ = 200_000
+# Weighing a neighbour takes a pass over the whole rationale, so all passes together read at most this many arcs.
+_MOST_ARCS_READ = 200_000
 
 
-def support(trace: Trace, linked: LinkedGraph, predictor: Predictor, verdict: Verdict) -> Floats | None:
-    """Return how far the verdict weakens when each neighbour's link is deleted from the rationale.
+def support(trace: Trace, message_graph: MessageGraph, predictor: Predictor, verdict: Verdict) -> Floats | None:
+    """Return how far the verdict weakens when each neighbour's arc is deleted from the rationale.
 
     Attention can rest on a neighbour that changes nothing, so this is the truer order of the reasons.
 
@@ -31,13 +31,13 @@ def support(trace: Trace, linked: LinkedGraph, predictor: Predictor, verdict: Ve
         [neighbours], in log-odds or in the target's units. None if the rationale is too large.
     """
     neighbours = trace.nodes[trace.hops == 1]
-    if not 0 < len(neighbours) * len(trace.links) <= _MOST_LINKS_READ:
+    if not 0 < len(neighbours) * len(trace.arcs) <= _MOST_ARCS_READ:
         return None
-    rationale = linked.along(trace.node, predictor.hops, trace.links)
-    mask = torch.from_numpy(trace.mask[locate(rationale.edges.numpy(), trace.links)]).float()
+    rationale = message_graph.along(trace.node, predictor.hops, trace.arcs)
+    mask = torch.from_numpy(trace.mask[locate(rationale.edges.numpy(), trace.arcs)]).float()
     source, target = rationale.nodes[rationale.edge_index]
     is_deleted = (target == trace.node) & (source == torch.from_numpy(neighbours)[:, None])
-    if linked.tied:
+    if message_graph.tied:
         is_deleted |= (source == trace.node) & (target == torch.from_numpy(neighbours)[:, None])
     margins = verdict.margins(predictor.logits(rationale, torch.cat([mask[None], mask * ~is_deleted])))
     return (margins[0] - margins[1:]).numpy()
@@ -54,14 +54,14 @@ def reasons(lister: RationaleLister, weights: Floats | None) -> list[Reason]:
     """
     trace = lister.trace
     cells = lister.cells
-    graph = lister.linked.graph
-    adjacency = lister.linked.adjacency
+    graph = lister.message_graph.graph
+    adjacency = lister.message_graph.adjacency
     if weights is None:
         weights = trace.importance[trace.hops == 1]
     strongest = np.argsort(-weights, kind="stable")[:MOST_REASONS]
     neighbours = trace.nodes[trace.hops == 1][strongest]
-    is_theirs = (adjacency.target[trace.links] == trace.node) & np.isin(adjacency.source[trace.links], neighbours)
-    edges = lister.describe(trace.links[is_theirs])
+    is_theirs = (adjacency.target[trace.arcs] == trace.node) & np.isin(adjacency.source[trace.arcs], neighbours)
+    edges = lister.describe(trace.arcs[is_theirs])
 
     found = []
     for node, weight in zip(neighbours.tolist(), weights[strongest].tolist(), strict=True):

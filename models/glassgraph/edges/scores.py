@@ -18,14 +18,14 @@ from glassgraph.metrics.decision import Verdict
 from glassgraph.metrics.fidelity import RDT_DRAWS
 from glassgraph.schema import RationaleScores, Score, counted
 
-MOST_SCORED_LINKS = 100_000
+MOST_SCORED_ARCS = 100_000
 """A larger computation graph is not scored, since that would take minutes."""
-_MOST_NOISY_LINKS = 25_000
+_MOST_NOISY_ARCS = 25_000
 
 
 def unscored(hops: int) -> dict[str, Score]:
     """Return the scores of a node whose computation graph is too large to be scored."""
-    return dict.fromkeys(RationaleScores.model_fields, _not_measured(MOST_SCORED_LINKS, hops))
+    return dict.fromkeys(RationaleScores.model_fields, _not_measured(MOST_SCORED_ARCS, hops))
 
 
 def _not_measured(limit: int, hops: int) -> Score:
@@ -51,19 +51,19 @@ class RationaleScorer:
 
     def __init__(self, method: EdgeMethod, around: Subgraph, trace: Trace, full: Verdict, max_budget: float) -> None:
         self.method = method
-        self.linked = method.linked
+        self.message_graph = method.message_graph
         self.rule = full.rule
         self.full_logits = full.logits
         self.max_budget = max_budget
         self.around = around
-        self.random = seeded(self.linked.graph.item_ids[trace.item])
+        self.random = seeded(self.message_graph.graph.item_ids[trace.item])
 
-        # A tied link that points away from the item can lie outside its computation graph.
-        is_inside = np.isin(trace.links, around.edges.numpy()) if self.linked.tied else slice(None)
+        # A tied arc that points away from the item can lie outside its computation graph.
+        is_inside = np.isin(trace.arcs, around.edges.numpy()) if self.message_graph.tied else slice(None)
         values = np.zeros(around.num_edges, dtype=np.float32)
-        values[locate(trace.links[is_inside], around.edges.numpy())] = trace.mask[is_inside]
+        values[locate(trace.arcs[is_inside], around.edges.numpy())] = trace.mask[is_inside]
         mask = torch.from_numpy(values)
-        self.masks = torch.cat([mask[None], controls_of(self.linked, around, mask, self.random)])
+        self.masks = torch.cat([mask[None], controls_of(self.message_graph, around, mask, self.random)])
 
     def scores(self, budget: float | None) -> dict[str, Score]:
         """Return every score of `Fidelity`.
@@ -91,7 +91,7 @@ class RationaleScorer:
         return beats_random(self._verdict_scores(self._logits_without))
 
     def _verdict_scores(self, logits_without: Tensor) -> dict[str, Score]:
-        task = self.linked.graph.task
+        task = self.message_graph.graph.task
         return fidelity.verdict_scores(self._logits_alone, logits_without, self.full_logits, task, self.rule)
 
     @cached_property
@@ -113,9 +113,9 @@ class RationaleScorer:
         return self.method.predictor.logits(self.around, rests)
 
     def _ground_truth_scores(self) -> dict[str, Score]:
-        if self.linked.ground_truth is None:
+        if self.message_graph.ground_truth is None:
             return {}
-        is_true = self.linked.ground_truth[self.around.edges]
+        is_true = self.message_graph.ground_truth[self.around.edges]
         is_kept = self.masks > 0
         precision = not_applicable("no edge is kept")
         if is_kept.any():
@@ -127,15 +127,15 @@ class RationaleScorer:
 
     def _rdt_fidelity(self, attention: Attention, importance: Tensor, budget: float | None) -> Score:
         """The rationale gets `RDT_DRAWS` draws of noise, and its controls share as many again."""
-        graph = self.linked.graph
+        graph = self.message_graph.graph
         if budget is None:
             return not_applicable("it tests the choice that a budget makes")
         if not graph.task.has_classes:
             return not_applicable("a number has no class to keep")
         if graph.featureless:
             return not_applicable("no feature varies, so there is no noise")
-        if self.around.num_edges > _MOST_NOISY_LINKS:
-            return _not_measured(_MOST_NOISY_LINKS, self.around.hops)
+        if self.around.num_edges > _MOST_NOISY_ARCS:
+            return _not_measured(_MOST_NOISY_ARCS, self.around.hops)
         own = importance[:1].expand(RDT_DRAWS, -1)
         controls = importance[1:].repeat_interleave(RDT_DRAWS // CONTROLS, dim=0)
         noisy = attention.logits_under_noise(self.around, budget, torch.cat([own, controls]), self.random)

@@ -6,7 +6,7 @@ from typing import NamedTuple, final
 
 import numpy as np
 
-from glassgraph.edges.links import LinkedGraph
+from glassgraph.edges.message_graph import MessageGraph
 from glassgraph.edges.trace import Trace
 from glassgraph.explainer.reasons import opening, what_and_how_sure
 from glassgraph.graph.cells import Cells
@@ -35,21 +35,23 @@ class Summary:
 
     Args:
         trace: The rationale.
-        linked: The graph.
+        message_graph: The graph.
         verdicts: What is predicted.
         predicted: [N], each node's class with every edge.
         rule: How logits become a class.
     """
 
-    def __init__(self, trace: Trace, linked: LinkedGraph, verdicts: Verdicts, predicted: Positions, rule: Rule) -> None:
+    def __init__(
+        self, trace: Trace, message_graph: MessageGraph, verdicts: Verdicts, predicted: Positions, rule: Rule
+    ) -> None:
         self.trace = trace
-        self.linked = linked
-        self.graph = linked.graph
+        self.message_graph = message_graph
+        self.graph = message_graph.graph
         self.verdicts = verdicts
         self.predicted = predicted
         self.rule = rule
         self.neighbours = trace.nodes[trace.hops == 1]
-        self.noun = "incoming neighbour" if self.graph.directed and linked.links.backward is None else "neighbour"
+        self.noun = "incoming neighbour" if self.graph.directed and message_graph.arcs.backward is None else "neighbour"
 
     def from_rationale(self, reasons: list[str], own: str | None) -> list[str]:
         """Return the sentences for a model that answers from its rationale.
@@ -74,7 +76,7 @@ class Summary:
         """Return the sentences for a model that answers from every edge. `reasons` are from `name_reasons`."""
         verdicts = self.verdicts
         sentences = [opening(self.graph, self.trace.item, verdicts.full, self.rule)]
-        if not len(self.trace.links):
+        if not len(self.trace.arcs):
             says = "is also" if verdicts.empty_agrees else "would be"
             return [*sentences, f"Without any edge, the verdict {says} {self._said(verdicts.empty)}."]
         says = "still says" if verdicts.full_agrees else "says instead"
@@ -84,23 +86,23 @@ class Summary:
     def _edges_kept(self) -> str:
         """Count the rationale's edges, and name those whose deletion from it does most."""
         graph = self.graph
-        links = self.trace.links
-        _, first_of_each = np.unique(self.linked.pair_keys(links), return_index=True)
-        links = links[first_of_each]
-        strongest = links[np.argsort(-self.trace.values(links).importance, kind="stable")[:_NAMED_EDGES]]
-        edges = self.linked.edges_of(strongest).max(axis=1)
+        arcs = self.trace.arcs
+        _, first_of_each = np.unique(self.message_graph.pair_keys(arcs), return_index=True)
+        arcs = arcs[first_of_each]
+        strongest = arcs[np.argsort(-self.trace.values(arcs).importance, kind="stable")[:_NAMED_EDGES]]
+        edges = self.message_graph.edges_of(strongest).max(axis=1)
         join = " → " if graph.directed else " – "
         ends = graph.edge_index.numpy()[:, edges].T.tolist()
         named = [join.join((graph.names or graph.ids)[node] for node in pair) for pair in ends]
-        if len(links) > len(named):
-            named.append(f"{len(links) - len(named):,} more")
-        return f"{counted(len(links), 'edge')} ({', '.join(named)})"
+        if len(arcs) > len(named):
+            named.append(f"{len(arcs) - len(named):,} more")
+        return f"{counted(len(arcs), 'edge')} ({', '.join(named)})"
 
     def _said(self, prediction: Prediction) -> str:
         return what_and_how_sure(self.graph, prediction)
 
     def _no_neighbour(self, own: str | None) -> str:
-        total = self.linked.count_neighbours(self.trace.node)
+        total = self.message_graph.count_neighbours(self.trace.node)
         why = f"it has {counted(total, self.noun)}, and none is kept" if total else f"it has no {self.noun}s"
         if own is None:
             return f"No neighbour was used: {why}. This is what the model says when it has nothing to go by."
@@ -108,7 +110,7 @@ class Summary:
 
     def _nodes_read(self) -> str:
         trace = self.trace
-        phrase = _how_many(len(self.neighbours), self.linked.count_neighbours(trace.node), self.noun)
+        phrase = _how_many(len(self.neighbours), self.message_graph.count_neighbours(trace.node), self.noun)
         if self.graph.task.has_classes:
             classes = Counter(self.graph.classes[code] for code in self.predicted[self.neighbours].tolist())
             phrase += f" ({_classes(classes)})"
@@ -122,7 +124,7 @@ class Summary:
         trace = self.trace
         if trace.mask.min(initial=1) == 1:
             return []
-        is_own = self.linked.adjacency.target[trace.links] == trace.node
+        is_own = self.message_graph.adjacency.target[trace.arcs] == trace.node
         count = int(np.count_nonzero(is_own & (trace.mask < 1)))
         if not count:
             return []

@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glassgraph.edges.links import LinkedGraph
+from glassgraph.edges.message_graph import MessageGraph
 from glassgraph.edges.method import EdgeMethod
 from glassgraph.edges.trace import Trace
 from glassgraph.graph.change import of_edges
@@ -25,25 +25,25 @@ from glassgraph.metrics.controls import seeded
 from glassgraph.metrics.decision import KEPT_PROBABILITY, Verdict
 from glassgraph.schema import SmallestRationale, counted, percent
 
-_MOST_LINKS = 20_000
+_MOST_ARCS = 20_000
 # Up to this many pairs, they go one at a time, and to the very end. Above it they go in bunches.
 _FEW_PAIRS = 24
 # Above this many pairs, importance says which to delete first, since trying each would take too long.
 _MOST_WEIGHED_PAIRS = 200
 _MOST_REAL_DELETIONS = 8
 _MOST_SWAPS = 1000
-# Edges are put back this many times, or fewer where all draws together would read more than so many links.
+# Edges are put back this many times, or fewer where all draws together would read more than so many arcs.
 _DRAWS = 48
 _FEWEST_DRAWS = 8
-_MOST_DRAWN_LINKS = 100_000
+_MOST_DRAWN_ARCS = 100_000
 _SHARE_OF_DRAWS_THAT_HOLD = 0.95
 
 
 class Pruned(NamedTuple):
-    """The outcome of the search, and the links that are left if it found any."""
+    """The outcome of the search, and the arcs that are left if it found any."""
 
     outcome: SmallestRationale
-    links: Positions | None
+    arcs: Positions | None
 
 
 def smallest_rationale(method: EdgeMethod, trace: Trace, verdict: Verdict, budgets: tuple[float, float]) -> Pruned:
@@ -55,14 +55,14 @@ def smallest_rationale(method: EdgeMethod, trace: Trace, verdict: Verdict, budge
         verdict: What is to be kept.
         budgets: The budget of the rationale, and the one that retains everything.
     """
-    linked = method.linked
-    retained = _count_edges(linked, trace.links)
+    message_graph = method.message_graph
+    retained = _count_edges(message_graph, trace.arcs)
 
     def not_found(note: str) -> Pruned:
         return Pruned(SmallestRationale(found=False, edges=retained, retained_edges=retained, note=note), None)
 
-    if len(trace.links) > _MOST_LINKS:
-        return not_found(f"A rationale of over {_MOST_LINKS:,} edges is not pruned. Lower the budget.")
+    if len(trace.arcs) > _MOST_ARCS:
+        return not_found(f"A rationale of over {_MOST_ARCS:,} edges is not pruned. Lower the budget.")
     search = _Search(method, trace, verdict)
     stable = filter(search.survives_putting_back, reversed(search.descend()))
     kept = search.confirmed(islice(stable, _MOST_REAL_DELETIONS), *budgets)
@@ -75,8 +75,8 @@ def smallest_rationale(method: EdgeMethod, trace: Trace, verdict: Verdict, budge
             "deleted. A larger budget may have one."
         )
 
-    links = search.links_of(kept)
-    edges = _count_edges(linked, links)
+    arcs = search.arcs_of(kept)
+    edges = _count_edges(message_graph, arcs)
     alternatives = search.count_alternatives(kept)
     outcome = SmallestRationale(
         found=True,
@@ -85,7 +85,7 @@ def smallest_rationale(method: EdgeMethod, trace: Trace, verdict: Verdict, budge
         alternatives=alternatives,
         note=_note(edges, retained, alternatives, stands),
     )
-    return Pruned(outcome, links)
+    return Pruned(outcome, arcs)
 
 
 @final
@@ -94,21 +94,21 @@ class _Search:
 
     def __init__(self, method: EdgeMethod, trace: Trace, verdict: Verdict) -> None:
         self.method = method
-        self.linked = linked = method.linked
+        self.message_graph = message_graph = method.message_graph
         self.item = trace.item
         self.verdict = verdict
-        keys = np.unique(linked.pair_keys(trace.links))
-        self.links = linked.whole_pairs(trace.links)
-        self.pair_of_link = keys.searchsorted(linked.pair_keys(self.links))
-        self.around = linked.along(self.item, method.predictor.hops, self.links)
-        self.pair_of_edge = torch.from_numpy(keys.searchsorted(linked.pair_keys(self.around.edges.numpy())))
-        pairs = keys.searchsorted(linked.pair_keys(trace.links))
-        self.importance = torch.from_numpy(np.bincount(pairs, trace.values(trace.links).importance, len(keys)))
+        keys = np.unique(message_graph.pair_keys(trace.arcs))
+        self.arcs = message_graph.whole_pairs(trace.arcs)
+        self.pair_of_arc = keys.searchsorted(message_graph.pair_keys(self.arcs))
+        self.around = message_graph.along(self.item, method.predictor.hops, self.arcs)
+        self.pair_of_edge = torch.from_numpy(keys.searchsorted(message_graph.pair_keys(self.around.edges.numpy())))
+        pairs = keys.searchsorted(message_graph.pair_keys(trace.arcs))
+        self.importance = torch.from_numpy(np.bincount(pairs, trace.values(trace.arcs).importance, len(keys)))
         self.everything = torch.ones(len(keys), dtype=torch.bool, device="cpu")
 
-    def links_of(self, kept: Tensor) -> Positions:
-        links: Positions = self.links[kept.numpy()[self.pair_of_link]]
-        return links
+    def arcs_of(self, kept: Tensor) -> Positions:
+        arcs: Positions = self.arcs[kept.numpy()[self.pair_of_arc]]
+        return arcs
 
     def descend(self) -> list[Tensor]:
         """Return ever smaller sets whose masks are as sure of the verdict."""
@@ -144,19 +144,21 @@ class _Search:
 
     def _holds_in_draws(self, kept: Tensor) -> Tensor:
         around, put_back = self._draws
-        is_kept = torch.from_numpy(np.isin(around.edges.numpy(), self.links_of(kept)))
+        is_kept = torch.from_numpy(np.isin(around.edges.numpy(), self.arcs_of(kept)))
         return self.verdict.holds(self.method.predictor.logits(around, (put_back | is_kept).float()))
 
     @cached_property
     def _draws(self) -> tuple[Subgraph, Tensor]:
         """The edges within reach, or at a hub the rationale's, and random sets [K, e] of few to nearly all of them."""
-        around = self.linked.around(self.item, self.around.hops, _MOST_LINKS)
-        if around.hops < self.around.hops or around.num_edges > _MOST_LINKS:
+        around = self.message_graph.around(self.item, self.around.hops, _MOST_ARCS)
+        if around.hops < self.around.hops or around.num_edges > _MOST_ARCS:
             around = self.around
-        keys, pairs = np.unique(self.linked.pair_keys(around.edges.numpy()), return_inverse=True)
-        count = int(np.clip(_MOST_DRAWN_LINKS // max(around.num_edges, 1), _FEWEST_DRAWS, _DRAWS))
+        keys, pairs = np.unique(self.message_graph.pair_keys(around.edges.numpy()), return_inverse=True)
+        count = int(np.clip(_MOST_DRAWN_ARCS // max(around.num_edges, 1), _FEWEST_DRAWS, _DRAWS))
         shares = (torch.arange(count, device="cpu") + 0.5) / count
-        chances = torch.rand(count, len(keys), generator=seeded(self.linked.graph.item_ids[self.item]), device="cpu")
+        chances = torch.rand(
+            count, len(keys), generator=seeded(self.message_graph.graph.item_ids[self.item]), device="cpu"
+        )
         return around, (chances < shares[:, None])[:, pairs]
 
     def confirmed(self, sets: Iterable[Tensor], budget: float, max_budget: float) -> Tensor | None:
@@ -164,11 +166,11 @@ class _Search:
 
         One that also gives the verdict when the ranker chooses again among those edges is preferred.
         """
-        graph = self.linked.graph
+        graph = self.message_graph.graph
         with_every_edge = None
         for kept in sets:
-            edges = np.sort(self.linked.distinct_edges(self.links_of(kept)))
-            part = of_edges(graph, edges, self.linked.centres(self.item))
+            edges = np.sort(self.message_graph.distinct_edges(self.arcs_of(kept)))
+            part = of_edges(graph, edges, self.message_graph.centres(self.item))
             method = self.method.on(part)
             node = part.position(graph.item_ids[self.item])
             if not self.verdict.is_as_sure(method.logits(node, max_budget)):
@@ -214,12 +216,12 @@ class _Search:
         return self.method.predictor.logits(part, masks[:, is_used].float())
 
 
-def _count_edges(linked: LinkedGraph, links: Positions) -> int:
-    """Count the edges behind some links. An undirected edge counts once."""
-    if linked.graph.directed:
-        return linked.count_edges(links)
-    links = links[linked.adjacency.source[links] != linked.adjacency.target[links]]
-    return len(np.unique(linked.pair_keys(links)))
+def _count_edges(message_graph: MessageGraph, arcs: Positions) -> int:
+    """Count the edges behind some arcs. An undirected edge counts once."""
+    if message_graph.graph.directed:
+        return message_graph.count_edges(arcs)
+    arcs = arcs[message_graph.adjacency.source[arcs] != message_graph.adjacency.target[arcs]]
+    return len(np.unique(message_graph.pair_keys(arcs)))
 
 
 def _note(edges: int, retained: int, alternatives: int | None, stands: str) -> str:

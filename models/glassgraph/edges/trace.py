@@ -8,18 +8,18 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from glassgraph.edges.links import LinkedGraph
+from glassgraph.edges.message_graph import MessageGraph
 from glassgraph.edges.seams import EdgeRanker, Predictor
 from glassgraph.graph.neighbourhood import Positions, Subgraph, locate, unseen
 
 Floats = NDArray[np.floating]
 
-# A larger rationale is not weighed link by link, since that takes a pass for each.
+# A larger rationale is not weighed arc by arc, since that takes a pass for each.
 _MOST_DELETIONS = 500
 
 
-class LinkValues(NamedTuple):
-    """What is known of some links.
+class ArcValues(NamedTuple):
+    """What is known of some arcs.
 
     Attributes:
         mask: [l].
@@ -33,7 +33,7 @@ class LinkValues(NamedTuple):
 
 
 class Trace(NamedTuple):
-    """One item's rationale: the retained links on retained paths of at most `hops` steps into it.
+    """One item's rationale: the retained arcs on retained paths of at most `hops` steps into it.
 
     Attributes:
         item: The position of the item.
@@ -41,10 +41,10 @@ class Trace(NamedTuple):
         nodes: [n], the item's centres and then the others, by their steps from those and then by position.
         hops: [n], each node's steps along the rationale.
         importance: [n], which adds up to 1.
-        links: [m], the rationale's links.
+        arcs: [m], the rationale's arcs.
         mask: [m], all above 0.
-        values: Describes any links among the nodes of the computation graph, retained or not.
-        retained_senders: Gives the nodes that send along a retained link to any of some nodes.
+        values: Describes any arcs among the nodes of the computation graph, retained or not.
+        retained_senders: Gives the nodes that send along a retained arc to any of some nodes.
     """
 
     item: int
@@ -52,9 +52,9 @@ class Trace(NamedTuple):
     nodes: Positions
     hops: Positions
     importance: Floats
-    links: Positions
+    arcs: Positions
     mask: Floats
-    values: Callable[[Positions], LinkValues]
+    values: Callable[[Positions], ArcValues]
     retained_senders: Callable[[Positions], Positions]
 
     @property
@@ -66,26 +66,26 @@ class Trace(NamedTuple):
 class DeletionTracer:
     """The plain Tracer, which needs the two seams alone.
 
-    A link's importance is how far the logits move when that link alone is deleted from the rationale, as a share of
-    all such moves. A node's importance is that of the links which it sends along.
+    An arc's importance is how far the logits move when that arc alone is deleted from the rationale, as a share of
+    all such moves. A node's importance is that of the arcs which it sends along.
     """
 
-    def __init__(self, predictor: Predictor, ranker: EdgeRanker, linked: LinkedGraph) -> None:
+    def __init__(self, predictor: Predictor, ranker: EdgeRanker, message_graph: MessageGraph) -> None:
         self.predictor = predictor
         self.ranker = ranker
-        self.linked = linked
+        self.message_graph = message_graph
 
     def trace(self, item: int, budget: float) -> Trace:
-        around = self.linked.around(item, self.predictor.hops)
+        around = self.message_graph.around(item, self.predictor.hops)
         return self._trace(item, around, self.ranker.mask(around, budget))
 
-    def trace_through(self, item: int, links: Positions) -> Trace:
-        around = self.linked.around(item, self.predictor.hops)
-        is_given = np.isin(around.edges.numpy(), links)
+    def trace_through(self, item: int, arcs: Positions) -> Trace:
+        around = self.message_graph.around(item, self.predictor.hops)
+        is_given = np.isin(around.edges.numpy(), arcs)
         return self._trace(item, around, torch.from_numpy(is_given).float())
 
     def rationale_logits(self, item: int, budget: float) -> Floats:
-        around = self.linked.around(item, self.predictor.hops)
+        around = self.message_graph.around(item, self.predictor.hops)
         mask = self.ranker.mask(around, budget)
         return self.predictor.logits(around, mask[None])[0].numpy()
 
@@ -95,37 +95,37 @@ class DeletionTracer:
     def _trace(self, item: int, around: Subgraph, mask: Tensor) -> Trace:
         is_used = around.reaching(mask > 0)
         rationale, _ = around.restricted(is_used)
-        logits, link_importance = self._weigh(rationale, mask[is_used])
+        logits, arc_importance = self._weigh(rationale, mask[is_used])
         nodes, hops = _by_distance(rationale)
 
-        links = rationale.edges.numpy()
+        arcs = rationale.edges.numpy()
         senders, receivers = locate(rationale.nodes[rationale.edge_index].numpy(), nodes)
-        sent = link_importance
-        if self.linked.tied:
+        sent = arc_importance
+        if self.message_graph.tied:
             # A pair's importance is that of the end which lies further from the item.
-            sent = link_importance * (hops[senders] >= hops[receivers])
+            sent = arc_importance * (hops[senders] >= hops[receivers])
         node_importance = np.bincount(senders, sent, len(nodes)).astype(np.float64)
         if not node_importance.any():
             node_importance[0] = 1
 
         importance = np.zeros(around.num_edges)
-        importance[is_used.numpy()] = link_importance
+        importance[is_used.numpy()] = arc_importance
         source, target = around.nodes[around.edge_index].numpy()
-        key_of = self.linked.pair_keys if self.linked.tied else np.asarray
+        key_of = self.message_graph.pair_keys if self.message_graph.tied else np.asarray
         keys = key_of(around.edges.numpy())
 
-        def values(links: Positions) -> LinkValues:
-            inside = np.isin(key_of(links), keys)
-            places = locate(key_of(links[inside]), keys)
-            found = LinkValues(np.zeros(len(links)), np.zeros(len(links)), np.zeros((len(links), 0)))
+        def values(arcs: Positions) -> ArcValues:
+            inside = np.isin(key_of(arcs), keys)
+            places = locate(key_of(arcs[inside]), keys)
+            found = ArcValues(np.zeros(len(arcs)), np.zeros(len(arcs)), np.zeros((len(arcs), 0)))
             found.mask[inside] = mask.numpy()[places]
             found.importance[inside] = importance[places]
             return found
 
-        if self.linked.tied:
-            links = self.linked.whole_pairs(links)
-            is_kept = np.isin(keys, key_of(links))
-            importance[is_kept] = link_importance[locate(keys[is_kept], keys[is_used.numpy()])]
+        if self.message_graph.tied:
+            arcs = self.message_graph.whole_pairs(arcs)
+            is_kept = np.isin(keys, key_of(arcs))
+            importance[is_kept] = arc_importance[locate(keys[is_kept], keys[is_used.numpy()])]
 
         return Trace(
             item=item,
@@ -133,18 +133,18 @@ class DeletionTracer:
             nodes=nodes,
             hops=hops,
             importance=node_importance / node_importance.sum(),
-            links=links,
-            mask=values(links).mask.astype(np.float32),
+            arcs=arcs,
+            mask=values(arcs).mask.astype(np.float32),
             values=values,
             retained_senders=lambda receivers: source[(mask.numpy() > 0) & np.isin(target, receivers)],
         )
 
     def _weigh(self, rationale: Subgraph, mask: Tensor) -> tuple[Floats, Floats]:
-        """Return the rationale's logits [C], and the importance [m] of its links. Tied links have the same."""
+        """Return the rationale's logits [C], and the importance [m] of its arcs. Tied arcs have the same."""
         if len(mask) > _MOST_DELETIONS:
             logits = self.predictor.logits(rationale, mask[None])
             return logits[0].numpy(), (mask / mask.sum()).numpy()
-        choices = self.linked.choices(rationale.edges.numpy())
+        choices = self.message_graph.choices(rationale.edges.numpy())
         without_each = mask * torch.from_numpy(np.unique(choices)[:, None] != choices)
         logits = self.predictor.logits(rationale, torch.cat([mask[None], without_each]))
         # Adding the same number to every class's logit changes no probability, so that part of a move is no effect.
@@ -156,7 +156,7 @@ class DeletionTracer:
 
 
 def _by_distance(rationale: Subgraph) -> tuple[Positions, Positions]:
-    """Return a rationale's nodes, by their steps along its own links and then by position, and those steps."""
+    """Return a rationale's nodes, by their steps along its own arcs and then by position, and those steps."""
     source, target = rationale.nodes[rationale.edge_index].numpy()
     rings = [rationale.nodes[: rationale.num_centres].numpy()]
     for _ in range(rationale.hops):

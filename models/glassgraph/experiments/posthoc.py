@@ -72,7 +72,7 @@ class Dense(nn.Module):
         config = module.config
         classifier = module.classifier
         is_plain = classifier.first.alpha == 1 and config.keep_self_loops and not config.counting
-        if module.inputs.link_sizes.attributes or not is_plain:
+        if module.inputs.arc_sizes.attributes or not is_plain:
             raise InputError("PyG's explainers are run only on plain attention: no counting, edge columns or two ways.")
         self.x = module.inputs.for_classifier(model.graph.x, model.graph.degree)
         self.gain = float(classifier.gain)
@@ -90,7 +90,7 @@ class Dense(nn.Module):
 def around(model: Model, node: int) -> Subgraph:
     """Return a node's computation graph."""
     explainer = _edge_explainer(model)
-    return explainer.linked.around(node, explainer.hops)
+    return explainer.message_graph.around(node, explainer.hops)
 
 
 def gnn_explainer(dense: Dense, epochs: int = 100) -> Ranking:
@@ -111,7 +111,7 @@ def pg_explainer(dense: Dense, nodes: Tensor, epochs: int = 30, **coefficients: 
     """
     from torch_geometric.explain import PGExplainer
 
-    subgraphs = [dense.explainer.linked.around(node, dense.explainer.hops) for node in nodes.tolist()]
+    subgraphs = [dense.explainer.message_graph.around(node, dense.explainer.hops) for node in nodes.tolist()]
     return _ranking(dense, PGExplainer(epochs, **coefficients), [near for near in subgraphs if near.num_edges])
 
 

@@ -93,7 +93,7 @@ class Explainer(ABC):
     Attributes:
         capabilities: What it can do. Nothing else decides that.
         hops: How many steps away a node can still change an item's logits, if there is such a bound.
-        post_hoc: Whether rationales are searched for after the prediction, and are no part of it.
+        post_hoc: Whether rationales are searched for after the prediction, and are no part of it. Results say so.
         has_prediction: [I] bool. A wrapped model may only read some nodes, whose logits then mean nothing.
         rule: How logits become a class. It belongs to the training graph, so the Model sets it.
         target_spread: In regression, the standard deviation of the training targets. The Model sets it too.
@@ -205,6 +205,11 @@ class Explainer(ABC):
     def nodes_read(self, item: int, budget: float) -> Positions:
         """Return the nodes whose values can enter an item's prediction, its own among them."""
         return within_steps(self.graph, np.array(self.graph.items.nodes_of(item)), self.hops or 0)
+
+    @property
+    def example_budget(self) -> float:
+        """The budget at which many items are tried as examples."""
+        return self.budget.default
 
     def is_quick(self, item: int) -> bool:
         """Return whether the explanation takes about a millisecond at most, and so is not worth a thread."""

@@ -94,7 +94,7 @@ def test_noise_mixed_after_the_projection_equals_running_the_whole_model_on_nois
         assert model.fidelity("v3").rdt_fidelity.note.startswith("Not applicable")
         return
     graph, scorer, budget = model.graph, model.explainer.predictor, model.info.budget.default
-    near, noise = model.explainer.linked.around(3, scorer.hops), scorer.noise()
+    near, noise = model.explainer.message_graph.around(3, scorer.hops), scorer.noise()
     weights = torch.rand(len(near.nodes), 6, generator=seeded("weights"))
     rows = torch.randint(len(noise), weights.shape, generator=seeded("rows"))
     for draw, logits in enumerate(scorer.noisy_logits(near, budget, weights, rows)):
@@ -123,7 +123,7 @@ def test_rdt_fidelity_agrees_with_the_plain_loop(local):
 
 
 def test_a_random_control_is_a_connected_rationale_of_the_same_size(houses):
-    near, values = houses.explainer.linked.around(300, houses.explainer.hops), torch.tensor([1, 1, 1, 0.5, 0.5])
+    near, values = houses.explainer.message_graph.around(300, houses.explainer.hops), torch.tensor([1, 1, 1, 0.5, 0.5])
     controls = random_rationales(near, values, seeded())
     assert len(controls.unique(dim=0)) > len(controls) / 2
     for mask in controls:
@@ -139,7 +139,7 @@ def test_a_global_budget_that_ends_between_two_distant_scores_keeps_no_more(kept
 
 def test_few_masks_in_numpy_give_what_many_give_in_torch(model):
     predictor = model.explainer.predictor
-    around = model.explainer.linked.around(3, predictor.hops)
+    around = model.explainer.message_graph.around(3, predictor.hops)
     masks = torch.rand(600, around.num_edges, generator=seeded()).mul(3).sub(1).clamp(0, 1)
     for answer in (predictor.logits, predictor.flow):
         torch.testing.assert_close(answer(around, masks[:2]), answer(around, masks)[:2], atol=1e-4, rtol=1e-4)

@@ -19,9 +19,9 @@ def pairs(graph, edges):
 
 
 def classified(module, graph, mask=None):
-    links = module.links(graph.edge_index, graph.num_nodes)
+    links = module.arcs(graph.edge_index, graph.num_nodes)
     on_links = None if mask is None else torch.stack(links.on_links(mask)).amax(0)
-    columns = module.inputs.for_links(links, graph.edge_x)
+    columns = module.inputs.for_arcs(links, graph.edge_x)
     with torch.no_grad():
         return module.classifier(module.classifying(graph.x, graph.degree), links.edge_index, on_links, columns).logits
 

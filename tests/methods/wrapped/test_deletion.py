@@ -134,9 +134,9 @@ def test_the_budget_counts_an_undirected_edge_once_and_only_adds(gcn):
 
 def test_controls_are_connected_and_have_as_many_whole_edges(gcn):
     explainer = gcn[2].explainer
-    around = explainer.linked.around(int(explainer.graph.degree.argmax()), explainer.hops)
-    controls = controls_of(explainer.linked, around, explainer.ranker.mask(around, 4), torch.Generator())
-    pairs = explainer.linked.pair_keys(around.edges.numpy())
+    around = explainer.message_graph.around(int(explainer.graph.degree.argmax()), explainer.hops)
+    controls = controls_of(explainer.message_graph, around, explainer.ranker.mask(around, 4), torch.Generator())
+    pairs = explainer.message_graph.pair_keys(around.edges.numpy())
     assert len(controls.unique(dim=0)) > 5
     for kept in (controls > 0).numpy():
         assert not set(pairs[kept]) & set(pairs[~kept])

@@ -31,7 +31,7 @@ class Baseline(MaskedAttention):
     def build(self) -> None:
         inputs = self.inputs
         config = self.config
-        self.classifier = Classifier(inputs.classifier_size, self.num_outputs, config, inputs.link_sizes, config.alpha)
+        self.classifier = Classifier(inputs.classifier_size, self.num_outputs, config, inputs.arc_sizes, config.alpha)
         self.selector = self._ranking()
 
     def _ranking(self) -> Budgeting:
@@ -41,7 +41,7 @@ class Baseline(MaskedAttention):
             self.num_budgeted,
             self.directed,
             config,
-            self.inputs.link_sizes.attributes,
+            self.inputs.arc_sizes.attributes,
         )
         match config.kind:
             case "neuralsparse":

@@ -1,4 +1,4 @@
-"""How each baseline ranks the links for a budget."""
+"""How each baseline ranks the arcs for a budget."""
 
 import math
 from typing import final
@@ -89,9 +89,9 @@ class AtRandom(Budgeting):
 
 @final
 class Gates(Scoring):
-    """SGAT: each link has a hard concrete gate, and a budget can close more of them.
+    """SGAT: each arc has a hard concrete gate, and a budget can close more of them.
 
-    The methods take the links' `raw` scores [E].
+    The methods take the arcs' `raw` scores [E].
     """
 
     keeps_the_highest = False

@@ -1,4 +1,4 @@
-"""Training the baselines on the labels, with the optimiser, the dropped links and the stopping rule of MapSelect."""
+"""Training the baselines on the labels, with the optimiser, the dropped arcs and the stopping rule of MapSelect."""
 
 from functools import partial
 from typing import cast, final
@@ -42,11 +42,11 @@ def fit(module: Baseline, graph: Graph, report: Report) -> None:
 def _train(module: Baseline, trainer: Trainer) -> None:
     steps = _Steps(module, trainer)
     logits_by_kind = {
-        "neuralsparse": steps.with_sampled_links,
+        "neuralsparse": steps.with_sampled_arcs,
         "sgat": steps.with_gates,
-        "dropedge": steps.with_some_links,
+        "dropedge": steps.with_some_arcs,
     }
-    own_logits = logits_by_kind.get(module.config.kind, steps.with_every_link)
+    own_logits = logits_by_kind.get(module.config.kind, steps.with_every_arc)
 
     def logits(batch: Batch, step: int) -> Tensor:
         if module.training and module.config.recipe == "sealed":
@@ -73,20 +73,20 @@ class _Steps:
         self.share_open: Tensor | float = 0.0
 
     def penalty(self) -> Tensor | float:
-        """SGAT pays for the expected share of open gates, among the links that the last step read."""
+        """SGAT pays for the expected share of open gates, among the arcs that the last step read."""
         return self.module.config.penalty * self.share_open
 
-    def with_every_link(self, batch: Batch, step: int) -> Tensor:
+    def with_every_arc(self, batch: Batch, step: int) -> Tensor:
         return self.trainer.classify(batch)
 
-    def with_some_links(self, batch: Batch, step: int) -> Tensor:
-        """DropEdge: each step keeps other links, as many as the budget allows."""
+    def with_some_arcs(self, batch: Batch, step: int) -> Tensor:
+        """DropEdge: each step keeps other arcs, as many as the budget allows."""
         if self.module.training:
-            draws = torch.rand(len(batch.links), device=self.trainer.device)
+            draws = torch.rand(len(batch.arcs), device=self.trainer.device)
             batch = batch.only(draws < self.module.config.budget)
         return self.trainer.classify(batch)
 
-    def with_sampled_links(self, batch: Batch, step: int) -> Tensor:
+    def with_sampled_arcs(self, batch: Batch, step: int) -> Tensor:
         """NeuralSparse: k neighbours are drawn by the Gumbel trick, with the gradient of the Gumbel softmax."""
         config = self.module.config
         scores = self._raw_scores(batch)
@@ -112,4 +112,4 @@ class _Steps:
 
     def _raw_scores(self, batch: Batch) -> Tensor:
         selector = cast(Scoring, self.module.selector)
-        return selector.raw(selector.project(batch.selector_inputs), batch.edge_index, batch.link_columns)
+        return selector.raw(selector.project(batch.selector_inputs), batch.edge_index, batch.arc_columns)

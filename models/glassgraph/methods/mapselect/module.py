@@ -10,7 +10,7 @@ from glassgraph.methods.mapselect.nn.masked_attention import MaskedAttention
 from glassgraph.methods.mapselect.nn.selector import Selector
 from glassgraph.schema import DataInfo
 
-# A classifier this deep tells patterns apart that a link's two ends do not show, so the selector gets a copy of it.
+# A classifier this deep tells patterns apart that an arc's two ends do not show, so the selector gets a copy of it.
 _ENCODER_FROM_DEPTH = 3
 
 
@@ -29,14 +29,14 @@ class MapSelect(MaskedAttention):
     def build(self) -> None:
         config = self.config
         inputs = self.inputs
-        self.classifier = Classifier(inputs.classifier_size, self.num_outputs, config, inputs.link_sizes)
+        self.classifier = Classifier(inputs.classifier_size, self.num_outputs, config, inputs.arc_sizes)
         needs_encoder = not config.reads_degrees and config.counting and config.depth >= _ENCODER_FROM_DEPTH
         self.selector = Selector(
             inputs.selector_size,
             self.num_budgeted,
             self.directed,
             config,
-            inputs.link_sizes.attributes,
+            inputs.arc_sizes.attributes,
             encoder=deepcopy(self.classifier) if needs_encoder else None,
         )
 

@@ -76,13 +76,13 @@ class CropCheck:
     def _trials_for(self, predictor: DeletionPredictor) -> list[_Trial]:
         both_ways = predictor.config.both_ways
         if both_ways not in self._trials:
-            linked = predictor.linked
-            pairs = linked.choices(np.arange(linked.links.edge_index.shape[1]))
+            message_graph = predictor.message_graph
+            pairs = message_graph.choices(np.arange(message_graph.arcs.edge_index.shape[1]))
             draws = np.random.default_rng(0).random(len(pairs))[pairs]
             trials = []
             for share in _KEPT_SHARES:
                 kept = draws < share
-                trials.append(_Trial(kept, predictor.whole_outputs(linked.distinct_edges(np.flatnonzero(kept)))))
+                trials.append(_Trial(kept, predictor.whole_outputs(message_graph.distinct_edges(np.flatnonzero(kept)))))
             self._trials[both_ways] = trials
         return self._trials[both_ways]
 
@@ -118,7 +118,7 @@ def _neighbourhoods_to_check(predictor: DeletionPredictor) -> Iterator[tuple[int
     for source, target in (ends, ends[::-1]) if predictor.graph.directed else (ends,):
         large = 0
         for item in np.random.default_rng(0).permutation(_items_by_walks(predictor, source, target)).tolist():
-            around = predictor.linked.around(item, predictor.hops)
+            around = predictor.message_graph.around(item, predictor.hops)
             large += around.num_edges > _LARGE_EDGES
             if around.num_edges <= _LARGE_EDGES or large <= _CHECKED_LARGE:
                 yield item, around
@@ -126,18 +126,18 @@ def _neighbourhoods_to_check(predictor: DeletionPredictor) -> Iterator[tuple[int
 
 def _items_by_walks(predictor: DeletionPredictor, source: Positions, target: Positions) -> Positions:
     """Return items from those in which the fewest walks end to those in which the most do."""
-    linked = predictor.linked
+    message_graph = predictor.message_graph
     num_nodes = predictor.graph.num_nodes
     walks: np.ndarray = np.ones(num_nodes)
     for _ in range(predictor.hops + 1):
         walks = walks + np.bincount(target, walks[source], num_nodes)
         walks = walks / walks.max()
     walks = predictor.graph.items.sum(torch.from_numpy(walks)).numpy()
-    for item, ends in linked.ends.items():
+    for item, ends in message_graph.ends.items():
         walks[item] = walks[list(ends)].sum()
 
     # Items with equal counts are mostly alike, and a great many of one kind would crowd out the few deep ones.
-    items = np.flatnonzero(linked.has_prediction)
+    items = np.flatnonzero(message_graph.has_prediction)
     _, one_of_each = np.unique(walks[items], return_index=True)
     items = items[one_of_each]
     # The very largest are left out, since the surroundings of a hub can be most of the graph.

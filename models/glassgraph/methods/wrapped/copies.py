@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from glassgraph.edges.links import NO_EDGE, LinkedGraph
+from glassgraph.edges.message_graph import NO_EDGE, MessageGraph
 from glassgraph.graph import Graph
 from glassgraph.graph.neighbourhood import Positions, Subgraph, locate
 
@@ -47,18 +47,18 @@ def groups_of_graphs(graph: Graph, edges: Positions, most_rows: int) -> list[Cop
     return groups
 
 
-def disjoint_copies(linked: LinkedGraph, around: Subgraph, kept: Flags) -> Copies:
+def disjoint_copies(message_graph: MessageGraph, around: Subgraph, kept: Flags) -> Copies:
     """Return a copy of `around` for each row of `kept` [K, e], without what no longer reaches the centres."""
     is_needed, is_read = _reached(around, kept)
     edges = around.edges.numpy()
     ends = around.edge_index.numpy()
-    if not linked.links.are_edges:
+    if not message_graph.arcs.are_edges:
         # The model gets the edges behind the links, each once and in its true direction.
-        behind = linked.edges_of(edges)
+        behind = message_graph.edges_of(edges)
         links, _ = np.nonzero(behind != NO_EDGE)
         edges, first_of_each, places = np.unique(behind[behind != NO_EDGE], return_index=True, return_inverse=True)
         is_read = _any_by_group(is_read[:, links], places, len(first_of_each))
-        ends = locate(linked.graph.edge_index.numpy()[:, edges], around.nodes.numpy())
+        ends = locate(message_graph.graph.edge_index.numpy()[:, edges], around.nodes.numpy())
 
     copy_of_row, node_of_row = np.nonzero(is_needed)
     rows = is_needed.cumsum().reshape(is_needed.shape) - 1

@@ -49,11 +49,11 @@ class WrappedRanker:
         self.name = name
         self.wrapped = wrapped
         self.growing = GrowingRanker(predictor, make_judge, budgets.max)
-        self.linked = predictor.linked
+        self.message_graph = predictor.message_graph
         self.budgets = budgets
         self.warnings = predictor.inputs.warnings
         # The two ends of a predicted edge are not joined to the node that stands for it, so no steps would find them.
-        self.reach = None if predictor.linked.ends else 0
+        self.reach = None if predictor.message_graph.ends else 0
 
     def mask(self, around: Subgraph, budget: float) -> Tensor:
         return self.growing.mask(around, budget)
@@ -130,25 +130,25 @@ def _target_spread(predictor: DeletionPredictor) -> float:
         return 0
     values = graph.y[graph.rows("train")]
     if not len(values):
-        values = predictor.full_logits[predictor.linked.has_prediction]
+        values = predictor.full_logits[predictor.message_graph.has_prediction]
     return float(values.std(correction=0))
 
 
 def _sample_size(predictor: DeletionPredictor) -> int:
-    items = np.flatnonzero(predictor.linked.has_prediction)
+    items = np.flatnonzero(predictor.message_graph.has_prediction)
     some = items[:: max(len(items) // _SMALLEST_SAMPLE, 1)]
-    edges_each = fmean(predictor.linked.around(item, predictor.hops).num_edges for item in some.tolist())
+    edges_each = fmean(predictor.message_graph.around(item, predictor.hops).num_edges for item in some.tolist())
     return int(np.clip(_MOST_SAMPLED_EDGES / max(edges_each, 1), _SMALLEST_SAMPLE, _LARGEST_SAMPLE))
 
 
 def _budget_range(predictor: DeletionPredictor) -> BudgetRange:
     """The largest budget is the number of edges in the graph, or in the largest of a set."""
-    linked = predictor.linked
-    links = linked.links.edge_index
-    _, one_of_each_pair = np.unique(linked.pair_keys(np.arange(links.shape[1])), return_index=True)
+    message_graph = predictor.message_graph
+    arcs = message_graph.arcs.edge_index
+    _, one_of_each_pair = np.unique(message_graph.pair_keys(np.arange(arcs.shape[1])), return_index=True)
     most = len(one_of_each_pair)
     if most and not predictor.graph.items.are_nodes:
-        most = int(predictor.graph.items.of_nodes(links[1, one_of_each_pair]).bincount().max())
+        most = int(predictor.graph.items.of_nodes(arcs[1, one_of_each_pair]).bincount().max())
     most = max(most, 1)
     stops: list[float] = [*(stop for stop in _STOPS if stop < most), most]
     return BudgetRange(unit="edges", max=most, default=min(_DEFAULT_BUDGET, most), share=False, stops=stops)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from glassgraph.edges.links import LinkedGraph, links_of
+from glassgraph.edges.message_graph import MessageGraph, arcs_of
 from glassgraph.errors import InputError
 from glassgraph.graph import Graph
 from glassgraph.graph.neighbourhood import Positions, Subgraph
@@ -36,7 +36,7 @@ class DeletionPredictor:
 
     Attributes:
         hops: How many steps away an edge can still change a prediction.
-        linked: The graph's links. The two directions of an undirected edge are tied.
+        message_graph: The graph's arcs. The two directions of an undirected edge are tied.
     """
 
     def __init__(self, wrapped: Wrapped, original: Graph, graph: Graph) -> None:
@@ -47,9 +47,9 @@ class DeletionPredictor:
         self.hops = self.config.hops
         self.inputs = Inputs(wrapped, original, graph)
         self.call = self.config.call or call_by_names(self.model, set(self.config.inputs))
-        self.linked = LinkedGraph(
+        self.message_graph = MessageGraph(
             graph,
-            links_of(graph.edge_index, graph.num_nodes, self.config.both_ways, with_loops=False),
+            arcs_of(graph.edge_index, graph.num_nodes, self.config.both_ways, with_loops=False),
             tied=True,
             has_prediction=self.inputs.has_prediction,
             ends=self.inputs.ends,
@@ -83,7 +83,7 @@ class DeletionPredictor:
         items = np.flatnonzero(self.inputs.has_prediction)
         centres = items[:, None]
         if self.inputs.ends:
-            centres = np.array([self.linked.centres(item) for item in items.tolist()])
+            centres = np.array([self.message_graph.centres(item) for item in items.tolist()])
         found = self._run(self.level.passes(self.graph, edges, centres, self._most_rows))
         outputs = found.new_zeros(len(self.inputs.has_prediction), found.shape[1])
         outputs[items] = found
@@ -103,7 +103,7 @@ class DeletionPredictor:
 
         The depth was found from a sample of the items, and another may reach further than any of those.
         """
-        item = self.linked.item_of(int(around.nodes[0]))
+        item = self.message_graph.item_of(int(around.nodes[0]))
         if item in self._confirmed:
             return
         found = self.outputs(around, torch.ones(1, around.num_edges, device="cpu"))[0]
@@ -153,4 +153,4 @@ class DeletionPredictor:
     def _copies(self, around: Subgraph, kept: np.ndarray) -> Copies:
         if self.config.shares_nodes and len(kept) > 1:
             return overlapping_copies(around, kept)
-        return disjoint_copies(self.linked, around, kept)
+        return disjoint_copies(self.message_graph, around, kept)

@@ -151,7 +151,7 @@ class PygJudges:
         batch = _batch_of(predictor, around)
         weights = self.weigher.weights(partial(self._set_to, predictor, batch)).numpy()
         edges = batch.edges
-        behind = predictor.linked.edges_of(around.edges.numpy())
+        behind = predictor.message_graph.edges_of(around.edges.numpy())
         pair_of_edge = np.broadcast_to(pairs[:, None], behind.shape).ravel()
         is_no_loop = edges >= 0
         of_pairs = np.full(pairs.max() + 1, -np.inf)
@@ -173,17 +173,17 @@ class PygJudges:
 
 def _batch_of(predictor: DeletionPredictor, around: Subgraph) -> Batch:
     everything = np.ones((1, around.num_edges), dtype=bool)
-    return predictor.inputs.batch(disjoint_copies(predictor.linked, around, everything))
+    return predictor.inputs.batch(disjoint_copies(predictor.message_graph, around, everything))
 
 
 def _examples(predictor: DeletionPredictor) -> list[Subgraph]:
     """Return the computation graphs of some items that have edges, training items if there are any."""
     items = predictor.graph.rows("train")
     if not len(items):
-        items = torch.from_numpy(np.flatnonzero(predictor.linked.has_prediction))
+        items = torch.from_numpy(np.flatnonzero(predictor.message_graph.has_prediction))
     examples: list[Subgraph] = []
     for item in items[torch.randperm(len(items), generator=seeded(), device="cpu")].tolist():
-        around = predictor.linked.around(item, predictor.hops)
+        around = predictor.message_graph.around(item, predictor.hops)
         if around.num_edges:
             examples.append(around)
         if len(examples) == _PG_TRAINING_ITEMS:

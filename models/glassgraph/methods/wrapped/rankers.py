@@ -61,17 +61,17 @@ class GrowingRanker:
         if budget >= self.max_budget:
             return torch.ones(around.num_edges, device="cpu")
         self.predictor.confirm(around)
-        linked = self.predictor.linked
-        keys = linked.pair_keys(around.edges.numpy())
+        message_graph = self.predictor.message_graph
+        keys = message_graph.pair_keys(around.edges.numpy())
         if budget >= len(np.unique(keys)):
             return torch.ones(around.num_edges, device="cpu")
-        growth = self._growth(linked.item_of(int(around.nodes[0])))
+        growth = self._growth(message_graph.item_of(int(around.nodes[0])))
         return torch.from_numpy(np.isin(keys, growth.first(int(budget)))).float()
 
     def _start(self, item: int) -> "_Growth":
-        linked = self.predictor.linked
-        around = linked.around(item, self.predictor.hops)
-        keys, pairs = np.unique(linked.pair_keys(around.edges.numpy()), return_inverse=True)
+        message_graph = self.predictor.message_graph
+        around = message_graph.around(item, self.predictor.hops)
+        keys, pairs = np.unique(message_graph.pair_keys(around.edges.numpy()), return_inverse=True)
         return _Growth(around, keys, pairs, self.make_judge(self.predictor, around, pairs))
 
 
@@ -131,7 +131,7 @@ class DeletionJudge:
         self.predictor = predictor
         self.around = around
         self.pairs = pairs
-        full = predictor.full_logits[predictor.linked.item_of(int(around.nodes[0]))]
+        full = predictor.full_logits[predictor.message_graph.item_of(int(around.nodes[0]))]
         self.verdict = Verdict(around.graph.task, MOST_PROBABLE, target_spread, full)
 
     def __call__(self, is_chosen: np.ndarray, candidates: Positions) -> np.ndarray:

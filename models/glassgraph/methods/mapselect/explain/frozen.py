@@ -5,7 +5,7 @@ from typing import final
 
 from torch import Tensor
 
-from glassgraph.edges.links import LinkedGraph
+from glassgraph.edges.message_graph import MessageGraph
 from glassgraph.graph import Graph
 from glassgraph.graph.neighbourhood import Subgraph
 from glassgraph.methods.mapselect.nn.conv import rows
@@ -31,41 +31,41 @@ class FrozenModel:
 
     Attributes:
         module: The weights on the CPU.
-        linked: The graph with the module's links.
-        link_columns: [L, A], if links have any.
+        message_graph: The graph with the module's arcs.
+        arc_columns: [L, A], if arcs have any.
         scores: [L], the selector's.
         projected: [N, P], the classifier's first step.
-        is_open: [L] bool, the links that entmax attends to at all. None for softmax.
+        is_open: [L] bool, the arcs that entmax attends to at all. None for softmax.
     """
 
     def __init__(self, weights: FrozenWeights, graph: Graph) -> None:
         self.weights = weights
         self.module = weights.on_cpu
         self.graph = graph
-        links = self.module.links(graph.edge_index, graph.num_nodes)
-        self.linked = LinkedGraph(graph, links)
-        self.link_columns = self.module.inputs.for_links(links, graph.edge_x)
+        arcs = self.module.arcs(graph.edge_index, graph.num_nodes)
+        self.message_graph = MessageGraph(graph, arcs)
+        self.arc_columns = self.module.inputs.for_arcs(arcs, graph.edge_x)
 
         module = weights.on_device
         x = graph.x.to(weights.device)
         degree = graph.degree.to(weights.device)
-        edge_index = links.edge_index.to(weights.device)
-        link_columns = None if self.link_columns is None else self.link_columns.to(weights.device)
+        edge_index = arcs.edge_index.to(weights.device)
+        arc_columns = None if self.arc_columns is None else self.arc_columns.to(weights.device)
 
         def scores() -> Tensor:
-            selecting = module.selecting_in_context(x, degree, edge_index, link_columns)
-            return module.selector.scores(selecting, edge_index, attributes=link_columns)
+            selecting = module.selecting_in_context(x, degree, edge_index, arc_columns)
+            return module.selector.scores(selecting, edge_index, attributes=arc_columns)
 
         self.scores = shared("scores", scores)
         self.projected = shared("projected", lambda: module.classifying(x, degree))
-        is_open = module.open_links(self.projected.to(weights.device), edge_index, link_columns)
+        is_open = module.open_arcs(self.projected.to(weights.device), edge_index, arc_columns)
         self.is_open = None if is_open is None else is_open.cpu()
 
-    def mask(self, links: Tensor, receivers: Tensor, budget: float) -> Tensor:
-        """Return the mask [l] of all the `links` into some nodes, which `receivers` [l] numbers in ascending order."""
-        mask = self.module.selector.mask(self.scores[links], receivers, budget).float()
-        return mask if self.is_open is None else mask * self.is_open[links]
+    def mask(self, arcs: Tensor, receivers: Tensor, budget: float) -> Tensor:
+        """Return the mask [l] of all the `arcs` into some nodes, which `receivers` [l] numbers in ascending order."""
+        mask = self.module.selector.mask(self.scores[arcs], receivers, budget).float()
+        return mask if self.is_open is None else mask * self.is_open[arcs]
 
     def columns_of(self, around: Subgraph) -> Tensor | None:
-        """Return the columns [e, A] of a subgraph's links, if they have any."""
-        return rows(self.link_columns, around.edges)
+        """Return the columns [e, A] of a subgraph's arcs, if they have any."""
+        return rows(self.arc_columns, around.edges)

@@ -16,8 +16,8 @@ from glassgraph.metrics.controls import seeded
 from glassgraph.metrics.fidelity import noise_rows
 from glassgraph.ops.attention import PerEdge, rollout
 
-MOST_NUMPY_LINKS = 500
-"""Up to this many links in all masks together, torch's overhead would outweigh the work."""
+MOST_NUMPY_ARCS = 500
+"""Up to this many arcs in all masks together, torch's overhead would outweigh the work."""
 # Batches are cut so that no intermediate tensor is much larger than this many numbers.
 _CELLS_AT_ONCE = 4_000_000
 _NOISE_ROWS = 2048
@@ -39,10 +39,10 @@ class AttentionPredictor:
         self.ranking = model.scores if ranks_by_scores else None
 
         device = model.weights.device
-        self._edge_index = model.linked.links.edge_index.to(device)
+        self._edge_index = model.message_graph.arcs.edge_index.to(device)
         self._scores = model.scores.to(device)
         self._projected = model.projected.to(device)
-        self._link_columns = None if model.link_columns is None else model.link_columns.to(device)
+        self._arc_columns = None if model.arc_columns is None else model.arc_columns.to(device)
 
     # The whole graph, on the module's device
 
@@ -54,7 +54,7 @@ class AttentionPredictor:
         logits: Tensor = self._run_whole(mask).logits.cpu()
         return logits
 
-    def of_links(self, budget: float) -> Tensor:
+    def of_arcs(self, budget: float) -> Tensor:
         mask = self.whole_mask(budget)
         retained = torch.stack([layer.edges.mean(-1) for layer in self._run_whole(mask).attention])
         return mask.new_zeros(len(retained), len(mask)).masked_scatter(mask > 0, retained).cpu()
@@ -65,10 +65,10 @@ class AttentionPredictor:
         return rollout(self._run_whole(mask).mean_attention(), edge_index, self.model.graph.num_nodes)
 
     def _run_whole(self, mask: Tensor) -> Pass:
-        """Run the classifier under `mask` [L]. The attention is listed for the retained links only."""
+        """Run the classifier under `mask` [L]. The attention is listed for the retained arcs only."""
         kept = slice(None) if mask.all() else mask.nonzero().squeeze(1)
         classifier = self.model.weights.on_device.classifier
-        return classifier.sweep(self._projected, self._edge_index[:, kept], mask[kept], rows(self._link_columns, kept))
+        return classifier.sweep(self._projected, self._edge_index[:, kept], mask[kept], rows(self._arc_columns, kept))
 
     # A computation graph, on the CPU
 
@@ -104,7 +104,7 @@ class AttentionPredictor:
                 in torch.
         """
         columns = self.model.columns_of(around)
-        is_small = projected is None and masks.numel() <= MOST_NUMPY_LINKS and not masks.requires_grad
+        is_small = projected is None and masks.numel() <= MOST_NUMPY_ARCS and not masks.requires_grad
         if projected is None:
             projected = self.model.projected[around.nodes].unsqueeze(1)
         if not is_small:
@@ -117,7 +117,7 @@ class AttentionPredictor:
         """Return gradient times input, of a class's lead over the mean class at `nodes` [n], with the mask held."""
         model = self.model
         graph = model.graph
-        around = model.linked.adjacency.around(nodes.numpy(), self.hops)
+        around = model.message_graph.adjacency.around(nodes.numpy(), self.hops)
         inputs = model.module.inputs.for_classifier(around.x, graph.degree[around.nodes])
         with torch.enable_grad():
             projected = self.classifier.first.project(inputs.requires_grad_())
@@ -172,7 +172,7 @@ class AttentionPredictor:
             else:
                 scores = selector.scores(mixed(0, weight, row), around.edge_index, attributes=model.columns_of(around))
                 masks = selector.mask(scores, target, budget)
-            # A link that no draw keeps need not be computed.
+            # An arc that no draw keeps need not be computed.
             kept = masks.any(1)
             logits.append(self.run(around.only(kept), masks[kept].float(), mixed(1, weight, row)).logits[0])
         return torch.cat(logits)

@@ -1,4 +1,4 @@
-"""The selector as an `EdgeRanker`, which finds a node's rationale along the retained links and reads no others."""
+"""The selector as an `EdgeRanker`, which finds a node's rationale along the retained arcs and reads no others."""
 
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glassgraph.edges.trace import Floats, LinkValues, Trace
+from glassgraph.edges.trace import ArcValues, Floats, Trace
 from glassgraph.explainer.budgets import LARGE_EDGES, count_range, share_range
 from glassgraph.graph import Graph
 from glassgraph.graph.neighbourhood import LayerExtent, Positions, Subgraph, locate, spans, unseen
 from glassgraph.methods.mapselect.explain.frozen import FrozenModel
-from glassgraph.methods.mapselect.explain.predictor import MOST_NUMPY_LINKS, AttentionPredictor
+from glassgraph.methods.mapselect.explain.predictor import MOST_NUMPY_ARCS, AttentionPredictor
 from glassgraph.methods.mapselect.nn.budgeting import TIE_DECIMALS
 from glassgraph.ops.arrays import Array
 from glassgraph.ops.attention import PerEdge, rollout
@@ -22,18 +22,18 @@ from glassgraph.runtime.mapped import shared
 from glassgraph.schema import BudgetRange
 
 Choice = Callable[[Positions], tuple[Positions, Floats]]
-"""From some nodes, the retained links into them, node by node, and their mask."""
+"""From some nodes, the retained arcs into them, node by node, and their mask."""
 
-# Up to this many retained links, the attention that a listing needs is worked out along with the prediction.
+# Up to this many retained arcs, the attention that a listing needs is worked out along with the prediction.
 _SMALL_RATIONALE = 100
-_MOST_QUICK_LINKS = 500
+_MOST_QUICK_ARCS = 500
 
 
 class _Walk(NamedTuple):
-    """Some steps backwards along the retained links. The fields are as in a `Subgraph`, and `mask` is the links'."""
+    """Some steps backwards along the retained arcs. The fields are as in a `Subgraph`, and `mask` is the arcs'."""
 
     nodes: Positions
-    links: Positions = np.zeros(0, dtype=np.int64)
+    arcs: Positions = np.zeros(0, dtype=np.int64)
     mask: Floats = np.zeros(0, dtype=np.float32)
     extents: tuple[LayerExtent, ...] = ()
 
@@ -61,8 +61,8 @@ class SelectorRanker:
         module = model.module
         self.model = model
         self.config = module.config
-        self.linked = model.linked
-        self.adjacency = model.linked.adjacency
+        self.message_graph = model.message_graph
+        self.adjacency = model.message_graph.adjacency
         self.hops = module.classifier.hops
         self.budgets = self._budget_range()
         reads_surroundings = module.selector.encoder is not None or model.is_open is not None
@@ -74,7 +74,7 @@ class SelectorRanker:
         self.by_rank = is_plain and self.config.hard_mask and not self.config.relative
         self._scores = model.scores.numpy()
         self._projected = model.projected.numpy()
-        self._ends = model.linked.links.edge_index.numpy()
+        self._ends = model.message_graph.arcs.edge_index.numpy()
         self._threshold = lru_cache(256)(module.selector.threshold)
         if self.by_rank and self.config.scope == "local":
             self._highest_first = shared("highest-first", self._order_by_score).numpy()
@@ -92,10 +92,10 @@ class SelectorRanker:
     def trace(self, item: int, budget: float) -> Trace:
         return self._trace(item, partial(self._within, budget))
 
-    def trace_through(self, item: int, links: Positions) -> Trace:
+    def trace_through(self, item: int, arcs: Positions) -> Trace:
         def choose(nodes: Positions) -> tuple[Positions, Floats]:
             arriving = self.adjacency.edges_into(nodes)
-            return _whole(arriving[np.isin(arriving, links)])
+            return _whole(arriving[np.isin(arriving, arcs)])
 
         return self._trace(item, choose)
 
@@ -107,7 +107,7 @@ class SelectorRanker:
     def is_quick(self, item: int) -> bool:
         nodes = np.array([item])
         for _ in range(self.hops):
-            if self.adjacency.count_into(nodes).sum() > _MOST_QUICK_LINKS:
+            if self.adjacency.count_into(nodes).sum() > _MOST_QUICK_ARCS:
                 return False
             nodes = np.append(nodes, self.adjacency.source[self.adjacency.edges_into(nodes)])
         return self.by_rank
@@ -122,7 +122,7 @@ class SelectorRanker:
         return share_range("share of each node's edges", config.budget, steps)
 
     def _order_by_score(self) -> Tensor:
-        receivers = self.linked.links.edge_index[1]
+        receivers = self.message_graph.arcs.edge_index[1]
         return by_group(self.model.scores.round(decimals=TIE_DECIMALS), receivers, stable=True)
 
     def _within(self, budget: float, nodes: Positions) -> tuple[Positions, Floats]:
@@ -131,32 +131,32 @@ class SelectorRanker:
         if self.by_rank and self.config.scope == "local":
             taken = np.minimum(adjacency.count_into(nodes), int(budget))
             return _whole(self._highest_first[spans(adjacency.starts[nodes], taken)])
-        links = adjacency.edges_into(nodes)
+        arcs = adjacency.edges_into(nodes)
         if self.by_rank:
-            return _whole(links[self._scores[links] > self._threshold(budget)])
+            return _whole(arcs[self._scores[arcs] > self._threshold(budget)])
         receivers = np.arange(len(nodes)).repeat(adjacency.count_into(nodes))
-        mask = self.model.mask(torch.from_numpy(links), torch.from_numpy(receivers), budget).numpy()
-        return links[mask > 0], mask[mask > 0]
+        mask = self.model.mask(torch.from_numpy(arcs), torch.from_numpy(receivers), budget).numpy()
+        return arcs[mask > 0], mask[mask > 0]
 
     def _further(self, walk: _Walk, choose: Choice, steps: int) -> _Walk:
-        nodes, links, mask, extents = walk
+        nodes, arcs, mask, extents = walk
         for _ in range(steps):
             arriving, values = choose(nodes[extents[0].receivers if extents else 0 :])
-            links = np.concatenate([links, arriving])
+            arcs = np.concatenate([arcs, arriving])
             mask = np.concatenate([mask, values])
-            extents = (LayerExtent(len(nodes), len(links)), *extents)
+            extents = (LayerExtent(len(nodes), len(arcs)), *extents)
             nodes = np.concatenate([nodes, unseen(self.adjacency.source[arriving], nodes)])
-        return _Walk(nodes, links, mask, extents)
+        return _Walk(nodes, arcs, mask, extents)
 
     def _read(self, walk: _Walk) -> _Reading:
         """Run the classifier. It gives logits for the nodes that lie at least `hops` steps before the walk's end."""
         model = self.model
-        edge_index = locate(self._ends[:, walk.links], walk.nodes)
-        columns = None if model.link_columns is None else model.link_columns.numpy()[walk.links]
+        edge_index = locate(self._ends[:, walk.arcs], walk.nodes)
+        columns = None if model.arc_columns is None else model.arc_columns.numpy()[walk.arcs]
         mask = None if self.by_rank else walk.mask
         arrays: list[Array] = [self._projected[walk.nodes], edge_index, mask, columns]
         run = model.weights.numpy_classifier.forward
-        if len(walk.links) > MOST_NUMPY_LINKS:
+        if len(walk.arcs) > MOST_NUMPY_ARCS:
             arrays = [None if array is None else torch.from_numpy(array) for array in arrays]
             run = model.module.classifier.sweep
         projected, ends, mask, columns = arrays
@@ -165,7 +165,7 @@ class SelectorRanker:
 
     def _trace(self, node: int, choose: Choice) -> Trace:
         rationale = self._further(_Walk(np.array([node])), choose, self.hops)
-        is_small = len(rationale.links) <= _SMALL_RATIONALE
+        is_small = len(rationale.arcs) <= _SMALL_RATIONALE
         reading = self._read(self._further(rationale, choose, self.hops - 1) if is_small else rationale)
         hops = np.zeros(len(rationale.nodes), dtype=np.int64)
         for extent in rationale.extents:
@@ -180,27 +180,27 @@ class SelectorRanker:
             nodes=rationale.nodes,
             hops=hops,
             importance=np.ones(1) @ rollout(own_attention, reading.edge_index, len(hops), dense=is_small),
-            links=rationale.links,
+            arcs=rationale.arcs,
             mask=rationale.mask,
             values=partial(self._values, choose, reading),
             retained_senders=lambda receivers: self.adjacency.source[choose(receivers)[0]],
         )
 
-    def _values(self, choose: Choice, reading: _Reading, links: Positions) -> LinkValues:
+    def _values(self, choose: Choice, reading: _Reading, arcs: Positions) -> ArcValues:
         """Masks and attention are those of the whole graph, which takes the computation graph of the receivers."""
-        receivers = set(self.adjacency.target[links].tolist())
+        receivers = set(self.adjacency.target[arcs].tolist())
         if not receivers.issubset(reading.walk.nodes[: len(reading.logits)].tolist()):
             reading = self._read(self._further(_Walk(np.array(sorted(receivers))), choose, self.hops))
         count = len(reading.attention[-1].edges)
-        # The last row stays 0, and stands for every link that is dropped.
+        # The last row stays 0, and stands for every arc that is dropped.
         table = np.zeros((count + 1, 1 + self.hops))
         table[:-1, 0] = reading.walk.mask[:count]
         for column, layer in enumerate(reading.attention, start=1):
             table[:-1, column] = layer.edges[:count]
-        row_of = dict(zip(reading.walk.links[:count].tolist(), range(count), strict=True))
-        found = table[[row_of.get(link, count) for link in links.tolist()]]
-        return LinkValues(found[:, 0], found[:, 1:].sum(1) / self.hops, found[:, 1:])
+        row_of = dict(zip(reading.walk.arcs[:count].tolist(), range(count), strict=True))
+        found = table[[row_of.get(arc, count) for arc in arcs.tolist()]]
+        return ArcValues(found[:, 0], found[:, 1:].sum(1) / self.hops, found[:, 1:])
 
 
-def _whole(links: Positions) -> tuple[Positions, Floats]:
-    return links, np.ones(len(links), dtype=np.float32)
+def _whole(arcs: Positions) -> tuple[Positions, Floats]:
+    return arcs, np.ones(len(arcs), dtype=np.float32)

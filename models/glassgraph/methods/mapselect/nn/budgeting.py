@@ -1,4 +1,4 @@
-"""From a score for every link to the mask that a budget makes of them."""
+"""From a score for every arc to the mask that a budget makes of them."""
 
 import math
 from abc import ABC, abstractmethod
@@ -7,7 +7,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from glassgraph.edges.links import Links
+from glassgraph.edges.message_graph import Arcs
 from glassgraph.methods.mapselect.nn.classifier import Classifier
 from glassgraph.methods.mapselect.nn.config import AttentionConfig
 from glassgraph.ops import budget_threshold, sparsemap_budget
@@ -25,14 +25,14 @@ _UNLIMITED_COUNT = 2**31
 
 
 class Budgeting(nn.Module, ABC):
-    """Scores the links, and projects the scores onto a budget with SparseMAP.
+    """Scores the arcs, and projects the scores onto a budget with SparseMAP.
 
-    A `hard_mask` is the projection's limit of zero temperature, where a link is kept whole or not at all.
-    Under a local budget, a tie then goes to the sender that stands first in the graph. Under a global one, links that
+    A `hard_mask` is the projection's limit of zero temperature, where an arc is kept whole or not at all.
+    Under a local budget, a tie then goes to the sender that stands first in the graph. Under a global one, arcs that
     tie at the boundary are all dropped.
 
     Args:
-        num_budgeted: How many links of the training graph a global budget is a share of.
+        num_budgeted: How many arcs of the training graph a global budget is a share of.
         config: The model's settings.
 
     Attributes:
@@ -40,8 +40,8 @@ class Budgeting(nn.Module, ABC):
             comes from them, so that a node's answer depends on its surroundings alone.
         reads: Whose inputs `project` takes: the selector's own, or the classifier's.
         keeps_the_highest: Whether the mask is the projection of the scores, and nothing more.
-        is_learned: Whether the scores are trained to say which links matter.
-        reads_positions: Whether a link's score depends on where its ends stand in the graph.
+        is_learned: Whether the scores are trained to say which arcs matter.
+        reads_positions: Whether an arc's score depends on where its ends stand in the graph.
         encoder: A network whose embedding of each node, with every edge, the scores read too. Most have none.
     """
 
@@ -75,13 +75,13 @@ class Budgeting(nn.Module, ABC):
         temperature: float = SERVING_TEMPERATURE,
         attributes: Tensor | None = None,
     ) -> Tensor:
-        """Score the links.
+        """Score the arcs.
 
         Args:
             projected: [N, ..., P], from `project`.
             edge_index: [2, E].
             temperature: The lower it is, the nearer to 0 and 1 the mask will be.
-            attributes: [E, A], the links' columns.
+            attributes: [E, A], the arcs' columns.
 
         Returns:
             [E, ...], already divided by the temperature.
@@ -92,7 +92,7 @@ class Budgeting(nn.Module, ABC):
 
         Args:
             scores: From `scores`.
-            target: [E], each link's receiver. For a local budget, all links into these nodes must be there.
+            target: [E], each arc's receiver. For a local budget, all arcs into these nodes must be there.
             budget: A count or a share, as the settings say.
 
         Returns:
@@ -126,7 +126,7 @@ class Budgeting(nn.Module, ABC):
         return 1 if self.config.share else _UNLIMITED_COUNT
 
     def threshold(self, budget: float) -> float:
-        """Return the score above which a global budget keeps a link."""
+        """Return the score above which a global budget keeps an arc."""
         if not 0 < budget < 1:
             return -math.inf if budget else math.inf
         if not len(self.reference):
@@ -137,18 +137,18 @@ class Budgeting(nn.Module, ABC):
         return projection_threshold(self.reference, budget)
 
     @torch.no_grad()
-    def calibrate(self, projected: Tensor, links: Links, attributes: Tensor | None) -> None:
+    def calibrate(self, projected: Tensor, arcs: Arcs, attributes: Tensor | None) -> None:
         """Fix what is measured on the training graph, and leave training mode.
 
         Args:
             projected: [N, P], from `project`.
-            links: The graph's links.
+            arcs: The graph's arcs.
             attributes: [L, A], their columns.
         """
         self.eval()
         if len(self.reference):
-            scores = self.scores(projected, links.edge_index, attributes=attributes)
-            self.reference.copy_(in_order(links.budgeted(scores)))
+            scores = self.scores(projected, arcs.edge_index, attributes=attributes)
+            self.reference.copy_(in_order(arcs.budgeted(scores)))
 
     def _local_projection(self, scores: Tensor, target: Tensor, budget: float) -> Tensor:
         """Each receiver in each batch position is a group with a budget of its own."""
@@ -170,14 +170,14 @@ class Budgeting(nn.Module, ABC):
 
 
 def ranks_by_receiver(scores: Tensor, target: Tensor) -> Tensor:
-    """Rank each receiver's links from the highest score down. Of tied links, the earlier one ranks first.
+    """Rank each receiver's arcs from the highest score down. Of tied arcs, the earlier one ranks first.
 
     Args:
         scores: [E, ...].
         target: [E], in ascending order.
 
     Returns:
-        [E, ...], where 0 marks a receiver's best link.
+        [E, ...], where 0 marks a receiver's best arc.
     """
     batch_axes = [1] * (scores.dim() - 1)
     by_score = scores.round(decimals=TIE_DECIMALS).argsort(dim=0, descending=True, stable=True)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from glassgraph.graph.neighbourhood import LayerExtent
 from glassgraph.methods.mapselect.nn.config import AttentionConfig
-from glassgraph.methods.mapselect.nn.conv import LinkSizes, MaskedGATv2, Messages, rows
+from glassgraph.methods.mapselect.nn.conv import ArcSizes, MaskedGATv2, Messages, rows
 from glassgraph.ops.arrays import Array, elu, linear
 from glassgraph.ops.attention import PerEdge, dropped
 
@@ -44,7 +44,7 @@ def _mean_of_heads(attention: Array) -> Array:
 
 @final
 class Classifier(nn.Module):
-    """Predicts a node's class or value from the links that a mask retains. A link with mask 0 has no effect at all.
+    """Predicts a node's class or value from the arcs that a mask retains. An arc with mask 0 has no effect at all.
 
     Without counting, this is a plain GATv2 whose last layer has one head and gives the logits. With counting, all
     layers are alike, and a linear head follows them.
@@ -53,7 +53,7 @@ class Classifier(nn.Module):
         inputs: The number of inputs for a node.
         outputs: The number of logits, C.
         config: The depth, the widths and the rest.
-        links: The columns that describe a link.
+        arcs: The columns that describe an arc.
         alpha: Above 1, α-entmax takes the place of softmax.
 
     Attributes:
@@ -63,7 +63,7 @@ class Classifier(nn.Module):
     gain: Tensor
     first: MaskedGATv2
 
-    def __init__(self, inputs: int, outputs: int, config: AttentionConfig, links: LinkSizes, alpha: float = 1) -> None:
+    def __init__(self, inputs: int, outputs: int, config: AttentionConfig, arcs: ArcSizes, alpha: float = 1) -> None:
         super().__init__()
         self.hops = config.depth
         self.dropout = config.dropout
@@ -76,7 +76,7 @@ class Classifier(nn.Module):
                 width=outputs if gives_logits else config.width,
                 root=config.root,
                 dropout=config.dropout,
-                links=links,
+                arcs=arcs,
                 keep_self_loops=config.keep_self_loops,
                 alpha=alpha,
                 counting=counting,
@@ -95,7 +95,7 @@ class Classifier(nn.Module):
         projected: Array,
         edge_index: Array,
         mask: Array | None,
-        link_columns: Array | None = None,
+        arc_columns: Array | None = None,
         extents: Sequence[LayerExtent] | None = None,
         first_messages: Messages | None = None,
         in_stretches: bool = False,
@@ -105,8 +105,8 @@ class Classifier(nn.Module):
         Args:
             projected: [N, ..., P], the first layer's projection of the nodes' inputs.
             edge_index: [2, E].
-            mask: [E, ...], from 0 to 1. None keeps every link.
-            link_columns: [E, A], if links have any.
+            mask: [E, ...], from 0 to 1. None keeps every arc.
+            arc_columns: [E, A], if arcs have any.
             extents: How much each layer has to compute, as in `Subgraph.layer_extents`. By default, everything.
             first_messages: The first layer's messages, if they are known already. They do not depend on the mask.
             in_stretches: Run in bounded memory and without a gradient. The edges must be sorted by target.
@@ -116,7 +116,7 @@ class Classifier(nn.Module):
         for depth, (layer, extent) in enumerate(zip(layers, extents or [LayerExtent()] * self.hops, strict=True)):
             edges = slice(extent.edges)
             ends = edge_index[:, edges]
-            columns = rows(link_columns, edges)
+            columns = rows(arc_columns, edges)
             if in_stretches:
                 hidden, weights = layer.sweep(projected, ends, rows(mask, edges), columns, extent.receivers)
             else:

@@ -21,14 +21,14 @@ _CELLS_AT_ONCE_ON_CPU = 500_000
 _CELLS_AT_ONCE_ON_GPU = 100_000_000
 
 
-class LinkSizes(NamedTuple):
-    """The columns of the tensor that describes the links: first its attributes, and then its amounts.
+class ArcSizes(NamedTuple):
+    """The columns of the tensor that describes the arcs: first its attributes, and then its amounts.
 
     Attributes:
-        attributes: The number of standardised columns that shape a link's message.
+        attributes: The number of standardised columns that shape an arc's message.
         amounts: The number of columns, in proportion to their own units, that a counting layer adds up.
-        two_way: Whether links also go against the edges. The first half of the attributes is then about the edge
-            that goes a link's way, the second about the opposite one, and each begins with 1 if that edge exists.
+        two_way: Whether arcs also go against the edges. The first half of the attributes is then about the edge
+            that goes an arc's way, the second about the opposite one, and each begins with 1 if that edge exists.
     """
 
     attributes: int = 0
@@ -41,7 +41,7 @@ class LinkSizes(NamedTuple):
         return slice(0, self.attributes, self.attributes // 2)
 
 
-NO_LINK_COLUMNS = LinkSizes()
+NO_ARC_COLUMNS = ArcSizes()
 
 
 class Messages(NamedTuple):
@@ -49,11 +49,11 @@ class Messages(NamedTuple):
 
     Attributes:
         scores: The attention scores.
-        sent: [E, ..., F], what each link carries.
+        sent: [E, ..., F], what each arc carries.
         own: [T, ..., F], what each receiver's self-loop carries.
         root: [T, ..., F], each receiver's skip connection, if there is one.
-        target: [E], each link's receiver.
-        link_columns: [E, A], if links have any.
+        target: [E], each arc's receiver.
+        arc_columns: [E, A], if arcs have any.
     """
 
     scores: PerEdge
@@ -61,29 +61,29 @@ class Messages(NamedTuple):
     own: Array
     root: Array | None
     target: Array
-    link_columns: Array | None
+    arc_columns: Array | None
 
 
 @final
 class Counter(nn.Module):
-    """What attention cannot do, since it averages: add up the retained links.
+    """What attention cannot do, since it averages: add up the retained arcs.
 
     It takes the sum of their messages, their number in each direction and the totals of their amounts, and mixes those
-    with the attention's result in an MLP. A link's attributes gate its part in the sum, so that one layer can learn
+    with the attention's result in an MLP. An arc's attributes gate its part in the sum, so that one layer can learn
     "pays an exchange" as opposed to "is paid by one".
 
     Args:
         size: The number of channels, F.
-        links: The columns that describe a link.
+        arcs: The columns that describe an arc.
     """
 
-    def __init__(self, size: int, links: LinkSizes) -> None:
+    def __init__(self, size: int, arcs: ArcSizes) -> None:
         super().__init__()
-        self.links = links
-        self.num_counts = 2 if links.two_way else 1
-        self.gate = nn.Linear(links.attributes, size) if links.attributes else None
+        self.arcs = arcs
+        self.num_counts = 2 if arcs.two_way else 1
+        self.gate = nn.Linear(arcs.attributes, size) if arcs.attributes else None
         self.of_sum = nn.Linear(size, size, bias=False)
-        self.of_totals = nn.Linear(self.num_counts * (1 + len(_COUNT_STEPS)) + links.amounts, size, bias=False)
+        self.of_totals = nn.Linear(self.num_counts * (1 + len(_COUNT_STEPS)) + arcs.amounts, size, bias=False)
         self.output = nn.Linear(size, size)
 
     def forward(self, attended: Array, messages: Messages, mask: Array) -> Array:
@@ -92,11 +92,11 @@ class Counter(nn.Module):
         weights = mask[..., None]
         evidence = relu(messages.sent)
         addends = weights
-        if messages.link_columns is not None and self.gate is not None:
-            columns = with_batch_axes(messages.link_columns, weights)
-            evidence = evidence * sigmoid(linear(self.gate, columns[..., : self.links.attributes]))
-            counted = columns[..., self.links.directions] if self.links.two_way else xp.ones_like(columns[..., :1])
-            addends = weights * xp.concatenate([counted, columns[..., self.links.attributes :]], axis=-1)
+        if messages.arc_columns is not None and self.gate is not None:
+            columns = with_batch_axes(messages.arc_columns, weights)
+            evidence = evidence * sigmoid(linear(self.gate, columns[..., : self.arcs.attributes]))
+            counted = columns[..., self.arcs.directions] if self.arcs.two_way else xp.ones_like(columns[..., :1])
+            addends = weights * xp.concatenate([counted, columns[..., self.arcs.attributes :]], axis=-1)
 
         like = {"dtype": attended.dtype, "device": attended.device}
         summed = add_at(xp.zeros_like(attended), messages.target, weights * evidence)
@@ -122,7 +122,7 @@ class MaskedGATv2(nn.Module):
         width: The number of channels per head, C.
         root: Whether each node also has a skip connection to itself.
         dropout: The rate at which attention weights are dropped in training.
-        links: The columns that describe a link. Its attributes are added to its message, so they shape both what is
+        arcs: The columns that describe an arc. Its attributes are added to its message, so they shape both what is
             said and the attention to it. With two ways, every other head reads only incoming edges, and the rest
             only outgoing ones.
         keep_self_loops: If False, self-loops are expected among the edges.
@@ -137,7 +137,7 @@ class MaskedGATv2(nn.Module):
         width: int,
         root: bool = False,
         dropout: float = 0.0,
-        links: LinkSizes = NO_LINK_COLUMNS,
+        arcs: ArcSizes = NO_ARC_COLUMNS,
         keep_self_loops: bool = True,
         alpha: float = 1,
         counting: bool = False,
@@ -147,18 +147,18 @@ class MaskedGATv2(nn.Module):
         self.width = width
         self.size = heads * width
         self.dropout = dropout
-        self.links = links
+        self.arcs = arcs
         self.keep_self_loops = keep_self_loops
         self.alpha = alpha
-        self.heads_take_sides = links.two_way and heads > 1
+        self.heads_take_sides = arcs.two_way and heads > 1
         # The projections of sender, receiver and root stand side by side, so that one product serves all three.
         projections = [_xavier(inputs, self.size) for _ in range(3 if root else 2)]
         self.weight = nn.Parameter(torch.cat(projections, dim=1))
         self.shift = nn.Parameter(torch.zeros(self.weight.shape[1]))
         self.vector = nn.Parameter(_xavier(heads, width))
         self.bias = nn.Parameter(torch.zeros(self.size))
-        self.edge_weight = nn.Parameter(_xavier(links.attributes, self.size)) if links.attributes else None
-        self.counter = Counter(self.size, links) if counting else None
+        self.edge_weight = nn.Parameter(_xavier(arcs.attributes, self.size)) if arcs.attributes else None
+        self.counter = Counter(self.size, arcs) if counting else None
 
     def forward(self, x: Tensor, edge_index: Tensor, mask: Tensor | None = None) -> tuple[Tensor, PerEdge]:
         """Run the layer on a whole graph.
@@ -182,7 +182,7 @@ class MaskedGATv2(nn.Module):
         projected: Array,
         edge_index: Array,
         receivers: int | None = None,
-        link_columns: Array | None = None,
+        arc_columns: Array | None = None,
         first_receiver: int = 0,
     ) -> Messages:
         """Work out the messages and their scores.
@@ -191,7 +191,7 @@ class MaskedGATv2(nn.Module):
             projected: [N, ..., P].
             edge_index: [2, E].
             receivers: The edges all end in nodes before this one, and only those nodes get an output.
-            link_columns: [E, A], as `LinkSizes` describes them.
+            arc_columns: [E, A], as `ArcSizes` describes them.
             first_receiver: The nodes before this one get no output either, and no edge ends in them.
         """
         source, target = edge_index
@@ -203,17 +203,17 @@ class MaskedGATv2(nn.Module):
         receiving = receiving[receivers_rows]
 
         sent = take(sending, source)
-        if link_columns is not None and self.edge_weight is not None:
-            attributes = with_batch_axes(link_columns[:, : self.links.attributes], sent)
+        if arc_columns is not None and self.edge_weight is not None:
+            attributes = with_batch_axes(arc_columns[:, : self.arcs.attributes], sent)
             sent = sent + attributes @ as_type_of(self.edge_weight, sent)
         scores = pair_scores(sent, take(receiving, target), self.vector)
-        if link_columns is not None and self.heads_take_sides:
-            scores = scores + with_batch_axes(self._side_penalties(link_columns), scores)
+        if arc_columns is not None and self.heads_take_sides:
+            scores = scores + with_batch_axes(self._side_penalties(arc_columns), scores)
         loop_scores = pair_scores(own, receiving, self.vector)
         if not self.keep_self_loops:
             loop_scores = library(own).full_like(loop_scores, LAST_RESORT)
         skip = root[0][receivers_rows] if root else None
-        return Messages(PerEdge(scores, loop_scores), sent, own, skip, target, link_columns)
+        return Messages(PerEdge(scores, loop_scores), sent, own, skip, target, arc_columns)
 
     def attend(self, messages: Messages, mask: Array | None) -> tuple[Array, PerEdge]:
         """Return the outputs [T, ..., F] and the attention under `mask` [E, ...]."""
@@ -229,7 +229,7 @@ class MaskedGATv2(nn.Module):
             return out, attention
         counted = library(out).ones_like(attention.edges[..., 0]) if mask is None else mask
         if self.alpha > 1:
-            # A link that entmax gives no attention is not counted either.
+            # An arc that entmax gives no attention is not counted either.
             counted = counted * attention.edges.any(-1)
         return self.counter.forward(out, messages, counted), attention
 
@@ -238,7 +238,7 @@ class MaskedGATv2(nn.Module):
         projected: Tensor,
         edge_index: Tensor,
         mask: Tensor | None,
-        link_columns: Tensor | None,
+        arc_columns: Tensor | None,
         receivers: int | None = None,
     ) -> tuple[Tensor, PerEdge]:
         """Run `messages` and `attend` on a stretch of receivers at a time, without a gradient.
@@ -257,16 +257,16 @@ class MaskedGATv2(nn.Module):
         attention = PerEdge(projected.new_empty(len(target), self.heads), projected.new_empty(receivers, self.heads))
         for (first_node, end_node), edge_bounds in zip(pairwise(node_cuts), pairwise(edge_cuts), strict=True):
             edges = slice(*edge_bounds)
-            messages = self.messages(projected, edge_index[:, edges], end_node, rows(link_columns, edges), first_node)
+            messages = self.messages(projected, edge_index[:, edges], end_node, rows(arc_columns, edges), first_node)
             part, part_attention = self.attend(messages, rows(mask, edges))
             out[first_node:end_node] = part
             attention.edges[edges] = part_attention.edges
             attention.loops[first_node:end_node] = part_attention.loops
         return out, attention
 
-    def _side_penalties(self, link_columns: Array) -> Array:
-        """Return [E, H]: 0 where a head reads a link, and far below any score where it does not."""
-        directions = link_columns[:, self.links.directions]
+    def _side_penalties(self, arc_columns: Array) -> Array:
+        """Return [E, H]: 0 where a head reads an arc, and far below any score where it does not."""
+        directions = arc_columns[:, self.arcs.directions]
         is_missing = library(directions).amax(directions, 1)[:, None] - directions
         return 2 * LAST_RESORT * is_missing[:, [head % 2 for head in range(self.heads)]]
 

@@ -1,16 +1,16 @@
-"""What the selector and the classifier read of nodes and links, scaled as on the training graph."""
+"""What the selector and the classifier read of nodes and arcs, scaled as on the training graph."""
 
 from typing import final
 
 import torch
 from torch import Tensor, nn
 
-from glassgraph.edges.links import Links
+from glassgraph.edges.message_graph import Arcs
 from glassgraph.errors import InputError
 from glassgraph.graph import Graph
 from glassgraph.graph.columns import absent_at_zero, typical_size
 from glassgraph.methods.mapselect.nn.config import AttentionConfig
-from glassgraph.methods.mapselect.nn.conv import LinkSizes
+from glassgraph.methods.mapselect.nn.conv import ArcSizes
 from glassgraph.ops.robust_scaling import RobustScaler
 from glassgraph.schema import DataInfo
 
@@ -31,7 +31,7 @@ class Inputs(nn.Module):
 
     Attributes:
         selector_size: The number of the selector's inputs for a node. `classifier_size` is that of the classifier's.
-        link_sizes: What `for_links` gives for a link.
+        arc_sizes: What `for_arcs` gives for an arc.
         taming: The robust scaler of the features. `edge_taming` is that of the edge columns. Checkpoints store their
             numbers under these names.
     """
@@ -60,7 +60,7 @@ class Inputs(nn.Module):
             self.classifier_size = num_features - sides * self.edge_columns
         else:
             self.classifier_size = self.selector_size + self.num_degrees * len(_DEGREE_STEPS)
-        self.link_sizes = self._link_sizes(with_amounts=self.sealed or bool(config.counting))
+        self.arc_sizes = self._arc_sizes(with_amounts=self.sealed or bool(config.counting))
 
         self.register_buffer("centre", torch.zeros(num_features))
         self.register_buffer("scale", torch.ones(num_features))
@@ -74,14 +74,14 @@ class Inputs(nn.Module):
             self.edge_taming = RobustScaler(self.edge_columns)
             self.register_buffer("edge_centre", torch.zeros(self.edge_columns))
             self.register_buffer("edge_scale", torch.ones(self.edge_columns))
-        if self.link_sizes.amounts:
+        if self.arc_sizes.amounts:
             self.register_buffer("edge_unit", torch.ones(self.edge_columns))
 
-    def _link_sizes(self, with_amounts: bool) -> LinkSizes:
+    def _arc_sizes(self, with_amounts: bool) -> ArcSizes:
         directions = 2 if self.two_way else 1
         attributes = 2 * (1 + self.edge_columns) if self.two_way else self.edge_columns
         amounts = directions * self.edge_columns if with_amounts else 0
-        return LinkSizes(attributes, amounts, self.two_way)
+        return ArcSizes(attributes, amounts, self.two_way)
 
     def measure(self, graph: Graph) -> None:
         """Measure the scalings on the training graph. No label is read."""
@@ -142,7 +142,7 @@ class Inputs(nn.Module):
         deviation, mean = torch.std_mean(self.edge_taming(edge_x), dim=0, correction=0)
         self.edge_centre.copy_(mean)
         self.edge_scale.copy_(deviation.reciprocal().where(deviation > 1e-6 * mean.abs(), 0))
-        if self.link_sizes.amounts:
+        if self.arc_sizes.amounts:
             self.edge_unit.copy_(edge_x.abs().mean(0).clamp(min=1e-30))
 
     def for_selector(self, x: Tensor, degree: Tensor) -> Tensor:
@@ -171,29 +171,29 @@ class Inputs(nn.Module):
         passes_step = degree.unsqueeze(-1) > degree.new_tensor(_DEGREE_STEPS)
         return _side_by_side(shared, passes_step.flatten(1).to(x.dtype))
 
-    def for_links(self, links: Links, edge_x: Tensor | None) -> Tensor | None:
-        """Encode links as `LinkSizes` describes them.
+    def for_arcs(self, arcs: Arcs, edge_x: Tensor | None) -> Tensor | None:
+        """Encode arcs as `ArcSizes` describes them.
 
         Args:
-            links: The graph's links.
+            arcs: The graph's arcs.
             edge_x: [E, K], the edges' columns. Without them, every edge gets the usual values.
 
         Returns:
-            [L, attributes + amounts], or None if nothing tells links apart.
+            [L, attributes + amounts], or None if nothing tells arcs apart.
         """
-        if not self.link_sizes.attributes:
+        if not self.arc_sizes.attributes:
             return None
-        columns = self.centre.new_zeros(links.num_edges, self.edge_columns)
+        columns = self.centre.new_zeros(arcs.num_edges, self.edge_columns)
         amounts = torch.ones_like(columns)
         if edge_x is not None and self.edge_columns:
             columns = (self.edge_taming(edge_x) - self.edge_centre) * self.edge_scale
-        if edge_x is not None and self.link_sizes.amounts:
+        if edge_x is not None and self.arc_sizes.amounts:
             amounts = edge_x / self.edge_unit
         if self.two_way:
             columns = torch.cat([columns.new_ones(len(columns), 1), columns], dim=1)
-        parts = links.on_links(columns)
-        if self.link_sizes.amounts:
-            parts += links.on_links(amounts)
+        parts = arcs.on_arcs(columns)
+        if self.arc_sizes.amounts:
+            parts += arcs.on_arcs(amounts)
         return torch.cat(parts, dim=1)
 
     def _scaled(self, x: Tensor) -> Tensor:

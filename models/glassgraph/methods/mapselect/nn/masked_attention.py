@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from glassgraph.edges.links import Links, links_of
+from glassgraph.edges.message_graph import Arcs, arcs_of
 from glassgraph.errors import InputError
 from glassgraph.graph.features import dense_rows, sparse_rows
 from glassgraph.methods.mapselect.nn.budgeting import Budgeting
@@ -30,7 +30,7 @@ class MaskedAttention(nn.Module, ABC):
 
     Attributes:
         two_way: Whether messages also go against a directed graph's edges.
-        num_budgeted: How many links of the training graph a global budget is a share of.
+        num_budgeted: How many arcs of the training graph a global budget is a share of.
     """
 
     selector: Budgeting
@@ -88,22 +88,22 @@ class MaskedAttention(nn.Module, ABC):
         order = (edge_index[1] * len(x) + edge_index[0]).argsort()
         edge_index = edge_index[:, order]
         degree = self._degree(edge_index, len(x))
-        links = self.links(edge_index, len(x))
-        link_columns = self.inputs.for_links(links, None if edge_x is None else edge_x[order])
+        arcs = self.arcs(edge_index, len(x))
+        arc_columns = self.inputs.for_arcs(arcs, None if edge_x is None else edge_x[order])
 
-        selecting = self.selecting_in_context(x, degree, links.edge_index, link_columns)
-        scores = self.selector.scores(selecting, links.edge_index, attributes=link_columns)
+        selecting = self.selecting_in_context(x, degree, arcs.edge_index, arc_columns)
+        scores = self.selector.scores(selecting, arcs.edge_index, attributes=arc_columns)
         projected = self.classifying(x, degree)
-        mask = self.selector.mask(scores, links.edge_index[1], budget).to(projected.dtype)
-        is_open = self.open_links(projected, links.edge_index, link_columns)
+        mask = self.selector.mask(scores, arcs.edge_index[1], budget).to(projected.dtype)
+        is_open = self.open_arcs(projected, arcs.edge_index, arc_columns)
         if is_open is not None:
             mask = mask * is_open
-        logits: Tensor = self.classifier(projected, links.edge_index, mask, link_columns).logits
+        logits: Tensor = self.classifier(projected, arcs.edge_index, mask, arc_columns).logits
         return logits
 
-    def links(self, edge_index: Tensor, nodes: int) -> Links:
-        """Return the links along which this model passes messages in a graph of that many `nodes`."""
-        return links_of(edge_index, nodes, self.two_way, with_loops=not self.config.keep_self_loops)
+    def arcs(self, edge_index: Tensor, nodes: int) -> Arcs:
+        """Return the arcs along which this model passes messages in a graph of that many `nodes`."""
+        return arcs_of(edge_index, nodes, self.two_way, with_loops=not self.config.keep_self_loops)
 
     def selector_inputs(self, x: Tensor, degree: Tensor) -> Tensor:
         """Return the encoded features and degrees that the selector projects."""
@@ -120,10 +120,8 @@ class MaskedAttention(nn.Module, ABC):
         first = self.classifier.first
         return _in_blocks(lambda x, degree: first.project(self.inputs.for_classifier(x, degree)), x, degree)
 
-    def selecting_in_context(
-        self, x: Tensor, degree: Tensor, edge_index: Tensor, link_columns: Tensor | None
-    ) -> Tensor:
-        """Return `selecting`, with what the selector's encoder makes of all links, if it has one."""
+    def selecting_in_context(self, x: Tensor, degree: Tensor, edge_index: Tensor, arc_columns: Tensor | None) -> Tensor:
+        """Return `selecting`, with what the selector's encoder makes of all arcs, if it has one."""
         selecting = self.selecting(x, degree)
         if self.selector.encoder is None:
             return selecting
@@ -133,15 +131,15 @@ class MaskedAttention(nn.Module, ABC):
             x.detach(),
             degree,
         )
-        embedding = precise.sweep(projected, edge_index, None, link_columns).embedding
+        embedding = precise.sweep(projected, edge_index, None, arc_columns).embedding
         return selecting + self.selector.project_context(embedding)
 
     @torch.no_grad()
-    def open_links(self, projected: Tensor, edge_index: Tensor, link_columns: Tensor | None) -> Tensor | None:
-        """Entmax drops links by itself. Return those [L] that some head of some layer attends to; None for softmax."""
+    def open_arcs(self, projected: Tensor, edge_index: Tensor, arc_columns: Tensor | None) -> Tensor | None:
+        """Entmax drops arcs by itself. Return those [L] that some head of some layer attends to; None for softmax."""
         if self.classifier.first.alpha == 1:
             return None
-        layers = self.classifier.sweep(projected, edge_index, None, link_columns).attention
+        layers = self.classifier.sweep(projected, edge_index, None, arc_columns).attention
         return torch.cat([layer.edges for layer in layers], dim=1).any(1)
 
     def _degree(self, edge_index: Tensor, num_nodes: int) -> Tensor:

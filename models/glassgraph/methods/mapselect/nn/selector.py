@@ -1,4 +1,4 @@
-"""The selector: a learned score for every link."""
+"""The selector: a learned score for every arc."""
 
 from abc import ABC
 from typing import NamedTuple, final
@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm
 
-from glassgraph.edges.links import Links
+from glassgraph.edges.message_graph import Arcs
 from glassgraph.methods.mapselect.nn.budgeting import SERVING_TEMPERATURE, Budgeting
 from glassgraph.methods.mapselect.nn.classifier import Classifier
 from glassgraph.methods.mapselect.nn.config import AttentionConfig
@@ -16,7 +16,7 @@ from glassgraph.ops.attention import PerEdge, masked_softmax, pair_scores, with_
 from glassgraph.ops.sparse import SparseRows
 
 _LARGEST_EXPONENT = 15
-# Links are scored in blocks of about this many numbers, which stay in the CPU's cache.
+# Arcs are scored in blocks of about this many numbers, which stay in the CPU's cache.
 _CELLS_AT_ONCE = 500_000
 
 
@@ -29,15 +29,15 @@ class _Standardisation(NamedTuple):
 
 
 class Scoring(Budgeting, ABC):
-    """One GATv2 scoring layer, which reads both ends of a link and its attributes.
+    """One GATv2 scoring layer, which reads both ends of an arc and its attributes.
 
     Args:
         inputs: The number of inputs for a node.
-        edges: How many links of the training graph a global budget is a share of.
+        edges: How many arcs of the training graph a global budget is a share of.
         directed: Whether the graph is.
         config: The model's settings.
-        attributes: The number of a link's attributes.
-        encoder: A network whose embedding of the two ends is read too, so that a link is seen in its surroundings.
+        attributes: The number of an arc's attributes.
+        encoder: A network whose embedding of the two ends is read too, so that an arc is seen in its surroundings.
 
     Attributes:
         standard: The mean, deviation and shift of the training graph's raw scores. Only `standard_scores` use them.
@@ -101,22 +101,22 @@ class Scoring(Budgeting, ABC):
         return (((raw - mean) / deviation + shift) / temperature).clamp(min=1)
 
     @torch.no_grad()
-    def calibrate(self, projected: Tensor, links: Links, attributes: Tensor | None) -> None:
-        if links.edge_index.numel():
-            self.standard.copy_(torch.stack(_standardisation(self.raw(projected, links.edge_index, attributes))))
-        super().calibrate(projected, links, attributes)
+    def calibrate(self, projected: Tensor, arcs: Arcs, attributes: Tensor | None) -> None:
+        if arcs.edge_index.numel():
+            self.standard.copy_(torch.stack(_standardisation(self.raw(projected, arcs.edge_index, attributes))))
+        super().calibrate(projected, arcs, attributes)
 
     def raw(self, projected: Tensor, edge_index: Tensor, attributes: Tensor | None = None) -> Tensor:
         """Return the scores [E, ...] before any scaling. The arguments are those of `scores`."""
         sending, receiving = (half.contiguous() for half in projected.chunk(2, dim=-1))
-        num_links = edge_index.shape[1]
+        num_arcs = edge_index.shape[1]
         # With a gradient, each block would make one as large as `projected`.
-        block = max(num_links if projected.requires_grad else _CELLS_AT_ONCE // sending[0].numel(), 1)
+        block = max(num_arcs if projected.requires_grad else _CELLS_AT_ONCE // sending[0].numel(), 1)
         blocks = []
-        for start in range(0, max(num_links, 1), block):
-            links = slice(start, start + block)
-            source, target = edge_index[:, links]
-            columns = rows(attributes, links)
+        for start in range(0, max(num_arcs, 1), block):
+            arcs = slice(start, start + block)
+            source, target = edge_index[:, arcs]
+            columns = rows(attributes, arcs)
             raw = self._one_way(sending, receiving, source, target, columns, reverse=False)
             if self.symmetric:
                 raw = (raw + self._one_way(sending, receiving, target, source, columns, reverse=True)) / 2
@@ -129,16 +129,16 @@ class Scoring(Budgeting, ABC):
         receiving: Tensor,
         source: Tensor,
         target: Tensor,
-        link_columns: Tensor | None,
+        arc_columns: Tensor | None,
         reverse: bool,
     ) -> Tensor:
         sent = sending.index_select(0, source)
-        if link_columns is not None and self.edge_weight is not None:
+        if arc_columns is not None and self.edge_weight is not None:
             weight: Tensor = self.edge_weight
             if reverse and self.two_way:
                 # Seen from the other end, the attributes of the two directions change places.
                 weight = weight.roll(len(weight) // 2, 0)
-            sent = sent + with_batch_axes(link_columns[:, : len(weight)], sent) @ weight.to(sent.dtype)
+            sent = sent + with_batch_axes(arc_columns[:, : len(weight)], sent) @ weight.to(sent.dtype)
         scores: Tensor = pair_scores(sent, receiving.index_select(0, target), self.vector)
         return scores[..., 0]
 

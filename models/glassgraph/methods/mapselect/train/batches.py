@@ -21,19 +21,19 @@ class Batch(NamedTuple):
 
     Attributes:
         nodes: [n], positions in the graph. The centres come first.
-        links: [e], positions among the graph's links.
+        arcs: [e], positions among the graph's arcs.
         edge_index: [2, e], as positions in `nodes`.
         extents: What each layer has to compute.
-        link_columns: [e, A], if links have any.
-        multiplicity: [e], how many of its receiver's links each sampled one stands for. None if it stands for itself.
+        arc_columns: [e, A], if arcs have any.
+        multiplicity: [e], how many of its receiver's arcs each sampled one stands for. None if it stands for itself.
         selector_inputs: [n, D], the encoded nodes. `classifier_inputs` are those of the classifier.
     """
 
     nodes: Tensor
-    links: Tensor
+    arcs: Tensor
     edge_index: Tensor
     extents: list[LayerExtent]
-    link_columns: Tensor | None
+    arc_columns: Tensor | None
     multiplicity: Tensor | None
     selector_inputs: Tensor | SparseRows
     classifier_inputs: Tensor | SparseRows
@@ -43,20 +43,20 @@ class Batch(NamedTuple):
         return self.nodes[: self.extents[-1].receivers]
 
     def only(self, kept: Tensor) -> "Batch":
-        """Return this batch with the same nodes, and with only the links that are `kept` [e]."""
+        """Return this batch with the same nodes, and with only the arcs that are `kept` [e]."""
         places = kept.nonzero().squeeze(1)
         return self._replace(
-            links=self.links[places],
+            arcs=self.arcs[places],
             edge_index=self.edge_index[:, places],
             extents=[extent._replace(edges=int(kept[: extent.edges].sum())) for extent in self.extents],
-            link_columns=rows(self.link_columns, places),
+            arc_columns=rows(self.arc_columns, places),
             multiplicity=rows(self.multiplicity, places),
         )
 
 
 @final
 class Batches:
-    """Cuts batches out of a graph. With the setting `batch_size`, they follow a sample of each node's links.
+    """Cuts batches out of a graph. With the setting `batch_size`, they follow a sample of each node's arcs.
 
     Args:
         module: The model, whose inputs have been measured.
@@ -68,10 +68,10 @@ class Batches:
         self.device = module.classifier.gain.device
         self.x = graph.x.to(self.device)
         self.degree = graph.degree.to(self.device)
-        self.links = module.links(graph.edge_index, graph.num_nodes)
-        self.adjacency = Adjacency(graph, self.links.edge_index)
+        self.arcs = module.arcs(graph.edge_index, graph.num_nodes)
+        self.adjacency = Adjacency(graph, self.arcs.edge_index)
         edge_x = None if graph.edge_x is None else graph.edge_x.to(self.device)
-        self.link_columns = module.inputs.for_links(self.links.to(self.device), edge_x)
+        self.arc_columns = module.inputs.for_arcs(self.arcs.to(self.device), edge_x)
         self.sampled = module.config.batch_size > 0
         self.random = np.random.default_rng(int(torch.randint(2**31, (), device="cpu")))
 
@@ -81,13 +81,13 @@ class Batches:
         Args:
             centres: [T], on the CPU.
             reused: Whether the batch serves many steps, so that it pays to store mostly-zero inputs as sparse.
-            exact: Follow every link, even if training is sampled.
+            exact: Follow every arc, even if training is sampled.
         """
         module = self.module
         sampler = Sampler(module.config.fanout, self.random) if self.sampled and not exact else None
         subgraph = self.adjacency.around(centres.numpy(), module.classifier.hops, sampler)
         nodes = subgraph.nodes.to(self.device)
-        links = subgraph.edges.to(self.device)
+        arcs = subgraph.edges.to(self.device)
         x = sparse_rows(self.x, nodes) if self.x.is_sparse_csr else self.x[nodes]
         degree = self.degree[nodes]
 
@@ -98,10 +98,10 @@ class Batches:
             multiplicity = torch.from_numpy(sizes / sampler.fanout).float().clamp(min=1).to(self.device)
         return Batch(
             nodes=nodes,
-            links=links,
+            arcs=arcs,
             edge_index=subgraph.edge_index.to(self.device),
             extents=subgraph.layer_extents,
-            link_columns=rows(self.link_columns, links),
+            arc_columns=rows(self.arc_columns, arcs),
             multiplicity=multiplicity,
             selector_inputs=_compact(module.selector_inputs(x, degree), reused),
             classifier_inputs=_compact(module.inputs.for_classifier(x, degree), reused),

@@ -84,7 +84,7 @@ def _examples(module: MapSelect, trainer: Trainer) -> Callable[[], _Example]:
         full_logits = trainer.classify(batch, None, first_messages)
         needs_evidence = None
         if tells_default_apart:
-            empty_logits = trainer.classify(batch, full_logits.new_zeros(len(batch.links)))
+            empty_logits = trainer.classify(batch, full_logits.new_zeros(len(batch.arcs)))
             needs_evidence = empty_logits.argmax(1) != full_logits.argmax(1)
         own_context = None if context is None else context[batch.nodes]
         return _Example(batch, first_messages, full_logits, needs_evidence, own_context)
@@ -105,16 +105,16 @@ def _embeddings(trainer: Trainer) -> Tensor:
     """Return the embedding [N, F] of every node. The encoder is a copy of the classifier as it is now."""
     batches = trainer.batches
     projected = trainer.module.classifying(batches.x, batches.degree)
-    edge_index = batches.links.edge_index.to(trainer.device)
-    embedding: Tensor = trainer.module.classifier.sweep(projected, edge_index, None, batches.link_columns).embedding
+    edge_index = batches.arcs.edge_index.to(trainer.device)
+    embedding: Tensor = trainer.module.classifier.sweep(projected, edge_index, None, batches.arc_columns).embedding
     return embedding
 
 
 def _guide(trainer: Trainer, next_example: Callable[[], _Example]) -> None:
-    """Teach the selector to prefer the links into the nodes whose verdict needs evidence.
+    """Teach the selector to prefer the arcs into the nodes whose verdict needs evidence.
 
     Half a pattern can be read with confidence as another one. From a random start, the selector may therefore learn
-    that it is safest to drop every link that matters, and never find out what the whole pattern would give.
+    that it is safest to drop every arc that matters, and never find out what the whole pattern would give.
     """
     module = cast(MapSelect, trainer.module)
     optimiser = torch.optim.Adam(module.selector.parameters(), module.config.selector_learning_rate)
@@ -122,7 +122,7 @@ def _guide(trainer: Trainer, next_example: Callable[[], _Example]) -> None:
         example = next_example()
         assert example.needs_evidence is not None
         batch = example.batch
-        raw = module.selector.raw(_projected(module, example), batch.edge_index, batch.link_columns)
+        raw = module.selector.raw(_projected(module, example), batch.edge_index, batch.arc_columns)
         receivers = batch.edge_index[1]
         into_centres = receivers < len(example.needs_evidence)
         wanted = example.needs_evidence[receivers[into_centres]].to(raw.dtype)
@@ -142,7 +142,7 @@ def _loss(trainer: Trainer, example: _Example, quantile: float, temperature: flo
     module = cast(MapSelect, trainer.module)
     selector = module.selector
     batch = example.batch
-    scores = selector.scores(_projected(module, example), batch.edge_index, temperature, batch.link_columns)
+    scores = selector.scores(_projected(module, example), batch.edge_index, temperature, batch.arc_columns)
     mask = selector.mask(scores, batch.edge_index[1], training_budget(module.config.share, quantile))
     logits = trainer.classify(batch, mask, example.first_messages)
 

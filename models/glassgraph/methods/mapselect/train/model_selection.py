@@ -16,8 +16,8 @@ from glassgraph.metrics.comparison import is_clearly_lower
 
 # A more complex classifier must lower the validation loss by this much, and by more than its standard error.
 _CLEAR_AMOUNT = 0.005
-# A classifier of more than two layers is not tried if a step would read more links than this.
-_MOST_LINKS_IN_A_STEP = 30_000
+# A classifier of more than two layers is not tried if a step would read more arcs than this.
+_MOST_ARCS_IN_A_STEP = 30_000
 _TOLERATED_FALL = 0.01
 _SHARES = [step / 20 for step in range(1, 21)]
 
@@ -87,11 +87,11 @@ def _can_deepen(trainer: Trainer, layers: int) -> bool:
     if layers <= 2:
         return True
     config = trainer.module.config
-    num_links = trainer.batches.links.edge_index.shape[1]
+    num_arcs = trainer.batches.arcs.edge_index.shape[1]
     if not trainer.batches.sampled:
-        return num_links <= _MOST_LINKS_IN_A_STEP
-    fanout = min(config.fanout, num_links / trainer.graph.num_nodes)
-    return min(config.batch_size * fanout**layers, fanout * trainer.graph.num_nodes) <= _MOST_LINKS_IN_A_STEP
+        return num_arcs <= _MOST_ARCS_IN_A_STEP
+    fanout = min(config.fanout, num_arcs / trainer.graph.num_nodes)
+    return min(config.batch_size * fanout**layers, fanout * trainer.graph.num_nodes) <= _MOST_ARCS_IN_A_STEP
 
 
 @torch.no_grad()
@@ -119,7 +119,7 @@ def choose_budget(trainer: Trainer, scores: Tensor) -> None:
 
     Args:
         trainer: Holds the trained module. Nothing happens unless its setting `choose_budget` is on.
-        scores: [L], the served scores of the graph's links.
+        scores: [L], the served scores of the graph's arcs.
     """
     module = trainer.module.eval()
     if not module.config.choose_budget or not len(scores):
@@ -130,17 +130,17 @@ def choose_budget(trainer: Trainer, scores: Tensor) -> None:
     target = batch.edge_index[1]
 
     def score_at(budget: float) -> float:
-        mask = module.selector.mask(scores[batch.links], target, budget).float()
+        mask = module.selector.mask(scores[batch.arcs], target, budget).float()
         kept = batch.only(mask > 0)
         result = module.classifier.sweep(
-            projected, kept.edge_index, rows(mask, mask > 0), kept.link_columns, kept.extents
+            projected, kept.edge_index, rows(mask, mask > 0), kept.arc_columns, kept.extents
         )
         return trainer.task.score(result.logits, labels)
 
     # Among few validation nodes, a single one is worth more than a point, and says nothing.
     tolerated = max(_TOLERATED_FALL, 1 / len(labels)) if trainer.task.has_classes else _TOLERATED_FALL
     enough = score_at(module.selector.everything) - tolerated - 1e-6
-    most_links = int(target.bincount(minlength=1).max())
-    budgets = _SHARES if module.config.share else count_range("edges per node", 1, most_links).stops[1:]
+    most_arcs = int(target.bincount(minlength=1).max())
+    budgets = _SHARES if module.config.share else count_range("edges per node", 1, most_arcs).stops[1:]
     chosen = next(budget for budget in budgets if score_at(budget) >= enough)
     module.config = module.config.model_copy(update={"budget": float(chosen)})

@@ -45,7 +45,7 @@ def fit(module: MapSelect, graph: Graph, report: Report) -> None:
 
 
 def train_classifier(trainer: Trainer) -> None:
-    """Train the classifier alone. Many of the steps lose random links, so that it copes with any budget."""
+    """Train the classifier alone. Many of the steps lose random arcs, so that it copes with any budget."""
     module = trainer.module
 
     def logits(batch: Batch, step: int) -> Tensor:
@@ -67,7 +67,7 @@ def _adapt_classifier(trainer: Trainer, scores: Tensor) -> None:
 
     def selected(batch: Batch, quantile: float) -> Tensor:
         budget = training_budget(module.config.share, quantile)
-        mask = module.selector.eval().mask(scores[batch.links], batch.edge_index[1], budget)
+        mask = module.selector.eval().mask(scores[batch.arcs], batch.edge_index[1], budget)
         return trainer.classify(batch, mask.float())
 
     def logits(batch: Batch, step: int) -> Tensor:
@@ -92,14 +92,14 @@ def _train_jointly(trainer: Trainer) -> None:
 
     def mask_of(batch: Batch) -> Tensor:
         projected = selector.project(batch.selector_inputs)
-        scores = selector.scores(projected, batch.edge_index, TRAINING_TEMPERATURE, batch.link_columns)
+        scores = selector.scores(projected, batch.edge_index, TRAINING_TEMPERATURE, batch.arc_columns)
         return selector.mask(scores, batch.edge_index[1], module.config.budget)
 
     def logits(batch: Batch, step: int) -> Tensor:
         # The threshold is that of the current scores, also while validating.
         selector.train()
         # A share of all edges is taken of the whole graph's, unless training is sampled.
-        mask = mask_of(batch) if whole is None else mask_of(whole).index_select(0, batch.links)
+        mask = mask_of(batch) if whole is None else mask_of(whole).index_select(0, batch.arcs)
         return trainer.classify(batch, mask)
 
     trainer.train_on_labels("Joint training", module.parameters(), logits, anneal=False)

@@ -97,21 +97,21 @@ class Trainer:
         rate = self.module.config.dropout
         if first.training and rate:
             inputs = dropped(inputs, rate) if torch.is_tensor(inputs) else inputs.dropout(rate)
-        return first.messages(first.project(inputs), batch.edge_index, batch.extents[0].receivers, batch.link_columns)
+        return first.messages(first.project(inputs), batch.edge_index, batch.extents[0].receivers, batch.arc_columns)
 
     def classify(self, batch: Batch, mask: Tensor | None = None, first_messages: Messages | None = None) -> Tensor:
         """Return the centres' logits [T, C] under `mask` [e], from its `first_messages` if they are known."""
         if first_messages is None:
             if mask is not None:
-                # A dropped link passes on no gradient, so it need not be computed.
+                # A dropped arc passes on no gradient, so it need not be computed.
                 batch = batch.only(mask > 0)
                 mask = mask[mask > 0]
             first_messages = self.first_messages(batch)
-        # Under a count of links for each node, a retained link stands for itself, sampled or not.
+        # Under a count of arcs for each node, a retained arc stands for itself, sampled or not.
         if batch.multiplicity is not None and (mask is None or self.module.config.share):
             mask = batch.multiplicity if mask is None else mask * batch.multiplicity
         logits: Tensor = self.module.classifier.forward(
-            first_messages.own, batch.edge_index, mask, batch.link_columns, batch.extents, first_messages
+            first_messages.own, batch.edge_index, mask, batch.arc_columns, batch.extents, first_messages
         ).logits
         return logits
 
@@ -189,13 +189,13 @@ class Trainer:
 
     @torch.no_grad()
     def fix_thresholds(self) -> Tensor:
-        """Fix what the selector measures on the training graph, and return the served scores [L] of its links."""
+        """Fix what the selector measures on the training graph, and return the served scores [L] of its arcs."""
         module = self.module.eval()
         batches = self.batches
-        links = batches.links.to(self.device)
-        selecting = module.selecting_in_context(batches.x, batches.degree, links.edge_index, batches.link_columns)
-        module.selector.calibrate(selecting, links, batches.link_columns)
-        return module.selector.scores(selecting, links.edge_index, attributes=batches.link_columns)
+        arcs = batches.arcs.to(self.device)
+        selecting = module.selecting_in_context(batches.x, batches.degree, arcs.edge_index, batches.arc_columns)
+        module.selector.calibrate(selecting, arcs, batches.arc_columns)
+        return module.selector.scores(selecting, arcs.edge_index, attributes=batches.arc_columns)
 
     @torch.no_grad()
     def finish(self, scores: Tensor) -> None:
@@ -209,7 +209,7 @@ class Trainer:
             module.classifier.rescale(self._target_deviation, torch.tensor([self._target_mean], device=self.device))
         elif self.is_balanced:
             batch = self.validation
-            mask = module.selector.mask(scores[batch.links], batch.edge_index[1], module.config.budget)
+            mask = module.selector.mask(scores[batch.arcs], batch.edge_index[1], module.config.budget)
             logits = torch.stack([self.classify(batch), self.classify(batch, mask.float())])
             module.classifier.rescale(*unweighting(logits, self.labels(batch), self.class_weights))
 
