@@ -20,7 +20,6 @@ from glassgraph.analysis.drift import drift
 from glassgraph.analysis.examples import pick_examples
 from glassgraph.analysis.thresholds import Thresholds
 from glassgraph.data import edits
-from glassgraph.data.databases import answers
 from glassgraph.data.molecules import chemistry
 from glassgraph.edges import by_edges
 from glassgraph.errors import InputError, validated
@@ -225,7 +224,9 @@ class Model:
 
     def source_rows(self, node: Id, column: str, *, offset: int = 0, limit: int = 100) -> SourceRows:
         """For a database, the rows that a reason's `column` was worked out from. Those that decide it come first."""
-        return answers.source_rows(self.graph, str(node), column, offset, limit)
+        from glassgraph.data.databases.answers import source_rows
+
+        return source_rows(self.graph, str(node), column, offset, limit)
 
     def values(self, node: Id) -> schema.NodeValues:
         """A node's own columns, as they stand in its table; and an item's columns that are only carried."""

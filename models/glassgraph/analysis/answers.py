@@ -1,4 +1,7 @@
-"""One model on one graph: its answers about single items, edited or not, and what it has worked out so far."""
+"""One model on one graph: its answers about single items, edited or not, and what it has worked out so far.
+
+What reads databases is imported where it is used, since that takes half a second.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache, partial
@@ -18,7 +21,6 @@ from glassgraph.analysis.listing import Listing
 from glassgraph.analysis.lookup import Finder
 from glassgraph.analysis.out_of_range import OutOfRange
 from glassgraph.analysis.snapshots import read_snapshot
-from glassgraph.data.databases import answers as database
 from glassgraph.data.edits import addition_of, change_of
 from glassgraph.data.molecules import chemistry
 from glassgraph.edges import by_edges
@@ -83,8 +85,10 @@ class Answers:
             explanation.warnings += chemistry.salt_notes(found.graph, item)
         elif self._training is not None:
             self._out_of_range.add_to(explanation, item)
-        if options.get("sources") is not False:
-            database.attach_source_rows(found.graph, explanation.node, explanation.reasons)
+        if options.get("sources") is not False and self.graph.stored.source_tables:
+            from glassgraph.data.databases.answers import attach_source_rows
+
+            attach_source_rows(found.graph, explanation.node, explanation.reasons)
         return explanation
 
     def explain_many(
@@ -116,7 +120,9 @@ class Answers:
         each: Each,
         report: Report,
     ) -> schema.NewExplanations:
-        with database.new_rows(self.graph, nodes, edges) as new:
+        from glassgraph.data.databases.answers import new_rows
+
+        with new_rows(self.graph, nodes, edges) as new:
             change = addition_of(self.graph, new.nodes, new.edges)
             if not change.new:
                 return schema.NewExplanations(explanations=[], warnings=[])

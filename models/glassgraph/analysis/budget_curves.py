@@ -70,7 +70,7 @@ def _measures(explainer: Explainer) -> dict[str, Callable[[Tensor], float | None
     rule = explainer.rule
     rows = explainer.curve_rows
     measures: dict[str, Callable[[Tensor], float | None]] = {}
-    measures["accuracy" if graph.task.has_classes else "r2"] = lambda logits: quality(logits, graph, rule, rows)
+    measures[graph.task.quality_name] = lambda logits: quality(logits, graph, rule, rows)
     if rule.positive is not None:
         is_positive = graph.y[rows] == rule.positive
         measures["pr_auc"] = lambda logits: average_precision(rule.risk(logits), is_positive)

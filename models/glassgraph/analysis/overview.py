@@ -8,7 +8,6 @@ from torch import Tensor
 
 from glassgraph.explainer import Explainer
 from glassgraph.graph.graph import Graph
-from glassgraph.render.placement import place_all
 from glassgraph.runtime.cache import cached_array
 from glassgraph.schema import Overview
 
@@ -27,6 +26,8 @@ class Drawing(NamedTuple):
 
 def draw(graph: Graph) -> Drawing:
     """Lay out a graph, or its best-connected nodes with a sample of the edges among them."""
+    from glassgraph.render.placement import place_all
+
     nodes = graph.degree.sum(1).argsort(descending=True, stable=True)[:MOST_NODES].sort().values
     edges = torch.isin(graph.edge_index, nodes).all(0).nonzero().squeeze(1)
     ends = torch.searchsorted(nodes, graph.edge_index[:, edges]).numpy()
@@ -47,6 +48,8 @@ def overview(explainer: Explainer, drawing: Drawing) -> Overview:
     nodes = drawing.nodes.tolist()
     x, y = drawing.positions.double().round(decimals=5).T.tolist()
     source, target = torch.searchsorted(drawing.nodes, graph.edge_index[:, drawing.edges]).tolist()
+    items = graph.items.of_nodes(drawing.nodes).tolist()
+    verdicts = graph.task.verdicts(explainer.full_logits, explainer.rule).numpy()
     return Overview(
         model=explainer.name,
         total_nodes=graph.num_nodes,
@@ -55,7 +58,7 @@ def overview(explainer: Explainer, drawing: Drawing) -> Overview:
         name=[graph.names[node] for node in nodes] if graph.names else None,
         x=x,
         y=y,
-        predicted=[explainer.outcome(item) for item in graph.items.of_nodes(drawing.nodes).tolist()],
+        predicted=[graph.task.label_text(verdicts[item]) if explainer.has_prediction[item] else "" for item in items],
         source=source,
         target=target,
         ground_truth=None if graph.edge_truth is None else graph.edge_truth[drawing.edges].tolist(),

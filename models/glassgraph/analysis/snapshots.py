@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import torch
 
-from glassgraph.data.loading import load_like
 from glassgraph.errors import InputError
 from glassgraph.graph import Graph
 from glassgraph.graph.edge_columns import without_edge_columns
@@ -18,6 +17,8 @@ _SHARED_WITH_TRAINING = ("features", "classes", "directed", "task")
 
 def read_snapshot(training: Graph, source: Any, *more: Any) -> Graph:
     """Read files or DataFrames as `training` was read, or check that a Graph fits it."""
+    from glassgraph.data.loading import load_like
+
     graph = load_like(training, source, *more)
     if graph.edge_columns and not training.edge_columns:
         graph = without_edge_columns(graph)

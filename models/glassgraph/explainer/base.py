@@ -174,15 +174,6 @@ class Explainer(ABC):
         """[I], the classes with everything kept."""
         return self.rule.labels(self.full_logits).numpy()
 
-    def outcome(self, item: int) -> str:
-        """Return the class or the value that is predicted for an item with everything kept, or "" if none is."""
-        task = self.graph.task
-        if not self.has_prediction[item]:
-            return ""
-        if task.has_classes:
-            return task.label_text(self.predicted[item])
-        return task.label_text(float(self.full_logits[item, 0]))
-
     def verdict(self, logits: Tensor | np.ndarray) -> Verdict:
         """Return the verdict that one item's `logits` [C] stand for."""
         return Verdict(self.graph.task, self.rule, self.target_spread, torch.as_tensor(logits, device="cpu"))

@@ -5,7 +5,6 @@ from typing import Any, cast
 import torch
 from pydantic import BaseModel
 
-from glassgraph.data.loading import load_graph
 from glassgraph.errors import InputError
 from glassgraph.graph import Graph
 from glassgraph.methods import TRAINABLE, auto, find_method
@@ -40,6 +39,9 @@ def train(
     Example:
         >>> model = glassgraph.train("planted-shapes", "gnamrff", filter="hops")
     """
+    # The readers take a second to import, which a command that only loads a model should not wait for.
+    from glassgraph.data.loading import load_graph
+
     if method != auto.AUTO:
         find_method(method)
     place = choose_device(device)

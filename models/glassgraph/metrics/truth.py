@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 from scipy.sparse import coo_array
-from scipy.stats import rankdata
 from torch import Tensor
 
 _HOPS = 3
@@ -29,6 +28,8 @@ def auc(weights: Tensor, truth: Tensor) -> Tensor | None:
 
     It is None unless `truth` [E] has both kinds.
     """
+    from scipy.stats import rankdata
+
     true = int(truth.sum())
     false = len(truth) - true
     if not true or not false:

@@ -17,7 +17,6 @@ from safetensors.torch import load_file
 from safetensors.torch import save as to_bytes
 from torch import Tensor, nn
 
-from glassgraph.data.sets import catalogue
 from glassgraph.errors import CheckpointError, ConflictError, DataMissingError, NotFoundError, choices, described
 from glassgraph.graph import Graph
 from glassgraph.methods import METHODS
@@ -186,6 +185,8 @@ def read(folder: Path, allowed_classes: Collection[str] = ()) -> Checkpoint:
 
 def public_graph(data: DataInfo, download: bool) -> Graph:
     """Return the catalogue set that a checkpoint names, if it is the one that was trained on."""
+    from glassgraph.data.sets import catalogue
+
     name = data.catalogue or data.name
     known = None if catalogue.missing(name) else _in_use.get(data.fingerprint)
     graph = known or migrations.verified(catalogue.load(name, data.fold, download), data.fingerprint)

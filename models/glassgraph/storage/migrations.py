@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from glassgraph.data.databases.storing import without_unused_cells
 from glassgraph.graph.graph import Graph
 
 FORMAT_VERSION = 2
@@ -64,9 +63,13 @@ def verified(graph: Graph, fingerprint: str) -> Graph | None:
     Format 1 hashed the tensors alone. Such a fingerprint stands in logs and reports, so its graph keeps it.
     That format also stored the columns of a database that no model reads.
     """
-    if fingerprint == graph.tensor_hash:
-        return without_unused_cells(graph).known_as(fingerprint)
-    return graph if fingerprint == graph.fingerprint else None
+    if fingerprint != graph.tensor_hash:
+        return graph if fingerprint == graph.fingerprint else None
+    if graph.source_tables:
+        from glassgraph.data.databases.storing import without_unused_cells
+
+        graph = without_unused_cells(graph)
+    return graph.known_as(fingerprint)
 
 
 def _attention_settings(config: Fields) -> Fields:
