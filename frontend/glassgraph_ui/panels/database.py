@@ -78,7 +78,8 @@ def _held_back(database: Database, table: DatabaseTable, options: ReadOptions) -
         hint = f"Left out: {table.held_back}"
         parents = database.dated_parents(table)[:_MOST_OFFERS]
         dating = [offer(f"Date by its {parent}", "dated_by", parent, hint) for parent in parents]
-        return [html.Small("left out:"), *dating, offer("It was always known", "known", table.name, hint)]
+        known = offer("It was always known", "known", table.name, hint)
+        return [html.Div([html.Small("left out:"), *dating, known], className="facts")]
     held = [column for column in table.columns if column.held_back and column.kind in ("number", "category")]
     offers = [
         offer(f"Use {column.name}", "known", f"{table.name}.{column.name}", f"Left out: {column.held_back}")
@@ -86,7 +87,7 @@ def _held_back(database: Database, table: DatabaseTable, options: ReadOptions) -
     ]
     if len(held) > 1:
         offers.append(offer(f"Use all {len(held)}", "known", table.name, "No cell of this table was ever changed"))
-    return [html.Small("if never changed:"), *offers] if offers else []
+    return [html.Div([html.Small("if never changed:"), *offers], className="facts")] if offers else []
 
 
 def _replaced(corrections: Sequence[str], start: str, new: str) -> list[str]:
