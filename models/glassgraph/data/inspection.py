@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from functools import partial
 
+from glassgraph.data.columns.column import PRIVATE
 from glassgraph.data.columns.names import names_a_secret
 from glassgraph.data.databases.loading import is_database, load_database, predicted_columns, survey
 from glassgraph.data.formats.table import Table, as_text, matches
@@ -12,7 +13,6 @@ from glassgraph.data.molecules.molecules import smiles_column
 from glassgraph.data.questions import AmbiguousInputError, read_past_questions
 from glassgraph.data.tables.building import build
 from glassgraph.data.tables.joining import join
-from glassgraph.data.tables.roles import PRIVATE
 from glassgraph.errors import GlassgraphError
 from glassgraph.graph.graph import Graph
 from glassgraph.schema import SPLITS, ColumnSample, Inspection, Preview, Reading, ReadOptions

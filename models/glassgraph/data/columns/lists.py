@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glassgraph.data.columns.values import NO_VALUE, Column, folded
+from glassgraph.data.columns.column import NO_VALUE, Column, folded
 from glassgraph.data.formats.table import Table, matches
 from glassgraph.graph.limits import require_within
 from glassgraph.graph.names import distinct_names

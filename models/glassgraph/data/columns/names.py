@@ -48,9 +48,17 @@ _THINGS = re.compile(
 )
 _ENTITIES = re.compile(f"{_THINGS.pattern}|cust|account|household|family|subject|participant|employee|device|session")
 _SECRETS = ("password", "passwd", "pwd", "secret", "token", "hash", "iban", "ssn", "passport", "email")
+_ID_WORDS = ("id", "uid", "uuid", "guid", "key", "fk", "pk")
+_CODE_WORDS = (*_ID_WORDS, "zip", "plz", "postal", "phone", "fax", "iban", "mcc", "sku")
+DATE_WORDS = {
+    *("date", "time", "day", "datetime", "timestamp", "ts", "dt", "at", "on", "when", "since", "datum", "fecha"),
+    *("created", "issued", "opened", "closed", "granted", "joined", "started", "ended", "placed", "booked", "posted"),
+    *("epoch", "unix", "unixtime", "julian", "julianday", "jd", "updated", "modified", "dob", "born", "birthday"),
+}
 _MEASURES = re.compile(
     "weight|value|count|amount|score|rating|price|cost|distance|duration|time|timestamp|date|year|month|day|step|age"
     "|lat|latitude|lon|lng|longitude|stars|seconds|minutes|hours|quantity|total|frequency|similarity|length"
+    "|salary|income|balance|payments?|instalment|population|area|size|revenue|fee|rent"
 )
 _ASPECTS = re.compile(
     "node|label|target|feature|attribute|propert|outcome|class|split|group|communit|categor|score|embedding|name"
@@ -72,7 +80,8 @@ def is_header_word(cell: str) -> bool:
 
 def words_of(name: str) -> list[str]:
     """Return the words of a name in lower case, so that `nameOrig` and `name_orig` give the same two."""
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|#|[^\W_]+", name)]
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
+    return re.findall(r"\d+|#|[^\W\d_]+", spaced.casefold())
 
 
 def noun_of(name: str) -> str:
@@ -109,7 +118,23 @@ def names_a_measure(name: str) -> bool:
 
 def names_a_code(name: str) -> bool:
     """Return whether whole numbers under this name stand for things, and have no size."""
-    return _last_word(name) in ("id", "uid", "uuid", "key", "code", "zip", "postcode", "zipcode")
+    last = _last_word(name)
+    # An entity's bare name, such as `account`, may stand over anything.
+    return last in _CODE_WORDS or last.endswith("code") or (names_an_entity(name) and not _ENTITIES.fullmatch(last))
+
+
+def names_an_id(name: str) -> bool:
+    """Return whether a name ends in `id` or its like."""
+    return _last_word(name) in _ID_WORDS
+
+
+def names_a_date(name: str) -> bool:
+    """Return whether a name suggests dates, so that digits under it may be some."""
+    words = words_of(name)
+    # These two say when only at the end: `paid_at`, but `salary_at_start`.
+    telling = [word for word in words[:-1] if word not in ("at", "on")] + words[-1:]
+    is_span = not {"days", "per"}.isdisjoint(words) or words[-2:] == ["to", "date"]
+    return not is_span and (not DATE_WORDS.isdisjoint(telling) or key_of(name).endswith(("date", "timestamp")))
 
 
 def names_an_entity(name: str) -> bool:
@@ -117,7 +142,7 @@ def names_an_entity(name: str) -> bool:
     *before, last = ["", *(word for word in words_of(name) if not word.isdigit())]
     if last in ("name", "no", "nr", "number", "num", "code", "ref"):
         return bool(before and _ENTITIES.fullmatch(before[-1]))
-    return last in ("id", "uid", "uuid", "guid", "key", "email") or bool(_ENTITIES.fullmatch(last.removesuffix("id")))
+    return last in (*_ID_WORDS, "email") or bool(_ENTITIES.fullmatch(last.removesuffix("id")))
 
 
 def names_a_molecule(name: str) -> bool:

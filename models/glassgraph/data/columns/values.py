@@ -1,146 +1,32 @@
-"""What a column's cells mean. Text is parsed once for each distinct value, into a float or NaN."""
+"""What kind of thing a column's cells are: numbers, dates, codes or categories. Where that is open, it asks."""
 
-import re
-import unicodedata
-import warnings
-from collections.abc import Mapping
 from functools import cached_property
-from typing import NamedTuple, final
+from typing import Literal, NamedTuple, final
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from numpy.typing import NDArray
 
-from glassgraph.data.formats.table import Flags, Positions, Table, as_text, is_blank, key_of, matches
-from glassgraph.data.questions import ask
+from glassgraph.data.columns import dates, names
+from glassgraph.data.columns.column import Column, Numbers
+from glassgraph.data.columns.lists import named_columns
+from glassgraph.data.formats.table import Flags, Table, key_of, matches
+from glassgraph.data.questions import AmbiguousInputError, ask
 from glassgraph.errors import InputError
 from glassgraph.schema import Kind, Reading, ReadOptions
+from glassgraph.schema.messages import Answer, Question, note, remedy
 
-Numbers = NDArray[np.float64]
-NO_VALUE = r"|na|n/a|nan|null|\?|#n/a|<na>|\\n"
-_NO_NUMBER = rf"{NO_VALUE}|nat|none|nil|missing|unknown|[-–—]+|\.|#[a-z/0]+[!?]?|[+-]?inf(inity)?"
-_TRUE = r"true|t|yes|y|wahr|vrai|ja|oui|1|1\.0"
-_FALSE = r"false|f|no|n|falsch|faux|nein|non|0|0\.0"
-# The numbers that can be written with each decimal mark.
-_STYLES = {
-    ".": r"[+-]?(\d+\.?\d*|\.\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d*)?)(e[+-]?\d+)?",
-    ",": r"[+-]?(\d+(,\d+)?|,\d+|[1-9]\d{0,2}(\.\d{3})+(,\d+)?)(e[+-]?\d+)?",
-}
-_ORNAMENTS = {
-    "^\u2212": "-",
-    r"^(\d[\d.,]*)-$": r"-\1",
-    r"^\((.*\d.*)\)$": r"-\1",
-    "^([+-]?)[$€£¥][ \u00a0]?|[ \u00a0]?[$€£¥%]$": r"\1",
-    "(\\d)[ \u00a0\u202f'’](\\d\\d\\d)": r"\1\2",
-    "(\\d\\d\\d)[ \u00a0\u202f'’](\\d\\d\\d)": r"\1\2",
-}
-_WIDE_DIGITS = {wide: wide - 0xFEE0 for wide in range(0xFF0B, 0xFF1A)}
-_SHORT_DATE = r"(\d{1,2})([/.-])(\d{1,2})[/.-](\d{4}|\d{2})([ T].*)?"
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-DATE = rf"{_SHORT_DATE}|\d{{4}}[/.-]\d\d?[/.-]\d\d?([ T].*)?|\d{{4}}-\d\d|(\d\d?[ -])?{_MONTH}\.?[ -]\d.*\d"
-# A column with a few stray words among its numbers is still one of numbers.
-_MOSTLY = 0.9
-
-
-def folded(text: str) -> str:
-    """Return a text in the form in which its spellings are alike, whatever their letter case or width."""
-    return unicodedata.normalize("NFKC", text).casefold()
-
-
-def as_it_looks(texts: pd.Series) -> pd.Series:
-    """An accented letter, and a space, can be saved in two ways, which look alike and mean the same."""
-    return texts.str.normalize("NFC").str.replace("\u00a0", " ")
-
-
-@final
-class Column:
-    """A column of a table, as its V distinct `values` and the `codes` [rows] that point into them."""
-
-    def __init__(self, table: Table, name: str) -> None:
-        self.table = table
-        self.name = table.column(name)
-        self.key = key_of(self.name)
-        codes, distinct = pd.factorize(table[name], use_na_sentinel=False)
-        if distinct.dtype == "str" and not distinct.str.isascii().all():
-            merged, distinct = pd.factorize(as_it_looks(pd.Series(distinct)))
-            codes = merged[codes]
-        self.codes: Positions = codes
-        self.values = pd.Series(distinct)
-        self.counts = np.bincount(codes, minlength=len(distinct))
-        self.blank = is_blank(self.values)
-        self.filled = int(self.counts[~self.blank].sum())
-        self.distinct = int((~self.blank).sum())
-        self.is_text = distinct.dtype == "str"
-
-    @cached_property
-    def texts(self) -> pd.Series:
-        """[V]."""
-        return as_text(self.values)
-
-    def matches(self, pattern: str) -> Flags:
-        """Return [V]: the values whose whole text fits a regular expression, in any letter case."""
-        return matches(self.texts, pattern)
-
-    def first(self, among: Flags) -> str:
-        """Quote the first cell that holds one of these values [V], with its place."""
-        row = np.argmax(among[self.codes])
-        return f"{self.texts.iloc[self.codes[row]][:60]!r} ({self.table.place(row)})"
-
-    def looked_up(self, known: Mapping[str, int]) -> Positions:
-        """Return [V]: the number that `known` gives each value, or else another spelling of it, or else -1."""
-        # pandas saves whole numbers with a gap among them as 1.0, 2.0 and so on.
-        alike = {folded(text).removesuffix(".0"): number for text, number in known.items()}
-        found = (known.get(text, alike.get(folded(text).removesuffix(".0"), -1)) for text in self.texts.tolist())
-        return np.fromiter(found, dtype=np.int64)
-
-    def spellings(self, counts: Positions, merge: bool) -> pd.DataFrame:
-        """Return the filled values as `text` and `count`, the commonest first, given `counts` [V].
-
-        With `merge`, values that differ only in letter case are one, under the commonest spelling.
-        """
-        found = pd.DataFrame({"text": self.texts, "count": counts})[~self.blank]
-        found = found.sort_values(["count", "text"], ascending=[False, True])
-        alike = found["text"].map(folded)
-        if not merge or alike.is_unique:
-            return found
-        merged = found.groupby(alike.to_numpy()).agg({"text": "first", "count": "sum"})
-        return merged.sort_values(["count", "text"], ascending=[False, True])
-
-    def booleans(self) -> Numbers:
-        return np.select([self.matches(_TRUE), self.matches(_FALSE)], [1.0, 0.0], np.nan)
-
-    @cached_property
-    def bare(self) -> pd.Series:
-        """[V], without currency and percent signs or spaces between thousands, and with a plain minus."""
-        texts = self.texts
-        if not self.matches(r"([\d.,e+-]*[\d.,])?|[a-z_].*").all():
-            texts = texts.str.translate(_WIDE_DIGITS) if self.matches(".*[\uff10-\uff19].*").any() else texts
-            for pattern, replacement in _ORNAMENTS.items():
-                texts = texts.str.replace(pattern, replacement, regex=True)
-        return texts
-
-    @cached_property
-    def styles(self) -> dict[str, Flags]:
-        """For each decimal mark, the values [V] that are numbers with it."""
-        return {mark: matches(self.bare, style) for mark, style in _STYLES.items()}
-
-    @cached_property
-    def absent(self) -> Flags:
-        """[V]: what people write where they have no number."""
-        return self.matches(_NO_NUMBER)
-
-    def is_mostly(self, fitting: Flags) -> bool:
-        """A few categories of which one happens to fit, such as F beside M, are not enough."""
-        is_enough = self.counts[fitting].sum() >= max(_MOSTLY * self.counts[~self.absent].sum(), 1)
-        return bool(is_enough and ((fitting | self.absent).all() or fitting.sum() > 2))
+_FEWEST_TO_TELL = 5
+"""With fewer different values, their shape alone shows neither dates nor codes."""
+_FIRST_TRIED = 100
 
 
 class Parsed(NamedTuple):
     """A column's kind and, unless it is a category, a number [V] for each value. Dates are days since 1970."""
 
     kind: Kind
-    numbers: Numbers | None
+    numbers: Numbers | None = None
+    date_format: str | None = None
+    """For durations, and dates of mere digits: what new cells must be read as, since they do not show it."""
 
 
 @final
@@ -169,46 +55,141 @@ class Values:
         self.decimal = options.decimal
         self.day_first = options.day_first
         self.columns = {name: Column(table, name) for name in table.columns}
+        self._numeric = named_columns(table, options.numeric)
+        self._categorical = named_columns(table, options.categorical)
         self._parsed: dict[Column, Parsed] = {}
 
     def __getitem__(self, name: str) -> Column:
         return self.columns[self.table.column(name)]
 
     def parsed(self, column: Column) -> Parsed:
+        """Return what a column's cells are written as. Whole numbers are numbers, even if they are codes."""
         if column not in self._parsed:
-            self._parsed[column] = self._guessed(column) if column.is_text else _by_dtype(column.values)
+            self._parsed[column] = self._as_dates(column) or self._as_plain(column)
         return self._parsed[column]
 
-    def read_as(self, column: Column, kind: Kind) -> Numbers:
+    def as_feature(self, column: Column) -> Parsed:
+        """Return what `parsed` does, except that codes are categories."""
+        if column.name in self._categorical:
+            return Parsed("category")
+        parsed = self.parsed(column)
+        if parsed.kind != "number" or parsed.numbers is None or parsed.date_format or column.name in self._numeric:
+            return parsed
+        return Parsed("category") if self._are_codes(column, parsed.numbers[np.isfinite(parsed.numbers)]) else parsed
+
+    def read_as(self, column: Column, kind: Kind, date_format: str | None = None) -> Numbers:
         """Return a number [V] for each value, whatever this table's cells alone would suggest.
 
         Only this warns of the cells that do not fit, so that no warning quotes a column that is not read.
         """
-        known = self._parsed.get(column) or _by_dtype(column.values)
+        known = self._parsed.get(column)
+        if known is None or known.kind != kind:
+            known = _by_dtype(column.values)
         if known.kind == kind and known.numbers is not None:
             return self._without_strays(column, kind, known.numbers) if column.is_text else known.numbers
         if kind == "boolean":
-            return self._without_strays(column, kind, column.booleans())
-        return self._without_strays(column, kind, self._dates(column) if kind == "date" else self.numbers(column))
-
-    def numbers(self, column: Column) -> Numbers:
-        """Return [V]: the values that are numbers, and NaN for the others."""
-        mark = self.options.decimal or self._mark(column)
-        digits = column.bare.str.replace("," if mark == "." else ".", "").str.replace(",", ".").str.lstrip("+")
-        return np.asarray(pa.array(digits.where(column.styles[mark])).cast(pa.float64()))
-
-    def _guessed(self, column: Column) -> Parsed:
-        # A leading zero marks a code, such as a postcode.
-        if column.is_mostly(column.styles["."] | column.styles[","]) and not matches(column.bare, r"0\d+").any():
-            guess: tuple[Kind, Numbers] = ("number", self.numbers(column))
-        elif column.is_mostly(column.matches(DATE)):
-            guess = ("date", self._dates(column))
+            numbers = column.booleans()
+        elif kind == "date":
+            numbers = _days(
+                self._one_fit(column, self._fits(column, [*dates.WRITTEN, *filter(None, [date_format])])).stamps
+            )
         else:
-            guess = ("boolean", column.booleans())
-        kind, numbers = guess
+            numbers = quantities(column, self.mark(column), date_format)
+        return self._without_strays(column, kind, numbers)
+
+    def date_fits(self, column: Column, is_said: bool = False) -> list[dates.DateFit]:
+        """List the formats that read a column as dates.
+
+        Mere digits count if its name suggests dates, if they stand among dates, or if all are such as 20240301.
+
+        Args:
+            column: It may hold anything.
+            is_said: Whether the user said that it holds dates. Then mere years count too.
+        """
+        if column.name in self._numeric or not (is_said or column.is_text or _could_be_digits_of_dates(column)):
+            return []
+        is_written = column.is_text and matches(column.texts[:_FIRST_TRIED], dates.DATE).any()
+        formats = list(dates.WRITTEN) if is_written else []
+        is_label = column.key == key_of(self.options.label or "")
+        if is_said or is_written or (names.names_a_date(column.name) and not is_label):
+            formats += [*dates.DIGITS, dates.YEAR] if is_said else dates.DIGITS
+        elif _are_compact_dates(column):
+            formats.append(dates.COMPACT)
+        fits = self._fits(column, formats) if formats and len(column.known) else []
+        return [fit for fit in fits if column.is_mostly(~np.isnat(fit.stamps))]
+
+    def _fits(self, column: Column, formats: list[str]) -> list[dates.DateFit]:
+        fits = dates.best_fits(column, formats, self.options.day_first)
+        if [fit.format for fit in fits] != [dates.DAY_FIRST, dates.MONTH_FIRST]:
+            return fits
+        has_dots = not column.matches(r"\d\d?[/-].*").any()
+        for day_first in (self.earlier.day_first, has_dots or self._day_order):
+            if day_first is not None:
+                return fits[:1] if day_first else fits[1:]
+        return fits
+
+    @cached_property
+    def _day_order(self) -> bool | None:
+        return dates.shown_day_order(list(self.columns.values()))
+
+    def _one_fit(self, column: Column, fits: list[dates.DateFit]) -> dates.DateFit:
+        if len(fits) > 1:
+            raise ask_date_format(
+                column.name, fits, [Answer(option="numeric", value=column.name, description="No dates")]
+            )
+        return fits[0]
+
+    def _as_dates(self, column: Column) -> Parsed | None:
+        fits = self.date_fits(column)
+        if not fits:
+            return None
+        date_format, stamps = self._one_fit(column, fits)
+        if self.day_first is None and date_format in (dates.DAY_FIRST, dates.MONTH_FIRST):
+            self.day_first = self._day_order
+        return Parsed("date", _days(stamps), None if date_format in dates.WRITTEN else date_format)
+
+    def _as_plain(self, column: Column) -> Parsed:
+        if not column.is_text:
+            return _by_dtype(column.values)
+        # A leading zero marks a code, such as a postcode.
+        is_code = column.name not in self._numeric and matches(column.bare, r"0\d+").any()
+        if column.is_mostly(column.styles["."] | column.styles[","]) and not is_code:
+            guess = Parsed("number", column.numbers(self.mark(column)))
+        elif column.is_mostly(column.matches(r".*\d:\d\d.*|[+-]?\d+ (day|mon|year).*")):
+            guess = Parsed("number", dates.seconds(column.texts), dates.DURATION)
+        else:
+            guess = Parsed("boolean", column.booleans())
+        numbers = np.asarray(guess.numbers)
         if not column.is_mostly(np.isfinite(numbers)):
-            return Parsed("category", None)
-        return Parsed(kind, np.where(np.isfinite(numbers), numbers, np.nan))
+            return Parsed("category")
+        return guess._replace(numbers=np.where(np.isfinite(numbers), numbers, np.nan))
+
+    def _are_codes(self, column: Column, numbers: Numbers) -> bool:
+        """Whether the distinct `numbers` stand for things, and have no size. Ask, if only their shape suggests it."""
+        if not len(numbers) or numbers.min() < 0 or numbers.max() <= 1 or (numbers % 1).any():
+            return False
+        if names.names_a_code(column.name):
+            return True
+        # Amounts are often round, or end in 9.
+        if np.isin(numbers % 10, (0, 5, 9)).mean() > 0.7:
+            return False
+        if (names.names_an_entity(column.name) or names.names_a_serial(column.name)) and np.median(numbers) > 1e5:
+            return True
+        # Measurements that repeat fill their range. Codes are a few scattered values of one length.
+        are_scattered = _FEWEST_TO_TELL <= len(numbers) <= min(column.filled / 4, np.ptp(numbers) / 20)
+        have_one_length = len(str(int(numbers.min()))) == len(str(int(numbers.max()))) >= 4
+        are_plain = column.matches(r"\d*(\.0)?")[~column.absent].all() if are_scattered and have_one_length else False
+        if are_plain and not names.names_a_measure(column.name):
+            text = (
+                f"{column.name!r} holds {len(numbers):,} whole numbers of one length that repeat, such as "
+                f"{column.first(~column.absent)}. They could be codes or quantities."
+            )
+            answers = [
+                Answer(option="categorical", value=column.name, description="They are codes"),
+                Answer(option="numeric", value=column.name, description="They are quantities"),
+            ]
+            raise AmbiguousInputError(Question(text=text, option="categorical", candidates=answers, blocking=False))
+        return False
 
     def _without_strays(self, column: Column, kind: Kind, numbers: Numbers) -> Numbers:
         is_stray = ~np.isfinite(numbers) & ~column.absent
@@ -222,13 +203,18 @@ class Values:
                 self.notes.append(note)
         return np.where(np.isfinite(numbers), numbers, np.nan)
 
-    def _mark(self, column: Column) -> str:
+    def mark(self, column: Column) -> Literal[".", ","]:
+        """Return a column's decimal mark, or ask."""
         point, comma = _proofs(column)
+        # A database's own numbers have a point, whatever the option says of those in text.
+        if self.options.decimal and not (self.table.typed and point.any() and not comma.any()):
+            return self.options.decimal
         if point.any() and comma.any():
             raise _which_mark(f"{column.name!r} has both {column.first(point)} and {column.first(comma)}.")
         if point.any() or comma.any():
-            self.decimal = "." if point.any() else ","
-            return self.decimal
+            proven: Literal[".", ","] = "." if point.any() else ","
+            self.decimal = self.options.decimal or proven
+            return proven
         is_unclear = column.styles["."] & matches(column.bare, ".*[.,].*")
         if not is_unclear.any():
             return "."
@@ -244,7 +230,7 @@ class Values:
         mark = self._habit or by_format or self.earlier.decimal
         if mark is None:
             raise _which_mark(f"In {column.name!r}, {column.first(is_unclear)} could be thousands or a fraction.")
-        return mark
+        return "." if mark == "." else ","
 
     @cached_property
     def _habit(self) -> str | None:
@@ -255,49 +241,61 @@ class Values:
                 marks |= {mark for mark, proof in zip(".,", _proofs(column), strict=True) if proof.any()}
         return marks.pop() if len(marks) == 1 else None
 
-    def _dates(self, column: Column) -> Numbers:
-        texts = column.texts.where(column.matches(DATE))
-        is_short = column.matches(_SHORT_DATE)
-        if is_short.any():
-            parts = texts[is_short].str.extract(f"^{_SHORT_DATE}$", flags=re.IGNORECASE | re.DOTALL).fillna("")
-            first, separator, second, year, time = (parts[position] for position in range(5))
-            is_day_first = self._day_first(column, is_short, first.astype(int), second.astype(int), separator)
-            day, month = (first, second) if is_day_first else (second, first)
-            century = np.select([year.str.len() == 4, year.astype(int) < 69], ["", "20"], "19")
-            texts[is_short] = century + year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + time
-        with warnings.catch_warnings(action="ignore"):
-            return _days(pd.to_datetime(texts, format="mixed", errors="coerce", utc=True).dt.tz_localize(None))
 
-    def _day_first(self, column: Column, among: Flags, first: pd.Series, second: pd.Series, mark: pd.Series) -> bool:
-        if self.options.day_first is not None:
-            return self.options.day_first
-        first_is_day = bool((first > 12).any())
-        second_is_day = bool((second > 12).any())
-        if first_is_day != second_is_day:
-            self.day_first = first_is_day
-            return first_is_day
-        if self.earlier.day_first is not None:
-            return self.earlier.day_first
-        if ((mark == ".") | (first == second)).all():
-            return not second_is_day
-        text = (
-            f"In {column.name!r}, it is not clear whether the day or the month comes first in {column.first(among)}. "
-            "Say which, with --day-first or --month-first."
-        )
-        raise ask(text, "day_first", {True: "01/02/2024 is in February", False: "01/02/2024 is in January"})
+def quantities(column: Column, mark: str, date_format: str | None) -> Numbers:
+    """Return [V]: a column's numbers with a decimal `mark`, and in a column of durations also the seconds of those."""
+    numbers = column.numbers(mark)
+    return np.where(np.isnan(numbers), dates.seconds(column.texts), numbers) if date_format else numbers
+
+
+def format_note(place: str, date_format: str) -> str:
+    """Return the warning for a column whose cells do not show how they are read."""
+    if date_format == dates.DURATION:
+        return f"{place!r} is read as seconds, so that 1:30 is 5,400."
+    return note(
+        f"{place!r} is read as dates: {dates.in_words(date_format)}.", remedy("Keep its numbers", "numeric", place)
+    )
+
+
+def ask_date_format(place: str, fits: list[dates.DateFit], others: list[Answer]) -> AmbiguousInputError:
+    """Return the question for a column whose dates fit several formats.
+
+    Args:
+        place: What the options call the column.
+        fits: Those formats.
+        others: The answers to offer where the order of day and month does not decide.
+    """
+    text = f"The dates in {place!r} could be {' or '.join(dates.in_words(fit.format) for fit in fits)}."
+    if sorted(dates.is_day_first(fit.format) for fit in fits) == [False, True]:
+        return ask(text, "day_first", {True: "The day comes first", False: "The day does not come first"})
+    return AmbiguousInputError(Question(text=text, option=others[0].option, candidates=others))
+
+
+def _could_be_digits_of_dates(column: Column) -> bool:
+    """A quick test of typed numbers, which spares most of them being written as text."""
+    if column.values.dtype.kind not in "if":
+        return False
+    return names.names_a_date(column.name) or bool(19e6 < column.values.min() < 21e6)
+
+
+def _are_compact_dates(column: Column) -> bool:
+    if names.names_a_code(column.name) or names.names_a_serial(column.name):
+        return False
+    pattern = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\.0|[ T]?\d\d.*)?"
+    return len(column.known) >= _FEWEST_TO_TELL and column.share(pattern) == 1
 
 
 def _by_dtype(values: pd.Series) -> Parsed:
     if values.dtype.kind == "M":
-        return Parsed("date", _days(values))
+        return Parsed("date", _days(values.to_numpy()))
     if values.dtype.kind not in "bif":
-        return Parsed("category", None)
+        return Parsed("category")
     numbers = values.to_numpy(dtype=np.float64)
     return Parsed("boolean" if values.dtype.kind == "b" else "number", np.where(np.isinf(numbers), np.nan, numbers))
 
 
-def _days(times: pd.Series) -> Numbers:
-    return (times - pd.Timestamp(0, unit="s")).dt.total_seconds().to_numpy(dtype=np.float64) / 86400
+def _days(stamps: dates.Stamps) -> Numbers:
+    return np.asarray((stamps - np.datetime64(0, "s")) / np.timedelta64(1, "s") / 86400)
 
 
 def _proofs(column: Column) -> tuple[Flags, Flags]:
@@ -306,5 +304,4 @@ def _proofs(column: Column) -> tuple[Flags, Flags]:
 
 
 def _which_mark(cause: str) -> InputError:
-    text = f"{cause} Say which is the decimal mark, with --decimal . or --decimal ,"
-    return ask(text, "decimal", {".": "1.234 is a little over one", ",": "1,234 is a little over one"})
+    return ask(cause, "decimal", {".": "1.234 is a little over one", ",": "1,234 is a little over one"})

@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
-from glassgraph.data.databases import dates
+from glassgraph.data.databases.columns import end_of_period
 from glassgraph.data.databases.paths import Path, clock_steps, end_of
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import fetch, literal
@@ -63,7 +63,7 @@ def _is_written(tables: TypedTables, name: str, column: str, row: str) -> str:
     own = table.column(column)
     conditions = []
     for date in [own] if own.kind == "date" else map(table.column, own.waits_for):
-        passed = dates.end_of_period(f"{row}.{tables.cell(name, date.name)}", date.date_format, date.whole_days)
+        passed = end_of_period(f"{row}.{tables.cell(name, date.name)}", date.date_format, date.whole_days)
         conditions.append(f"{passed} < s0.dated")
     return " AND ".join(conditions) or "true"
 

@@ -3,11 +3,11 @@
 A view is read only if it is among the `wanted` names, since most views repeat what the tables hold.
 """
 
+import re
 import sqlite3
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from functools import partial
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,13 +26,15 @@ from glassgraph.data.databases.workspace import (
     literal,
     quoted,
 )
+from glassgraph.data.questions import ask
 from glassgraph.errors import InputError
 from glassgraph.graph.limits import require_within
+from glassgraph.schema.messages import note, remedy
 
 _BATCH_ROWS = 50_000
 VIEW_SECONDS = 120
 """A view is a program, which may never end. A table has no such limit."""
-_UNUSED_VIEW = "it is a view, which is read only if --table, --key or --time names it"
+_UNUSED_VIEW = "it is a view, which is read only if it is named as the predicted table, in a key or in a time"
 
 
 class Constraint(NamedTuple):
@@ -44,13 +46,21 @@ class Constraint(NamedTuple):
     target_columns: Sequence[str]
 
 
-def read_sqlite(path: Path, wanted: Collection[str], workspace: Workspace) -> Source:
-    """Read a SQLite file."""
+def read_sqlite(path: Path, wanted: Collection[str], workspace: Workspace, encoding: str | None) -> Source:
+    """Read a SQLite file. It stores whatever bytes it is given as text, so a cell may be in another `encoding`."""
     source = Source(path.name.split(".")[0])
+    foreign: set[bool] = set()
+
+    def decoded(cell: bytes) -> str:
+        with suppress(UnicodeError):
+            return cell.decode()
+        # Western words have few accented letters in a row, and those of other scripts have nothing else.
+        foreign.add(re.search(rb"[\x80-\xff]{3}", cell) is not None)
+        return cell.decode(encoding or "cp1252", errors="replace")
+
     try:
         with closing(sqlite3.connect(_sqlite_uri(path), uri=True)) as connection:
-            # SQLite stores whatever bytes it is given as text.
-            connection.text_factory = partial(str, encoding="utf-8", errors="replace")
+            connection.text_factory = decoded
             connection.execute("PRAGMA trusted_schema = OFF")
             connection.execute("BEGIN")
             listed = connection.execute(
@@ -62,10 +72,24 @@ def read_sqlite(path: Path, wanted: Collection[str], workspace: Workspace) -> So
                 with _within_time(name, is_view, connection.interrupt):
                     source.tables.append(_add_sqlite_table(connection, name, workspace))
                 constraints += _sqlite_constraints(connection, name)
+                if foreign and encoding is None:
+                    _doubt_encoding(name, any(foreign), source)
+                foreign.clear()
+    except LookupError:
+        raise InputError(f"There is no text encoding {str(encoding)[:60]!r}. Try cp1252 or cp1251.") from None
     except sqlite3.Error as error:
         raise InputError(f"{path.name} cannot be read as a SQLite database: {first_line(error)}.") from None
     declare(constraints, source)
     return source
+
+
+def _doubt_encoding(table: str, is_other_script: bool, source: Source) -> None:
+    text = f"Cells of {table!r} are not UTF-8"
+    if is_other_script:
+        scripts = {"cp1251": "Cyrillic", "cp932": "Japanese", "gb18030": "Chinese", "cp1252": "Western"}
+        source.questions.append((table, ask(f"{text}.", "encoding", scripts)))
+    else:
+        source.notes.append(note(f"{text}, and are read as cp1252.", remedy("Name another encoding", "encoding")))
 
 
 def _sqlite_uri(path: Path) -> str:

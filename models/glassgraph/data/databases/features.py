@@ -11,8 +11,9 @@ from glassgraph.data.databases import naming, screening
 from glassgraph.data.databases.aggregates import compute, visible_rows
 from glassgraph.data.databases.candidates import candidates
 from glassgraph.data.databases.paths import clock_steps, end_of, paths_from
-from glassgraph.data.databases.predicted import OwnColumns, Places, own_frame, with_codes, with_own_reading
+from glassgraph.data.databases.predicted import OwnColumns, Places, own_frame, with_kinds, with_own_reading
 from glassgraph.data.databases.storing import with_source_tables
+from glassgraph.data.databases.structure import renamed
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import fetch, registered
 from glassgraph.data.questions import AmbiguousInputError
@@ -21,7 +22,6 @@ from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import some
 from glassgraph.schema import Reading, ReadOptions
 from glassgraph.schema.databases import Aggregate, Database
-from glassgraph.schema.messages import Question
 
 _SCREENED_ROWS = 10_000
 _CALENDAR_CORRELATION = 0.95
@@ -35,7 +35,7 @@ def dated_graph(name: str, tables: TypedTables, own_columns: OwnColumns, allowed
     frame, own, own_options = own_columns
     tables.database.aggregates = _chosen_aggregates(tables, frame, own, notes)
     whole = _with_aggregates(tables, frame)
-    whole_options = with_codes(own_options, whole.drop(columns=frame.columns))
+    whole_options = with_kinds(own_options, whole.drop(columns=frame.columns))
     graph = _encoded(name, tables.database, whole, whole_options, allowed)
     graph = with_own_reading(graph, own)
     _zero_blanks(graph, {aggregate.name for aggregate in tables.database.aggregates})
@@ -65,17 +65,8 @@ def _encoded(name: str, database: Database, frame: pd.DataFrame, options: ReadOp
         for question in error.questions:
             column = str(question.candidates[0].value)
             place = ".".join(places.get(column, [column]))
-            questions[place] = _renamed(question, column, place)
+            questions[place] = renamed(question, column, place)
         raise AmbiguousInputError(*questions.values()) from None
-
-
-def _renamed(question: Question, column: str, place: str) -> Question:
-    candidates = [
-        own.model_copy(update={"value": place, "description": own.description.replace(column, place)})
-        for own in question.candidates
-    ]
-    text = question.text.replace(repr(column), repr(place))
-    return question.model_copy(update={"text": text, "candidates": candidates})
 
 
 def _place_of(database: Database, aggregate: Aggregate) -> tuple[str, str]:

@@ -9,10 +9,11 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import pandas as pd
 
+from glassgraph.data.columns.names import words_of
 from glassgraph.data.databases import naming
-from glassgraph.data.databases.columns import as_value
+from glassgraph.data.databases.columns import PARSED_KINDS, parsed_cells
 from glassgraph.data.databases.paths import fans_out, paths_from
-from glassgraph.data.databases.workspace import Connection, RawTable, fetch, registered
+from glassgraph.data.databases.workspace import RawTable
 from glassgraph.schema.databases import Database, DatabaseColumn, DatabaseTable
 
 UNDATED = "its rows have no date, so they may have come later"
@@ -30,7 +31,6 @@ _STANDARD_ERRORS = 3.5
 
 
 def hold_back(
-    connection: Connection,
     database: Database,
     raw: Mapping[str, RawTable],
     known: Collection[tuple[str, str]],
@@ -47,7 +47,7 @@ def hold_back(
     predicted = database.table_named(database.table)
     latest = pd.NaT
     if predicted.time is not None:
-        latest = _typed_sample(connection, database, predicted, raw[predicted.name])[predicted.time].max()
+        latest = _typed_sample(database, predicted, raw[predicted.name])[predicted.time].max()
     for table in database.tables:
         if not table.is_dated and all(name != table.name for name, _ in known):
             table.held_back = UNDATED
@@ -69,7 +69,7 @@ def hold_back(
             for column in doubted:
                 column.held_back = _EDITED if table.name in edited else UNDATED
         if table.time is not None and doubted:
-            sample = _typed_sample(connection, database, table, raw[table.name])
+            sample = _typed_sample(database, table, raw[table.name])
             # Rows that no prediction can see have no say.
             if table.name != database.table and pd.notna(latest):
                 sample = sample[sample[table.time] < latest]
@@ -100,11 +100,13 @@ def _edited_tables(database: Database) -> set[str]:
     return edited - {database.table}
 
 
-def _typed_sample(connection: Connection, database: Database, table: DatabaseTable, raw: RawTable) -> pd.DataFrame:
-    cells = [f"{as_value(raw.sql(own.name), own, database.zone)} AS {raw.sql(own.name)}" for own in table.columns]
-    with registered(connection, raw.sample) as sample:
-        frame: pd.DataFrame = fetch(connection, f"SELECT {', '.join(cells)} FROM {sample}").to_pandas()
-    return frame.set_axis(raw.columns, axis="columns")
+def _typed_sample(database: Database, table: DatabaseTable, raw: RawTable) -> pd.DataFrame:
+    frame = raw.sample.frame.copy()
+    for column in table.columns:
+        if column.kind in PARSED_KINDS:
+            cells = raw.cells(column.name)
+            frame[column.name] = parsed_cells(cells, column, database.zone)[cells.codes]
+    return frame
 
 
 def _judge_by_values(
@@ -129,7 +131,7 @@ def _judge_by_values(
     counts = [column for column in numbers if not (sample[column.name].dropna() % 1).any()]
     growing = [column for column in counts if _grows_with_age(sample[column.name], times)]
     for column in counts:
-        is_named = naming.names_a_tally(column.name) or (growing and "count" in naming.words(column.name))
+        is_named = naming.names_a_tally(column.name) or (growing and "count" in words_of(column.name))
         # A date of revision says when the counter stood at this value.
         if (column in growing or is_named) and not any(map(naming.names_an_edit, column.waits_for)):
             column.held_back = _COUNTER

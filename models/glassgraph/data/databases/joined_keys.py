@@ -1,10 +1,11 @@
 """Keys of several columns. Each end gains one column, such as `shop+number`, and is then like any other key."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.columns import as_key
-from glassgraph.data.databases.workspace import Connection, RawTable, sample_of
+from glassgraph.data.databases.workspace import Connection, RawTable, as_table, sample_of
 
 JOINER = "+"
 
@@ -36,5 +37,6 @@ def add_joined(connection: Connection, table: RawTable, name: str) -> Sequence[s
     table.columns.append(name)
     connection.execute(f"ALTER TABLE {table.relation} ADD COLUMN {table.sql(name)} VARCHAR")
     connection.execute(f"UPDATE {table.relation} AS raw SET {table.sql(name)} = {text}")
-    table.sample = sample_of(connection, table.relation, table.rows)
+    sample = as_table(table.name, table.columns, sample_of(connection, table.relation, table.rows))
+    table.sample = replace(table.sample, frame=sample.frame)
     return parts

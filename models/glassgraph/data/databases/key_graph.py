@@ -11,7 +11,7 @@ import pandas as pd
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.keys import unknown_key
 from glassgraph.data.databases.paths import linked_tables
-from glassgraph.data.databases.predicted import OwnColumns, own_frame, with_codes, with_own_reading
+from glassgraph.data.databases.predicted import OwnColumns, own_frame, with_kinds, with_own_reading
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import fetch
 from glassgraph.data.tables.frames import graph_of_frames, snapshot_of_frames
@@ -33,7 +33,7 @@ def key_graph(name: str, tables: TypedTables, own_columns: OwnColumns) -> Graph:
     frame, own, own_options = own_columns
     nodes, edges = _frames(tables, frame, own_options.name, tables.database)
     title = _title_column(tables.database)
-    whole_options = with_codes(own_options, nodes.drop(columns=[*frame.columns, title]))
+    whole_options = with_kinds(own_options, nodes.drop(columns=[*frame.columns, title]))
     graph = graph_of_frames(name, nodes, edges, whole_options.model_copy(update={"name": title}))
     return with_own_reading(graph, own)
 
@@ -138,7 +138,7 @@ def _frames(
 
 def _is_junction(table: DatabaseTable, keys: Sequence[ForeignKey]) -> bool:
     has_two_keys = sum(key.table == table.name for key in keys) == 2
-    has_values = any(column.kind not in ("identifier", "unused") for column in table.columns)
+    has_values = any(column.carried or column.kind not in ("identifier", "unused") for column in table.columns)
     return has_two_keys and not has_values and all(key.target != table.name for key in keys)
 
 

@@ -8,15 +8,19 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import final
 
 import networkx as nx
-import pyarrow.compute as pc
 
+from glassgraph.data.columns.column import ABSENT
+from glassgraph.data.columns.names import names_an_id, words_of
 from glassgraph.data.databases import naming
-from glassgraph.data.databases.columns import NO_VALUE, as_key, known_cells, share_matching
+from glassgraph.data.databases.columns import as_key
 from glassgraph.data.databases.joined_keys import add_joined
 from glassgraph.data.databases.workspace import Connection, RawTable, Source, literal, one_row
+from glassgraph.data.formats.table import key_of, matches
+from glassgraph.data.tables.ids import share_in
 from glassgraph.errors import InputError
 from glassgraph.schema import ReadOptions
 from glassgraph.schema.databases import ForeignKey, Origin
+from glassgraph.schema.messages import note, remedy
 
 _LEAST_MATCHED_BY_NAME = 0.5
 _LEAST_MATCHED_BY_VALUES = 0.95
@@ -97,7 +101,7 @@ class KeyFinder:
 
     def _is_unique(self, table: RawTable, column: str, allow_blanks: bool = False) -> bool:
         sample = table.cells(column)
-        if len(sample.unique()) < len(sample):
+        if sample.distinct < sample.filled:
             return False
         cell = as_key(table.sql(column))
         query = f"SELECT count({cell}), count(DISTINCT {cell}) FROM {table.relation}"
@@ -112,8 +116,8 @@ class KeyFinder:
         for text in self._options.key:
             start, equals_sign, end = text.rpartition("=")
             if not equals_sign:
-                raise InputError(f"--key takes T.COL=U, such as orders.buyer=customers, not {text[:200]!r}.")
-            table, wanted = naming.table_and_rest(start, self._source.tables, "--key T.COL=U")
+                raise InputError(f"A key is written T.COL=U, such as orders.buyer=customers, not {text[:200]!r}.")
+            table, wanted = naming.table_and_rest(start, self._source.tables, "T.COL=U")
             column = self._key_column(table, wanted)
             given[table.name, column] = self._given_key(table, column, end) if end else None
         return given
@@ -133,14 +137,14 @@ class KeyFinder:
         if target_column is None:
             raise InputError(
                 f"No id was found in {target.name!r}. Name the column that the key points to, "
-                f"as in --key {f'{table.name}.{column}={target.name}.COL'!r}."
+                f"as in {f'{table.name}.{column}={target.name}.COL'!r}."
             )
         if not self._is_unique(target, target_column, allow_blanks=True):
             raise InputError(f"A key cannot point to {f'{target.name}.{target_column}'!r}, since its values repeat.")
         key = self._measured(table, column, target, target_column, "given")
         if not key.matched:
             held = f"It holds {_examples(table, column)}, and the other holds {_examples(target, target_column)}."
-            raise InputError(f"{_mismatch(key)} {held} Check the column and the table in --key.")
+            raise InputError(f"{_mismatch(key)} {held}", remedy("Name another column or table", "key"))
         return key
 
     def _declared(self) -> dict[tuple[str, str], ForeignKey | None]:
@@ -164,18 +168,18 @@ class KeyFinder:
             measured = self._measured(table, column, target, target_column, "declared")
             if measured.matched:
                 declared[table.name, column] = measured
-            elif len(table.cells(column)):
+            elif table.cells(column).filled:
                 self._source.notes.append(f"{_mismatch(measured)} It is not followed.")
         return declared
 
     def _guess(self, table: RawTable, column: str) -> ForeignKey | None:
-        if not len(known_cells(table, column)):
+        if not len(table.cells(column).known):
             return None
         best_name = max((self._name_fit(table, column, target) for target, _ in self._targets()), default=0)
         least = _LEAST_MATCHED_BY_NAME if best_name else _LEAST_MATCHED_BY_VALUES
         fitting = []
         for target, target_id in self._targets():
-            copies_own_id = target is table and table.cells(column).equals(table.cells(target_id))
+            copies_own_id = target is table and table.sample[column].equals(table.sample[target_id])
             if copies_own_id or self._name_fit(table, column, target) != best_name:
                 continue
             if not best_name and not self._shares_words(table, column, target, target_id):
@@ -183,8 +187,10 @@ class KeyFinder:
             key = self._measured(table, column, target, target_id, "guessed")
             if key.matched >= least:
                 fitting.append((key.matched, target.rows, key))
-            elif best_name and target is not table and naming.without_id_word(column) != naming.words(column):
-                self._source.notes.append(f"{_mismatch(key)} It is not followed, unless --key says so.")
+            elif best_name and target is not table and naming.without_id_word(column) != words_of(column):
+                follow = remedy("Follow it", "key", f"{table.name}.{column}={target.name}")
+                remedies = [follow] if key.matched else []
+                self._source.notes.append(note(f"{_mismatch(key)} It is not followed.", *remedies))
         if not fitting:
             return None
         return max(fitting, key=lambda found: found[:2])[2]
@@ -206,25 +212,25 @@ class KeyFinder:
         if is_own_id and _names_own_id(column, table):
             return 0
         names = naming.singulars(target.name)
-        has_id_word = thing != naming.words(column)
+        has_id_word = thing != words_of(column)
         target_id = self.ids[target.name] or ""
         # A column such as `account` may hold anything, so without an id word only its values can make it a key.
         if has_id_word and "".join(thing) in names:
             return 3
         if has_id_word and any("".join(thing[start:]) in names for start in range(len(thing))):
             return 2
-        if thing and naming.squeezed(column) == naming.squeezed(target_id):
+        if thing and key_of(column) == key_of(target_id):
             # Of two tables with one id, the smaller points to the larger.
             return int(not is_own_id or (table.rows, target.name) < (target.rows, table.name))
         return int("".join(thing) in names and target is not table)
 
     def _shares_words(self, table: RawTable, column: str, target: RawTable, target_id: str) -> bool:
         """Small numbers are found among any table's ids, so only words can show a key by themselves."""
-        if column == self.ids[table.name] or share_matching(target.cells(target_id)[:100], r"\pL") < 1:
+        values = table.cells(column).known
+        ids = target.cells(target_id)
+        if column == self.ids[table.name] or len(values) < _LEAST_DIFFERENT_VALUES:
             return False
-        values = table.cells(column).unique()
-        found = pc.is_in(values, target.cells(target_id).combine_chunks())
-        return len(values) >= _LEAST_DIFFERENT_VALUES and bool(pc.any(found).as_py())
+        return bool(matches(ids.known[:100], r".*\pL.*").all()) and share_in(ids.known, values) > 0
 
     def _measured(self, table: RawTable, column: str, target: RawTable, target_id: str, origin: Origin) -> ForeignKey:
         values = f"SELECT {as_key(table.sql(column))} AS value, count(*) AS cells FROM {table.relation} GROUP BY 1"
@@ -232,7 +238,7 @@ class KeyFinder:
         (matched,) = one_row(
             self._connection,
             f"SELECT sum(cells) FILTER (id IS NOT NULL) / sum(cells) FROM ({values}) LEFT JOIN ({ids}) ON value = id "
-            f"WHERE id IS NOT NULL OR NOT regexp_matches(value, {literal(NO_VALUE)})",
+            f"WHERE id IS NOT NULL OR NOT regexp_full_match(value, {literal(ABSENT)}, 'i')",
         )
         return ForeignKey(
             table=table.name,
@@ -259,33 +265,34 @@ def cycle_notes(keys: Iterable[ForeignKey], tables: Collection[str]) -> list[str
     if cycle is None:
         return []
     key = next(key for key in among if (key.table, key.target) == (cycle[-1], cycle[0]))
-    return [
+    text = (
         f"The keys form a cycle: {' → '.join(map(repr, [*cycle, cycle[0]]))}. It is followed for a few steps, not "
-        f"round and round. To break it, take a key away, as in --key {f'{key.table}.{key.column}='!r}."
-    ]
+        "round and round."
+    )
+    return [note(text, remedy("Break it", "key", f"{key.table}.{key.column}="))]
 
 
 def _names_own_id(column: str, table: RawTable) -> bool:
     """Whether a column is called `id`, or after its table, as in `loan_id`."""
     thing = naming.without_id_word(column)
     if not thing:
-        return naming.names_an_id(column)
-    return thing != naming.words(column) and "".join(thing) in naming.singulars(table.name)
+        return names_an_id(column)
+    return thing != words_of(column) and "".join(thing) in naming.singulars(table.name)
 
 
 def _could_be_id(table: RawTable, column: str) -> bool:
     """Whether a first column is an id if it is unique: by its name, as words, or as a running number."""
     cells = table.cells(column)
-    if naming.without_id_word(column) != naming.words(column) or share_matching(cells, r"^\pL") == 1:
+    if naming.without_id_word(column) != words_of(column) or cells.share(r"\pL.*") == 1:
         return True
-    if share_matching(cells, r"^\d{1,15}$") < 1:
+    if cells.share(r"\d{1,15}(\.0)?") < 1:
         return False
-    numbers = cells.cast("int64").to_numpy()
+    numbers = cells.known.astype(float)
     return bool(numbers.max() - numbers.min() < 2 * table.rows)
 
 
 def _examples(table: RawTable, column: str) -> str:
-    return ", ".join(repr(cell[:40]) for cell in table.cells(column).unique()[:2].to_pylist()) or "nothing"
+    return ", ".join(repr(cell[:40]) for cell in table.cells(column).known[:2]) or "nothing"
 
 
 def _mismatch(key: ForeignKey) -> str:

@@ -2,6 +2,10 @@
 
 from collections.abc import Iterator
 
+import networkx as nx
+
+from glassgraph.data.columns.dates import DURATION
+from glassgraph.data.columns.values import format_note
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.paths import MOST_STEPS, linked_tables
 from glassgraph.data.databases.structure import AS_ASKED
@@ -9,6 +13,7 @@ from glassgraph.data.databases.workspace import Source
 from glassgraph.graph.names import some
 from glassgraph.schema import Reading
 from glassgraph.schema.databases import Database, DatabaseTable
+from glassgraph.schema.messages import Answer, note, remedy
 from glassgraph.schema.reading import LeftOut
 
 
@@ -23,26 +28,47 @@ def describe_left_out(source: Source, database: Database, reading: Reading, note
         elif table.held_back and points_in:
             parts.append(LeftOut(kind="table", name=table.name, reason=table.held_back, option="known"))
         else:
-            reason = f"no path of up to {MOST_STEPS} keys through the tables that are read leads there"
-            parts.append(LeftOut(kind="table", name=table.name, reason=reason, option="key"))
+            parts.append(_out_of_reach(database, table.name, linked))
     reading.left_out += parts
 
     for reason in dict.fromkeys(part.reason for part in parts):
         same = [part for part in parts if part.reason == reason]
-        notes.append(f"Not used ({reason}): {some([part.name for part in same], 30)}.{_remedy(database, same)}")
+        notes.append(
+            note(f"Not used ({reason}): {some([part.name for part in same], 30)}.", *_remedies(database, same))
+        )
     for table in map(database.table_named, linked):
         waiting = [own for own in table.columns if own.waits_for and own.kind != "date" and not own.held_back]
         for dates in dict.fromkeys(tuple(column.waits_for) for column in waiting):
             names = [f"{table.name}.{column.name}" for column in waiting if tuple(column.waits_for) == dates]
-            notes.append(
-                f"Blank until their row's {' and '.join(map(repr, dates))} has passed: {some(names, 30)}. "
-                f"If one was there from the start, say so with --known {names[0]!r}."
-            )
+            text = f"Blank until their row's {' and '.join(map(repr, dates))} has passed: {some(names, 30)}."
+            notes.append(note(text, remedy("If one was there from the start, say so", "known", names[0])))
+        durations = [own.name for own in table.columns if own.date_format == DURATION and not own.held_back]
+        notes += [format_note(f"{table.name}.{name}", DURATION) for name in durations]
     if not database.dated:
-        notes.append(
-            f"The rows of {database.table!r} have no time, so the tables are read as a graph of keys, as they stand. "
-            "If each row is judged at a time, name it with --time, so that what came later is kept out."
+        text = (
+            f"The rows of {database.table!r} have no time, so the tables are read as a graph of keys, as they stand, "
+            "with whatever came later."
         )
+        notes.append(note(text, remedy("If each row is judged at a time, name it", "time")))
+
+
+def _out_of_reach(database: Database, name: str, linked: list[str]) -> LeftOut:
+    """Say why no path leads to a table."""
+    links = nx.Graph([(key.table, key.target) for key in database.keys])
+    links.add_nodes_from([name, database.table])
+    if not nx.has_path(links, database.table, name):
+        return LeftOut(kind="table", name=name, reason=f"no keys join it to {database.table!r}", option="key")
+    _, *between, _ = nx.shortest_path(links, database.table, name)
+    unread = [own for own in between if own not in linked]
+    if len(between) >= MOST_STEPS:
+        reason = f"it is over {MOST_STEPS} keys away"
+    elif unread:
+        reason = f"it lies behind {unread[0]!r}, which is not used"
+    else:
+        reason = (
+            "only a path that fans out twice, or that starts from a key which may have been overwritten, leads there"
+        )
+    return LeftOut(kind="table", name=name, reason=reason)
 
 
 def _columns(database: Database, table: DatabaseTable) -> Iterator[LeftOut]:
@@ -63,16 +89,16 @@ def _columns(database: Database, table: DatabaseTable) -> Iterator[LeftOut]:
             yield LeftOut(kind="node column", name=name, reason=reasons[column.kind])
 
 
-def _remedy(database: Database, parts: list[LeftOut]) -> str:
+def _remedies(database: Database, parts: list[LeftOut]) -> list[Answer]:
     first = parts[0]
     if first.option != "known":
-        return " Add a key with --key." if first.option == "key" else ""
-    remedies = [f"If one was never changed, say so with --known {first.name!r}."]
+        return [remedy("Add a key", "key")] if first.option == "key" else []
+    remedies = [remedy("If one was never changed, say so", "known", first.name)]
     tables = [database.table_named(part.name) for part in parts if part.kind == "table"]
     if parents := [parent for table in tables for parent in database.dated_parents(table)]:
         commonest = max(parents, key=parents.count)
-        remedies.append(f"If its rows came to be with those that they point to, give --dated-by {commonest!r}.")
+        remedies.append(remedy("If its rows came to be with those that they point to, say so", "dated_by", commonest))
     times = [f"{table.name}.{own.name}" for table in tables for own in table.columns if own.can_date]
     if times := [place for place in times if not naming.names_a_birth(place)]:
-        remedies.append(f"If a column dates them, name it, as in --time {times[0]!r}.")
-    return " " + " ".join(remedies)
+        remedies.append(remedy("If a column dates them, name it", "time", times[0]))
+    return remedies

@@ -8,11 +8,11 @@ from typing import Any
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.features import dated_graph, dated_snapshot
 from glassgraph.data.databases.joined_keys import JOINER
-from glassgraph.data.databases.key_graph import key_graph, key_graph_snapshot
+from glassgraph.data.databases.key_graph import key_graph, key_graph_snapshot, node_id
 from glassgraph.data.databases.keys import cycle_notes
 from glassgraph.data.databases.leftovers import describe_left_out
-from glassgraph.data.databases.paths import linked_tables, stored_tables
-from glassgraph.data.databases.predicted import read_own_columns, with_carried
+from glassgraph.data.databases.paths import linked_tables, pointed_to, stored_tables
+from glassgraph.data.databases.predicted import read_own_columns
 from glassgraph.data.databases.sources import holds_database_file, is_address, read_source
 from glassgraph.data.databases.structure import Structure
 from glassgraph.data.databases.typed import TypedTables
@@ -23,6 +23,7 @@ from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import some
 from glassgraph.schema import ColumnSample, Preview, Reading, ReadOptions
 from glassgraph.schema.databases import Database
+from glassgraph.schema.messages import remedy
 
 _GRAPH_OPTIONS = {"source", "target", "ground_truth", "directed", "same_ids", "layout", "smiles", "hydrogens"}
 _SURVEYED_BYTES = 50 * 2**20
@@ -44,7 +45,9 @@ def load_database(sources: Sequence[Any], options: ReadOptions) -> Graph:
         options: The predicted `table` and its `label`, and any corrections of the guesses.
     """
     if given := options.model_dump(include=_GRAPH_OPTIONS, exclude_defaults=True):
-        raise InputError(f"A database's edges are its keys, which --key corrects. Leave out: {', '.join(given)}.")
+        raise InputError(
+            f"A database's edges are its keys. Leave out: {', '.join(given)}.", remedy("Correct a key", "key")
+        )
     with temporary_workspace() as workspace:
         source = read_source(sources, options, _named_tables(options), workspace)
         structure = Structure(workspace.connection, source, options)
@@ -65,10 +68,14 @@ def load_database(sources: Sequence[Any], options: ReadOptions) -> Graph:
             graph = dated_graph(source.name, tables, own, structure.allowed, notes)
         else:
             graph = key_graph(source.name, tables, own)
-        graph = with_carried(graph, tables)
+        graph = _with_carried(graph, tables)
 
     reading = graph.reading or Reading()
     describe_left_out(source, database, reading, notes)
+    # A new row's own cells go to the encoders as they are written.
+    formats = {column.name: column.date_format for column in tables.predicted.columns}
+    for encoder in reading.encoders:
+        encoder.date_format = formats.get(encoder.column) or encoder.date_format
     reading.encoding = options.encoding
     reading.carried = list(graph.carried)
     return _with_database(graph, database, notes)
@@ -85,13 +92,15 @@ def load_database_like(like: Graph, sources: Sequence[Any]) -> Graph:
     with temporary_workspace() as workspace:
         source = read_source(sources, options, {name.casefold() for name in needed}, workspace)
         raw = {name: _snapshot_table(source, database, name, needed) for name in needed}
+        # These only vouch for the keys of new rows, so a snapshot may lack them.
+        raw = {own.name: own for own in source.tables if own.name in pointed_to(database)} | raw
         for name, table in raw.items():
             database.table_named(name).rows = table.rows
         notes: list[str] = []
         tables = TypedTables(workspace.connection, database)
         tables.create(raw, notes)
         snapshot = dated_snapshot if database.dated else key_graph_snapshot
-        return _with_database(with_carried(snapshot(like, source.name, tables), tables), database, notes)
+        return _with_database(_with_carried(snapshot(like, source.name, tables), tables), database, notes)
 
 
 def survey(sources: Sequence[Any], options: ReadOptions) -> Preview | None:
@@ -134,9 +143,8 @@ def _named_tables(options: ReadOptions) -> set[str]:
 
 
 def _ask_for_table(source: Source) -> InputError:
-    names = [table.name for table in source.tables]
-    text = f"{source.name} is a database. Name the table whose rows to predict with --table: {some(names, 30)}."
-    return ask(text, "table", {table.name: f"{table.name}, with {table.rows:,} rows" for table in source.tables})
+    text = f"{source.name} is a database. Name the table whose rows to predict."
+    return ask(text, "table", {table.name: f"{table.rows:,} rows" for table in source.tables})
 
 
 def _snapshot_table(source: Source, database: Database, name: str, needed: Sequence[str]) -> RawTable:
@@ -157,6 +165,18 @@ def _snapshot_table(source: Source, database: Database, name: str, needed: Seque
         for part in [column] if naming.find(column, by_name[found].columns) else column.split(JOINER):
             naming.find_column(part, by_name[found])
     return by_name[found]
+
+
+def _with_carried(graph: Graph, tables: TypedTables) -> Graph:
+    """Give a graph's nodes the columns that are stored and never read."""
+    database = tables.database
+    carried = {}
+    for table in [tables.predicted] if database.dated else map(database.table_named, linked_tables(database)):
+        for name in (column.name for column in table.columns if column.carried):
+            ids = node_id(database, table.name, "") + tables.row_ids(table)
+            cells = tables.frame(table, [name])[name].set_axis(ids).reindex(list(graph.ids)).astype("string")
+            carried[name if table is tables.predicted else f"{table.name}.{name}"] = tuple(cells.fillna(""))
+    return replace(graph, carried=carried)
 
 
 def _with_database(graph: Graph, database: Database, notes: Sequence[str]) -> Graph:

@@ -1,19 +1,14 @@
-"""What the names of tables and columns suggest, and finding the ones that an option means."""
+"""What names suggest of keys and of the times of rows, and finding the ones that an option means."""
 
 import re
 from collections.abc import Collection, Sequence
 
+from glassgraph.data.columns.names import DATE_WORDS, words_of
 from glassgraph.data.databases.workspace import RawTable
+from glassgraph.data.formats.table import key_of
 from glassgraph.errors import InputError, choices
 
 ID_WORDS = ("id", "key", "no", "nr", "num", "number", "code", "uuid", "fk", "pk", "ref")
-_SURE_ID_WORDS = ("id", "key", "uuid", "guid", "fk", "pk")
-_CODE_WORDS = (*_SURE_ID_WORDS, "code", "zip", "zipcode", "postcode", "phone", "fax", "iban", "mcc")
-_DATE_WORDS = {
-    *("date", "time", "day", "datetime", "timestamp", "ts", "dt", "at", "on", "when", "since", "datum", "fecha"),
-    *("created", "issued", "opened", "closed", "granted", "joined", "started", "ended", "placed", "booked", "posted"),
-    *("epoch", "unix", "unixtime", "julian", "julianday", "jd", "updated", "modified"),
-}
 _BIRTH_WORDS = {"birth", "birthdate", "birthday", "dob", "born", "dateofbirth"}
 _PLAIN_TIMES = (
     *("date", "time", "timestamp", "datetime", "ts", "day"),
@@ -27,20 +22,9 @@ _TALLY_WORDS = {"lifetime", "views", "likes", "upvotes", "downvotes", "downloads
 _TABLE_PREFIXES = ("tbl", "dim", "fact", "fct", "stg", "raw")
 
 
-def words(name: str) -> list[str]:
-    """Split a name in any style into lower-case words: `SupportRepId` gives support, rep and id."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
-    return re.findall(r"[^\W_]+", spaced.casefold())
-
-
-def squeezed(name: str) -> str:
-    """Return a name without case or separators."""
-    return "".join(words(name))
-
-
 def singulars(table: str) -> list[str]:
     """List what one row of a table may be called, squeezed, the likeliest first."""
-    parts = words(table)
+    parts = words_of(table)
     if len(parts) > 1 and parts[0] in _TABLE_PREFIXES:
         parts = parts[1:]
     name = "".join(parts)
@@ -50,58 +34,43 @@ def singulars(table: str) -> list[str]:
     return list(dict.fromkeys([*(form for form in forms if form != name), name]))
 
 
-def names_an_id(column: str) -> bool:
-    """Say whether a column's name ends in `id` or its like."""
-    return any(word in _SURE_ID_WORDS for word in words(column)[-1:])
-
-
-def names_a_code(column: str) -> bool:
-    """Say whether a column's name suggests that its numbers are no quantities."""
-    return any(word in _CODE_WORDS for word in words(column)[-1:])
-
-
-def names_a_date(column: str) -> bool:
-    """Say whether a column's name suggests dates, so that digits in it may be one."""
-    return not _DATE_WORDS.isdisjoint(words(column)) or squeezed(column).endswith(("date", "timestamp"))
-
-
 def surely_names_a_date(column: str) -> bool:
     """Say whether a name such as `paid_at` or `date_due` leaves no doubt. `sales_to_date` and `lap_time` do."""
-    parts = words(column)
+    parts = words_of(column)
     is_named = any(word in _SURE_DATE_WORDS for word in parts[-1:]) or parts[:1] == ["date"]
     return is_named and _SPAN_WORDS.isdisjoint(parts) and not names_a_birth(column)
 
 
 def names_an_edit(column: str) -> bool:
     """Say whether a column dates the last change to any cell of its row, as `updated_at` does."""
-    others = set(words(column)) - _DATE_WORDS - _REVISION_WORDS - {"row", "record", "utc"}
-    return not _EDIT_WORDS.isdisjoint(words(column)) and not others
+    others = set(words_of(column)) - DATE_WORDS - _REVISION_WORDS - {"row", "record", "utc"}
+    return not _EDIT_WORDS.isdisjoint(words_of(column)) and not others
 
 
 def names_a_tally(column: str) -> bool:
     """Say whether a column's name suggests a count that goes on growing."""
-    return not _TALLY_WORDS.isdisjoint(words(column))
+    return not _TALLY_WORDS.isdisjoint(words_of(column))
 
 
 def names_a_birth(column: str) -> bool:
     """Say whether a column holds dates of birth, which do not say when a row became known."""
-    return not _BIRTH_WORDS.isdisjoint(words(column))
+    return not _BIRTH_WORDS.isdisjoint(words_of(column))
 
 
 def names_a_revision(column: str) -> bool:
     """Say whether a column holds a date that is overwritten, such as that of the last change or the last login."""
-    return not _REVISION_WORDS.isdisjoint(words(column))
+    return not _REVISION_WORDS.isdisjoint(words_of(column))
 
 
 def names_the_time_of(column: str, table: str) -> bool:
     """Say whether a column is called what the date of an event is, such as `date`, or `order_date` in `orders`."""
     prefixes = ("", "event", *singulars(table))
-    return squeezed(column) in {prefix + word for prefix in prefixes for word in _PLAIN_TIMES}
+    return key_of(column) in {prefix + word for prefix in prefixes for word in _PLAIN_TIMES}
 
 
 def without_id_word(column: str) -> list[str]:
     """Return the words of a key's name that say what it points to: `SupportRepId` gives support and rep."""
-    parts = words(column)
+    parts = words_of(column)
     if parts and parts[-1] in ID_WORDS:
         return parts[:-1]
     if parts and parts[0] in ("id", "fk"):

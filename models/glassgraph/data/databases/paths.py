@@ -130,6 +130,11 @@ def stored_tables(database: Database) -> list[str]:
     return _with_dating_tables(database, [database.table or "", *ends])
 
 
+def pointed_to(database: Database) -> set[str]:
+    """Return the tables that the keys of dated predicted rows point to."""
+    return {key.target for key in database.keys if key.table == database.table and database.dated}
+
+
 def _with_dating_tables(database: Database, names: Sequence[str]) -> list[str]:
     needed = list(dict.fromkeys(names))
     for name in needed:

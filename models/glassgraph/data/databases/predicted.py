@@ -13,11 +13,12 @@ from glassgraph.errors import InputError
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import distinct_names, some
 from glassgraph.schema import Reading, ReadOptions
+from glassgraph.schema.messages import as_message
 
 Places = Collection[tuple[str, str]]
 """Pairs of a table and one of its columns."""
 
-_PASSED_ON = ("positive", "unlabelled", "task", "text", "name", "decimal")
+_PASSED_ON = ("positive", "unlabelled", "task", "text", "name", "decimal", "merge_labels")
 
 
 class OwnColumns(NamedTuple):
@@ -57,23 +58,25 @@ def read_own_columns(
     table = tables.predicted
     split = _split_column(tables, options)
     frame = own_frame(tables, split)
-    categories = [own.name for own in table.columns if own.kind == "category" and own.name in frame]
+    judged = [own.name for own in table.columns if own.kind in ("category", "number") and own.name in frame]
     own_options = ReadOptions(
         **options.model_dump(include=set(_PASSED_ON)),
         label=label or options.label,
         split=split or "",
-        categorical=[name for name in categories if _is_digits(frame[name])],
         allow=[column for table_name, column in allowed if table_name == table.name and column in frame],
         group="",
         directed=False,
     )
+    own_options = with_kinds(own_options, frame[judged])
     graph = graph_of_frames(name, frame, None, own_options)
     if split is None and tables.database.dated and graph.labelled.any():
         graph, own_options = _split_by_time(graph, tables, frame, own_options)
     if not own_options.split and graph.labelled.any():
         graph, own_options = _split_by_groups(graph, tables, frame, own_options, options.group)
     elif options.group:
-        raise InputError("--group is for a random split, and these rows are split by their dates or by a column.")
+        raise InputError(
+            "Only a random split can keep groups together, and these rows are split by dates or by a column."
+        )
     roles = graph.reading.roles if graph.reading else {}
     settled = {role: roles.get(role, "") for role in ("label", "split", "name")}
     return OwnColumns(frame, graph, own_options.model_copy(update=settled))
@@ -122,25 +125,18 @@ def _split_by_groups(
     frame[column] = frame.iloc[:, 0].map(parts)
     options = options.model_copy(update={"split": column})
     graph = graph_of_frames(graph.name, frame, None, options)
-    notes = [note for note in grouped.warnings if "--group" in note]
+    notes = [note for note in grouped.warnings if any(own.option == "group" for own in as_message(note).candidates)]
     return replace(graph, warnings=(*graph.warnings, *notes)), options
 
 
-def with_carried(graph: Graph, tables: TypedTables) -> Graph:
-    """Give a graph the predicted table's columns that are stored and never read."""
-    table = tables.predicted
-    names = [column.name for column in table.columns if column.carried]
-    if not names:
-        return graph
-    cells = tables.frame(table, names).set_axis(tables.row_ids(table)).reindex(list(graph.ids)).astype("string")
-    return replace(graph, carried={name: tuple(cells[name].fillna("")) for name in names})
-
-
-def with_codes(options: ReadOptions, added: pd.DataFrame) -> ReadOptions:
-    """Return options under which those `added` columns that are categories of digits are not taken for numbers."""
-    texts = added.select_dtypes(exclude=["number", "bool", "datetime"])
-    codes = [str(name) for name, cells in texts.items() if _is_digits(cells.astype("string"))]
-    return options.model_copy(update={"categorical": [*options.categorical, *codes]})
+def with_kinds(options: ReadOptions, typed: pd.DataFrame) -> ReadOptions:
+    """Return options under which these columns are not judged again: their numbers are numbers, and digits codes."""
+    numbers = typed.select_dtypes("number").columns
+    texts = typed.select_dtypes(exclude=["number", "bool", "datetime"]).astype("string")
+    codes = [name for name, cells in texts.items() if cells.dropna().head(1000).str.fullmatch(r"[\d.]+").all()]
+    return options.model_copy(
+        update={"categorical": [*options.categorical, *codes], "numeric": [*options.numeric, *numbers]}
+    )
 
 
 def with_own_reading(graph: Graph, own: Graph) -> Graph:
@@ -172,7 +168,3 @@ def _split_column(tables: TypedTables, options: ReadOptions) -> str | None:
         if column.kind == "category" and tables.holds(table, column.name, ("train", "training")):
             return column.name if tables.holds(table, column.name, ("test", "testing", "val", "valid")) else None
     return None
-
-
-def _is_digits(cells: "pd.Series[str]") -> bool:
-    return bool(cells.dropna().head(1000).str.fullmatch(r"[\d.]+").all())

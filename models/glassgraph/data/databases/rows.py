@@ -97,7 +97,7 @@ class CarriedTables:
         given = dict.fromkeys(name for row in rows for name in row) or [table.columns[0].name]
         texts = pa.Table.from_pylist(rows, pa.schema([(name, pa.string()) for name in given]))
         raw = store_as_text(tables.connection, "raw_new", table.name, texts.schema, texts.to_batches())
-        keys = [key for key in tables.keys_among(stored_tables(tables.database)) if key.table == table.name]
+        keys = [key for key in tables.keys_among(tables.present()) if key.table == table.name]
         tables.create_one("typed_new", table, raw, {key.column: tables.stored_ids(key) for key in keys}, notes)
         # The view hides the stored table from this connection alone, so that new rows see each other too.
         tables.connection.execute(
@@ -143,13 +143,15 @@ class CarriedTables:
             return
         stored = f"memory.main.{tables.relation(key.table)}"
         (may_be_blank,) = one_row(tables.connection, f"SELECT count({cell}) < count(*) FROM {stored}")
+        is_read = key.target in stored_tables(tables.database)
         for position, value in unlinked:
             node = nodes[position]
             if value is not None:
                 raise unknown_key(str(node.id), key, value)
-            if not may_be_blank and self._aggregates.keys().isdisjoint(node.values):
+            if is_read and not may_be_blank and self._aggregates.keys().isdisjoint(node.values):
                 raise InputError(f"The new row {str(node.id)[:200]!r} needs its key {key.column!r}.")
-        notes.append(f"New rows without {key.column!r} see nothing of {key.target!r}: {len(unlinked):,}.")
+        if is_read:
+            notes.append(f"New rows without {key.column!r} see nothing of {key.target!r}: {len(unlinked):,}.")
 
     def _require_times(self, nodes: Sequence[NewNode]) -> None:
         """A row whose aggregates are given needs no time. Any other would be judged on nothing."""

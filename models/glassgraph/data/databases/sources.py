@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from pyarrow import csv, parquet
 from glassgraph.data.databases.engines import read_duckdb, read_sqlite
 from glassgraph.data.databases.postgres import read_postgres
 from glassgraph.data.databases.workspace import RawTable, Source, Workspace, first_line
+from glassgraph.data.formats.delimited import DECIMALS, delimiter_of
+from glassgraph.data.formats.heading import SAMPLE_ROWS
 from glassgraph.data.tables.frames import read_frames
 from glassgraph.errors import InputError, NotFoundError
 from glassgraph.graph.limits import require_within
@@ -90,9 +93,10 @@ def _read_files(paths: Sequence[Path], options: ReadOptions, views: Collection[s
     if len(databases) > 1:
         raise InputError(f"Give one database, not both {databases[0].name} and {databases[1].name}.")
     source = Source(paths[0].resolve().name.split(".")[0] if len(paths) == 1 else options.table or "database")
-    if databases:
-        read = read_sqlite if engine_of(databases[0]) == "sqlite" else read_duckdb
-        source = read(databases[0], views, workspace)
+    if databases and engine_of(databases[0]) == "sqlite":
+        source = read_sqlite(databases[0], views, workspace, options.encoding)
+    elif databases:
+        source = read_duckdb(databases[0], views, workspace)
     # SQLite keeps its logs beside the database, under the same name with an ending such as -wal.
     files = [file for file in files if not any(file.name.startswith(database.name) for database in databases)]
     for file, name in zip(files, _table_names(files), strict=True):
@@ -150,15 +154,17 @@ def _read_file(path: Path, name: str, options: ReadOptions, workspace: Workspace
 
 def _stream_delimited(name: str, path: Path, encoding: str, workspace: Workspace) -> RawTable:
     with pa.input_stream(path) as stream:
-        heading = stream.read(2**16).split(b"\n")[0].decode(encoding)
-    parsing = csv.ParseOptions(delimiter=max(",;\t|", key=heading.count), newlines_in_values=True)
-    columns = csv.read_csv(io.BytesIO(f"{heading}\n".encode()), parse_options=parsing).column_names
-    if sum(map(bool, columns)) < max(2, len(columns) - 1):
-        raise pa.ArrowInvalid("The first line is a title, or has no delimiter.")
+        lines = stream.read(2**16).decode(encoding, errors="ignore").splitlines()[:SAMPLE_ROWS]
+    parsing = csv.ParseOptions(delimiter=delimiter_of(lines, path.name), newlines_in_values=True)
+    columns = csv.read_csv(io.BytesIO(f"{''.join(lines[:1])}\n".encode()), parse_options=parsing).column_names
+    if parsing.delimiter == " " or sum(map(bool, columns)) < max(2, len(columns) - 1):
+        raise pa.ArrowInvalid("The first line is a title, or the columns may be padded.")
     reading = csv.ReadOptions(block_size=_BLOCK_BYTES, encoding=encoding)
     as_text = csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.string()))
     with csv.open_csv(path, reading, parsing, as_text) as batches:
-        return workspace.add(name, batches.schema, _capped(batches, path))
+        table = workspace.add(name, batches.schema, _capped(batches, path))
+    table.sample = replace(table.sample, decimal=DECIMALS.get(parsing.delimiter))
+    return table
 
 
 def _capped(batches: Iterable[pa.RecordBatch], path: Path) -> Iterator[pa.RecordBatch]:

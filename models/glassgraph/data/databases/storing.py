@@ -6,10 +6,11 @@ import pyarrow as pa
 import torch
 from pyarrow import parquet
 
-from glassgraph.data.databases.columns import is_private
-from glassgraph.data.databases.paths import end_of, stored_tables
+from glassgraph.data.columns.column import Column
+from glassgraph.data.databases.paths import end_of, pointed_to, stored_tables
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import temporary_workspace
+from glassgraph.data.formats.table import from_frame
 from glassgraph.graph.graph import Graph
 from glassgraph.schema import Reading
 from glassgraph.schema.databases import Database, DatabaseTable
@@ -33,13 +34,15 @@ def with_source_tables(graph: Graph, tables: TypedTables, reading: Reading | Non
     database = tables.database
     stored = sorted(stored_tables(database))
     files = []
-    for table in map(database.table_named, stored):
-        kept = kept_columns(database, table, reading or Reading())
+    for table in map(database.table_named, sorted({*stored, *pointed_to(database)} & tables.present())):
+        # Of a table that no aggregate reads, the ids are enough to refuse a new row's unknown key.
+        ids = [key.target_column for key in database.keys if (key.table, key.target) == (database.table, table.name)]
+        kept = kept_columns(database, table, reading or Reading()) if table.name in stored else ids
         blanked = [tables.cell(table.name, column.name) for column in table.columns if column.name not in kept]
         blanks = ", ".join(f"CASE WHEN false THEN {cell} END AS {cell}" for cell in blanked) or "r AS r"
         rows = tables.connection.sql(f"SELECT * REPLACE ({blanks}) FROM {tables.relation(table.name)} ORDER BY r")
         # A snapshot reads the stored tables alone, and so has no links to others.
-        outward = [key for key in database.keys if key.table == table.name and key.target not in stored]
+        outward = [key for key in database.keys if key.table == table.name and not {key.table, key.target} <= {*stored}]
         links = {tables.link(table.name, key.column) for key in outward}
         rows = rows.select(", ".join(column for column in rows.columns if column not in links))
         batches = pa.RecordBatchReader.from_stream(rows)
@@ -61,8 +64,6 @@ def without_unused_cells(graph: Graph) -> Graph:
         tables = TypedTables(workspace.connection, database)
         tables.unpack(graph.source_tables)
         for table in map(database.table_named, stored_tables(database)):
-            if table.title and is_private(
-                table.title, pa.chunked_array([tables.frame(table, [table.title]).iloc[:, 0]])
-            ):
+            if table.title and Column(from_frame(tables.frame(table, [table.title]), ""), table.title).is_private:
                 table.title = None
         return with_source_tables(graph, tables, graph.reading)

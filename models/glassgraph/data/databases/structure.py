@@ -2,16 +2,22 @@
 
 from typing import final
 
+from glassgraph.data.columns.column import Column
+from glassgraph.data.columns.dates import shown_day_order
+from glassgraph.data.columns.names import names_an_id, words_of
+from glassgraph.data.columns.values import Values
 from glassgraph.data.databases import naming
-from glassgraph.data.databases.columns import ask_unread_date, is_private, known_cells, plain_column, share_matching
+from glassgraph.data.databases.columns import plain_column
 from glassgraph.data.databases.hindsight import hold_back
 from glassgraph.data.databases.keys import KeyFinder
 from glassgraph.data.databases.paths import linked_tables
-from glassgraph.data.databases.timing import Timing
+from glassgraph.data.databases.timing import Timing, format_remedy
 from glassgraph.data.databases.workspace import Connection, RawTable, Source
+from glassgraph.data.formats.table import key_of
 from glassgraph.data.questions import AmbiguousInputError
-from glassgraph.schema import ReadOptions
+from glassgraph.schema import Reading, ReadOptions
 from glassgraph.schema.databases import Database, DatabaseColumn, DatabaseTable, ForeignKey
+from glassgraph.schema.messages import Answer, Question
 
 _TITLES = ("name", "title", "fullname", "lastname", "surname", "label")
 _LOOKUP_ROWS = 200
@@ -34,14 +40,15 @@ class Structure:
         self._connection = connection
         self._source = source
         self._options = options
-        self._open: list[tuple[str, AmbiguousInputError]] = []
+        self._open = list(source.questions)
         self._predicted, self.label = _predicted_and_label(source, options)
         self._codes = naming.columns_named(options.categorical, source.tables)
         self.allowed = naming.columns_named(options.allow, source.tables)
         self._carried = naming.columns_named(options.carry, source.tables)
         self._ignored = naming.columns_named(options.ignore, source.tables)
         self._wanted = None if options.features is None else naming.columns_named(options.features, source.tables)
-        self._timing = Timing(connection, source, options)
+        self._samples = _samples(source, options)
+        self._timing = Timing(source, self._samples, options)
         self._verbatim = self._columns_with_roles()
 
         finder = KeyFinder(connection, source, options, self._predicted, self._ignored | self._verbatim)
@@ -67,7 +74,7 @@ class Structure:
         known = naming.columns_named(self._options.known, self._source.tables)
         if database.dated:
             raw = {table.name: table for table in self._source.tables}
-            hold_back(self._connection, database, raw, known, self._verbatim | self._split_places())
+            hold_back(database, raw, known, self._verbatim | self._split_places())
             self.questions += filter(None, [self._timing.zone_question(database, linked_tables(database))])
         others = [database.table_named(name) for name in linked_tables(database)[1:]]
         database.can_leak = [own.name for own in others if not database.dated or not (own.is_dated or own.held_back)]
@@ -90,15 +97,15 @@ class Structure:
         identifiers |= {key.target_column for key in keys if key.target == raw.name}
         # An e-mail address is stored as an id only if a key needs it, or the user names it.
         is_guessed = id_column != raw.declared_id and not (raw is self._predicted and self._options.id)
-        if id_column and is_guessed and id_column not in identifiers and not naming.names_an_id(id_column):
-            id_column = None if is_private(id_column, raw.cells(id_column)) else id_column
+        if id_column and is_guessed and id_column not in identifiers and not names_an_id(id_column):
+            id_column = None if raw.cells(id_column).is_private else id_column
         columns = [self._column(raw, name, name == id_column or name in identifiers) for name in raw.columns]
         table = DatabaseTable(name=raw.name, rows=raw.rows, columns=columns, id=id_column)
         table.title = _title_of(table, raw)
         self._timing.date(raw, table)
         for column in columns:
             if raw is self._predicted and (raw.name, column.name) not in self._ignored:
-                column.examples = [cell[:80] for cell in raw.cells(column.name).unique()[:4].to_pylist()]
+                column.examples = list(raw.cells(column.name).known[:4].str[:80])
             place = (raw.name, column.name)
             column.carried = place in self._carried
             is_needed = column.name == table.time or place in self._verbatim | self._split_places()
@@ -126,23 +133,57 @@ class Structure:
             return dated
         if place in self._key_parts and place not in self._codes:
             return DatabaseColumn(name=name, kind="identifier")
-        has_other_use = place in self._codes | self._carried | (self._wanted or set())
-        if naming.surely_names_a_date(name) and not has_other_use and _holds_figures(table, name):
-            self._open.append((table.name, ask_unread_date(table, name)))
+        return self._plain_column(table, name)
+
+    def _plain_column(self, table: RawTable, name: str) -> DatabaseColumn:
+        place = (table.name, name)
+        cells = table.cells(name)
+        is_wanted = place in self._codes | (self._wanted or set())
         try:
-            column = plain_column(table, name, place in self._codes, self._options)
-        except AmbiguousInputError as question:
-            self._open.append((table.name, question))
+            column = plain_column(self._samples[table.name], cells, is_wanted)
+        except AmbiguousInputError as error:
+            if place not in self._carried and (is_wanted or self._wanted is None):
+                questions = (renamed(question, name, ".".join(place)) for question in error.questions)
+                self._open.append((table.name, AmbiguousInputError(*questions)))
             return DatabaseColumn(name=name, kind="number")
-        column.can_date = share_matching(known_cells(table, name), r"^((19|20)\d\d|\d{6}|\d{8,10}|\d{13})$") == 1
+        # Flags and words, as in `logged_on` and `bought_at`, could not be dates, and neither could times of day.
+        has_figures = len(cells.known) > 2 and cells.share(r".*\d.*") > 0.5 and not column.date_format
+        is_spoken_for = is_wanted or place in self._carried or name in self._samples[table.name].options.numeric
+        if naming.surely_names_a_date(name) and has_figures and not is_spoken_for:
+            self._open.append((table.name, _ask_unread_date(".".join(place), cells)))
+        column.can_date = cells.share(r"(19|20)\d\d|\d{6}|\d{8,10}|\d{13}") == 1
         return column
 
 
-def _holds_figures(table: RawTable, name: str) -> bool:
-    """Whether cells could be dates at all. Flags and words, as in `logged_on` and `bought_at`, could not."""
-    cells = known_cells(table, name).unique()
-    is_clock = share_matching(cells, r"^\d\d?:\d\d(:\d\d)?( ?[AP]M)?$") == 1
-    return len(cells) > 2 and share_matching(cells, r"\d") > 0.5 and not is_clock
+def renamed(question: Question, column: str, place: str) -> Question:
+    """Return a question about a `column` as one about its `place`, which is what a database's options call it."""
+    candidates = [
+        own.model_copy(update={"value": place, "description": own.description.replace(column, place)})
+        if own.value == column
+        else own
+        for own in question.candidates
+    ]
+    text = question.text.replace(repr(column), repr(place))
+    return question.model_copy(update={"text": text, "candidates": candidates})
+
+
+def _samples(source: Source, options: ReadOptions) -> dict[str, Values]:
+    """Return each table's sample, under the options that concern it. One table's dates settle the others' order."""
+    settled = Reading(day_first=shown_day_order([raw.cells(name) for raw in source.tables for name in raw.columns]))
+    named = {
+        option: naming.columns_named(getattr(options, option), source.tables) for option in ("categorical", "numeric")
+    }
+    samples = {}
+    for raw in source.tables:
+        own = {option: [name for table, name in places if table == raw.name] for option, places in named.items()}
+        samples[raw.name] = Values(raw.sample, options.model_copy(update=own), [], settled)
+    return samples
+
+
+def _ask_unread_date(place: str, cells: Column) -> AmbiguousInputError:
+    text = f"{place!r} is named like a date, but cells such as {cells.known.iloc[0][:40]!r} are not read as one."
+    answers = [Answer(option="ignore", value=place, description="Leave it out"), format_remedy(place)]
+    return AmbiguousInputError(Question(text=text, option="ignore", candidates=answers))
 
 
 def _predicted_and_label(source: Source, options: ReadOptions) -> tuple[RawTable | None, str | None]:
@@ -164,11 +205,9 @@ def _predicted_and_label(source: Source, options: ReadOptions) -> tuple[RawTable
 
 def _title_of(table: DatabaseTable, raw: RawTable) -> str | None:
     texts = [column.name for column in table.columns if column.kind in ("text", "category")]
-    texts = [name for name in texts if not is_private(name, raw.cells(name))]
-    named = [
-        name for title in (*_TITLES, *naming.singulars(table.name)) for name in texts if naming.squeezed(name) == title
-    ]
-    named += [name for name in texts if naming.words(name)[-1:] == ["name"]]
+    texts = [name for name in texts if not raw.cells(name).is_private]
+    named = [name for title in (*_TITLES, *naming.singulars(table.name)) for name in texts if key_of(name) == title]
+    named += [name for name in texts if words_of(name)[-1:] == ["name"]]
     if len(table.columns) == 2 and table.rows <= _LOOKUP_ROWS:
         named += texts
     return next(iter(named), None)

@@ -1,16 +1,21 @@
 """Settling which columns hold dates, in which format and zone, and which of them dates each table."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import final
 
-from glassgraph.data.databases import dates, naming, zones
-from glassgraph.data.databases.columns import ask_date_format, date_fits, known_cells, share_matching
-from glassgraph.data.databases.workspace import Connection, RawTable, Source, one_row, registered
+import numpy as np
+
+from glassgraph.data.columns import dates, zones
+from glassgraph.data.columns.names import words_of
+from glassgraph.data.columns.values import Values, ask_date_format
+from glassgraph.data.databases import naming
+from glassgraph.data.databases.workspace import RawTable, Source
 from glassgraph.data.questions import AmbiguousInputError, ask
 from glassgraph.errors import InputError
 from glassgraph.graph.names import some
 from glassgraph.schema import ReadOptions
 from glassgraph.schema.databases import Database, DatabaseColumn, DatabaseTable
+from glassgraph.schema.messages import Answer, remedy
 
 
 @final
@@ -23,15 +28,14 @@ class Timing:
         choices: The same, for what matters only if the predicted rows are dated.
     """
 
-    def __init__(self, connection: Connection, source: Source, options: ReadOptions) -> None:
-        self._connection = connection
+    def __init__(self, source: Source, samples: Mapping[str, Values], options: ReadOptions) -> None:
+        self._samples = samples
         self._source = source
         self._options = options
         self.zone = zones.checked(options.zone) if options.zone else None
         self.questions: list[tuple[str, AmbiguousInputError]] = []
         self.choices: list[tuple[str, AmbiguousInputError]] = []
         self._times = self._given_times()
-        self._day_first = self._settled_day_order()
 
     def given_column(self, table: RawTable, name: str) -> DatabaseColumn | None:
         """Return the column, if an option says that it dates its table."""
@@ -40,8 +44,8 @@ class Timing:
 
     def guessed_column(self, table: RawTable, name: str) -> DatabaseColumn | None:
         """Return the column, if it holds dates. Mere years do if an option takes a column of that name for them."""
-        is_named = any(name == time for time, _ in self._times.values()) and "year" in naming.words(name)
-        fits = date_fits(self._connection, table, name, is_named)
+        is_named = any(name == time for time, _ in self._times.values()) and "year" in words_of(name)
+        fits = self._samples[table.name].date_fits(table.cells(name), is_named)
         return self._date_column(table, name, fits) if fits else None
 
     def date(self, raw: RawTable, table: DatabaseTable) -> None:
@@ -54,7 +58,11 @@ class Timing:
             table.time_origin = "guessed"
         for column in table.columns:
             if column.kind == "date":
-                column.whole_days = self._has_whole_days(raw, column)
+                cells = raw.cells(column.name)
+                stamps = dates.timestamps(cells.known, column.date_format or dates.ISO, self.zone)
+                column.whole_days = not (stamps > stamps.astype("M8[D]")).any()
+                is_local = not dates.is_absolute(column.date_format) and dates.zones_in(cells.known) == {""}
+                column.refuses_zones = is_local and self.zone is None
         table.whole_days = table.time is not None and table.column(table.time).whole_days
 
     def zone_question(self, database: Database, names: Collection[str]) -> AmbiguousInputError | None:
@@ -64,7 +72,7 @@ class Timing:
             for column in database.table_named(raw.name).columns:
                 is_local = column.kind == "date" and not dates.is_absolute(column.date_format)
                 if is_local and not naming.names_a_birth(column.name):
-                    for zone in sorted(zones.zones_in(known_cells(raw, column.name))):
+                    for zone in sorted(dates.zones_in(raw.cells(column.name).known)):
                         places.setdefault(zone, f"{raw.name}.{column.name}")
         unsettled = [zone for zone in places if zones.as_option(zone) is None]
         if self.zone or not unsettled or len(places) < 2:
@@ -72,11 +80,9 @@ class Timing:
         other = next(zone for zone in places if zone != unsettled[0])
         lack = f"are in {unsettled[0]}, which stands for several zones" if unsettled[0] else "name no zone"
         offered = [zones.as_option(zone) for zone in (self._source.zone or "", *places, "UTC")]
-        answers = {zone: f"They are in {zone}" for zone in offered if zone}
+        answers = {zone: f"The former are in {zone}" for zone in offered if zone}
         text = (
-            f"The dates in {places[unsettled[0]]!r} {lack}, while those in {places[other]!r} are in "
-            f"{other or 'none'}. Say which zone the former are in, as in --zone={next(iter(answers))} "
-            "or --zone=Europe/Berlin."
+            f"The dates in {places[unsettled[0]]!r} {lack}, while those in {places[other]!r} are in {other or 'none'}."
         )
         return ask(text, "zone", answers)
 
@@ -84,7 +90,7 @@ class Timing:
         """Return by table the column and the format that `--time` gives. `T.` says that T has no time."""
         times: dict[str, tuple[str | None, str | None]] = {}
         for text in self._options.time:
-            table, rest = naming.table_and_rest(text, self._source.tables, "--time T.COL")
+            table, rest = naming.table_and_rest(text, self._source.tables, "T.COL")
             wanted, written = rest, ""
             if "=" in rest and not naming.find(rest, table.columns):
                 wanted, _, written = rest.partition("=")
@@ -95,35 +101,29 @@ class Timing:
         return times
 
     def _given_time_column(self, table: RawTable, name: str, date_format: str | None) -> DatabaseColumn:
-        if date_format is not None:
-            return DatabaseColumn(name=name, kind="date", date_format=date_format, can_date=True)
-        fits = date_fits(self._connection, table, name, is_named=True)
-        if not fits and table.rows:
-            examples = some([cell[:40] for cell in table.cells(name).unique()[:3].to_pylist()]) or "nothing"
-            raise InputError(
-                f"{f'{table.name}.{name}'!r} cannot date its table, since it holds {examples}. "
-                f"If these are dates, give their format, as in --time {f'{table.name}.{name}=%d.%m.%Y'!r}."
+        cells = table.cells(name)
+        place = f"{table.name}.{name}"
+        if not table.rows:
+            return DatabaseColumn(name=name, kind="date", date_format=date_format or dates.ISO, can_date=True)
+        if date_format is None and (fits := self._samples[table.name].date_fits(cells, is_said=True)):
+            return self._date_column(table, name, fits)
+        if date_format is None:
+            text = (
+                f"{place!r} cannot date its table, since it holds {some(list(cells.known[:3].str[:40])) or 'nothing'}."
             )
-        return self._date_column(table, name, fits or [dates.DateFit(dates.ISO, 0, 0)])
+            raise InputError(text, format_remedy(place))
+        if np.isnat(dates.in_format(cells.known, date_format)).all():
+            raise InputError(f"No cell of {place!r} is a date of the form {dates.in_words(date_format)}.")
+        return DatabaseColumn(name=name, kind="date", date_format=date_format, can_date=True)
 
     def _date_column(self, table: RawTable, name: str, fits: list[dates.DateFit]) -> DatabaseColumn:
-        fits = dates.narrowed(fits, self._options.day_first)
-        if len(fits) > 1 and dates.has_slashes(fits[0].format):
-            fits = dates.narrowed(fits, self._day_first)
+        place = f"{table.name}.{name}"
         if len(fits) > 1:
-            self.questions.append((table.name, ask_date_format(table.name, name, fits)))
-        return DatabaseColumn(name=name, kind="date", date_format=fits[0].format, can_date=True)
-
-    def _settled_day_order(self) -> bool | None:
-        """Whether the day comes first, if a date such as 25/02/2024 shows it, and none shows the opposite."""
-        orders = set()
-        for table in self._source.tables:
-            for name in table.columns:
-                if share_matching(table.cells(name)[:100], r"^\d\d?[/-]\d\d?[/-]\d\d") > 0.5:
-                    fits = date_fits(self._connection, table, name)
-                    if len(fits) == 1:
-                        orders.add(dates.is_day_first(fits[0].format))
-        return orders.pop() if len(orders) == 1 else None
+            answers = [Answer(option="time", value=f"{place}={dates.in_words(fit.format)}") for fit in fits]
+            self.questions.append((table.name, ask_date_format(place, fits, answers)))
+        are_months = table.cells(name).share(r"\d{4}-\d\d") == 1
+        date_format = dates.MONTH if are_months else fits[0].format
+        return DatabaseColumn(name=name, kind="date", date_format=date_format, can_date=True)
 
     def _guessed_time(self, table: DatabaseTable) -> str | None:
         dated = [column.name for column in table.columns if column.kind == "date"]
@@ -132,26 +132,10 @@ class Timing:
         if len(candidates) > 1:
             answers = {f"{table.name}.{name}": f"A row is known from its {name}" for name in candidates}
             text = (
-                f"The rows of {table.name!r} could be dated by {some(candidates, 12)}. Choose the one on which "
-                f"a row came to be, as in --time {next(iter(answers))!r}."
+                f"The rows of {table.name!r} could be dated by {some(candidates, 12)}. On which did a row come to be?"
             )
             self.choices.append((table.name, ask(text, "time", answers)))
         return next(iter(candidates), None)
-
-    def _has_whole_days(self, table: RawTable, column: DatabaseColumn) -> bool:
-        is_given = self._times.get(table.name) == (column.name, column.date_format)
-        stamp = dates.as_timestamp(
-            table.sql(column.name), column.date_format or dates.ISO, self.zone, or_iso=not is_given
-        )
-        with registered(self._connection, table.sample) as sample:
-            query = f"SELECT count(at_), bool_and(at_ = at_::DATE) FROM (SELECT {stamp} AS at_ FROM {sample})"
-            parsed, whole = one_row(self._connection, query)
-        if table.rows and not parsed:
-            raise InputError(
-                f"No cell of {f'{table.name}.{column.name}'!r} is a date of the form "
-                f"{dates.in_words(column.date_format or dates.ISO)}."
-            )
-        return bool(whole)
 
     def date_through_keys(self, database: Database) -> None:
         """Give a table without a time the dates of the rows that it points to, where it came to be with those."""
@@ -179,8 +163,13 @@ class Timing:
                 settle(table)
         for name in sorted(parents):
             if not database.table_named(name).is_dated:
-                raise InputError(f"{name!r} has no date to give with --dated-by. Name its own with --time.")
+                raise InputError(f"{name!r} has no date to give to other tables.", remedy("Name its own", "time"))
         database.dated = database.table is not None and database.table_named(database.table).is_dated
+
+
+def format_remedy(place: str) -> Answer:
+    """Return the answer for a column whose dates fit no known format."""
+    return remedy(f"If these are dates, give their format, as in {f'{place}=%d.%m.%Y'!r},", "time")
 
 
 def _is_event(table: DatabaseTable) -> bool:

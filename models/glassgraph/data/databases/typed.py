@@ -7,6 +7,7 @@ Beside a column `c3` for each of the user's, a typed table has:
 - in a dated table, `dated`, the row's time, and `known`, the last moment at which it may have come to be.
 """
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import final
 
@@ -15,11 +16,17 @@ import pyarrow as pa
 from pyarrow import parquet
 from torch import Tensor
 
-from glassgraph.data.databases import dates
-from glassgraph.data.databases.columns import NO_VALUE, as_key, as_value
+from glassgraph.data.columns.column import ABSENT, Column
+from glassgraph.data.columns.dates import zones_in
+from glassgraph.data.databases.columns import PARSED_KINDS, as_key, end_of_period, parsed_cells
 from glassgraph.data.databases.joined_keys import text_of
-from glassgraph.data.databases.workspace import Connection, RawTable, fetch, literal, one_row, registered
-from glassgraph.schema.databases import Database, DatabaseTable, ForeignKey
+from glassgraph.data.databases.workspace import Connection, RawTable, as_table, fetch, literal, one_row, registered
+from glassgraph.data.formats.table import matches
+from glassgraph.errors import InputError
+from glassgraph.schema.databases import Database, DatabaseColumn, DatabaseTable, ForeignKey
+from glassgraph.schema.messages import remedy
+
+_BATCH_CELLS = 2_000_000
 
 
 @final
@@ -46,6 +53,11 @@ class TypedTables:
     def id_cell(self, table: DatabaseTable) -> str:
         """Return the SQL of a row's id. Without an id column, the rows are numbered from 1."""
         return "(r + 1)::VARCHAR" if table.id is None else self.cell(table.name, table.id)
+
+    def present(self) -> set[str]:
+        """Return the names of the tables that are typed or unpacked."""
+        relations = {name for (name,) in self.connection.execute("SELECT table_name FROM duckdb_tables()").fetchall()}
+        return {table.name for table in self.database.tables if self.relation(table.name) in relations}
 
     def keys_among(self, tables: Collection[str]) -> list[ForeignKey]:
         """List the keys that have both ends among these tables."""
@@ -85,10 +97,12 @@ class TypedTables:
             targets: For each key to resolve, a query for the rows that it may point to, as `stored_ids` gives.
         """
         texts = {column.name: text_of(raw, column.name) for column in table.columns}
+        self._parse(table, raw, notes)
         selected = ["raw.rowid AS r"]
         for column in table.columns:
-            value = as_value(texts[column.name], column, self.database.zone)
-            selected.append(f"{value} AS {self.cell(table.name, column.name)}")
+            cell = self.cell(table.name, column.name)
+            value = f"parsed.{cell}" if column.kind in PARSED_KINDS else _as_text(texts[column.name], column)
+            selected.append(f"{value} AS {cell}")
         joins = []
         for key_column, rows in targets.items():
             link = self.link(table.name, key_column)
@@ -97,13 +111,40 @@ class TypedTables:
         times = ""
         if table.time is not None:
             time = self.cell(table.name, table.time)
-            known = dates.end_of_period(time, table.column(table.time).date_format, table.whole_days)
+            known = end_of_period(time, table.column(table.time).date_format, table.whole_days)
             times = f", {time} AS dated, {known} AS known"
         elif table.dated_through and self.database.dated:
             selected += [self._latest(table, time, texts) for time in ("dated", "known")]
-        query = f"SELECT {', '.join(selected)} FROM {raw.relation} AS raw {' '.join(joins)}"
-        self.connection.execute(f"CREATE TEMP TABLE {relation} AS SELECT *{times} FROM ({query})")
+        query = f"SELECT {', '.join(selected)} FROM {raw.relation} AS raw POSITIONAL JOIN parsed {' '.join(joins)}"
+        self.connection.execute(f"CREATE TEMP TABLE {relation} AS SELECT *{times} FROM ({query}); DROP TABLE parsed")
         self._note_gaps(relation, table, raw, targets, notes)
+
+    def _parse(self, table: DatabaseTable, raw: RawTable, notes: list[str]) -> None:
+        """Create the table `parsed`, with the numbers and dates of `raw`, a batch of rows at a time."""
+        columns = {self.cell(table.name, own.name): own for own in table.columns if own.kind in PARSED_KINDS}
+        types = [f"{cell} {'TIMESTAMP' if own.kind == 'date' else 'DOUBLE'}" for cell, own in columns.items()]
+        self.connection.execute(f"CREATE TEMP TABLE parsed ({', '.join(types) or 'nothing INTEGER'})")
+        texts = ", ".join(f"{text_of(raw, own.name)} AS {cell}" for cell, own in columns.items())
+        lost: Counter[str] = Counter()
+        step = _BATCH_CELLS // max(len(columns), 1)
+        for start in range(0, raw.rows if columns else 0, step):
+            query = f"SELECT {texts} FROM {raw.relation} AS raw WHERE rowid BETWEEN {start} AND {start + step - 1}"
+            batch = as_table(table.name, list(columns), fetch(self.connection, query))
+            arrays = {}
+            for cell, column in columns.items():
+                cells = Column(batch, cell)
+                if column.refuses_zones:
+                    _require_no_zone(f"{table.name}.{column.name}", cells)
+                values = parsed_cells(cells, column, self.database.zone)
+                is_null = pd.isna(values)
+                lost[cell] += cells.counts[is_null][~matches(cells.texts[is_null], ABSENT)].sum()
+                arrays[cell] = pa.array(values[cells.codes], from_pandas=True)
+            with registered(self.connection, pa.table(arrays)) as incoming:
+                self.connection.execute(f"INSERT INTO parsed FROM {incoming}")
+        for cell, count in (+lost).items():
+            place = f"{table.name}.{columns[cell].name}"
+            # Only a key is sure to be stored, so no such cell is quoted.
+            notes.append(f"Cells of {place!r} that are no {columns[cell].kind} are read as blank: {count:,}.")
 
     def stored_ids(self, key: ForeignKey) -> str:
         """Return a query for the typed rows that a key may point to, with the column that it matches as `id`."""
@@ -128,24 +169,20 @@ class TypedTables:
         keys: Collection[str],
         notes: list[str],
     ) -> None:
-        """Count the cells that typing lost, and the rows without a time."""
-        results = {column: self.link(table.name, column) for column in keys}
-        for column in table.columns:
-            if column.kind in ("number", "date"):
-                results[column.name] = self.cell(table.name, column.name)
-        for name, result in results.items():
+        """Count the keys that point to no row, and the rows without a time."""
+        for name in keys:
             text = text_of(raw, name)
+            unlinked = f"SELECT r FROM {relation} WHERE {self.link(table.name, name)} IS NULL"
             lost, example = one_row(
                 self.connection,
                 f"SELECT count(*), min({text}) FROM {raw.relation} AS raw "
-                f"WHERE raw.rowid IN (SELECT r FROM {relation} WHERE {result} IS NULL) AND {_is_filled(text)}",
+                f"WHERE raw.rowid IN ({unlinked}) AND {_is_filled(text)}",
             )
             if lost:
-                problem = "point to no row" if name in keys else f"are no {table.column(name).kind}"
                 place = f"{table.name}.{name}"
-                # Only a key is sure to be stored, so no other cell is quoted.
-                such = f", such as {example[:40]!r}" if name in keys else ""
-                notes.append(f"Cells of {place!r} that {problem} are read as blank: {lost:,}{such}.")
+                notes.append(
+                    f"Cells of {place!r} that point to no row are read as blank: {lost:,}, such as {example[:40]!r}."
+                )
         if table.is_dated and self.database.dated:
             (undated,) = one_row(self.connection, f"SELECT count(*) FROM {relation} WHERE dated IS NULL")
             if undated:
@@ -189,4 +226,21 @@ class TypedTables:
 
 
 def _is_filled(text: str) -> str:
-    return f"({text} IS NOT NULL AND NOT regexp_matches({text}, {literal(NO_VALUE)}))"
+    return f"({text} IS NOT NULL AND NOT regexp_full_match({text}, {literal(ABSENT)}, 'i'))"
+
+
+def _as_text(text: str, column: DatabaseColumn) -> str:
+    if column.kind == "identifier" or (column.kind == "category" and column.decimal):
+        return as_key(text)
+    return "NULL::VARCHAR" if column.kind == "unused" else text
+
+
+def _require_no_zone(place: str, cells: Column) -> None:
+    # A quick test spares the plain times the slow one.
+    suspects = cells.texts[cells.matches(r".*:\d\d.*[a-z+-].*")]
+    if zones := zones_in(suspects) - {""}:
+        raise InputError(
+            f"A time in {place!r} is in the zone {min(zones)}, and those that were trained on name no zone, so it "
+            "cannot be compared with them. Write it without a zone, as their clocks would show it.",
+            remedy("Or train again, naming their zone", "zone"),
+        )

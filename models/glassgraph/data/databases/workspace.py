@@ -16,9 +16,13 @@ from typing import Any, final
 import duckdb
 import pyarrow as pa
 
+from glassgraph.data.columns.column import Column
+from glassgraph.data.formats.table import Table
+from glassgraph.data.questions import AmbiguousInputError
 from glassgraph.errors import CapacityError, InputError
 from glassgraph.graph.limits import require_within
 from glassgraph.graph.names import distinct_names
+from glassgraph.schema.messages import remedy
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -42,16 +46,19 @@ class RawTable:
     relation: str
     columns: list[str]
     rows: int
-    sample: pa.Table
+    sample: Table
     declared_id: str | None = None
+    _cells: dict[str, Column] = field(default_factory=dict)
 
     def sql(self, column: str) -> str:
         """Return what a column is called in SQL."""
         return f"c{self.columns.index(column)}"
 
-    def cells(self, column: str) -> pa.ChunkedArray:
-        """Return a column's filled cells in the sample."""
-        return self.sample[self.sql(column)].drop_null()
+    def cells(self, column: str) -> Column:
+        """Return a column of the sample."""
+        if column not in self._cells:
+            self._cells[column] = Column(self.sample, column)
+        return self._cells[column]
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,7 @@ class Source:
         left_out: Why each file or view was not read.
         notes: Other things that the user should know.
         zone: The time zone of its server.
+        questions: What must be asked before a table can be used, with that table's name.
     """
 
     name: str
@@ -81,6 +89,7 @@ class Source:
     left_out: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     zone: str | None = None
+    questions: list[tuple[str, AmbiguousInputError]] = field(default_factory=list)
 
 
 @final
@@ -136,14 +145,20 @@ def store_as_text(
             raise InputError(f"The table {name!r} has over {MOST_ROWS:,} rows, which is the limit. Use a part.")
         with registered(connection, pa.Table.from_arrays(batch.columns, positional)) as incoming:
             connection.execute(f"INSERT INTO {relation} SELECT {cells} FROM {incoming}")
-    return RawTable(name, relation, distinct_names(schema.names), rows, sample_of(connection, relation, rows))
+    columns = distinct_names(schema.names)
+    return RawTable(name, relation, columns, rows, as_table(name, columns, sample_of(connection, relation, rows)))
 
 
 def sample_of(connection: Connection, relation: str, rows: int) -> pa.Table:
     """Return evenly spaced rows of a table that has so many."""
     # An odd step does not fall in with rows that alternate.
-    step = rows // _SAMPLE_ROWS | 1
-    return fetch(connection, f"SELECT * FROM {relation} WHERE rowid % {step} = 0")
+    return fetch(connection, f"SELECT * FROM {relation} WHERE rowid % {rows // _SAMPLE_ROWS | 1} = 0")
+
+
+def as_table(name: str, columns: Sequence[str], texts: pa.Table) -> Table:
+    """Return rows of text as a table whose columns can be judged and parsed."""
+    frame = texts.to_pandas().fillna("").astype("str").set_axis(columns, axis="columns")
+    return Table(name, frame.set_axis(range(1, len(frame) + 1)), unit="sampled row", typed=True, decimal=None)
 
 
 @contextmanager
@@ -165,7 +180,8 @@ def temporary_workspace(most_bytes: float = math.inf) -> Iterator[Workspace]:
     except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
         raise CapacityError(
             f"The joins need more memory or temporary disk space than there is ({first_line(error)}). "
-            "Set TMPDIR to a larger disk, or leave columns out with --ignore."
+            "Set TMPDIR to a larger disk.",
+            remedy("Leave columns out", "ignore"),
         ) from None
     finally:
         workspace.close()

@@ -23,11 +23,12 @@ from glassgraph.errors import InputError
 from glassgraph.graph.limits import LIMITS, require_within
 from glassgraph.graph.names import distinct_names
 from glassgraph.schema import ReadOptions
+from glassgraph.schema.messages import note, remedy
 
 _SAMPLE_BYTES = 2**21
 # In order of trust, since a comma or a space may be part of a value.
 _DELIMITERS = "\t;|, "
-_DECIMALS = {",": ".", ";": ","}
+DECIMALS = {",": ".", ";": ","}
 _QUOTED = rb'"(?:[^"]|"")*+"'
 
 
@@ -40,7 +41,7 @@ def read_delimited(name: str, text: bytes, options: ReadOptions) -> Table:
     if len(text) > 4 * LIMITS["edges"]:
         require_within("edges", text.count(b"\n") - SAMPLE_ROWS, name)
     lines = text[:_SAMPLE_BYTES].decode(errors="ignore").split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]
-    delimiter = stated[1].decode() if stated else _delimiter(lines, name)
+    delimiter = stated[1].decode() if stated else delimiter_of(lines, name)
     sample = [row for line in lines for row in _rows([line], delimiter) or [[]]]
     if adjacency.is_list(name, sample, options):
         return adjacency.from_lists(name, _rows(text.decode().split("\n"), delimiter))
@@ -48,11 +49,12 @@ def read_delimited(name: str, text: bytes, options: ReadOptions) -> Table:
     heading = find_heading(name, sample, options.header)
     require_within("columns", len(heading.names), name)
     if options.header is None and not heading.named and lines[0] == ",".join(map(str, range(len(heading.names)))):
-        heading.notes.append(f"{name}: the first row, {lines[0][:20]!r}, is read as data. If it is none, use --header.")
+        cause = f"{name}: the first row, {lines[0][:20]!r}, is read as data."
+        heading.notes.append(note(cause, remedy("Read it as names", "header", True)))
     table = _parsed(name, text, delimiter, heading)
     # SNAP calls a graph directed even if it lists each edge both ways, so there the edges decide.
     says_directed = re.search(r"(?i)(?<!un)directed graph|% asym", "\n".join(lines[: heading.start]))
-    return replace(table, decimal=_DECIMALS.get(delimiter), directed=None if says_directed else False)
+    return replace(table, decimal=DECIMALS.get(delimiter), directed=None if says_directed else False)
 
 
 def without_stray_rows(table: Table, heading: Heading) -> Table:
@@ -181,7 +183,8 @@ def _check_widths(name: str, uneven: dict[int, list[str]], heading: Heading) -> 
         if width_of(row) > width:
             raise InputError(
                 f"{name} line {line} has {width_of(row)} cells, and the table has {width} columns. A value that holds "
-                "the delimiter must stand in double quotes. For lists of neighbours, use --layout adjacency-list."
+                "the delimiter must stand in double quotes.",
+                remedy("Read lists of neighbours", "layout", "adjacency-list"),
             )
     short = [line for line, row in data.items() if len(row) < width]
     if short:
@@ -199,7 +202,7 @@ def _rows(lines: Sequence[str], delimiter: str) -> list[list[str]]:
     return rows
 
 
-def _delimiter(lines: Sequence[str], name: str) -> str:
+def delimiter_of(lines: Sequence[str], name: str) -> str:
     """Return the delimiter that cuts the most rows into the same number of cells."""
     data = [line for line in lines if line.strip() and not is_comment([line])]
 

@@ -7,8 +7,9 @@ import torch
 from scipy.sparse import csr_array
 
 from glassgraph.data.columns import names
+from glassgraph.data.columns.column import Column
 from glassgraph.data.columns.lists import named_columns, spread
-from glassgraph.data.columns.values import Column, Values
+from glassgraph.data.columns.values import Values
 from glassgraph.data.formats.graphs import DRAWING
 from glassgraph.data.formats.table import key_of
 from glassgraph.data.questions import AmbiguousInputError

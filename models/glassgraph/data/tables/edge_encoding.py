@@ -8,7 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from glassgraph.data.columns import names
-from glassgraph.data.columns.values import Column, Values
+from glassgraph.data.columns.column import Column
+from glassgraph.data.columns.values import Values
 from glassgraph.data.formats.table import Table, key_of
 from glassgraph.data.tables.encoding import encoded
 from glassgraph.data.tables.ends import paired_columns

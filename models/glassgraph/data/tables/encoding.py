@@ -9,8 +9,9 @@ import torch
 from scipy.sparse import csr_array, hstack
 from torch import Tensor
 
+from glassgraph.data.columns.column import Column, Numbers
 from glassgraph.data.columns.lists import word_flags
-from glassgraph.data.columns.values import Column, Numbers, Values
+from glassgraph.data.columns.values import Values
 from glassgraph.data.formats.table import Positions
 from glassgraph.graph.cells import DAYS_IN_A_YEAR
 from glassgraph.graph.features import from_scipy
@@ -64,7 +65,7 @@ def encoded(values: Values, encoders: Sequence[Encoder]) -> Encoded:
         else:
             numbers = np.full(rows, np.nan)
             if column:
-                numbers = in_units(values.read_as(column, encoder.kind), encoder)[column.codes]
+                numbers = in_units(values.read_as(column, encoder.kind, encoder.date_format), encoder)[column.codes]
             block = np.nan_to_num(numbers, nan=encoder.fill or 0).clip(-LARGEST, LARGEST).astype(np.float32)[:, None]
             is_blank = np.isnan(numbers) & (encoder.fill is not None)
 

@@ -6,7 +6,7 @@ from itertools import combinations
 import pandas as pd
 
 from glassgraph.data.columns import names
-from glassgraph.data.columns.values import DATE
+from glassgraph.data.columns.dates import DATE
 from glassgraph.data.formats.table import Table, as_text, is_blank, key_of, matches
 from glassgraph.data.questions import ask
 from glassgraph.data.tables.labels import one_to_one

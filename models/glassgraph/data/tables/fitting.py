@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glassgraph.data.columns import names
+from glassgraph.data.columns.column import FEW_VALUES, Column, Numbers
 from glassgraph.data.columns.lists import is_bag, named_columns, vocabulary
-from glassgraph.data.columns.values import Column, Numbers, Parsed, Values
+from glassgraph.data.columns.values import Values, format_note
 from glassgraph.data.tables.encoding import LARGEST, in_units
 from glassgraph.data.tables.labels import Labels, one_to_one
 from glassgraph.graph.cells import DAYS_IN_A_YEAR
@@ -23,7 +24,6 @@ _MOST_CATEGORIES = {"node column": 50, "edge column": 12}
 _MOST_LISTED_RARE = 10_000
 # Dates that span less are counted in days, which float32 and readers can tell apart.
 _LONG_SPAN = 30 * DAYS_IN_A_YEAR
-_FEW_ROWS = 10
 
 
 @final
@@ -93,8 +93,12 @@ class Fitting:
             return
         if objection:
             self.values.notes.append(f"{column.name!r} is used as asked, though it is {objection}.")
-        kind, numbers = self._parsed(column)
-        self.encoders.append(self._categories(column) if numbers is None else self._number(column, kind, numbers))
+        kind, numbers, date_format = self.values.as_feature(column)
+        encoder = self._categories(column) if numbers is None else self._number(column, kind, numbers)
+        encoder.date_format = date_format
+        self.encoders.append(encoder)
+        if date_format:
+            self.values.notes.append(format_note(column.name, date_format))
 
     def _leave_out(self, column: Column, reason: str, option: str | None) -> None:
         self.left_out.append(LeftOut(kind=self.part, name=column.name, reason=reason, option=option))
@@ -102,25 +106,15 @@ class Fitting:
     def _is_bag(self, column: Column) -> bool:
         return self.part == "node column" and column.name not in self.codes and is_bag(column)
 
-    def _parsed(self, column: Column) -> Parsed:
-        if column.name in self.codes:
-            return Parsed("category", None)
-        parsed = self.values.parsed(column)
-        may_be_code = parsed.kind == "number" and names.names_a_code(column.name)
-        if may_be_code and self.values.options.features is None and column.matches(r"\d*(\.0)?").all():
-            return Parsed("category", None)
-        return parsed
-
     def _objection(self, column: Column) -> str | None:
-        kind, numbers = self._parsed(column)
+        kind, numbers, _ = self.values.as_feature(column)
         if numbers is None:
             is_constant = len(column.values) < 2
-            repeated = int(column.counts[(column.counts > 1) & ~column.blank].sum())
-            identifies = not repeated or (column.distinct > _FEW_ROWS and repeated < column.filled / 2)
+            identifies = column.identifies
         else:
             known = np.unique(numbers[np.isfinite(numbers)])
             is_constant = len(known) < 2
-            is_whole = kind == "number" and len(known) == column.filled >= _FEW_ROWS and (known == known.round()).all()
+            is_whole = kind == "number" and len(known) == column.filled >= FEW_VALUES and (known == known.round()).all()
             identifies = is_whole and (np.ptp(known) + 1 == len(known) or names.names_a_serial(column.name))
         if is_constant:
             return "constant"
@@ -155,7 +149,7 @@ class Fitting:
 
         seen = found[found["count"] > 0]
         # A value that one node alone has would only identify that node.
-        common = seen[seen["count"] > 1] if len(seen) > _FEW_ROWS else seen
+        common = seen[seen["count"] > 1] if len(seen) > FEW_VALUES else seen
         kept = sorted(common["text"].head(_MOST_CATEGORIES[self.part]))
         features = [f"{column.name} = {text}" for text in kept]
         rare = []

@@ -7,7 +7,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from glassgraph.data.columns import names
-from glassgraph.data.columns.values import Column
+from glassgraph.data.columns.column import Column
 from glassgraph.data.formats.table import Positions
 from glassgraph.data.tables.labels import Labels
 from glassgraph.data.tables.roles import Roles

@@ -16,7 +16,7 @@ from glassgraph.data.tables.grouping import groups_of
 from glassgraph.data.tables.labels import labels_like, read_split
 from glassgraph.data.tables.leftovers import record_left_out
 from glassgraph.data.tables.measurements import comparable
-from glassgraph.data.tables.roles import Roles, is_private
+from glassgraph.data.tables.roles import Roles
 from glassgraph.errors import InputError
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import some
@@ -112,7 +112,7 @@ def read_items(
     roles = Roles(values, reading)
     roles.claim("smiles", values[smiles])
     named = (column for column in roles.free if names.names_a_molecule(column.name) and column.distinct == len(rows))
-    key = roles.claim("id", next((column for column in named if not is_private(column)), None))
+    key = roles.claim("id", next((column for column in named if not column.is_private), None))
     if key and key.distinct < len(rows):
         raise InputError(
             f"{key.name!r} is empty or repeats in some rows, so it is no id.", remedy("Choose another", "id")

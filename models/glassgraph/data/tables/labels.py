@@ -9,7 +9,9 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from glassgraph.data.columns.values import NO_VALUE, Column, Numbers, Values, folded
+from glassgraph.data.columns.column import NO_VALUE, Column, Numbers, folded
+from glassgraph.data.columns.dates import DURATION
+from glassgraph.data.columns.values import Values
 from glassgraph.data.formats.table import Flags, Positions, as_text, text_of
 from glassgraph.data.questions import ask
 from glassgraph.errors import InputError
@@ -17,6 +19,7 @@ from glassgraph.graph.columns import MOST_NUMERIC_CLASSES
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import some
 from glassgraph.graph.splits import NONE, TEST, TRAIN, VAL, dated_split
+from glassgraph.schema.messages import note, remedy
 
 MOST_CLASSES = 1000
 PARTS = {TRAIN: "train(ing)?", VAL: "val|valid|validation|dev", TEST: "test(ing)?"}
@@ -61,10 +64,11 @@ def read_labels(values: Values, column: Column) -> Labels:
         # Classes that are single letters may well differ in case alone.
         merge = column.texts.str.len().max() > 1
         unlabelled = set(column.texts[is_unlabelled])
-        classes = sorted(set(column.spellings(column.counts, merge)["text"]) - unlabelled)
-        codes = np.where(is_unlabelled, -1, column.looked_up({name: code for code, name in enumerate(classes)}))
+        spelled = [text for text in column.spellings(column.counts, merge)["text"] if text not in unlabelled]
+        classes = sorted(_without_misspelled(values, column, spelled))
+        codes = np.where(is_unlabelled, -1, _class_codes(column, classes))
         if merged := sorted(set(column.texts) - unlabelled - set(classes)):
-            values.notes.append(f"Labels are merged across letter case: {some(merged)}.")
+            values.notes.append(f"Labels are merged across letter case and punctuation: {some(merged)}.")
     else:
         numbers = np.where(is_unlabelled, np.nan, numbers)
         known = np.unique(numbers[np.isfinite(numbers)])
@@ -76,8 +80,8 @@ def read_labels(values: Values, column: Column) -> Labels:
         codes = np.where(np.isfinite(numbers), np.searchsorted(known, numbers), -1)
     if len(classes) > MOST_CLASSES:
         raise InputError(
-            f"{column.name!r} has {len(classes):,} different values, and the limit is {MOST_CLASSES:,} classes. "
-            "Choose another column with --label."
+            f"{column.name!r} has {len(classes):,} different values, and the limit is {MOST_CLASSES:,} classes.",
+            remedy("Choose another column", "label"),
         )
     _note_odd_classes(values, column, classes)
     return Labels(torch.from_numpy(codes[column.codes]).long(), classes)
@@ -89,12 +93,36 @@ def labels_like(values: Values, like: Graph) -> Tensor | None:
         return None
     column = values[like.target]
     if not like.classes:
-        return torch.from_numpy(values.read_as(column, "number")[column.codes]).float()
-    codes = column.looked_up({name: code for code, name in enumerate(like.classes)})
+        return torch.from_numpy(values.read_as(column, "number", DURATION)[column.codes]).float()
+    codes = _class_codes(column, like.classes)
     is_unknown = (codes < 0) & ~column.matches(f"{NO_VALUE}|{_UNKNOWN}")
     if is_unknown.any():
         values.notes.append(f"A label that the model does not know is read as none: {column.first(is_unknown)}.")
     return torch.from_numpy(codes[column.codes])
+
+
+def _class_codes(column: Column, classes: Sequence[str]) -> Positions:
+    """Return [V]: each value's class, or else the one that it is but for its last punctuation, or else -1."""
+    codes = column.looked_up({name: code for code, name in enumerate(classes)})
+    alike = {_unpunctuated(name): code for code, name in enumerate(classes)}
+    codes[codes < 0] = [alike.get(_unpunctuated(text), -1) for text in column.texts[codes < 0]]
+    return codes
+
+
+def _unpunctuated(text: str) -> str:
+    return folded(text).rstrip(".,;: ") or text
+
+
+def _without_misspelled(values: Values, column: Column, spelled: list[str]) -> list[str]:
+    """Keep the first of the labels that differ only in their last punctuation, as the Adult census's files' do."""
+    firsts: dict[str, str] = {}
+    for text in spelled:
+        firsts.setdefault(text if len(text) == 1 else _unpunctuated(text), text)
+    odd = [text for text in spelled if text not in firsts.values()] if len(spelled) <= MOST_CLASSES else []
+    if odd and values.options.merge_labels is None:
+        text = f"In {column.name!r}, {odd[0]!r} and {firsts[_unpunctuated(odd[0])]!r} could be one class or two."
+        raise ask(text, "merge_labels", {True: "They are one", False: "They are two"}, blocking=False)
+    return list(firsts.values()) if values.options.merge_labels else spelled
 
 
 def read_split(values: Values, columns: Sequence[Column], y: Tensor, has_edges: bool) -> Tensor:
@@ -111,7 +139,8 @@ def read_split(values: Values, columns: Sequence[Column], y: Tensor, has_edges: 
         if not column.matches(ANY_PART).all():
             raise InputError(
                 f"The split column {column.name!r} holds {column.first(~column.matches(ANY_PART))}. Use train, val or "
-                "test, or dates; or, if it is no split, say so with --split ''."
+                "test, or dates.",
+                remedy("Say that it is no split", "split", ""),
             )
         for part, pattern in PARTS.items():
             split[column.matches(pattern)[column.codes]] = part
@@ -133,10 +162,10 @@ def _unlabelled(values: Values, column: Column) -> Flags:
         is_none = is_none | is_unknown
     is_written = is_none & ~column.blank
     if is_written.any():
-        values.notes.append(
-            f"A label such as {column.first(is_written)} is read as no label: {column.counts[is_written].sum():,} "
-            "rows. Keep it as a class with --unlabelled ''."
+        text = (
+            f"A label such as {column.first(is_written)} is read as no label: {column.counts[is_written].sum():,} rows."
         )
+        values.notes.append(note(text, remedy("Keep it as a class", "unlabelled", "")))
     return is_none
 
 
@@ -155,7 +184,7 @@ def _numbers(values: Values, column: Column, is_unlabelled: Flags) -> Numbers | 
     if task is None:
         text = (
             f"{column.name!r} holds numbers, but also {column.counts[is_word].sum():,} cells such as "
-            f"{column.first(is_word)}. Say how to read it, with --task regression or --task classification."
+            f"{column.first(is_word)}."
         )
         meanings = {"regression": "A bound such as >100 counts as 100", "classification": "Each value is a class"}
         raise ask(text, "task", meanings, blocking=False)
@@ -174,13 +203,7 @@ def _note_odd_classes(values: Values, column: Column, classes: list[str]) -> Non
     has_several = column.matches(r".*[|;].*|\[.*,.*|:[^:]+:.*")
     if has_several.any():
         values.notes.append(f"Several labels for one node, as in {column.first(has_several)}, are read as one class.")
-    plain = pd.Series([folded(name).rstrip(".") for name in classes])
-    if alike := [classes[at] for at in np.flatnonzero(plain.duplicated(keep=False))]:
-        values.notes.append(f"Classes that are spelled almost alike are kept apart: {some(alike, 10)}.")
     is_lone_negative = [name for name in classes if name.startswith("-")] == ["-1"]
     if is_lone_negative and len(classes) > 2 and values.options.unlabelled is None:
-        text = (
-            f"In {column.name!r}, -1 could be a class, or mean that a row has no label. Say which, with "
-            "--unlabelled '' or --unlabelled=-1."
-        )
+        text = f"In {column.name!r}, -1 could be a class, or mean that a row has no label."
         raise ask(text, "unlabelled", {"-1": "-1 means no label", "": "-1 is a class"}, blocking=False)

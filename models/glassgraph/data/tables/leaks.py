@@ -12,8 +12,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
+from glassgraph.data.columns.column import Column, Numbers
 from glassgraph.data.columns.lists import named_columns
-from glassgraph.data.columns.values import Column, Numbers, Values
+from glassgraph.data.columns.values import Values
 from glassgraph.data.formats.table import Flags, Positions
 from glassgraph.data.tables.edge_encoding import totals
 from glassgraph.graph.cells import column_groups
@@ -66,7 +67,7 @@ def later_edge_questions(graph: Graph, dates: Column, nodes: Values, edges: Valu
             text = (
                 f"The split by {dates.name!r} trains on the rows up to {np.datetime64(int(last_day), 'D')}, but by "
                 f"{column.name!r}, {is_later.sum():,} of their edges came later. So the test score would be no "
-                f"forecast. Keep those edges with --allow and {column.name!r}, or give only the edges up to that day."
+                f"forecast, unless you give only the edges up to that day."
             )
             answer = Answer(
                 option="allow", value=column.name, description="Keep the later edges: the score is no forecast"
@@ -77,10 +78,7 @@ def later_edge_questions(graph: Graph, dates: Column, nodes: Values, edges: Valu
 
 
 def _question(column: str, evidence: str) -> Question:
-    text = (
-        f"{column!r} {evidence}, so it may have been written after the outcome. Name it under --ignore; or, if it "
-        "is known at the time of a prediction, under --allow."
-    )
+    text = f"{column!r} {evidence}, so it may have been written after the outcome."
     candidates = [
         Answer(option="ignore", value=column, description=f"Leave {column} out"),
         Answer(value=column, description=f"Keep {column}: it is known beforehand", option="allow"),

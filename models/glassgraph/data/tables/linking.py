@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from glassgraph.data.columns import names
-from glassgraph.data.columns.values import Column, as_it_looks
+from glassgraph.data.columns.column import Column, as_it_looks
 from glassgraph.data.formats.table import Positions, Table, as_text, is_blank, matches
 from glassgraph.data.tables.ids import numbered, positions_in, without_fraction
 from glassgraph.data.tables.joining import Joined

@@ -8,8 +8,9 @@ import pandas as pd
 import torch
 
 from glassgraph.data.columns import names
+from glassgraph.data.columns.column import Column
 from glassgraph.data.columns.lists import named_columns
-from glassgraph.data.columns.values import Column, Values
+from glassgraph.data.columns.values import Values
 from glassgraph.data.formats.table import Flags
 from glassgraph.data.questions import AmbiguousInputError
 from glassgraph.data.tables.labels import Labels
@@ -70,10 +71,7 @@ def _plain(text: str) -> str:
 
 
 def _question(label: str, column: Column, value: str, count: int, fault: str) -> Question:
-    text = (
-        f"By {column.name!r}, {count:,} values of {label!r} are {fault}: those with {value!r}. Read them as no label "
-        f"by giving {value!r} to --unlabelled, or take all values as they stand by giving {column.name!r} to --ignore."
-    )
+    text = f"By {column.name!r}, {count:,} values of {label!r} are {fault}: those with {value!r}."
     candidates = [
         Answer(option="unlabelled", value=value, description=f"The rows with {value} have no label"),
         Answer(value=column.name, description="Take all values as they stand", option="ignore"),

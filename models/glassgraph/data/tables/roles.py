@@ -7,7 +7,8 @@ import numpy as np
 import torch
 
 from glassgraph.data.columns import names
-from glassgraph.data.columns.values import Column, Values
+from glassgraph.data.columns.column import Column
+from glassgraph.data.columns.values import Values
 from glassgraph.data.questions import AmbiguousInputError, ask
 from glassgraph.data.tables.labels import ANY_PART, MOST_CLASSES, PARTS, Labels, is_measured, one_to_one, read_labels
 from glassgraph.errors import InputError
@@ -16,11 +17,6 @@ from glassgraph.graph.splits import TRAIN
 from glassgraph.schema import Reading, Role
 from glassgraph.schema.messages import note, remedy
 
-PRIVATE = (
-    r"\S+@\S+\.\S+|[a-z]{2}\d\d( ?[a-z\d]{4}){2,7} ?\d{1,4}|\d{3}-\d\d-\d{4}|\+\d[\d ()-]{7,}|(\d{4}[ -]?){3}\d{3,4}"
-    r"|[\da-f]{32,}|\$\w+\$\S{20,}"
-)
-"""An email address, an IBAN, a social security, phone or card number, or a hash. None is guessed to be a name."""
 _ANOTHER_LABEL = remedy("Choose another", "label")
 _GEPHI_DRAWING = ("x", "y", "r", "g", "b")
 
@@ -95,7 +91,7 @@ class Roles:
     def display_name(self) -> Column | None:
         unspoken = self._unspoken(may_be_text=True)
         named = (column for key in names.DISPLAY_NAMES for column in unspoken if column.key == key)
-        fitting = (one for one in named if one.distinct > 0.6 * one.filled and not is_private(one))
+        fitting = (one for one in named if one.distinct > 0.6 * one.filled and not one.is_private)
         return self.claim("name", next(fitting, None))
 
     def carried(self) -> dict[str, tuple[str, ...]]:
@@ -179,11 +175,6 @@ class Roles:
             return False
         has_fractions = bool(y.matches(r".*[.,]\d*[1-9].*").any())
         return y.distinct > 20 or not _has_groups(y) or (y.distinct > 2 and has_fractions)
-
-
-def is_private(column: Column) -> bool:
-    """Return whether a column mostly holds what should not be shown unasked, such as email addresses."""
-    return bool(column.matches(PRIVATE).mean() >= 0.5)
 
 
 def _has_groups(column: Column) -> bool:
