@@ -100,7 +100,8 @@ class Column:
 
         With `merge`, values that differ only in letter case are one, under the commonest spelling.
         """
-        found = pd.DataFrame({"text": self.texts, "count": counts})[~self.blank]
+        texts = self.texts.str.removesuffix(".0") if self.share(r"\d+\.0") == 1 else self.texts
+        found = pd.DataFrame({"text": texts, "count": counts})[~self.blank]
         found = found.sort_values(["count", "text"], ascending=[False, True])
         alike = found["text"].map(folded)
         if not merge or alike.is_unique:

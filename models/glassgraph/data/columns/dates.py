@@ -205,7 +205,7 @@ def best_fits(column: Column, formats: list[str], day_first: bool | None) -> lis
     if day_first is not None:
         fits = [fit for fit in fits if is_day_first(fit.format) == day_first] or fits
     if len(fits) > 1 and fits[0].format in DIGITS and len(column.known) >= _LEAST_FOR_SPAN:
-        spans = [np.ptp(fit.stamps[~np.isnat(fit.stamps)]) for fit in fits]
+        spans = [np.ptp(fit.stamps[~np.isnat(fit.stamps)].astype(np.int64)) for fit in fits]
         fits = [fit for fit, span in zip(fits, spans, strict=True) if span <= _SPAN_RATIO * min(spans)]
     return fits
 
