@@ -77,7 +77,7 @@ def test_a_trace_is_kept_out_and_named_until_the_user_vouches_for_it(kind):
     tables, place = LEAKS[kind]
     graph = read(tables)
     assert score(graph) < 0.65
-    assert any(repr(place) in warning and "--known" in warning for warning in graph.warnings)
+    assert any(repr(place) in warning and "`known" in warning for warning in graph.warnings)
     assert score(read(tables, known=[place])) > 0.8
 
 
@@ -143,7 +143,7 @@ def test_all_that_stops_a_reading_of_dates_is_asked_at_once():
         calls={"account_id": IDS, "called_at": AFTER.dt.strftime("week %U of %Y")},
         visits=events(date=BEFORE.dt.tz_localize("Europe/Berlin")),
     )
-    with pytest.raises(AmbiguousInputError, match=r"(?s)'calls.called_at' is named like a date.*--zone") as caught:
+    with pytest.raises(AmbiguousInputError, match=r"(?s)'calls.called_at' is named like a date.*`zone") as caught:
         read(tables)
     assert [question.option for question in caught.value.questions] == ["ignore", "zone"]
     assert read(tables, ignore=["calls.called_at"], zone="Europe/Berlin").num_nodes == ROWS
@@ -153,7 +153,7 @@ def test_all_that_stops_a_reading_of_dates_is_asked_at_once():
 
 def test_a_year_is_known_only_once_it_is_over():
     tables = bank(prizes={"account_id": IDS, "year": GRANTED.dt.year - IDS % 2})
-    assert any("--time 'prizes.year'" in warning for warning in read(tables).warnings)
+    assert any("`time='prizes.year'`" in warning for warning in read(tables).warnings)
     graph = read(tables, time=["prizes.year"])
     assert graph.x[:, graph.features.index("number of its account's prizes")].tolist() == list(IDS % 2)
 
@@ -161,7 +161,7 @@ def test_a_year_is_known_only_once_it_is_over():
 @pytest.mark.parametrize("time", [[], ["loans."]])
 def test_a_near_copy_of_the_label_is_asked_about(time):
     tables = bank(loans={"grade": np.where(BAD ^ (IDS < 3), "D", "A")})
-    with pytest.raises(AmbiguousInputError, match=r"'grade'.*--allow"):
+    with pytest.raises(AmbiguousInputError, match=r"'grade'.*`allow"):
         read(tables, time=time)
     assert "grade = D" in read(tables, time=time, allow=["loans.grade"]).features
     assert score(read(tables, time=time, ignore=["loans.grade"])) < 0.65

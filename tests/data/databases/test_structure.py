@@ -140,7 +140,7 @@ def test_what_is_not_used_is_named():
     said = "\n".join(graph.warnings)
     assert "'orders.store_id' matches nothing in 'stores.store_id'" in said
     assert "'orders.customer_id' that point to no row are read as blank: 4, such as '77'" in said
-    assert "--known 'customers.age'" in said
+    assert "`known='customers.age'`" in said
     assert graph.reading.database.can_leak == []
     assert read(tables, known=["customers"]).reading.database.can_leak == ["customers"]
     assert "stores" in [part.name for part in graph.reading.left_out]
