@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 import glassgraph
-from glassgraph.data.databases.answers import source_rows
+from glassgraph.data.databases.answers import new_rows, source_rows
 from glassgraph.data.databases.loading import survey
 from glassgraph.data.loading import load_like
 from glassgraph.data.questions import AmbiguousInputError
 from glassgraph.errors import InputError
-from glassgraph.schema import ReadOptions
+from glassgraph.schema import NewNode, ReadOptions
 from tests.data.databases.stores import write_folder, write_sqlite
 
 DAYS = pd.date_range("1995-01-03", periods=20, freq="41D")
@@ -281,6 +281,48 @@ def check_tills(source):
 def test_a_key_of_two_columns_is_followed_beside_a_cell_that_is_no_utf8(tmp_path):
     statements = [statement.format(other="") for statement in TWO_COLUMN_KEY]
     check_tills(write_sqlite(tmp_path / "a.db", *statements, "CREATE TABLE notes AS SELECT CAST(x'5afc72' AS TEXT) t"))
+
+
+def test_cells_of_sqlite_that_are_no_utf8_are_read_if_western_and_else_asked_about(tmp_path):
+    def stored(town, encoding):
+        cell = f"CAST(x'{town.encode(encoding).hex()}' AS TEXT)"
+        rows = ", ".join(f"({n}, {n % 2}, {cell if n % 3 else 'NULL'})" for n in range(20))
+        statements = ("CREATE TABLE orders (id, late, town)", f"INSERT INTO orders VALUES {rows}")
+        return write_sqlite(tmp_path / f"{encoding}.db", *statements)
+
+    assert "town = Zürich" in read(stored("Zürich", "latin-1")).features
+    cyrillic = stored("Казань", "cp1251")
+    with pytest.raises(AmbiguousInputError, match="not UTF-8"):
+        read(cyrillic)
+    assert "town = Казань" in read(cyrillic, encoding="cp1251").features
+
+
+def test_a_new_row_is_refused_for_a_zone_that_training_lacked_and_a_key_that_no_feature_reads():
+    graph = read(orders(price=np.arange(20) % 7))
+    assert not graph.reading.database.aggregates
+
+    def add(**values):
+        with new_rows(graph, [NewNode(id="new", values={"customer_id": 1, "date": "1999-01-01"} | values)], []) as rows:
+            return rows.nodes
+
+    assert len(add()) == 1
+    with pytest.raises(InputError, match="'customers' has no such row"):
+        add(customer_id=77)
+    with pytest.raises(InputError, match=r"is in the zone \+09:00"):
+        add(date="1999-01-01T05:00:00+09:00")
+
+
+def test_a_graph_of_keys_carries_the_columns_of_other_tables():
+    graph = read(orders(), time=["orders."], carry=["customers.age"])
+    assert graph.carried["customers.age"][graph.node_position("customers:2")] == "41"
+
+
+def test_a_table_behind_one_that_is_held_back_is_said_to_be():
+    tables = orders()
+    tables["owners"] = pd.DataFrame({"owner_id": [1, 2], "customer_id": [1, 2]})
+    tables["cards"] = pd.DataFrame({"owner_id": [1, 2, 2], "issued": DAYS[:3]})
+    reasons = {part.name: part.reason for part in read(tables).reading.left_out}
+    assert reasons["cards"] == "it lies behind 'owners', which is not used"
 
 
 def test_a_key_into_another_schema_is_followed(postgres):

@@ -163,7 +163,7 @@ def test_a_count_is_taken_for_neither_a_label_nor_an_end(read):
 
 
 def test_a_first_row_that_may_be_pandas_numbered_header_is_named(read):
-    assert warned(read(table(), "0,1\n5,6\n"), "'0,1'", "--header")
+    assert warned(read(table(), "0,1\n5,6\n"), "'0,1'", "`header=True`")
     assert pairs(read(table(), "0,1\n5,6\n", header=True, directed=True)) == {("5", "6")}
 
 

@@ -192,7 +192,7 @@ def test_labels_in_a_file_of_their_own_and_edges_in_two(read, clean):
         (["1.234", "2.500", "3.125"], ";", "thousands or a fraction", {"decimal": ","}, 2500),
         (["1,234", "2,500", "3,125"], "\t", "thousands or a fraction", {"decimal": ","}, 2.5),
         (["1.5", "2,5", "3.5"], ";", "both '1.5'.*'2,5'", None, None),
-        (["01/02/2024", "01/03/2024", "01/05/2024"], ",", "day or the month", {"day_first": True}, 29),
+        (["01/02/2024", "01/03/2024", "01/05/2024"], ",", "DD/MM/YYYY or MM/DD/YYYY", {"day_first": True}, 29),
     ],
 )
 def test_an_ambiguous_value_is_named_with_its_line(read, values, delimiter, message, option, second):

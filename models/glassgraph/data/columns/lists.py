@@ -58,6 +58,9 @@ def lists_in(column: Column) -> pd.Series | None:
     """Return the items of each value that is not blank, if a column holds lists of numbers and not single ones."""
     if not column.is_text or not column.filled:
         return None
+    # The first values spare a long column of single numbers the slow tests.
+    if not matches(column.texts[:1000], r"[\[({].*|.*\d[\s,;|].*").any():
+        return None
     is_filled = ~column.matches(NO_VALUE)
     if not (column.matches(_LIST) | ~is_filled).all():
         return None

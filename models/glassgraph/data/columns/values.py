@@ -135,7 +135,7 @@ class Values:
     def _one_fit(self, column: Column, fits: list[dates.DateFit]) -> dates.DateFit:
         if len(fits) > 1:
             raise ask_date_format(
-                column.name, fits, [Answer(option="numeric", value=column.name, description="No dates")]
+                column.name, column, fits, [Answer(option="numeric", value=column.name, description="No dates")]
             )
         return fits[0]
 
@@ -257,15 +257,17 @@ def format_note(place: str, date_format: str) -> str:
     )
 
 
-def ask_date_format(place: str, fits: list[dates.DateFit], others: list[Answer]) -> AmbiguousInputError:
+def ask_date_format(place: str, column: Column, fits: list[dates.DateFit], others: list[Answer]) -> AmbiguousInputError:
     """Return the question for a column whose dates fit several formats.
 
     Args:
         place: What the options call the column.
+        column: Its cells.
         fits: Those formats.
         others: The answers to offer where the order of day and month does not decide.
     """
-    text = f"The dates in {place!r} could be {' or '.join(dates.in_words(fit.format) for fit in fits)}."
+    formats = " or ".join(dates.in_words(fit.format) for fit in fits)
+    text = f"The dates in {place!r}, such as {column.first(~column.absent)}, could be {formats}."
     if sorted(dates.is_day_first(fit.format) for fit in fits) == [False, True]:
         return ask(text, "day_first", {True: "The day comes first", False: "The day does not come first"})
     return AmbiguousInputError(Question(text=text, option=others[0].option, candidates=others))

@@ -120,7 +120,7 @@ class Timing:
         place = f"{table.name}.{name}"
         if len(fits) > 1:
             answers = [Answer(option="time", value=f"{place}={dates.in_words(fit.format)}") for fit in fits]
-            self.questions.append((table.name, ask_date_format(place, fits, answers)))
+            self.questions.append((table.name, ask_date_format(place, table.cells(name), fits, answers)))
         are_months = table.cells(name).share(r"\d{4}-\d\d") == 1
         date_format = dates.MONTH if are_months else fits[0].format
         return DatabaseColumn(name=name, kind="date", date_format=date_format, can_date=True)
