@@ -298,7 +298,8 @@ def test_cells_of_sqlite_that_are_no_utf8_are_read_if_western_and_else_asked_abo
 
 
 def test_a_new_row_is_refused_for_a_zone_that_training_lacked_and_a_key_that_no_feature_reads():
-    graph = read(orders(price=np.arange(20) % 7))
+    tables = orders(price=np.arange(20) % 7, customer_id=range(1, 21))
+    graph = read(tables | {"customers": pd.DataFrame({"id": range(1, 21)})})
     assert not graph.reading.database.aggregates
 
     def add(**values):
