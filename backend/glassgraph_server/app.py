@@ -13,23 +13,7 @@ from glassgraph_server.guards import Guards, route_path
 from glassgraph_server.head import HeadAsGet
 from glassgraph_server.jobs import JobQueue
 from glassgraph_server.observing import Metrics, Observing
-from glassgraph_server.routes import (
-    archives,
-    changes,
-    databases,
-    edges,
-    evidence,
-    explanations,
-    exports,
-    features,
-    health,
-    jobs,
-    life,
-    models,
-    nodes,
-    scores,
-    uploads,
-)
+from glassgraph_server.routes import archives, files, health, jobs, life, models, questions, uploads
 from glassgraph_server.settings import Settings
 from glassgraph_server.store import GivenModels, ModelStore
 from glassgraph_server.strays import clear_strays
@@ -39,22 +23,7 @@ from glassgraph_server.uploads import UploadStore
 PREFIX = "/api/v1"
 
 # Routes are tried in order, so those that are asked most come first.
-_RESOURCES = (
-    explanations,
-    models,
-    nodes,
-    exports,
-    scores,
-    evidence,
-    edges,
-    features,
-    databases,
-    changes,
-    life,
-    archives,
-    uploads,
-    jobs,
-)
+_RESOURCES = (questions, models, files, life, archives, uploads, jobs)
 _DESCRIPTION = """Why a graph model said what it said.
 
 Start with `GET /api/v1/models`, then ask a model for a node's `explanation`.

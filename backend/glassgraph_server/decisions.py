@@ -1,6 +1,7 @@
 """The decision log: what was answered, by which model, on which data."""
 
 import json
+import os
 import time
 from collections.abc import Iterable
 from logging.handlers import RotatingFileHandler
@@ -41,7 +42,7 @@ class DecisionLog:
         path = settings.decision_log.expanduser().absolute()
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.open("ab").close()
+            open(path, "ab", opener=_for_owner_alone).close()
         except OSError as error:
             raise InputError(f"Cannot write the decision log {path}: {error.strerror}.") from None
         return cls(path, settings.decision_log_mb * MEGABYTE, settings.decision_log_files)
@@ -67,6 +68,8 @@ class DecisionLog:
             "threshold": model.info.threshold,
         }
         lines = [json.dumps(shared | _decision(explanation) | context) + "\n" for explanation in explanations]
+        if not lines:
+            return
         try:
             self._append("".join(lines).encode())
         except OSError as error:
@@ -77,12 +80,17 @@ class DecisionLog:
             size = self.path.stat().st_size if self.path.exists() else 0
             if size and size + len(lines) > self.most_bytes:
                 self._rotation.doRollover()
-            with self.path.open("ab", buffering=0) as file:
+            with open(self.path, "ab", buffering=0, opener=_for_owner_alone) as file:
                 end = file.tell()
                 # A disk that fills up takes a part, and half a line would spoil the next one too.
                 if file.write(lines) < len(lines):
                     file.truncate(end)
                     raise OSError(0, "The disk is full")
+
+
+def _for_owner_alone(path: str, flags: int) -> int:
+    """The log quotes the data, so a new file is not for the machine's other users."""
+    return os.open(path, flags, 0o600)
 
 
 def _decision(explanation: Explanation) -> dict[str, Any]:

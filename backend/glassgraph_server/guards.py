@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from glassgraph_server.bodies import LimitedBody
 from glassgraph_server.problems import problem
+from glassgraph_server.questions import QUESTIONS
 from glassgraph_server.settings import MEGABYTE, Settings, is_loopback
 
 Headers = dict[str, str]
@@ -29,10 +30,8 @@ _CARRIES_FILES = re.compile(
     r"|PUT /api/v1/models/[^/]+/archive"
 )
 # Requests that have a body, and yet store nothing.
-_ONLY_ASKS = re.compile(
-    r"/api/v1/models/[^/]+/(explanations|new-nodes|molecules|what-if|counterfactual)"
-    r"|/api/v1/uploads/[^/]+/preview"
-)
+_ASKED_BY_POST = "|".join(question.route for question in QUESTIONS.values() if question.body)
+_ONLY_ASKS = re.compile(rf"/api/v1/(models/[^/]+/({_ASKED_BY_POST})|uploads/[^/]+/preview)")
 _READ_ONLY = (
     "This service is read-only, as it is unless told otherwise when it listens beyond loopback without a token. "
     "Start it with GLASSGRAPH_TOKEN, or with --writable."

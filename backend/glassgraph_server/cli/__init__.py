@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from glassgraph.errors import GlassgraphError
-from glassgraph_server.cli import answering, monitoring, serving, sweeping, training
+from glassgraph_server.cli import answering, serving, sweeping, training
 from glassgraph_server.cli.reading_flags import as_flag
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -19,14 +19,11 @@ for command in (
     training.example,
     training.inspect,
     training.train,
-    answering.explain,
-    answering.predict,
     sweeping.sweep,
 ):
     app.command()(command)
-# These read the further files of `--data A B` from the words that are left over.
-for command in (answering.export, answering.evaluate, monitoring.drift, monitoring.threshold):
-    app.command(context_settings={"allow_extra_args": True})(command)
+for name, command in answering.commands().items():
+    app.command(name)(command)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,22 +1,17 @@
-"""The commands that ask a checkpoint: `explain`, `predict`, `export` and `evaluate`."""
+"""The commands that ask a checkpoint: one for each of the `QUESTIONS`, of which a few can also write files."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-import glassgraph
 from glassgraph.errors import InputError
-from glassgraph_server.cli.loading import MoreData, Snapshot, load_model
-from glassgraph_server.cli.options import Budget, Device, Json, ModelName, RayAddress
+from glassgraph_server.arguments import BUDGET
+from glassgraph_server.cli.asking import Asked, Command, asking
+from glassgraph_server.cli.options import Json, RayAddress
+from glassgraph_server.questions import QUESTIONS, Question
 
-Node = Annotated[str | None, typer.Option(metavar="ID", help="The node's own id, or its name.")]
-WholeGraph = Annotated[str | None, typer.Option(metavar="ID", help="In a graph task, the graph's id.")]
-Smiles = Annotated[str | None, typer.Option(metavar="TEXT", help="A new molecule, in place of --graph.")]
-Label = Annotated[str | None, typer.Option(metavar="CLASS", help="Explain this class (additive models).")]
-Versus = Annotated[str | None, typer.Option(metavar="CLASS", help="Rather than this class.")]
-IncludeDropped = Annotated[bool, typer.Option("--include-dropped", help="Add the rest of the neighbourhood.")]
-Smallest = Annotated[bool, typer.Option("--smallest", help="The fewest edges found that keep the verdict.")]
 Every = Annotated[bool, typer.Option("--all", help="A row with the verdict and the reasons of every node or graph.")]
 Html = Annotated[bool, typer.Option("--html", help="A report in one file: to --out, or a name after it.")]
 Out = Annotated[
@@ -25,116 +20,122 @@ Out = Annotated[
 ]
 
 _SECONDS_BETWEEN_LINES = 10
+_OF_A_RATIONALE = {"node", "budget", "smallest", "label", "versus"}
 
 
+def commands() -> dict[str, Command]:
+    """Return the commands, by name."""
+    plain = {question.command: _plain(question) for question in QUESTIONS.values()}
+    return plain | {command.__name__: command for command in (explain, predict, threshold, drift, export, info)}
+
+
+def _plain(question: Question) -> Command:
+    def command(asked: Asked, as_json: Json = False) -> None:
+        _print_answer(question, asked, as_json)
+
+    command.__doc__ = question.summary
+    return asking(question.arguments)(command)
+
+
+def _print_answer(question: Question, asked: Asked, as_json: bool) -> None:
+    from glassgraph_server.cli import printing
+
+    model = asked.load()
+    printing.answer(model, question.ask(model, question.keywords(model, asked.given)), as_json)
+
+
+@asking(QUESTIONS["explain"].arguments)
 def explain(
-    model: ModelName,
-    node: Node = None,
-    graph: WholeGraph = None,
-    budget: Budget = None,
-    label: Label = None,
-    versus: Versus = None,
-    include_dropped: IncludeDropped = False,
+    asked: Asked,
     as_json: Json = False,
-    device: Device = "auto",
-    smiles: Smiles = None,
     every: Every = False,
     out: Out = None,
     as_html: Html = False,
-    data: Snapshot = None,
-    more: MoreData = None,
-    smallest: Smallest = False,
     ray_address: RayAddress = None,
 ) -> None:
-    """Say why the model predicts what it does for one node or graph, or for all."""
+    """Say why the model predicts what it does for one item, or for all."""
     from glassgraph_server.cli import printing
 
     if every:
-        if as_html or any(given is not None for given in (node, graph, smiles, label, versus)):
+        if as_html or asked.given.keys() - {"budget", "smallest", "include_dropped"}:
             raise InputError("--all explains every prediction as a table, and stands in place of an id.")
-        _explain_all(load_model(model, device, data, more), budget, smallest, ray_address, out, as_json)
+        _explain_all(asked, ray_address, out, "json" if as_json else None)
         return
     if ray_address:
         raise InputError("--ray-address goes with --all.")
-    if as_html and more and not out and more[-1].lower().endswith((".html", ".htm")):
-        out = Path(more.pop())
+    if as_html and asked.more and not out and asked.more[-1].lower().endswith((".html", ".htm")):
+        out = Path(asked.more.pop())
 
-    loaded = load_model(model, device, data, more)
-    item = _item(loaded, node, graph, smiles)
-    options: dict[str, Any] = {"label": label, "versus": versus, "smallest": smallest}
+    model = asked.load()
+    keywords = QUESTIONS["explain"].keywords(model, asked.given)
+    rationale = {name: value for name, value in keywords.items() if name in _OF_A_RATIONALE}
     form = _form(out, as_json, as_html)
-    if form not in (None, "json"):
-        _emit(loaded.explain_as(str(form), item, budget, **options), out)
-        return
-    explanation = loaded.explain(item, budget, include_dropped=include_dropped, **options)
-    if form == "json":
-        _emit(explanation.model_dump_json(indent=2) + "\n", out)
-        return
-    printing.explanation(loaded.info, explanation, loaded.fidelity(item, budget, **options), loaded.budget_path(item))
+    if form is None:
+        path = model.budget_path(keywords["node"])
+        printing.explanation(model.info, model.explain(**keywords), model.fidelity(**rationale), path)
+    elif form == "json":
+        _emit([model.explain(**keywords).model_dump_json(indent=2), "\n"], out)
+    else:
+        _emit([model.explain_as(form, **rationale)], out)
 
 
+@asking([BUDGET])
 def predict(
-    model: ModelName,
-    out: Annotated[Path, typer.Option(metavar="FILE.csv", help="id, prediction, and p_<class> for each class.")],
-    budget: Budget = None,
-    device: Device = "auto",
-    data: Snapshot = None,
-    more: MoreData = None,
+    asked: Asked,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Ends in .csv, .parquet or .json.")] = None,
+    as_json: Json = False,
 ) -> None:
-    """Write every node's prediction."""
+    """A row for each item: id, prediction, and p_<class> for each class."""
     from glassgraph.render.files import write_table
 
-    table = load_model(model, device, data, more).predict(budget)
-    write_table(out, [table])
+    if out is None:
+        _print_answer(QUESTIONS["predict"], asked, as_json)
+        return
+    table = asked.load().predict(**asked.given)
+    write_table(out, [table], "json" if as_json else None)
     typer.echo(f"Wrote {len(table):,} predictions to {out}")
 
 
-def export(
-    context: typer.Context,
-    model: ModelName,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .csv, .graphml, .gexf or .json.")],
-    budget: Budget = None,
-    device: Device = "auto",
-    data: Snapshot = None,
-) -> None:
+@asking([BUDGET])
+def export(asked: Asked, out: Annotated[Path, typer.Option(help="Ends in .csv, .graphml, .gexf or .json.")]) -> None:
     """Write the graph that a budget retains."""
-    edges = load_model(model, device, data, context.args).export(out, budget)
+    edges = asked.load().export(out, **asked.given)
     typer.echo(f"Wrote {edges:,} retained directed edges to {out}")
 
 
-def evaluate(
-    context: typer.Context,
-    model: ModelName,
-    budget: Budget = None,
-    sample: Annotated[int, typer.Option(help="Test nodes behind the rationale scores.")] = 300,
-    as_json: Json = False,
-    device: Device = "auto",
-    data: Snapshot = None,
-) -> None:
-    """Score the predictions beside plain models', and the rationales beside random ones.
+@asking([])
+def info(asked: Asked, as_json: Json = False) -> None:
+    """Capabilities, budget range, test scores and provenance."""
+    typer.echo(asked.load().info.model_dump_json(indent=2))
 
-    They are scored on the test part. In a later snapshot, every label that training did not have is a part of that.
-    """
+
+@asking([])
+def drift(asked: Asked, as_json: Json = False) -> None:
+    """Say how a newer snapshot differs from the training data."""
+    if not asked.data:
+        raise InputError("Give the newer snapshot's files with --data.")
+    _print_answer(QUESTIONS["drift"], asked, as_json)
+
+
+@asking(QUESTIONS["threshold"].arguments)
+def threshold(
+    asked: Asked,
+    save: Annotated[bool, typer.Option("--save", help="Decide by it from now on.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Show the decision threshold, or choose another. With --data, the alerts are counted on that snapshot."""
+    from glassgraph.storage import checkpoint
     from glassgraph_server.cli import printing
 
-    loaded = load_model(model, device, data, context.args)
-    evaluation = loaded.evaluate(budget, sample=sample, progress=None)
-    if as_json:
-        typer.echo(evaluation.model_dump_json(indent=2))
-        return
-    printing.evaluation(loaded.info, evaluation, loaded.scoreboard(budget))
-
-
-def _item(loaded: "glassgraph.Model", node: str | None, graph: str | None, smiles: str | None) -> str:
-    """Return the id of the one item that the flags name."""
-    from glassgraph.schema import SMILES_ID
-
-    unit = loaded.graph.unit
-    named = [("node", node), ("graph", graph), ("graph", None if smiles is None else SMILES_ID + smiles)]
-    given = [(kind, item) for kind, item in named if item is not None]
-    if len(given) != 1 or given[0][0] != unit:
-        raise InputError(f"{loaded.name} explains {unit}s. Say which with --{unit} ID.")
-    return given[0][1]
+    folder = checkpoint.locate(asked.model)
+    if save and folder.parent == checkpoint.shipped_folder():
+        raise InputError(f"{asked.model} is shipped with glassgraph, so it is not changed. Use a copy of {folder}.")
+    model = asked.load()
+    chosen = model.threshold(**asked.given)
+    if save:
+        checkpoint.replace_manifest(folder, model.trained.with_threshold(chosen.threshold).manifest, model.manifest)
+        chosen.in_use = True
+    printing.answer(model, chosen, as_json)
 
 
 def _form(out: Path | None, as_json: bool, as_html: bool) -> str | None:
@@ -146,34 +147,28 @@ def _form(out: Path | None, as_json: bool, as_html: bool) -> str | None:
     return None if out is None else out.suffix.lower().removeprefix(".")
 
 
-def _explain_all(
-    loaded: "glassgraph.Model",
-    budget: float | None,
-    smallest: bool,
-    ray_address: str | None,
-    out: Path | None,
-    as_json: bool,
-) -> None:
-    from glassgraph import cluster
+def _explain_all(asked: Asked, ray_address: str | None, out: Path | None, form: str | None) -> None:
+    from glassgraph.cluster import explained_blocks
     from glassgraph.render import files
     from glassgraph.runtime.progress import reporting
     from glassgraph_server.cli import printing
 
+    model = asked.load()
     with reporting(None if out else False, printing.progress_lines(_SECONDS_BETWEEN_LINES)) as report:
-        blocks = cluster.explained_blocks(loaded, budget, smallest, ray_address, report)
+        blocks = explained_blocks(model, asked.given.get("budget"), "smallest" in asked.given, ray_address, report)
         if out is None:
-            for piece in files.table_pieces(blocks, "json" if as_json else "csv"):
-                typer.echo(piece, nl=False)
+            _emit(files.table_pieces(blocks, form or "csv"), None)
             return
-        files.write_table(out, blocks, "json" if as_json else None)
+        files.write_table(out, blocks, form)
     typer.echo(f"Wrote {out}", err=True)
 
 
-def _emit(text: str, out: Path | None) -> None:
+def _emit(pieces: Iterable[str], out: Path | None) -> None:
     from glassgraph.render.files import write_text
 
     if out is None:
-        typer.echo(text, nl=False)
+        for piece in pieces:
+            typer.echo(piece, nl=False)
         return
-    write_text(out, [text])
+    write_text(out, pieces)
     typer.echo(f"Wrote {out}", err=True)

@@ -5,14 +5,18 @@ import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import typer
+from pydantic import BaseModel
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from glassgraph.model import Model
 from glassgraph.runtime.progress import Report
 from glassgraph.schema import (
     SCORE_MEANINGS,
     BudgetPath,
+    Counterfactual,
     Drift,
     Evaluation,
     Explanation,
@@ -22,6 +26,7 @@ from glassgraph.schema import (
     Performance,
     Reading,
     Threshold,
+    WhatIf,
     counted,
     figure,
     percent,
@@ -55,6 +60,29 @@ def progress_lines(seconds_between: float) -> Report:
             due = time.monotonic() + seconds_between
 
     return report
+
+
+def answer(model: Model, result: BaseModel, as_json: bool) -> None:
+    """Print the answer to a question in words, if its type has them and JSON is not asked for."""
+    match None if as_json else result:
+        case Evaluation() as scores:
+            _evaluation(model.info, scores, model.scoreboard(scores.budget) if scores.baselines else None)
+        case Scoreboard() as board:
+            scoreboard(board)
+        case Fidelity() as fidelity:
+            _scores(fidelity)
+            warn(fidelity.warnings)
+        case WhatIf(before=before, after=after, warnings=warnings):
+            _say(f"Before: {before.summary}\nAfter: {after.summary}")
+            warn(warnings)
+        case Counterfactual(summary=summary):
+            _say(summary)
+        case Drift() as report:
+            _drift(report, model.graph.items.noun)
+        case Threshold() as chosen:
+            _threshold(chosen, model.graph.items.noun)
+        case _:
+            typer.echo(result.model_dump_json(indent=2))
 
 
 # Data
@@ -104,7 +132,7 @@ def _feature_names(features: Sequence[str]) -> str:
     return text
 
 
-def drift(report: Drift, unit: str) -> None:
+def _drift(report: Drift, unit: str) -> None:
     """Print how a snapshot differs from the training data."""
     rows = [
         (f"{unit.title()}s", f"{report.training_items:,}", f"{report.items:,} ({report.new_items:,} new)"),
@@ -192,7 +220,7 @@ def scoreboard(board: Scoreboard) -> None:
     _say(board.summary)
 
 
-def evaluation(info: ModelInfo, result: Evaluation, board: Scoreboard) -> None:
+def _evaluation(info: ModelInfo, result: Evaluation, board: Scoreboard | None) -> None:
     """Print a model's test scores beside the baselines', and its rationales' scores beside random ones'."""
     _say(_heading(info, result.budget))
     if "edges" in info.capabilities:
@@ -203,12 +231,13 @@ def evaluation(info: ModelInfo, result: Evaluation, board: Scoreboard) -> None:
             f"{_share(result.rationale_accuracy)}; from random ones: {_share(result.random_accuracy)}"
         )
     _performance(result)
-    scoreboard(board)
+    if board:
+        scoreboard(board)
     _say(f"\nRationales of {counted(result.sample, info.data.unit)}:")
     _scores(result)
 
 
-def threshold(chosen: Threshold, unit: str) -> None:
+def _threshold(chosen: Threshold, unit: str) -> None:
     """Print what a decision threshold flags."""
     state = "The model decides by it." if chosen.in_use else "The model does not decide by it: add --save for that."
     _say(f"Threshold: {chosen.threshold:.6g}. {state}")

@@ -13,8 +13,7 @@ from glassgraph.schema.jobs import MODEL_NAME_PATTERN, MODEL_NAME_RULE
 from glassgraph.storage.folders import require_free_name
 from glassgraph_server.archives import import_archive, staging_folder
 from glassgraph_server.jobs import JobQueue
-from glassgraph_server.routes.arguments import Queue, Store
-from glassgraph_server.routes.batches import Reading
+from glassgraph_server.routes.dependencies import Queue, Reading, Store
 from glassgraph_server.routes.route import Route
 from glassgraph_server.settings import Settings
 from glassgraph_server.store import ModelStore

@@ -6,7 +6,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 
 from glassgraph.schema import Health, Readiness
 from glassgraph_server import problems
-from glassgraph_server.routes.arguments import Store
+from glassgraph_server.routes.dependencies import Store
 from glassgraph_server.routes.route import Route
 
 router = APIRouter(tags=["health"], route_class=Route)

@@ -9,7 +9,7 @@ from glassgraph.errors import GlassgraphError
 from glassgraph.methods import TRAINABLE, auto, find_method
 from glassgraph.schema import Job, JobRequest, Jobs, MethodInfo, Methods
 from glassgraph_server.jobs import JobQueue
-from glassgraph_server.routes.arguments import Queue, Store, Uploaded
+from glassgraph_server.routes.dependencies import Queue, Store, Uploaded
 from glassgraph_server.routes.route import Route
 from glassgraph_server.store import ModelStore
 

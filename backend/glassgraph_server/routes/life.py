@@ -1,16 +1,17 @@
-"""A model's life after training: newer snapshots of its graph, their drift, and its decision threshold."""
+"""A model's life after training: newer snapshots of its graph, and its decision threshold."""
 
 from pathlib import Path
 from tempfile import gettempdir
-from typing import Annotated
+from typing import Any
 
-from fastapi import APIRouter, Query, UploadFile
-from pydantic import ConfigDict, Field
+from fastapi import APIRouter, UploadFile
+from pydantic import ConfigDict
 
 from glassgraph.runtime.atomic import scratch
-from glassgraph.schema import Drift, Result, Snapshot, Threshold
-from glassgraph_server.routes.arguments import READS_FILES, SLOW, Name, Served, Store, Uploaded
-from glassgraph_server.routes.batches import Reading
+from glassgraph.schema import Result, Snapshot, Threshold
+from glassgraph_server.questions import QUESTIONS
+from glassgraph_server.routes.dependencies import READS_FILES, SLOW, Name, Reading, Store, Uploaded
+from glassgraph_server.routes.questions import body_type
 from glassgraph_server.routes.route import Route
 from glassgraph_server.uploads import UploadStore
 
@@ -24,17 +25,7 @@ class SnapshotRequest(Result):
     """An id from `/uploads`. The upload may be deleted afterwards."""
 
 
-class WantedThreshold(Result):
-    """At most one of the three. With none, the threshold is the one in use."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    value: float | None = Field(None, ge=0, le=1)
-    """The probability of the positive class from which an item is flagged."""
-    precision: float | None = Field(None, gt=0, le=1)
-    """The share of the flagged validation items that must be positive."""
-    alerts: int | None = Field(None, ge=1, le=2**53)
-    """The most items to flag, of all that the model answers on."""
+WantedThreshold: Any = body_type("WantedThreshold", QUESTIONS["threshold"])
 
 
 @router.get("/snapshot")
@@ -64,18 +55,6 @@ def take_files_as_snapshot(store: Store, reader: Reading, model: Name, files: li
 def drop_snapshot(store: Store, model: Name) -> None:
     """Answer on the training graph again."""
     store.drop_snapshot(model)
-
-
-@router.get("/drift", dependencies=SLOW)
-def drift(served: Served) -> Drift:
-    """How the snapshot differs from the training data: in its rows, edges, columns and predictions."""
-    return served.drift()
-
-
-@router.get("/threshold", dependencies=SLOW)
-def describe_threshold(served: Served, wanted: Annotated[WantedThreshold, Query()]) -> Threshold:
-    """What a decision threshold flags, and how right that is on the validation part. Nothing changes."""
-    return served.threshold(**dict(wanted))
 
 
 @router.put("/threshold", dependencies=SLOW)

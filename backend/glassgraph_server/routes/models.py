@@ -1,46 +1,43 @@
-"""What is served."""
+"""What is served, and the results of sweeps."""
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter
 
-from glassgraph.schema import ModelInfo, Models
-from glassgraph_server.routes.arguments import SLOW, Name, Store
-from glassgraph_server.routes.downloads import file_name_header
+from glassgraph.experiments import tables
+from glassgraph.schema import ModelInfo, Models, TradeOffs
+from glassgraph_server.routes.dependencies import Configured, Name, Store
 from glassgraph_server.routes.route import Route
 
-router = APIRouter(prefix="/models", tags=["models"], route_class=Route)
+router = APIRouter(tags=["models"], route_class=Route)
 
 
-@router.get("")
+@router.get("/models")
 def list_models(store: Store) -> Models:
     """Every model, also those that are damaged or lack their data."""
     return Models(models=store.summaries())
 
 
-@router.get("/{model}")
+@router.get("/models/{model}")
 def describe_model(store: Store, model: Name) -> ModelInfo:
     """Capabilities, budget range, test scores and provenance."""
     return store.info(model)
 
 
-@router.post("/{model}/data")
+@router.post("/models/{model}/data")
 def download_data(store: Store, model: Name) -> ModelInfo:
     """Download the public data set that the model was trained on, if it is not on the server yet."""
     return store.fetch_data(model)
 
 
-@router.get(
-    "/{model}/archive",
-    response_class=Response,
-    responses={200: {"content": {"application/zip": {}}}},
-    dependencies=SLOW,
-)
-def download_model(store: Store, model: Name) -> Response:
-    """The checkpoint and any newer snapshot, as a zip file. A model trained on your own data holds that data."""
-    archive = store.archive(model)
-    return Response(archive, headers=file_name_header(model, "zip", "attachment"), media_type="application/zip")
-
-
-@router.delete("/{model}", status_code=204)
+@router.delete("/models/{model}", status_code=204)
 def delete_model(store: Store, model: Name) -> None:
     """Only a model in the service's own folder."""
     store.delete(model)
+
+
+@router.get("/trade-offs")
+def trade_offs(settings: Configured, data: str | None = None) -> TradeOffs:
+    """Each method's scores against the edges that it removes: the shipped results, or those of `--results`."""
+    files = tables.shipped_results()
+    if settings.results:
+        files = [settings.results / "results.csv" if settings.results.is_dir() else settings.results]
+    return TradeOffs(points=[point for point in tables.trade_offs(files) if data in (None, point.data)])

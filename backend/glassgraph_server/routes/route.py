@@ -14,12 +14,14 @@ from fastapi import HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, BeforeValidator, TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
 from glassgraph.errors import InputError, choices
 from glassgraph.model import Model
+from glassgraph.schema import AttentionPage, Explanations, MaskPage, RationalePage
 from glassgraph_server.problems import invalid_request
+from glassgraph_server.questions import Rows
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
@@ -29,9 +31,6 @@ MOST_KEYS = 20_000
 """In one object of a body. It is the most columns that a table has."""
 MOST_LEVELS = 32
 """Of lists and objects within each other."""
-
-ONE_AT_A_TIME = BeforeValidator(lambda entry: entry)
-"""On the entries of a long list in a body. Pydantic gives up the GIL only when it calls Python code."""
 
 _ENTRIES_IN_A_PIECE = 2000
 _TOO_DEEP = f"The request is nested over {MOST_LEVELS} levels deep, which is the limit."
@@ -44,6 +43,7 @@ class Route(APIRoute):
     def get_route_handler(self) -> Handler:
         answer = super().get_route_handler()
         known = [field.alias for field in get_flat_params(self.dependant) if field.alias not in self.param_convertors]
+        known += [parameter["name"] for parameter in (self.openapi_extra or {}).get("parameters", ())]
 
         async def handler(request: Request) -> Response:
             for name in request.query_params:
@@ -68,12 +68,9 @@ def _name_provenance(response: Response, served: Model) -> None:
 
 
 def json_response(result: BaseModel) -> Response:
-    """Write a small result. FastAPI would first check it again, on another thread."""
-    return Response(to_json(result), media_type="application/json")
-
-
-def long_json_response(result: BaseModel) -> Response:
-    """Write a result whose lists may be long, a piece at a time."""
+    """Write a result, which FastAPI would first check again. One whose lists may be long goes a piece at a time."""
+    if not isinstance(result, Explanations | MaskPage | AttentionPage | RationalePage | Rows):
+        return Response(to_json(result), media_type="application/json")
     fields = (to_json(name) + b":" + _json_in_pieces(value) for name, value in result)
     return Response(_joined(b"{", fields, b"}"), media_type="application/json")
 

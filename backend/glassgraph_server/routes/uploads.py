@@ -11,10 +11,8 @@ from glassgraph.schema import Preview, ReadOptions, Upload, Uploads
 from glassgraph_server.guards import READ_ONLY_HEADER
 from glassgraph_server.jobs import JobQueue
 from glassgraph_server.previews import preview
-from glassgraph_server.routes.arguments import READS_FILES, Queue, Uploaded
-from glassgraph_server.routes.batches import Reading
+from glassgraph_server.routes.dependencies import READS_FILES, Configured, Queue, Reading, Uploaded
 from glassgraph_server.routes.route import Route
-from glassgraph_server.settings import Settings
 from glassgraph_server.uploads import IncomingFile
 
 router = APIRouter(prefix="/uploads", tags=["your data"], route_class=Route)
@@ -36,9 +34,8 @@ def upload_example(uploads: Uploaded) -> Upload:
 
 
 @router.get("")
-def list_uploads(uploads: Uploaded, request: Request) -> Uploads:
+def list_uploads(uploads: Uploaded, settings: Configured, request: Request) -> Uploads:
     """List the uploads, and say whether more can be stored."""
-    settings: Settings = request.app.state.settings
     return Uploads(
         uploads=uploads.listed(),
         most_bytes=settings.max_upload_bytes,
@@ -53,9 +50,8 @@ def describe_upload(uploads: Uploaded, upload: str) -> Upload:
 
 
 @router.post("/{upload}/files")
-def add_files(uploads: Uploaded, request: Request, upload: str, files: list[UploadFile]) -> Upload:
+def add_files(uploads: Uploaded, settings: Configured, upload: str, files: list[UploadFile]) -> Upload:
     """Add files to an upload. The limit on its size counts all of its files."""
-    settings: Settings = request.app.state.settings
     return uploads.add_files(upload, _incoming(files), settings.max_upload_bytes)
 
 
