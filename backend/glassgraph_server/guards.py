@@ -22,9 +22,9 @@ READ_ONLY_HEADER = "glassgraph-read-only"
 """By this the pages pass on their own restriction, since they may reach an API that has none."""
 
 _HEALTH = re.compile(r"(/api/v1)?/health/(live|ready)")
-# Requests that carry files, as method and path. `/upload` is where the pages take them.
+# Requests that carry files, as method and path. `/upload` and `/relay` are where the pages take them.
 _CARRIES_FILES = re.compile(
-    r"(POST|PUT) /upload(/.*)?"
+    r"(POST|PUT) /(upload|relay)(/.*)?"
     r"|POST /api/v1/uploads(/[^/]+/files)?"
     r"|POST /api/v1/models/[^/]+/snapshot"
     r"|PUT /api/v1/models/[^/]+/archive"

@@ -28,7 +28,7 @@ def preview(paths: list[Path], options: ReadOptions, reader: Reader) -> Preview:
     try:
         made = reader.run(partial(inspection.preview, paths, options))
     except InputError as error:
-        return Preview(problem=str(error))
+        return Preview(problem=str(error), refusal=error.messages[0])
     except OSError as error:
         return Preview(problem=f"The files could not be read: {error.strerror}.")
     # One that is larger than the whole cache is refused by it.

@@ -11,12 +11,14 @@ from starlette.requests import ClientDisconnect
 
 from glassgraph.errors import CapacityError, GlassgraphError, InputError, NotFoundError, described
 from glassgraph.schema import Problem
+from glassgraph.schema.messages import Message
 
 MEDIA_TYPE = "application/problem+json"
 CLIENT_GONE = 499
 """The status that is logged for a request whose client did not wait, as nginx has it."""
 
 _MOST_DETAIL_CHARACTERS = 2000
+_STATUSES = {CapacityError: 503, NotFoundError: 404, InputError: 422}
 _EXAMPLES = {
     400: ("A body that cannot be parsed", "There was an error parsing the body"),
     401: ("The token is missing or wrong", "This service needs its token: …"),
@@ -41,11 +43,13 @@ RESPONSES: dict[int | str, dict[str, Any]] = {status: _documented(status) for st
 """The errors that any route may give, for the OpenAPI document."""
 
 
-def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-    """Return an error as a response. `detail` names the cause and the remedy."""
+def problem(
+    status: int, detail: str, headers: Mapping[str, str] | None = None, messages: Sequence[Message] = ()
+) -> Response:
+    """Return an error as a response. `detail` names the cause and the remedy, and `messages` give them as data."""
     # It may quote the request, whose JSON can hold half of a surrogate pair.
     printable = detail.encode(errors="replace").decode()
-    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=printable)
+    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=printable, messages=list(messages))
     return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
 
 
@@ -64,15 +68,9 @@ def handle_errors(app: FastAPI) -> None:
 
     @app.exception_handler(GlassgraphError)
     async def known(request: Request, error: GlassgraphError) -> Response:
-        match error:
-            case CapacityError():
-                return problem(503, str(error), {"Retry-After": "10"})
-            case NotFoundError():
-                return problem(404, str(error))
-            case InputError():
-                return problem(422, str(error))
-            case _:
-                return problem(409, str(error))
+        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 409)
+        headers = {"Retry-After": "10"} if status == 503 else None
+        return problem(status, str(error), headers, [message for message in error.messages if message.candidates])
 
     @app.exception_handler(torch.OutOfMemoryError)
     @app.exception_handler(MemoryError)

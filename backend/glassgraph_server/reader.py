@@ -37,8 +37,7 @@ def _outcome(work: Callable[[], object]) -> object:
     try:
         return work()
     except errors.GlassgraphError as error:
-        kind = next(kind for kind in type(error).__mro__ if kind.__module__ == errors.__name__)
-        return kind(str(error))
+        return error
     except Exception as error:
         if isinstance(error, OSError) and error.strerror:
             return OSError(error.errno, error.strerror)

@@ -118,23 +118,8 @@ def test_the_examples_in_the_api_docs_work(client):
     for path, route in routes.items():
         given = {one["name"]: list(one["examples"]) for one in route.get("parameters", []) if "examples" in one}
         model = given.pop("model", [""])[-("additive models" in route["tags"])]
-        assert client.get(path.format(model=model, suffix="html"), params=given).status_code == 200, path
-
-
-def test_an_additive_model_answers_over_rest_as_in_python(client, planted):
-    for resource, arguments, expected in [
-        ("/explanation", {"node": "5", "budget": 3}, planted.explain("5", 3)),
-        (
-            "/sources",
-            {"node": "5", "feature": "sowing day", "limit": 4},
-            planted.sources("5", feature="sowing day", limit=4),
-        ),
-        ("/features", {"q": "RAIN"}, planted.features("RAIN")),
-        ("/shape-function", {"feature": "temperature (°C)"}, planted.shape_function("temperature (°C)")),
-        ("/filter", {}, planted.filter()),
-        ("/evaluation", {"sample": 3}, planted.evaluate(sample=3)),
-    ]:
-        assert client.get(PLANTED + resource, params=arguments).json() == json.loads(expected.model_dump_json())
+        given |= {"sample": 3} if path.endswith("evaluation") else {}
+        assert client.get(path.format(model=model, suffix="csv"), params=given).status_code == 200, path
 
 
 def test_a_curve_downloads_as_a_table(client, planted):

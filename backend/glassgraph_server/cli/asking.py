@@ -73,7 +73,7 @@ def asking(arguments: Sequence[Argument]) -> Callable[[Command], Command]:
 def _flag(argument: Argument) -> inspect.Parameter:
     spelling = argument.name.replace("_", "-")
     is_plain = argument.entry in (bool, int, float) or get_origin(argument.entry) is Literal
-    kind = argument.entry if is_plain else str
+    kind: Any = argument.entry if is_plain else str
     purpose, metavar = argument.help, None
     if kind is bool and argument.default is not False:
         spelling += f"/--no-{spelling}"
@@ -81,7 +81,7 @@ def _flag(argument: Argument) -> inspect.Parameter:
         metavar = ",".join(_required_fields(argument)).upper()
         purpose += " Each is a row of CSV, or a JSON object as in REST."
     if argument.repeats:
-        kind = list[kind]  # type: ignore[valid-type]
+        kind = list[kind]
         purpose += " May repeat."
     annotation = Annotated[kind | None, typer.Option(f"--{spelling}", metavar=metavar, help=purpose)]
     default = inspect.Parameter.empty if argument.default is REQUIRED else None
