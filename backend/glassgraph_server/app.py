@@ -10,7 +10,6 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from glassgraph_server import problems
 from glassgraph_server.decisions import DecisionLog
 from glassgraph_server.guards import Guards, route_path
-from glassgraph_server.head import HeadAsGet
 from glassgraph_server.jobs import JobQueue
 from glassgraph_server.observing import Metrics, Observing
 from glassgraph_server.routes import archives, files, health, jobs, life, models, questions, uploads
@@ -20,10 +19,8 @@ from glassgraph_server.strays import clear_strays
 from glassgraph_server.traffic import READERS_AT_ONCE, SLOW_AT_ONCE, Lane, Traffic
 from glassgraph_server.uploads import UploadStore
 
-PREFIX = "/api/v1"
-
 # Routes are tried in order, so those that are asked most come first.
-_RESOURCES = (questions, models, files, life, archives, uploads, jobs)
+_RESOURCES = (health, questions, models, files, life, archives, uploads, jobs)
 _DESCRIPTION = """Why a graph model said what it said.
 
 Start with `GET /api/v1/models`, then ask a model for a node's `explanation`.
@@ -55,6 +52,7 @@ def create_app(
         title="glassgraph",
         version=version("glassgraph"),
         description=_DESCRIPTION,
+        lifespan=jobs.hand_over_jobs,
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
     )
@@ -73,16 +71,13 @@ def create_app(
 
     # The last one added is the first to see a request.
     app.add_middleware(Traffic, most_requests=settings.max_requests, shares_answers=settings.decision_log is None)
-    app.add_middleware(HeadAsGet)
     app.add_middleware(Guards, settings=settings)
     app.add_middleware(Observing, metrics=app.state.metrics)
     problems.handle_errors(app)
 
-    app.include_router(health.router, prefix=PREFIX)
-    for resource in _RESOURCES:
-        app.include_router(resource.router, prefix=PREFIX, responses=problems.RESPONSES)
-    # Also at the root, where probes tend to look.
-    app.include_router(health.router, include_in_schema=False)
+    # Routers that are included would each be searched twice for every request. The documentation's routes come last.
+    routers = [*(resource.router for resource in _RESOURCES), health.at_the_root]
+    app.router.routes[:0] = [route for router in routers for route in router.routes]
     app.router.default = _fallback(pages, not_found=app.router.default)
     return app
 

@@ -4,6 +4,7 @@ import base64
 import ipaddress
 import re
 import secrets
+from functools import lru_cache
 from typing import final
 from urllib.parse import urlsplit
 
@@ -169,6 +170,7 @@ class Guards:
         await LimitedBody(scope, receive, send, most_bytes, too_large, self.settings.max_body_seconds).pass_to(self.app)
 
 
+@lru_cache(1024)
 def _is_address(name: str) -> bool:
     try:
         ipaddress.ip_address(name)

@@ -80,18 +80,20 @@ class Observing:
                 message = {**message, "headers": [*message.get("headers", ()), *added]}
             await send(message)
 
+        # Every route that answers GET answers HEAD. The server leaves the body out, by the method in its own scope.
+        asked = {**scope, "method": "GET"} if scope["method"] == "HEAD" else scope
         try:
-            await self.app(scope, receive, send_with_id)
+            await self.app(asked, receive, send_with_id)
         finally:
-            self._record(scope, status, time.perf_counter() - start)
+            self._record(scope["method"], asked, status, time.perf_counter() - start)
 
-    def _record(self, scope: Scope, status: int, seconds: float) -> None:
-        route = getattr(scope.get("route"), "path", "other")
-        self.metrics.count(scope["method"], route, status, seconds)
+    def _record(self, method: str, scope: Scope, status: int, seconds: float) -> None:
+        route = getattr(scope.get("route"), "path", "other").removeprefix("/api/v1")
+        self.metrics.count(method, route, status, seconds)
         path = route_path(scope)
         if status >= 400 or path.startswith("/api/"):
             # The query, with its ids, is not logged.
-            fields = {"method": scope["method"], "path": path[:300], "status": status, "ms": round(1000 * seconds, 2)}
+            fields = {"method": method, "path": path[:300], "status": status, "ms": round(1000 * seconds, 2)}
             log.info("request", extra={"fields": fields})
 
 

@@ -2,7 +2,7 @@
 
 import ipaddress
 import secrets
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -16,6 +16,7 @@ from glassgraph_server.processes import ReadingLimits
 MEGABYTE = 2**20
 
 
+@lru_cache(1024)
 def is_loopback(host: str) -> bool:
     """Say whether a host name or address reaches this machine alone."""
     try:

@@ -27,6 +27,7 @@ from glassgraph.errors import (
 from glassgraph.factory import assembled
 from glassgraph.methods.wrapped.importing import listed_classes
 from glassgraph.model import Model
+from glassgraph.runtime import cache as derived
 from glassgraph.runtime.atomic import scratch
 from glassgraph.runtime.devices import choose_device
 from glassgraph.schema import ModelInfo, ModelSummary, Snapshot, Threshold
@@ -171,12 +172,15 @@ class ModelStore:
         if not entry.has_same_weights():
             entry.snapshot_file.delete()
             raise gone
+        _forget_snapshot(entry)
         self.model(name)
         return self.snapshot(name)
 
     def drop_snapshot(self, name: str) -> None:
         """Make a model answer on its training graph again."""
-        self._entry(name).snapshot_file.delete()
+        entry = self._entry(name)
+        entry.snapshot_file.delete()
+        _forget_snapshot(entry)
 
     # Checkpoints
 
@@ -218,6 +222,9 @@ class ModelStore:
             raise ConflictError(f"{name} is not in the service's own folder of models, so it is not deleted.")
         folders.delete(entry.folder)
         entry.snapshot_file.delete()
+        _forget_snapshot(entry)
+        if isinstance(entry.summary, ModelInfo):
+            derived.forget(entry.summary.data.fingerprint)
         self._forget(name)
 
     # Following the folders
@@ -309,6 +316,12 @@ class ModelStore:
             _note_failure(entry, error)
             return None
         return Loaded(entry, served)
+
+
+def _forget_snapshot(entry: Entry) -> None:
+    """Delete the arrays in the cache folder that were worked out from a snapshot which is gone."""
+    if entry.snapshot:
+        derived.forget(entry.snapshot.data.fingerprint)
 
 
 def _note_failure(entry: Entry, error: Exception) -> None:

@@ -1,5 +1,7 @@
 """The `glassgraph` command. Each command imports torch only when it runs, which keeps `--help` quick."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -11,6 +13,8 @@ import typer
 from glassgraph.errors import GlassgraphError
 from glassgraph_server.cli import answering, serving, sweeping, training
 from glassgraph_server.cli.reading_flags import as_flag
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -44,6 +48,9 @@ def main() -> None:
     """Run a command. An error that is the user's to mend is printed as one message."""
     # Threads that spin while they wait make training many times slower as soon as another program uses a core.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # Searching the libraries' objects for garbage would take a fifth of a short command, while they load and at exit.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A console or a pipe may have an encoding that lacks some letter of the data.
         sys.stdout.reconfigure(errors="backslashreplace")

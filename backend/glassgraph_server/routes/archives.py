@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import anyio
-from fastapi import APIRouter, Request
+from fastapi import Request
 from fastapi.concurrency import contextmanager_in_threadpool, run_in_threadpool
 
 from glassgraph.errors import InputError
@@ -14,12 +14,12 @@ from glassgraph.storage.folders import require_free_name
 from glassgraph_server.archives import import_archive, staging_folder
 from glassgraph_server.jobs import JobQueue
 from glassgraph_server.routes.dependencies import Queue, Reading, Store
-from glassgraph_server.routes.route import Route
+from glassgraph_server.routes.route import api_router
 from glassgraph_server.settings import Settings
 from glassgraph_server.store import ModelStore
 from glassgraph_server.workspace import require_home
 
-router = APIRouter(prefix="/models", tags=["models"], route_class=Route)
+router = api_router("/models", "models")
 
 UNPACKED_PER_PACKED = 4
 """The limit on an archive when unpacked, as a multiple of the limit on an upload."""

@@ -10,7 +10,7 @@ from tempfile import gettempdir
 from typing import Any, Literal
 from urllib.parse import quote
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 
 from glassgraph.render.reports import MEDIA_TYPES
 from glassgraph.runtime.atomic import scratch
@@ -19,9 +19,9 @@ from glassgraph_server.arguments import MOST_SOURCE_ROWS
 from glassgraph_server.questions import QUESTIONS
 from glassgraph_server.routes.dependencies import SLOW, Name, Served, Store
 from glassgraph_server.routes.questions import in_query, read_query
-from glassgraph_server.routes.route import Route
+from glassgraph_server.routes.route import api_router
 
-router = APIRouter(prefix="/models/{model}", route_class=Route, default_response_class=Response)
+router = api_router("/models/{model}")
 
 _GRAPH_TYPES = {
     "csv": "text/csv",
@@ -42,6 +42,7 @@ def _giving(topic: str, media_types: Iterable[str], arguments_of: str | None = N
     """Describe a route that gives a file, and may take the arguments of a question."""
     return {
         "tags": [topic],
+        "response_class": Response,
         "responses": {200: {"content": {media_type: {} for media_type in media_types}}},
         "openapi_extra": in_query(QUESTIONS[arguments_of]) if arguments_of else None,
     }

@@ -3,19 +3,19 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from fastapi import APIRouter, FastAPI
+from fastapi import FastAPI
 
 from glassgraph.errors import GlassgraphError
 from glassgraph.methods import TRAINABLE, auto, find_method
 from glassgraph.schema import Job, JobRequest, Jobs, MethodInfo, Methods
 from glassgraph_server.jobs import JobQueue
 from glassgraph_server.routes.dependencies import Queue, Store, Uploaded
-from glassgraph_server.routes.route import Route
+from glassgraph_server.routes.route import api_router
 from glassgraph_server.store import ModelStore
 
 
 @asynccontextmanager
-async def _hand_over_jobs(app: FastAPI) -> AsyncIterator[None]:
+async def hand_over_jobs(app: FastAPI) -> AsyncIterator[None]:
     """Carry jobs across an orderly restart. A service that is killed releases none, and its workers end with it."""
     queue: JobQueue = app.state.queue
     queue.adopt()
@@ -23,7 +23,7 @@ async def _hand_over_jobs(app: FastAPI) -> AsyncIterator[None]:
     queue.release()
 
 
-router = APIRouter(tags=["your data"], route_class=Route, lifespan=_hand_over_jobs)
+router = api_router(topic="your data")
 
 
 @router.get("/methods")

@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import gettempdir
 from typing import Any
 
-from fastapi import APIRouter, UploadFile
+from fastapi import UploadFile
 from pydantic import ConfigDict
 
 from glassgraph.runtime.atomic import scratch
@@ -12,10 +12,10 @@ from glassgraph.schema import Result, Snapshot, Threshold
 from glassgraph_server.questions import QUESTIONS
 from glassgraph_server.routes.dependencies import READS_FILES, SLOW, Name, Reading, Store, Uploaded
 from glassgraph_server.routes.questions import body_type
-from glassgraph_server.routes.route import Route
+from glassgraph_server.routes.route import api_router
 from glassgraph_server.uploads import UploadStore
 
-router = APIRouter(prefix="/models/{model}", tags=["after training"], route_class=Route)
+router = api_router("/models/{model}", "after training")
 
 
 class SnapshotRequest(Result):

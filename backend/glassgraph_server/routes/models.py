@@ -1,13 +1,11 @@
 """What is served, and the results of sweeps."""
 
-from fastapi import APIRouter
-
 from glassgraph.experiments import tables
 from glassgraph.schema import ModelInfo, Models, TradeOffs
 from glassgraph_server.routes.dependencies import Configured, Name, Store
-from glassgraph_server.routes.route import Route
+from glassgraph_server.routes.route import api_router
 
-router = APIRouter(tags=["models"], route_class=Route)
+router = api_router(topic="models")
 
 
 @router.get("/models")

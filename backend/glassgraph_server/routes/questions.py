@@ -3,9 +3,9 @@
 import inspect
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, final
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
@@ -15,9 +15,9 @@ from glassgraph.schema import Explanation, WhatIf
 from glassgraph_server.arguments import EDITS, Argument
 from glassgraph_server.questions import QUESTIONS, TOPICS, Keywords, Question
 from glassgraph_server.routes.dependencies import Batch, Name, served_model
-from glassgraph_server.routes.route import Route, json_response
+from glassgraph_server.routes.route import Handler, Route, api_router, json_response
 
-router = APIRouter(prefix="/models/{model}", route_class=Route)
+router = api_router("/models/{model}")
 
 _COSTLY_OPTIONS = ("include_dropped", "smallest", "reasons", "sources")
 
@@ -103,6 +103,14 @@ def _to_record(answer: BaseModel, batch: Batch, keywords: Keywords) -> tuple[Seq
     return [answer] if isinstance(answer, Explanation) else batch.explanations, {}
 
 
+@final
+class _ReadsItsOwnQuery(Route):
+    """Its function needs only the request and the path, for which FastAPI's search for arguments is not worth it."""
+
+    def call_endpoint(self) -> Handler:
+        return lambda request: self.endpoint(request, **request.path_params)
+
+
 def _add_routes(topic: str, question: Question) -> None:
     async def from_query(request: Request, model: Name) -> Response:
         return await _respond(question, request, model, read_query(question, request))
@@ -120,7 +128,8 @@ def _add_routes(topic: str, question: Question) -> None:
         from_body.__annotations__["body"] = body_type(question.body, question)
         router.post(f"/{question.route}", **described)(from_body)
     if question.has_get or not question.body:
-        router.get(f"/{question.route}", openapi_extra=in_query(question), **described)(from_query)
+        described |= {"openapi_extra": in_query(question), "route_class_override": _ReadsItsOwnQuery}
+        router.add_api_route(f"/{question.route}", from_query, **described)
 
 
 for _topic, _questions in TOPICS.items():

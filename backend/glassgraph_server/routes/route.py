@@ -10,7 +10,7 @@ from functools import cache
 from itertools import chain
 from typing import Any, final
 
-from fastapi import HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
@@ -20,10 +20,12 @@ from pydantic_core import to_json
 from glassgraph.errors import InputError, choices
 from glassgraph.model import Model
 from glassgraph.schema import AttentionPage, Explanations, MaskPage, RationalePage
-from glassgraph_server.problems import invalid_request
+from glassgraph_server.problems import RESPONSES, invalid_request
 from glassgraph_server.questions import Rows
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+
+PREFIX = "/api/v1"
 
 MOST_VALUES = 2_000_000
 """In one body."""
@@ -41,7 +43,7 @@ class Route(APIRoute):
     """Refuses unknown arguments, reads a JSON body off the event loop, and says what gave a model's answer."""
 
     def get_route_handler(self) -> Handler:
-        answer = super().get_route_handler()
+        answer = self.call_endpoint()
         known = [field.alias for field in get_flat_params(self.dependant) if field.alias not in self.param_convertors]
         known += [parameter["name"] for parameter in (self.openapi_extra or {}).get("parameters", ())]
 
@@ -57,6 +59,15 @@ class Route(APIRoute):
             return response
 
         return handler
+
+    def call_endpoint(self) -> Handler:
+        """Return what reads a request's arguments, and calls the route's function with them."""
+        return super().get_route_handler()
+
+
+def api_router(prefix: str = "", topic: str | None = None) -> APIRouter:
+    """Return a router whose routes are whole, so that an app can take them as they are."""
+    return APIRouter(prefix=PREFIX + prefix, tags=[topic] if topic else [], route_class=Route, responses=RESPONSES)
 
 
 def _name_provenance(response: Response, served: Model) -> None:

@@ -3,7 +3,7 @@
 import io
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Request, UploadFile
+from fastapi import Path, Request, UploadFile
 
 from glassgraph.data.sets.example import example_tables
 from glassgraph.errors import ConflictError
@@ -12,10 +12,10 @@ from glassgraph_server.guards import READ_ONLY_HEADER
 from glassgraph_server.jobs import JobQueue
 from glassgraph_server.previews import preview
 from glassgraph_server.routes.dependencies import READS_FILES, Configured, Queue, Reading, Uploaded
-from glassgraph_server.routes.route import Route
+from glassgraph_server.routes.route import api_router
 from glassgraph_server.uploads import IncomingFile
 
-router = APIRouter(prefix="/uploads", tags=["your data"], route_class=Route)
+router = api_router("/uploads", "your data")
 
 FileId = Annotated[int, Path(description="One of the upload's `file_ids`.")]
 
