@@ -5,6 +5,9 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import networkx as nx
 import pandas as pd
@@ -12,7 +15,7 @@ import pytest
 
 import glassgraph
 from glassgraph import cluster
-from glassgraph.errors import InputError
+from glassgraph.errors import GlassgraphError, InputError
 from glassgraph_server.cli import main
 from tests import ledger
 from tests.graphs import AWKWARD_IDS, QUICK, additive, awkward, molecules, quick
@@ -254,13 +257,28 @@ finally:
 """
 
 
-def test_an_address_where_no_cluster_listens_is_refused_before_ray_tries_it(monkeypatch):
+@pytest.mark.parametrize("listener", ["none", "web server", "silent"])
+def test_an_address_where_no_cluster_listens_is_refused_before_ray_tries_it(monkeypatch, listener):
     pytest.importorskip("ray")
     monkeypatch.setattr(cluster, "import_module", lambda name: pytest.fail("Ray would try for minutes"))
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.3)
+    with HTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler, bind_and_activate=False) as server:
+        server.server_bind()
+        if listener != "none":
+            server.server_activate()
+        if listener == "web server":
+            threading.Thread(target=server.handle_request, daemon=True).start()
         with pytest.raises(InputError, match="No Ray cluster answers"):
-            cluster.ray_cluster(f"127.0.0.1:{closed.getsockname()[1]}").__enter__()
+            cluster.ray_cluster(f"127.0.0.1:{server.server_port}").__enter__()
+
+
+def test_a_cluster_that_runs_other_code_refuses_the_work(houses, monkeypatch):
+    monkeypatch.setattr(cluster, "import_module", lambda name: SimpleNamespace(get=sent.get))
+    parts = houses.name, houses.to_checkpoint(), None
+    sent = {"same": cluster._ModelParts(*parts, cluster.source_hash()), "other": cluster._ModelParts(*parts, "0" * 64)}
+    with pytest.raises(GlassgraphError, match="another version of glassgraph"):
+        cluster._explain_block(("other",), {"limit": 2})
+    pd.testing.assert_frame_equal(cluster._explain_block(("same",), {"limit": 2}), houses.explain_all(limit=2))
 
 
 def test_a_ray_cluster_explains_a_snapshot_as_this_process_does(run, tmp_path):
@@ -283,7 +301,7 @@ def test_a_ray_cluster_explains_a_snapshot_as_this_process_does(run, tmp_path):
 def test_the_threads_of_a_command_sleep_while_they_wait(tmp_path):
     environment = {name: value for name, value in os.environ.items() if name != "OMP_WAIT_POLICY"}
     finished = subprocess.run(
-        [sys.executable, "-c", "from glassgraph_server.cli import main; main()", "example", "shops"],
+        [sys.executable, "-c", "from glassgraph_server.cli import main; main()", "inspect", "karate"],
         cwd=tmp_path,
         env=environment | {"OMP_DISPLAY_ENV": "VERBOSE"},
         capture_output=True,

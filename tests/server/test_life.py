@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
@@ -16,6 +17,7 @@ import glassgraph
 from glassgraph.data.sets.bank import bank_tables
 from glassgraph.graph.edge_columns import with_totals
 from glassgraph.model import Model
+from glassgraph.runtime.cache import cached_array
 from glassgraph_server.app import create_app
 from glassgraph_server.decisions import DecisionLog
 from glassgraph_server.settings import Settings
@@ -93,6 +95,20 @@ def test_a_request_in_flight_finishes_on_the_old_snapshot(serve, trained, later,
         answers = batch.result().json()["explanations"]
     assert meanwhile["data_fingerprint"] == taken["data_fingerprint"]
     assert [answer["data_fingerprint"] for answer in answers] == [trained.graph.fingerprint] * 2
+
+
+def test_what_was_worked_out_from_a_graph_leaves_the_cache_with_it(serve, trained, later, monkeypatch, tmp_path):
+    monkeypatch.setenv("GLASSGRAPH_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("glassgraph.runtime.mapped.LARGE_BYTES", 1)
+    client = serve()
+    client.get(ASK).raise_for_status()
+    assert list(tmp_path.glob("cache/derived/*.npy"))
+    for nodes in (later, later.iloc[:-1]):
+        fingerprint = client.post(f"{MINE}/snapshot", files=files(nodes)).json()["data_fingerprint"]
+        cached_array(fingerprint, "", "layout", lambda: np.ones(3))
+        assert len(list(tmp_path.glob("cache/derived/*layout.npy"))) == 1
+    client.delete(MINE).raise_for_status()
+    assert not list(tmp_path.glob("cache/derived/*.npy"))
 
 
 def test_a_damaged_snapshot_is_not_served_and_can_be_replaced(serve, later, tmp_path):
@@ -238,6 +254,9 @@ def test_the_decision_log_holds_each_answer_with_its_model_and_data(serve, later
     fields = ("node", "prediction", "summary", "fingerprint", "data_fingerprint")
     assert [[line[name] for name in fields] for line in lines] == [[one[name] for name in fields] for one in answers]
     assert lines[0]["request_id"] == "first"
+    assert path.stat().st_mode & 0o077 == 0
+    rows = client.get(f"{MINE}/explain-all?limit=2").json()["rows"]
+    assert [json.loads(line)["node"] for line in path.read_text().splitlines()[-2:]] == [row["id"] for row in rows]
     assert lines[-1]["edits"]["set_values"] == edits["set_values"]
 
     path.unlink()
@@ -253,5 +272,6 @@ def test_two_writers_rotate_one_decision_log_and_lose_no_line(trained, tmp_path)
         list(pool.map(lambda turn: writers[turn % 2].record("explanation", trained, [answer], turn=turn), range(40)))
     logs = list(tmp_path.glob("decisions.jsonl*"))
     assert len(logs) > 2
+    assert not any(log.stat().st_mode & 0o077 for log in logs)
     assert max(log.stat().st_size for log in logs) <= 6000
     assert sorted(json.loads(line)["turn"] for log in logs for line in log.read_text().splitlines()) == list(range(40))

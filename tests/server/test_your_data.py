@@ -181,9 +181,13 @@ def test_files_are_added_and_removed_and_corrections_stay(start):
     assert "only file" in client.delete(f"uploads/{source}/files/0").json()["detail"]
 
 
-def test_a_job_keeps_the_limits_of_reading(start, tmp_path):
-    client = start(max_preview_mb=1)
-    assert "over 1 MB of memory" in wait(client, submit(client, upload(client)).json()["id"])["problem"]
+@pytest.mark.parametrize(
+    ("limit", "cause"), [({"max_preview_mb": 1}, "over 1 MB of memory"), ({"max_job_hours": 1e-5}, "over 1e-05 hours")]
+)
+def test_a_job_keeps_its_limits_and_leaves_nothing(start, tmp_path, limit, cause):
+    client = start(**limit)
+    assert cause in wait(client, submit(client, upload(client), settings=ENDLESS).json()["id"])["problem"]
+    assert not [*tmp_path.glob("[!.]*"), *tmp_path.rglob("model")]
 
 
 def test_a_job_that_is_terminated_says_why_and_can_be_started_again(start, tmp_path):
