@@ -14,9 +14,9 @@ from fastapi.testclient import TestClient
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 
 import glassgraph
+from glassgraph.analysis.answers import Answers
 from glassgraph.data.sets.bank import bank_tables
 from glassgraph.graph.edge_columns import with_totals
-from glassgraph.model import Model
 from glassgraph.runtime.cache import cached_array
 from glassgraph_server.app import create_app
 from glassgraph_server.decisions import DecisionLog
@@ -77,7 +77,7 @@ def test_a_snapshot_is_served_by_every_replica_until_it_is_dropped(serve, traine
 
 def test_a_request_in_flight_finishes_on_the_old_snapshot(serve, trained, later, monkeypatch):
     started, release = threading.Event(), threading.Event()
-    explain = Model.explain
+    explain = Answers.explain
 
     def held(self, node, *arguments, **options):
         if node == "AC00001":
@@ -85,7 +85,7 @@ def test_a_request_in_flight_finishes_on_the_old_snapshot(serve, trained, later,
             assert release.wait(60)
         return explain(self, node, *arguments, **options)
 
-    monkeypatch.setattr(Model, "explain", held)
+    monkeypatch.setattr(Answers, "explain", held)
     with serve() as client, ThreadPoolExecutor(1) as pool:
         batch = pool.submit(client.post, f"{MINE}/explanations", json={"nodes": ["AC00001", "AC00002"]})
         assert started.wait(60)

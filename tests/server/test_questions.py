@@ -31,7 +31,7 @@ ELSEWHERE = {
     "with_threshold": ("threshold", "/threshold"),
     "save": ("train", "/archive"),
 }
-NO_QUESTIONS = {"from_explainer", "to_checkpoint", "trained", "is_quick"}
+NO_QUESTIONS = {"from_explainer", "to_checkpoint", "trained", "is_quick", "explainer", "graph"}
 
 
 @pytest.fixture(scope="module")

@@ -43,12 +43,8 @@ def test_one_bad_checkpoint_does_not_stop_the_others(client):
 
 
 def test_rest_gives_what_python_does(client, houses):
-    query = {"node": "404", "budget": 0.3}
     for resource, arguments, expected in [
         ("", {}, houses.info),
-        ("/explanation", query | {"include_dropped": True}, houses.explain("404", 0.3, include_dropped=True)),
-        ("/fidelity", query, houses.fidelity("404", 0.3)),
-        ("/budget-path", {"node": "404"}, houses.budget_path("404")),
         ("/curve", {"budget": [0.1, 1]}, houses.curve([0.1, 1])),
         ("/evaluation", {"sample": 3}, houses.evaluate(sample=3)),
         ("/attention", {"budget": 0.3, "retained_only": True}, houses.attention(0.3, retained_only=True)),

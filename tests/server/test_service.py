@@ -16,6 +16,7 @@ import torch
 from fastapi.testclient import TestClient
 from starlette.requests import ClientDisconnect
 
+from glassgraph.analysis.answers import Answers
 from glassgraph.edges import EdgeExplainer
 from glassgraph.model import Model
 from glassgraph_server.app import create_app
@@ -300,7 +301,7 @@ def test_head_gives_what_get_does_without_the_body(serve, path):
 )
 def test_a_batch_stops_when_its_client_has_gone(serve, monkeypatch, route, body):
     explained = []
-    explain = Model.explain
+    explain = Answers.explain
 
     def slowly(self, node, *arguments, **options):
         explained.append(node)
@@ -325,7 +326,7 @@ def test_a_batch_stops_when_its_client_has_gone(serve, monkeypatch, route, body)
         "query_string": b"",
         "headers": [(b"host", b"localhost"), (b"content-type", b"application/json")],
     }
-    monkeypatch.setattr(Model, "explain", slowly)
+    monkeypatch.setattr(Answers, "explain", slowly)
     asyncio.run(serve().app(scope, receive, send))
     assert sent[0]["status"] == 499
     assert 3 <= len(explained) < 10
@@ -378,7 +379,7 @@ def test_a_large_molecule_is_drawn_without_rdkit_which_would_stop_every_thread(m
 
 @pytest.mark.parametrize(
     ("route", "computes"),
-    [("mask", "ways"), ("attention", "attention"), ("rationales", "importances")],
+    [("mask", "masks_by_direction"), ("attention", "attention"), ("rationales", "importances")],
 )
 def test_a_table_is_computed_once_for_all_its_pages(serve, monkeypatch, route, computes):
     budgets = []
