@@ -103,10 +103,10 @@ class Answers:
     def values(self, node: Id) -> schema.NodeValues:
         node = self.finder.node_id(node)
         carried = carried_cells(self.graph, node)
-        if carried and not self.graph.items.are_nodes:
-            return schema.NodeValues(node=node, values={}, carried=carried)
+        # An item of several nodes has no values of its own.
+        nodes = self.graph.items.nodes_of(self.graph.position(node)) if carried else [self.graph.node_position(node)]
         cells = self.explainer.cells
-        values = cells.values(self.graph.node_position(node), cells.own_groups)
+        values = cells.values(nodes[0], cells.own_groups) if len(nodes) == 1 else {}
         return schema.NodeValues(node=node, values=values, carried=carried)
 
     # New and edited items

@@ -20,7 +20,6 @@ from glassgraph.errors import InputError
 from glassgraph.methods.mapselect.nn.conv import MaskedGATv2
 from glassgraph.methods.mapselect.nn.masked_attention import MaskedAttention
 from glassgraph.methods.wrapped.pyg_rankers import Arguments, EdgeWeigher
-from glassgraph.metrics import fidelity
 from glassgraph.model import Model
 
 Ranking = Callable[[Subgraph], Tensor]
@@ -153,7 +152,8 @@ def judged(model: Model, near: Subgraph, mask: Tensor) -> Judged:
     """Score a rationale [e] on the model that it claims to explain."""
     masks = torch.stack([torch.ones_like(mask), mask, (mask == 0).float()])
     full, alone, without = _edge_explainer(model).predictor.logits(near, masks).softmax(1)
-    return Judged(float(fidelity.agreement(alone[None], full)), float(fidelity.necessity(without[None], full)))
+    label = full.argmax()
+    return Judged(float(alone.argmax() == label), float(full[label] - without[label]))
 
 
 def _edge_explainer(model: Model) -> EdgeExplainer:

@@ -9,7 +9,7 @@ _FACTOR_PENALTY = 2
 _OFFSET_PENALTY = 0.25
 
 
-def best_gain(logits: Tensor, labels: Tensor) -> tuple[float, float]:
+def best_logit_scale(logits: Tensor, labels: Tensor) -> tuple[float, float]:
     """Find the factor on some logits that gives them the least cross-entropy.
 
     A factor far from 1 has a penalty, so that a few labels, all predicted rightly, cannot ask for certainty.

@@ -9,7 +9,7 @@ from torch import Tensor
 from glassgraph.graph.features import dense_rows
 from glassgraph.graph.task import Task
 from glassgraph.metrics.controls import beside_controls, not_applicable
-from glassgraph.metrics.decision import MOST_PROBABLE, Rule
+from glassgraph.metrics.decision import Rule
 from glassgraph.schema import Score
 
 RDT_DRAWS = 100
@@ -50,22 +50,6 @@ def class_scores(alone: Tensor, without: Tensor, full: Tensor, rule: Rule, label
         "sufficiency": beside_controls(alone.softmax(1)[:, label] - confidence),
         "necessity": beside_controls(confidence - without.softmax(1)[:, label]),
     }
-
-
-def agreement(alone: Tensor, full: Tensor, rule: Rule = MOST_PROBABLE) -> Tensor:
-    """Return [K]: 1 where a rationale alone gives the full prediction's label.
-
-    Args:
-        alone: [K, C], the probabilities from each rationale alone.
-        full: [C], the probabilities from everything.
-        rule: How they become a class.
-    """
-    return (rule.labels(alone.log()) == rule.labels(full.log())).float()
-
-
-def necessity(without: Tensor, full: Tensor, rule: Rule = MOST_PROBABLE) -> Tensor:
-    """Return [K]: the fall in that label's probability, given the probabilities [K, C] `without` each rationale."""
-    return (full - without)[:, rule.labels(full.log())]
 
 
 def entropy(importance: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from scipy.sparse import csr_array
@@ -14,6 +15,7 @@ from glassgraph.schema import SPLITS, DataInfo
 from glassgraph.storage import migrations
 
 _TEXTS = ("ids", "graph_ids", "names", "smiles", "carried", "unknown_categories", "unreadable_rows")
+_TENSORS = ("edge_index", "y", "split", "edge_truth", "membership", "edge_x", "missing")
 _SOURCE_TABLE = "source_table_"
 # An entry of a CSR matrix takes a value and a column, so with more than this share of them nothing is gained.
 _SPARSE_BELOW = 1 / 3
@@ -48,13 +50,7 @@ def pack(graph: Graph) -> dict[str, Tensor]:
     texts = {name: getattr(graph, name) for name in _TEXTS}
     parts = {
         "texts": torch.frombuffer(bytearray(json.dumps(texts).encode()), dtype=torch.uint8),
-        "edge_index": graph.edge_index,
-        "y": graph.y,
-        "split": graph.split,
-        "edge_truth": graph.edge_truth,
-        "membership": graph.membership,
-        "edge_x": graph.edge_x,
-        "missing": graph.missing,
+        **{name: getattr(graph, name) for name in _TENSORS},
         **_packed_features(graph.x),
     }
     for position, table in enumerate(graph.source_tables):
@@ -99,28 +95,22 @@ def unpack(parts: Mapping[str, Tensor], data: DataInfo) -> Graph:
 
 def _assembled(parts: Mapping[str, Tensor], data: DataInfo) -> Graph:
     texts = json.loads(parts["texts"].numpy().tobytes())
+    tensors: dict[str, Any] = {name: parts[name] for name in _TENSORS if name in parts}
     source_tables = sum(name.startswith(_SOURCE_TABLE) for name in parts)
     return Graph(
         name=data.name,
         ids=tuple(texts["ids"]),
         x=_unpacked_features(parts, len(texts["ids"]), len(data.features)),
-        edge_index=parts["edge_index"],
-        y=parts["y"],
-        split=parts["split"],
         classes=tuple(data.classes),
         features=tuple(data.features),
         directed=data.directed,
         target=data.target,
-        edge_truth=parts.get("edge_truth"),
-        membership=parts.get("membership"),
         graph_ids=tuple(texts["graph_ids"]),
         names=tuple(texts["names"]),
         fold=data.fold,
         reading=data.reading,
         warnings=tuple(data.warnings),
-        edge_x=parts.get("edge_x"),
         edge_columns=tuple(data.edge_columns),
-        missing=parts.get("missing"),
         positive=data.positive,
         smiles=tuple(texts.get("smiles", ())),
         chemistry=data.chemistry,
@@ -128,6 +118,7 @@ def _assembled(parts: Mapping[str, Tensor], data: DataInfo) -> Graph:
         unknown_categories=texts.get("unknown_categories", {}),
         unreadable_rows=int(texts.get("unreadable_rows", 0)),
         carried={column: tuple(cells) for column, cells in texts.get("carried", {}).items()},
+        **tensors,
     )
 
 

@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy
 from glassgraph.methods.gnamrff.design import Basis, PrincipalAxes
 from glassgraph.methods.gnamrff.linear_design import LinearDesign
 from glassgraph.methods.gnamrff.problem import Problem
-from glassgraph.metrics.calibration import best_gain, unweighting
+from glassgraph.metrics.calibration import best_logit_scale, unweighting
 from glassgraph.ops.fourier import block_rows
 from glassgraph.ops.sparse import SparseRows
 
@@ -190,7 +190,7 @@ class Fitter:
             return Trial(float(problem.losses(logits, wanted).sum()), penalties, 1, solution)
 
         labels = wanted.argmax(1)
-        loss, gain = best_gain(logits, labels)
+        loss, gain = best_logit_scale(logits, labels)
         if self.module.config.balance:
             # Class weights multiply the odds, which has to be undone.
             offsets = -problem.class_weights.log()

@@ -11,7 +11,7 @@ from glassgraph.explainer.budgets import count_range
 from glassgraph.methods.mapselect.nn.config import MOST_LAYERS
 from glassgraph.methods.mapselect.nn.conv import rows
 from glassgraph.methods.mapselect.train.trainer import Trainer
-from glassgraph.metrics.calibration import best_gain
+from glassgraph.metrics.calibration import best_logit_scale
 from glassgraph.metrics.comparison import is_clearly_lower
 
 # A more complex classifier must lower the validation loss by this much, and by more than its standard error.
@@ -109,7 +109,7 @@ def _validation_losses(trainer: Trainer) -> Tensor:
     if trainer.class_weights is None:
         return trainer.task.losses(logits, labels)
     if not trainer.is_balanced:
-        logits = logits * best_gain(logits, labels)[1]
+        logits = logits * best_logit_scale(logits, labels)[1]
     return trainer.task.losses(logits, labels) * trainer.class_weights[labels]
 
 

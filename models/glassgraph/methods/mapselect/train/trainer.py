@@ -13,7 +13,7 @@ from glassgraph.graph import Graph
 from glassgraph.methods.mapselect.nn.conv import Messages
 from glassgraph.methods.mapselect.nn.masked_attention import MaskedAttention
 from glassgraph.methods.mapselect.train.batches import Batch, Batches
-from glassgraph.metrics.calibration import best_gain, class_weights, unweighting
+from glassgraph.metrics.calibration import best_logit_scale, class_weights, unweighting
 from glassgraph.ops.attention import dropped
 from glassgraph.runtime.progress import Report
 
@@ -184,7 +184,7 @@ class Trainer:
         """Dropout leaves a classifier less sure than it has a right to be. Class weights are undone in `finish`."""
         self.module.eval()
         if self.task.has_classes and self.module.config.dropout and not self.is_balanced:
-            _, gain = best_gain(self.classify(self.validation), self.labels(self.validation))
+            _, gain = best_logit_scale(self.classify(self.validation), self.labels(self.validation))
             self.module.classifier.gain.fill_(gain)
 
     @torch.no_grad()
