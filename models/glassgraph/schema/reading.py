@@ -10,8 +10,6 @@ from glassgraph.schema.options import Layout
 from glassgraph.schema.vocabulary import Result, Split, Task
 
 Role = Literal["id", "name", "label", "split", "source", "target", "ground_truth", "smiles", "group"]
-NODE_ROLES: tuple[Role, ...] = ("id", "name", "label", "split", "smiles")
-EDGE_ROLES: tuple[Role, ...] = ("source", "target", "ground_truth")
 Kind = Literal["number", "boolean", "category", "date", "text"]
 OTHER = "(other)"
 """The category that the rare values of a column share."""

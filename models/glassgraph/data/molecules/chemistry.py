@@ -115,7 +115,8 @@ def _holds_all_parts(graph: Graph, item: int) -> bool:
 
 def identity(smiles: str) -> str:
     """Return a text that is the same for all spellings, salts and stereoisomers of a molecule."""
-    return canonical([parent(smiles)[0]])[0]
+    with rdkit() as chem:
+        return str(chem.MolToSmiles(parent(smiles)[0], isomericSmiles=False))
 
 
 def atoms_of(parsed: Any) -> list[Any]:
@@ -279,12 +280,6 @@ def sdf_records(text: bytes) -> Iterator[dict[str, str]]:
                 continue
             own = {name: parsed.GetProp(name) for name in parsed.GetPropNames() if name.lower() != "smiles"}
             yield {"smiles": chem.MolToSmiles(parsed), "title": parsed.GetProp("_Name")} | own
-
-
-def canonical(parsed: Sequence[Any]) -> list[str]:
-    """Return each molecule's canonical SMILES, without its stereochemistry."""
-    with rdkit() as chem:
-        return [chem.MolToSmiles(one, isomericSmiles=False) for one in parsed]
 
 
 _ELEMENTS = frozenset(

@@ -50,31 +50,28 @@ def read_molecules(name: str, table: Table, column: str, options: ReadOptions, l
     identities = [] if like else [chemistry.identity(text) for text in smiles]
     items = read_items(table.take(list(parsed)), column, options, notes, like, list(parsed), identities)
     molecules = (name, smiles, list(parsed.values()), hydrogens, known.elements if known else None)
+    about_rows: dict[str, Any] = {"carried": items.carried, "unreadable_rows": len(texts) - len(parsed)}
     if like is not None:
         graph = chemistry.molecule_graph(*molecules, graph_ids=items.ids).unlabelled_like(like)
         y = graph.y if items.y is None else items.y
-        return replace(
-            graph, y=y, warnings=tuple(notes), carried=items.carried, unreadable_rows=len(texts) - len(parsed)
-        )
+        return replace(graph, y=y, warnings=tuple(notes), **about_rows)
 
-    labels: dict[str, Any] = {}
-    if items.y is not None:
-        split = items.split
-        if options.split == SCAFFOLD:
-            labelled = items.y.isfinite() if items.y.is_floating_point() else items.y >= 0
-            split = scaffold_split(smiles, labelled)
-            items.reading.roles["split"] = SCAFFOLD
-        labels = {
-            "y": items.y,
-            "classes": items.classes,
-            "target": items.target,
-            "positive": options.positive,
-            "split": split,
-        }
-    graph = chemistry.molecule_graph(*molecules, graph_ids=items.ids, **labels)
-    graph = replace(graph, carried=items.carried)
+    split = items.split
+    if items.y is not None and options.split == SCAFFOLD:
+        split = scaffold_split(smiles, items.y.isfinite() if items.y.is_floating_point() else items.y >= 0)
+        items.reading.roles["split"] = SCAFFOLD
+    positive = None if items.y is None else options.positive
+    graph = chemistry.molecule_graph(
+        *molecules,
+        graph_ids=items.ids,
+        y=items.y,
+        classes=items.classes,
+        target=items.target,
+        positive=positive,
+        split=split,
+    )
     notes += [*graph.warnings, *_mixtures(graph), *overlap_warnings(graph, identities), *_untrained_elements(graph)]
-    return replace(graph, reading=items.reading, warnings=tuple(notes), unreadable_rows=len(texts) - len(parsed))
+    return replace(graph, reading=items.reading, warnings=tuple(notes), **about_rows)
 
 
 def _parse_rows(

@@ -46,45 +46,20 @@ def ba_shapes(seed: int = 0, base: int = 300, houses: int = 80) -> Graph:
     """
     generator = random.Random(seed)
     network = nx.barabasi_albert_graph(base, 5, seed=generator)
-    labels = _plant(network, HOUSE, houses, generator)
-    _add_random_edges(network, 0.01, generator)
-    return _motif_graph("ba-shapes", network, labels, ("base", "house middle", "house bottom", "house top"), seed)
+    classes = ("base", "house middle", "house bottom", "house top")
+    return _planted("ba-shapes", network, HOUSE, houses, 0.01, classes, generator, seed)
 
 
-def tree_cycles(seed: int = 0, height: int = 8, cycles: int = 60) -> Graph:
-    """Generate Tree-Cycles: six-node cycles on a balanced binary tree, and 1% random edges.
-
-    Args:
-        seed: Decides where the cycles stand, the random edges and the split.
-        height: The number of steps from the tree's root to its leaves.
-        cycles: The number of cycles.
-
-    Returns:
-        A graph in which a node's class says whether it is on a cycle.
-    """
-    generator = random.Random(seed)
-    network = nx.balanced_tree(2, height)
-    labels = _plant(network, CYCLE, cycles, generator)
-    _add_random_edges(network, 0.01, generator)
-    return _motif_graph("tree-cycles", network, labels, ("tree", "cycle"), seed)
+def tree_cycles(seed: int = 0) -> Graph:
+    """Generate Tree-Cycles: 60 six-node cycles on a binary tree, and 1% random edges, placed and split by `seed`."""
+    return _planted(
+        "tree-cycles", nx.balanced_tree(2, 8), CYCLE, 60, 0.01, ("tree", "cycle"), random.Random(seed), seed
+    )
 
 
-def tree_grid(seed: int = 0, height: int = 8, grids: int = 80) -> Graph:
-    """Generate Tree-Grid: grids of three by three nodes on a balanced binary tree, and 10% random edges.
-
-    Args:
-        seed: Decides where the grids stand, the random edges and the split.
-        height: The number of steps from the tree's root to its leaves.
-        grids: The number of grids.
-
-    Returns:
-        A graph in which a node's class says whether it is in a grid.
-    """
-    generator = random.Random(seed)
-    network = nx.balanced_tree(2, height)
-    labels = _plant(network, GRID, grids, generator)
-    _add_random_edges(network, 0.1, generator)
-    return _motif_graph("tree-grid", network, labels, ("tree", "grid"), seed)
+def tree_grid(seed: int = 0) -> Graph:
+    """Generate Tree-Grid: 80 grids of nine nodes on a binary tree, and 10% random edges, placed and split by `seed`."""
+    return _planted("tree-grid", nx.balanced_tree(2, 8), GRID, 80, 0.1, ("tree", "grid"), random.Random(seed), seed)
 
 
 def karate() -> Graph:
@@ -104,24 +79,27 @@ def karate() -> Graph:
     )
 
 
-def _plant(network: nx.Graph, motif: Motif, copies: int, generator: random.Random) -> list[int]:
-    """Join `copies` of the motif to different nodes of `network`, in place, and return every node's class."""
+def _planted(
+    name: str,
+    network: nx.Graph,
+    motif: Motif,
+    copies: int,
+    noise: float,
+    classes: tuple[str, ...],
+    generator: random.Random,
+    seed: int,
+) -> Graph:
+    """Join `copies` of a motif to different nodes of `network`, and add a share `noise` of random edges."""
     labels = [0] * len(network)
     for anchor in generator.sample(range(len(network)), copies):
         first = len(network)
         network.add_edges_from(((first + u, first + v) for u, v in motif.edges), planted=True)
         network.add_edge(anchor, first)
         labels.extend(motif.labels)
-    return labels
-
-
-def _add_random_edges(network: nx.Graph, share: float, generator: random.Random) -> None:
-    wanted = round(network.number_of_edges() * (1 + share))
+    wanted = round(network.number_of_edges() * (1 + noise))
     while network.number_of_edges() < wanted:
         network.add_edge(*generator.sample(range(len(network)), 2))
 
-
-def _motif_graph(name: str, network: nx.Graph, labels: list[int], classes: tuple[str, ...], seed: int) -> Graph:
     y = torch.tensor(labels, device="cpu")
     is_planted = [planted for _, _, planted in network.edges(data="planted", default=False)]
     return assemble(
