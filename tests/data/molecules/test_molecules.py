@@ -181,7 +181,7 @@ def test_a_salt_or_mixture_is_its_largest_part_neutralised(nitro, salt):
 
 @pytest.mark.parametrize("settings", [{}, {"substructures": False}])
 def test_a_large_counter_ion_does_not_replace_the_drug(nitro, settings):
-    model = glassgraph.train(nitro.graph, "gnamrff", epochs=1, **settings) if settings else nitro
+    model = glassgraph.train(molecule_table(count=60), "gnamrff", epochs=1, **settings) if settings else nitro
     drug = "Nc1ccc([N+](=O)[O-])cc1"
     base, salt = model.explain_molecules([drug, f"Cc1ccc(cc1)S(=O)(=O)O.{drug}"])
     assert salt.prediction.logit == pytest.approx(base.prediction.logit)
