@@ -170,8 +170,9 @@ def test_a_taken_port_is_named(run):
         assert "Cannot listen" in run("serve", "--port", taken.getsockname()[1], code=1).err
 
 
-def test_help_and_the_pages_do_not_import_torch():
-    script = "import sys, glassgraph_server.cli, glassgraph_ui.app; sys.exit('torch' in sys.modules)"
+def test_help_the_example_and_the_pages_do_not_import_torch():
+    modules = "glassgraph_server.cli, glassgraph.data.sets.example, glassgraph_ui.app"
+    script = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 
 
