@@ -44,6 +44,8 @@ class Address(BaseModel):
     page: PageName = "explore"
     upload: str | None = None
     manage: str | None = None
+    goal: Literal["precision", "alerts", "value"] = "precision"
+    wanted: str = ""
 
     model: str | None = None
     node: str | None = None

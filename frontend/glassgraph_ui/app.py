@@ -1,51 +1,23 @@
 """The web app: a shell, and a page that is drawn from the URL."""
 
-from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
-import dash_cytoscape
 from dash import ALL, ClientsideFunction, Dash, Input, Output, dcc, html
 from dash.development.base_component import Component
 
-from glassgraph.schema import ModelInfo, ModelSummary
-from glassgraph_ui import connection, relay, sections
-from glassgraph_ui.address import Address
-from glassgraph_ui.client import Api, ApiError, Json
-from glassgraph_ui.pages import (
-    classes,
-    compare,
-    explore,
-    explore_sections,
-    features,
-    model,
-    molecule_what_if,
-    trade_offs,
-    unavailable,
-    what_if,
-    your_data,
-)
-from glassgraph_ui.panels import node_finder
+from glassgraph.schema import ModelInfo
+from glassgraph_ui import relay, sections
+from glassgraph_ui.address import Address, PageName
+from glassgraph_ui.client import Api, ApiError, Json, route
+from glassgraph_ui.pages import PAGES, reading
+from glassgraph_ui.panels.controls import command
 from glassgraph_ui.panels.header import header
-from glassgraph_ui.panels.parts import data
+from glassgraph_ui.panels.parts import data, link, notice
+from glassgraph_ui.view import View
 
 # The first screen: a model that needs no download and shows a pattern that anyone can recognise.
 _FIRST_MODEL = "ba-shapes-mapselect-g"
-_SECTIONS = (
-    *explore_sections.SECTIONS,
-    *what_if.SECTIONS,
-    *molecule_what_if.SECTIONS,
-    *features.SECTIONS,
-    *classes.SECTIONS,
-    *compare.SECTIONS,
-    *model.SECTIONS,
-    *trade_offs.SECTIONS,
-)
-_PAGES_OF_A_MODEL = {
-    "explore": explore.page,
-    "what-if": what_if.page,
-    "features": features.page,
-    "classes": classes.page,
-    "model": model.page,
-}
 
 
 def create_app(
@@ -69,8 +41,6 @@ def create_app(
     """
     api = Api(api_url, token, read_only)
     public_api = public_api.rstrip("/").removesuffix("/api/v1")
-    # Cytoscape's export to SVG comes with its extra layouts.
-    dash_cytoscape.load_extra_layouts()
     app = Dash(
         __name__,
         title="glassgraph",
@@ -81,28 +51,22 @@ def create_app(
     )
     app.index_string = app.index_string.replace("<html>", '<html lang="en">')
     app.index_string = app.index_string.replace("{%favicon%}", '<link rel="icon" href="assets/logo.svg">')
-    app.layout = _shell(public_api, needs_token=bool(token))
+    page = html.Div(notice("Loading…"), id="page")
+    settings = data(api=public_api, token="needed" if token else "")
+    app.layout = html.Div([dcc.Store(id="address"), page], id="shell", **settings)
 
     @app.callback(Output("page", "children"), Input("address", "data"), prevent_initial_call=True)
     def show_page(location: Json) -> Component:
-        children = _page(api, Address.parse(location["query"]), public_api)
+        children = _page(View(api, Address.parse(location["query"])), public_api)
         # A new key makes React build the page afresh, so that nothing of the last one lingers.
         return html.Div(children, key=str(location["visit"]), className="page")
 
     _connect_scripts(app)
-    sections.register(app.server, api, _SECTIONS)
-    connection.register(app.server, api)
+    functions = [draw for page in PAGES for draw in (*page.forms, *(section.draw for section in page.sections))]
+    sections.register(app.server, api, functions)
     relay.register(app.server, api)
-    node_finder.register(app.server, api)
-    your_data.register(app, api)
-    unavailable.register(app, api)
+    reading.register(app, api)
     return app
-
-
-def _shell(public_api: str, needs_token: bool) -> Component:
-    page = html.Div(html.P("Loading…", className="notice"), id="page")
-    settings = data(api=public_api, token="needed" if needs_token else "")
-    return html.Div([dcc.Store(id="address"), connection.banner(), page], id="shell", **settings)
 
 
 def _connect_scripts(app: Dash) -> None:
@@ -115,38 +79,65 @@ def _connect_scripts(app: Dash) -> None:
     app.clientside_callback(ClientsideFunction("view", "control"), controls, prevent_initial_call=True)
 
 
-def _page(api: Api, address: Address, public_api: str) -> list[Component]:
-    models: list[ModelSummary] = []
+def _page(view: View, public_api: str) -> list[Component]:
     try:
-        models = api.models().models
-        if address.page != "data" and address.model is None:
-            address = address.replaced(model=_first_model(models))
-        body = _body(api, address, models)
+        view.models = view.api.models().models
+        view.address = view.address.replaced(model=view.address.manage or view.address.model)
+        if view.address.model is None and view.models:
+            first = min(view.models, key=lambda model: (model.status != "ready", model.name != _FIRST_MODEL))
+            view.address = view.address.replaced(model=first.name)
+        view.model_info = _described(view)
+        body = _body(view)
     except ApiError as error:
-        body = unavailable.failed(error)
-    return [header(models, address, public_api), body]
+        title = "The API is not answering" if error.unreachable else "This model cannot be shown"
+        body = [_stand_in(title, notice(str(error), "error"))]
+    current = next(page.tab for page in PAGES if page.name == view.address.page)
+    return [header(view, _tabs(view), current, public_api), *body]
 
 
-def _first_model(models: Sequence[ModelSummary]) -> str | None:
-    best = min(models, key=lambda one: (one.status != "ready", one.name != _FIRST_MODEL), default=None)
-    return None if best is None else best.name
+def _described(view: View) -> ModelInfo | None:
+    """A page that is not about the model needs it only for the tabs, and so is shown even if it is damaged."""
+    try:
+        return view.api.get(ModelInfo, view.address.model) if view.address.model else None
+    except ApiError:
+        if view.address.manage or any(page.has_model for page in PAGES if page.name == view.address.page):
+            raise
+        return None
 
 
-def _body(api: Api, address: Address, models: Sequence[ModelSummary]) -> Component:
-    if address.page == "data":
-        return your_data.page(api, address)
-    if address.page == "trade-offs":
-        return trade_offs.page(api, address, models)
-    if address.model is None:
-        return unavailable.no_models()
+def _tabs(view: View) -> dict[str, PageName]:
+    tabs: dict[str, PageName] = {}
+    for page in PAGES:
+        if page.tab not in tabs and (view.model_info or not page.has_model) and page.applies(view):
+            tabs[page.tab] = page.name
+    return tabs
 
-    info = api.get(ModelInfo, address.model)
-    if address.page == "features" and "shape-functions" not in info.capabilities:
-        return unavailable.no_curves(info, models)
-    if info.status != "ready":
-        return unavailable.needs_data(info)
-    if address.page == "classes" and not info.data.has_classes:
-        return unavailable.no_classes(info)
-    if address.page in ("compare", "models"):
-        return compare.page(api, info, address, models)
-    return _PAGES_OF_A_MODEL[address.page](api, info, address)
+
+def _body(view: View) -> list[Component]:
+    pages = [page for page in PAGES if page.name == view.address.page]
+    if pages[0].has_model:
+        if view.model_info is None:
+            train = link("Train one on your data", Address(page="data"), className="primary")
+            return [_stand_in("No models yet", train)]
+        if view.info.status != "ready":
+            return [_needs_data(view)]
+    started = replace(view, address=pages[0].start(view), link=view.address)
+    page = next((page for page in pages if page.applies(started)), None)
+    if page is None:
+        reason = f"{pages[0].tab} is for {pages[0].needs}. Choose another page or another model above."
+        return [_stand_in(f"{view.info.name} has no such page", html.P(reason))]
+    return [page.state(started), page.frame(started)]
+
+
+def _needs_data(view: View) -> Component:
+    info = view.info
+    name = info.data.name
+    reason = f"It was trained on {name}, a public data set of {info.data.nodes:,} nodes that is not part of glassgraph."
+    download = command(
+        f"Download {name}", "POST", route(info.name, "data"), then=view.address.link, className="primary"
+    )
+    return _stand_in(f"{info.name} needs its data", html.P(reason), download, html.P(info.problem, className="muted"))
+
+
+def _stand_in(title: str, *children: Any) -> Component:
+    return html.Main(html.Section([html.H1(title), *children], className="card"), className="alone")

@@ -1,14 +1,14 @@
 """The pages' only source of data: the public REST API."""
 
-from collections.abc import Mapping
 from typing import Any, TypeVar, final
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
 import flask
 import httpx
 from pydantic import ValidationError
+from pydantic_core import to_jsonable_python
 
-from glassgraph.schema import ModelInfo, Models, Problem, Result
+from glassgraph.schema import Models, Problem, Result
 
 Json = dict[str, Any]
 ResultType = TypeVar("ResultType", bound=Result)
@@ -29,22 +29,17 @@ class ApiError(Exception):
         self.unreachable = unreachable
 
 
-def query_string(arguments: Mapping[str, Any]) -> str:
-    """Encode a route's arguments. Those that are None are left out, and a list repeats its name."""
-    given = {name: value for name, value in arguments.items() if value is not None}
-    flags = {name: str(value).lower() for name, value in given.items() if isinstance(value, bool)}
-    return urlencode(given | flags, doseq=True)
+def route(model: str | None, resource: str = "", **arguments: Any) -> str:
+    """Return the path and query, after `/api/v1/`, of a model's resource, or without a model of the service's.
 
-
-def route(model: str, resource: str = "", **arguments: Any) -> str:
-    """Return the path and query of a model's resource.
+    Arguments that are None are left out, and a list repeats its name.
 
     Example:
         >>> route("my model", "explanation", node="7", budget=None)
-        '/api/v1/models/my%20model/explanation?node=7'
+        'models/my%20model/explanation?node=7'
     """
-    path = f"/api/v1/models/{quote(model, safe='')}/{resource}".rstrip("/")
-    query = query_string(arguments)
+    path = resource if model is None else f"models/{quote(model, safe='')}/{resource}".rstrip("/")
+    query = httpx.QueryParams({name: value for name, value in arguments.items() if value is not None})
     return f"{path}?{query}" if query else path
 
 
@@ -67,32 +62,23 @@ class Api:
         if read_only:
             headers[b"Glassgraph-Read-Only"] = b"1"
         # A proxy from the environment would not find a service on loopback or in a compose network.
-        self._http = httpx.Client(base_url=self.url, headers=headers, trust_env=False, timeout=_TIMEOUT)
+        self._http = httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, trust_env=False, timeout=_TIMEOUT)
 
     def models(self) -> Models:
         """List the service's models."""
-        return self._result(Models, "GET", "/api/v1/models")
+        return self.get(Models, None, "models")
 
-    def get(self, result: type[ResultType], model: str, resource: str = "", **arguments: Any) -> ResultType:
-        """Fetch a model's resource, such as `get(Explanation, name, "explanation", node="7")`."""
-        return self._result(result, "GET", route(model, resource, **arguments))
+    def get(self, result: type[ResultType], model: str | None, resource: str = "", **arguments: Any) -> ResultType:
+        """Fetch what `route` names, such as `get(Explanation, name, "explanation", node="7")`."""
+        return self.call(result, "GET", route(model, resource, **arguments))
 
-    def post(self, result: type[ResultType], model: str, resource: str, body: Json) -> ResultType:
-        """Send a JSON body to a model's resource."""
-        return self._result(result, "POST", route(model, resource), json=body)
-
-    def download_data(self, model: str) -> ModelInfo:
-        """Have the service download the public data set that a model needs."""
-        return self._result(ModelInfo, "POST", route(model, "data"))
-
-    def call(self, result: type[ResultType], method: str, path: str, body: Result | None = None) -> ResultType:
-        """Call a route that is not a model's. `path` follows `/api/v1/`."""
-        json_body = None if body is None else body.model_dump(mode="json")
-        return self._result(result, method, f"/api/v1/{path}", json=json_body)
-
-    def command(self, method: str, template: str, target: str) -> None:
-        """Call a route whose answer is not needed. `target` is quoted, and replaces the `{}` in `template`."""
-        self.request(method, "/api/v1/" + template.format(quote(target, safe="")))
+    def call(self, result: type[ResultType], method: str, path: str, body: Result | Json | None = None) -> ResultType:
+        """Send a request, with any JSON body. `path` follows `/api/v1/`."""
+        response = self.request(method, path, json=to_jsonable_python(body))
+        try:
+            return result.model_validate_json(response.content)
+        except ValidationError:
+            raise ApiError(f"{self.url} does not answer as this version of glassgraph's API does.") from None
 
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
         """Send any request, with httpx's `options`, and return its response if that is a success."""
@@ -109,13 +95,6 @@ class Api:
         if response.status_code == httpx.codes.SERVICE_UNAVAILABLE:
             raise _outage(problem.detail)
         raise ApiError(problem.detail)
-
-    def _result(self, result: type[ResultType], method: str, path: str, **options: Any) -> ResultType:
-        response = self.request(method, path, **options)
-        try:
-            return result.model_validate_json(response.content)
-        except ValidationError:
-            raise ApiError(f"{self.url} does not answer as this version of glassgraph's API does.") from None
 
 
 def met_outage() -> bool:

@@ -6,65 +6,43 @@ section again, and throws away an answer that is no longer for the page's state.
 scheduler, which would hold a picture back by a render of the whole page.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal, final
 
 import flask
-from dash import dcc
-from dash.development.base_component import Component
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
 from glassgraph.schema import ModelInfo
-from glassgraph_ui.address import FRAME_PARTS, RESET_BY, Address
-from glassgraph_ui.client import Api, ApiError, Json
-from glassgraph_ui.panels.parts import notice
+from glassgraph_ui.address import Address
+from glassgraph_ui.client import Api, ApiError
 from glassgraph_ui.view import View
 
-Timing = Literal["first", "after", "at-rest", "on-demand"]
+Content = dict[str, Any]
+"""The children of each panel and the scene of each canvas, by id. Any other key is a signal to the page's scripts,
+such as `change`, with new parts of the state."""
+Draw = Callable[[View], Content]
+"""Gives a section's content, or answers a form. It may raise `ApiError`."""
+Timing = Literal["first", "after", "at-rest", "polled"]
 """When a section is asked for.
 
 `first` is at once, also during a drag. `at-rest` is when the first sections have answered and the controls rest.
-`after` is the same, but not at all if a first section failed. `on-demand` is when its form is sent.
+`after` is the same, but not at all if a first section failed. `polled` is once a second.
 """
-
-
-@final
-@dataclass
-class Content:
-    """What a section shows.
-
-    Attributes:
-        panels: The children of each panel, by the panel's id.
-        signals: Data for the page's scripts, by the name that they listen to. `change` holds new parts of the state.
-    """
-
-    panels: dict[str, Any] = field(default_factory=dict)
-    signals: Json = field(default_factory=dict)
 
 
 @final
 @dataclass(frozen=True)
 class Section:
-    """Panels that are drawn together.
+    """Panels that are drawn together. `Page.section` describes the attributes."""
 
-    Attributes:
-        name: Unique among all pages' sections.
-        draw: Gives the content for a view. It may raise `ApiError`.
-        depends_on: The parts of the address that the content depends on, besides the page and the model.
-        panels: The ids of the elements that it fills, where the page has them. The first one shows errors.
-        canvases: The ids of the drawings that it paints.
-        timing: When it is asked for.
-    """
-
-    name: str
-    draw: Callable[[View], Content]
-    depends_on: tuple[str, ...]
+    draw: Draw
     panels: tuple[str, ...]
-    canvases: tuple[str, ...] = ()
-    timing: Timing = "after"
+    depends_on: tuple[str, ...]
+    timing: Timing
+    when: Callable[[ModelInfo], object] | None
 
 
 @final
@@ -76,72 +54,32 @@ class _Request(BaseModel):
     form: dict[str, str] = {}
 
 
-def state_store(address: Address, info: ModelInfo | None, sections: Sequence[Section]) -> Component:
-    """Return the component that hands a new page's state to the scripts.
-
-    Args:
-        address: The state to start from.
-        info: The page's model, if it has one.
-        sections: The page's sections.
-    """
-    defaults = {name: part.default for name, part in Address.model_fields.items() if part.default is not None}
-    page: Json = {
-        "state": address.parts,
-        "defaults": defaults,
-        "resetBy": RESET_BY,
-        "frameParts": FRAME_PARTS,
-        "version": None,
-        "sections": [_described(section) for section in sections],
-    }
-    if info is not None:
-        page["version"] = f"{info.fingerprint} {info.data_fingerprint} {info.threshold}"
-    return dcc.Store(id="view", data=page)
+def name_of(draw: Draw) -> str:
+    """Return the name by which the browser asks for a function, such as "explore._scores"."""
+    return f"{draw.__module__.rpartition('.')[2]}.{draw.__name__}"
 
 
-def register(server: flask.Flask, api: Api, sections: Iterable[Section]) -> None:
-    """Add the route that draws a section."""
-    by_name = {section.name: section for section in sections}
+def register(server: flask.Flask, api: Api, functions: Iterable[Draw]) -> None:
+    """Add the route that calls these functions. It answers with their `content`, or with an `error` in words."""
+    by_name = {name_of(draw): draw for draw in functions}
 
     # Every step of a slider needs the description, which changes only with the version.
     @lru_cache(32)
     def describe(model: str, _version: str) -> ModelInfo:
         return api.get(ModelInfo, model)
 
-    def draw(section: Section, request: _Request) -> Content:
-        address = Address.parse(request.query)
-        info = None
-        if address.model is not None and request.version is not None:
-            info = describe(address.model, request.version)
-        return section.draw(View(api, address, info, request.places, request.stops, request.form))
-
     @server.post("/section/<name>")
     def draw_section(name: str) -> flask.Response:
-        if name not in by_name:
-            flask.abort(404)
+        draw = by_name.get(name) or flask.abort(404)
         try:
             request = _Request.model_validate_json(flask.request.get_data())
         except ValidationError:
             flask.abort(400)
-        section = by_name[name]
+        address = Address.parse(request.query)
         try:
-            content = draw(section, request)
-            answer = {"failed": False, "panels": content.panels, "signals": content.signals}
+            info = describe(address.model, request.version) if address.model and request.version else None
+            content = draw(View(api, address, info, request.places, request.stops, request.form))
         except ApiError as error:
-            panels = dict.fromkeys(section.panels[:1], notice(str(error), "error"))
-            answer = {"failed": True, "panels": panels, "signals": {}}
-        body = to_json(answer, fallback=_component_json, inf_nan_mode="null")
+            return flask.jsonify(error=str(error))
+        body = to_json({"content": content}, fallback=lambda one: one.to_plotly_json(), inf_nan_mode="null")
         return flask.Response(body, mimetype="application/json")
-
-
-def _described(section: Section) -> Json:
-    return {
-        "name": section.name,
-        "dependsOn": section.depends_on,
-        "panels": section.panels,
-        "canvases": section.canvases,
-        "timing": section.timing,
-    }
-
-
-def _component_json(component: Any) -> Any:
-    return component.to_plotly_json()

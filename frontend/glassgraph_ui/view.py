@@ -2,17 +2,25 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, final
+from operator import attrgetter
+from typing import Any, TypeVar, final
 
-from glassgraph.schema import Explanation, ModelInfo
+from glassgraph.schema import Explanation, ModelInfo, ModelSummary, Page
 from glassgraph_ui.address import Address
-from glassgraph_ui.client import Api, Json, ResultType
+from glassgraph_ui.client import Api, Json, ResultType, route
+
+PageType = TypeVar("PageType", bound=Page)
+
+
+def last_offset(total: int, size: int) -> int:
+    """Return where the last page of `size` entries begins."""
+    return max(total - 1, 0) // size * size
 
 
 @final
 @dataclass
 class View:
-    """All that a section is drawn from. Sections take their arguments from here, so they all ask the same question.
+    """All that a page is drawn from. Sections take their arguments from here, so they all ask the same question.
 
     Attributes:
         api: The service.
@@ -21,6 +29,8 @@ class View:
         places: Where the nodes of the picture are now, by id.
         stops: The budgets on the page's slider.
         form: The fields of the form that was sent, by name.
+        models: For a frame, all that the service has.
+        link: For a frame, the address as it was asked for.
     """
 
     api: Api
@@ -29,6 +39,8 @@ class View:
     places: dict[str, list[float]] = field(default_factory=dict)
     stops: list[float] = field(default_factory=list)
     form: dict[str, str] = field(default_factory=dict)
+    models: list[ModelSummary] = field(default_factory=list)
+    link: Address = field(default_factory=Address)
 
     @property
     def info(self) -> ModelInfo:
@@ -62,17 +74,38 @@ class View:
             arguments["smallest"] = True
         return {name: value for name, value in arguments.items() if value is not None}
 
+    @cached_property
+    def peers(self) -> list[ModelInfo]:
+        """The other models of the same data. Two uploads may share a name, so the sizes must agree too."""
+        own = self.model_info
+        if own is None:
+            return []
+        named_alike = [
+            self.api.get(ModelInfo, model.name)
+            for model in self.models or self.api.models().models
+            if model.status == "ready" and model.dataset == own.dataset and model.name != own.name
+        ]
+        shape = attrgetter("nodes", "edges", "graphs")
+        return [peer for peer in named_alike if shape(peer.data) == shape(own.data)]
+
     def get(self, result: type[ResultType], resource: str, **arguments: Any) -> ResultType:
         """Fetch one of the model's resources."""
         return self.api.get(result, self.info.name, resource, **arguments)
 
     def post(self, result: type[ResultType], resource: str, body: Json) -> ResultType:
         """Send a JSON body to one of the model's resources."""
-        return self.api.post(result, self.info.name, resource, body)
+        return self.api.call(result, "POST", route(self.info.name, resource), body)
 
     def answer(self, result: type[ResultType], resource: str, **arguments: Any) -> ResultType:
         """Fetch one of the model's resources for the page's question, with any further arguments."""
         return self.get(result, resource, **self.question | arguments)
+
+    def listed(self, result: type[PageType], resource: str, offset: int, size: int, **arguments: Any) -> PageType:
+        """Fetch `size` entries of a list from `offset` on. If the list has become too short, get its last page."""
+        page = self.get(result, resource, offset=offset, limit=size, **arguments)
+        if offset >= page.total > 0:
+            return self.get(result, resource, offset=last_offset(page.total, size), limit=size, **arguments)
+        return page
 
     def _predicted_label(self) -> str:
         explanation = self.get(Explanation, "explanation", **self.item, budget=0, limit=1, reasons=False)

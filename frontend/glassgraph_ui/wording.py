@@ -28,30 +28,17 @@ def budget_label(budget: float, allowed: BudgetRange) -> str:
     return f"{budget_text(budget, allowed)} {unit}"
 
 
-def has_picture(info: ModelInfo) -> bool:
-    """Tell whether there is anything to draw around an item. Rows without edges have nothing."""
-    return info.data.edges > 0 or not info.data.items_are_nodes
-
-
-def item_noun(info: ModelInfo) -> str:
-    """Say what a model makes predictions for: a node, a graph, a molecule, or without edges a row."""
-    if info.data.chemistry:
-        return "molecule"
-    return info.data.unit if has_picture(info) else "row"
-
-
 def item_title(info: ModelInfo, item: str, name: str | None = None) -> str:
     """Say which node, graph or molecule is meant, by its display name if it has one."""
     if name and name != item:
         return f"{name} ({item})"
-    shown_id = item.removeprefix(SMILES_ID) if info.data.chemistry else item
-    return f"{item_noun(info).title()} {shown_id}"
+    return f"{info.data.items.noun.title()} {item.removeprefix(SMILES_ID)}"
 
 
 def data_size(info: ModelInfo, nodes: int, directed_edges: int, graphs: int | None) -> str:
     """Say how large a model's data is. An undirected edge counts once, as it does in the user's file."""
     if graphs is not None:
-        return counted(graphs, item_noun(info))
+        return counted(graphs, info.data.items.noun)
     if not directed_edges:
         return counted(nodes, "row")
     edges = directed_edges if info.data.directed else directed_edges // 2

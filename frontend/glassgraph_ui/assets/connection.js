@@ -3,13 +3,15 @@
   const RETRY_MS = 1500;
   const root = document.documentElement;
   const plainFetch = window.fetch.bind(window);
+  const text = "The service is not answering. Nothing on this page is current. It keeps trying, and goes on by itself.";
+  document.body.append(Object.assign(document.createElement("p"), { id: "offline", role: "alert", textContent: text }));
 
   // 502 to 504 are what a proxy says of a service that is gone.
   const isOutage = (response) => response.headers.has("Glassgraph-Outage") || [502, 503, 504].includes(response.status);
 
   async function serviceAnswers() {
     try {
-      return !isOutage(await plainFetch("connection"));
+      return !isOutage(await window.glassgraph.get("health/live"));
     } catch {
       return false;
     }

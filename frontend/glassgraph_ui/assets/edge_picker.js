@@ -53,7 +53,6 @@
       return edge;
     }
 
-    if (!("editable" in cy.container().closest(".canvas").dataset)) return;
     cy.on("mousemove", aim);
     cy.on("tap", (event) => {
       const edge = aim(event);

@@ -85,7 +85,6 @@
   }
 
   for (const name of ["mount", "change", "drawn"]) document.addEventListener(`glassgraph:${name}`, showEdits);
-  glassgraph.on("signal:edit", (step) => glassgraph.edit(step));
 
   document.addEventListener("change", ({ target: box }) => {
     const cell = box.closest("[data-column]");

@@ -1,30 +1,39 @@
-// Forms, whose fields go to an on-demand section, and the suggestions for a box that takes a node.
+// Forms, whose fields go to a function of the page, and the suggestions for a box that takes a node.
 (() => {
   const SUGGEST_DELAY_MS = 120;
+  const SUGGESTED = 12;
   const { glassgraph } = window;
   const suggestions = document.body.appendChild(document.createElement("datalist"));
-  suggestions.id = "node-suggestions";
+  suggestions.id = "node-hints";
   let suggestTimer = null;
 
   document.addEventListener("submit", async (event) => {
-    const form = event.target.closest("form[data-section]");
+    const form = event.target.closest("form[data-answer]");
     if (!form) return;
     event.preventDefault();
     if (form.classList.contains("working")) return;
+    const { page } = glassgraph;
+    const question = () => JSON.stringify(["node", "budget", "edits"].map((part) => page.state[part]));
+    const asked = question();
     form.classList.add("working");
-    const wasTaken = await glassgraph.submit(form.dataset.section, Object.fromEntries(new FormData(form)));
+    const { error, content } = await glassgraph.ask(form.dataset.answer, page, Object.fromEntries(new FormData(form)));
     form.classList.remove("working");
-    if (!wasTaken || form.dataset.keeps === "true" || !form.isConnected) return;
+    if (page !== glassgraph.page || question() !== asked) return;
+    if (content?.change) glassgraph.change(content.change);
+    if (content?.edit) glassgraph.edit(content.edit);
+    glassgraph.say(form, error ?? content.say?.text, error ? "error" : content.say?.kind);
+    if (error || form.dataset.keeps === "true" || !form.isConnected) return;
     for (const box of form.querySelectorAll("input[id]")) glassgraph.setProps(box.id, { value: "" });
   });
 
-  glassgraph.on("signal:change", (parts) => glassgraph.change(parts));
+  // What a form was told is about the state that it was sent in.
+  glassgraph.on("change", () => glassgraph.say());
 
   async function suggest(box) {
     const text = box.value;
-    const response = await fetch(`suggestions?${new URLSearchParams({ model: glassgraph.page.state.model, q: text })}`);
-    if (!response.ok) return;
-    const nodes = await response.json();
+    const model = encodeURIComponent(glassgraph.page.state.model);
+    const response = await glassgraph.get(`models/${model}/nodes?${new URLSearchParams({ q: text, limit: SUGGESTED })}`);
+    const { nodes = [] } = await response.json();
     if (box.value !== text) return;
     suggestions.replaceChildren(...nodes.map(({ id, name }) => new Option(name ?? "", id)));
   }

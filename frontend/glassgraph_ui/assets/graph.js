@@ -14,13 +14,11 @@
   // Another subject starts from an empty canvas.
   const subjectOf = ({ view, node }) => (view === "whole" ? "whole" : `near ${node}`);
 
-  glassgraph.drawingAt = (element) => drawings()[element.closest(".canvas")?.dataset.canvas];
-
   // Every place that a node of this neighbourhood has had, also if the reader dragged it there.
-  glassgraph.placesOf = (ids, state) => {
+  glassgraph.places = (state) => {
     const places = {};
-    for (const drawing of ids.map((id) => drawings()[id])) {
-      if (!drawing?.cy || drawing.subject !== subjectOf(state) || isWhole(drawing.scene)) continue;
+    for (const drawing of Object.values(drawings())) {
+      if (!drawing.cy || drawing.subject !== subjectOf(state) || isWhole(drawing.scene)) continue;
       for (const node of drawing.cy.nodes()) drawing.places.set(node.data("node"), [node.position("x"), node.position("y")]);
       Object.assign(places, Object.fromEntries(drawing.places));
     }
@@ -103,7 +101,7 @@
     if (isWhole(scene)) note = glassgraph.page.backdrop?.note ?? "Laying out the graph…";
     canvas.querySelector(".note").textContent = note;
     canvas.querySelector(".hint").textContent = scene?.hint ?? "";
-    const marks = { shown: state.node, budget: scene?.budget, mode: state.view ?? "near", traced: state.feature };
+    const marks = { shown: state.node, budget: state.budget, mode: state.view ?? "near", traced: state.feature };
     for (const [name, value] of Object.entries(marks)) cy.container().dataset[name] = isReady ? (value ?? "") : "";
   }
 
@@ -192,7 +190,7 @@
   });
 
   document.addEventListener("click", ({ target }) => {
-    const drawing = target.closest("[data-action=fit]") && glassgraph.drawingAt(target);
+    const drawing = target.closest("[data-action=fit]") && drawings()[target.closest(".canvas").dataset.canvas];
     if (drawing?.cy) fit(drawing);
   });
 })();

@@ -43,6 +43,8 @@ window.glassgraph.graphStyle = () => {
     },
     "node.named": { label: "data(label)", "font-size": readable(12), "min-zoomed-font-size": 0 },
     "node.atom": {
+      width: 52,
+      height: 52,
       label: "data(label)",
       color: "#1c2230",
       "font-size": 24,
@@ -52,7 +54,7 @@ window.glassgraph.graphStyle = () => {
       "text-margin-y": 0,
       "text-outline-width": 0,
     },
-    "node.atom.hydrogen": { "font-size": 16 },
+    "node.atom[name = 'H']": { width: 32, height: 32, "font-size": 16 },
     // Large enough to be found when the whole graph is in view.
     "node.explained.lit": {
       "underlay-padding": "data(halo)",
@@ -68,15 +70,15 @@ window.glassgraph.graphStyle = () => {
     "edge.retained.near": { width: 1.2, "line-opacity": 0.7, "arrow-scale": 0.7, ...arrow },
     "edge.retained.far": { width: 4 },
     "edge.rationale": { width: "data(width)", "arrow-scale": 0.8, "z-index": 2, ...arrow, ...line("text") },
-    "edge.link": { width: 2.5, "line-opacity": 0.6, ...line("retained") },
-    "edge.bond": { width: 4, events: "no", ...line("retained") },
-    "edge.bond.multiple": { "source-endpoint": "data(shift)", "target-endpoint": "data(shift)", width: 3.5 },
+    "edge.supplier": { width: 2.5, "line-opacity": 0.6, ...line("retained") },
+    "edge.atom": { width: 4, events: "no", ...line("retained") },
+    "edge.atom.multiple": { "source-endpoint": "data(shift)", "target-endpoint": "data(shift)", width: 3.5 },
     "edge.directed": arrow,
     "edge.tied": { "target-arrow-shape": "none" },
     "edge.asked": { width: 2.5, ...dashed, ...line("accent") },
     "edge.shared": dashed,
     "edge.truth": { "underlay-color": colour("truth"), "underlay-opacity": 1, "underlay-padding": 7 },
-    "edge.truth.bond": { "underlay-padding": 16 },
+    "edge.truth.atom": { "underlay-padding": 16 },
     // edge_picker.js finds these under the pointer. The two ways between a pair of nodes lie well apart.
     "edge.editable.near": { events: "no", "target-arrow-shape": "none" },
     "edge.editable.near.directed": { ...arrow, "control-point-step-size": 36, "arrow-scale": 1 },

@@ -4,6 +4,7 @@
 // drawn for equals the state's, and an answer that arrives for any other key is thrown away.
 (() => {
   const REST_MS = 120;
+  const POLL_MS = 1000;
   // A section has one request under way at a time, so that a drag does not flood the service. An outdated request
   // is waited for only this long.
   const PATIENCE_MS = 250;
@@ -18,13 +19,14 @@
     return JSON.stringify(section.dependsOn.map((part) => state[part] ?? null));
   }
 
-  // Pages of different models share a section, and need not have all of its elements.
-  const present = (ids) => ids.filter((id) => document.querySelector(`#${id}, [data-canvas=${id}]`));
+  const isCanvas = (id) => document.querySelector(`[data-canvas=${id}]`);
+  // Pages of different models share a section, and need not have all of its panels.
+  const panelsOf = (section) => section.panels.filter((id) => !isCanvas(id) && document.getElementById(id));
   const isCurrent = (section, page) => section.shownKey === keyOf(section, page);
   const timed = (page, ...timings) => page.sections.filter((section) => timings.includes(section.timing));
 
   function markBusy(section, isBusy) {
-    for (const id of [...section.panels, ...section.canvases]) {
+    for (const id of section.panels) {
       const element = document.getElementById(id);
       if (element) element.ariaBusy = isBusy ? "true" : null;
     }
@@ -39,11 +41,8 @@
 
   function refresh(page) {
     clearTimeout(restTimer);
-    for (const section of timed(page, "first")) update(section, page);
+    for (const section of timed(page, "first", "polled")) update(section, page);
     for (const section of timed(page, "first", "after", "at-rest")) markBusy(section, !isCurrent(section, page));
-    for (const section of timed(page, "on-demand")) {
-      if (section.shownKey && !isCurrent(section, page)) empty(section);
-    }
     waitForRest(page);
   }
 
@@ -62,7 +61,7 @@
   function empty(section) {
     section.request?.abort();
     section.shownKey = null;
-    for (const id of present(section.panels)) glassgraph.setProps(id, { children: null });
+    fill(section, {});
     markBusy(section, false);
   }
 
@@ -74,49 +73,55 @@
       if (request.key !== key) setTimeout(() => request.abort(), PATIENCE_MS);
       return;
     }
-    markBusy(section, true);
     section.request = Object.assign(new AbortController(), { key });
-    const answer = await ask(section, page, {}, section.request.signal);
+    const answer = await glassgraph.ask(section.name, page, {}, section.request.signal);
     const isWanted = () => page === glassgraph.page && keyOf(section, page) === key;
     if (answer && isWanted()) await show(section, page, answer, isWanted);
     section.request = null;
     if (page === glassgraph.page) refresh(page);
   }
 
-  // Gives null if the request was aborted.
-  async function ask(section, page, form, signal) {
+  // Gives the `content` of one of the page's functions, or an `error` in words; or null if the request was aborted.
+  glassgraph.ask = async (name, page, form, signal) => {
     const query = String(new URLSearchParams(page.state));
-    const places = glassgraph.placesOf(section.canvases, page.state);
     const stops = JSON.parse(document.querySelector("[data-slider=budget]")?.dataset.stops ?? "[]");
-    const body = JSON.stringify({ query, version: page.version, places, stops, form });
+    const body = JSON.stringify({ query, version: page.version, places: glassgraph.places(page.state), stops, form });
     const headers = { "content-type": "application/json" };
     try {
-      const response = await fetch(`section/${section.name}`, { method: "POST", headers, body, signal });
-      if (response.ok) return await response.json();
-      return failure(section, `This could not be drawn: the service answered ${response.status}.`);
+      const response = await fetch(`section/${name}`, { method: "POST", headers, body, signal });
+      return response.ok ? await response.json() : { error: `The service answered ${response.status}.` };
     } catch {
-      return signal.aborted ? null : failure(section, "The service does not answer.");
+      return signal?.aborted ? null : { error: "The service does not answer." };
+    }
+  };
+
+  function errorIn({ panels }, text) {
+    const props = { children: text, className: "notice error", role: "alert" };
+    return { [panels[0]]: { namespace: "dash_html_components", type: "P", props } };
+  }
+
+  // A panel that stays the same is left alone, so that it does not move under the pointer.
+  function fill(section, content) {
+    for (const id of panelsOf(section)) {
+      const children = content[id] ?? null;
+      const text = JSON.stringify(children);
+      if (section.filled?.[id] !== text) glassgraph.setProps(id, { children });
+      (section.filled ??= {})[id] = text;
     }
   }
 
-  function failure(section, text) {
-    const props = { children: text, className: "notice error", role: "alert" };
-    const notice = { namespace: "dash_html_components", type: "P", props };
-    return { failed: true, panels: { [section.panels[0]]: notice }, signals: {} };
-  }
-
-  async function show(section, page, answer, isWanted) {
+  async function show(section, page, { error, content = errorIn(section, error) }, isWanted) {
     section.shownKey = null;
-    for (const id of present(section.canvases)) glassgraph.paint(id, answer.signals.scenes?.[id], page.state);
+    const canvases = section.panels.filter(isCanvas);
+    for (const id of canvases) glassgraph.paint(id, content[id], page.state);
     // The picture gets a frame to itself, before the panels around it are rendered.
-    if (section.canvases.length) await nextFrame();
+    if (canvases.length) await nextFrame();
     if (!isWanted()) return;
-    section.failed = answer.failed;
-    for (const [name, detail] of Object.entries(answer.signals)) glassgraph.emit(`signal:${name}`, detail);
-    // Taken after the signals, since those of a form change the state that its message is about.
+    section.failed = Boolean(error);
     section.shownKey = keyOf(section, page);
+    for (const [name, detail] of Object.entries(content)) glassgraph.emit(`signal:${name}`, detail);
     const restoreFocus = rememberFocus(section);
-    for (const id of present(section.panels)) glassgraph.setProps(id, { children: answer.panels[id] ?? null });
+    fill(section, content);
     nextFrame().then(() => {
       restoreFocus();
       glassgraph.emit("drawn", glassgraph.page);
@@ -141,27 +146,19 @@
     };
   }
 
-  // Sends a form's fields to an on-demand section, and tells whether they were taken.
-  glassgraph.submit = async (name, fields) => {
+  function askAgain(...timings) {
     const { page } = glassgraph;
-    const section = page?.sections.find((one) => one.name === name);
-    if (!section) return false;
-    empty(section);
-    const key = keyOf(section, page);
-    section.request = new AbortController();
-    const answer = await ask(section, page, fields, section.request.signal);
-    const isWanted = () => page === glassgraph.page && keyOf(section, page) === key;
-    if (!answer || !isWanted()) return false;
-    await show(section, page, answer, isWanted);
-    return !answer.failed;
-  };
+    for (const section of page ? timed(page, ...timings) : []) section.shownKey = null;
+    if (page) refresh(page);
+  }
 
-  glassgraph.on("mount", (page) => refresh(page));
-  glassgraph.on("change", (page) => refresh(page));
-  document.addEventListener("glassgraph:reconnected", () => {
-    const { page } = glassgraph;
-    if (!page) return;
-    for (const section of timed(page, "first", "after", "at-rest")) section.shownKey = null;
-    refresh(page);
-  });
+  function poll() {
+    if (glassgraph.page && timed(glassgraph.page, "polled").length) askAgain("polled");
+  }
+
+  glassgraph.on("mount", refresh);
+  glassgraph.on("change", refresh);
+  glassgraph.on("reconnected", () => askAgain("first", "after", "at-rest"));
+  glassgraph.on("poll", poll);
+  setInterval(poll, POLL_MS);
 })();

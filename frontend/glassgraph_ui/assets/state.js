@@ -24,7 +24,6 @@
   }
 
   function open(link) {
-    if (!link) return;
     history.pushState(null, "", link);
     load();
   }
@@ -87,10 +86,6 @@
     start: visit,
     open,
 
-    reload(reason) {
-      if (reason) load();
-    },
-
     arrived() {
       glassgraph.isLoading = false;
       document.getElementById("page").ariaBusy = null;
@@ -113,7 +108,7 @@
 
   window.addEventListener("popstate", load);
   glassgraph.on("reconnected", () => {
-    if (glassgraph.isLoading || document.querySelector("[data-retry]")) load();
+    if (!glassgraph.page) load();
   });
 
   document.addEventListener("click", (event) => {

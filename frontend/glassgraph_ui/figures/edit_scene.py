@@ -1,15 +1,15 @@
 """The picture of the What-if page: the neighbourhood after the edits, in which a click on an edge edits it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import final
 
 from glassgraph.render.placement import Places, place
-from glassgraph.schema import Cell, EdgePage, ExplainedNode, Explanation, ModelInfo, WhatIf, counted
+from glassgraph.schema import Cell, EdgeRow, ExplainedNode, Explanation, ModelInfo, WhatIf
 from glassgraph_ui.editing import Ends, PageEdits
 from glassgraph_ui.figures import scene, supply_scene
-from glassgraph_ui.figures.elements import Element, Scene, captions, edge_element, names_of, value_lines
+from glassgraph_ui.figures.elements import Element, Scene, edge_element, names_of, value_lines
 from glassgraph_ui.wording import edge_text
 
 _HINT = "Click an edge to remove it, or a node to list its edges and values."
@@ -28,7 +28,7 @@ class _Link:
 
 def edit_scene(
     outcome: WhatIf,
-    own_edges: EdgePage | None,
+    own_edges: Sequence[EdgeRow],
     edits: PageEdits,
     info: ModelInfo,
     taken: Places,
@@ -55,13 +55,12 @@ def edit_scene(
     note = ""
     if outcome.after.omitted.nodes:
         note = "More nodes are in reach. The list has every edge of a node."
-    elements = {"nodes": node_elements, "edges": edge_elements, "note": note, "hint": _HINT}
-    return elements | captions(outcome.after, info, counted(len(edits), "edit"))
+    return {"nodes": node_elements, "edges": edge_elements, "note": note, "hint": _HINT}
 
 
 def _nodes(
     outcome: WhatIf,
-    own_edges: EdgePage | None,
+    own_edges: Sequence[EdgeRow],
     edits: PageEdits,
     edited_names: Mapping[str, str],
 ) -> dict[str, ExplainedNode]:
@@ -69,7 +68,7 @@ def _nodes(
     for node in outcome.before.nodes:
         unused = {"in_rationale": False, "importance": 0, "contribution": None}
         nodes.setdefault(node.id, node.model_copy(update=unused))
-    for edge in own_edges.edges if own_edges else ():
+    for edge in own_edges:
         nodes.setdefault(edge.source, _bystander(edge.source, edge.source_name))
         nodes.setdefault(edge.target, _bystander(edge.target, edge.target_name))
     for ends in (*edits.removed, *edits.added):
@@ -82,10 +81,9 @@ def _bystander(node: str, name: str | None) -> ExplainedNode:
     return ExplainedNode(id=node, name=name, hop=1, importance=0, in_rationale=False, label=None, predicted=None)
 
 
-def _links(outcome: WhatIf, own_edges: EdgePage | None, edits: PageEdits, info: ModelInfo) -> dict[Ends, _Link]:
+def _links(outcome: WhatIf, own_edges: Sequence[EdgeRow], edits: PageEdits, info: ModelInfo) -> dict[Ends, _Link]:
     links = {ends: _Link() for ends in (*edits.removed, *edits.added)}
-    rows = own_edges.edges if own_edges else []
-    for row in rows:
+    for row in own_edges:
         links[edits.ends(row.source, row.target)] = _Link(values=row.values)
     for edge in (*outcome.before.edges, *outcome.after.edges):
         links[edits.ends(edge.source, edge.target)] = _Link(values=edge.values)

@@ -5,30 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from glassgraph.render import palette
-from glassgraph.schema import Cell, ExplainedNode, Explanation, ModelInfo, shown_cell, subject, verdict
-from glassgraph_ui.wording import budget_label, file_stem, item_title
+from glassgraph.schema import Cell, ExplainedNode, shown_cell
 
 Element = dict[str, Any]
 Scene = dict[str, Any]
-"""`nodes` and `edges`, a `hint` and a `note` to lay over them, and what `captions` gives."""
+"""`nodes` and `edges`, and a `hint` and a `note` to lay over them."""
 
 _LABEL_LENGTH = 16
-
-
-def captions(explanation: Explanation, info: ModelInfo, *remarks: str) -> Scene:
-    """Return the part of a scene that names it, in an exported picture and in that picture's file name."""
-    title = item_title(info, explanation.node, explanation.name)
-    facts = [info.name, f"budget {budget_label(explanation.budget, info.budget)}"]
-    if explanation.explains is not None and info.data.has_classes:
-        facts.append(f"why {subject(explanation.explains)}")
-    if explanation.smallest is not None and explanation.smallest.found:
-        facts.append("smallest rationale")
-    return {
-        "title": f"{title}: {verdict(explanation.prediction)}",
-        "subtitle": ", ".join([*facts, *remarks]),
-        "stem": file_stem(info.name, explanation.node),
-        "budget": explanation.budget,
-    }
 
 
 def class_look(name: str | None, classes: Sequence[str]) -> dict[str, Any]:

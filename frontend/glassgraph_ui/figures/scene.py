@@ -9,7 +9,6 @@ from glassgraph.schema import ExplainedEdge, ExplainedNode, Explanation, ModelIn
 from glassgraph_ui.figures.elements import (
     Element,
     Scene,
-    captions,
     class_look,
     edge_element,
     names_of,
@@ -47,12 +46,12 @@ def scene(explanation: Explanation, info: ModelInfo, places: Places, layer: str 
     edges += [
         edge_element(explanation.node, end, ["The link in question"], ["asked"]) for end in _own_ends(explanation)
     ]
-    return {"nodes": nodes, "edges": edges, "note": _omitted_note(explanation, info)} | captions(explanation, info)
+    return {"nodes": nodes, "edges": edges, "note": _omitted_note(explanation, info)}
 
 
 def node_of(node: ExplainedNode, explanation: Explanation, info: ModelInfo, places: Places) -> Element:
     """Return a node in the colour of its predicted class, and in the size of its importance."""
-    is_explained = info.data.items_are_nodes and node.id == explanation.node
+    is_explained = node.id in info.data.items.nodes_of(explanation.node)
     size = round(15 + 28 * node.importance**0.5, 1)
     if is_explained:
         size = max(size, _LEAST_EXPLAINED_SIZE)

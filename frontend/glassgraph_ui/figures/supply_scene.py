@@ -2,13 +2,10 @@
 
 from collections.abc import Sequence
 
-import plotly.graph_objects as go
-
 from glassgraph.render import palette
 from glassgraph.render.placement import EDGE_LENGTH, Places, place
 from glassgraph.schema import Atom, ExplainedNode, Explanation, ModelInfo, Sources, Structure, counted, signed, subject
 from glassgraph_ui.figures.elements import Element, Scene, edge_element, names_of, node_element, value_lines
-from glassgraph_ui.figures.theme import INK, axis, escaped, themed
 from glassgraph_ui.wording import edge_text, is_negligible
 
 # A supplier that gave less than this share of the largest contribution has its name only in its tooltip.
@@ -17,11 +14,6 @@ _STRAND_GAP = 11
 
 Supplied = Sources | Explanation
 """Both list an additive model's nodes with their contributions."""
-
-
-def nodes_drawn(info: ModelInfo) -> int:
-    """Return how many suppliers a picture has room for. A graph that is explained as a whole is drawn whole."""
-    return 16 if info.data.items_are_nodes else 150
 
 
 def places_for(supplied: Supplied, taken: Places) -> dict[str, list[float]]:
@@ -53,51 +45,15 @@ def node_of(node: ExplainedNode, supplied: Supplied, info: ModelInfo, places: Pl
     """Return a supplier, or an atom, in the colour of its share of the largest contribution."""
     share = (node.contribution or 0) / _largest(supplied.nodes)
     look = {"colour": palette.diverging(share), "shape": "ellipse", "size": 28 + 34 * abs(share) ** 0.5}
-    if info.data.items_are_nodes:
-        classes = ["supplier", "explained"] if node.id == supplied.node else ["supplier"]
-        if node.id == supplied.node or abs(share) >= _LEAST_NAMED_SHARE:
-            classes.append("named")
-    elif node.name == "H":
-        classes = ["atom", "hydrogen"]
-        look["size"] = 32
-    else:
-        classes = ["atom"]
-        look["size"] = 52
+    classes: list[str] = [info.data.items.node_style]
+    if node.id in info.data.items.nodes_of(supplied.node):
+        classes += ["explained", "named"]
+    elif abs(share) >= _LEAST_NAMED_SHARE:
+        classes.append("named")
     atom = _atom(node, supplied.structure)
     if atom is not None and atom.element is not None:
         look["label"] = atom.text
     return node_element(node, look, [_supplied_line(node, supplied)], classes, places[node.id])
-
-
-def graph_figure(sources: Sources) -> go.Figure:
-    """Return a small picture of a whole graph, such as a molecule, with each node coloured by what it supplied."""
-    places = places_for(sources, {})
-    # A point without coordinates breaks the line.
-    ends = [point for edge in sources.edges for point in (places[edge.source], places[edge.target], (None, None))]
-    edges = go.Scatter(
-        x=[x for x, _ in ends],
-        y=[y for _, y in ends],
-        mode="lines",
-        line={"color": palette.NEUTRAL},
-        hoverinfo="skip",
-    )
-    largest = _largest(sources.nodes)
-    nodes = go.Scatter(
-        x=[places[node.id][0] for node in sources.nodes],
-        y=[places[node.id][1] for node in sources.nodes],
-        mode="markers+text",
-        text=[escaped(node.name or "") for node in sources.nodes],
-        textfont={"color": INK, "size": 10},
-        hovertext=[escaped(_supplied_line(node, sources)) for node in sources.nodes],
-        hoverinfo="text",
-        marker={"size": 18, "color": [palette.diverging((node.contribution or 0) / largest) for node in sources.nodes]},
-    )
-    return themed(
-        [edges, nodes],
-        margin={"l": 0, "r": 0, "t": 0, "b": 0},
-        xaxis=axis(visible=False),
-        yaxis=axis(visible=False, scaleanchor="x", autorange="reversed"),
-    )
 
 
 def _within_reach(supplied: Supplied) -> Supplied:
@@ -136,7 +92,7 @@ def _links(supplied: Supplied, info: ModelInfo, places: Places) -> list[Element]
         if not directed and edge.source > edge.target:
             continue
         order = orders.get(frozenset((edge.source, edge.target)), 1)
-        classes = ["link" if info.data.items_are_nodes else "bond"]
+        classes: list[str] = [info.data.items.node_style]
         if directed:
             classes.append("directed")
         if edge.ground_truth:

@@ -3,43 +3,50 @@
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import ClassSummary, ModelInfo
-from glassgraph_ui.address import Address
-from glassgraph_ui.client import Api
+from glassgraph.schema import ClassSummary
+from glassgraph_ui.page import Page
 from glassgraph_ui.pages.start import usable_budget
 from glassgraph_ui.panels import budget, class_panels
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.parts import card, heading, loading
-from glassgraph_ui.sections import Content, Section, state_store
+from glassgraph_ui.sections import Content
 from glassgraph_ui.view import View
-from glassgraph_ui.wording import budget_label, item_noun
+from glassgraph_ui.wording import budget_label
 
 _MEASURES = {"contribution": "mean contribution", "gradient × input": "gradient × input, a rough estimate"}
 
 
-def page(api: Api, info: ModelInfo, link: Address) -> Component:
-    """Return the page's frame: the confusion matrix above the budget, beside the classes."""
-    address = link.replaced(budget=usable_budget(link.budget, info.budget))
+def _frame(view: View) -> Component:
     children = [
-        state_store(address, info, SECTIONS),
         card(loading("confusion", className="padded"), "Confusion matrix", "drawing scroll", scrolls=True),
-        card(budget.slider(info.budget, address.budget), "Budget", "budget-card"),
+        card(budget.slider(view.info.budget, view.address.budget), "Budget", "budget-card"),
         card(html.Div(id="profiles"), "Classes", "answer", scrolls=True),
     ]
     return html.Main(children, className="explore classes")
 
 
+PAGE = Page(
+    "classes",
+    "Classes",
+    _frame,
+    start=lambda view: view.address.replaced(budget=usable_budget(view.address.budget, view.info.budget)),
+    applies=lambda view: view.info.data.classes,
+    needs="a model that predicts classes",
+)
+
+
+@PAGE.section("confusion", "profiles", depends_on=("budget",), timing="at-rest")
 def _summary(view: View) -> Content:
     info = view.info
     split = "test" if info.scores.tested else "all"
     summary = view.get(ClassSummary, "classes", budget=view.address.budget, split=split)
     numbers = tools(info.name, "classes", budget=summary.budget, split=split)
-    items = f"{split} {item_noun(info)}s"
+    items = f"{split} {info.data.items.noun}s"
     at_budget = f"At a budget of {budget_label(summary.budget, info.budget)}"
     basis = at_budget if info.budget_changes_predictions else "The same at every budget"
     confusion = [
         heading(f"Confusion matrix: {items}", numbers),
-        html.Small(f"{basis}. Click a cell to list its {item_noun(info)}s."),
+        html.Small(f"{basis}. Click a cell to list its {info.data.items.noun}s."),
         class_panels.matrix(summary, info),
         heading("Scores per class"),
         html.Small("Precision is the share of a class's predictions that are right; recall, the share of it found."),
@@ -56,7 +63,4 @@ def _summary(view: View) -> Content:
         html.Small(" ".join(how_to_read)),
         html.Div([class_panels.profile(one, info.data.classes) for one in summary.classes], className="profiles"),
     ]
-    return Content({"confusion": confusion, "profiles": profiles})
-
-
-SECTIONS = (Section("classes", _summary, depends_on=("budget",), panels=("confusion", "profiles"), timing="at-rest"),)
+    return {"confusion": confusion, "profiles": profiles}

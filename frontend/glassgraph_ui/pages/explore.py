@@ -5,50 +5,67 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import SMILES_ID, ModelInfo
-from glassgraph_ui.address import Address
-from glassgraph_ui.client import Api
-from glassgraph_ui.pages import explore_sections as sections
+from glassgraph.schema import (
+    SMILES_ID,
+    BudgetCurve,
+    BudgetPath,
+    Explanation,
+    Fidelity,
+    ModelInfo,
+    NodePage,
+    Overview,
+    OverviewMask,
+    ShapeFunction,
+    Sources,
+)
+from glassgraph_ui.address import FILTERS, QUESTION, Address
+from glassgraph_ui.client import ApiError
+from glassgraph_ui.figures import scene, supply_scene
+from glassgraph_ui.figures.budget_curves import budget_curves
+from glassgraph_ui.page import Page
 from glassgraph_ui.pages.start import completed
-from glassgraph_ui.panels import budget, controls, legend, node_finder, node_list, trust
+from glassgraph_ui.panels import budget, contributions, controls, legend, molecules, node_list, trust, verdict
 from glassgraph_ui.panels.canvas import canvas
-from glassgraph_ui.panels.parts import aria, card, loading, notice, page_link
-from glassgraph_ui.sections import state_store
-from glassgraph_ui.wording import has_picture, item_noun
+from glassgraph_ui.panels.downloads import exports, tools
+from glassgraph_ui.panels.parts import aria, card, heading, loading, notice, page_link, plot
+from glassgraph_ui.panels.reasons import reasons
+from glassgraph_ui.sections import Content
+from glassgraph_ui.view import View
 
 _VIEWS = {"near": "Neighbourhood", "whole": "Whole graph"}
+_MOST_DOWNLOADED_EDGES = 1_000_000
 
 
-def page(api: Api, info: ModelInfo, link: Address) -> Component:
-    """Return the page's frame, which `explore_sections` fills."""
-    address = completed(api, info, link)
-    if "edges" in info.capabilities:
-        drawing = _edges_card(info, address)
-        own_sections = sections.OF_EDGE_MODELS
-    else:
-        drawing = _additive_card(info, address)
-        own_sections = sections.OF_ADDITIVE_MODELS
+def _by_edges(info: ModelInfo) -> bool:
+    return "edges" in info.capabilities
+
+
+def _is_additive(info: ModelInfo) -> bool:
+    return "shape-functions" in info.capabilities
+
+
+def _frame(view: View) -> Component:
+    info = view.info
+    address = view.address
     children = [
-        state_store(address, info, own_sections),
         _finder_card(info, address),
-        drawing,
+        _edges_card(info, address) if _by_edges(info) else _additive_card(info, address),
         budget.curves_card(info.budget, address.budget),
-        _answer_card(info, address, link.budget),
+        _answer_card(info, address, view.link.budget),
     ]
     return html.Main(children, className="explore")
 
 
 def _finder_card(info: ModelInfo, address: Address) -> Component:
-    unit = item_noun(info)
+    unit = info.data.items.noun
     children: list[Component] = []
     if info.data.chemistry:
         pasted = address.node if address.node and address.node.startswith(SMILES_ID) else None
         box = node_list.smiles_box("smiles", "Paste a SMILES", pasted, "Explain")
-        children.append(node_finder.form(sections.PASTED, box, keeps_text=True))
+        children.append(controls.form(_pasted, box, keeps_text=True))
     search = controls.search_box(address, "q", f"Find a {unit}")
     children += [
-        node_finder.form(sections.BEST_MATCH, search, keeps_text=True),
-        html.Div(id="finder-problem"),
+        controls.form(_best_match, search, keeps_text=True),
         *node_list.filters(info, address),
         loading("node-rows"),
     ]
@@ -57,21 +74,19 @@ def _finder_card(info: ModelInfo, address: Address) -> Component:
 
 def _edges_card(info: ModelInfo, address: Address) -> Component:
     toolbar: list[Any] = [controls.smallest_toggle(address, info)]
-    if info.data.items_are_nodes:
-        toolbar.insert(0, controls.segments(address, "view", _VIEWS))
+    if len(info.data.items.views) > 1:
+        toolbar.insert(0, controls.segments(address, "view", {name: _VIEWS[name] for name in info.data.items.views}))
     if "attention" in info.capabilities and info.hops and info.hops > 1:
         layers = {str(layer): str(layer) for layer in range(1, info.hops + 1)}
         title = html.Span("Layer", className="muted", title="Whose attention gives the edges their widths")
         toolbar += [title, controls.segments(address, "layer", {"mean": "All"} | layers)]
-    picks = "node" if info.data.items_are_nodes else ""
-    body = [html.Div(id="question"), canvas("graph", picks, beside=html.Span(id="graph-tools"))]
+    body = [html.Div(id="question"), canvas("graph", info.data.items.picks)]
     return _drawing_card(info, address, toolbar, body)
 
 
 def _additive_card(info: ModelInfo, address: Address) -> Component:
-    if has_picture(info):
-        picks = "node" if info.data.items_are_nodes else ""
-        beside = canvas("graph", picks, beside=html.Span(id="graph-tools"))
+    if info.data.items.views:
+        beside = canvas("graph", info.data.items.picks)
     else:
         # Rows without edges have no picture, which leaves the room for the rows behind each reason.
         beside = html.Div(id="reasons", className="scroll", tabIndex=0)
@@ -91,12 +106,132 @@ def _answer_card(info: ModelInfo, address: Address, linked_budget: float | None)
         text = f"The link's budget, {linked_budget:g}, is not one of this model's. "
         children.append(notice(f"{text}The slider starts at {address.budget:g}.", "warning"))
     children.append(loading("verdict", **aria(live="polite")))
-    if "edges" in info.capabilities:
-        panels = ["reasons", "scores", "neighbours"]
-    elif has_picture(info):
-        panels = ["reasons", "detail", "similar", "scores"]
-    else:
-        panels = ["detail", "scores"]
-    children += [html.Div(id=panel) for panel in (*panels, "exports")]
+    panels = ["reasons"] if info.data.items.views else []
+    children += [html.Div(id=panel) for panel in (*panels, "detail", "similar", "scores", "neighbours", "exports")]
     children.append(html.Div(trust.limits(info, address)))
     return card(children, "Explanation", "answer", scrolls=True)
+
+
+PAGE = Page("explore", "Explore", _frame, completed)
+
+
+def _of_any_answer(view: View, explanation: Explanation) -> Content:
+    has_reasons = view.info.data.reading and explanation.molecule is None
+    return {
+        "verdict": verdict.verdict(explanation, view.info),
+        "reasons": reasons(explanation, view.info) if has_reasons else None,
+        "exports": heading("Take it with you", exports(view.info.name, view.question)),
+    }
+
+
+@PAGE.section(
+    *("verdict", "question", "graph", "graph-tools", "reasons", "neighbours", "exports"),
+    depends_on=(*QUESTION, "view", "layer"),
+    timing="first",
+    when=_by_edges,
+)
+def _edge_answer(view: View) -> Content:
+    info = view.info
+    explanation = view.answer(Explanation, "explanation", include_dropped=True, limit=scene.NODES_DRAWN)
+    if _shows_whole_graph(view):
+        picture = scene.scene(explanation, info, {}, view.address.layer)
+        picture["retained"] = view.get(OverviewMask, "overview-mask", budget=explanation.budget).retained
+        resource = "attention" if "attention" in info.capabilities else "mask"
+        numbers = tools(info.name, resource, budget=explanation.budget, limit=_MOST_DOWNLOADED_EDGES)
+    else:
+        picture = scene.scene(explanation, info, scene.places_for([explanation], view.places), view.address.layer)
+        numbers = tools(info.name, "explanation", **view.question, include_dropped=True)
+    return _of_any_answer(view, explanation) | {
+        "question": verdict.picture_title(explanation, info),
+        "neighbours": verdict.neighbours(explanation, info),
+        "graph": picture,
+        "graph-tools": numbers,
+    }
+
+
+def _shows_whole_graph(view: View) -> bool:
+    return view.address.view == "whole" and "whole" in view.info.data.items.views
+
+
+@PAGE.section(depends_on=("view",), timing="at-rest", when=_by_edges)
+def _backdrop(view: View) -> Content:
+    if not _shows_whole_graph(view):
+        return {}
+    try:
+        return {"backdrop": scene.backdrop(view.get(Overview, "overview"), view.info.data.classes)}
+    except ApiError as error:
+        return {"backdrop": {"failed": True, "note": str(error)}}
+
+
+@PAGE.section(
+    *("verdict", "waterfall", "graph", "graph-tools", "reasons", "similar", "exports"),
+    depends_on=(*QUESTION, "feature", "term_offset"),
+    timing="first",
+    when=_is_additive,
+)
+def _additive_answer(view: View) -> Content:
+    info = view.info
+    explanation = view.answer(Explanation, "explanation", limit=1)
+    content = _of_any_answer(view, explanation)
+    numbers = tools(info.name, "explanation", **view.question)
+    content["waterfall"] = contributions.waterfall(explanation, info, view.address, numbers)
+    if explanation.molecule is not None:
+        content["similar"] = molecules.nearest(explanation.molecule, info)
+    if info.data.items.views:
+        feature = view.address.feature
+        sources = view.answer(Sources, "sources", feature=feature, limit=info.data.items.most_drawn)
+        content["graph"] = supply_scene.traced_scene(sources, info, view.places)
+        content["graph-tools"] = tools(info.name, "sources", **view.question, feature=feature)
+    return content
+
+
+@PAGE.section("detail", depends_on=("node", "explains", "versus", "feature"), when=_is_additive)
+def _feature_detail(view: View) -> Content:
+    """The curve of the chosen feature, or else that of the largest contribution."""
+    feature = view.address.feature
+    if feature is None:
+        largest = view.answer(Explanation, "explanation", budget=1, limit=1, reasons=False).features
+        if not largest:
+            return {}
+        feature = largest[0].name
+    shape = view.get(ShapeFunction, "shape-function", feature=feature)
+    sources = view.answer(Sources, "sources", feature=feature, limit=1)
+    return {"detail": contributions.detail(shape, sources, view.info, view.address)}
+
+
+@PAGE.section("scores", depends_on=QUESTION)
+def _scores(view: View) -> Content:
+    return {"scores": trust.scores(view.answer(Fidelity, "fidelity"), view.info, view.question)}
+
+
+@PAGE.section("curve-legend", "curves", depends_on=("node",))
+def _curves(view: View) -> Content:
+    path = view.get(BudgetPath, "budget-path", **view.item)
+    curve = view.get(BudgetCurve, "curve", budget=view.stops)
+    return {
+        "curve-legend": budget.curve_legend(view.info, path, view.item),
+        "curves": plot(budget_curves(view.stops, view.info, curve, path), "budget-curves"),
+        "captions": budget.captions(curve, view.info),
+    }
+
+
+@PAGE.section("node-rows", depends_on=(*FILTERS, "offset", "budget"), timing="at-rest")
+def _list(view: View) -> Content:
+    query = node_list.query(view.info, view.address)
+    listed = view.listed(NodePage, "nodes", view.address.offset, node_list.PAGE_SIZE, **query)
+    return {"node-rows": node_list.rows(listed, view.info, view.address)}
+
+
+@PAGE.form
+def _best_match(view: View) -> Content:
+    query = node_list.query(view.info, view.address.replaced(q=view.form["q"]))
+    rows = view.get(NodePage, "nodes", **query, limit=1).nodes
+    return {"change": {"node": rows[0].id}} if rows else {}
+
+
+@PAGE.form
+def _pasted(view: View) -> Content:
+    smiles = view.form["smiles"].strip()
+    if not smiles:
+        raise ApiError("Type or paste a molecule as SMILES.")
+    return {"change": {"node": SMILES_ID + smiles}}

@@ -6,18 +6,18 @@ from dash.development.base_component import Component
 from glassgraph.schema import ModelInfo, counted, percent, ranking
 from glassgraph.schema.scoreboard import Scoreboard
 from glassgraph_ui.address import Address
-from glassgraph_ui.client import Api
+from glassgraph_ui.page import Page
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.header import method_title
 from glassgraph_ui.panels.parts import card, class_tag, heading, link, notice, table, warnings
 from glassgraph_ui.panels.scoreboard import scoreboard_panel
-from glassgraph_ui.sections import Content, Section, state_store
+from glassgraph_ui.sections import Content
 from glassgraph_ui.view import View
 from glassgraph_ui.wording import budget_label, data_size
 
 
-def page(api: Api, info: ModelInfo, address: Address) -> Component:
-    """Return the scoreboard beside the model's facts."""
+def _frame(view: View) -> Component:
+    info = view.info
     upkeep = Address(page="data", model=info.name, manage=info.name)
     limits = html.Ul([html.Li(limit) for limit in info.limits], className="limits")
     facts = [
@@ -37,7 +37,6 @@ def page(api: Api, info: ModelInfo, address: Address) -> Component:
         *warnings(info.scores.warnings),
     ]
     children = [
-        state_store(address, info, SECTIONS),
         card(facts, "About the model", "padded facts", scrolls=True),
         card(scores, "Scores", "padded", scrolls=True),
     ]
@@ -77,8 +76,9 @@ def _class_scores(info: ModelInfo) -> list[Component]:
     ]
 
 
+PAGE = Page("model", "Model", _frame)
+
+
+@PAGE.section("scoreboard", timing="first")
 def _scoreboard(view: View) -> Content:
-    return Content({"scoreboard": scoreboard_panel(view.get(Scoreboard, "scoreboard"))})
-
-
-SECTIONS = (Section("scoreboard", _scoreboard, depends_on=(), panels=("scoreboard",), timing="first"),)
+    return {"scoreboard": scoreboard_panel(view.get(Scoreboard, "scoreboard"))}

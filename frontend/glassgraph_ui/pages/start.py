@@ -1,18 +1,19 @@
 """The state that a page starts from: its link, with what that leaves open filled in."""
 
-from glassgraph.schema import BudgetRange, ModelInfo, NodePage
+from glassgraph.schema import BudgetRange, NodePage
 from glassgraph_ui.address import Address
-from glassgraph_ui.client import Api
 from glassgraph_ui.panels import node_list
+from glassgraph_ui.view import View
 
 
-def completed(api: Api, info: ModelInfo, address: Address) -> Address:
+def completed(view: View) -> Address:
     """Return the address with a node, with a budget that the model has, and with no class that it lacks."""
-    choices = address.model_dump(include={"explains", "versus", "label", "predicted"})
+    info = view.info
+    choices = view.address.model_dump(include={"explains", "versus", "label", "predicted"})
     unknown = [part for part, name in choices.items() if name not in info.data.classes]
-    address = address.replaced(**dict.fromkeys(unknown))
+    address = view.address.replaced(**dict.fromkeys(unknown))
     if address.node is None:
-        address = _first_view(api, info, address)
+        address = _first_view(view, address)
     return address.replaced(budget=usable_budget(address.budget, info.budget))
 
 
@@ -24,15 +25,16 @@ def usable_budget(wanted: float | None, allowed: BudgetRange) -> float:
     return budget if allowed.share else round(budget)
 
 
-def _first_view(api: Api, info: ModelInfo, address: Address) -> Address:
+def _first_view(view: View, address: Address) -> Address:
+    info = view.info
     # A cell of the confusion matrix opens on the first of its own nodes.
     if address.predicted is not None:
         listed = address.replaced(budget=usable_budget(address.budget, info.budget))
-        rows = api.get(NodePage, info.name, "nodes", **node_list.query(info, listed), limit=1).nodes
+        rows = view.get(NodePage, "nodes", **node_list.query(info, listed), limit=1).nodes
         if rows:
             return address.replaced(node=rows[0].id)
     if not info.examples:
-        return address.replaced(node=api.get(NodePage, info.name, "nodes", limit=1).nodes[0].id)
+        return address.replaced(node=view.get(NodePage, "nodes", limit=1).nodes[0].id)
     example = info.examples[0]
     if address.budget is None:
         return address.replaced(node=example.node, budget=example.budget)

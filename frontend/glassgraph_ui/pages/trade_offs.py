@@ -1,20 +1,19 @@
 """The Trade-offs page: each method's scores against the edges that it removes, from the sweeps."""
 
-from collections.abc import Sequence
-
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import ModelSummary, TradeOff, TradeOffs
+from glassgraph.schema import TradeOff, TradeOffs
 from glassgraph_ui.address import Address
 from glassgraph_ui.client import Api
 from glassgraph_ui.figures.trade_offs import CHARTS, line_style, trade_off
+from glassgraph_ui.page import Page
 from glassgraph_ui.panels import controls
-from glassgraph_ui.panels.downloads import route_tools
+from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.header import comparison_switch
 from glassgraph_ui.panels.legend import line_key
 from glassgraph_ui.panels.parts import card, heading, loading, notice, plot
-from glassgraph_ui.sections import Content, Section, state_store
+from glassgraph_ui.sections import Content
 from glassgraph_ui.view import View
 
 _SCOPES = {"all": "All", "local": "Local", "global": "Global", "loops": "Self-loops"}
@@ -22,24 +21,33 @@ _LOOP_VARIANT = ", self-loops in the budget"
 _HOW_TO_READ = "Means over seeds; bars are one standard deviation. Without edges fidelity is 1: read it with accuracy."
 
 
-def page(api: Api, link: Address, models: Sequence[ModelSummary]) -> Component:
-    """Return the page's frame. It opens on the chosen model's data set, if that was swept."""
-    data_sets = list(dict.fromkeys(point.data for point in _points(api)))
-    own = [model.dataset for model in models if model.name == link.model]
-    chosen = next((name for name in (link.data, *own, *data_sets) if name in data_sets), None)
-    address = link.replaced(data=chosen)
+def _start(view: View) -> Address:
+    """The page opens on the chosen model's data set, if that was swept."""
+    swept = _data_sets(view)
+    wanted = [view.address.data, view.model_info and view.info.dataset, *swept]
+    return view.address.replaced(data=next((name for name in wanted if name in swept), None))
+
+
+def _frame(view: View) -> Component:
     toolbar = [
-        comparison_switch(address),
-        controls.name_choice(address, "data", data_sets),
-        controls.segments(address, "scope", _SCOPES),
+        comparison_switch(view),
+        controls.name_choice(view.address, "data", _data_sets(view)),
+        controls.segments(view.address, "scope", _SCOPES),
     ]
     children = [html.Div(toolbar, className="toolbar controls"), loading("trade-offs", className="wide")]
-    return html.Main([state_store(address, None, SECTIONS), card(children, "Compare", "wide")], className="single")
+    return html.Main(card(children, "Compare", "wide"), className="single")
+
+
+PAGE = Page("trade-offs", "Compare", _frame, _start, has_model=False)
+
+
+def _data_sets(view: View) -> list[str]:
+    return list(dict.fromkeys(point.data for point in _points(view.api)))
 
 
 def _points(api: Api) -> list[TradeOff]:
     """The results of methods that choose edges."""
-    return [point for point in api.call(TradeOffs, "GET", "trade-offs").points if point.scope]
+    return [point for point in api.get(TradeOffs, None, "trade-offs").points if point.scope]
 
 
 def _in_scope(points: list[TradeOff], scope: str) -> list[TradeOff]:
@@ -50,11 +58,12 @@ def _in_scope(points: list[TradeOff], scope: str) -> list[TradeOff]:
     return [point for point in plain if scope in ("all", point.scope)]
 
 
+@PAGE.section("trade-offs", depends_on=("data", "scope"), timing="first")
 def _charts(view: View) -> Content:
     everything = _points(view.api)
     points = _in_scope([point for point in everything if point.data == view.address.data], view.address.scope)
     if not points:
-        return Content({"trade-offs": notice("This data set has no such results. `glassgraph sweep` makes more.")})
+        return {"trade-offs": notice("This data set has no such results. `glassgraph sweep` makes more.")}
 
     # A method has the same colour for every data set.
     labels = list(dict.fromkeys(point.label for point in everything))
@@ -68,11 +77,8 @@ def _charts(view: View) -> Content:
         if figure is not None:
             charts.append(html.Div([heading(chart.title), plot(figure, f"chart-{position}")], className="chart"))
     children = [
-        html.Div([*keys, route_tools("trade-offs", data=view.address.data)], className="chips legend"),
+        html.Div([*keys, tools(None, "trade-offs", data=view.address.data)], className="chips legend"),
         html.Small(_HOW_TO_READ),
         html.Div(charts, className="charts scroll", tabIndex=0),
     ]
-    return Content({"trade-offs": children})
-
-
-SECTIONS = (Section("trade-offs", _charts, depends_on=("data", "scope"), panels=("trade-offs",), timing="first"),)
+    return {"trade-offs": children}

@@ -14,7 +14,7 @@ from glassgraph_ui.figures.budget_curves import random_score, tested_score
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.legend import line_key
 from glassgraph_ui.panels.parts import card, data
-from glassgraph_ui.wording import budget_label, budget_text, item_noun
+from glassgraph_ui.wording import budget_label, budget_text
 
 _MOST_MARKS = 14
 
@@ -68,7 +68,7 @@ def curve_legend(info: ModelInfo, path: BudgetPath, item: Json) -> list[Componen
     """Name the curves, and say from which budget the verdict on `item` holds."""
     holds = "throughout" if path.holds_from == 0 else f"from {budget_text(path.holds_from, info.budget)}"
     verdict = html.Span(
-        f"this {item_noun(info)}: verdict holds {holds}",
+        f"this {info.data.items.noun}: verdict holds {holds}",
         className="clip",
         title=f"With everything kept the verdict is {path.full_label}. The line, if any, is its probability.",
     )
@@ -103,5 +103,5 @@ def _caption(point: CurvePoint, curve: BudgetCurve, info: ModelInfo) -> str:
         if curve.sample is None:
             clauses.append(f"test {scores}")
         else:
-            clauses.append(f"{scores} from the rationales of {counted(curve.sample, f'test {item_noun(info)}')}")
+            clauses.append(f"{scores} from the rationales of {counted(curve.sample, f'test {info.data.items.noun}')}")
     return ", ".join(clauses)

@@ -28,6 +28,7 @@ from glassgraph_ui.panels import controls
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.molecules import formula, fragment_words
 from glassgraph_ui.panels.parts import aria, changes, heading, link, number, plot
+from glassgraph_ui.view import last_offset
 from glassgraph_ui.wording import fragment_names, is_negligible
 
 _PAGE_SIZE = 40
@@ -65,7 +66,7 @@ def waterfall(explanation: Explanation, info: ModelInfo, address: Address, numbe
         return []
     explanation = _without_noise(explanation)
     total = len(explanation.features)
-    offset = min(address.term_offset, controls.last_offset(total, _PAGE_SIZE))
+    offset = min(address.term_offset, last_offset(total, _PAGE_SIZE))
     steps = _steps(explanation, offset)
     levels = list(accumulate((step.change for step in steps), initial=explanation.intercept or 0))
     scale = _Axis(min(levels), max(levels) - min(levels) or 1)
@@ -102,7 +103,7 @@ def detail(shape: ShapeFunction, sources: Sources, info: ModelInfo, address: Add
         for steps, share in enumerate(sources.influence)
         if share > _LEAST_SHARE
     ]
-    if shares and info.data.edges and info.data.items_are_nodes:
+    if shares and info.data.edges and info.data.items.nodes_of(sources.node):
         sentences.append(f"Evidence: {', '.join(shares)}.")
     return [
         html.Div([title, tools(info.name, "shape-function", feature=shape.feature)], className="heading"),

@@ -1,7 +1,8 @@
-"""Controls that each set one part of the page's state, and so need no callback of their own."""
+"""Controls that set a part of the page's state, send a form or call the API, and need no callback of their own."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+import json
+from collections.abc import Mapping
+from typing import Any
 
 from dash import dcc, html
 from dash.development.base_component import Component
@@ -9,8 +10,10 @@ from dash.development.base_component import Component
 from glassgraph.schema import ModelInfo, Page
 from glassgraph_ui.address import Address
 from glassgraph_ui.panels.parts import aria, changes, data
+from glassgraph_ui.sections import Draw, name_of
 
-PageType = TypeVar("PageType", bound=Page)
+NEW_UPLOAD = "?page=data&upload={id}"
+"""Where a `command` that makes an upload leads."""
 
 
 def segments(address: Address, part: str, labels: Mapping[str, str]) -> Component:
@@ -25,22 +28,17 @@ def toggle(address: Address, part: str, label: str, about: str | None = None) ->
     return html.Div(box, title=about)
 
 
-def dropdown(address: Address, part: str, labels: Mapping[str, str], empty: str | None = None) -> Component:
-    """Choose one of many values. If `empty` says what no choice means, the choice can be cleared."""
+def name_choice(address: Address, part: str, names: list[str], empty: str | None = None) -> Component:
+    """Choose one of many names. If `empty` says what no choice means, the choice can be cleared."""
     box = dcc.Dropdown(
-        _options(labels),
+        names,
         address.parts.get(part),
         id={"part": part},
         placeholder=empty,
         clearable=empty is not None,
-        searchable=len(labels) > 8,
+        searchable=len(names) > 8,
     )
     return html.Div(box, className="choice", **data(part=part))
-
-
-def name_choice(address: Address, part: str, names: list[str], empty: str | None = None) -> Component:
-    """Choose among values that are their own titles, such as classes."""
-    return dropdown(address, part, {name: name for name in names}, empty)
 
 
 def search_box(address: Address, part: str, purpose: str) -> Component:
@@ -72,17 +70,33 @@ def smallest_toggle(address: Address, info: ModelInfo) -> Component | None:
     return toggle(address, "smallest", "Smallest", "Show the fewest edges found that are as sure of the verdict")
 
 
-def fetch_page(fetch: Callable[..., PageType], offset: int, size: int) -> PageType:
-    """Call `fetch(offset=, limit=)` for a page of a list. If the list has become too short, get its last page."""
-    page = fetch(offset=offset, limit=size)
-    if offset >= page.total > 0:
-        return fetch(offset=last_offset(page.total, size), limit=size)
-    return page
+def form(answer: Draw, children: Any, keeps_text: bool = False) -> Component:
+    """Return a form whose fields go to one of its page's `forms`. A success empties them, unless `keeps_text`."""
+    return html.Form(children, **data(answer=name_of(answer), keeps=str(keeps_text).lower()))
 
 
-def last_offset(total: int, size: int) -> int:
-    """Return where the last page of `size` entries begins."""
-    return max(total - 1, 0) // size * size
+def command(
+    text: Any,
+    method: str,
+    *paths: str,
+    body: Any = None,
+    then: str | None = None,
+    question: str | None = None,
+    **properties: Any,
+) -> Component:
+    """Return a button that calls the API. `assets/commands.js` shows a refusal beside it.
+
+    Args:
+        text: What the button says.
+        method: The requests' method.
+        paths: Their paths after `/api/v1/`.
+        body: Their JSON; or "files" or "archive", for what the user then chooses or drops.
+        then: The link to open afterwards, in which `{id}` stands for the id of what was made.
+        question: What the user must confirm first, if anything.
+        properties: Any others of the button.
+    """
+    order = {"method": method, "paths": paths, "body": body, "then": then, "question": question}
+    return html.Button(text, **data(command=json.dumps(order)), **properties)
 
 
 def pager(page: Page, size: int, part: str, noun: str = "page", *beside: Any) -> Component:

@@ -8,27 +8,20 @@ from dash import html
 from dash.development.base_component import Component
 
 from glassgraph.schema import Result
-from glassgraph_ui.client import Json, query_string, route
-from glassgraph_ui.panels.parts import aria, data, heading
+from glassgraph_ui.client import Json, route
+from glassgraph_ui.panels.parts import aria, data
 from glassgraph_ui.wording import file_stem
 
-_EXPORTS = {"html": "Report", "csv": "CSV", "graphml": "GraphML"}
+_EXPORTS = {"png": "PNG", "svg": "SVG", "html": "Report", "csv": "CSV", "graphml": "GraphML"}
 
 
-def tools(model: str, resource: str, table: bool = False, **arguments: Any) -> Component:
-    """Offer a model's resource, with these arguments, as a command and as JSON. With `table`, also as CSV."""
-    query = query_string({"model": model} | arguments)
-    files = {"JSON": f"numbers/{resource}?{query}"}
+def tools(model: str | None, resource: str, table: bool = False, **arguments: Any) -> Component:
+    """Offer what `route` names as a command and as JSON. With `table`, also as CSV."""
+    files = {"JSON": f"relay/{route(model, resource, **arguments)}"}
     if table:
-        files["CSV"] = f"numbers/{resource}.csv?{query}"
+        files["CSV"] = f"relay/{route(model, f'{resource}.csv', **arguments)}"
     request = data(curl=route(model, resource, **arguments))
     return _tools(resource, request, files, _stem(model, arguments, resource))
-
-
-def route_tools(resource: str, **arguments: Any) -> Component:
-    """Do as `tools` does, for a route that is not a model's."""
-    path = f"{resource}?{query_string(arguments)}"
-    return _tools(resource, data(curl=f"/api/v1/{path}"), {"JSON": f"numbers/{path}"}, resource)
 
 
 def posted_tools(model: str, resource: str, body: Json, result: Result) -> Component:
@@ -40,16 +33,15 @@ def posted_tools(model: str, resource: str, body: Json, result: Result) -> Compo
 
 def exports(model: str, question: Json) -> Component:
     """Offer an explanation in the formats that other people and other tools read."""
-    query = query_string({"model": model} | question)
-    stem = _stem(model, question)
-    links = [
-        html.A(title, href=f"numbers/explanation.{suffix}?{query}", download=f"{stem}.{suffix}")
-        for suffix, title in _EXPORTS.items()
-    ]
-    return heading("Take it with you", html.Span(links, className="tools"))
+    links = []
+    for suffix, title in _EXPORTS.items():
+        # `assets/downloads.js` makes the PNG from the SVG.
+        path = route(model, f"explanation.{suffix.replace('png', 'svg')}", **question)
+        links.append(html.A(title, href=f"relay/{path}", download=f"{_stem(model, question)}.{suffix}"))
+    return html.Span(links, className="tools")
 
 
-def _stem(model: str, arguments: Json, resource: str | None = None) -> str:
+def _stem(model: str | None, arguments: Json, resource: str | None = None) -> str:
     item = arguments.get("node") or arguments.get("graph")
     return file_stem(model, item, arguments.get("feature"), resource)
 

@@ -12,6 +12,7 @@ from glassgraph_ui.client import Json
 from glassgraph_ui.editing import PageEdits, drop_step
 from glassgraph_ui.panels import controls
 from glassgraph_ui.panels.parts import aria, clipped, data, notice
+from glassgraph_ui.view import last_offset
 from glassgraph_ui.wording import edge_text
 
 EDGES_PER_PAGE = 25
@@ -35,7 +36,7 @@ def value_rows(node: NodeValues, info: ModelInfo, search: str, offset: int) -> l
     columns = [column for column in node.values if search.strip().casefold() in column.casefold()]
     if not columns:
         return [notice("It has no such column.")]
-    offset = min(offset, controls.last_offset(len(columns), COLUMNS_PER_PAGE))
+    offset = min(offset, last_offset(len(columns), COLUMNS_PER_PAGE))
     encoders = info.data.reading.encoders if info.data.reading else []
     categories = {encoder.column: encoder.categories for encoder in encoders if encoder.kind == "category"}
     listed = [

@@ -19,7 +19,6 @@ from glassgraph.schema import (
 )
 from glassgraph_ui.figures.filter_response import filter_response
 from glassgraph_ui.figures.shape_curves import shape_curves, shared_range
-from glassgraph_ui.figures.supply_scene import graph_figure
 from glassgraph_ui.panels import controls
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.molecules import formula
@@ -77,26 +76,6 @@ def shape(
         children += _by_distance(chosen, related, labels, info)
     children.append(html.P([_marked_sentence(marked, info), _how_to_read(chosen)], className="muted"))
     return children
-
-
-def marked_graph(sources: Sources, info: ModelInfo) -> list[Component]:
-    """Return the marked graph, with each node coloured by what it supplied through the feature."""
-    feature = sources.features[0]
-    title = fragment_names(info).get(feature, feature)
-    explains = sources.explains
-    numbers = tools(
-        info.name,
-        "sources",
-        graph=sources.node,
-        feature=feature,
-        label=explains.label if info.data.has_classes else None,
-        versus=explains.versus,
-    )
-    return [
-        heading(item_title(info, sources.node), numbers),
-        plot(graph_figure(sources), "molecule"),
-        html.Small(f"Through {title}: red speaks for {subject(explains)}, and blue against."),
-    ]
 
 
 def reach(graph_filter: FilterInfo) -> list[Component]:

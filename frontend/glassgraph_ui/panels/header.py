@@ -1,6 +1,6 @@
 """The bar on top of every page, with the model chooser."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dash import html
@@ -9,25 +9,27 @@ from dash.development.base_component import Component
 from glassgraph.schema import ModelSummary
 from glassgraph_ui.address import Address, PageName
 from glassgraph_ui.panels.parts import aria, data, link, page_link
+from glassgraph_ui.view import View
 
-_TABS: dict[PageName, str] = {
-    "explore": "Explore",
-    "features": "Features",
-    "classes": "Classes",
-    "compare": "Compare",
-    "model": "Model",
-    "data": "Your data",
-}
 _COMPARISONS: dict[PageName, str] = {"compare": "Two models", "models": "All models", "trade-offs": "Trade-offs"}
-_TAB_OF_PAGE = {"what-if": "explore", "models": "compare", "trade-offs": "compare"}
 _STATUS_TITLES = {"needs-data": "needs its data", "damaged": "damaged"}
 
 
-def header(models: Sequence[ModelSummary], address: Address, public_api: str) -> Component:
-    """Return the tabs, the chooser of `models`, a link to the API's documentation, and the theme's switch."""
+def header(view: View, tabs: Mapping[str, PageName], current: str, public_api: str) -> Component:
+    """Return the tabs, the chooser of models, a link to the API's documentation, and the theme's switch.
+
+    Args:
+        view: The page's.
+        tabs: The page that each tab leads to, by its title.
+        current: The title of the page's own tab.
+        public_api: Where a browser reaches the API.
+    """
     brand = link([html.Img(src="assets/logo.svg", alt=""), "glassgraph"], Address(), className="brand")
-    tabs = html.Nav([_tab(page, address) for page in _TABS])
-    chooser = _chooser(models, address) if models else None
+    links = [
+        page_link(title, view.address, page, **aria(current="page" if title == current else "false"))
+        for title, page in tabs.items()
+    ]
+    chooser = _chooser(view.models, view.address) if view.models else None
     documentation = html.A("API", href=f"{public_api}/docs", target="_blank", className="quiet")
     theme = html.Button(
         "◐",
@@ -36,11 +38,14 @@ def header(models: Sequence[ModelSummary], address: Address, public_api: str) ->
         **aria(label="Switch between light and dark"),
         **data(action="theme"),
     )
-    return html.Header([brand, tabs, chooser, documentation, theme])
+    return html.Header([brand, html.Nav(links), chooser, documentation, theme])
 
 
-def comparison_switch(address: Address) -> Component:
-    """Return the links between the pages of the tab Compare."""
+def comparison_switch(view: View) -> Component | None:
+    """Return the links between the pages of the tab Compare, if the model has more than the trade-offs."""
+    if not view.peers:
+        return None
+    address = view.address
     links = [
         page_link(title, address, page, **aria(current=str(page == address.page).lower()))
         for page, title in _COMPARISONS.items()
@@ -53,12 +58,6 @@ def method_title(model: ModelSummary) -> str:
     if model.title and model.recipe not in (None, "", "custom", "default"):
         return f"{model.title}, {model.recipe}"
     return model.title or ""
-
-
-def _tab(page: PageName, address: Address) -> Component:
-    is_current = page == _TAB_OF_PAGE.get(address.page, address.page)
-    marks = aria(current="page") if is_current else {}
-    return page_link(_TABS[page], address, page, **marks)
 
 
 def _chooser(models: Sequence[ModelSummary], address: Address) -> Component:

@@ -8,8 +8,8 @@ from dash.development.base_component import Component
 
 from glassgraph.schema import Job, Performance, counted, figure, percent, ranking
 from glassgraph_ui.address import Address
-from glassgraph_ui.panels.holdings import command_button
-from glassgraph_ui.panels.parts import heading, link, notice
+from glassgraph_ui.panels.controls import command
+from glassgraph_ui.panels.parts import aria, heading, link, notice
 from glassgraph_ui.panels.scoreboard import scoreboard_panel
 
 _BADGE_CLASSES = {"done": "badge good", "failed": "badge bad"}
@@ -26,26 +26,32 @@ def jobs_panel(jobs: Sequence[Job]) -> list[Component]:
         newest_by_name.setdefault(job.request.name, job)
     queue = sorted((job for job in newest_by_name.values() if job.active), key=lambda job: job.created)
     ended = [job for job in newest_by_name.values() if not job.active]
-    cards = [_card(job) for job in [*queue, *ended]]
+    cards = [_card(job, jobs) for job in [*queue, *ended]]
     return [heading("Training"), *(cards or [notice("No job yet.")])]
 
 
-def _card(job: Job) -> Component:
+def _card(job: Job, jobs: Sequence[Job]) -> Component:
     name = job.request.name
+
+    def button(text: str, method: str, *paths: str) -> Component:
+        return command(text, method, *paths, **aria(label=f"{text} {name}"))
+
     if job.active:
-        actions = [command_button("Cancel", "cancel", job.id, name)]
+        actions = [button("Cancel", "POST", f"jobs/{job.id}/cancel")]
         body = _progress(job)
     else:
-        actions = [command_button("Dismiss", "dismiss", name, name)]
+        # Earlier jobs of that name go too, or one of them would take the dismissed card's place.
+        alike = [f"jobs/{other.id}" for other in jobs if other.request.name == name and not other.active]
+        actions = [button("Dismiss", "DELETE", *alike)]
         if job.status != "done":
-            actions.insert(0, command_button("Start again", "restart", job.id, name))
+            actions.insert(0, button("Start again", "POST", f"jobs/{job.id}/restart"))
         body = _outcome(job)
     title = [
         html.Strong(name, className="clip", title=name),
         html.Span(job.status, className=_BADGE_CLASSES.get(job.status, "badge")),
         html.Span(actions, className="tools push"),
     ]
-    return html.Div([html.Div(title, className="heading"), *body], className="job", key=job.id)
+    return html.Div([html.Div(title, className="heading"), *body], className="job says", key=job.id)
 
 
 def _progress(job: Job) -> list[Any]:

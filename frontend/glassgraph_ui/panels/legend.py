@@ -1,4 +1,4 @@
-"""What the lines and colours of a picture mean. An exported picture copies each row of keys."""
+"""What the lines and colours of a picture mean."""
 
 from typing import Any
 

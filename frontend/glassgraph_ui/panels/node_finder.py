@@ -1,18 +1,15 @@
 """Nodes that are typed into a form, by name or by id."""
 
-from typing import Any
-
-import flask
-from dash import dcc, html
+from dash import dcc
 from dash.development.base_component import Component
 
-from glassgraph.schema import SMILES_ID, NodePage
-from glassgraph_ui.client import Api, ApiError
-from glassgraph_ui.panels.parts import data, field
-from glassgraph_ui.sections import Content, Section
+from glassgraph.schema import SMILES_ID, NodePage, NodeRow
+from glassgraph_ui.client import ApiError
+from glassgraph_ui.panels.controls import form
+from glassgraph_ui.panels.parts import field
+from glassgraph_ui.sections import Content
 from glassgraph_ui.view import View
 
-_SUGGESTIONS = 12
 # Exact matches come first, so this many rows hold all that an error message would list.
 _CANDIDATES = 50
 _NAMED_IN_ERROR = 5
@@ -27,7 +24,7 @@ def find_item(view: View, text: str) -> str:
         ApiError: If none fits, or several do.
     """
     text = text.strip()
-    unit = view.info.data.unit
+    unit = view.info.data.items.noun
     if not text:
         raise ApiError(f"Type a {unit}'s name or id.")
     if view.info.data.chemistry and text.startswith(SMILES_ID):
@@ -48,41 +45,30 @@ def find_item(view: View, text: str) -> str:
     return matches[0]
 
 
+def find_node(view: View, text: str) -> str:
+    """Do as `find_item` does for any node. The nodes of a set of graphs are not listed, so their ids pass as typed."""
+    return find_item(view, text) if view.info.data.items.picks else text.strip()
+
+
 def display_name(view: View, node: str) -> str:
     """Return the name of the node with this id, or the id if it has none."""
-    rows = view.get(NodePage, "nodes", q=node, limit=_CANDIDATES).nodes
-    return next((row.name for row in rows if row.id == node and row.name), node)
+    return next((row.name for row in _listed_nodes(view, node) if row.id == node and row.name), node)
 
 
-def node_input(name: str, completes: bool = True) -> Component:
-    """Return a form's box for a node. As one types, `assets/forms.js` suggests the model's nodes."""
-    suggestions = "node-suggestions" if completes else None
-    return dcc.Input(id=name, name=name, value="", placeholder="Name or id", list=suggestions, autoComplete="off")
+def _listed_nodes(view: View, text: str) -> list[NodeRow]:
+    return view.get(NodePage, "nodes", q=text, limit=_CANDIDATES).nodes if view.info.data.items.picks else []
 
 
-def form(section: Section, children: Any, class_name: str = "", keeps_text: bool = False) -> Component:
-    """Return a form whose fields go to an on-demand section. After a success they are emptied, unless `keeps_text`."""
-    marks = data(section=section.name, keeps=str(keeps_text).lower())
-    return html.Form(children, className=class_name, **marks)
+def node_input(name: str, listed: str = "node") -> Component:
+    """Return a form's box for a node. If `listed` is "node", `assets/forms.js` suggests the model's as one types."""
+    return dcc.Input(id=name, name=name, value="", placeholder="Name or id", list=f"{listed}-hints", autoComplete="off")
 
 
 def go_to_form(title: str) -> Component:
-    """Return a form that makes the typed node the explained one. Its page needs `GO_TO` and the panel of that."""
-    return form(GO_TO, field(title, node_input("go-to"), "inline"))
+    """Return a form that makes the typed item the explained one. Its page needs `go_to` among its forms."""
+    return form(go_to, field(title, node_input("go-to"), "inline"))
 
 
-def _go_to(view: View) -> Content:
-    return Content(signals={"change": {"node": find_item(view, view.form["go-to"])}})
-
-
-GO_TO = Section("go-to", _go_to, depends_on=("node",), panels=("go-to-problem",), timing="on-demand")
-
-
-def register(server: flask.Flask, api: Api) -> None:
-    """Add the route that suggests nodes."""
-
-    @server.get("/suggestions")
-    def suggest_nodes() -> flask.Response:
-        arguments = flask.request.args
-        page = api.get(NodePage, arguments["model"], "nodes", q=arguments["q"], limit=_SUGGESTIONS)
-        return flask.jsonify([{"id": row.id, "name": row.name} for row in page.nodes])
+def go_to(view: View) -> Content:
+    """Answer `go_to_form`."""
+    return {"change": {"node": find_item(view, view.form["go-to"])}}

@@ -8,7 +8,7 @@ from glassgraph_ui.address import Address
 from glassgraph_ui.client import Json
 from glassgraph_ui.panels import controls
 from glassgraph_ui.panels.parts import class_tag, dot, field, node_button, notice, number
-from glassgraph_ui.wording import budget_text, item_noun
+from glassgraph_ui.wording import budget_text
 
 PAGE_SIZE = 50
 _SHORT_ID = 5
@@ -59,7 +59,7 @@ def smiles_box(name: str, title: str, smiles: str | None, action: str) -> Compon
 def rows(page: NodePage, info: ModelInfo, address: Address) -> Component:
     """Return a page of the list, under its titles and above its pager."""
     if not page.nodes:
-        return notice(f"No {item_noun(info)} fits. Clear the search or a filter.")
+        return notice(f"No {info.data.items.noun} fits. Clear the search or a filter.")
     if not info.data.has_classes:
         layout = "values"
     elif max(len(node.name or node.id) for node in page.nodes) > _SHORT_ID:

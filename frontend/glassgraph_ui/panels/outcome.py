@@ -8,18 +8,32 @@ from dash.development.base_component import Component
 from glassgraph.render import notes
 from glassgraph.schema import Explanation, ModelInfo, figure, signed, subject
 from glassgraph_ui.panels import verdict
-from glassgraph_ui.panels.parts import badge, class_tag, table
+from glassgraph_ui.panels.parts import badge, class_tag, notice, table, warnings
 from glassgraph_ui.wording import odds_change, precise_percent
 
 _MOST_CLASSES = 4
 
 
-def change(before: Explanation, after: Explanation, info: ModelInfo) -> list[Any]:
+def before_and_after(before: Explanation, after: Explanation, info: ModelInfo, is_edited: bool) -> list[Any]:
+    """Name the item and its verdict, and say what the edits did to that."""
+    children: list[Any] = [verdict.item_heading(before, info, not is_edited), verdict.headline(after.prediction, info)]
+    if is_edited:
+        children += _change(before, after, info)
+    else:
+        children.append(notice("Make an edit, and the answers before and after it will stand here."))
+    return [*children, *warnings(after.warnings)]
+
+
+def _change(before: Explanation, after: Explanation, info: ModelInfo) -> list[Any]:
     """Set the two predictions beside each other, in enough digits to show any change."""
     if not info.data.has_classes:
         return _change_of_value(before, after, info)
     label = before.prediction.label if before.explains is None else before.explains.label
+    status = badge("same verdict")
+    if before.prediction.label != after.prediction.label:
+        status = badge(f"new verdict, was {before.prediction.label}", "warning clip")
     children = [
+        html.Div(status, className="chips"),
         _probabilities(before, after, info),
         html.P(odds_change(before.prediction, after.prediction, label), id="odds"),
     ]
@@ -29,15 +43,6 @@ def change(before: Explanation, after: Explanation, info: ModelInfo) -> list[Any
         sentence = f"The score for {subject(old)} goes from {signed(old.value)} to {signed(new.value)}."
         children.append(html.Small(sentence))
     return children
-
-
-def status(before: Explanation, after: Explanation, info: ModelInfo) -> Component | None:
-    """Mark whether the edits changed the verdict."""
-    if not info.data.has_classes:
-        return None
-    if before.prediction.label == after.prediction.label:
-        return badge("same verdict")
-    return badge(f"new verdict, was {before.prediction.label}", "warning clip")
 
 
 def words(explanation: Explanation) -> list[Component]:

@@ -36,9 +36,11 @@ def page_link(children: Any, address: Address, page: PageName, **properties: Any
     return link(children, address.on_page(page), **data(keep=" ".join(SHARED)), **properties)
 
 
-def node_button(node: str, children: Any, class_name: str) -> Component:
-    """Return a button that makes `node` the explained one."""
-    return html.Button(children, className=class_name, **data(node=node), **changes(node=node))
+def node_button(node: str, children: Any, class_name: str, picks: str = "node") -> Component:
+    """Return a button that makes `node` the explained one; or only its look, if a click `picks` nothing."""
+    if not picks:
+        return html.Div(children, className=class_name)
+    return html.Button(children, className=class_name, **data(node=node), **changes(**{picks: node}))
 
 
 def dot(name: str | None, classes: Sequence[str]) -> Component:

@@ -11,9 +11,10 @@ from dash.development.base_component import Component
 from glassgraph.schema import ColumnSample, Database, Inspection, Preview, Reading, counted
 from glassgraph.schema.messages import Message, Question
 from glassgraph_ui.panels import guesses
+from glassgraph_ui.panels.controls import NEW_UPLOAD, command
 from glassgraph_ui.panels.database import schema_panel
 from glassgraph_ui.panels.guesses import Correction
-from glassgraph_ui.panels.parts import aria, class_tag, data, notice
+from glassgraph_ui.panels.parts import aria, class_tag, notice
 
 _MOST_COLUMNS = 60
 _MOST_CLASSES = 14
@@ -33,6 +34,7 @@ _EDGE_ROLE_TITLES = {"source": "source", "target": "target", "ground_truth": "gr
 
 def welcome(read_only: bool) -> Component:
     """Say what can be uploaded, while no upload is open."""
+    look: Any = {"className": "primary", "disabled": read_only}
     samples = [
         html.Pre("id,age,plan,label\nA17,31,basic,stayed\nA18,54,plus,left"),
         html.Pre("source,target\nA17,A18\nA18,A42"),
@@ -52,7 +54,7 @@ def welcome(read_only: bool) -> Component:
                 "The files stay on the machine that runs glassgraph.",
                 className="muted",
             ),
-            html.Button("Try the example tables", className="primary", disabled=read_only, **data(command="example")),
+            command("Try the example tables", "POST", "uploads/example", then=NEW_UPLOAD, **look),
         ],
         className="welcome",
     )

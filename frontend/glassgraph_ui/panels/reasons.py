@@ -9,7 +9,6 @@ from glassgraph.render import palette
 from glassgraph.schema import Cell, Explanation, ModelInfo, Reason, SourceRows, Witness, counted, percent, shown_cell
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.parts import bar, heading, node_button
-from glassgraph_ui.wording import has_picture
 
 _MOST_REASONS = 5
 _MOST_REASONS_WITHOUT_PICTURE = 20
@@ -19,7 +18,7 @@ def reasons(explanation: Explanation, info: ModelInfo) -> list[Component]:
     """List the strongest reasons, if the data has names and columns to give them in."""
     if not explanation.reasons:
         return []
-    most = _MOST_REASONS if has_picture(info) else _MOST_REASONS_WITHOUT_PICTURE
+    most = _MOST_REASONS if info.data.items.views else _MOST_REASONS_WITHOUT_PICTURE
     strongest = max(abs(reason.weight) for reason in explanation.reasons) or 1
     listed = [_reason(reason, strongest, info) for reason in explanation.reasons[:most]]
     return [heading("Reasons", html.Small("open one for its values")), *listed]
@@ -45,8 +44,7 @@ def _strength(share: float) -> Component:
 
 def _witness(witness: Witness, info: ModelInfo) -> Component:
     name = f"{witness.name} ({witness.id})" if witness.name else witness.id
-    title = node_button(witness.id, name, "witness") if info.data.items_are_nodes else html.Strong(name)
-    children = [title, _values(witness.values)]
+    children = [node_button(witness.id, name, "witness", info.data.items.picks), _values(witness.values)]
     for edge in witness.edges:
         children += [html.Small(f"{edge.source} → {edge.target}"), _values(edge.values)]
     return html.Div(children)

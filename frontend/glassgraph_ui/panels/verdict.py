@@ -91,7 +91,7 @@ def neighbours(explanation: Explanation, info: ModelInfo) -> list[Component]:
         return [title, notice("No neighbour was used.")]
     members = [node for node in explanation.nodes if node.in_rationale]
     listed = sorted(members, key=lambda node: -node.importance)[:_MOST_NEIGHBOURS]
-    explained = explanation.node if info.data.items_are_nodes else None
+    explained = info.data.items.nodes_of(explanation.node)
     children = [title, *(_neighbour(node, explained, info) for node in listed)]
     hidden = explanation.rationale.nodes - sum(node.id != explanation.node for node in listed)
     if hidden > 0:
@@ -140,14 +140,14 @@ def _probabilities(explanation: Explanation, info: ModelInfo) -> Component:
     return html.Div(rows)
 
 
-def _distance(node: ExplainedNode, explained: str | None) -> str:
+def _distance(node: ExplainedNode, explained: list[str]) -> str:
     """The nodes of an explained graph, and the ends of an explained link, are no steps away and yet not the item."""
-    if node.hop == 0 and node.id != explained:
+    if node.hop == 0 and node.id not in explained:
         return ""
     return distance_text(node.hop)
 
 
-def _neighbour(node: ExplainedNode, explained: str | None, info: ModelInfo) -> Component:
+def _neighbour(node: ExplainedNode, explained: list[str], info: ModelInfo) -> Component:
     classes = info.data.classes
     cells = [
         html.Span(node.name or node.id, className="clip", title=node.id),
@@ -156,6 +156,4 @@ def _neighbour(node: ExplainedNode, explained: str | None, info: ModelInfo) -> C
         bar(node.importance, palette.colour(node.predicted, classes)),
         number(percent(node.importance)),
     ]
-    if info.data.items_are_nodes:
-        return node_button(node.id, cells, "neighbour")
-    return html.Div(cells, className="neighbour")
+    return node_button(node.id, cells, "neighbour", info.data.items.picks)
