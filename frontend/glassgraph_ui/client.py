@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from glassgraph.schema import Models, Problem, Result
+from glassgraph_ui.panels.guesses import in_page_words
 
 Json = dict[str, Any]
 ResultType = TypeVar("ResultType", bound=Result)
@@ -94,7 +95,7 @@ class Api:
             raise _outage(f"The API at {self.url} answered {response.status_code}.") from None
         if response.status_code == httpx.codes.SERVICE_UNAVAILABLE:
             raise _outage(problem.detail)
-        raise ApiError(problem.detail)
+        raise ApiError(" ".join(map(in_page_words, problem.messages)) or problem.detail)
 
 
 def met_outage() -> bool:

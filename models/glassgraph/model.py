@@ -355,8 +355,8 @@ class Model:
 
     def explain_as(self, form: str, node: Id, budget: float | None = None, **options: Any) -> str:
         """An explanation as the text of a "csv", "graphml", "svg" or "html" file. `options` are those of `fidelity`."""
-        shown = self.explain(node, budget, **options)
-        return as_file(form, self.info, shown, partial(self.fidelity, node, budget, **options))
+        explain = partial(self.explain, node, budget, **options)
+        return as_file(form, self.info, explain, partial(self.fidelity, node, budget, **options))
 
     def export(self, path: str | os.PathLike[str], budget: float | None = None) -> int:
         """Write the retained graph as .csv, .graphml, .gexf or .json, and return the number of its directed edges."""

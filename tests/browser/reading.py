@@ -16,7 +16,7 @@ def settled(page):
     """Waits until every panel is drawn for the page's state."""
     page.wait_for_function(
         """() => window.glassgraph && !glassgraph.isLoading && !document.querySelector('[aria-busy=true]')
-            && (glassgraph.page || document.querySelector('main.alone, main.your-data'))
+            && (glassgraph.page || document.querySelector('main.alone'))
             && [...document.querySelectorAll('.canvas > :first-child')].every((canvas) => 'mode' in canvas.dataset)"""
     )
 

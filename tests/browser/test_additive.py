@@ -120,7 +120,8 @@ def test_a_graphs_nodes_are_labelled_and_coloured_for_the_named_class(tab, api):
     expect(tab.locator(".hint")).to_contain_text("to plain")
     assert colour_of_nitrogen() == palette.AGAINST
     tab.get_by_role("link", name="Features", exact=True).click()
-    expect(tab.locator("#molecule .textpoint")).to_have_count(len(atoms))
+    settled(tab)
+    assert len(positions(tab)) == len(atoms)
 
 
 def test_feature_and_class_names_stay_text_in_plots(tab):
@@ -182,7 +183,7 @@ def test_a_molecule_shows_its_fragments_and_its_nearest_and_is_edited_as_smiles(
 
     tab.get_by_role("link", name="What if…").click()
     send(tab, "Edit the SMILES", "c1ccccc1(")
-    expect(tab.locator("#smiles-problem")).to_contain_text("unchanged")
+    expect(tab.locator("#smiles-form .error")).to_contain_text("unchanged")
     send(tab, "Edit the SMILES", "c1ccccc1C")
     changed = api(f"{MOLECULES}/what-if", {"graph": before["node"], "new_smiles": "c1ccccc1C"})
     expect(tab.locator("#outcome")).to_contain_text(f"new verdict, was {before['prediction']['label']}")

@@ -257,13 +257,25 @@ def test_users_text_stays_text_and_the_numbers_can_be_taken_away(tab, api):
         ({"node": "7000"}, "no node with the id '7000'"),
         ({"budget": 7}, "The slider starts at 1"),
         ({"model": "cora-mapselect-l"}, "Download cora"),
-        ({"page": "features", "model": "star"}, "This model has no curves"),
+        ({"page": "features", "model": "star"}, "is for an additive model"),
         ({"page": "features", "model": "planted-shapes-gnamrff", "feature": "x"}, "no feature 'x'"),
         ({"page": "features", "model": "planted-shapes-gnamrff", "node": "x"}, "no node with the id 'x'"),
-        ({"page": "classes", "model": "planted-shapes-gnamrff"}, "This model has no classes"),
-        ({"page": "compare", "model": "star"}, "nothing to compare it with"),
+        ({"page": "classes", "model": "planted-shapes-gnamrff"}, "is for a model that predicts classes"),
+        ({"page": "compare", "model": "star"}, "shares its data with another"),
     ],
 )
 def test_what_cannot_be_shown_is_explained(tab, parts, message):
     visit(tab, **parts)
     expect(tab.locator("main")).to_contain_text(message)
+
+
+@pytest.mark.parametrize(
+    ("model", "tabs"),
+    [
+        (HOUSES, ["Explore", "Classes", "Compare", "Model", "Your data"]),
+        ("planted-shapes-gnamrff", ["Explore", "Features", "Compare", "Model", "Your data"]),
+    ],
+)
+def test_a_page_that_does_not_apply_is_not_offered(tab, model, tabs):
+    visit(tab, page="model", model=model)
+    expect(tab.locator("nav a")).to_have_text(tabs)

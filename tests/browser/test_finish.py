@@ -8,7 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from glassgraph.render import palette
-from tests.browser.reading import CY, HOUSES, downloaded, drawn, press_slider, settled, shown, visit
+from tests.browser.reading import CY, HOUSES, downloaded, drawn, positions, press_slider, settled, shown, visit
 from tests.browser.services import running
 
 PAGES = [
@@ -68,14 +68,15 @@ def test_the_theme_is_remembered(tab):
 
 def test_an_exported_picture_is_named_after_model_and_node_and_has_its_legend(tab):
     visit(tab, model="awkward", node="<b>x</b>")
-    name, picture = downloaded(tab, tab.get_by_role("button", name="PNG"))
+    name, picture = downloaded(tab, tab.get_by_role("link", name="PNG"))
     assert name == "awkward-_b_x_b_.png"
     assert picture.startswith(b"\x89PNG")
-    name, picture = downloaded(tab, tab.get_by_role("button", name="SVG"))
+    name, picture = downloaded(tab, tab.get_by_role("link", name="SVG"))
     assert name == "awkward-_b_x_b_.svg"
     texts = list(ElementTree.fromstring(picture).itertext())
-    assert any(text.startswith("Node <b>x</b>: ") for text in texts)
-    assert {"rationale", "dropped", "<i>one</i>", "=1+1"} <= set(texts)
+    assert any(text.startswith("<b>x</b>: ") for text in texts)
+    assert {"predicted <i>one</i>", *positions(tab)} <= set(texts)
+    assert any("rationale" in text for text in texts)
     assert downloaded(tab, tab.get_by_role("link", name="CSV"))[1].startswith(b"source,target")
     assert b"<graphml" in downloaded(tab, tab.get_by_role("link", name="GraphML"))[1]
 

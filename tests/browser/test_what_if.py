@@ -124,12 +124,12 @@ def test_all_of_a_nodes_own_edges_are_listed_and_nodes_are_named_with_completion
 
     tab.get_by_text("Add an edge").click()
     tab.locator("#edge-source").fill("Person 5")
-    expect(tab.locator("#node-suggestions option[value=v50]")).to_have_text("Person 50")
+    expect(tab.locator("#node-hints option[value=v50]")).to_have_text("Person 50")
     tab.locator("#edge-source").fill("person 50")
     for text, problem in {"nobody": "no node with the name or id 'nobody'", "Twin": "such as v58, v59"}.items():
         tab.locator("#edge-target").fill(text)
         tab.get_by_role("button", name="Add edge").click()
-        expect(tab.locator("#add-edge-problem")).to_contain_text(problem)
+        expect(tab.locator("form .error")).to_contain_text(problem)
     tab.locator("#edge-target").fill("v0")
     tab.get_by_role("button", name="Add edge").click()
     expect(tab.locator("#edit-list")).to_contain_text("With Person 50 → Person 0")
@@ -173,14 +173,14 @@ def test_the_search_for_a_change_keeps_the_edits_and_starts_from_them(tab, api):
     assert found["found"]
 
     search.click()
-    expect(tab.locator("#search-result")).to_have_text(found["summary"])
+    expect(tab.locator(".said")).to_have_text(found["summary"])
     assert edits(tab)["remove_edges"] == given["remove_edges"] + found["edits"]["remove_edges"]
     expect(tab.locator("#outcome h1")).to_contain_text(found["after"]["label"])
     expect(tab.locator("#outcome")).to_contain_text("new verdict")
 
     tab.get_by_role("button", name="Undo").click()
     assert edits(tab) == given
-    expect(tab.locator("#search-result")).to_be_empty()
+    expect(tab.locator(".said")).to_have_count(0)
 
 
 def test_added_transfers_add_up_and_the_search_makes_the_change_that_it_claims(tab, api):

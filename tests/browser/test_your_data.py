@@ -182,7 +182,7 @@ def test_a_downloaded_model_is_imported_and_a_damaged_one_is_refused(tab, servic
         choose_files(tab, "Import a model", {"star (1).zip": content})
 
     import_as_offered(archive[:-100])
-    expect(tab.locator("#import-status")).to_contain_text("not a whole zip file")
+    expect(tab.locator(".said")).to_contain_text("not a whole zip file")
     import_as_offered(archive)
     expect(tab.locator("#own-models")).to_contain_text("star-2")
     assert service.get("models/star-2").json()["fingerprint"] == service.get("models/star").json()["fingerprint"]
@@ -234,8 +234,8 @@ def test_a_model_takes_newer_files_reports_their_drift_and_saves_a_threshold(tab
     expect(tab.locator("#snapshot")).to_contain_text("club-nodes.csv, club-edges.csv")
     expect(tab.locator("#drift tr", has_text="city")).to_contain_text("13, such as “Bonn”")
 
-    tab.locator("#threshold-goal").get_by_text("Probability").click()
-    tab.locator("#threshold-wanted").fill("37.5")
+    tab.locator(".upkeep .segments").get_by_text("Probability").click()
+    tab.get_by_label("Wanted").fill("37.5")
     tab.get_by_role("button", name="Save this threshold").click()
     expect(tab.locator("#threshold-in-use")).to_contain_text("37.5%")
     assert service.get("models/club").json()["threshold"] == 0.375

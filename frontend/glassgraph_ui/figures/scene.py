@@ -17,7 +17,6 @@ from glassgraph_ui.figures.elements import (
 )
 from glassgraph_ui.wording import edge_text
 
-NODES_DRAWN = 30
 _LEAST_EXPLAINED_SIZE = 28
 _FLOW_LINES = {"forward": [], "backward": ["Read by its source"], "both": ["Read by both ends"]}
 

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from glassgraph.render import palette
-from glassgraph.render.placement import EDGE_LENGTH, Places, place
+from glassgraph.render.picture import layout
+from glassgraph.render.placement import Places
 from glassgraph.schema import Atom, ExplainedNode, Explanation, ModelInfo, Sources, Structure, counted, signed, subject
 from glassgraph_ui.figures.elements import Element, Scene, edge_element, names_of, node_element, value_lines
 from glassgraph_ui.wording import edge_text, is_negligible
@@ -14,15 +15,6 @@ _STRAND_GAP = 11
 
 Supplied = Sources | Explanation
 """Both list an additive model's nodes with their contributions."""
-
-
-def places_for(supplied: Supplied, taken: Places) -> dict[str, list[float]]:
-    """Lay out the suppliers. Those in `taken` keep their places, and a molecule has the chemist's layout."""
-    if supplied.structure is not None:
-        return {atom.id: [EDGE_LENGTH * atom.x, -EDGE_LENGTH * atom.y] for atom in supplied.structure.atoms}
-    # By id, and not by contribution, so that the picture is the same for every feature.
-    nodes = sorted(supplied.nodes, key=lambda node: (node.hop, len(node.id), node.id))
-    return place([node.id for node in nodes], [(edge.source, edge.target) for edge in supplied.edges], taken)
 
 
 def scene(supplied: Supplied, info: ModelInfo, places: Places) -> Scene:
@@ -38,7 +30,7 @@ def traced_scene(sources: Sources, info: ModelInfo, taken: Places) -> Scene:
     words = {"hint": f"Who supplied {traced}: {signed(sources.contribution)} to {subject(sources.explains)}"}
     if sources.omitted.nodes and not is_negligible(sources.remainder, _largest(sources.nodes)):
         words["note"] = f"and {signed(sources.remainder)} from {counted(sources.omitted.nodes, 'more node')}"
-    return scene(sources, info, places_for(sources, taken)) | words
+    return scene(sources, info, layout(sources, taken)) | words
 
 
 def node_of(node: ExplainedNode, supplied: Supplied, info: ModelInfo, places: Places) -> Element:

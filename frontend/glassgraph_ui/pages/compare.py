@@ -6,6 +6,7 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
+from glassgraph.render.picture import layout, picture_options
 from glassgraph.render.placement import Places
 from glassgraph.schema import Explanation, Fidelity, ModelInfo, rationale_nodes
 from glassgraph_ui.address import QUESTION, Address
@@ -23,7 +24,6 @@ from glassgraph_ui.sections import Content
 from glassgraph_ui.view import View
 from glassgraph_ui.wording import item_title
 
-_NODES_DRAWN = 22
 _ASKED = (*QUESTION, "other_budget")
 
 
@@ -98,11 +98,6 @@ def _both(view: View) -> dict[str, View]:
     return {"left": view, "right": _view_of(view, _other(view), view.address.other_budget)}
 
 
-def _nodes_drawn(info: ModelInfo) -> int:
-    """Half the page holds fewer nodes than Explore draws."""
-    return max(_NODES_DRAWN, info.data.items.most_drawn) if "edges" in info.capabilities else info.data.items.most_drawn
-
-
 @TWO_MODELS.section(
     *(f"{side}-{panel}" for panel in ("verdict", "graph", "graph-tools") for side in ("left", "right")),
     depends_on=_ASKED,
@@ -111,13 +106,12 @@ def _nodes_drawn(info: ModelInfo) -> int:
 def _pair(view: View) -> Content:
     views = _both(view)
     explanations = {
-        side: own.answer(Explanation, "explanation", include_dropped=True, limit=_nodes_drawn(own.info))
-        for side, own in views.items()
+        side: own.answer(Explanation, "explanation", **picture_options(own.info)) for side, own in views.items()
     }
     first, second = explanations.values()
     places = scene.places_for([first, second], view.places)
     if first.structure is not None:
-        places = supply_scene.places_for(first, {})
+        places = layout(first, {})
     common = rationale_nodes(first) & rationale_nodes(second)
 
     content: Content = {}

@@ -5,6 +5,7 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
+from glassgraph.render.picture import picture_options
 from glassgraph.schema import (
     SMILES_ID,
     BudgetCurve,
@@ -132,7 +133,7 @@ def _of_any_answer(view: View, explanation: Explanation) -> Content:
 )
 def _edge_answer(view: View) -> Content:
     info = view.info
-    explanation = view.answer(Explanation, "explanation", include_dropped=True, limit=scene.NODES_DRAWN)
+    explanation = view.answer(Explanation, "explanation", **picture_options(info))
     if _shows_whole_graph(view):
         picture = scene.scene(explanation, info, {}, view.address.layer)
         picture["retained"] = view.get(OverviewMask, "overview-mask", budget=explanation.budget).retained

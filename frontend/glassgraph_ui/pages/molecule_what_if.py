@@ -5,6 +5,7 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
+from glassgraph.render.picture import layout
 from glassgraph.schema import SMILES_ID, Explanation, ModelInfo, Structure, subject
 from glassgraph_ui.address import QUESTION
 from glassgraph_ui.client import ApiError, Json
@@ -58,7 +59,7 @@ def _explanation(view: View, **arguments: Any) -> Explanation:
 
 
 def _picture(explanation: Explanation, info: ModelInfo) -> Scene:
-    places = supply_scene.places_for(explanation, {})
+    places = layout(explanation, {})
     # Another molecule starts from an empty canvas, although the page's node is the same.
     identity = {"subject": explanation.node}
     picture = supply_scene.scene(explanation, info, places) | identity

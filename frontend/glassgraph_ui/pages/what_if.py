@@ -3,11 +3,11 @@
 from dash import dcc, html
 from dash.development.base_component import Component
 
+from glassgraph.render.picture import picture_options
 from glassgraph.schema import Counterfactual, EdgePage, ModelInfo, NewEdge, NodeValues, WhatIf
 from glassgraph_ui.address import QUESTION, Address
 from glassgraph_ui.client import ApiError
 from glassgraph_ui.editing import PageEdits, add_step, replace_step
-from glassgraph_ui.figures import scene
 from glassgraph_ui.figures.edit_scene import edit_scene
 from glassgraph_ui.figures.elements import names_of
 from glassgraph_ui.page import Page
@@ -125,9 +125,8 @@ def _outcome(view: View) -> Content:
     info = view.info
     edits = _edits(view)
     body = view.question | edits.body
-    limit = scene.NODES_DRAWN if "edges" in info.capabilities else info.data.items.most_drawn
     try:
-        result = view.post(WhatIf, "what-if", body | {"include_dropped": True, "limit": limit})
+        result = view.post(WhatIf, "what-if", body | picture_options(info))
     except ApiError as error:
         # The edits stay listed, so that the one which was refused can be taken back.
         return {"outcome": notice(str(error), "error"), "edit-list": editors.edit_rows(edits, {})}

@@ -9,7 +9,7 @@ from dash.development.base_component import Component
 from glassgraph.schema import Job, Performance, counted, figure, percent, ranking
 from glassgraph_ui.address import Address
 from glassgraph_ui.panels.controls import command
-from glassgraph_ui.panels.parts import aria, heading, link, notice
+from glassgraph_ui.panels.parts import aria, heading, link, notice, warnings
 from glassgraph_ui.panels.scoreboard import scoreboard_panel
 
 _BADGE_CLASSES = {"done": "badge good", "failed": "badge bad"}
@@ -71,7 +71,7 @@ def _outcome(job: Job) -> list[Any]:
     parts: list[Any] = [html.P(_test_scores(job.scores))]
     if job.scoreboard:
         parts = scoreboard_panel(job.scoreboard)
-    parts += [notice(warning, "warning") for warning in job.scores.warnings]
+    parts += warnings(job.scores.warnings)
     if job.served:
         parts.append(link("Explore", Address(model=job.request.name), className="primary"))
     else:

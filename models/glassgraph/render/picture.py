@@ -1,19 +1,21 @@
 """An explanation as a picture in SVG, and as a notebook shows it. Neither needs a script or another host."""
 
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from glassgraph.render import notes, palette
 from glassgraph.render.formula import strands
 from glassgraph.render.templating import render
-from glassgraph.schema import wording
+from glassgraph.schema import ModelInfo, Sources, wording
 from glassgraph.schema.molecules import Structure
 from glassgraph.schema.rationale import ExplainedEdge, ExplainedNode, ExplanationFields
 
-_MOST_NODES = 40
+_MOST_NODES = 30
 _MARGIN = 50
-_LEAST_WIDTH = 420
+_LEAST_WIDTH = 520
 _LEGEND_ROW = 18
-_BOND_LENGTH = 46
+_TITLE_HEIGHT = 44
+_BOND_SCALE = 0.46
 _STRAND_GAP = 5
 
 
@@ -51,13 +53,15 @@ def to_svg(explanation: ExplanationFields, standalone: bool = False) -> str:
 
     Args:
         explanation: What to draw.
-        standalone: Whether the picture is a file of its own, and not part of a page.
+        standalone: Whether the picture is a file of its own, with a title, and not part of a page.
     """
+    if explanation.graph is None:
+        explanation = _nearest_part(explanation)
     structure = explanation.structure
-    nodes = explanation.nodes if structure else explanation.nodes[:_MOST_NODES]
-    drawn = {node.id for node in nodes}
-    edges = [edge for edge in explanation.edges if {edge.source, edge.target} <= drawn]
-    places = _atom_places(structure) if structure else _node_places(nodes, edges)
+    nodes = explanation.nodes
+    edges = explanation.edges
+    scale = _BOND_SCALE if structure else 1
+    places = {node: scale * complex(*point) for node, point in layout(explanation, {}).items()}
 
     classes = list(explanation.prediction.probabilities)
     largest = max((abs(node.contribution or 0) for node in nodes), default=0) or 1
@@ -77,20 +81,59 @@ def to_svg(explanation: ExplanationFields, standalone: bool = False) -> str:
     else:
         lines = [_edge_line(edge, dots, has_arrows=explanation.explains is None) for edge in edges]
     legend = _legend(explanation, nodes, classes)
-    frame = _frame(list(places.values()) or [0j], legend)
+    titles = _titles(explanation) if standalone else []
+    frame = _frame(list(places.values()) or [0j], legend, _TITLE_HEIGHT if titles else 0)
     return render(
         "picture.svg",
         dots=dots.values(),
         lines=lines,
         is_molecule=structure is not None,
-        standalone=standalone,
+        titles=titles,
         **frame,
     )
+
+
+def picture_options(info: ModelInfo) -> dict[str, Any]:
+    """Return the options of `Model.explain` that list what a picture shows, on the pages and in files alike."""
+    if "edges" in info.capabilities:
+        return {"include_dropped": True, "limit": _MOST_NODES}
+    return {"limit": info.data.items.most_drawn}
+
+
+def layout(shown: ExplanationFields | Sources, taken: Mapping[str, Sequence[float]]) -> dict[str, list[float]]:
+    """Place the listed nodes, in pixels. Those in `taken` keep their places, and a molecule has the chemist's."""
+    # The layout needs networkx and SciPy, which a command that draws nothing should not wait for.
+    from glassgraph.render.placement import EDGE_LENGTH, place
+
+    if shown.structure is not None:
+        return {atom.id: [EDGE_LENGTH * atom.x, -EDGE_LENGTH * atom.y] for atom in shown.structure.atoms}
+    nodes = shown.nodes
+    if shown.explains is not None:
+        # By id, and not by contribution, so that the picture is the same for every feature.
+        nodes = sorted(nodes, key=lambda node: (node.hop, len(node.id), node.id))
+    links = [(edge.source, edge.target) for edge in shown.edges]
+    return place([node.id for node in nodes], links, taken) if nodes else {}
 
 
 def shown_class(node: ExplainedNode, explanation: ExplanationFields) -> str | None:
     """Return the class that gives a node its colour. The explained node has the verdict's, which follows the budget."""
     return explanation.prediction.label if _is_explained(node, explanation) else node.predicted
+
+
+def _nearest_part(explanation: ExplanationFields) -> ExplanationFields:
+    """Cut a long list of nodes. The nearest stay, so that none is left without its path to the explained one."""
+    kept = {node.id for node in sorted(explanation.nodes, key=lambda node: node.hop)[:_MOST_NODES]}
+    nodes = [node for node in explanation.nodes if node.id in kept]
+    edges = [edge for edge in explanation.edges if {edge.source, edge.target} <= kept]
+    return explanation.model_copy(update={"nodes": nodes, "edges": edges})
+
+
+def _titles(explanation: ExplanationFields) -> list[str]:
+    item = f"{explanation.name} ({explanation.node})" if explanation.name else explanation.node
+    basis = f"{explanation.model}, budget {explanation.budget:g}"
+    if explanation.smallest is not None and explanation.smallest.found:
+        basis += ", smallest rationale"
+    return [f"{item}: {wording.verdict(explanation.prediction)}", basis]
 
 
 def _is_explained(node: ExplainedNode, explanation: ExplanationFields) -> bool:
@@ -102,7 +145,7 @@ def _edges_come_from_above(node: str, edges: list[ExplainedEdge], places: dict[s
     return sum(places[end].imag - places[node].imag for end in ends) < 0
 
 
-def _frame(places: list[complex], legend: dict[str, str]) -> dict[str, object]:
+def _frame(places: list[complex], legend: dict[str, str], headroom: float) -> dict[str, object]:
     """The picture's extent, and the height at which each row of the legend goes."""
     xs = [place.real for place in places]
     ys = [place.imag for place in places]
@@ -110,25 +153,11 @@ def _frame(places: list[complex], legend: dict[str, str]) -> dict[str, object]:
     legend_top = max(ys) + _MARGIN
     return {
         "left": (min(xs) + max(xs) - width) / 2,
-        "top": min(ys) - _MARGIN,
+        "top": min(ys) - _MARGIN - headroom,
         "width": width,
-        "height": legend_top - min(ys) + _MARGIN + _LEGEND_ROW * len(legend),
+        "height": headroom + legend_top - min(ys) + _MARGIN + _LEGEND_ROW * len(legend),
         "legend": [(text, colour, legend_top + _LEGEND_ROW * row) for row, (text, colour) in enumerate(legend.items())],
     }
-
-
-def _atom_places(structure: Structure) -> dict[str, complex]:
-    return {atom.id: _BOND_LENGTH * complex(atom.x, -atom.y) for atom in structure.atoms}
-
-
-def _node_places(nodes: list[ExplainedNode], edges: list[ExplainedEdge]) -> dict[str, complex]:
-    # The layout needs networkx and SciPy, which a command that draws nothing should not wait for.
-    from glassgraph.render.placement import place
-
-    if not nodes:
-        return {}
-    places = place([node.id for node in nodes], [(edge.source, edge.target) for edge in edges], {})
-    return {node: complex(*point) for node, point in places.items()}
 
 
 def _colour(node: ExplainedNode, explanation: ExplanationFields, largest_contribution: float) -> str:
@@ -140,7 +169,8 @@ def _colour(node: ExplainedNode, explanation: ExplanationFields, largest_contrib
 def _legend(explanation: ExplanationFields, nodes: list[ExplainedNode], classes: list[str]) -> dict[str, str]:
     if explanation.explains is None:
         predicted = {shown_class(node, explanation) for node in nodes}
-        return {f"predicted {name}": palette.colour(name, classes) for name in classes if name in predicted}
+        colours = {f"predicted {name}": palette.colour(name, classes) for name in classes if name in predicted}
+        return colours | {"bold edges: the rationale. Faint ones are not part of it.": "none"}
     if not classes:
         return {"raises the prediction": palette.FOR, "lowers it": palette.AGAINST}
     return {f"for {wording.subject(explanation.explains)}": palette.FOR, "against": palette.AGAINST}

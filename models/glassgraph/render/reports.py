@@ -8,31 +8,31 @@ from glassgraph.errors import InputError, choices
 from glassgraph.render import notes, templating
 from glassgraph.render.files import as_csv, graph_text
 from glassgraph.render.formula import formula_svg
-from glassgraph.render.picture import to_svg
+from glassgraph.render.picture import picture_options, to_svg
 from glassgraph.schema import Explanation, Fidelity, ModelInfo
 
 MEDIA_TYPES = {"csv": "text/csv", "graphml": "application/graphml+xml", "svg": "image/svg+xml", "html": "text/html"}
 _LISTED_NODES = 25
 
 
-def as_file(form: str, info: ModelInfo, shown: Explanation, scores: Callable[[], Fidelity]) -> str:
+def as_file(form: str, info: ModelInfo, explain: Callable[..., Explanation], scores: Callable[[], Fidelity]) -> str:
     """Return an explanation as the text of a file.
 
     Args:
         form: A key of `MEDIA_TYPES`.
         info: Of the model that gave it.
-        shown: The explanation.
+        explain: Gives the explanation, with any further options of `Model.explain`.
         scores: Works out its scores, which only the report shows.
     """
     match form:
         case "csv":
-            return as_csv(table(shown))
+            return as_csv(table(explain()))
         case "graphml":
-            return graph_text(shown.to_networkx(), form)
+            return graph_text(explain().to_networkx(), form)
         case "svg":
-            return to_svg(shown, standalone=True)
+            return to_svg(explain(**picture_options(info)), standalone=True)
         case "html":
-            return report(info, shown, scores())
+            return report(info, explain(), scores(), to_svg(explain(**picture_options(info))))
     raise InputError(f"An explanation cannot be written as {form!r}. {choices(form, MEDIA_TYPES)}")
 
 
@@ -48,7 +48,7 @@ def table(shown: Explanation) -> pd.DataFrame:
     return edges.join(pd.DataFrame([edge.values for edge in shown.edges]).add_prefix("edge "))
 
 
-def report(info: ModelInfo, shown: Explanation, scores: Fidelity) -> str:
+def report(info: ModelInfo, shown: Explanation, scores: Fidelity, picture: str) -> str:
     """Return an HTML page with the explanation, its scores and the model's limits."""
     warnings = [*notes.changed_verdict(shown), *shown.warnings, *notes.score_warnings(scores), *info.data.warnings]
     return templating.render(
@@ -58,7 +58,7 @@ def report(info: ModelInfo, shown: Explanation, scores: Fidelity) -> str:
         summary=notes.summary_beside_assurances(shown),
         assurances=notes.assurances(shown),
         warnings=list(dict.fromkeys(warnings)),
-        picture=to_svg(shown),
+        picture=picture,
         formula=formula_svg,
         feature_values=notes.feature_values,
         scores=notes.score_rows(scores),
