@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 from glassgraph.render import notes, palette
 from glassgraph.render.formula import strands
 from glassgraph.render.templating import render
-from glassgraph.schema import ModelInfo, Sources, wording
+from glassgraph.schema import wording
+from glassgraph.schema.features import Sources
+from glassgraph.schema.models import ModelInfo
 from glassgraph.schema.molecules import Structure
 from glassgraph.schema.rationale import ExplainedEdge, ExplainedNode, ExplanationFields
 
