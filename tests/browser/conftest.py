@@ -22,7 +22,7 @@ from tests import graphs
 from tests.browser.services import running
 from tests.methods.wrapped.models import GCN, sparse_graph
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=30_000)
 
 
 def two_way():
