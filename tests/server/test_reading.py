@@ -22,6 +22,7 @@ from glassgraph.storage import folders
 from glassgraph_server import reading
 from glassgraph_server.app import create_app
 from glassgraph_server.settings import Settings
+from tests.server.loops import run_apart
 
 RELEASED = Path(__file__).parents[1] / "compatibility/f70baca"
 TABLES = sorted(RELEASED.glob("service/.uploads/*/*/*.csv"))
@@ -118,7 +119,7 @@ def test_endless_snapshots_and_stalled_bodies_hold_up_nobody_and_go_with_their_c
             leave.set()
             return answer, await others
 
-    answer, statuses = asyncio.run(asyncio.wait_for(scenario(), 120))
+    answer, statuses = run_apart(asyncio.wait_for(scenario(), 120))
     assert answer.status_code == 200, answer.text
     assert (statuses[:2], statuses.count(408)) == ([499, 499], 1)
     assert app.state.reading_lane.requests == 0

@@ -23,6 +23,7 @@ from glassgraph_server.app import create_app
 from glassgraph_server.settings import Settings
 from glassgraph_server.traffic import SLOW_AT_ONCE, Lane
 from tests.graphs import additive, awkward, communities, quick
+from tests.server.loops import run_apart
 
 ASK = "/api/v1/models/mine/explanation?node=alice"
 
@@ -141,7 +142,7 @@ def test_a_body_may_take_long_only_if_it_keeps_coming(serve, piece, status):
         async with httpx.AsyncClient(transport=transport, headers={"content-type": "application/json"}) as client:
             return await client.post("http://localhost/api/v1/models/mine/explanations", content=pieces())
 
-    assert asyncio.run(post()).status_code == status
+    assert run_apart(post()).status_code == status
 
 
 def test_a_request_that_is_abandoned_while_it_waits_frees_its_place():
@@ -158,7 +159,7 @@ def test_a_request_that_is_abandoned_while_it_waits_frees_its_place():
             return lane.requests
 
     lane = Lane(at_once=1, most_requests=2)
-    assert asyncio.run(asyncio.wait_for(scenario(), 30)) == 1
+    assert run_apart(asyncio.wait_for(scenario(), 30)) == 1
 
 
 def test_a_large_body_and_a_large_batch_are_refused(serve):
@@ -190,7 +191,7 @@ def test_slow_requests_are_shared_and_bounded_and_hold_up_no_explanation(serve, 
             return extra, picture, await asyncio.gather(*slow)
 
     monkeypatch.setattr(Model, "fidelity", held)
-    extra, picture, answers = asyncio.run(asyncio.wait_for(scenario(), 60))
+    extra, picture, answers = run_apart(asyncio.wait_for(scenario(), 60))
     assert (extra.status_code, extra.headers["retry-after"], picture.status_code) == (503, "1", 200)
     assert {answer.status_code for answer in answers} == {200}
     assert calls.count("alice") == 1
@@ -327,7 +328,7 @@ def test_a_batch_stops_when_its_client_has_gone(serve, monkeypatch, route, body)
         "headers": [(b"host", b"localhost"), (b"content-type", b"application/json")],
     }
     monkeypatch.setattr(Answers, "explain", slowly)
-    asyncio.run(serve().app(scope, receive, send))
+    run_apart(serve().app(scope, receive, send))
     assert sent[0]["status"] == 499
     assert 3 <= len(explained) < 10
 
