@@ -88,7 +88,7 @@ def test_the_label_can_hang_on_direction_or_on_an_edge_column(train, evidence):
     label = flagged[payee] if evidence == "direction" else amount > 55
     nodes = pd.DataFrame({"id": range(size), "flagged": flagged, "label": np.where(label, "bad", "good")})
     edges = pd.DataFrame({"source": range(size), "target": payee, "amount": amount})
-    model = train(glassgraph.load_graph(nodes, edges, directed=True))
+    model = train(glassgraph.load_graph(nodes, edges, directed=True, allow="amount"))
     assert model.info.scores.accuracy > 0.92
     if evidence == "direction":
         bad = [str(node) for node in np.flatnonzero(label)[:20]]
