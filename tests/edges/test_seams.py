@@ -3,7 +3,7 @@
 import torch
 
 from glassgraph import Model
-from glassgraph.edges import EdgeExplainer
+from glassgraph.edges import EdgeExplainer, PostHoc
 from tests.graphs import communities
 
 
@@ -46,3 +46,19 @@ def test_a_toy_predictor_and_ranker_get_every_answer():
     assert model.curve([0, 1]).points[1].accuracy == model.evaluate(1, sample=3).accuracy
     assert model.nodes().total == len(model.overview().id) == 60
     assert model.overview_mask(0.1).retained
+
+
+def test_a_post_hoc_method_answers_from_every_edge_at_any_budget():
+    model = Model.from_explainer(EdgeExplainer("toy", communities(), Smoother(), NearestFirst(), kind=PostHoc()))
+    shown = model.explain("v0", 0.1)
+    assert shown.post_hoc
+    assert shown.prediction == shown.full_prediction != shown.rationale_prediction
+    assert torch.equal(model.explainer.logits(0.1), model.explainer.full_logits)
+
+
+def test_a_method_offers_a_quicker_way_by_having_its_member():
+    class AllAtOnce(Smoother):
+        def full_and_empty(self):
+            return torch.ones(60, 3), torch.zeros(60, 3)
+
+    assert EdgeExplainer("toy", communities(), AllAtOnce(), NearestFirst()).full_logits.eq(1).all()

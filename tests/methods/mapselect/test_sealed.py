@@ -1,5 +1,6 @@
 """The rationale of a sealed model is all that its classifier read."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -165,3 +166,13 @@ def test_a_model_keeps_one_set_of_weights(tmp_path):
     for shown in (model.explain("v0"), model.on(model.graph).explain("v0"), edited):
         ledger.same(shown, before)
     assert glassgraph.load(tmp_path / model.name).explain("v0") == before
+
+
+@pytest.mark.parametrize("recipe", ["sealed", "staged", "paper"])
+def test_a_stored_network_goes_by_what_it_reads_and_not_by_its_recipes_name(recipe, tmp_path):
+    model = quick(communities(), "mapselect-g", recipe=recipe, structure=True, epochs=3, selector_epochs=2)
+    model.save(tmp_path)
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    manifest["config"]["recipe"] = "paper" if recipe == "sealed" else "sealed"
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    assert torch.equal(glassgraph.load(tmp_path, device="cpu").explainer.logits(0.3), model.explainer.logits(0.3))

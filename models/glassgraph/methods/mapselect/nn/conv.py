@@ -152,8 +152,11 @@ class MaskedGATv2(nn.Module):
         self.alpha = alpha
         self.heads_take_sides = arcs.two_way and heads > 1
         # The projections of sender, receiver and root stand side by side, so that one product serves all three.
-        projections = [_xavier(inputs, self.size) for _ in range(3 if root else 2)]
-        self.weight = nn.Parameter(torch.cat(projections, dim=1))
+        parts = 3 if root else 2
+        weight = torch.empty(inputs, parts * self.size)
+        for part in weight.chunk(parts, dim=1):
+            part.copy_(_xavier(inputs, self.size))
+        self.weight = nn.Parameter(weight)
         self.shift = nn.Parameter(torch.zeros(self.weight.shape[1]))
         self.vector = nn.Parameter(_xavier(heads, width))
         self.bias = nn.Parameter(torch.zeros(self.size))
