@@ -299,7 +299,7 @@ class EdgeExplainer(Explainer):
     @cached_property
     def _outcomes(self) -> Positions | Floats:
         """[N], each node's class or value with every edge."""
-        return self.predicted if self.graph.task.has_classes else self._full_rows[:, 0]
+        return self.graph.task.verdicts(self.full_logits, self.rule).numpy()
 
     def _rationale(self, request: Request) -> tuple[Trace, Trace, SmallestRationale | None]:
         """Return the budget's rationale, the one to list, and how pruning the first to the second went."""

@@ -10,7 +10,7 @@ on *pairs*: two nodes with all that joins them, in both directions. Its result i
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple, final
+from typing import final
 
 import numpy as np
 import torch
@@ -38,12 +38,8 @@ _FEWEST_DRAWS = 8
 _MOST_DRAWN_ARCS = 100_000
 _SHARE_OF_DRAWS_THAT_HOLD = 0.95
 
-
-class Pruned(NamedTuple):
-    """The outcome of the search, and the arcs that are left if it found any."""
-
-    outcome: SmallestRationale
-    arcs: Positions | None
+Pruned = tuple[SmallestRationale, Positions | None]
+"""The outcome of the search, and the arcs that are left if it found any."""
 
 
 def smallest_rationale(method: EdgeMethod, trace: Trace, verdict: Verdict, budgets: tuple[float, float]) -> Pruned:
@@ -59,7 +55,7 @@ def smallest_rationale(method: EdgeMethod, trace: Trace, verdict: Verdict, budge
     retained = _count_edges(message_graph, trace.arcs)
 
     def not_found(note: str) -> Pruned:
-        return Pruned(SmallestRationale(found=False, edges=retained, retained_edges=retained, note=note), None)
+        return SmallestRationale(found=False, edges=retained, retained_edges=retained, note=note), None
 
     if len(trace.arcs) > _MOST_ARCS:
         return not_found(f"A rationale of over {_MOST_ARCS:,} edges is not pruned. Lower the budget.")
@@ -85,7 +81,7 @@ def smallest_rationale(method: EdgeMethod, trace: Trace, verdict: Verdict, budge
         alternatives=alternatives,
         note=_note(edges, retained, alternatives, stands),
     )
-    return Pruned(outcome, arcs)
+    return outcome, arcs
 
 
 @final

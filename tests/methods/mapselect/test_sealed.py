@@ -20,11 +20,11 @@ def pairs(graph, edges):
 
 
 def classified(module, graph, mask=None):
-    links = module.arcs(graph.edge_index, graph.num_nodes)
-    on_links = None if mask is None else torch.stack(links.on_links(mask)).amax(0)
-    columns = module.inputs.for_arcs(links, graph.edge_x)
+    arcs = module.arcs(graph.edge_index, graph.num_nodes)
+    on_arcs = None if mask is None else torch.stack(arcs.on_arcs(mask)).amax(0)
+    columns = module.inputs.for_arcs(arcs, graph.edge_x)
     with torch.no_grad():
-        return module.classifier(module.classifying(graph.x, graph.degree), links.edge_index, on_links, columns).logits
+        return module.classifier(module.classifying(graph.x, graph.degree), arcs.edge_index, on_arcs, columns).logits
 
 
 def random_mask(graph, share, seed):
