@@ -12,6 +12,7 @@ from rich.tree import Tree
 from glassgraph.errors import InputError
 from glassgraph.schema import ReadOptions, counted
 from glassgraph.schema.databases import Branch, Database, DatabaseTable
+from glassgraph_server.cli.reading_flags import as_flag
 
 
 def print_schema(database: Database) -> None:
@@ -49,7 +50,7 @@ def show_unread(data: Sequence[str], options: dict[str, Any], problem: InputErro
         return
     print_schema(surveyed.database)
     if lacks_table:
-        typer.echo(surveyed.problem)
+        typer.echo(problem.worded(as_flag))
     elif surveyed.database.table is None:
         raise InputError(f"{problem} If these tables are a database, name the one to predict with --table.")
     else:
