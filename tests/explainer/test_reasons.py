@@ -122,7 +122,7 @@ def test_the_shipped_models_find_the_mules_at_their_own_threshold(shipped):
 
 
 def test_risk_needs_a_positive_class(local):
-    with pytest.raises(InputError, match="--positive"):
+    with pytest.raises(InputError, match="`positive`"):
         local.nodes(NodeQuery(order="risk"))
     assert glassgraph.load_graph("karate", positive="Officer").positive == "Officer"
     with pytest.raises(InputError, match="no class 'x'"):
