@@ -3,10 +3,15 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: demo test lint bench format checkpoints constraints lowest platforms
+.PHONY: demo check test lint bench format checkpoints constraints lowest platforms
 
 demo: .venv/.runtime
 	@$(BIN)/glassgraph serve --port $(PORT)
+
+QUICK := tests/contract tests/ops tests/graph tests/metrics tests/schema tests/data/columns tests/data/formats tests/data/tables
+
+check: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(QUICK)
 
 # The tests start many processes, and each would compile the source again.
 test: export PYTHONDONTWRITEBYTECODE =

@@ -363,7 +363,8 @@ class Model:
         kept = self.mask(budget, retained_only=True)
         has_attention = self.explainer.can("attention")
         importance = self.attention(budget, retained_only=True).importance if has_attention else kept.mask
-        predictions = self.predict(budget) if self.graph.items.are_nodes else None
+        predicted_nodes = self.graph.items.among(list(range(self.graph.num_nodes)))
+        predictions = self.predict(budget).iloc[predicted_nodes]
         write_retained(Path(path).expanduser(), kept, importance, predictions)
         return len(kept.mask)
 

@@ -12,6 +12,7 @@ from rich.tree import Tree
 from glassgraph.errors import InputError
 from glassgraph.schema import ReadOptions, counted
 from glassgraph.schema.databases import Branch, Database, DatabaseTable
+from glassgraph.schema.messages import note, remedy
 from glassgraph_server.cli.reading_flags import as_flag
 
 
@@ -51,10 +52,11 @@ def show_unread(data: Sequence[str], options: dict[str, Any], problem: InputErro
     print_schema(surveyed.database)
     if lacks_table:
         typer.echo(problem.worded(as_flag))
-    elif surveyed.database.table is None:
-        raise InputError(f"{problem} If these tables are a database, name the one to predict with --table.")
-    else:
-        raise problem
+        return
+    if surveyed.database.table is None:
+        advice = note("These tables may be a database.", remedy("If so, name the one to predict", "table"))
+        problem.messages = [*problem.messages, advice.message]
+    raise problem
 
 
 def _tree(database: Database, branch: Branch) -> Tree:

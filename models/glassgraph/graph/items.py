@@ -65,6 +65,10 @@ class Items(ABC):
         """Add up the nodes' `values` [N, ...] within each item, which gives [I, ...]."""
 
     @abstractmethod
+    def most_edges(self, targets: Tensor) -> int:
+        """Return the most edges that one item could be read from, given the `targets` [e] of all edges."""
+
+    @abstractmethod
     def completed(self, nodes: np.ndarray) -> np.ndarray:
         """Return the ascending `nodes` [n] with all others without which their items could not be cut out."""
 
@@ -102,6 +106,9 @@ class Nodes(Items):
 
     def sum(self, values: Tensor) -> Tensor:
         return values
+
+    def most_edges(self, targets: Tensor) -> int:
+        return len(targets)
 
     def completed(self, nodes: np.ndarray) -> np.ndarray:
         return nodes
@@ -150,6 +157,9 @@ class Graphs(Items):
     def sum(self, values: Tensor) -> Tensor:
         sums = values.new_zeros(len(self), *values.shape[1:])
         return sums.index_add(0, self.membership.to(values.device), values)
+
+    def most_edges(self, targets: Tensor) -> int:
+        return int(self.of_nodes(targets).bincount(minlength=1).max())
 
     def completed(self, nodes: np.ndarray) -> np.ndarray:
         items = np.unique(self.membership.numpy()[nodes]).tolist()

@@ -79,14 +79,14 @@ def write_table(path: Path, blocks: Blocks, form: str | None = None) -> None:
                 writer.write_table(table)
 
 
-def write_retained(path: Path, kept: MaskPage, importance: Sequence[float], predictions: pd.DataFrame | None) -> None:
+def write_retained(path: Path, kept: MaskPage, importance: Sequence[float], predictions: pd.DataFrame) -> None:
     """Write a retained graph in the one of the `RETAINED_FORMS` that the file's name ends in.
 
     Args:
         path: The file.
         kept: The retained directed edges.
         importance: Of each of them.
-        predictions: The nodes' `id` and `prediction`, if nodes are predicted.
+        predictions: The `id` and `prediction` of the nodes that have one.
     """
     import networkx as nx
 
@@ -95,9 +95,8 @@ def write_retained(path: Path, kept: MaskPage, importance: Sequence[float], pred
         write_table(path, [pd.DataFrame({"source": kept.source, "target": kept.target, "mask": kept.mask})])
         return
     graph: Any = nx.DiGraph()
-    if predictions is not None:
-        for node, predicted in zip(predictions["id"], predictions["prediction"], strict=True):
-            graph.add_node(node, prediction=predicted)
+    for node, predicted in zip(predictions["id"], predictions["prediction"], strict=True):
+        graph.add_node(node, prediction=predicted)
     for source, target, mask, weight in zip(kept.source, kept.target, kept.mask, importance, strict=True):
         graph.add_edge(source, target, mask=mask, importance=weight)
     write_text(path, [graph_text(graph, form)])

@@ -18,8 +18,8 @@ class DatabaseColumn(Result):
     """`text` is different in most rows, like a name. An `unused` column is empty, or was left out as asked."""
     date_format: str | None = None
     """How its dates are written: as `strptime` takes it, or `iso`. For numbers, `duration` if they count seconds."""
-    refuses_zones: bool = False
-    """Whether its dates are in a zone that is not known, so that no time from another can be converted to it."""
+    names_zones: bool | None = None
+    """Whether its times named their zones. New ones must do alike. Null if a zone was given, so that either will do."""
     decimal: Literal[".", ","] | None = None
     """For numbers that are written as text: their decimal mark. In a category that has one, 7.0 is the code 7."""
     examples: list[str] = Field(default_factory=list, exclude=True, repr=False)

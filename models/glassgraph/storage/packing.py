@@ -149,7 +149,7 @@ def _soundness(graph: Graph, data: DataInfo) -> dict[str, bool]:
         "labels": graph.y.shape == (items,) and has_known_labels,
         "split": graph.split.shape == (items,) and _is_within(graph.split, 0, len(SPLITS)),
         "ground truth": graph.edge_truth is None or graph.edge_truth.shape == (data.edges,),
-        "graphs": graph.membership is None or _is_within(graph.membership, 0, items),
+        "graphs": _is_within(graph.items.of_nodes(torch.arange(data.nodes, device="cpu")), 0, items),
         "edge columns": _are_edge_columns(graph.edge_x, data),
         "missing cells": graph.missing is None or _are_cells(graph.missing, data),
         "positive class": data.positive in (None, *data.classes),

@@ -313,6 +313,19 @@ def test_a_new_row_is_refused_for_a_zone_that_training_lacked_and_a_key_that_no_
         add(date="1999-01-01T05:00:00+09:00")
 
 
+def test_a_new_time_without_a_zone_is_refused_if_training_had_zones():
+    times = pd.date_range("2020-01-01 09:00", periods=20, freq="D", tz="Asia/Tokyo").strftime("%F %T%z")
+    graph = read(orders(price=np.arange(20) % 7, date=times))
+
+    def add(date):
+        with new_rows(graph, [NewNode(id="new", values={"customer_id": 1, "date": date})], []) as rows:
+            return rows.nodes
+
+    assert len(add("2021-01-01T05:00:00+09:00")) == 1
+    with pytest.raises(InputError, match="names no zone"):
+        add("2021-01-01 05:00:00")
+
+
 def test_a_graph_of_keys_carries_the_columns_of_other_tables():
     graph = read(orders(), time=["orders."], carry=["customers.age"])
     assert graph.carried["customers.age"][graph.node_position("customers:2")] == "41"

@@ -61,8 +61,8 @@ class Timing:
                 cells = raw.cells(column.name)
                 stamps = dates.timestamps(cells.known, column.date_format or dates.ISO, self.zone)
                 column.whole_days = not (stamps > stamps.astype("M8[D]")).any()
-                is_local = not dates.is_absolute(column.date_format) and dates.zones_in(cells.known) == {""}
-                column.refuses_zones = is_local and self.zone is None
+                if self.zone is None and not dates.is_absolute(column.date_format) and len(cells.known):
+                    column.names_zones = "" not in dates.zones_in(cells.known)
         table.whole_days = table.time is not None and table.column(table.time).whole_days
 
     def zone_question(self, database: Database, names: Collection[str]) -> AmbiguousInputError | None:

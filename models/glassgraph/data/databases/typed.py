@@ -133,8 +133,8 @@ class TypedTables:
             arrays = {}
             for cell, column in columns.items():
                 cells = Column(batch, cell)
-                if column.refuses_zones:
-                    _require_no_zone(f"{table.name}.{column.name}", cells)
+                if column.names_zones is not None:
+                    _require_like_zones(f"{table.name}.{column.name}", cells, column.names_zones)
                 values = parsed_cells(cells, column, self.database.zone)
                 is_null = pd.isna(values)
                 lost[cell] += cells.counts[is_null][~matches(cells.texts[is_null], ABSENT)].sum()
@@ -235,10 +235,17 @@ def _as_text(text: str, column: DatabaseColumn) -> str:
     return "NULL::VARCHAR" if column.kind == "unused" else text
 
 
-def _require_no_zone(place: str, cells: Column) -> None:
+def _require_like_zones(place: str, cells: Column, names_zones: bool) -> None:
+    """Refuse times that cannot be compared with those of training, since only one of the two names its zones."""
     # A quick test spares the plain times the slow one.
-    suspects = cells.texts[cells.matches(r".*:\d\d.*[a-z+-].*")]
-    if zones := zones_in(suspects) - {""}:
+    may_name_zone = cells.matches(r".*:\d\d.*[a-z+-].*")
+    if names_zones and (cells.matches(r"\d.*[-/.].*[-/.].*") & ~may_name_zone).any():
+        raise InputError(
+            f"A time in {place!r} names no zone, and those that were trained on do, so it cannot be compared with "
+            "them. Add its zone, as in 2024-03-01 09:30:00+01:00.",
+            remedy("Or train again, naming the zone of such times", "zone"),
+        )
+    if not names_zones and (zones := zones_in(cells.texts[may_name_zone]) - {""}):
         raise InputError(
             f"A time in {place!r} is in the zone {min(zones)}, and those that were trained on name no zone, so it "
             "cannot be compared with them. Write it without a zone, as their clocks would show it.",

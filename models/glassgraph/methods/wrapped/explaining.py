@@ -146,9 +146,6 @@ def _budget_range(predictor: DeletionPredictor) -> BudgetRange:
     message_graph = predictor.message_graph
     arcs = message_graph.arcs.edge_index
     _, one_of_each_pair = np.unique(message_graph.pair_keys(np.arange(arcs.shape[1])), return_index=True)
-    most = len(one_of_each_pair)
-    if most and not predictor.graph.items.are_nodes:
-        most = int(predictor.graph.items.of_nodes(arcs[1, one_of_each_pair]).bincount().max())
-    most = max(most, 1)
+    most = max(predictor.graph.items.most_edges(arcs[1, one_of_each_pair]), 1)
     stops: list[float] = [*(stop for stop in _STOPS if stop < most), most]
     return BudgetRange(unit="edges", max=most, default=min(_DEFAULT_BUDGET, most), share=False, stops=stops)
