@@ -85,6 +85,7 @@ NODE_FILTERS = [
     one("split", Split, "The part of the split."),
     one("order", NodeQuery.model_fields["order"].annotation, "`id` is the order of the input.", "id"),
 ]
+AS_OF = one("as_of", str, "For a question about the future: a date, such as 2024-06-01. Left out, the latest.")
 SPLIT = one("split", Literal[Split, "all"], "The part of the split.", "test")
 
 # What to say about it

@@ -15,6 +15,7 @@ from glassgraph.schema.messages import remedy
 from glassgraph.schema.vocabulary import Cell, Page
 from glassgraph_server import arguments
 from glassgraph_server.arguments import (
+    AS_OF,
     BUDGET,
     EDGE_PAGE,
     EDITS,
@@ -107,13 +108,14 @@ class Rows(Page):
         return cls(total=total, offset=offset, rows=cells.to_dict("records"))
 
 
-def _predict(model: "Model", budget: float | None = None, offset: int = 0, limit: int | None = None) -> Rows:
-    table = model.predict(budget)
+def _predict(model: "Model", offset: int = 0, limit: int | None = None, **options: Any) -> Rows:
+    table = model.predict(**options)
     return Rows.of(table.iloc[offset:].iloc[:limit], len(table), offset)
 
 
-def _explain_all(model: "Model", offset: int = 0, **options: Any) -> Rows:
-    return Rows.of(model.explain_all(offset=offset, **options), int(model.explainer.has_prediction.sum()), offset)
+def _explain_all(model: "Model", offset: int = 0, as_of: str | None = None, **options: Any) -> Rows:
+    model = model.as_of(as_of)
+    return Rows.of(model.explain_all(offset=offset, **options), int(model.explainer.listed.sum()), offset)
 
 
 def _explain_many(model: "Model", nodes: Any = None, graphs: Any = None, **options: Any) -> schema.Explanations:
@@ -149,14 +151,14 @@ _EXPLANATIONS = [
     Question(
         "explain",
         "An item's prediction and rationale at a budget.",
-        [*ITEM, *EXPLANATION],
+        [*ITEM, *EXPLANATION, AS_OF],
         path="explanation",
         is_slow=False,
     ),
     Question(
         "explain_many",
         "Many explanations at once, in the order asked.",
-        [*arguments.ITEMS, *EXPLANATION],
+        [*arguments.ITEMS, *EXPLANATION, AS_OF],
         path="explanations",
         body="ExplanationsRequest",
         example={"nodes": ["404", "405"], "budget": 0.25},
@@ -165,13 +167,13 @@ _EXPLANATIONS = [
     Question(
         "explain_all",
         "A row for each item, with its verdict and its first reasons.",
-        [BUDGET, arguments.SMALLEST, *page(100, most=arguments.MOST_IN_A_BATCH)],
+        [BUDGET, arguments.SMALLEST, AS_OF, *page(100, most=arguments.MOST_IN_A_BATCH)],
         adapter=_explain_all,
     ),
     Question("budget_path", "An item's prediction at every budget, and from which the full one holds.", ITEM),
 ]
 _NODES = [
-    Question("predict", "A row for each item, with its probabilities.", [BUDGET, *EDGE_PAGE], adapter=_predict),
+    Question("predict", "A row for each item, with its probabilities.", [BUDGET, AS_OF, *EDGE_PAGE], adapter=_predict),
     Question(
         "nodes",
         "Search, filter and page through the predictions.",
@@ -241,9 +243,18 @@ _DATABASES = [
     Question(
         "source_rows",
         "The rows of a database that a reason was worked out from.",
-        [NODE, one("column", str, "The `column` of a reason.", REQUIRED), *page(100, arguments.MOST_SOURCE_ROWS)],
+        [
+            NODE,
+            one("column", str, "The `column` of a reason.", REQUIRED),
+            AS_OF,
+            *page(100, arguments.MOST_SOURCE_ROWS),
+        ],
         path="rows",
         is_slow=False,
+    ),
+    Question("backtest", "For a question about the future, the score at each test cut-off beside plain answers."),
+    Question(
+        "history", "For a question about the future, an entity's prediction at each cut-off.", [NODE], is_slow=False
     ),
 ]
 _NEW_DATA = [
@@ -267,7 +278,7 @@ _NEW_DATA = [
     Question(
         "what_if",
         "The explanation before and after edits of edges or values.",
-        [*ITEM, *EDITS, one("new_smiles", str, "Instead of other edits: the edited molecule."), *EXPLANATION],
+        [*ITEM, *EDITS, one("new_smiles", str, "Instead of other edits: the edited molecule."), *EXPLANATION, AS_OF],
         body="WhatIfRequest",
         example=_REMOVAL,
     ),
@@ -289,6 +300,7 @@ _AFTER_TRAINING = [
             one("value", float, "The probability of the positive class from which an item is flagged.", ge=0, le=1),
             one("precision", float, "The share of the flagged validation items that must be positive.", gt=0, le=1),
             one("alerts", int, "The most items to flag, of all that the model answers on.", ge=1, le=2**53),
+            AS_OF,
         ],
     ),
 ]

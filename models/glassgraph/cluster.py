@@ -83,7 +83,7 @@ def explained_blocks(
         report: Is told the progress.
     """
     options = {"budget": checked_budget(model.explainer.budget, budget), "smallest": smallest, "limit": BLOCK_ITEMS}
-    total = int(model.explainer.has_prediction.sum())
+    total = int(model.explainer.listed.sum())
     windows = [{**options, "offset": offset} for offset in range(0, total, BLOCK_ITEMS)]
     done = 0
     report(_STAGE, done, total)

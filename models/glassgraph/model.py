@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy, deepcopy
+from datetime import date
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, final
@@ -12,7 +13,7 @@ import torch
 from torch import nn
 
 from glassgraph import schema
-from glassgraph.analysis import arguments, budget_curves, counterfactuals, listing, overview, scoreboard
+from glassgraph.analysis import arguments, budget_curves, counterfactuals, forecasts, listing, overview, scoreboard
 from glassgraph.analysis.answers import Answers, Each
 from glassgraph.analysis.arguments import Id, window
 from glassgraph.analysis.classes import class_summary
@@ -36,6 +37,7 @@ from glassgraph.render.reports import as_file
 from glassgraph.render.verdicts import verdict_table
 from glassgraph.runtime.progress import Report, reporting, silent
 from glassgraph.schema.databases import SourceRows
+from glassgraph.schema.forecasts import Backtest, History
 from glassgraph.schema.scoreboard import Scoreboard
 from glassgraph.storage import checkpoint
 from glassgraph.storage.checkpoint import Checkpoint, Manifest
@@ -45,6 +47,7 @@ from glassgraph.terms import by_terms
 
 SAMPLE = 300
 MOST_SEARCHED_EDITS = 20
+AsOf = str | date | None
 
 
 @final
@@ -141,6 +144,7 @@ class Model:
         reasons: bool | None = None,
         sources: bool | None = None,
         smallest: bool = False,
+        as_of: AsOf = None,
     ) -> schema.Explanation:
         """A node's prediction and rationale. In a graph task the id is a graph's, and may be given as `graph`.
 
@@ -156,8 +160,9 @@ class Model:
                 are traced unless the graph has over a million edges. For a database, give each reason its `rows`.
             smallest: for an edge model, list only the fewest edges found that keep the verdict and 95% of its
                 probability. `prediction` stays the budget's, and `rationale_prediction` is what those edges give.
+            as_of: for a question about the future, the date to answer at. See `as_of`.
         """
-        return self._answers.explain(
+        return self.as_of(as_of)._answers.explain(
             node,
             budget,
             graph=graph,
@@ -171,10 +176,10 @@ class Model:
         )
 
     def explain_many(
-        self, nodes: Iterable[Id], budget: float | None = None, *, each: Each = None, **options: Any
+        self, nodes: Iterable[Id], budget: float | None = None, *, each: Each = None, as_of: AsOf = None, **options: Any
     ) -> list[schema.Explanation]:
         """`explain` for each id, in order, with the same options. `each` is as for `explain_new`."""
-        return list(self._answers.explain_many(nodes, budget, options, each))
+        return list(self.as_of(as_of)._answers.explain_many(nodes, budget, options, each))
 
     def is_quick(self, node: str) -> bool:
         """Whether `explain(node, budget)` takes about a millisecond at most."""
@@ -222,11 +227,13 @@ class Model:
         traced.structure = chemistry.structure(found.graph, item)
         return traced
 
-    def source_rows(self, node: Id, column: str, *, offset: int = 0, limit: int = 100) -> SourceRows:
+    def source_rows(
+        self, node: Id, column: str, *, offset: int = 0, limit: int = 100, as_of: AsOf = None
+    ) -> SourceRows:
         """For a database, the rows that a reason's `column` was worked out from. Those that decide it come first."""
         from glassgraph.data.databases.answers import source_rows
 
-        return source_rows(self.graph, str(node), column, offset, limit)
+        return source_rows(self.as_of(as_of).graph, str(node), column, offset, limit)
 
     def values(self, node: Id) -> schema.NodeValues:
         """A node's own columns, as they stand in its table; and an item's columns that are only carried."""
@@ -290,6 +297,7 @@ class Model:
         add_edges: Iterable[Any] = (),
         set_values: Iterable[Any] = (),
         new_smiles: str | None = None,
+        as_of: AsOf = None,
         **options: Any,
     ) -> schema.WhatIf:
         """The explanation before and after some edits. Neither the model nor its graph changes.
@@ -298,12 +306,12 @@ class Model:
             remove_edges, add_edges: Pairs of nodes, or mappings with `source`, `target` and perhaps `values`.
             set_values: Triples of node, column and value, or mappings with those keys.
             new_smiles: For a model of molecules, instead of those edits: the edited molecule.
-            options: As for `explain`.
+            as_of, options: As for `explain`.
 
         Example:
             >>> model.what_if("404", remove_edges=[("404", "400")]).changed
         """
-        return self._answers.what_if(
+        return self.as_of(as_of)._answers.what_if(
             node, budget, edits.listed(remove_edges, add_edges, set_values), new_smiles, options
         )
 
@@ -334,9 +342,9 @@ class Model:
 
     # All items
 
-    def predict(self, budget: float | None = None) -> pd.DataFrame:
+    def predict(self, budget: float | None = None, *, as_of: AsOf = None) -> pd.DataFrame:
         """A row per node: `id`, `prediction`, then `p_<class>` for each class, if there are classes."""
-        return listing.predictions(self.explainer, self._budget(budget))
+        return listing.predictions(self.as_of(as_of).explainer, self._budget(budget))
 
     def explain_all(
         self,
@@ -346,11 +354,13 @@ class Model:
         offset: int = 0,
         limit: int | None = None,
         each: Each = None,
+        as_of: AsOf = None,
     ) -> pd.DataFrame:
         """A row per item, as in `predict`: its verdict, its summary, and its first three reasons in words."""
-        items = self.explainer.has_prediction.nonzero()[0][window(offset, limit)].tolist()
-        ids = [self.graph.item_ids[item] for item in items]
-        explanations = self._answers.explain_many(ids, budget, {"reasons": True, "smallest": smallest}, each)
+        answers = self.as_of(as_of)._answers
+        items = answers.explainer.listed.nonzero()[0][window(offset, limit)].tolist()
+        ids = [answers.graph.item_ids[item] for item in items]
+        explanations = answers.explain_many(ids, budget, {"reasons": True, "smallest": smallest}, each)
         return verdict_table(explanations, self.manifest.data.positive)
 
     def explain_as(self, form: str, node: Id, budget: float | None = None, **options: Any) -> str:
@@ -482,6 +492,24 @@ class Model:
         """An additive model's taps, their frequency response, and influence by distance."""
         return by_terms(self.explainer).filter.model_copy(deep=True)
 
+    # A question about the future
+
+    def as_of(self, when: AsOf) -> "Model":
+        """The same model at another date, where it answers for each entity from the rows dated before then.
+
+        Example:
+            >>> model.as_of("2024-06-01").predict()
+        """
+        return self if when is None else self._moved(self._answers.as_of(str(when)))
+
+    def backtest(self) -> Backtest:
+        """The score at each test cut-off, beside gradient boosting and beside answering the same as last time."""
+        return self._answers.backtest.model_copy(deep=True)
+
+    def history(self, node: Id) -> History:
+        """One entity's prediction at each cut-off and at the latest date, with what came true."""
+        return forecasts.history(self.explainer, self._answers.finder.node_id(node))
+
     # After training
 
     def on(self, graph: Any, *more: Any) -> "Model":
@@ -494,10 +522,7 @@ class Model:
             >>> newer = model.on("accounts-june.csv", "payments-june.csv")
             >>> newer.drift().findings
         """
-        model = self._copy()
-        model._trained = self.trained
-        model._answers = self._answers.on(graph, *more)
-        return model
+        return self._moved(self._answers.on(graph, *more))
 
     @property
     def trained(self) -> "Model":
@@ -514,6 +539,7 @@ class Model:
         *,
         precision: float | None = None,
         alerts: int | None = None,
+        as_of: AsOf = None,
     ) -> schema.Threshold:
         """Describe a decision threshold: the one in use, or the one that an argument asks for. Nothing changes.
 
@@ -521,12 +547,13 @@ class Model:
             value: The probability of the positive class from which an item is flagged.
             precision: Find the lowest threshold at which this share of the flagged validation items is positive.
             alerts: Find the lowest threshold that flags at most this many of all items.
+            as_of: For a question about the future, the date whose alerts are counted.
 
         Example:
             >>> chosen = model.threshold(precision=0.9)
             >>> model.with_threshold(chosen.threshold).save("my-model")
         """
-        return Thresholds(self.explainer, self.trained.explainer).choose(value, precision, alerts)
+        return Thresholds(self.as_of(as_of).explainer, self.trained.explainer).choose(value, precision, alerts)
 
     def with_threshold(self, value: float) -> "Model":
         """The same weights on the same graph, deciding by another threshold. Its test scores are measured again."""
@@ -565,6 +592,12 @@ class Model:
         if not graph.task.has_classes and len(targets := graph.y[graph.rows("train")]):
             explainer.target_spread = float(targets.std(correction=0))
         self._answers = Answers(explainer, fingerprint(self._weights))
+
+    def _moved(self, answers: Answers) -> "Model":
+        model = self._copy()
+        model._trained = self.trained
+        model._answers = answers
+        return model
 
     def _copy(self) -> "Model":
         model = copy(self)

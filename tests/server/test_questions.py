@@ -28,6 +28,7 @@ ELSEWHERE = {
     "explain_as": ("explain", "/explanation.{suffix}"),
     "rationale_page": ("rationales", "/rationales"),
     "on": ("drift", "/snapshot"),
+    "as_of": ("predict", "/predict"),
     "with_threshold": ("threshold", "/threshold"),
     "save": ("train", "/archive"),
 }
@@ -68,6 +69,8 @@ def test_each_keyword_is_a_field_and_a_flag(client, question):
     in_python = in_python or keywords_of(getattr(Model, question.name))
     if question.name in ("explain_many", "explain_new", "explain_molecules"):
         in_python -= {"node", "graph"}
+    if question.name in ("explain_new", "explain_molecules"):
+        in_python -= {"as_of"}  # A new row brings its own date.
 
     document = client.app.openapi()
     if question.body:

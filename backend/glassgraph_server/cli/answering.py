@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from glassgraph.errors import InputError
-from glassgraph_server.arguments import BUDGET
+from glassgraph_server.arguments import AS_OF, BUDGET
 from glassgraph_server.cli.asking import Asked, Command, asking
 from glassgraph_server.cli.options import Json, RayAddress
 from glassgraph_server.questions import QUESTIONS, Question
@@ -57,7 +57,7 @@ def explain(
     from glassgraph_server.cli import printing
 
     if every:
-        if as_html or asked.given.keys() - {"budget", "smallest", "include_dropped"}:
+        if as_html or asked.given.keys() - {"budget", "smallest", "include_dropped", "as_of"}:
             raise InputError("--all explains every prediction as a table, and stands in place of an id.")
         _explain_all(asked, ray_address, out, "json" if as_json else None)
         return
@@ -79,7 +79,7 @@ def explain(
         _emit([model.explain_as(form, **rationale)], out)
 
 
-@asking([BUDGET])
+@asking([BUDGET, AS_OF])
 def predict(
     asked: Asked,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Ends in .csv, .parquet or .json.")] = None,
@@ -91,7 +91,8 @@ def predict(
     if out is None:
         _print_answer(QUESTIONS["predict"], asked, as_json)
         return
-    table = asked.load().predict(**asked.given)
+    model = asked.load()
+    table = model.predict(**asked.given)
     write_table(out, [table], "json" if as_json else None)
     typer.echo(f"Wrote {len(table):,} predictions to {out}")
 

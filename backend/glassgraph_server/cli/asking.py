@@ -35,7 +35,7 @@ class Asked(NamedTuple):
     given: Keywords
 
     def load(self) -> "glassgraph.Model":
-        """Load the checkpoint, and move it to the files of `--data` if there are any. Their warnings are printed."""
+        """Load the checkpoint, and move it to the files of `--data` and the date of `--as-of`, which is used up."""
         from glassgraph_server.cli import printing
 
         if self.more and not self.data:
@@ -43,7 +43,12 @@ class Asked(NamedTuple):
         loaded = glassgraph.load(self.model, device=self.device)
         if self.data:
             loaded = loaded.on([*self.data, *self.more])
+        if "as_of" in self.given:
+            loaded = loaded.as_of(self.given.pop("as_of"))
+        if loaded is not loaded.trained:
             printing.warn(loaded.graph.warnings)
+        if loaded.graph.forecast:
+            typer.echo(loaded.graph.forecast.answers_words, err=True)
         return loaded
 
 

@@ -34,6 +34,8 @@ from glassgraph.schema import (
     signed,
     subject,
 )
+from glassgraph.schema.databases import Forecast
+from glassgraph.schema.forecasts import Backtest
 from glassgraph.schema.messages import as_message
 from glassgraph.schema.score_table import score_table
 from glassgraph.schema.scoreboard import Scoreboard
@@ -69,6 +71,8 @@ def answer(model: Model, result: BaseModel, as_json: bool) -> None:
             _evaluation(model.info, scores, model.scoreboard(scores.budget) if scores.baselines else None)
         case Scoreboard() as board:
             scoreboard(board)
+        case Backtest() as tested:
+            backtest(tested)
         case Fidelity() as fidelity:
             _scores(fidelity)
             warn(fidelity.warnings)
@@ -111,6 +115,13 @@ def inspection(read: Inspection) -> None:
     for question in read.questions:
         _say(f"- {question.worded(as_flag)}")
         _say(f"  The report above assumes {as_flag(question.candidates[0].option, question.candidates[0].value)}")
+
+
+def forecast(asked: Forecast) -> None:
+    """Print a question about the future in words, with its rows at each cut-off."""
+    _say(f"\n{asked.words}")
+    _table(*asked.table())
+    _say(f"{asked.answers_words}\n")
 
 
 def _columns(reading: Reading) -> None:
@@ -218,6 +229,12 @@ def scoreboard(board: Scoreboard) -> None:
     if board.baselines:
         _table(*score_table(board))
     _say(board.summary)
+
+
+def backtest(tested: Backtest) -> None:
+    """Print the scores at each test cut-off."""
+    _table(*tested.table())
+    _say(tested.summary)
 
 
 def _evaluation(info: ModelInfo, result: Evaluation, board: Scoreboard | None) -> None:

@@ -19,6 +19,9 @@ _METAVARS = {
     "date column": "T.COL",
     "zone": "ZONE",
     "word": "TEXT",
+    "question": "QUESTION",
+    "duration": "90d",
+    "date": "DATE",
 }
 
 

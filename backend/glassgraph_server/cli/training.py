@@ -47,7 +47,9 @@ def inspect(data: Data, as_json: Json = False, fold: Fold = 0, **reading: Any) -
         typer.echo(result.model_dump_json(indent=2))
         return
     if graph.reading and graph.reading.database:
-        databases.print_schema(graph.reading.database)
+        databases.print_schema(graph.reading.database.as_given())
+    if graph.forecast:
+        printing.forecast(graph.forecast)
     printing.inspection(result)
 
 
@@ -88,6 +90,8 @@ def train(
         method.check_graph(graph)
         title = method.title
     printing.warn(graph.warnings)
+    if graph.forecast:
+        typer.echo(graph.forecast.words, err=True)
     typer.echo(f"Training {title} on {graph.name} to predict {graph.target!r}, device: {chosen_device}", err=True)
     trained = glassgraph.train(graph, model, seed=seed, device=chosen_device, **settings)
     trained.save(out)
@@ -96,11 +100,13 @@ def train(
     # The model is saved by now, so stopping this loses nothing.
     typer.echo("Training plain models on the same split, to compare", err=True)
     printing.scoreboard(trained.scoreboard())
+    if graph.forecast:
+        printing.backtest(trained.backtest())
 
 
 def example(
     folder: Annotated[Path, typer.Argument(help="Where to write them.")],
-    kind: Annotated[str, typer.Option(help="shops, transfers, molecules or database.")] = "shops",
+    kind: Annotated[str, typer.Option(help="shops, transfers, molecules, database or orders.")] = "shops",
 ) -> None:
     """Write generated tables to try glassgraph on."""
     from glassgraph.data.sets.example import example_tables

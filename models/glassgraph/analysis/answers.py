@@ -12,7 +12,7 @@ from cachetools import LRUCache
 from torch import Tensor
 
 from glassgraph import schema
-from glassgraph.analysis import arguments, overview, scoreboard, what_if
+from glassgraph.analysis import arguments, forecasts, overview, scoreboard, what_if
 from glassgraph.analysis.arguments import Id
 from glassgraph.analysis.budget_curves import budget_curve
 from glassgraph.analysis.edge_tables import EdgeTables
@@ -32,6 +32,7 @@ from glassgraph.graph.change import Change
 from glassgraph.graph.features import column_range
 from glassgraph.runtime.progress import Report, silent
 from glassgraph.schema import SMILES_ID, Explanation
+from glassgraph.schema.forecasts import Backtest
 
 Each = Callable[[Explanation], None] | None
 """Is called with each explanation when it is ready. It may raise, to stop the rest."""
@@ -53,6 +54,7 @@ class Answers:
     Attributes:
         listing: Takes a budget.
         curve: Takes a tuple of budgets.
+        as_of: Takes a date, and gives the answers to a question about the future at that date.
     """
 
     def __init__(self, explainer: Explainer, fingerprint: str, training: "Answers | None" = None) -> None:
@@ -62,6 +64,7 @@ class Answers:
         self.finder = Finder(self.graph)
         self.listing = lru_cache(4)(partial(Listing, explainer))
         self.curve = lru_cache(64)(partial(budget_curve, explainer))
+        self.as_of = lru_cache(4)(self._as_of)
         self._training = training
         self._evaluations: LRUCache[tuple[float, int], schema.Evaluation] = LRUCache(64)
         self._lock = Lock()
@@ -80,6 +83,8 @@ class Answers:
         explanation = found.explainer.explain(arguments.request(self.explainer, item, budget, **options))
         explanation.fingerprint = self.fingerprint
         explanation.data_fingerprint = self.graph.stored.fingerprint
+        if (forecast := self.graph.forecast) and explanation.node in self.graph.stored.positions:
+            explanation.as_of = forecast.date_of(explanation.node, is_past=found.graph.label(item) is not None)
         if found.graph.smiles:
             explanation.structure = chemistry.structure(found.graph, item)
             explanation.warnings += chemistry.salt_notes(found.graph, item)
@@ -158,6 +163,12 @@ class Answers:
     def on(self, *sources: Any) -> "Answers":
         return self._of(self.explainer.on(read_snapshot(self.training.graph, *sources)))
 
+    def _as_of(self, date: str) -> "Answers":
+        from glassgraph.data.databases.loading import load_as_of
+
+        forecasts.forecast_of(self.graph)
+        return self.on(load_as_of(self.graph, date))
+
     def on_molecules(self, smiles: list[str], ids: list[str]) -> "Answers":
         return self.on(chemistry.molecules_like(self.graph, smiles, ids))
 
@@ -194,6 +205,10 @@ class Answers:
     @cached_property
     def plain_models(self) -> list[schema.BaselineScores]:
         return scoreboard.baselines(self.graph, self.training.graph)
+
+    @cached_property
+    def backtest(self) -> Backtest:
+        return forecasts.backtest(self.explainer, self.training.graph)
 
     def evaluation(self, recipe: str, budget: float, sample: int, report: Report) -> schema.Evaluation:
         """Return the scores at a budget. They are kept whoever was told the progress."""

@@ -61,7 +61,8 @@ class Listing:
     def _filtered(self, query: NodeQuery) -> Positions:
         graph = self.graph
         fits = self.wrong.copy() if query.misclassified else np.ones_like(self.wrong)
-        fits &= self.explainer.has_prediction
+        asks_for_labels = query.misclassified or query.label is not None or query.split is not None
+        fits &= self.explainer.has_prediction if asks_for_labels else self.explainer.listed
         if query.unsure:
             fits &= self.confidence < UNSURE_BELOW
         if query.label is not None:
@@ -97,7 +98,7 @@ class Listing:
 def predictions(explainer: Explainer, budget: float) -> pd.DataFrame:
     """Return a row for each item: `id`, `prediction`, and `p_<class>` for each class."""
     graph = explainer.graph
-    items = explainer.has_prediction.nonzero()[0]
+    items = explainer.listed.nonzero()[0]
     ids = [graph.item_ids[item] for item in items.tolist()]
     logits = explainer.logits(budget)[items]
     if not graph.task.has_classes:

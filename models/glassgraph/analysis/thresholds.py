@@ -31,7 +31,7 @@ class Thresholds:
         validation = training.rows("val")
         training_risk = self.rule.risk(trained.logits(budget))
         risk = training_risk if now is trained else self.rule.risk(now.logits(budget))
-        self.risk = risk[now.has_prediction]
+        self.risk = risk[now.listed]
         self.validation_risk = training_risk[validation]
         self.is_positive = training.y[validation] == self.rule.positive
 

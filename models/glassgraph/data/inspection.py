@@ -69,7 +69,7 @@ def _read_for(shown: Preview, paths: Sequence[str | os.PathLike[str]], options: 
     """Read the files. Their columns go into `shown` as soon as they are known, so that a failure leaves them there."""
     if is_database(paths, options):
         graph = load_database(paths, options)
-        shown.database = graph.reading.database if graph.reading else None
+        shown.database = graph.reading.database.as_given() if graph.reading and graph.reading.database else None
         shown.node_columns = predicted_columns(shown.database) if shown.database else []
         return graph
     found = read_files(paths, options)

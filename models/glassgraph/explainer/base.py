@@ -111,6 +111,11 @@ class Explainer(ABC):
         self.rule = MOST_PROBABLE
         self.target_spread = 0.0
 
+    @property
+    def listed(self) -> np.ndarray:
+        """[I] bool: the items of lists, exports and alerts. For a question about the future, those are of one date."""
+        return self.has_prediction & ~self.graph.labelled.numpy() if self.graph.forecast else self.has_prediction
+
     # Capabilities
 
     def can(self, capability: Capability) -> bool:

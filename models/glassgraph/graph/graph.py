@@ -15,7 +15,7 @@ from glassgraph.errors import InputError, NotFoundError, choices
 from glassgraph.graph.features import column_moments, column_range
 from glassgraph.graph.items import Items, Nodes, items_of
 from glassgraph.graph.task import Classification, Regression, Task
-from glassgraph.schema import SPLITS, Chemistry, EdgeColumn, Reading, Split, Unit
+from glassgraph.schema import SPLITS, Chemistry, EdgeColumn, Forecast, Reading, Split, Unit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -242,6 +242,11 @@ class Graph:
         return Classification(self.classes, self.items.noun, positive)
 
     @property
+    def forecast(self) -> Forecast | None:
+        """The question about the future, if it was read for one. Its labelled items are then of past cut-offs."""
+        return self.reading.forecast if self.reading else None
+
+    @property
     def unit(self) -> Unit:
         """The word for an item."""
         return self.task.unit
@@ -300,6 +305,9 @@ class Graph:
 
     def _look_up(self, item: str | int, positions: dict[str, int], unit: Unit) -> int:
         wanted = str(item)
+        if wanted not in positions and self.forecast:
+            text = f"There is no answer for {wanted[:200]!r}. {self.forecast.answers_words}"
+            raise NotFoundError(f"{text} {choices(wanted, positions)}")
         if wanted not in positions:
             raise NotFoundError(f"{self.name} has no {unit} with the id {wanted[:200]!r}. {choices(wanted, positions)}")
         return positions[wanted]

@@ -1,15 +1,26 @@
 """A database as it was read: its tables, keys and dates, the features made from them, and the rows behind one."""
 
-from typing import Literal, NamedTuple
+from datetime import datetime, time, timedelta
+from typing import Literal, NamedTuple, get_args
 
 from pydantic import Field
 
-from glassgraph.schema.vocabulary import Cell, Result
+from glassgraph.schema.vocabulary import Cell, Result, Split
 
 ColumnKind = Literal["number", "category", "date", "identifier", "text", "unused"]
 Origin = Literal["declared", "guessed", "given"]
 """Who says so: the database itself, glassgraph's guess, or an option."""
 AggregateFunction = Literal["count", "sum", "mean", "min", "max", "last", "share", "since last", "since first", "value"]
+OutcomeFunction = Literal["count", "sum", "mean", "min", "max"]
+Operator = Literal["=", "!=", "<", "<=", ">", ">="]
+OUTCOME_FUNCTIONS = dict(zip(get_args(OutcomeFunction), ("number", "total", "mean", "lowest", "highest"), strict=True))
+COMPARISONS = dict(zip(get_args(Operator), ("", "other than", "under", "at most", "over", "at least"), strict=True))
+"""What a sentence calls each function, and each operator."""
+YES, NO = "yes", "no"
+AT = "@"
+"""Stands between an entity's id and a past cut-off, in the id of that row."""
+LAST_TIME = "last time"
+"""The carried column that holds a question's answer for the window before a cut-off."""
 
 
 class DatabaseColumn(Result):
@@ -53,6 +64,8 @@ class DatabaseTable(Result):
     """For a table without a `time`: the keys to dated tables. A row takes the latest date of the rows it points to."""
     held_back: str | None = None
     """Why no dated row sees the rows of this table that point to another."""
+    is_generated: bool = False
+    """Whether it is the table of a question's cut-offs, from which no feature is read."""
 
     @property
     def is_dated(self) -> bool:
@@ -104,6 +117,119 @@ class Aggregate(Result):
     """The window: only rows dated at most this many days before the predicted row. Null takes all before it."""
 
 
+def date_words(moment: datetime) -> str:
+    """Write a date, with its time of day if it has one."""
+    return moment.date().isoformat() if moment.time() == time() else moment.isoformat()
+
+
+def duration_words(span: timedelta) -> str:
+    """Write a duration in its largest whole unit, as in "90 days"."""
+    seconds = round(span.total_seconds())
+    unit, size = next(pair for pair in (("day", 86_400), ("hour", 3600), ("second", 1)) if not seconds % pair[1])
+    return f"1 {unit}" if seconds == size else f"{seconds // size:,} {unit}s"
+
+
+class Comparison(Result):
+    operator: Operator
+    value: str
+
+    @property
+    def words(self) -> str:
+        return f"{COMPARISONS[self.operator]} {self.value}".strip()
+
+
+class Outcome(Result):
+    """What a question about the future asks of the rows that lead to an entity."""
+
+    function: OutcomeFunction
+    path: list[KeyStep]
+    """From a cut-off to its entity, and on to those rows."""
+    column: str | None = None
+    where_column: str | None = None
+    where: Comparison | None = None
+    test: Comparison | None = None
+    """What makes the answer yes. Without one, the answer is the number itself."""
+
+    @property
+    def table(self) -> str:
+        return self.path[-1].end
+
+    @property
+    def always_answers(self) -> bool:
+        """Whether a window without rows has a value too."""
+        return self.function in ("count", "sum")
+
+    @property
+    def condition_words(self) -> str:
+        return f"{self.where_column} {self.where.words}" if self.where else ""
+
+
+class CutOff(Result):
+    """A past date at which the question is asked of each entity, and has its answer."""
+
+    date: datetime
+    part: Split
+    rows: int
+    positives: int | None = None
+    """How often the answer is yes."""
+    mean: float | None = None
+    """Of the answers, if they are numbers."""
+
+
+class Forecast(Result):
+    """A question about the future of each row of a table, the entities."""
+
+    question: str
+    """As it was written."""
+    words: str = ""
+    """The same as a sentence."""
+    outcome: Outcome
+    within: timedelta
+    """The window: the rows dated after a cut-off, and at most so long after it, give the answer."""
+    every: timedelta
+    active: timedelta | None = None
+    """If given, an entity takes part only if it has a row of the question's table in so long before the cut-off."""
+    witnesses: list[str] = Field(default_factory=list)
+    """For entities without a date: the tables whose rows show that one exists."""
+    ends: list[str] = Field(default_factory=list)
+    """For a table that came alone: the columns whose values are the entities."""
+    cut_offs: list[CutOff] = Field(default_factory=list)
+    as_of: datetime = datetime.min
+    """The date that the answers under the entities' own ids are about. They see what is dated before it."""
+    entities: int = 0
+    """How many take part then."""
+
+    @property
+    def entity(self) -> str:
+        """The name of the entities' table."""
+        return self.outcome.path[0].target
+
+    @property
+    def who(self) -> str:
+        """Say which entities take part."""
+        if self.active is None:
+            return f"the {self.entity}"
+        return f"the {self.entity} with {self.outcome.table} in the last {duration_words(self.active)}"
+
+    @property
+    def answers_words(self) -> str:
+        return f"Answers are as of {date_words(self.as_of)}, for {self.entities:,} of {self.who}."
+
+    def date_of(self, row: str, is_past: bool) -> str:
+        """Return the date of the row with this id. One of a past cut-off has a label."""
+        return row.rpartition(AT)[2] if is_past else date_words(self.as_of)
+
+    def table(self) -> tuple[list[str], list[list[str]]]:
+        """Return the columns' titles, and a row of text for each cut-off."""
+        rows = []
+        for own in self.cut_offs:
+            answers = (
+                f"{own.mean:,.4g}" if own.positives is None else f"{own.positives:,} ({own.positives / own.rows:.0%})"
+            )
+            rows.append([date_words(own.date), own.part, f"{own.rows:,}", answers])
+        return ["Cut-off", "Part", "Rows", "Yes" if self.outcome.test else "Mean"], rows
+
+
 class Branch(NamedTuple):
     """A table, with those that are first reached from it."""
 
@@ -122,9 +248,21 @@ class Database(Result):
     """Whether the predicted rows have times. Then they are read with `aggregates`; otherwise as a graph of keys."""
     can_leak: list[str] = Field(default_factory=list)
     """The tables that are read without regard to time: all in a graph of keys, and else undated ones under `known`."""
+    known: list[str] = Field(default_factory=list)
+    """What the user vouched was never changed."""
     zone: str | None = None
     """The time zone in which all times are held, and those that name none are read. Null is UTC."""
     aggregates: list[Aggregate] = Field(default_factory=list)
+    forecast: Forecast | None = None
+    """For a question about the future. The predicted `table` is then a generated one, of entities at cut-offs."""
+
+    def as_given(self) -> "Database":
+        """Return the user's own tables, without one of cut-offs. The table of entities is then the predicted one."""
+        if self.forecast is None or self.table == self.forecast.entity:
+            return self
+        tables = [table for table in self.tables if table.name != self.table]
+        keys = [key for key in self.keys if key.table != self.table]
+        return self.model_copy(update={"table": self.forecast.entity, "tables": tables, "keys": keys})
 
     def table_named(self, name: str | None) -> DatabaseTable:
         return next(table for table in self.tables if table.name == name)

@@ -10,7 +10,19 @@ from glassgraph.schema.vocabulary import Result
 
 Layout = Literal["table", "adjacency-list", "adjacency-matrix"]
 Takes = Literal[
-    "node column", "edge column", "column", "class", "table", "table or column", "key", "date column", "zone", "word"
+    "node column",
+    "edge column",
+    "column",
+    "class",
+    "table",
+    "table or column",
+    "key",
+    "date column",
+    "zone",
+    "word",
+    "question",
+    "duration",
+    "date",
 ]
 Several = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
 """The values of an option that repeats. A single one needs no list."""
@@ -34,6 +46,7 @@ _ENCODINGS = {
     "cp949": "Korean (cp949)",
     "mac-roman": "Mac Roman",
 }
+_DURATIONS = {"1d": "1 day"} | {f"{days}d": f"{days} days" for days in (7, 14, 30, 60, 90, 180, 365, 730)}
 _LAYOUTS = {"table": "a row for each edge", "adjacency-list": "each node's neighbours", "adjacency-matrix": "a matrix"}
 
 
@@ -85,6 +98,18 @@ class ReadOptions(Result):
     """Makes the tables a database: the table whose rows are predicted."""
     label: str | None = _one("Predict", "node column")
     """The column to predict."""
+    predict: str | None = _one("Question about the future", "question", unset="none")
+    """In place of a label, a question about each row of the table, such as `count(orders) = 0`."""
+    within: str | None = _one("In the next", "duration", _DURATIONS, "none")
+    """How far the question, or a label, looks ahead, such as 90d or 12h. No window reaches into the next part."""
+    active: str | None = _one("Only if active in the last", "duration", _DURATIONS, "all")
+    """Ask only about those that have a row of the question's table in so long before a cut-off."""
+    every: str | None = _one("A cut-off every", "duration", _DURATIONS, "window")
+    """The time between the question's cut-offs. Left out, its window."""
+    val_from: str | None = _one("Validate from", "date")
+    """For dated rows, the first date to validate on, such as 2024-01-01."""
+    test_from: str | None = _one("Test from", "date")
+    """For dated rows, the first date to test on."""
     task: Literal["classification", "regression"] | None = _one(
         "As", "word", {"classification": "classes", "regression": "a number"}
     )

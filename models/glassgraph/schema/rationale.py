@@ -152,6 +152,8 @@ class ExplanationFields(Result):
     """The checkpoint's, as in `/models/{model}`. It says which weights gave this answer."""
     data_fingerprint: str | None = None
     """Which data gave this answer. After edits or new nodes, it is that of the data to which they were made."""
+    as_of: str | None = None
+    """For a question about the future, the date that the answer is about."""
     node: str
     """The id of what is explained: a node, or in a graph task a graph."""
     graph: str | None = None

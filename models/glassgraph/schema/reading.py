@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from glassgraph.schema.databases import Database
+from glassgraph.schema.databases import Database, Forecast
 from glassgraph.schema.messages import Answer, Message, Question, remedy
 from glassgraph.schema.options import Layout
 from glassgraph.schema.vocabulary import Result, Split, Task
@@ -87,6 +87,10 @@ class Reading(Result):
     """If no label was chosen: the columns that could be one."""
     database: Database | None = None
     """For a database: its tables, keys and dates."""
+
+    @property
+    def forecast(self) -> Forecast | None:
+        return self.database.forecast if self.database else None
 
     @property
     def label_remedy(self) -> Answer:

@@ -60,6 +60,12 @@ def baselines(graph: Graph, training: Graph | None = None) -> list[BaselineScore
     return scores
 
 
+def boosted_logits(graph: Graph, training: Graph) -> Tensor:
+    """Return [t, C]: the logits on the test part of `graph` of gradient boosting on the own columns of `training`."""
+    columns = (~training.word_features[: training.own_features]).nonzero().squeeze(1).tolist()
+    return _Split(graph, training).fitted(_boosting, partial(inputs.own_columns, features=columns)).test
+
+
 def scores_of(name: str, tested: Performance) -> BaselineScores:
     """Return the few scores of a model that the scoreboard shows."""
     return BaselineScores(

@@ -5,7 +5,7 @@ from typing import Any
 
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.aggregates import visible_rows
-from glassgraph.data.databases.paths import MOST_STEPS, Path, aggregate_words, clock_steps, end_of, fans_out, path_words
+from glassgraph.data.databases.paths import Path, aggregate_words, clock_steps, end_of, fans_out, most_steps, path_words
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import one_row
 from glassgraph.graph.names import distinct_names, some
@@ -81,7 +81,8 @@ def _values(tables: TypedTables, path: Path, table: DatabaseTable, columns: list
     if table.title and table.title not in names and table.rows <= _LOOKUP_ROWS and table is not tables.predicted:
         title = table.column(table.title)
         # A name that differs in every row only puts the predicted row's own key into words.
-        if not title.held_back or (len(path) == 1 and title.kind == "text" and table.rows <= _FEW_NAMES):
+        is_own_key = len(path) == 1 and title.kind == "text" and not tables.predicted.is_generated
+        if not title.held_back or (is_own_key and table.rows <= _FEW_NAMES):
             names.append(table.title)
     return [_named(tables, path, "value", column=name) for name in names]
 
@@ -123,7 +124,8 @@ def _categories(
     """Return a column's name with each of its common values, and what to call that, as in "status = Finished"."""
     key = tables.database.key_of(table.name, column.name)
     is_way_in = not path[-1].forward and column.name == path[-1].column
-    target = tables.database.table_named(key.target) if key and not is_way_in and len(path) < MOST_STEPS else None
+    is_followed = not is_way_in and len(path) < most_steps(tables.database)
+    target = tables.database.table_named(key.target) if key and is_followed else None
     is_lookup = target is not None and target.rows <= _LOOKUP_ROWS and not target.is_dated
     if column.kind != "category" and not is_lookup:
         return []

@@ -12,7 +12,7 @@ import pandas as pd
 from glassgraph.data.columns.names import words_of
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.columns import PARSED_KINDS, parsed_cells
-from glassgraph.data.databases.paths import fans_out, paths_from
+from glassgraph.data.databases.paths import REWRITTEN, fans_out, paths_from
 from glassgraph.data.databases.workspace import RawTable
 from glassgraph.schema.databases import Database, DatabaseColumn, DatabaseTable
 
@@ -46,9 +46,9 @@ def hold_back(
     edited = _edited_tables(database)
     predicted = database.table_named(database.table)
     latest = pd.NaT
-    if predicted.time is not None:
+    if predicted.time is not None and not predicted.is_generated:
         latest = _typed_sample(database, predicted, raw[predicted.name])[predicted.time].max()
-    for table in database.tables:
+    for table in (table for table in database.tables if not table.is_generated):
         if not table.is_dated and all(name != table.name for name, _ in known):
             table.held_back = UNDATED
         for column in table.columns:
@@ -79,6 +79,8 @@ def hold_back(
             if column.kind == "identifier" and revisions:
                 column.waits_for = [name for name in column.waits_for if name not in revisions]
                 column.held_back = _EDITED if table.name in edited else None
+            if column.kind == "identifier" and naming.names_a_revision(column.name) and table is not predicted:
+                column.held_back = REWRITTEN
 
 
 def _is_readable(database: Database, table: DatabaseTable, column: DatabaseColumn) -> bool:

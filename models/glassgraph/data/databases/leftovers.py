@@ -7,7 +7,7 @@ import networkx as nx
 from glassgraph.data.columns.dates import DURATION
 from glassgraph.data.columns.values import format_note
 from glassgraph.data.databases import naming
-from glassgraph.data.databases.paths import MOST_STEPS, linked_tables
+from glassgraph.data.databases.paths import MOST_STEPS, REWRITTEN, linked_tables
 from glassgraph.data.databases.structure import AS_ASKED
 from glassgraph.data.databases.workspace import Source
 from glassgraph.graph.names import some
@@ -21,7 +21,7 @@ def describe_left_out(source: Source, database: Database, reading: Reading, note
     """List the unused tables and columns in `reading`, and add a warning for each reason."""
     linked = linked_tables(database)
     parts = [LeftOut(kind="table", name=name, reason=reason) for name, reason in source.left_out.items()]
-    for table in database.tables:
+    for table in database.as_given().tables:
         points_in = any(key.table == table.name and key.target in linked for key in database.keys)
         if table.name in linked:
             parts += _columns(database, table)
@@ -54,6 +54,7 @@ def describe_left_out(source: Source, database: Database, reading: Reading, note
 
 def _out_of_reach(database: Database, name: str, linked: list[str]) -> LeftOut:
     """Say why no path leads to a table."""
+    database = database.as_given()
     links = nx.Graph([(key.table, key.target) for key in database.keys])
     links.add_nodes_from([name, database.table])
     if not nx.has_path(links, database.table, name):
@@ -80,7 +81,8 @@ def _columns(database: Database, table: DatabaseTable) -> Iterator[LeftOut]:
     for column in table.columns:
         name = f"{table.name}.{column.name}"
         is_name = column.name == table.title and column.kind == "text"
-        if column.name == table.id or column.name in keys or is_name or column.carried:
+        is_followed = column.name in keys and column.held_back != REWRITTEN
+        if column.name == table.id or is_followed or is_name or column.carried:
             continue
         if column.held_back:
             option = None if column.held_back == AS_ASKED else "known"

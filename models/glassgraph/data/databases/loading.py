@@ -5,18 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from glassgraph.data.databases import naming
+from glassgraph.data.databases import cut_offs, naming, outcomes
+from glassgraph.data.databases.entities import add_entities, with_entities
 from glassgraph.data.databases.features import dated_graph, dated_snapshot
 from glassgraph.data.databases.joined_keys import JOINER
 from glassgraph.data.databases.key_graph import key_graph, key_graph_snapshot, node_id
 from glassgraph.data.databases.keys import cycle_notes
 from glassgraph.data.databases.leftovers import describe_left_out
-from glassgraph.data.databases.paths import linked_tables, pointed_to, stored_tables
+from glassgraph.data.databases.paths import columns_read, linked_tables, pointed_to, stored_tables
 from glassgraph.data.databases.predicted import read_own_columns
+from glassgraph.data.databases.rows import carried_tables
 from glassgraph.data.databases.sources import holds_database_file, is_address, read_source
 from glassgraph.data.databases.structure import Structure
 from glassgraph.data.databases.typed import TypedTables
-from glassgraph.data.databases.workspace import RawTable, Source, temporary_workspace
+from glassgraph.data.databases.workspace import RawTable, Source, Workspace, temporary_workspace
 from glassgraph.data.questions import AmbiguousInputError, ask
 from glassgraph.errors import GlassgraphError, InputError
 from glassgraph.graph.graph import Graph
@@ -26,13 +28,16 @@ from glassgraph.schema.databases import Database
 from glassgraph.schema.messages import remedy
 
 _GRAPH_OPTIONS = {"source", "target", "ground_truth", "directed", "same_ids", "layout", "smiles", "hydrogens"}
+_OF_A_QUESTION = {"predict", "active", "every"}
+_DATABASE_OPTIONS = {"table", "key", "time", "known", "dated_by", "within", "val_from", "test_from", *_OF_A_QUESTION}
+_OF_A_LABEL = {"label", "task", "split", "group", "text", "unlabelled", "merge_labels"}
 _SURVEYED_BYTES = 50 * 2**20
 """Tables that nobody called a database are looked at as one only if that is quick."""
 
 
 def is_database(sources: Sequence[Any], options: ReadOptions) -> bool:
     """Say whether an option, or the kind of a source, makes the input a database."""
-    if options.table or options.key or options.time or options.known or options.dated_by:
+    if options.model_dump(include=_DATABASE_OPTIONS, exclude_defaults=True):
         return True
     return any(isinstance(source, dict) or is_address(source) or holds_database_file(source) for source in sources)
 
@@ -44,12 +49,13 @@ def load_database(sources: Sequence[Any], options: ReadOptions) -> Graph:
         sources: A folder, files, a URL of PostgreSQL, or a dict of DataFrames by the tables' names.
         options: The predicted `table` and its `label`, and any corrections of the guesses.
     """
-    if given := options.model_dump(include=_GRAPH_OPTIONS, exclude_defaults=True):
-        raise InputError(
-            f"A database's edges are its keys. Leave out: {', '.join(given)}.", remedy("Correct a key", "key")
-        )
+    _check_question(options)
     with temporary_workspace() as workspace:
-        source = read_source(sources, options, _named_tables(options), workspace)
+        source, options = _read(sources, options, workspace)
+        if given := options.model_dump(include=_GRAPH_OPTIONS, exclude_defaults=True):
+            raise InputError(
+                f"A database's edges are its keys. Leave out: {', '.join(given)}.", remedy("Correct a key", "key")
+            )
         structure = Structure(workspace.connection, source, options)
         database = structure.database
         if database.table is None:
@@ -57,13 +63,18 @@ def load_database(sources: Sequence[Any], options: ReadOptions) -> Graph:
         linked = linked_tables(database)
         if structure.questions:
             raise AmbiguousInputError(*(question for error in structure.questions for question in error.questions))
-        if not database.table_named(database.table).rows:
-            raise InputError(f"The table {database.table!r} has no rows.")
+        asked = database.as_given().table
+        if not database.table_named(asked).rows:
+            raise InputError(f"The table {asked!r} has no rows.")
 
         notes = [*source.notes, *cycle_notes(database.keys, linked)]
         tables = TypedTables(workspace.connection, database)
         tables.create({table.name: table for table in source.tables if table.name in linked}, notes)
-        own = read_own_columns(source.name, tables, options, structure.label, structure.allowed)
+        own_options = options
+        if database.forecast:
+            cut_offs.CutOffs(tables, database.forecast, notes).for_training(options)
+            own_options = cut_offs.reading_options(tables, database.forecast, options)
+        own = read_own_columns(source.name, tables, own_options, structure.label, structure.allowed)
         if database.dated:
             graph = dated_graph(source.name, tables, own, structure.allowed, notes)
         else:
@@ -88,9 +99,13 @@ def load_database_like(like: Graph, sources: Sequence[Any]) -> Graph:
         raise InputError(f"The model was trained on the graph {like.name}, and not on a database.")
     database = reading.database.model_copy(deep=True)
     needed = stored_tables(database) if database.dated else linked_tables(database)
-    options = ReadOptions(table=database.table, encoding=reading.encoding)
+    options = ReadOptions(table=database.as_given().table, encoding=reading.encoding)
     with temporary_workspace() as workspace:
         source = read_source(sources, options, {name.casefold() for name in needed}, workspace)
+        forecast = database.forecast
+        if forecast and forecast.ends:
+            add_entities(workspace, source, forecast.entity, forecast.outcome.table, forecast.ends)
+        needed = [name for name in needed if not database.table_named(name).is_generated]
         raw = {name: _snapshot_table(source, database, name, needed) for name in needed}
         # These only vouch for the keys of new rows, so a snapshot may lack them.
         raw = {own.name: own for own in source.tables if own.name in pointed_to(database)} | raw
@@ -99,8 +114,22 @@ def load_database_like(like: Graph, sources: Sequence[Any]) -> Graph:
         notes: list[str] = []
         tables = TypedTables(workspace.connection, database)
         tables.create(raw, notes)
+        if forecast:
+            cut_offs.CutOffs(tables, forecast, notes).for_snapshot()
         snapshot = dated_snapshot if database.dated else key_graph_snapshot
         return _with_database(_with_carried(snapshot(like, source.name, tables), tables), database, notes)
+
+
+def load_as_of(like: Graph, date: str) -> Graph:
+    """Return a question's entities as of a date, from the tables that the graph `like` carries."""
+    with carried_tables(like) as carried:
+        database = carried.tables.database.model_copy(deep=True)
+        assert database.forecast is not None
+        # The new table of cut-offs hides the stored one from this connection alone.
+        tables = TypedTables(carried.tables.connection, database)
+        notes: list[str] = []
+        cut_offs.CutOffs(tables, database.forecast, notes).for_date(outcomes.moment(date, "as_of"))
+        return _with_database(_with_carried(dated_snapshot(like, like.name, tables), tables), database, notes)
 
 
 def survey(sources: Sequence[Any], options: ReadOptions) -> Preview | None:
@@ -113,9 +142,11 @@ def survey(sources: Sequence[Any], options: ReadOptions) -> Preview | None:
     is_declared = is_database(sources, options)
     try:
         with temporary_workspace(math.inf if is_declared else _SURVEYED_BYTES) as workspace:
-            source = read_source(sources, options, _named_tables(options), workspace)
+            source, options = _read(sources, options, workspace)
             try:
-                database = Structure(workspace.connection, source, options).database
+                database = Structure(
+                    workspace.connection, source, options.model_copy(update={"predict": None})
+                ).database
             except InputError:
                 # An option is wrong, so the guesses are shown without it.
                 table = naming.find(options.table or "", [own.name for own in source.tables])
@@ -133,10 +164,31 @@ def predicted_columns(database: Database) -> list[ColumnSample]:
     return [ColumnSample(name=column.name, examples=column.examples) for table in predicted for column in table.columns]
 
 
+def _check_question(options: ReadOptions) -> None:
+    """Refuse what is wrong with a question about the future whatever the tables hold."""
+    if not options.predict:
+        if options.active or options.every:
+            raise InputError("Only a question about the future has cut-offs.", remedy("Ask one", "predict"))
+        return
+    outcomes.parse(options.predict)
+    if given := options.model_dump(include=_OF_A_LABEL, exclude_defaults=True):
+        raise InputError(f"A question about the future makes its own labels and parts. Leave out: {', '.join(given)}.")
+    if not options.within:
+        raise InputError("A question about the future needs a window.", remedy("Say how far ahead", "within", "90d"))
+
+
+def _read(sources: Sequence[Any], options: ReadOptions, workspace: Workspace) -> tuple[Source, ReadOptions]:
+    source = read_source(sources, options, _named_tables(options), workspace)
+    if options.predict and len(source.tables) == 1:
+        options = with_entities(workspace, source, options)
+    return source, options
+
+
 def _named_tables(options: ReadOptions) -> set[str]:
     """Return, in lower case, whatever in the options could be a table's name."""
     named = {(options.table or "").casefold()}
-    for text in (*options.key, *options.time, *options.known, *options.dated_by):
+    asked = [outcomes.parse(options.predict).subject] if options.predict else []
+    for text in (*options.key, *options.time, *options.known, *options.dated_by, *asked):
         for side in text.casefold().split("="):
             named |= {side, side.rpartition(".")[0]}
     return named
@@ -159,7 +211,7 @@ def _snapshot_table(source: Source, database: Database, name: str, needed: Seque
     table = database.table_named(name)
     required = [table.id, table.time]
     required += [key.column for key in database.keys if key.table == name and key.target in needed]
-    required += [own.column for own in database.aggregates if own.path and own.path[-1].end == name]
+    required += columns_read(database, name) if name != database.table else []
     required += [date for column in table.columns if column.name in required for date in column.waits_for]
     for column in filter(None, required):
         for part in [column] if naming.find(column, by_name[found].columns) else column.split(JOINER):

@@ -6,12 +6,14 @@ import networkx as nx
 
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.joined_keys import JOINER
-from glassgraph.schema.databases import Aggregate, Database, KeyStep
+from glassgraph.schema.databases import OUTCOME_FUNCTIONS, Aggregate, Database, Forecast, KeyStep, duration_words
 
 Path = Sequence[KeyStep]
 
 MOST_STEPS = 3
-_MEASURES = {"sum": "total", "mean": "mean", "min": "lowest", "max": "highest", "last": "latest"}
+REWRITTEN = "it is a key that says who or what came last"
+"""Why a key such as `last_editor_id` is not followed at all."""
+_MEASURES = OUTCOME_FUNCTIONS | {"last": "latest"}
 
 
 def paths_from(database: Database, table: str) -> list[Path]:
@@ -22,14 +24,21 @@ def paths_from(database: Database, table: str) -> list[Path]:
     """
     paths: list[Path] = [[]]
     for path in paths:
-        if len(path) < MOST_STEPS:
+        if len(path) < most_steps(database):
             paths += [[*path, step] for step in _next_steps(database, path, end_of(path, table))]
     return paths
+
+
+def most_steps(database: Database) -> int:
+    """Return the length of the longest path. The step from a cut-off to its entity is not counted against it."""
+    return MOST_STEPS + database.table_named(database.table).is_generated
 
 
 def _next_steps(database: Database, path: Path, table: str) -> Iterator[KeyStep]:
     for key in database.keys:
         holder = database.table_named(key.table)
+        if holder.column(key.column).held_back == REWRITTEN or (holder.is_generated and path):
+            continue
         forward = KeyStep(table=key.table, column=key.column, target=key.target, forward=True)
         backward = forward.model_copy(update={"forward": False})
         if key.table == table and list(path[-1:]) != [backward]:
@@ -67,8 +76,24 @@ def path_words(database: Database, path: Path) -> str:
     """Say what a path leads to, as in "its account's transactions"."""
     text = "its"
     for step in path:
-        text = f"{possessive(text)} {_noun(database, step)}"
+        if not database.table_named(step.table).is_generated:
+            text = f"{possessive(text)} {_noun(database, step)}"
     return text
+
+
+def question_words(database: Database, forecast: Forecast) -> str:
+    """Say a question about the future as a sentence."""
+    outcome = forecast.outcome
+    rows = path_words(database, outcome.path)
+    if outcome.where:
+        rows += f" with {outcome.condition_words}"
+    measure = f"{_MEASURES[outcome.function]} {outcome.column}" if outcome.column else "number"
+    if outcome.function == "count" and outcome.column:
+        measure = f"number of filled {outcome.column} cells"
+    value = f"the {measure} of {rows} in the next {duration_words(forecast.within)}"
+    asked = f"will {value} be {outcome.test.words}?" if outcome.test else f"what will {value} be?"
+    only = "" if outcome.always_answers else " This is asked in case it has any."
+    return f"For each of {forecast.who}: {asked}{only}"
 
 
 def possessive(words: str) -> str:
@@ -117,7 +142,8 @@ def linked_tables(database: Database) -> list[str]:
     """List the tables that are read: the predicted one, those within `MOST_STEPS` keys, and those that date them."""
     predicted = database.table or ""
     if database.dated:
-        return _with_dating_tables(database, [end_of(path, predicted) for path in paths_from(database, predicted)])
+        ends = [end_of(path, predicted) for path in paths_from(database, predicted)]
+        return _with_dating_tables(database, [*ends, *(database.forecast.witnesses if database.forecast else ())])
     links = nx.Graph([(key.table, key.target) for key in database.keys])
     links.add_node(predicted)
     near = nx.single_source_shortest_path_length(links, predicted, MOST_STEPS)
@@ -125,9 +151,19 @@ def linked_tables(database: Database) -> list[str]:
 
 
 def stored_tables(database: Database) -> list[str]:
-    """List the tables that the chosen aggregates are worked out from."""
+    """List the tables that the chosen aggregates, and a question's cut-offs, are worked out from."""
     ends = [step.end for aggregate in database.aggregates for step in aggregate.path]
+    if database.forecast:
+        ends += [*(step.end for step in database.forecast.outcome.path), *database.forecast.witnesses]
     return _with_dating_tables(database, [database.table or "", *ends])
+
+
+def columns_read(database: Database, table: str) -> list[str]:
+    """List the columns of a table that the chosen aggregates, or a question, read."""
+    read = [own.column for own in database.aggregates if end_of(own.path, database.table or "") == table]
+    if database.forecast and database.forecast.outcome.table == table:
+        read += [database.forecast.outcome.column, database.forecast.outcome.where_column]
+    return list(filter(None, read))
 
 
 def pointed_to(database: Database) -> set[str]:

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from glassgraph.data.databases import naming
+from glassgraph.data.databases import naming, periods
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.tables.frames import graph_of_frames
 from glassgraph.errors import InputError
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import distinct_names, some
 from glassgraph.schema import Reading, ReadOptions
-from glassgraph.schema.messages import as_message
+from glassgraph.schema.messages import as_message, remedy
 
 Places = Collection[tuple[str, str]]
 """Pairs of a table and one of its columns."""
@@ -71,6 +71,8 @@ def read_own_columns(
     graph = graph_of_frames(name, frame, None, own_options)
     if split is None and tables.database.dated and graph.labelled.any():
         graph, own_options = _split_by_time(graph, tables, frame, own_options)
+    if (options.within or options.val_from or options.test_from) and graph.labelled.any():
+        graph, own_options = _with_windows_apart(graph, tables, frame, own_options, options, is_given=bool(split))
     if not own_options.split and graph.labelled.any():
         graph, own_options = _split_by_groups(graph, tables, frame, own_options, options.group)
     elif options.group:
@@ -107,6 +109,29 @@ def _split_by_time(
     options = options.model_copy(update={"split": column})
     graph = graph_of_frames(graph.name, frame, None, options)
     return replace(graph, warnings=(*graph.warnings, *notes)), options
+
+
+def _with_windows_apart(
+    graph: Graph,
+    tables: TypedTables,
+    frame: pd.DataFrame,
+    own_options: ReadOptions,
+    options: ReadOptions,
+    is_given: bool,
+) -> tuple[Graph, ReadOptions]:
+    """Read the frame again, without those rows in its parts whose labels look into a later part."""
+    if not tables.database.dated:
+        text = f"The rows of {tables.predicted.name!r} have no date, so they have no window and no order in time."
+        raise InputError(text, remedy("Name their date", "time"), remedy("Or ask about their future", "predict"))
+    known = {graph.ids[row]: part for part in ("train", "val", "test") for row in graph.rows(part).tolist()}
+    before = frame.iloc[:, 0].map(known).dropna().astype(object)
+    parts = periods.separated(before, tables.times(tables.predicted)[before.index], options, is_given)
+    column = own_options.split or distinct_names([*frame.columns, "date"])[-1]
+    frame[column] = parts
+    own_options = own_options.model_copy(update={"split": column})
+    graph = graph_of_frames(graph.name, frame, None, own_options)
+    notes = [f"Rows whose window reaches into a later part of the split are in none: {parts.isna().sum():,}."]
+    return replace(graph, warnings=(*graph.warnings, *(notes if parts.isna().any() else ()))), own_options
 
 
 def _split_by_groups(

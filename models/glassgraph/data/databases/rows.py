@@ -50,7 +50,7 @@ class CarriedTables:
 
     def __init__(self, graph: Graph, tables: TypedTables) -> None:
         self._graph = graph
-        self._tables = tables
+        self.tables = tables
         self._reading = graph.reading or Reading()
         self._aggregates = {aggregate.name: aggregate for aggregate in tables.database.aggregates}
         self._new_rows: dict[str, int] = {}
@@ -64,7 +64,7 @@ class CarriedTables:
 
     def source_rows(self, node: str, column: str, offset: int, limit: int) -> SourceRows:
         """Return some of the rows that a column of a predicted row was worked out from. For its own, that is itself."""
-        tables = self._tables
+        tables = self.tables
         aggregate = self._aggregate_of(column)
         table = tables.database.table_named(end_of(aggregate.path, tables.predicted.name))
         shown = self._shown_columns(table, aggregate)
@@ -90,7 +90,7 @@ class CarriedTables:
 
     def add(self, nodes: Sequence[NewNode], notes: list[str]) -> list[NewNode]:
         """Add rows to the predicted table, and return them with their aggregates in place of their keys and dates."""
-        tables = self._tables
+        tables = self.tables
         table = tables.predicted
         relation = tables.relation(table.name)
         rows = [self._as_row(node) for node in nodes]
@@ -122,7 +122,7 @@ class CarriedTables:
         return completed
 
     def _as_row(self, node: NewNode) -> dict[str, str | None]:
-        table = self._tables.predicted
+        table = self.tables.predicted
         row: dict[str, str | None] = {table.id: str(node.id)} if table.id else {}
         for given, cell in node.values.items():
             name = naming.find(given, [column.name for column in table.columns])
@@ -135,7 +135,7 @@ class CarriedTables:
 
     def _require_key(self, nodes: Sequence[NewNode], key: ForeignKey, notes: list[str]) -> None:
         """A key must point to a row. It may be blank if a stored row's is, or if the aggregates are given."""
-        tables = self._tables
+        tables = self.tables
         cell = tables.cell(key.table, key.column)
         query = f"SELECT r, {cell} FROM typed_new WHERE {tables.link(key.table, key.column)} IS NULL ORDER BY r"
         unlinked = tables.connection.execute(query).fetchall()
@@ -155,8 +155,8 @@ class CarriedTables:
 
     def _require_times(self, nodes: Sequence[NewNode]) -> None:
         """A row whose aggregates are given needs no time. Any other would be judged on nothing."""
-        table = self._tables.predicted
-        for (position,) in self._tables.connection.execute("SELECT r FROM typed_new WHERE dated IS NULL").fetchall():
+        table = self.tables.predicted
+        for (position,) in self.tables.connection.execute("SELECT r FROM typed_new WHERE dated IS NULL").fetchall():
             node = nodes[position]
             if self._aggregates.keys().isdisjoint(node.values):
                 needed = f"a date in {table.time!r}" if table.time else f"a known {table.dated_through[0]!r} to date it"
@@ -173,17 +173,17 @@ class CarriedTables:
 
     def _row(self, node: str) -> str:
         """Return a query for one predicted row."""
-        table = self._tables.predicted
+        table = self.tables.predicted
         if node in self._new_rows:
             condition = f"r = {self._new_rows[node]}"
         else:
             own_id = self._graph.ids[self._graph.node_position(node)]
-            condition = f"{self._tables.id_cell(table)} = {literal(own_id)}"
-        return f"(FROM {self._tables.relation(table.name)} WHERE {condition})"
+            condition = f"{self.tables.id_cell(table)} = {literal(own_id)}"
+        return f"(FROM {self.tables.relation(table.name)} WHERE {condition})"
 
     def _shown_columns(self, table: DatabaseTable, aggregate: Aggregate) -> dict[str, str]:
         """Return by name the SQL of the columns that may be shown. A label came later, and is not among them."""
-        tables = self._tables
+        tables = self.tables
         shown = {name: tables.cell(table.name, name) for name in kept_columns(tables.database, table, self._reading)}
         if table.time is None and clock_steps(tables.database, aggregate.path):
             shown["(dated)"] = "event"
@@ -193,18 +193,18 @@ class CarriedTables:
         """Return the condition that a visible row enters an aggregate. A blank number does not."""
         condition = aggregates.window(aggregate)
         if aggregate.function in ("sum", "mean", "min", "max", "last"):
-            condition += f" AND {aggregates.cell_of(self._tables, aggregate)} IS NOT NULL"
+            condition += f" AND {aggregates.cell_of(self.tables, aggregate)} IS NOT NULL"
         return condition
 
     def _order(self, aggregate: Aggregate) -> str:
-        cell = aggregates.cell_of(self._tables, aggregate)
+        cell = aggregates.cell_of(self.tables, aggregate)
         deciding = {
             "min": [cell],
             "max": [f"{cell} DESC"],
             "since first": ["event"],
         }.get(aggregate.function, [])
         if aggregate.function == "share":
-            deciding = [f"({aggregates.matches(self._tables, aggregate)}) DESC"]
+            deciding = [f"({aggregates.matches(self.tables, aggregate)}) DESC"]
         return ", ".join([*deciding, "event DESC", "r DESC"])
 
 

@@ -78,6 +78,8 @@ def read_source(sources: Sequence[Any], options: ReadOptions, views: Collection[
         return read_postgres(sources[0].strip(), views, workspace)
     if len(sources) == 1 and isinstance(sources[0], Mapping):
         return Source("database", _add_frames(sources[0].items(), workspace))
+    if len(sources) == 1 and isinstance(sources[0], pd.DataFrame):
+        return Source("edges", _add_frames([("edges", sources[0])], workspace))
     if not sources or not all(isinstance(source, str | os.PathLike) for source in sources):
         raise InputError(
             "A database is a folder of tables, their files, a SQLite or DuckDB file, a postgresql:// URL, "

@@ -7,7 +7,7 @@ import torch
 from pyarrow import parquet
 
 from glassgraph.data.columns.column import Column
-from glassgraph.data.databases.paths import end_of, pointed_to, stored_tables
+from glassgraph.data.databases.paths import columns_read, pointed_to, stored_tables
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import temporary_workspace
 from glassgraph.data.formats.table import from_frame
@@ -21,7 +21,7 @@ def kept_columns(database: Database, table: DatabaseTable, reading: Reading) -> 
     kept = {table.id, table.title, table.time}
     kept |= {key.column for key in database.keys if key.table == table.name}
     kept |= {key.target_column for key in database.keys if key.target == table.name}
-    kept |= {own.column for own in database.aggregates if end_of(own.path, database.table or "") == table.name}
+    kept |= set(columns_read(database, table.name))
     kept |= {column.name for column in table.columns if column.carried}
     if table.name == database.table:
         kept |= {encoder.column for encoder in reading.encoders} | {reading.roles.get("name")}

@@ -6,18 +6,18 @@ from glassgraph.data.columns.column import Column
 from glassgraph.data.columns.dates import shown_day_order
 from glassgraph.data.columns.names import names_an_id, words_of
 from glassgraph.data.columns.values import Values
-from glassgraph.data.databases import naming
+from glassgraph.data.databases import cut_offs, naming, outcomes
 from glassgraph.data.databases.columns import plain_column
 from glassgraph.data.databases.hindsight import hold_back
 from glassgraph.data.databases.keys import KeyFinder
-from glassgraph.data.databases.paths import linked_tables
+from glassgraph.data.databases.paths import linked_tables, question_words
 from glassgraph.data.databases.timing import Timing, format_remedy
 from glassgraph.data.databases.workspace import Connection, RawTable, Source
 from glassgraph.data.formats.table import key_of
 from glassgraph.data.questions import AmbiguousInputError
 from glassgraph.schema import Reading, ReadOptions
 from glassgraph.schema.databases import Database, DatabaseColumn, DatabaseTable, ForeignKey
-from glassgraph.schema.messages import Answer, Question
+from glassgraph.schema.messages import Answer, Question, note, remedy
 
 _TITLES = ("name", "title", "fullname", "lastname", "surname", "label")
 _LOOKUP_ROWS = 200
@@ -58,12 +58,35 @@ class Structure:
             table=self._predicted.name if self._predicted else None,
             tables=[self._table(table, finder.ids[table.name], keys) for table in source.tables],
             keys=keys,
+            known=list(options.known),
             zone=self._timing.zone,
         )
         self._timing.date_through_keys(self.database)
         self.questions: list[AmbiguousInputError] = []
-        if self._predicted is not None:
+        if self._predicted is not None and options.predict:
+            self._settle_question(self._predicted, options.predict)
+        elif self._predicted is not None:
             self._settle_what_is_read()
+
+    def _settle_question(self, entities: RawTable, text: str) -> None:
+        database = self.database
+        if self._options.name:
+            database.table_named(entities.name).title = naming.find_column(self._options.name, entities)
+        cut_offs.add_table(database, self._options)
+        # An entity has no label, so none of its cells is exempt from being held back.
+        self._verbatim = set()
+        self._settle_what_is_read()
+        if self.questions:
+            return
+        ends = self._source.ends
+        # An edge leads to its target.
+        outcome = outcomes.resolved(text, database, self._source.tables, usual_key=next(reversed(ends), None))
+        database.forecast = cut_offs.forecast_of(database, outcome, self._options)
+        database.forecast.ends = ends
+        database.forecast.words = question_words(database, database.forecast)
+        if len(ends) > 1 and outcomes.parse(text).key is None:
+            other = remedy("For those that leave it, ask", "predict", outcomes.with_key(text, ends[0]))
+            self._source.notes.append(note(f"The question is about the edges whose {ends[1]!r} a node is.", other))
 
     def _settle_what_is_read(self) -> None:
         database = self.database
@@ -80,7 +103,7 @@ class Structure:
         database.can_leak = [own.name for own in others if not database.dated or not (own.is_dated or own.held_back)]
 
     def _split_places(self) -> set[tuple[str, str]]:
-        table = self._predicted
+        table = None if self._options.predict else self._predicted
         split = table and naming.find(self._options.split or "split", table.columns)
         return {(table.name, split)} if table and split else set()
 

@@ -81,6 +81,7 @@ class Source:
         notes: Other things that the user should know.
         zone: The time zone of its server.
         questions: What must be asked before a table can be used, with that table's name.
+        ends: For a table that came alone, the columns of whose values a table of entities was made.
     """
 
     name: str
@@ -90,6 +91,7 @@ class Source:
     notes: list[str] = field(default_factory=list)
     zone: str | None = None
     questions: list[tuple[str, AmbiguousInputError]] = field(default_factory=list)
+    ends: list[str] = field(default_factory=list)
 
 
 @final

@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 
 from glassgraph.data.sets.bank import bank_tables
 from glassgraph.data.sets.planted_molecules import molecule_table
+from glassgraph.data.sets.shop import shop_tables
 from glassgraph.data.sets.transfers import transfer_tables
 from glassgraph.errors import NotFoundError, choices
 
@@ -16,12 +17,13 @@ _SHOPS = 400
 
 
 def example_tables(kind: str = "shops") -> dict[str, str]:
-    """Return the files of an example, by name, as CSV text: `shops`, `transfers`, `molecules` or `database`."""
+    """Return the files of an example, by name, as CSV: `shops`, `transfers`, `molecules`, `database` or `orders`."""
     kinds: dict[str, Callable[[], dict[str, pd.DataFrame]]] = {
         "shops": _shops,
         "transfers": lambda: dict(zip(("accounts.csv", "transfers.csv"), transfer_tables(), strict=True)),
         "molecules": lambda: {"molecules.csv": molecule_table()},
         "database": lambda: {f"{name}.csv": table for name, table in bank_tables().items()},
+        "orders": lambda: {f"{name}.csv": table for name, table in shop_tables().items()},
     }
     if kind not in kinds:
         raise NotFoundError(f"There is no example {kind!r}. {choices(kind, kinds)}")
