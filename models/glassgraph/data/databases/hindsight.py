@@ -131,7 +131,7 @@ def _judge_by_values(
 
     numbers = [column for column in doubted if column.kind == "number" and not column.held_back]
     counts = [column for column in numbers if not (sample[column.name].dropna() % 1).any()]
-    growing = [column for column in counts if _grows_with_age(sample[column.name], times)]
+    growing = [own for own in counts if _grows_with_age(sample[own.name], times) and not _is_scale(sample[own.name])]
     for column in counts:
         is_named = naming.names_a_tally(column.name) or (growing and "count" in words_of(column.name))
         # A date of revision says when the counter stood at this value.
@@ -147,6 +147,12 @@ def _changes_with(cells: "pd.Series[str]", is_blank: "pd.Series[bool]") -> bool:
     before = is_other[is_blank].mean()
     after = is_other[~is_blank].mean()
     return bool(before <= after / 20 and after * is_blank.sum() >= _FEW_ROWS - 1)
+
+
+def _is_scale(cells: "pd.Series[float]") -> bool:
+    """Whether numbers keep to a scale such as -10 to 10, with many at both its ends. A tally of votes thins out."""
+    ends = cells.value_counts().sort_index()
+    return bool(ends.index[0] < 0 < ends.index[-1] and ends.iloc[[0, -1]].min() >= max(_FEW_ROWS, 0.01 * ends.sum()))
 
 
 def _grows_with_age(cells: "pd.Series[float]", times: "pd.Series[pd.Timestamp]") -> bool:

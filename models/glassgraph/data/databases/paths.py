@@ -110,6 +110,7 @@ def _noun(database: Database, step: KeyStep) -> str:
     if step.forward:
         return thing or step.target
     parallel = [key for key in database.keys if (key.table, key.target) == (step.table, step.target)]
+    parallel = [key for key in parallel if database.table_named(key.table).column(key.column).held_back != REWRITTEN]
     if len(parallel) > 1 or step.table == step.target:
         return f"{step.table} as {thing or step.column}"
     return step.table
