@@ -44,7 +44,9 @@ def question_form(preview: Preview) -> Component | None:
 
 
 def register(app: Dash) -> None:
-    """Add the callback of the button."""
+    """Add the callbacks of the button, and of the controls that take any text."""
+    for option in (name for name, own in OPTIONS.items() if own.takes in ("question", "duration", "date")):
+        _offer_what_is_typed(app, option)
 
     @app.callback(
         Output("future-problem", "children"),
@@ -64,6 +66,15 @@ def register(app: Dash) -> None:
             choices = guesses.offered(option, Preview(), correction)
             set_props({"guess": option}, {"options": choices, "value": correction})
         return None
+
+
+def _offer_what_is_typed(app: Dash, option: str) -> None:
+    control = {"guess": option}
+
+    @app.callback(Input(control, "search_value"), State(control, "value"), prevent_initial_call=True)
+    def offer(typed: str | None, value: str | None) -> None:
+        if typed:
+            set_props(control, {"options": guesses.offered(option, Preview(), list(filter(None, [typed, value])))})
 
 
 def _tables(preview: Preview) -> dict[str, tuple[list[str], list[str]]]:
