@@ -13,7 +13,7 @@ from glassgraph_ui.figures.theme import axis, themed
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.parts import aria, changes, heading, plot, table
 
-_DATES_OFFERED = 4
+_DATES_OFFERED = 3
 
 
 def is_forecast(info: ModelInfo) -> bool:
@@ -53,7 +53,7 @@ def history_panel(history: History, info: ModelInfo, node: str | None) -> list[C
         for point in history.points[-_DATES_OFFERED:]
     ]
     what = "Chance of yes" if info.data.has_classes else "Prediction"
-    key = "A filled dot came true." if info.data.has_classes else "The dots are what came true."
+    key = "At a filled dot, the answer was yes." if info.data.has_classes else "The dots are what came true."
     return [
         heading(f"{what} over time", tools(info.name, "history", node=history.entity)),
         plot(_figure(history, info, date_words(shown.date)), "history-curve"),

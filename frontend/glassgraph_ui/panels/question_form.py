@@ -27,13 +27,13 @@ def question_form(preview: Preview) -> Component | None:
     conditions = {f"{table}.{name}": f"{table}.{name}" for table, columns in tables.items() for name in columns[1]}
     operators = {str(operator): f"is {words}".strip() for operator, words in COMPARISONS.items()}
     fields = [
-        field("Whether the", _menu("measure", measures, next(iter(measures))), "wide"),
-        field("in the next", _menu("within", dict(OPTIONS["within"].choices), "90d")),
-        field("compared", _menu("test", operators | {_THE_NUMBER: "not: predict the number"}, "=")),
-        field("with", _box("number", "0")),
+        field("What to predict", _menu("measure", measures, next(iter(measures))), "wide"),
+        field("In the next", _menu("within", dict(OPTIONS["within"].choices), "90d")),
+        field("Comparison", _menu("test", operators | {_THE_NUMBER: "none: the number itself"}, "=")),
+        field("Number", _box("number", "0")),
         field("Only rows whose", _menu("column", conditions, None), "wide"),
-        field("compared", _menu("operator", operators, "=")),
-        field("with", _box("value", "")),
+        field("Comparison", _menu("operator", operators, "=")),
+        field("Value", _box("value", "")),
         html.Button("Ask", id="future-ask", className="primary"),
     ]
     is_asked = bool(preview.database and preview.database.forecast)

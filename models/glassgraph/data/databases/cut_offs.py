@@ -51,7 +51,8 @@ def add_table(database: Database, options: ReadOptions) -> None:
     if id_column is None:
         raise InputError(f"No id was found in {entity.name!r}, so no rows can lead to it.", remedy("Name it", "id"))
     carried = [column.name for column in entity.columns if column.carried]
-    label = f"{' '.join((options.predict or '').split())} within {options.within}"
+    # A sentence sets the label equal to its class, so the question's own comparison needs the brackets.
+    label = f"[{' '.join((options.predict or '').split())} within {options.within}]"
     names = distinct_names([_ID, _ENTITY, _TIME, _PART, _NAME, label, LAST_TIME, *carried])
     kinds: list[Any] = ["identifier", "identifier", "date", "category", "text", "text"]
     columns = [DatabaseColumn(name=name, kind=kind) for name, kind in zip(names, kinds, strict=False)]
