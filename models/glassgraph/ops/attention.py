@@ -79,7 +79,10 @@ def masked_softmax(scores: PerEdge, target: Array, mask: Array | None, alpha: fl
         loops = xp.broadcast_to(loops, (len(loops), *edges.shape[1:]))
     if alpha > 1:
         groups = xp.concatenate([target, xp.arange(len(loops), device=target.device)])
-        weights = entmax(torch.as_tensor(xp.concatenate([edges, loops])), torch.as_tensor(groups), alpha)
+        joined = xp.concatenate([edges, loops])
+        weights = entmax(
+            torch.as_tensor(joined, device=joined.device), torch.as_tensor(groups, device=joined.device), alpha
+        )
         in_kind = weights.numpy() if xp is np else weights
         edges, loops = in_kind[: len(edges)], in_kind[len(edges) :]
     else:
