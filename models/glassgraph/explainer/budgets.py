@@ -22,6 +22,11 @@ def share_range(unit: BudgetUnit, default: float, steps: int = 100) -> BudgetRan
     return BudgetRange(unit=unit, max=1, default=default, share=True, stops=stops)
 
 
+def share_steps(num_edges: int) -> int:
+    """Return into how many steps the stops divide a share of a graph's edges."""
+    return 100 if num_edges <= LARGE_EDGES else 20
+
+
 def count_range(unit: BudgetUnit, default: int, most: int) -> BudgetRange:
     """Return the range of a budget that is a count. Its stops thin out, because the first few matter most.
 

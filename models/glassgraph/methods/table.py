@@ -122,7 +122,7 @@ def _mapselect(title: str, question: str, scope: mapselect.Scope) -> TrainedMeth
         tasks=("node-classification", "node-regression"),
         config=mapselect.MapSelectConfig,
         defaults=partial(mapselect.defaults, scope),
-        fixed=("scope", *mapselect.FROM_RECIPE, *(["relative"] if scope == "global" else [])),
+        fixed=("scope", "misread_budgets", *mapselect.FROM_RECIPE, *(["relative"] if scope == "global" else [])),
         module=mapselect.MapSelect,
         fit=mapselect.fit,
         explainer=mapselect.explainer,

@@ -26,6 +26,14 @@ class BudgetRange(Result):
     """True for a share from 0 to 1, false for a whole number."""
     stops: list[int | float]
     """The budgets that curves are measured at."""
+    misread: list[int | float] = Field(default_factory=list)
+    """The stops at which, in training, an independent judge read the rationales otherwise than the model."""
+
+    def is_misread(self, budget: float) -> bool:
+        """Return whether the judge failed at a budget, or at the stop that is nearest to it."""
+        if not self.misread:
+            return False
+        return min([*self.stops, *self.misread], key=lambda stop: abs(stop - budget)) in self.misread
 
 
 class DataInfo(Result):

@@ -41,7 +41,7 @@ class BaselineConfig(AttentionConfig):
 def foreign_settings(kind: Kind) -> tuple[str, ...]:
     """Return the settings that a baseline's name fixes, or that belong to another baseline."""
     of_others = [name for name, kinds in _KINDS_OF_SETTING.items() if kind not in kinds]
-    return "kind", "scope", *mapselect.FROM_RECIPE, *of_others
+    return "kind", "scope", "misread_budgets", *mapselect.FROM_RECIPE, *of_others
 
 
 def defaults(kind: Kind, graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:

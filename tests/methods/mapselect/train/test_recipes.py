@@ -92,5 +92,5 @@ def test_one_restart_begins_at_the_nodes_that_need_evidence(houses):
     module.config = module.config.model_copy(update={"restarts": 2, "selector_epochs": 1})
     trainer = Trainer(module, graph, silent)
     torch.manual_seed(0)
-    train_selector(module, trainer)
+    train_selector(module, trainer, judge=None)
     assert roc_auc_score(graph.edge_truth, trainer.fix_thresholds()) > 0.98

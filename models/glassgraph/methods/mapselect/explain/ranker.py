@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from glassgraph.edges.trace import ArcValues, Floats, Trace
-from glassgraph.explainer.budgets import LARGE_EDGES, count_range, share_range
+from glassgraph.explainer.budgets import count_range, share_range, share_steps
 from glassgraph.graph import Graph
 from glassgraph.graph.neighbourhood import LayerExtent, Positions, Subgraph, locate, spans, unseen
 from glassgraph.methods.mapselect.explain.frozen import FrozenModel
@@ -65,6 +65,7 @@ class SelectorRanker:
         self.adjacency = model.message_graph.adjacency
         self.hops = module.classifier.hops
         self.budgets = self._budget_range()
+        self.budgets.misread = list(self.config.misread_budgets)
         reads_surroundings = module.selector.encoder is not None or model.is_open is not None
         self.reach: int | None = self.hops if reads_surroundings else 0
         if module.selector.reads_positions:
@@ -116,7 +117,7 @@ class SelectorRanker:
         config = self.config
         if not config.share:
             return count_range("edges per node", int(config.budget), int(np.diff(self.adjacency.starts).max()))
-        steps = 100 if self.model.graph.num_edges <= LARGE_EDGES else 20
+        steps = share_steps(self.model.graph.num_edges)
         if config.scope == "global":
             return share_range("share of edges", config.budget, steps)
         return share_range("share of each node's edges", config.budget, steps)

@@ -24,6 +24,7 @@ class AttentionConfig(BaseModel):
     standard_scores: bool = Field(True, description="The selector's scores are standardised, unlike the paper's.")
     budget: float = Field(ge=0, description="The default budget; `paper` also trains at it.")
     choose_budget: bool = Field(True, description="Replace `budget` by the smallest that does well on validation.")
+    misread_budgets: tuple[float, ...] = Field((), description="Those at which the judge failed in training.")
     relative: bool = Field(False, description="For a local budget: a share of each node's edges, not a count.")
     layers: int | None = Field(
         None,

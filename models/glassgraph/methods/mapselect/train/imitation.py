@@ -3,21 +3,26 @@
 import math
 from collections.abc import Callable
 from copy import deepcopy
+from functools import partial
 from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, mse_loss
+from torch.nn.functional import cross_entropy, mse_loss
 
 from glassgraph.methods.mapselect.module import MapSelect
 from glassgraph.methods.mapselect.nn.budgeting import TRAINING_TEMPERATURE
 from glassgraph.methods.mapselect.nn.conv import Messages
 from glassgraph.methods.mapselect.train.batches import Batch
 from glassgraph.methods.mapselect.train.trainer import Trainer
+from glassgraph.metrics.judge import agreement
 
 _FIRST_TEMPERATURE = 2.0
-_GUIDED_TEMPERATURE = 0.3
-_GUIDED_STEPS = 40
+_GUIDANCE = 0.3
+# Guidance lifts an arc by a margin, in standard deviations of the scores, above this share of the other arcs.
+_OUTRANKED_SHARE = 0.9
+_GUIDED_MARGIN = 0.5
+_GOOD_ENOUGH = 0.98
 _NODES_AT_ONCE = 2048
 _COMPARED_BUDGETS = 10
 
@@ -39,8 +44,12 @@ class _Example(NamedTuple):
     context: Tensor | None
 
 
-def train_selector(module: MapSelect, trainer: Trainer) -> None:
-    """Train the selector at random budgets, on all nodes, labelled or not. The best of a few restarts is kept."""
+def train_selector(module: MapSelect, trainer: Trainer, judge: Trainer | None) -> None:
+    """Train the selector at random budgets, on all nodes, labelled or not.
+
+    Of a few restarts, the one is kept whose masks the classifier and the `judge` read best. They end early if both
+    read one all but flawlessly. No gradient comes from the judge, so the selector cannot learn to suit it.
+    """
     config = module.config
     selector = module.selector
     module.classifier.eval().requires_grad_(False)
@@ -51,22 +60,32 @@ def train_selector(module: MapSelect, trainer: Trainer) -> None:
     compared_on = next_example()
     steps = config.selector_epochs
 
-    states = []
-    losses = []
+    best_loss = math.inf
+    best_state = selector.state_dict()
     for restart in range(config.restarts):
         selector.train().reset_parameters()
         optimiser = torch.optim.Adam(selector.parameters(), config.selector_learning_rate)
-        is_guided = compared_on.needs_evidence is not None and restart == config.restarts - 1 > 0
-        if is_guided:
-            _guide(trainer, next_example)
+        is_guided = config.restarts > 1 and (trainer.graph.featureless or restart == config.restarts - 1)
         for step, quantile in enumerate(torch.rand(steps, device="cpu").tolist()):
             optimiser.zero_grad()
-            _loss(trainer, next_example(), quantile, _cooled(step, steps, is_guided)).backward()
+            example = next_example()
+            temperature = _cooled(step, steps)
+            scores = _scores(module, example, temperature)
+            mask = selector.mask(scores, example.batch.edge_index[1], training_budget(config.share, quantile))
+            loss = _loss(trainer, example, mask)
+            (loss + _guidance(example, scores * temperature) if is_guided else loss).backward()
             optimiser.step()
             trainer.report("Selector", restart * steps + step + 1, config.restarts * steps)
-        states.append(deepcopy(selector.state_dict()))
-        losses.append(_loss_over_budgets(trainer, compared_on) if config.restarts > 1 else 0.0)
-    selector.load_state_dict(states[losses.index(min(losses))])
+        if config.restarts == 1:
+            break
+        compared_loss, is_good_enough = _compared(trainer, judge, compared_on)
+        if compared_loss < best_loss or is_good_enough:
+            best_loss = compared_loss
+            best_state = deepcopy(selector.state_dict())
+        if is_good_enough:
+            trainer.report("Selector", (restart + 1) * steps, (restart + 1) * steps)
+            break
+    selector.load_state_dict(best_state)
     module.classifier.requires_grad_(True)
 
 
@@ -110,42 +129,41 @@ def _embeddings(trainer: Trainer) -> Tensor:
     return embedding
 
 
-def _guide(trainer: Trainer, next_example: Callable[[], _Example]) -> None:
-    """Teach the selector to prefer the arcs into the nodes whose verdict needs evidence.
+def _guidance(example: _Example, scores: Tensor) -> Tensor | float:
+    """A loss that ranks the arcs of the nodes whose verdict needs evidence above most others.
 
     Half a pattern can be read with confidence as another one. From a random start, the selector may therefore learn
     that it is safest to drop every arc that matters, and never find out what the whole pattern would give.
+
+    Args:
+        example: The step's.
+        scores: [e], standardised.
     """
-    module = cast(MapSelect, trainer.module)
-    optimiser = torch.optim.Adam(module.selector.parameters(), module.config.selector_learning_rate)
-    for _ in range(_GUIDED_STEPS):
-        example = next_example()
-        assert example.needs_evidence is not None
-        batch = example.batch
-        raw = module.selector.raw(_projected(module, example), batch.edge_index, batch.arc_columns)
-        receivers = batch.edge_index[1]
-        into_centres = receivers < len(example.needs_evidence)
-        wanted = example.needs_evidence[receivers[into_centres]].to(raw.dtype)
-        optimiser.zero_grad()
-        binary_cross_entropy_with_logits(raw[into_centres], wanted).backward()
-        optimiser.step()
+    if example.needs_evidence is None:
+        return 0.0
+    needs_evidence = example.needs_evidence.new_zeros(len(example.batch.nodes))
+    needs_evidence[: len(example.needs_evidence)] = example.needs_evidence
+    from_such, into_such = needs_evidence[example.batch.edge_index]
+    # Where such nodes mostly link among themselves they form the pattern, and the arcs that lead into it are no part.
+    among_such = from_such & into_such
+    is_wanted = among_such if 2 * among_such.sum() > into_such.sum() else into_such
+    if is_wanted.all() or not is_wanted.any():
+        return 0.0
+    bar = scores[~is_wanted].quantile(_OUTRANKED_SHARE) + _GUIDED_MARGIN
+    return _GUIDANCE * (bar - scores[is_wanted]).relu().mean()
 
 
-def _projected(module: MapSelect, example: _Example) -> Tensor:
-    projected = module.selector.project(example.batch.selector_inputs)
-    if example.context is None:
-        return projected
-    return projected + module.selector.project_context(example.context)
-
-
-def _loss(trainer: Trainer, example: _Example, quantile: float, temperature: float) -> Tensor:
-    module = cast(MapSelect, trainer.module)
-    selector = module.selector
+def _scores(module: MapSelect, example: _Example, temperature: float) -> Tensor:
     batch = example.batch
-    scores = selector.scores(_projected(module, example), batch.edge_index, temperature, batch.arc_columns)
-    mask = selector.mask(scores, batch.edge_index[1], training_budget(module.config.share, quantile))
-    logits = trainer.classify(batch, mask, example.first_messages)
+    projected = module.selector.project(batch.selector_inputs)
+    if example.context is not None:
+        projected = projected + module.selector.project_context(example.context)
+    return module.selector.scores(projected, batch.edge_index, temperature, batch.arc_columns)
 
+
+def _loss(trainer: Trainer, example: _Example, mask: Tensor) -> Tensor:
+    module = cast(MapSelect, trainer.module)
+    logits = trainer.classify(example.batch, mask, example.first_messages)
     if not trainer.task.has_classes:
         return mse_loss(logits, example.full_logits)
     # Sampled batches are already drawn by the class weights.
@@ -170,15 +188,31 @@ def _evidence_loss(logits: Tensor, verdicts: Tensor, needs_evidence: Tensor, cla
 
 
 @torch.no_grad()
-def _loss_over_budgets(trainer: Trainer, example: _Example) -> float:
+def _compared(trainer: Trainer, judge: Trainer | None, example: _Example) -> tuple[float, bool]:
+    """Return a selector's loss over some budgets, and whether at the usual budget it leaves nothing to improve."""
+    module = cast(MapSelect, trainer.module)
+    batch = example.batch
+    scores = _scores(module, example, TRAINING_TEMPERATURE / 10)
+    mask_at = partial(module.selector.mask, scores, batch.edge_index[1])
     quantiles = [(step + 0.5) / _COMPARED_BUDGETS for step in range(_COMPARED_BUDGETS)]
-    return sum(float(_loss(trainer, example, quantile, TRAINING_TEMPERATURE / 10)) for quantile in quantiles)
+    masks = [mask_at(training_budget(module.config.share, quantile)) for quantile in quantiles]
+    loss = sum(float(_loss(trainer, example, mask)) for mask in masks)
+    if judge is None:
+        return loss, False
+
+    as_judged = example._replace(first_messages=judge.first_messages(batch))
+    loss += sum(float(_loss(judge, as_judged, mask)) for mask in masks)
+    usual = mask_at(module.config.budget)
+    full = example.full_logits.expand(2, -1, -1)
+    readings = [torch.stack([one.classify(batch), one.classify(batch, usual)]) for one in (trainer, judge)]
+    # Numbers count as alike within a wide tolerance, which leaves other restarts room to do better.
+    is_flawless = all(agreement(full, logits, trainer.task).share >= _GOOD_ENOUGH for logits in readings)
+    return loss, is_flawless and trainer.task.has_classes
 
 
-def _cooled(step: int, steps: int, is_guided: bool) -> float:
-    """The temperature falls geometrically over a run. A guided run begins cool, or it would forget its guidance."""
-    first = _GUIDED_TEMPERATURE if is_guided else _FIRST_TEMPERATURE
-    return first * math.pow(TRAINING_TEMPERATURE / first, step / max(steps - 1, 1))
+def _cooled(step: int, steps: int) -> float:
+    """The temperature falls geometrically over a run."""
+    return _FIRST_TEMPERATURE * math.pow(TRAINING_TEMPERATURE / _FIRST_TEMPERATURE, step / max(steps - 1, 1))
 
 
 def training_budget(is_share: bool, quantile: float) -> float:

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from typing import Any, NamedTuple
+from functools import cache, partial
+from typing import Any, NamedTuple, final
 
 import torch
 from torch import Tensor
 
-from glassgraph.explainer.budgets import count_range
+from glassgraph.explainer.budgets import count_range, share_steps
 from glassgraph.methods.mapselect.nn.config import MOST_LAYERS
 from glassgraph.methods.mapselect.nn.conv import rows
 from glassgraph.methods.mapselect.train.trainer import Trainer
 from glassgraph.metrics.calibration import best_logit_scale
 from glassgraph.metrics.comparison import is_clearly_lower
+from glassgraph.metrics.judge import Agreement, agreement
 
 # A more complex classifier must lower the validation loss by this much, and by more than its standard error.
 _CLEAR_AMOUNT = 0.005
@@ -113,34 +115,71 @@ def _validation_losses(trainer: Trainer) -> Tensor:
     return trainer.task.losses(logits, labels) * trainer.class_weights[labels]
 
 
+@final
+class _AtBudgets:
+    """Runs classifiers on the validation nodes, under the masks that the selector is served with."""
+
+    def __init__(self, trainer: Trainer, scores: Tensor) -> None:
+        self.trainer = trainer
+        self.selector = trainer.module.eval().selector
+        self.batch = trainer.batches.around(trainer.validation_nodes, reused=False, exact=True)
+        self.scores = scores[self.batch.arcs]
+        self._with_every_edge = cache(partial(self.logits, budget=self.selector.everything))
+
+    def logits(self, reader: Trainer, budget: float) -> Tensor:
+        """Return [T, C], from the classifier that `reader` holds."""
+        classifier = reader.module.classifier
+        mask = self.selector.mask(self.scores, self.batch.edge_index[1], budget).float()
+        kept = self.batch.only(mask > 0)
+        projected = classifier.first.project(kept.classifier_inputs)
+        result = classifier.sweep(projected, kept.edge_index, rows(mask, mask > 0), kept.arc_columns, kept.extents)
+        logits: Tensor = result.logits
+        return logits
+
+    def agreement(self, judge: Trainer, budget: float) -> Agreement:
+        readers = self.trainer, judge
+        own, judged = (torch.stack([self._with_every_edge(one), self.logits(one, budget)]) for one in readers)
+        return agreement(own, judged, self.trainer.task)
+
+    def counts(self) -> list[int | float]:
+        """Return the stops above 0 of a budget that counts each node's edges."""
+        most_arcs = int(self.batch.edge_index[1].bincount(minlength=1).max())
+        return count_range("edges per node", 1, most_arcs).stops[1:]
+
+
 @torch.no_grad()
-def choose_budget(trainer: Trainer, scores: Tensor) -> None:
+def choose_budget(trainer: Trainer, scores: Tensor, judge: Trainer | None = None) -> None:
     """Make the default budget the smallest above 0 whose validation score is within a point of the full graph's.
 
     Args:
         trainer: Holds the trained module. Nothing happens unless its setting `choose_budget` is on.
         scores: [L], the served scores of the graph's arcs.
+        judge: If there is one, the budget must also clearly pass it, as one that keeps every edge does.
     """
     module = trainer.module.eval()
     if not module.config.choose_budget or not len(scores):
         return
-    batch = trainer.batches.around(trainer.validation_nodes, reused=False, exact=True)
-    projected = module.classifier.first.project(batch.classifier_inputs)
-    labels = trainer.labels(batch)
-    target = batch.edge_index[1]
-
-    def score_at(budget: float) -> float:
-        mask = module.selector.mask(scores[batch.arcs], target, budget).float()
-        kept = batch.only(mask > 0)
-        result = module.classifier.sweep(
-            projected, kept.edge_index, rows(mask, mask > 0), kept.arc_columns, kept.extents
-        )
-        return trainer.task.score(result.logits, labels)
-
+    at = _AtBudgets(trainer, scores)
+    labels = trainer.labels(at.batch)
     # Among few validation nodes, a single one is worth more than a point, and says nothing.
     tolerated = max(_TOLERATED_FALL, 1 / len(labels)) if trainer.task.has_classes else _TOLERATED_FALL
-    enough = score_at(module.selector.everything) - tolerated - 1e-6
-    most_arcs = int(target.bincount(minlength=1).max())
-    budgets = _SHARES if module.config.share else count_range("edges per node", 1, most_arcs).stops[1:]
-    chosen = next(budget for budget in budgets if score_at(budget) >= enough)
+    enough = trainer.task.score(at.logits(trainer, module.selector.everything), labels) - tolerated - 1e-6
+
+    def will_do(budget: float) -> bool:
+        if trainer.task.score(at.logits(trainer, budget), labels) < enough:
+            return False
+        return judge is None or not at.agreement(judge, budget).may_fail
+
+    chosen = next(filter(will_do, _SHARES if module.config.share else at.counts()))
     module.config = module.config.model_copy(update={"budget": float(chosen)})
+
+
+@torch.no_grad()
+def mark_misread_budgets(trainer: Trainer, scores: Tensor, judge: Trainer) -> None:
+    """Note in the settings at which stops of the budget the judge fails. The arguments are as for `choose_budget`."""
+    config = trainer.module.config
+    at = _AtBudgets(trainer, scores)
+    steps = share_steps(trainer.graph.num_edges)
+    stops = [step / steps for step in range(steps)] if config.share else at.counts()
+    misread = [budget for budget in sorted({*stops, config.budget} - {0}) if at.agreement(judge, budget).fails]
+    trainer.module.config = config.model_copy(update={"misread_budgets": tuple(map(float, misread))})

@@ -11,8 +11,9 @@ from glassgraph.methods.mapselect.nn.budgeting import TRAINING_TEMPERATURE
 from glassgraph.methods.mapselect.train import edge_dropout
 from glassgraph.methods.mapselect.train.batches import Batch
 from glassgraph.methods.mapselect.train.imitation import train_selector, training_budget
-from glassgraph.methods.mapselect.train.model_selection import choose_architecture, choose_budget
+from glassgraph.methods.mapselect.train.model_selection import choose_architecture, choose_budget, mark_misread_budgets
 from glassgraph.methods.mapselect.train.trainer import Trainer
+from glassgraph.metrics.judge import FEWEST_ITEMS
 from glassgraph.runtime.progress import Report
 
 _ADAPTING_EFFORT = 0.3
@@ -30,17 +31,22 @@ def fit(module: MapSelect, graph: Graph, report: Report) -> None:
         report: Is told the progress.
     """
     trainer = Trainer(module, graph, report)
+    judge = None
     if module.config.recipe == "paper":
         _train_jointly(trainer)
     else:
         choose_architecture(trainer, partial(train_classifier, trainer))
         trainer.calibrate_probabilities()
         if graph.num_edges:
-            train_selector(module, trainer)
+            if len(trainer.validation_nodes) >= FEWEST_ITEMS:
+                judge = train_judge(trainer)
+            train_selector(module, trainer, judge)
     scores = trainer.fix_thresholds()
     if module.config.recipe == "sealed" and module.config.counting and graph.num_edges:
         _adapt_classifier(trainer, scores)
-    choose_budget(trainer, scores)
+    choose_budget(trainer, scores, judge)
+    if judge:
+        mark_misread_budgets(trainer, scores, judge)
     trainer.finish(scores)
 
 
@@ -56,6 +62,16 @@ def train_classifier(trainer: Trainer) -> None:
         return trainer.classify(batch)
 
     trainer.train_on_labels("Classifier", module.classifier.parameters(), logits)
+
+
+def train_judge(trainer: Trainer) -> Trainer:
+    """Train a second classifier, on random masks alone. It cannot know a code that the first shares with a selector."""
+    with torch.random.fork_rng(devices=()):
+        judge = trainer.of_untrained_twin("Judge")
+        train_classifier(judge)
+    judge.calibrate_probabilities()
+    judge.module.eval().requires_grad_(False)
+    return judge
 
 
 def _adapt_classifier(trainer: Trainer, scores: Tensor) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import final
 
 import torch
@@ -82,6 +82,14 @@ class Trainer:
         if hops not in self._validation_batches:
             self._validation_batches[hops] = self.batches.around(self.validation_nodes)
         return self._validation_batches[hops]
+
+    def of_untrained_twin(self, stage: str) -> "Trainer":
+        """Return a trainer of a module that is built alike but has new weights. It reports as this `stage`."""
+        twin = copy(self)
+        twin.module = deepcopy(self.module)
+        twin.module.rebuild(recipe="sealed")
+        twin.report = lambda _, done, total: self.report(stage, done, total)
+        return twin
 
     def labels(self, batch: Batch) -> Tensor:
         """Return the centres' classes [T], or their standardised targets."""
@@ -167,7 +175,7 @@ class Trainer:
             module.eval()
             with torch.no_grad():
                 loss = self.task.loss(logits(self.validation, step), self.labels(self.validation), self.class_weights)
-                validation_loss = float(loss + penalty() + self._lasso())
+                validation_loss = float(loss + penalty() + self._lasso() + self._loss_without_edges())
             if validation_loss < best_loss:
                 best_loss = validation_loss
                 best_step = step
@@ -255,6 +263,17 @@ class Trainer:
         class_sizes = self.graph.y[self.training_nodes].bincount(minlength=num_classes).to(self.device)
         in_batch = labels.bincount(minlength=num_classes).clamp(min=1)
         return self.task.loss(logits, labels, self.class_weights * class_sizes / in_batch)
+
+    def _loss_without_edges(self) -> Tensor | float:
+        """Without features, one verdict stands for *no evidence*, and it wavers from step to step.
+
+        If weights were kept under which it is a rare class, the selector would explain that class by dropping edges.
+        """
+        if not self.graph.featureless or self.module.config.recipe != "sealed":
+            return 0.0
+        batch = self.validation
+        logits = self.classify(batch, torch.zeros(len(batch.arcs), device=self.device))
+        return self._training_loss(logits, self.labels(batch))
 
     def _lasso(self) -> Tensor | float:
         """Drive an input's weights to 0 together, since a few dozen positives cannot outvote many idle columns."""
