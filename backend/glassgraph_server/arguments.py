@@ -86,6 +86,10 @@ NODE_FILTERS = [
     one("order", NodeQuery.model_fields["order"].annotation, "`id` is the order of the input.", "id"),
 ]
 AS_OF = one("as_of", str, "For a question about the future: a date, such as 2024-06-01. Left out, the latest.")
+WHICH_VERDICTS = [
+    many("keep", str, "For the table of all verdicts: a stored column to carry into it.", 100, []),
+    one("awaiting", bool, "For the table of all verdicts: only the items that have no label.", False),
+]
 SPLIT = one("split", Literal[Split, "all"], "The part of the split.", "test")
 
 # What to say about it

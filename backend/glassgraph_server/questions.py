@@ -3,8 +3,10 @@
 Nothing here imports torch, so that `glassgraph --help` stays quick.
 """
 
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
@@ -72,6 +74,13 @@ class Question:
     def route(self) -> str:
         return self.path or self.command
 
+    @cached_property
+    def callbacks(self) -> set[str]:
+        """Those by which the Model's method lets its work be followed and stopped."""
+        from glassgraph.model import Model
+
+        return {"each", "progress"} & set(inspect.signature(getattr(Model, self.name)).parameters)
+
     def keywords(self, model: "Model", given: Keywords) -> Keywords:
         """Return the `given` arguments as the method takes them: whatever names the item is its `node`."""
         if ITEM[-1] not in self.arguments:
@@ -114,8 +123,11 @@ def _predict(model: "Model", offset: int = 0, limit: int | None = None, **option
 
 
 def _explain_all(model: "Model", offset: int = 0, as_of: str | None = None, **options: Any) -> Rows:
+    from glassgraph.analysis.all_verdicts import listed
+
     model = model.as_of(as_of)
-    return Rows.of(model.explain_all(offset=offset, **options), int(model.explainer.listed.sum()), offset)
+    total = len(listed(model.explainer, options.get("awaiting", False)))
+    return Rows.of(model.explain_all(offset=offset, **options), total, offset)
 
 
 def _explain_many(model: "Model", nodes: Any = None, graphs: Any = None, **options: Any) -> schema.Explanations:
@@ -167,7 +179,7 @@ _EXPLANATIONS = [
     Question(
         "explain_all",
         "A row for each item, with its verdict and its first reasons.",
-        [BUDGET, arguments.SMALLEST, AS_OF, *page(100, most=arguments.MOST_IN_A_BATCH)],
+        [BUDGET, arguments.SMALLEST, *arguments.WHICH_VERDICTS, AS_OF, *page(100, most=arguments.MOST_IN_A_BATCH)],
         adapter=_explain_all,
     ),
     Question("budget_path", "An item's prediction at every budget, and from which the full one holds.", ITEM),

@@ -89,6 +89,8 @@ class Settings(BaseSettings):
     """The size at which the decision log is rotated."""
     decision_log_files: int = Field(default=10, ge=1)
     """How many rotated files are kept."""
+    decision_models_mb: int = Field(default=2048, ge=1)
+    """The room for the weights and snapshots that the decision log names. Those that answered longest ago go first."""
 
     @field_validator("root_path")
     @classmethod

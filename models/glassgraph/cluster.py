@@ -3,7 +3,7 @@
 import os
 import socket
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from importlib import import_module
@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 import pandas as pd
 import torch
 
+from glassgraph.analysis import all_verdicts
 from glassgraph.errors import GlassgraphError, InputError
 from glassgraph.explainer.budgets import checked_budget
 from glassgraph.factory import assembled
@@ -73,6 +74,8 @@ def explained_blocks(
     smallest: bool = False,
     address: str | None = None,
     report: Report = silent,
+    keep: Sequence[str] = (),
+    awaiting: bool = False,
 ) -> Iterator[pd.DataFrame]:
     """Yield the rows of `Model.explain_all` in order, some at a time, so that their number takes no memory.
 
@@ -81,10 +84,12 @@ def explained_blocks(
         budget, smallest: As for `Model.explain`.
         address: A cluster to work on, as HOST:PORT. Left out, this process does the work.
         report: Is told the progress.
+        keep, awaiting: As for `Model.explain_all`.
     """
     options = {"budget": checked_budget(model.explainer.budget, budget), "smallest": smallest, "limit": BLOCK_ITEMS}
-    total = int(model.explainer.listed.sum())
-    windows = [{**options, "offset": offset} for offset in range(0, total, BLOCK_ITEMS)]
+    total = len(all_verdicts.listed(model.explainer, awaiting))
+    offsets = range(0, max(total, 1), BLOCK_ITEMS)
+    windows = [{**options, "keep": keep, "awaiting": awaiting, "offset": offset} for offset in offsets]
     done = 0
     report(_STAGE, done, total)
     for block in _on_cluster(address, model, windows) if address else _here(model, windows):

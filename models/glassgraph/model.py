@@ -13,12 +13,22 @@ import torch
 from torch import nn
 
 from glassgraph import schema
-from glassgraph.analysis import arguments, budget_curves, counterfactuals, forecasts, listing, overview, scoreboard
+from glassgraph.analysis import (
+    all_verdicts,
+    arguments,
+    budget_curves,
+    counterfactuals,
+    forecasts,
+    listing,
+    overview,
+    scoreboard,
+)
 from glassgraph.analysis.answers import Answers, Each
 from glassgraph.analysis.arguments import Id, window
 from glassgraph.analysis.classes import class_summary
 from glassgraph.analysis.drift import drift
 from glassgraph.analysis.examples import pick_examples
+from glassgraph.analysis.stored_columns import snapshot_carrying
 from glassgraph.analysis.thresholds import Thresholds
 from glassgraph.data import edits
 from glassgraph.data.molecules import chemistry
@@ -30,11 +40,11 @@ from glassgraph.explainer.reasons import is_readable
 from glassgraph.graph import Graph
 from glassgraph.methods import METHODS
 from glassgraph.methods.method import Profile
+from glassgraph.metrics.controls import note_overlap
 from glassgraph.metrics.decision import Rule
 from glassgraph.metrics.performance import performance
 from glassgraph.render.files import write_retained
 from glassgraph.render.reports import as_file
-from glassgraph.render.verdicts import verdict_table
 from glassgraph.runtime.progress import Report, reporting, silent
 from glassgraph.schema.databases import SourceRows
 from glassgraph.schema.forecasts import Backtest, History
@@ -200,6 +210,7 @@ class Model:
         found, item = self._answers.find(node, graph)
         request = arguments.request(self.explainer, item, budget, label=label, versus=versus, smallest=smallest)
         scores = found.explainer.fidelity(request)
+        note_overlap(scores)
         scores.warnings += self.manifest.scores.warnings
         return scores
 
@@ -351,17 +362,22 @@ class Model:
         budget: float | None = None,
         *,
         smallest: bool = False,
+        keep: Sequence[str] = (),
+        awaiting: bool = False,
         offset: int = 0,
         limit: int | None = None,
         each: Each = None,
         as_of: AsOf = None,
     ) -> pd.DataFrame:
-        """A row per item, as in `predict`: its verdict, its summary, and its first three reasons in words."""
+        """A row per item, as in `predict`: its verdict, its summary, and its first three reasons in words.
+
+        Args:
+            keep: Stored columns to carry into the table.
+            awaiting: Give only the items that have no label.
+        """
         answers = self.as_of(as_of)._answers
-        items = answers.explainer.listed.nonzero()[0][window(offset, limit)].tolist()
-        ids = [answers.graph.item_ids[item] for item in items]
-        explanations = answers.explain_many(ids, budget, {"reasons": True, "smallest": smallest}, each)
-        return verdict_table(explanations, self.manifest.data.positive)
+        items = all_verdicts.listed(answers.explainer, awaiting)[window(offset, limit)].tolist()
+        return all_verdicts.table(answers, items, budget, smallest, [keep] if isinstance(keep, str) else keep, each)
 
     def explain_as(self, form: str, node: Id, budget: float | None = None, **options: Any) -> str:
         """An explanation as the text of a "csv", "graphml", "svg" or "html" file. `options` are those of `fidelity`."""
@@ -512,16 +528,21 @@ class Model:
 
     # After training
 
-    def on(self, graph: Any, *more: Any) -> "Model":
+    def on(self, graph: Any, *more: Any, carry: Sequence[str] = ()) -> "Model":
         """The same weights on another Graph, or on a newer snapshot: files or DataFrames, read as the first were.
 
         In a snapshot, an item that had a label in training keeps its part of the split. All other labelled items
         are test items, so `evaluate` scores nothing that the model learned from. A Graph keeps its own split.
 
+        Args:
+            carry: Further columns of a table of nodes or molecules to store, as `audit` and `explain_all` may need.
+
         Example:
             >>> newer = model.on("accounts-june.csv", "payments-june.csv")
             >>> newer.drift().findings
         """
+        if carry:
+            return self.on(snapshot_carrying(self.trained.explainer, carry, graph, *more))
         return self._moved(self._answers.on(graph, *more))
 
     @property

@@ -266,12 +266,13 @@ def test_the_decision_log_holds_each_answer_with_its_model_and_data(serve, later
 
 def test_two_writers_rotate_one_decision_log_and_lose_no_line(trained, tmp_path):
     path = tmp_path / "decisions.jsonl"
-    writers = [DecisionLog(path, most_bytes=6000, older_files=50) for _ in range(2)]
+    writers = [DecisionLog(path, most_bytes=6000, older_files=50, most_model_bytes=10**9) for _ in range(2)]
     answer = trained.explain("AC00050")
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda turn: writers[turn % 2].record("explanation", trained, [answer], turn=turn), range(40)))
+        list(pool.map(lambda turn: writers[turn % 2].record("explanation", trained, {"turn": turn}, answer), range(40)))
     logs = list(tmp_path.glob("decisions.jsonl*"))
     assert len(logs) > 2
     assert not any(log.stat().st_mode & 0o077 for log in logs)
     assert max(log.stat().st_size for log in logs) <= 6000
-    assert sorted(json.loads(line)["turn"] for log in logs for line in log.read_text().splitlines()) == list(range(40))
+    lines = [json.loads(line) for log in logs for line in log.read_text().splitlines()]
+    assert sorted(line["inputs"]["turn"] for line in lines) == list(range(40))

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from glassgraph.errors import GlassgraphError
-from glassgraph_server.cli import answering, serving, sweeping, training
+from glassgraph_server.cli import answering, replaying, serving, sweeping, training
 from glassgraph_server.cli.reading_flags import as_flag
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
@@ -24,6 +24,7 @@ for command in (
     training.inspect,
     training.train,
     sweeping.sweep,
+    replaying.replay,
 ):
     app.command()(command)
 for name, command in answering.commands().items():

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from glassgraph.errors import InputError
-from glassgraph_server.arguments import AS_OF, BUDGET
+from glassgraph_server.arguments import AS_OF, BUDGET, WHICH_VERDICTS
 from glassgraph_server.cli.asking import Asked, Command, asking
 from glassgraph_server.cli.options import Json, RayAddress
 from glassgraph_server.questions import QUESTIONS, Question
@@ -44,7 +44,7 @@ def _print_answer(question: Question, asked: Asked, as_json: bool) -> None:
     printing.answer(model, question.ask(model, question.keywords(model, asked.given)), as_json)
 
 
-@asking(QUESTIONS["explain"].arguments)
+@asking([*QUESTIONS["explain"].arguments, *WHICH_VERDICTS])
 def explain(
     asked: Asked,
     as_json: Json = False,
@@ -57,12 +57,12 @@ def explain(
     from glassgraph_server.cli import printing
 
     if every:
-        if as_html or asked.given.keys() - {"budget", "smallest", "include_dropped", "as_of"}:
+        if as_html or asked.given.keys() - {"budget", "smallest", "include_dropped", "as_of", "keep", "awaiting"}:
             raise InputError("--all explains every prediction as a table, and stands in place of an id.")
         _explain_all(asked, ray_address, out, "json" if as_json else None)
         return
-    if ray_address:
-        raise InputError("--ray-address goes with --all.")
+    if ray_address or asked.given.keys() & {"keep", "awaiting"}:
+        raise InputError("--keep, --awaiting and --ray-address go with --all.")
     if as_html and asked.more and not out and asked.more[-1].lower().endswith((".html", ".htm")):
         out = Path(asked.more.pop())
 
@@ -154,9 +154,10 @@ def _explain_all(asked: Asked, ray_address: str | None, out: Path | None, form: 
     from glassgraph.runtime.progress import reporting
     from glassgraph_server.cli import printing
 
-    model = asked.load()
+    model = asked.load(carry=asked.given.get("keep", ()))
+    options = {name: value for name, value in asked.given.items() if name != "include_dropped"}
     with reporting(None if out else False, printing.progress_lines(_SECONDS_BETWEEN_LINES)) as report:
-        blocks = explained_blocks(model, asked.given.get("budget"), "smallest" in asked.given, ray_address, report)
+        blocks = explained_blocks(model, address=ray_address, report=report, **options)
         if out is None:
             _emit(files.table_pieces(blocks, form or "csv"), None)
             return

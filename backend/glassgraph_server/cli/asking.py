@@ -34,7 +34,7 @@ class Asked(NamedTuple):
     more: list[str]
     given: Keywords
 
-    def load(self) -> "glassgraph.Model":
+    def load(self, carry: Sequence[str] = ()) -> "glassgraph.Model":
         """Load the checkpoint, and move it to the files of `--data` and the date of `--as-of`, which is used up."""
         from glassgraph_server.cli import printing
 
@@ -42,7 +42,7 @@ class Asked(NamedTuple):
             raise InputError(f"{self.more[0]!r} is one argument too many. To use other data, put --data before it.")
         loaded = glassgraph.load(self.model, device=self.device)
         if self.data:
-            loaded = loaded.on([*self.data, *self.more])
+            loaded = loaded.on([*self.data, *self.more], carry=carry)
         if "as_of" in self.given:
             loaded = loaded.as_of(self.given.pop("as_of"))
         if loaded is not loaded.trained:

@@ -176,6 +176,8 @@ def explanation(info: ModelInfo, shown: Explanation, scores: Fidelity, path: Bud
             _say(note)
     outcome = "the full prediction" if info.data.has_classes else "about the full prediction"
     _say(f"From budget {path.holds_from:g} up, the rationale alone gives {outcome}: {path.full_label}.")
+    if principal := [(reason.text, signed(reason.contribution)) for reason in shown.principal_reasons]:
+        _table(("Principal reason", f"Towards {shown.prediction.label}"), principal)
     if shown.reasons:
         _table(("Reason",), [(reason.text,) for reason in shown.reasons])
     _contributions(shown)

@@ -55,7 +55,7 @@ def explain_as(served: Served, request: Request, suffix: Format) -> Response:
     keywords = question.keywords(served, read_query(question, request))
     text = served.explain_as(suffix, **keywords)
     if decisions := request.app.state.decisions:
-        decisions.record(f"explanation.{suffix}", served, [served.explain(**keywords)])
+        decisions.record(f"explanation.{suffix}", served, keywords, served.explain(**keywords))
     return _file(text, MEDIA_TYPES[suffix], f"{served.name}-{keywords['node']}", suffix)
 
 

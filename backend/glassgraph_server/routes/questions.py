@@ -1,7 +1,6 @@
 """A route for each of the `QUESTIONS`."""
 
 import inspect
-from collections.abc import Sequence
 from functools import cache
 from typing import Any, final
 
@@ -11,8 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from glassgraph.model import Model
-from glassgraph.schema import Explanation, WhatIf
-from glassgraph_server.arguments import EDITS, Argument
+from glassgraph_server.arguments import Argument
 from glassgraph_server.questions import QUESTIONS, TOPICS, Keywords, Question
 from glassgraph_server.routes.dependencies import Batch, Name, served_model
 from glassgraph_server.routes.route import Handler, Route, api_router, json_response
@@ -65,12 +63,6 @@ def _query_type(question: Question) -> type[BaseModel]:
     return create_model(question.name, **{argument.name: argument.field for argument in _query_arguments(question)})
 
 
-@cache
-def _callbacks(question: Question) -> set[str]:
-    """Those by which the Model's method lets its work be followed and stopped."""
-    return {"each", "progress"} & set(inspect.signature(getattr(Model, question.name)).parameters)
-
-
 async def _respond(question: Question, request: Request, name: str, given: Keywords) -> Response:
     served = await served_model(request, name)
     keywords = question.keywords(served, given)
@@ -86,21 +78,10 @@ async def _respond(question: Question, request: Request, name: str, given: Keywo
 
 def _answer(question: Question, request: Request, served: Model, keywords: Keywords) -> Response:
     batch = Batch(request)
-    answer = question.ask(served, keywords | {name: getattr(batch, name) for name in _callbacks(question)})
+    answer = question.ask(served, keywords | {name: getattr(batch, name) for name in question.callbacks})
     if decisions := request.app.state.decisions:
-        explanations, context = _to_record(answer, batch, keywords)
-        decisions.record(question.route, served, explanations, **context)
+        decisions.record(question.route, served, keywords, answer, batch.explanations)
     return json_response(answer)
-
-
-def _to_record(answer: BaseModel, batch: Batch, keywords: Keywords) -> tuple[Sequence[Explanation], Keywords]:
-    """Return the explanations that an answer gives, and what else the decision log says of them."""
-    if isinstance(answer, WhatIf):
-        edits = {kind.name: [edit.model_dump(mode="json") for edit in keywords[kind.name]] for kind in EDITS}
-        if keywords["new_smiles"] is not None:
-            edits["new_smiles"] = keywords["new_smiles"]
-        return [answer.after], {"edits": edits}
-    return [answer] if isinstance(answer, Explanation) else batch.explanations, {}
 
 
 @final

@@ -169,6 +169,7 @@ class EdgeExplainer(Explainer):
             post_hoc=self.post_hoc,
             post_hoc_note=self.kind.post_hoc_note,
             warnings=[
+                *sentences.misread(self.budget, request.budget),
                 *self.method.warnings,
                 *sentences.blank_columns(self.cells, item),
             ],
@@ -191,12 +192,15 @@ class EdgeExplainer(Explainer):
         return torch.from_numpy(np.stack([self.tracer.rationale_logits(item, budget) for budget in budgets]))
 
     def fidelity(self, request: Request) -> Fidelity:
-        scores = unscored(self.hops)
+        scores: dict[str, Any] = unscored(self.hops)
         around = self.message_graph.around(request.item, self.hops, MOST_SCORED_ARCS)
         if around.hops == self.hops and around.num_edges <= MOST_SCORED_ARCS:
             _, trace, smallest = self._rationale(request)
             is_pruned = smallest is not None and smallest.found
-            scores = self._scorer(around, trace).scores(None if is_pruned else request.budget)
+            scorer = self._scorer(around, trace)
+            scores = {**scorer.scores(None if is_pruned else request.budget), "control_overlap": scorer.overlap}
+            if scorer.overlaps_too_much:
+                scores["deletions"] = scorer.deletions()
         node = self.graph.item_ids[request.item]
         return Fidelity(model=self.name, node=node, budget=request.budget, warnings=[], **scores)
 

@@ -3,7 +3,7 @@
 Whatever neither offers is worked out from `Predictor.logits` and `EdgeRanker.mask`, or left out of the results.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol, runtime_checkable
 
 import torch
@@ -84,6 +84,14 @@ class WholeGraphPass(Protocol):
 
     def centre_logits(self, around: Subgraph, mask: Tensor) -> Tensor:
         """Return the logits [centres, C] of a subgraph that has several centres, under `mask` [e]."""
+
+
+@runtime_checkable
+class Judged(Protocol):
+    """For a method that can train a second predictor which never meets the ranker, as the audit's `judge` needs."""
+
+    def judge(self, training: Graph) -> Callable[[Tensor], Tensor]:
+        """Train it on that graph. The function gives its logits [I, C] on the method's graph under a mask [L]."""
 
 
 @runtime_checkable

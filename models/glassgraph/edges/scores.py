@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from glassgraph.edges.controls import controls_of
+from glassgraph.edges.message_graph import NO_EDGE
 from glassgraph.edges.method import EdgeMethod
 from glassgraph.edges.optional import Attention
 from glassgraph.edges.trace import Trace
@@ -16,11 +17,12 @@ from glassgraph.metrics import fidelity, truth
 from glassgraph.metrics.controls import CONTROLS, beats_random, beside_controls, not_applicable, seeded
 from glassgraph.metrics.decision import Verdict
 from glassgraph.metrics.fidelity import RDT_DRAWS
-from glassgraph.schema import RationaleScores, Score, counted
+from glassgraph.schema import MOST_OVERLAP, Deletion, RationaleScores, Score, counted
 
 MOST_SCORED_ARCS = 100_000
 """A larger computation graph is not scored, since that would take minutes."""
 _MOST_NOISY_ARCS = 25_000
+_MOST_DELETIONS = 30
 
 
 def unscored(hops: int) -> dict[str, Score]:
@@ -82,13 +84,50 @@ class RationaleScorer:
         scores["rdt_fidelity"] = self._rdt_fidelity(attention, importance, budget)
         return scores
 
-    def beats_random(self) -> bool:
-        """Return whether agreement, sufficiency or necessity is clearly above its control."""
+    @cached_property
+    def overlap(self) -> float | None:
+        """The share of the rationale's arcs that a control holds too, on average. None if it has no arc."""
+        is_kept = self.masks > 0
+        return float(is_kept[1:, is_kept[0]].double().mean()) if is_kept[0].any() else None
+
+    @property
+    def overlaps_too_much(self) -> bool:
+        return (self.overlap or 0) > MOST_OVERLAP
+
+    def deletions(self) -> list[Deletion]:
+        """Leave each edge of a small rationale out in turn, in both directions. The costliest loss comes first."""
+        part, _ = self.around.restricted(self.masks[0] > 0)
+        arcs = part.edges.numpy()
+        pairs, first, pair_of_arc = np.unique(self.message_graph.pair_keys(arcs), True, True)
+        if len(pairs) > _MOST_DELETIONS:
+            return []
+        is_left = torch.from_numpy(np.arange(-1, len(pairs))[:, None] != pair_of_arc)
+        logits = self.method.predictor.logits(part, self.masks[0][self.masks[0] > 0] * is_left)
+        graph = self.message_graph.graph
+        outcomes = logits.softmax(1)[:, self.rule.labels(logits[0])] if graph.task.has_classes else logits[:, 0]
+        adjacency = self.message_graph.adjacency
+        ends = np.stack([adjacency.source[arcs[first]], adjacency.target[arcs[first]]], axis=1)
+        if graph.directed:
+            edges = self.message_graph.edges_of(arcs[first])
+            ends = np.where((edges[:, :1] == NO_EDGE), ends[:, ::-1], ends)
+        found = [
+            Deletion(source=graph.ids[source], target=graph.ids[target], fall=fall)
+            for (source, target), fall in zip(ends.tolist(), (outcomes[0] - outcomes[1:]).tolist(), strict=True)
+        ]
+        return sorted(found, key=lambda one: -abs(one.fall))
+
+    def beats_random(self) -> bool | None:
+        """Return whether agreement, sufficiency or necessity is clearly above its control.
+
+        None means that none is, but that the controls are too much like the rationale for that to tell anything.
+        """
         # Necessity runs on the whole computation graph, so it is left until the other two have failed.
         unchanged = self.full_logits.expand(len(self.masks), -1)
         if beats_random(self._verdict_scores(unchanged)):
             return True
-        return beats_random(self._verdict_scores(self._logits_without))
+        if beats_random(self._verdict_scores(self._logits_without)):
+            return True
+        return None if self.overlaps_too_much else False
 
     def _verdict_scores(self, logits_without: Tensor) -> dict[str, Score]:
         task = self.message_graph.graph.task

@@ -13,7 +13,7 @@ from glassgraph.graph.cells import Cells
 from glassgraph.graph.names import some
 from glassgraph.graph.neighbourhood import Positions
 from glassgraph.metrics.decision import Rule
-from glassgraph.schema import Prediction, Reason, counted
+from glassgraph.schema import BudgetRange, Prediction, Reason, counted
 
 _NAMED_CLASSES = 3
 _NAMED_EDGES = 4
@@ -155,6 +155,16 @@ def name_reasons(reasons: Sequence[Reason], by_deletion: bool) -> list[str]:
     facts = [reason.text.removeprefix("It ") for reason in reasons if reason.weight > 0]
     first = "The strongest reason among its links is that" if by_deletion else "Most attention goes to the fact that"
     return [f"{lead} it {fact}." for lead, fact in zip((first, "The next is that"), facts, strict=False)]
+
+
+def misread(allowed: BudgetRange, budget: float) -> list[str]:
+    """Return a warning if the judge failed at this budget in training, and else nothing."""
+    if not allowed.is_misread(budget):
+        return []
+    return [
+        f"At budget {budget:g} the rationales fail the judge: a classifier that never met the selector reads over a "
+        "tenth of them otherwise. The verdict may rest on which edges were chosen, and not on what they show."
+    ]
 
 
 def blank_columns(cells: Cells, item: int) -> list[str]:

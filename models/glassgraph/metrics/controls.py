@@ -7,10 +7,13 @@ from zlib import crc32
 import torch
 from torch import Tensor
 
-from glassgraph.schema.scores import Score, beats_control
+from glassgraph.schema import percent, signed
+from glassgraph.schema.scores import Fidelity, Score, beats_control
 
 CONTROLS = 20
 """Random rationales behind each control."""
+_VERDICT_SCORES = ("agreement", "sufficiency", "necessity")
+_NAMED_DELETIONS = 8
 
 
 def seeded(name: str = "") -> torch.Generator:
@@ -30,7 +33,23 @@ def not_applicable(why: str) -> Score:
 
 def beats_random(scores: Mapping[str, Score]) -> bool:
     """Return whether a rationale accounts for more of the prediction than its controls, by any of three measures."""
-    return any(beats_control(name, scores[name]) for name in ("agreement", "sufficiency", "necessity"))
+    return any(beats_control(name, scores[name]) for name in _VERDICT_SCORES)
+
+
+def note_overlap(fidelity: Fidelity) -> None:
+    """Where the controls are too much like the rationale, say so at each score that does not beat them."""
+    scores: dict[str, Score] = {name: getattr(fidelity, name) for name in _VERDICT_SCORES}
+    tied = [score for name, score in scores.items() if score.random is not None and not beats_control(name, score)]
+    if not fidelity.overlaps_too_much:
+        return
+    note = f"A random rationale overlaps this one by {percent(fidelity.control_overlap or 0)}, so a tie tells nothing."
+    if len(tied) == len(scores):
+        fidelity.warnings.append(note)
+    if fidelity.deletions:
+        each = [f"{one.source}–{one.target} {signed(-one.fall)}" for one in fidelity.deletions[:_NAMED_DELETIONS]]
+        note += f" The change without each single edge, the largest first: {', '.join(each)}."
+    for score in tied:
+        score.note = " ".join(filter(None, [score.note, note]))
 
 
 def mean_score(scores: Iterable[Score]) -> Score:

@@ -1,12 +1,12 @@
 """Verdicts and their reasons as a table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import zip_longest
 from typing import Any
 
 import pandas as pd
 
-from glassgraph.schema import Explanation, signed
+from glassgraph.schema import MOST_PRINCIPAL_REASONS, Cell, Explanation, signed
 
 _REASONS = 3
 _TYPES = {
@@ -18,9 +18,22 @@ _TYPES = {
 }
 
 
-def verdict_table(explanations: Iterable[Explanation], positive: str | None) -> pd.DataFrame:
-    """Return a row for each explanation. If there is a `positive` class, its probability is the column `risk`."""
+def verdict_table(
+    explanations: Iterable[Explanation], positive: str | None, kept: Mapping[str, list[Cell]]
+) -> pd.DataFrame:
+    """Return a row for each explanation.
+
+    Args:
+        explanations: Of one model.
+        positive: The class to find, if there is one. Its probability is the column `risk`.
+        kept: The user's own columns, which follow `id` and `name` as text.
+    """
     table = pd.DataFrame([_row(explanation, positive) for explanation in explanations])
+    if table.empty:
+        table = pd.DataFrame(columns=["id", "name", "prediction"])
+    for place, (column, cells) in enumerate(kept.items(), start=2):
+        texts = [None if cell is None else str(cell) for cell in cells]
+        table.insert(place, f"{column} (kept)" if column in table else column, pd.Series(texts, dtype="string"))
     # A column has the same type in every block of a long table, even where it is empty.
     types = _TYPES | dict.fromkeys(table.select_dtypes("float").columns, "float64")
     return table.astype({column: types.get(column, "string") for column in table.columns})
@@ -34,6 +47,8 @@ def _row(explanation: Explanation, positive: str | None) -> dict[str, Any]:
         "prediction": prediction.label if prediction.value is None else prediction.value,
         "probability": prediction.probabilities.get(prediction.label),
     }
+    if explanation.as_of is not None:
+        row["as_of"] = explanation.as_of
     if positive is not None:
         row["risk"] = prediction.probabilities[positive]
 
@@ -42,6 +57,12 @@ def _row(explanation: Explanation, positive: str | None) -> dict[str, Any]:
         reasons = [f"{feature.name} ({signed(feature.contribution)})" for feature in explanation.features]
     for rank, reason in zip_longest(range(1, _REASONS + 1), reasons[:_REASONS], fillvalue=""):
         row[f"reason_{rank}"] = reason
+    if explanation.explains and prediction.probabilities:
+        row["plus_speaks_for"] = explanation.explains.label
+    if explanation.explains and len(prediction.probabilities) == 2:
+        principal = [reason.text for reason in explanation.principal_reasons]
+        for rank, reason in zip_longest(range(1, MOST_PRINCIPAL_REASONS + 1), principal, fillvalue=""):
+            row[f"principal_reason_{rank}"] = reason
 
     for field in ("own_features_decide", "beats_random", "summary", "sealed", "fingerprint", "data_fingerprint"):
         row[field] = getattr(explanation, field)

@@ -12,6 +12,7 @@ Flow = Literal["forward", "backward", "both"]
 NODE_LIMIT = 5000
 """The most nodes that an explanation lists."""
 EDGE_LIMIT = 20_000
+MOST_PRINCIPAL_REASONS = 4
 
 
 class Prediction(Result):
@@ -109,6 +110,17 @@ class Reason(Result):
     """For a database: the first of the rows that this column was worked out from."""
 
 
+class PrincipalReason(Result):
+    """A source column that clearly pushes towards the verdict."""
+
+    text: str
+    """What its strongest term reads of the item."""
+    column: str
+    """In a database, `table.column`, or the table whose rows are counted or dated."""
+    contribution: float
+    """Of all terms that are made from that column, towards the verdict. It is above 0."""
+
+
 class Explained(Result):
     """What contributions add up to."""
 
@@ -190,6 +202,8 @@ class ExplanationFields(Result):
     """The sum of the other features' contributions."""
     reasons: list[Reason] = Field(default_factory=list)
     """The rationale in the data's own terms, the strongest first. See the argument `reasons`."""
+    principal_reasons: list[PrincipalReason] = Field(default_factory=list)
+    """For an additive model with two classes: up to four, the strongest first, whatever the budget is."""
     own_features_decide: bool | None = None
     """Whether the node's own features alone give the same label."""
     beats_random: bool | None = None

@@ -49,6 +49,19 @@ class TruthScores(Result):
     """The share of ground-truth edges that are retained."""
 
 
+MOST_OVERLAP = 0.5
+"""A random control that holds more than this share of the rationale is too much like it to tell anything."""
+
+
+class Deletion(Result):
+    """What a rationale gives without one of its edges."""
+
+    source: str
+    target: str
+    fall: float
+    """In the probability of the class that the whole rationale gives, or in its predicted number."""
+
+
 class Fidelity(TruthScores, RationaleScores):
     """One node's scores. Precision and recall count the edges within the steps that the model reads."""
 
@@ -56,6 +69,14 @@ class Fidelity(TruthScores, RationaleScores):
     node: str
     budget: int | float
     warnings: list[str]
+    control_overlap: float | None = None
+    """The share of the rationale that a random control holds too, on average."""
+    deletions: list[Deletion] = Field(default_factory=list)
+    """Given where that share is over a half, for a rationale of up to 30 edges. The costliest loss comes first."""
+
+    @property
+    def overlaps_too_much(self) -> bool:
+        return (self.control_overlap or 0) > MOST_OVERLAP
 
 
 class ClassScores(Result):

@@ -1,11 +1,13 @@
 """What is measured of a newly trained model, and stored with it."""
 
+import logging
 from importlib.metadata import version
 from typing import Any
 
 from torch import nn
 
 from glassgraph.analysis.examples import pick_examples
+from glassgraph.edges.sentences import misread
 from glassgraph.explainer import Explainer
 from glassgraph.metrics.decision import Rule, best_threshold
 from glassgraph.metrics.performance import performance
@@ -32,13 +34,17 @@ def manifest_of(explainer: Explainer, module: nn.Module, method: str, config: di
         validation = graph.rows("val")
         threshold = best_threshold(Rule(positive).risk(logits[validation]), graph.y[validation] == positive)
         explainer.rule = Rule(positive, threshold)
+    scores = performance(logits, graph, explainer.rule)
+    for warning in misread(explainer.budget, explainer.budget.default):
+        logging.getLogger("glassgraph").warning("Warning: %s", warning)
+        scores.warnings.insert(0, warning)
     return Manifest(
         method=method,
         config=config,
         seed=seed,
         data=describe(graph),
         budget=explainer.budget,
-        scores=performance(logits, graph, explainer.rule),
+        scores=scores,
         threshold=threshold,
         examples=pick_examples(explainer),
         parameters=sum(weight.numel() for weight in module.parameters()),

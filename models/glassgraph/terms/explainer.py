@@ -35,6 +35,7 @@ from glassgraph.terms import scoring, sentences
 from glassgraph.terms.counterfactual import values_to_change
 from glassgraph.terms.frozen import FrozenModel
 from glassgraph.terms.module import AdditiveModule
+from glassgraph.terms.principal import principal_reasons
 from glassgraph.terms.rationale import Rationale, ranked
 from glassgraph.terms.reasons import reasons
 from glassgraph.terms.sources import shares_of
@@ -170,6 +171,7 @@ class TermExplainer(Explainer):
             remainder=rationale.remainder,
             warnings=sentences.warnings(rationale, molecule),
             molecule=molecule,
+            principal_reasons=principal_reasons(rationale),
         )
         if molecule and molecule.unlike_training:
             shown.summary += " The molecule is unlike the training set, so this is a guess."
@@ -218,9 +220,13 @@ class TermExplainer(Explainer):
         return sources
 
     def fidelity(self, request: Request) -> Fidelity:
-        scores = scoring.scores(Rationale(self.frozen, request, self.rule))
+        rationale = Rationale(self.frozen, request, self.rule)
+        scores = scoring.scores(rationale)
+        overlap = len(rationale.terms) / rationale.contributing if rationale.terms else None
         node = self.graph.item_ids[request.item]
-        return Fidelity(model=self.name, node=node, budget=request.budget, warnings=[], **scores)
+        return Fidelity(
+            model=self.name, node=node, budget=request.budget, warnings=[], control_overlap=overlap, **scores
+        )
 
     def counterfactual(self, item: int, budget: float, most: int) -> Edits | None:
         return values_to_change(Rationale(self.frozen, Request(item, budget), self.rule), most)

@@ -16,13 +16,18 @@ from glassgraph.runtime.mapped import shared
 
 @final
 class FrozenWeights:
-    """A module on its device for the whole graph, on the CPU for a neighbourhood, and in NumPy for a few edges."""
+    """A module on its device for the whole graph, on the CPU for a neighbourhood, and in NumPy for a few edges.
+
+    Attributes:
+        judge: Its judge, once `judge_of` has trained one.
+    """
 
     def __init__(self, module: MaskedAttention) -> None:
         self.device = module.classifier.gain.device
         self.on_device = deepcopy(module).eval().requires_grad_(False)
         self.on_cpu = self.on_device if self.device.type == "cpu" else deepcopy(self.on_device).cpu()
         self.numpy_classifier = in_numpy(self.on_cpu.classifier)
+        self.judge: FrozenWeights | None = None
 
 
 @final

@@ -1,5 +1,6 @@
 """The classifier as a `Predictor`: on one node's computation graph under many masks, and on the whole graph."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, final
 
@@ -7,9 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from glassgraph.graph import Graph
 from glassgraph.graph.features import dense_rows
 from glassgraph.graph.neighbourhood import Subgraph
 from glassgraph.methods.mapselect.explain.frozen import FrozenModel
+from glassgraph.methods.mapselect.explain.judge import judge_of
 from glassgraph.methods.mapselect.nn.classifier import Pass
 from glassgraph.methods.mapselect.nn.conv import rows
 from glassgraph.metrics.controls import seeded
@@ -26,7 +29,7 @@ _MOST_DENSE_NODES = 200
 
 @final
 class AttentionPredictor:
-    """The `Predictor` of masked attention. It is also its `Attention` and its `WholeGraphPass`."""
+    """The `Predictor` of masked attention. It is also its `Attention` and its `WholeGraphPass`, and `Judged`."""
 
     def __init__(self, model: FrozenModel) -> None:
         config = model.module.config
@@ -53,6 +56,11 @@ class AttentionPredictor:
     def whole_logits(self, mask: Tensor) -> Tensor:
         logits: Tensor = self._run_whole(mask).logits.cpu()
         return logits
+
+    def judge(self, training: Graph) -> Callable[[Tensor], Tensor]:
+        weights = judge_of(self.model.weights, training)
+        twin = AttentionPredictor(FrozenModel(weights, self.model.graph))
+        return lambda mask: twin.whole_logits(mask.to(weights.device))
 
     def of_arcs(self, budget: float) -> Tensor:
         mask = self.whole_mask(budget)
