@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import gettempdir
 from threading import Lock, RLock
-from typing import Self, final
+from typing import Any, Self, final
 
 import torch
 
@@ -207,11 +207,11 @@ class ModelStore:
             )
         return folder
 
-    def save_threshold(self, name: str, value: float | None, precision: float | None, alerts: int | None) -> Threshold:
+    def save_threshold(self, name: str, **wanted: Any) -> Threshold:
         """Save the threshold that `Model.threshold` gives for these arguments in a model's checkpoint."""
         folder = self.own_folder(name)
         served = self.model(name)
-        chosen = served.threshold(value, precision=precision, alerts=alerts)
+        chosen = served.threshold(**wanted)
         changed = served.trained.with_threshold(chosen.threshold)
         checkpoint.replace_manifest(folder, changed.manifest, served.manifest)
         return chosen.model_copy(update={"in_use": True})
