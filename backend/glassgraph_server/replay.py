@@ -87,7 +87,7 @@ class Replayer:
         collected: list[Explanation] = []
         callback = {"each": collected.append} if "each" in question.callbacks else {}
         answer = question.ask(self._model(first), first["inputs"] | callback)
-        differences = []
+        differences: list[str] = []
         for logged, again in zip_longest(lines, decisions_in(answer, collected)):
             if logged is None or again is None:
                 return [*differences, "The log has another number of answers to this request than it gets."]
