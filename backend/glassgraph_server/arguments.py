@@ -83,6 +83,7 @@ NODE_FILTERS = [
     one("label", str, "The known class."),
     one("predicted", str, "The predicted class."),
     one("split", Split, "The part of the split."),
+    one("around", str, "An id. If it fits, the page that holds it is given, whatever `offset` is."),
     one("order", NodeQuery.model_fields["order"].annotation, "`id` is the order of the input.", "id"),
 ]
 AS_OF = one("as_of", str, "For a question about the future: a date, such as 2024-06-01. Left out, the latest.")

@@ -607,8 +607,8 @@ class Model:
     def _answer_from(self, explainer: Explainer) -> None:
         """Take the explainer on the training graph, and tell it how verdicts are decided."""
         graph = explainer.graph
-        if self.manifest.data.positive is not None and self.manifest.threshold is not None:
-            explainer.rule = Rule(graph.class_position(self.manifest.data.positive), self.manifest.threshold)
+        if self.manifest.data.flagged is not None and self.manifest.threshold is not None:
+            explainer.rule = Rule(graph.class_position(self.manifest.data.flagged), self.manifest.threshold)
         # Data need have no training targets. Its explainer then brings a spread of its own.
         if not graph.task.has_classes and len(targets := graph.y[graph.rows("train")]):
             explainer.target_spread = float(targets.std(correction=0))

@@ -69,12 +69,13 @@ def export(served: Served, suffix: GraphFormat, budget: float | None = None) -> 
 
 
 @router.get("/shape-function.csv", **_giving("additive models", ["text/csv"], "shape_function"))
-def shape_function_table(served: Served, request: Request) -> Response:
-    """A feature's curves, as a row for each class and point."""
+def shape_function_table(served: Served, request: Request, label: str | None = None) -> Response:
+    """A feature's curves, as a row for each class and point; or those of the class `label`. A category is named."""
     shape = served.shape_function(**read_query(QUESTIONS["shape_function"], request))
+    curves = shape.curves if label is None else [shape.curves[served.graph.class_position(label)]]
     rows: list[Sequence[object]] = [["feature", "label", "filtered_value", "contribution", "lower", "upper"]]
-    for curve in shape.curves:
-        points = zip(shape.x, curve.contribution, curve.lower, curve.upper, strict=True)
+    for curve in curves:
+        points = zip(shape.categories or shape.x, curve.contribution, curve.lower, curve.upper, strict=True)
         rows += [[shape.feature, curve.label, *point] for point in points]
     return _table(rows, f"{served.name}-{shape.feature}")
 

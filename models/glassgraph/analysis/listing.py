@@ -55,8 +55,12 @@ class Listing:
         items = self._ordered(self._filtered(query), query.order)
         if query.q.strip():
             items = _matching(items, self._searched, query.q)
-        rows = [self._row(item) for item in items[query.offset : query.offset + query.limit].tolist()]
-        return NodePage(total=len(items), offset=query.offset, nodes=rows)
+        offset = query.offset
+        if query.around is not None:
+            for rank in np.flatnonzero((self._searched[0] == query.around.casefold()).to_numpy(bool)[items])[:1]:
+                offset = int(rank) // query.limit * query.limit
+        rows = [self._row(item) for item in items[offset : offset + query.limit].tolist()]
+        return NodePage(total=len(items), offset=offset, nodes=rows)
 
     def _filtered(self, query: NodeQuery) -> Positions:
         graph = self.graph
@@ -151,7 +155,7 @@ def feature_page(explainer: TermExplainer, q: str, label: str | None, window: sl
 
     Args:
         explainer: The model on its graph.
-        q: Text that a feature's name contains.
+        q: Text that a feature's name contains, or a fragment's short name.
         label: The class whose importance counts. None takes the mean over the classes.
         window: The part of the list to return.
     """
@@ -161,7 +165,10 @@ def feature_page(explainer: TermExplainer, q: str, label: str | None, window: sl
         importance = explainer.importance[:, explainer.graph.class_position(label)].numpy()
     by_importance = np.argsort(-importance, kind="stable")
     ranks = by_importance.argsort() + 1
-    found = _matching(by_importance, [_searchable(explainer.features)], q)
+    chemistry = explainer.graph.chemistry
+    short_names = {one.smarts: one.name for one in chemistry.substructures} if chemistry else {}
+    shown = [short_names.get(name, name) for name in explainer.features]
+    found = _matching(by_importance, [_searchable(explainer.features), _searchable(shown)], q)
     rows = [
         FeatureRow(name=explainer.features[feature], rank=ranks[feature], importance=importance[feature])
         for feature in found[window]

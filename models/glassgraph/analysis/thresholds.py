@@ -4,7 +4,7 @@ from typing import final
 
 from glassgraph.errors import InputError
 from glassgraph.explainer import Explainer
-from glassgraph.metrics.decision import threshold_for_alerts, threshold_for_precision
+from glassgraph.metrics.decision import Rule, threshold_for_alerts, threshold_for_precision
 from glassgraph.schema import Threshold, counted, remedy
 
 NAME_A_POSITIVE = remedy("Train it again, and name the class to find", "positive")
@@ -24,6 +24,9 @@ class Thresholds:
         self.name = now.name
         self.rule = now.rule
         training = trained.graph
+        if self.rule.positive is None and len(training.classes) == 2:
+            # Taking the likelier of two classes is a threshold of a half.
+            self.rule = Rule(positive=1)
         if self.rule.positive is None:
             raise InputError(f"{now.name} has no class to find, so it decides by no threshold.", NAME_A_POSITIVE)
         self.positive = training.classes[self.rule.positive]
@@ -47,7 +50,15 @@ class Thresholds:
             value = self.rule.threshold
         if not 0 <= value <= 1:
             raise InputError(f"A threshold is a probability: give 0 to 1, not {value!r}.")
-        return self._described(value)
+        chosen = self._described(value)
+        if alerts is not None and chosen.alerts < min(alerts, chosen.items):
+            tied = int((self.risk == self.risk[self.risk < value].max()).sum())
+            chosen.warnings.insert(
+                0,
+                f"No threshold gives {alerts:,} alerts, since the next {tied:,} have the same risk: "
+                f"it flags either {chosen.alerts:,} or {chosen.alerts + tied:,}.",
+            )
+        return chosen
 
     def _for_precision(self, precision: float) -> float:
         if not 0 < precision <= 1:

@@ -25,7 +25,6 @@ from glassgraph.errors import InputError
 from glassgraph.explainer import CurveLogits, Explainer, Request
 from glassgraph.explainer.base import Quoted
 from glassgraph.explainer.budgets import share_range
-from glassgraph.explainer.reasons import NO_BETTER
 from glassgraph.graph import Graph
 from glassgraph.graph.neighbourhood import Positions, Subgraph, locate
 from glassgraph.metrics.controls import seeded
@@ -33,6 +32,7 @@ from glassgraph.metrics.decision import Verdict
 from glassgraph.metrics.fidelity import RDT_DRAWS, entropy
 from glassgraph.runtime.mapped import shared
 from glassgraph.schema import NODE_LIMIT, SPLITS, BudgetRange, Edits, Explanation, Fidelity, Reason, SmallestRationale
+from glassgraph.schema.wording import NO_BETTER
 
 _DEFAULT_BUDGETS = share_range("share of edges", default=0.5, steps=20)
 _INTRINSIC = Intrinsic()

@@ -7,8 +7,6 @@ from glassgraph.graph import Graph
 from glassgraph.metrics.decision import Rule
 from glassgraph.schema import SMILES_ID, Cell, ExplainedEdge, Prediction, Witness, percent, shown_cell
 
-NO_BETTER = "A random rationale of the same size does as well or better."
-
 _FEW_FEATURES = 20
 # Such a class says nothing without the name of its column.
 _BARE_CLASS = re.compile(r"[-+.\d]+|.|true|false|yes|no|low|medium|high", re.IGNORECASE)

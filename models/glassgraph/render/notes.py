@@ -8,11 +8,6 @@ from glassgraph.schema.rationale import ExplainedFeature, ExplanationFields
 from glassgraph.schema.scores import Fidelity, Score, beats_control
 from glassgraph.schema.wording import SCORE_MEANINGS, figure
 
-_ROUNDING = 1e-6
-_NO_RIVAL = (
-    "Every score equals its random control, as it must when the rationale is all or none of what lies within reach. "
-    "The comparison then says nothing."
-)
 NOT_MEASURED = "n/a"
 VERDICT_SCORES = ("agreement", "sufficiency", "necessity")
 """The scores that say whether the verdict rests on the rationale."""
@@ -104,24 +99,34 @@ def score_notes(fidelity: Fidelity) -> list[str]:
         if score is not None and score.note and name not in measured:
             left_out.setdefault(score.note, []).append(title)
     notes += [f"{', '.join(titles)}. {note}" for note, titles in left_out.items()]
-    if _equals_its_control(fidelity):
-        notes.append(_NO_RIVAL)
     return notes
 
 
-def score_warnings(fidelity: Fidelity) -> list[str]:
-    """Return the scores' own warnings, and one more if a random rationale supports the verdict as well."""
+def trust(fidelity: Fidelity) -> Assurance:
+    """Say whether the rationale supports the verdict better than random ones of its size do."""
     scores: dict[str, Score] = {name: getattr(fidelity, name) for name in VERDICT_SCORES}
-    has_rival = any(score.random is not None for score in scores.values()) and not _equals_its_control(fidelity)
-    if has_rival and not any(beats_control(name, score) for name, score in scores.items()):
-        return [*fidelity.warnings, "Here a random rationale of the same size does as well or better for the verdict."]
-    return list(fidelity.warnings)
+    wins = [name for name, score in scores.items() if beats_control(name, score)]
+    losses = [
+        name for name, score in scores.items() if beats_control(name, Score(value=score.random, random=score.value))
+    ]
+    if fidelity.warnings:
+        return Assurance("trust", "Take care", " ".join(fidelity.warnings), False)
+    if all(score.random is None for score in scores.values()):
+        return Assurance("trust", "Not compared", "No other reason of this size was there to set it against.", False)
+    if wins and losses:
+        text = f"It beats random reasons of its size on {_titles(wins)}, and loses to them on {_titles(losses)}."
+        return Assurance("trust", "Mixed", text, False)
+    if losses:
+        return Assurance("trust", "Worse than random", "A random reason of the same size does better.", False)
+    if not wins:
+        return Assurance("trust", "No better than random", "A random reason of the same size does as well.", False)
+    return Assurance(
+        "trust", "Beats random", "This reason matters more to the verdict than a random one of its size.", True
+    )
 
 
-def _equals_its_control(fidelity: Fidelity) -> bool:
-    pairs = [(score.value, score.random) for score in _scores(fidelity).values()]
-    gaps = [abs(value - random) for value, random in pairs if value is not None and random is not None]
-    return bool(gaps) and max(gaps) < _ROUNDING
+def _titles(names: list[str]) -> str:
+    return " and ".join(SCORE_MEANINGS[name][0].lower() for name in names)
 
 
 def _scores(fidelity: Fidelity) -> dict[str, Score]:

@@ -98,7 +98,7 @@ def to_svg(explanation: ExplanationFields, standalone: bool = False) -> str:
 def picture_options(info: ModelInfo) -> dict[str, Any]:
     """Return the options of `Model.explain` that list what a picture shows, on the pages and in files alike."""
     if "edges" in info.capabilities:
-        return {"include_dropped": True, "limit": _MOST_NODES}
+        return {"include_dropped": True, "limit": max(_MOST_NODES, info.data.items.most_drawn)}
     return {"limit": info.data.items.most_drawn}
 
 

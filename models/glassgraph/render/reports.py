@@ -42,21 +42,28 @@ def table(shown: Explanation) -> pd.DataFrame:
         rows = [feature.model_dump() for feature in shown.features]
         rows.append({"name": "(intercept)", "contribution": shown.intercept})
         rows.append({"name": "(other features)", "contribution": shown.remainder})
-        return pd.DataFrame(rows, columns=["name", "value", "filtered_value", "contribution", "own_reading", "reading"])
+        terms = pd.DataFrame(
+            rows, columns=["name", "value", "filtered_value", "contribution", "own_reading", "reading"]
+        )
+        if shown.molecule:
+            terms["fragment"] = terms["name"].map({one.smarts: one.name for one in shown.molecule.fragments})
+        return terms
     columns = ["source", "target", "mask", "importance", "flow"]
     edges = pd.DataFrame([edge.model_dump() for edge in shown.edges], columns=columns)
+    if names := {node.id: node.name for node in shown.nodes if node.name}:
+        edges = edges.assign(source_name=edges["source"].map(names), target_name=edges["target"].map(names))
     return edges.join(pd.DataFrame([edge.values for edge in shown.edges]).add_prefix("edge "))
 
 
 def report(info: ModelInfo, shown: Explanation, scores: Fidelity, picture: str) -> str:
     """Return an HTML page with the explanation, its scores and the model's limits."""
-    warnings = [*notes.changed_verdict(shown), *shown.warnings, *notes.score_warnings(scores), *info.data.warnings]
+    warnings = [*notes.changed_verdict(shown), *shown.warnings, *info.data.warnings]
     return templating.render(
         "report.html",
         info=info,
         shown=shown,
         summary=notes.summary_beside_assurances(shown),
-        assurances=notes.assurances(shown),
+        assurances=[notes.trust(scores), *notes.assurances(shown)],
         warnings=list(dict.fromkeys(warnings)),
         picture=picture,
         formula=formula_svg,

@@ -317,3 +317,10 @@ class SourceRows(Result):
     """A cell for each of `columns`. The row that decides a lowest or highest value is first; otherwise the latest."""
     value_column: str | None = None
     """The one of `columns` that the feature reads."""
+    waiting_columns: list[str] = Field(default_factory=list)
+    """Those of `columns` in which null is a value that was not yet known on the predicted row's date."""
+
+    def shown_rows(self) -> list[list[Cell]]:
+        """Return the rows with words in place of what was not yet known."""
+        blanks = ["not yet known" if column in self.waiting_columns else None for column in self.columns]
+        return [[blank if cell is None else cell for cell, blank in zip(row, blanks, strict=True)] for row in self.rows]

@@ -33,6 +33,11 @@ _GRAPHS = ItemKind("graph", lambda _: [], ("near",), "", 150, "atom")
 
 ITEM_KINDS = {
     kind.noun: kind
-    for kind in (_NODES, replace(_NODES, noun="row", views=()), _GRAPHS, replace(_GRAPHS, noun="molecule"))
+    for kind in (
+        _NODES,
+        replace(_NODES, noun="row", views=()),
+        _GRAPHS,
+        replace(_GRAPHS, noun="molecule", most_drawn=1000),
+    )
 }
 """By their nouns. A row is a node of data that has no edges."""

@@ -89,6 +89,11 @@ class DataInfo(Result):
         return self.task.endswith("classification")
 
     @property
+    def flagged(self) -> str | None:
+        """The class that a threshold is for: the one to find, or else the second of two."""
+        return self.positive or (self.classes[1] if len(self.classes) == 2 else None)
+
+    @property
     def outputs(self) -> list[str]:
         """The names of what the model scores: the classes, or the numeric target."""
         return self.classes if self.has_classes else [self.target]

@@ -26,6 +26,8 @@ class NodeQuery(Result):
     """The budget of the predictions that are listed and filtered. Left out, it is the model's default."""
     offset: int = Field(0, ge=0, le=2**53)
     limit: int = Field(50, ge=1, le=10_000)
+    around: str | None = None
+    """An id. If it is among those that fit, the page that holds it is given, whatever `offset` is."""
 
 
 class NodeRow(Result):

@@ -8,12 +8,14 @@ from glassgraph.schema.vocabulary import Cell
 
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
+NO_BETTER = "A random rationale of the same size does as well or better."
+
 SCORE_MEANINGS = {
+    "rdt_fidelity": ("RDT-fidelity", "How often the verdict survives noise on the rest."),
+    "entropy": ("Entropy", "How spread out the explanation is; lower is sharper."),
     "agreement": ("Agreement", "1 if the rationale alone gives the full verdict."),
     "sufficiency": ("Sufficiency", "Change in confidence with the rationale alone."),
     "necessity": ("Necessity", "Fall in confidence when the rationale is removed."),
-    "rdt_fidelity": ("RDT-fidelity", "How often the verdict survives noise on the rest."),
-    "entropy": ("Entropy", "How spread out the explanation is; lower is sharper."),
     "precision": ("Precision", "Share of the kept edges that are ground truth."),
     "recall": ("Recall", "Share of the ground-truth edges that are kept."),
     "auc": ("AUC", "How well the explanation ranks the ground truth above the rest."),
@@ -22,7 +24,7 @@ SCORE_MEANINGS = {
         "Share of edges whose importance is above 0.5 exactly if they are ground truth.",
     ),
 }
-"""A title and a sentence for each score."""
+"""A title and a sentence for each score. Those that the methods' papers report come first."""
 
 
 def percent(share: float) -> str:

@@ -16,7 +16,7 @@ from torch import Tensor
 from glassgraph.graph.cells import Cells, Group, decoded
 from glassgraph.graph.neighbourhood import spans
 from glassgraph.ops.fourier import block_rows
-from glassgraph.schema import NODE_LIMIT, Cell, CurveReading
+from glassgraph.schema import NODE_LIMIT, Cell, CurveReading, figure
 from glassgraph.terms import shapes
 from glassgraph.terms.clauses import commonest, curve_clause, graph_clause, written
 from glassgraph.terms.filtered import FilteredColumns, as_typed
@@ -127,6 +127,13 @@ class Curves(Part):
         reading = None
         if shapes.reads_own_alone(self.module, feature):
             reading = own_reading
+            if (
+                reading is None
+                and self.module.config.averages
+                and figure(numbers.value) != figure(numbers.filtered_value)
+            ):
+                # Beyond what training saw, a curve stays at its end.
+                reading = own_reading = f"{written(own)}, read as {figure(numbers.filtered_value)} at the curve's end"
         elif not filtered.neighbours(node, feature.channel):
             reading = "none"
         elif feature.categories and self.module.config.averages:

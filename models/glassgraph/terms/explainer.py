@@ -13,7 +13,6 @@ from glassgraph.data.molecules.substructures import drawing
 from glassgraph.errors import InputError
 from glassgraph.explainer import CurveLogits, Explainer, Request
 from glassgraph.explainer.budgets import count_range
-from glassgraph.explainer.reasons import NO_BETTER
 from glassgraph.graph import Graph
 from glassgraph.graph.change import Change
 from glassgraph.graph.names import some
@@ -31,6 +30,7 @@ from glassgraph.schema import (
     Sources,
 )
 from glassgraph.schema.features import Units
+from glassgraph.schema.wording import NO_BETTER
 from glassgraph.terms import scoring, sentences
 from glassgraph.terms.counterfactual import values_to_change
 from glassgraph.terms.frozen import FrozenModel

@@ -27,7 +27,6 @@ UNLIKE_BELOW = 0.3
 """A molecule is unlike the training set if its similarity to every training molecule is under this."""
 
 _NEAREST = 3
-_MOST_DRAWINGS = 30
 # So many molecules are compared with the training set at once.
 _BLOCK = 256
 
@@ -157,7 +156,7 @@ class Fragments(Part):
         """Describe a molecule's fragments, drawing those in the `rationale`, and its likeness to training."""
         nodes = self.graph.items.nodes_of(item)
         added = (self.weight @ contrast).numpy()
-        drawn = set(rationale[:_MOST_DRAWINGS])
+        drawn = set(rationale)
         fragments = []
         for row, members in self._occurrences(item).items():
             known = self.substructures[row]

@@ -86,6 +86,7 @@ class CarriedTables:
             columns=list(shown),
             rows=[[_as_cell(value) for value in row[1:]] for row in found],
             value_column=aggregate.column,
+            waiting_columns=[one.name for one in table.columns if one.waits_for and one.name in shown],
         )
 
     def add(self, nodes: Sequence[NewNode], notes: list[str]) -> list[NewNode]:

@@ -16,7 +16,7 @@ from glassgraph.schema import Chemistry, ReadOptions
 SDF = re.compile(rb"^[ \d]{6,}(V[23]000\s*$|\n( *-?\d+\.\d+){3} +[A-Z])", re.M)
 """Matches the line of an SDF record that counts its atoms and bonds: by its version, or by the atom below it."""
 
-_DESCRIBED_FAULTS = 20
+_DESCRIBED_FAULTS = 5
 _LISTED_LINES = 1000
 
 
@@ -91,16 +91,16 @@ def _parse_rows(
             except InputError as error:
                 faults[row] = f"{table.place(row)}, {text[:60]!r}: {error}"
 
-    listed = "; ".join(list(faults.values())[:_DESCRIBED_FAULTS])
+    listed = ";\n".join(list(faults.values())[:_DESCRIBED_FAULTS])
     if not parsed or (known is None and len(faults) > len(parsed)):
         raise InputError(f"Most of {column!r} cannot be read as molecules. {listed or 'It has no rows'}.")
     if others := list(faults)[_DESCRIBED_FAULTS:]:
         lines = ", ".join(str(table.lines[row]) for row in others[:_LISTED_LINES])
-        listed += f"; and {len(others):,} more, at {lines}"
+        listed += f";\nand {len(others):,} more, at {lines}"
         if len(others) > _LISTED_LINES:
             listed += " and later"
     if faults:
-        notes.append(f"Rows that are left out: {len(faults):,}. {listed}.")
+        notes.append(f"Rows that are left out: {len(faults):,}.\n{listed}.")
     return parsed
 
 
