@@ -13,7 +13,7 @@ QUESTION = ("node", "budget", "explains", "versus", "smallest")
 """The parts that say which explanation is meant."""
 FILTERS = ("q", "misclassified", "unsure", "label", "predicted", "split")
 """The parts that narrow the list of nodes."""
-SHARED = (*QUESTION, "feature", "other", "other_budget")
+SHARED = (*QUESTION, "feature", "other", "other_budget", "edits", "smiles")
 """The parts that go along from one page of a model to another."""
 FRAME_PARTS = ("model", "other")
 """The parts that a page's controls depend on, so that the whole page is drawn again when one changes."""
@@ -23,6 +23,7 @@ RESET_BY = {
     "edge_offset": ("node", "edge_q"),
     "column_offset": ("node", "inspected", "column_q"),
     "inspected": ("node",),
+    "edits": ("node",),
     "smiles": ("node",),
     "budget": ("model",),
     "other_budget": ("other",),
@@ -65,7 +66,7 @@ class Address(BaseModel):
     label: str | None = None
     predicted: str | None = None
     split: Split | None = None
-    offset: NonNegativeInt = 0
+    offset: NonNegativeInt | None = None
 
     edits: str | None = None
     smiles: str | None = None

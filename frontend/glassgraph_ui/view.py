@@ -12,6 +12,11 @@ from glassgraph_ui.client import Api, Json, ResultType, route
 PageType = TypeVar("PageType", bound=Page)
 
 
+def explains_any_class(info: ModelInfo) -> bool:
+    """Tell whether a model can say what speaks for a class that it does not predict."""
+    return "shape-functions" in info.capabilities and bool(info.data.classes)
+
+
 def last_offset(total: int, size: int) -> int:
     """Return where the last page of `size` entries begins."""
     return max(total - 1, 0) // size * size
@@ -57,14 +62,20 @@ class View:
     @cached_property
     def class_choice(self) -> Json:
         """The arguments that choose a class, and one to set it against, for a model that can explain any class."""
-        if "shape-functions" not in self.info.capabilities or not self.info.data.has_classes:
+        if not explains_any_class(self.info):
             return {}
-        label = self.address.explains
         versus = self.address.versus
         # Another node may be predicted as the very class that the last one was set against.
-        if versus is not None and versus == (label or self._predicted_label()):
+        if versus is not None and versus == self.explained_class:
             versus = None
-        return {"label": label, "versus": versus}
+        return {"label": self.address.explains, "versus": versus}
+
+    @cached_property
+    def explained_class(self) -> str:
+        """The class that was chosen, or else the predicted one."""
+        if self.address.explains:
+            return self.address.explains
+        return self.get(Explanation, "explanation", **self.item, budget=0, limit=1, reasons=False).prediction.label
 
     @cached_property
     def question(self) -> Json:
@@ -106,7 +117,3 @@ class View:
         if offset >= page.total > 0:
             return self.get(result, resource, offset=last_offset(page.total, size), limit=size, **arguments)
         return page
-
-    def _predicted_label(self) -> str:
-        explanation = self.get(Explanation, "explanation", **self.item, budget=0, limit=1, reasons=False)
-        return explanation.prediction.label

@@ -7,7 +7,9 @@ from glassgraph.schema import shown_cell, signed
 from tests.browser.reading import (
     CY,
     choose,
+    cytoscape,
     downloaded,
+    drawn,
     positions,
     press_slider,
     send,
@@ -54,7 +56,10 @@ def test_scores_and_exports_follow_the_choice_of_classes(tab, api):
     label, versus = (name for name in "abc" if name != predicted)
     visit(tab, model="wide", node="v3", budget=3)
     choose(tab, "explains", label)
-    choose(tab, "versus", versus)
+    settled(tab)
+    tab.locator("[data-part=versus] button").first.click()
+    expect(tab.get_by_role("option")).to_have_text([name for name in "abc" if name != label])
+    tab.get_by_role("option", name=versus).click()
     expect(tab.locator("#waterfall h2")).to_have_text(f"Score for {label} rather than {versus}")
     expect(tab.locator("#scores")).to_contain_text(f"for {label}, rather than {versus}")
 
@@ -73,7 +78,7 @@ def test_hundreds_of_features_are_all_reachable(tab, api):
     names = [row["name"] for row in api("wide/features", limit=1000)["features"]]
     assert len(names) > 100
     visit(tab, page="features", model="wide")
-    rows = tab.locator("#feature-rows button .clip")
+    rows = tab.locator("#feature-rows button .name")
     expect(rows).to_have_text(names[:100])
     tab.get_by_label("Next page").click()
     expect(rows).to_have_text(names[100:200])
@@ -93,7 +98,7 @@ def test_the_features_page_searches_and_plots_the_apis_numbers(tab, api):
     visit(tab, page="features", model=PLANTED)
     tab.get_by_label("Find a feature").fill("rain")
     feature = api(f"{PLANTED}/features", q="rain")["features"][0]["name"]
-    rows = tab.locator("#feature-rows button .clip")
+    rows = tab.locator("#feature-rows button .name")
     expect(rows.first).to_have_text(feature)
     rows.first.click()
     shape = api(f"{PLANTED}/shape-function", feature=feature)
@@ -142,7 +147,10 @@ def test_a_columns_curves_stand_together_and_a_count_is_drawn_at_whole_numbers(t
     tab.locator("#by-distance .chip").nth(1).click()
     expect(tab.locator("#shape h1")).to_have_text(f"What {related[1]} adds to moves")
 
-    visit(tab, page="features", model="families", feature="trade")
+    visit(tab, page="features", model="families", feature="trade", explains="moves")
+    _, table = downloaded(tab, tab.get_by_label("Download the shape-function as CSV"))
+    rows = [row.split(",")[1:3] for row in table.decode().splitlines()[1:]]
+    assert rows == [["moves", trade] for trade in ("baker", "smith", "weaver")]
     expect(tab.locator("#shape-curve .xtick")).to_have_text(["baker", "smith", "weaver"])
     visit(tab, model="families", node="0", budget=12)
     expect(tab.locator('.step[title="trade"] small')).to_have_text(api("families/values", node="0")["values"]["trade"])
@@ -189,9 +197,40 @@ def test_a_molecule_shows_its_fragments_and_its_nearest_and_is_edited_as_smiles(
     expect(tab.locator("#outcome")).to_contain_text(f"new verdict, was {before['prediction']['label']}")
     changes = [signed(fragment["change"]) for fragment in changed["fragments"][:12]]
     expect(tab.locator("#fragment-changes .molecule-row > .number")).to_have_text(changes)
+    expect(tab.locator("#outcome .subject")).to_contain_text("Molecule c1ccccc1C, edited from")
+    expect(tab.locator("#fragment-changes .formula")).to_have_count(len(changes))
+    colours = tab.evaluate(f"{cytoscape('after-graph')}.nodes().map(n => n.data('colour'))")
+    largest = max(abs(node["contribution"]) for side in ("before", "after") for node in changed[side]["nodes"])
+    strongest = max(abs(node["contribution"]) for node in changed["after"]["nodes"])
+    assert strongest < largest / 2
+    assert not {palette.FOR, palette.AGAINST} & {colour.upper() for colour in colours}
     assert len(positions(tab, "before-graph")) == len(before["nodes"])
     assert len(positions(tab, "after-graph")) == len(changed["after"]["nodes"])
 
     visit(tab, model=MOLECULES, node="smiles:FS(F)(F)(F)(F)F")
     expect(tab.locator("#verdict .warning").first).to_be_visible()
     expect(tab.locator("#similar")).to_contain_text("none is close")
+
+
+def test_whatever_a_page_shows_of_a_molecule_can_be_typed_and_a_mistyped_one_changes_nothing(tab, api):
+    visit(tab, model=MOLECULES)
+    assert tab.evaluate(f"{CY}.edges().every(edge => edge.hasClass('band') === (edge.numericStyle('z-index') === 0))")
+    assert len(drawn(tab, ".band")) == 2
+    summary = tab.locator("#summary").inner_text()
+    send(tab, "Paste a SMILES", "C1CC(")
+    expect(tab.locator(".finder form .error")).to_be_visible()
+    expect(tab.locator("#summary")).to_have_text(summary)
+
+    # The chosen fragment has nitrogen, which the next molecule lacks. With its hydrogens, that has 182 atoms.
+    tab.locator("button.step").first.click()
+    expect(tab.get_by_role("button", name="One feature is chosen")).to_be_visible()
+    send(tab, "Paste a SMILES", "C" * 60)
+    shown(tab, "smiles:" + "C" * 60)
+    assert len(positions(tab)) == 182
+    assert len(set(tab.evaluate(f"{CY}.nodes().map(n => n.data('colour'))"))) > 1
+
+    tab.get_by_role("link", name="Features", exact=True).click()
+    tab.get_by_label("Find a feature").fill("NH2")
+    expect(tab.locator("#feature-rows button .name").first).to_have_text("NH2")
+    send(tab, "Mark a molecule", "CCO")
+    expect(tab.locator("#marked")).to_have_text("Molecule CCO")

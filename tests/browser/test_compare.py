@@ -70,6 +70,7 @@ def test_all_models_of_the_data_stand_under_the_same_scores(tab, api):
 def test_the_trade_offs_have_room_and_can_be_narrowed(tab):
     visit(tab, page="trade-offs")
     expect(tab.locator("#trade-offs")).to_contain_text("DropEdge")
+    expect(tab.locator("#trade-offs > small")).to_contain_text(re.compile("a single run|mean of [1-9]"))
     box = tab.locator(".chart").first.bounding_box()
     assert box["width"] > 500
     assert box["height"] > 350
@@ -118,3 +119,11 @@ def test_a_wrapped_model_says_that_it_is_post_hoc_and_its_rankers_are_compared(t
         necessity = api(f"{model}/fidelity", node="5", budget=2)["necessity"]
         scores = f"Necessity {necessity['value']:z.2f} (random {necessity['random']:z.2f})"
         expect(tab.locator(f"#{side}-scores")).to_contain_text(scores)
+
+
+def test_the_model_page_warns_if_a_plain_model_wins(tab, api):
+    visit(tab, page="model", model="star")
+    board = api("star/scoreboard")
+    assert board["beaten_by"]
+    expect(tab.locator("#scoreboard .warning")).to_contain_text(board["summary"])
+    expect(tab.locator("#scoreboard .warning")).to_be_in_viewport()

@@ -34,6 +34,9 @@ def test_the_first_screen_shows_a_house_whose_verdict_falls_without_its_edges(ta
     expect(tab.locator("#question")).to_contain_text("why house")
     expect(tab.locator(".assurance.sealed .badge")).to_have_text("Sealed")
     expect(tab.locator("#score-necessity")).to_be_in_viewport()
+    expect(tab.locator(".score:not(.titles)").first).to_contain_text("Entropy")
+    expect(tab.locator("#trust")).to_contain_text("Beats random")
+    expect(tab.locator(f".node-row[data-node='{state(tab)['node']}']")).to_be_in_viewport()
     expect(tab.locator("#budget-caption")).to_contain_text("test accuracy")
     assert tab.evaluate("document.documentElement.scrollHeight <= innerHeight")
 
@@ -94,7 +97,7 @@ def test_a_drag_ends_on_its_last_position_and_keeps_zoom_and_history(tab, api):
 
 
 def test_a_late_answer_for_an_earlier_node_is_never_shown(tab, api):
-    visit(tab, node="401")
+    visit(tab, node="1")
     # The answers for node 3 ignore the page's abort, and arrive only after those for node 4.
     tab.evaluate(
         """() => {
@@ -102,7 +105,7 @@ def test_a_late_answer_for_an_earlier_node_is_never_shown(tab, api):
             window.summaries = [];
             const note = () => summaries.push(document.getElementById('summary')?.textContent);
             const changes = { childList: true, subtree: true, characterData: true };
-            new MutationObserver(note).observe(document.getElementById('verdict'), changes);
+            new MutationObserver(note).observe(document.getElementById('words'), changes);
             window.fetch = async (url, request) => {
                 if (!/node=3\\b/.test(request?.body)) return fetch(url, request);
                 const response = await fetch(url, { ...request, signal: null });
@@ -177,11 +180,13 @@ def test_from_the_riskiest_account_to_its_reasons_and_its_smallest_rationale(tab
     tab.get_by_text("Smallest", exact=True).click()
     smallest = api(f"{model}/explanation", node=riskiest["id"], smallest=True)
     expect(tab.locator(".assurance.smallest")).to_contain_text(smallest["smallest"]["note"])
+    assert tab.locator("main").inner_text().count(smallest["smallest"]["note"]) == 1
     assert drawn(tab, ".rationale") == ends(smallest["edges"])
     assert len(smallest["edges"]) < len(usual)
     expect(tab.locator("#scores")).to_contain_text("smallest")
     _, table = downloaded(tab, tab.locator("#exports").get_by_role("link", name="CSV"))
     assert len(table.splitlines()) == 1 + len(smallest["edges"])
+    assert riskiest["name"] in table.decode()
 
     (other,) = smallest["reasons"][0]["nodes"]
     tab.locator(".reason summary").first.click()
@@ -223,13 +228,16 @@ def test_the_list_searches_filters_and_pages(tab, api):
         expected = [row["id"] for row in api(f"{HOUSES}/nodes", **query)["nodes"]]
         expect(tab.locator("button.node-row > :first-child")).to_have_text(expected)
 
-    visit(tab)
+    visit(tab, node="0")
     tab.get_by_label("Next page").click()
     expect_rows(offset=50)
     choose(tab, "label", "house top")
     expect_rows(label="house top")
     tab.get_by_label("Find a node").fill("no such node")
     expect(tab.locator("#node-rows")).to_contain_text("No node fits")
+    # Node 42 is no house top, and 424 is one.
+    send(tab, "Find a node", "42")
+    shown(tab, "42")
 
 
 def test_users_text_stays_text_and_the_numbers_can_be_taken_away(tab, api):

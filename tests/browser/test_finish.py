@@ -1,15 +1,13 @@
-"""Accessibility, exports, and the pages behind a proxy and a token."""
+"""Accessibility, small screens and exports."""
 
 from xml.etree import ElementTree
 
-import httpx
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from glassgraph.render import palette
-from tests.browser.reading import CY, HOUSES, downloaded, drawn, positions, press_slider, settled, shown, visit
-from tests.browser.services import running
+from tests.browser.reading import CY, HOUSES, downloaded, positions, settled, visit
 
 PAGES = [
     {"model": "transfers-mapselect-l"},
@@ -98,30 +96,13 @@ def test_the_report_says_what_the_page_says_in_its_colours(tab, page, api):
     expect(page.locator("circle[stroke]")).to_have_attribute("fill", colour)
 
 
-def test_the_pages_work_under_a_prefix_with_a_token(browser, tmp_path):
-    with running(
-        ["glassgraph", "serve", "--port", "0", "--root-path", "/why"], tmp_path / "log", GLASSGRAPH_TOKEN="secret"
-    ) as url:
-        context = browser.new_context(
-            http_credentials={"username": "", "password": "secret"}, permissions=["clipboard-read", "clipboard-write"]
-        )
-        page, outside = context.new_page(), []
-        page.on(
-            "request", lambda request: request.url.startswith((f"{url}/why", "data:")) or outside.append(request.url)
-        )
-        assert httpx.get(f"{url}/why/_dash-layout", trust_env=False).status_code == 401
-        page.goto(f"{url}/why?node=404")
-        shown(page, "404")
-        press_slider(page, "Home")
-        shown(page, budget=0)
-        assert not drawn(page, ".rationale")
-        page.locator("#graph-tools [data-curl]").click()
-        command = page.evaluate("navigator.clipboard.readText()")
-        assert command.startswith(f"curl '{url}/why/api/v1/")
-        assert "$GLASSGRAPH_TOKEN" in command
-        page.goto(f"{url}/why/docs")
-        expect(page.locator("#swagger-ui")).to_contain_text("/api/v1/models")
-        assert outside == []
-        stripped = page.request.get(f"{url}/api/v1/models", headers={"Authorization": "Bearer secret"})
-        assert stripped.ok, "for a proxy that strips the prefix"
-        context.close()
+def test_nothing_runs_off_the_side_of_a_phone(tab):
+    tab.set_viewport_size({"width": 375, "height": 700})
+    try:
+        for parts in ({"model": "lender"}, {"page": "data"}, {"page": "compare", "model": HOUSES}):
+            visit(tab, **parts)
+            assert tab.evaluate("document.documentElement.scrollWidth") <= 375
+        upper, lower = (side.bounding_box() for side in tab.locator(".side").all())
+        assert upper["y"] + upper["height"] <= lower["y"] + 1
+    finally:
+        tab.set_viewport_size({"width": 1280, "height": 720})

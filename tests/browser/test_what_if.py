@@ -139,7 +139,7 @@ def test_all_of_a_nodes_own_edges_are_listed_and_nodes_are_named_with_completion
     expect(tab.locator("#edges-title")).to_have_text("Edges of Person 50")
 
 
-def test_a_value_is_edited_in_place_and_a_refused_one_can_be_taken_back(tab, api):
+def test_a_value_is_edited_in_place_and_a_mistyped_one_is_refused_at_its_box(tab, api):
     visit(tab, page="what-if", model="awkward-additive", node="alice")
     stored = tab.get_by_label("<b>bold</b>").input_value()
     send(tab, "<b>bold</b>", "-2")
@@ -150,7 +150,8 @@ def test_a_value_is_edited_in_place_and_a_refused_one_can_be_taken_back(tab, api
 
     tab.locator("[data-column='<b>bold</b>'] input").fill("many")
     tab.keyboard.press("Enter")
-    expect(tab.locator("#outcome .error")).to_contain_text("many")
+    expect(tab.locator("[data-column='<b>bold</b>'] .error")).to_contain_text("many")
+    expect_edited_column(tab, expected["after"]["prediction"])
     tab.get_by_label("Take back").click()
     expect(tab.locator("[data-column='<b>bold</b>'] input")).to_have_value(stored)
     assert edits(tab) == {}
@@ -202,3 +203,32 @@ def test_added_transfers_add_up_and_the_search_makes_the_change_that_it_claims(t
     tab.get_by_role("button", name="What would change this prediction?").click()
     expect(tab.locator("#outcome")).to_contain_text("new verdict")
     expect_edited_column(tab, found["after"])
+
+
+def test_edits_outlast_a_visit_to_explore_and_a_reload_and_are_undone_in_their_order(tab):
+    visit(tab, page="what-if", model="awkward-additive", node="alice")
+    tab.locator(".edge-row button").first.click()
+    settled(tab)
+    send(tab, "<b>bold</b>", "-2")
+    expect(tab.locator("#edit-list .edit")).to_have_count(2)
+    two = edits(tab)
+    tab.locator(".edge-row.stored button").first.click()
+    expect(tab.locator("#outcome .subject")).to_contain_text("with your edits")
+    three = edits(tab)
+
+    tab.get_by_role("link", name="‹ Explore").click()
+    tab.get_by_role("link", name="What if…").click()
+    assert edits(tab) == three
+    tab.reload()
+    settled(tab)
+    tab.get_by_role("button", name="Undo").click()
+    assert edits(tab) == two
+
+    tab.get_by_text("Add an edge").click()
+    for source, target in (("alice", "v30"), ("v30", "alice")):
+        expect(tab.locator("#edge-source")).to_have_value("")
+        tab.locator("#edge-source").fill(source)
+        tab.locator("#edge-target").fill(target)
+        tab.get_by_role("button", name="Add edge").click()
+    expect(tab.locator("form .error")).to_contain_text("already")
+    assert len(edits(tab)["add_edges"]) == 1

@@ -3,6 +3,7 @@
 import re
 import shutil
 import sqlite3
+from base64 import b64encode
 from contextlib import closing
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 import glassgraph
-from tests.browser.reading import visit
+from tests.browser.reading import downloaded, state, visit
 from tests.data.files.clean import EDGES, HEADER, NODES, tables, written
 from tests.data.files.test_questions import leaky
 
@@ -30,6 +31,18 @@ def choose_files(page, button, files):
         page.get_by_role("button", name=button).click()
     contents = {name: text.encode("cp1252") if isinstance(text, str) else text for name, text in files.items()}
     chooser.value.set_files([{"name": name, "mimeType": "", "buffer": data} for name, data in contents.items()])
+
+
+def drop(page, selector, files):
+    """Drop `files`, a dict of bytes by name, on an element."""
+    script = """(target, files) => {
+        const dataTransfer = new DataTransfer();
+        for (const [name, text] of files) {
+            dataTransfer.items.add(new File([Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0))], name));
+        }
+        target.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+    }"""
+    page.locator(selector).evaluate(script, [(name, b64encode(data).decode()) for name, data in files.items()])
 
 
 def upload(page, files):
@@ -184,7 +197,8 @@ def test_a_downloaded_model_is_imported_and_a_damaged_one_is_refused(tab, servic
     import_as_offered(archive[:-100])
     expect(tab.locator(".said")).to_contain_text("not a whole zip file")
     import_as_offered(archive)
-    expect(tab.locator("#own-models")).to_contain_text("star-2")
+    expect(tab.locator(".upkeep h1")).to_have_text("star-2")
+    expect(tab.get_by_role("button", name="Import a model")).to_be_in_viewport()
     assert service.get("models/star-2").json()["fingerprint"] == service.get("models/star").json()["fingerprint"]
 
     # What a Mac leaves in the folder does not keep the name taken.
@@ -192,7 +206,8 @@ def test_a_downloaded_model_is_imported_and_a_damaged_one_is_refused(tab, servic
     confirm(tab, "Delete star-2")
     expect(tab.locator("#own-models")).to_contain_text("awkward")
     expect(tab.locator("#own-models")).not_to_contain_text("star-2")
-    import_as_offered(archive)
+    tab.once("dialog", lambda dialog: dialog.accept(dialog.default_value))
+    drop(tab, "#drop", {"star.zip": archive})
     expect(tab.locator("#own-models")).to_contain_text("star-2")
     service.delete("models/star-2").raise_for_status()
 
@@ -217,12 +232,16 @@ def test_an_uploaded_database_is_drawn_and_its_keys_are_corrected(tab, tmp_path)
     tab.get_by_label("Remove the key orders.buyer").click()
     expect(tab.locator("#corrections")).to_contain_text("orders.buyer → nothing")
     expect(schema).not_to_contain_text("buyer → customers")
+    tab.get_by_label("Undo Keys: orders.buyer").click()
+    tab.get_by_label("Predict the rows of orders").click()
+    correct(tab, "Predict", "total")
+    expect(tab.locator("#preview tr", has_text="buyer")).to_contain_text("key to customers")
 
 
-def test_a_model_takes_newer_files_reports_their_drift_and_saves_a_threshold(tab, service, tmp_path):
+def test_a_model_of_two_classes_takes_newer_files_reports_their_drift_and_saves_a_threshold(tab, service, tmp_path):
     for name, text in club().items():
         (tmp_path / name).write_text(text, encoding="utf-8")
-    graph = glassgraph.load_graph(tmp_path, positive="leaves")
+    graph = glassgraph.load_graph(tmp_path, positive="")
     glassgraph.train(graph, "mapselect-l", device="cpu", epochs=3).save(tmp_path / "club")
     archive = Path(shutil.make_archive(tmp_path / "club", "zip", tmp_path, "club"))
     service.put("models/club/archive", content=archive.read_bytes()).raise_for_status()
@@ -230,10 +249,14 @@ def test_a_model_takes_newer_files_reports_their_drift_and_saves_a_threshold(tab
     visit(tab, page="data")
     tab.get_by_label("Manage club", exact=True).click()
     expect(tab.locator("#drift")).to_contain_text("nothing to compare")
-    choose_files(tab, "Give it newer files", club(cell=lambda column, text: text.replace("Köln", "Bonn")))
+    newer = club(cell=lambda column, text: text.replace("Köln", "Bonn"))
+    drop(tab, "#drift", {name: text.encode() for name, text in newer.items()})
     expect(tab.locator("#snapshot")).to_contain_text("club-nodes.csv, club-edges.csv")
     expect(tab.locator("#drift tr", has_text="city")).to_contain_text("13, such as “Bonn”")
 
+    tab.get_by_text("Number of alerts").click()
+    tab.get_by_label("Wanted").fill("0")
+    expect(tab.locator("#threshold-proposed")).to_contain_text("from 1 up")
     tab.locator(".upkeep .segments").get_by_text("Probability").click()
     tab.get_by_label("Wanted").fill("37.5")
     tab.get_by_role("button", name="Save this threshold").click()
@@ -263,3 +286,25 @@ def test_an_outage_is_announced_and_a_correction_made_during_it_takes_effect(bro
         expect(page.get_by_text("The service is not answering")).to_be_visible()
         context.set_offline(False)
         expect(page.locator("#label-read")).to_contain_text("city")
+
+
+def test_corrections_from_two_tabs_both_hold_and_each_is_undone_alone(tab, service):
+    upload(tab, club())
+    expect(tab.locator("#label-read")).to_be_visible()
+    path = f"uploads/{state(tab)['upload']}"
+    # As another tab saves them.
+    service.put(f"{path}/options", json={"ignore": ["height", "member"]}).raise_for_status()
+    correct(tab, "Predict", "city")
+    expect(tab.locator("#corrections .chip")).to_have_text(
+        ["Predict: city×", "Leave out: height×", "Leave out: member×"]
+    )
+    tab.get_by_label("Undo Leave out: height").click()
+    expect(tab.locator("#corrections .chip")).to_have_count(2)
+    options = service.get(path).json()["options"]
+    assert (options["label"], options["ignore"]) == ("city", ["member"])
+
+
+def test_a_shipped_model_offers_only_what_works(tab):
+    visit(tab, page="data", manage="transfers-gnamrff", goal="alerts", wanted="20")
+    expect(tab.get_by_role("button", name="Save this threshold")).to_have_count(0)
+    assert downloaded(tab, tab.get_by_role("link", name="Download it"))[1].startswith(b"PK")

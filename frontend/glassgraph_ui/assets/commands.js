@@ -1,5 +1,6 @@
 // Buttons that call the API, which `command` in panels/controls.py describes, and the files that some of them send.
 (() => {
+  const LISTING_BYTES = 2 ** 16;
   const { glassgraph } = window;
   const orderOf = (button) => JSON.parse(button.dataset.command);
 
@@ -50,13 +51,20 @@
     if (name) run(button, file, name);
   }
 
-  function sendFiles(button, files) {
+  // A zip file lists its names at its end.
+  async function isModel(files) {
+    if (files.length > 1 || !/\.zip$/i.test(files[0].name)) return false;
+    const names = await files[0].slice(-LISTING_BYTES).text();
+    return names.includes("manifest.json") && names.includes(".safetensors");
+  }
+
+  async function sendFiles(button, files) {
     if (!files.length || button.disabled) return;
     const limit = Number(document.getElementById("drop").dataset.limit);
     if (files.reduce((sum, file) => sum + file.size, 0) > limit) {
       glassgraph.say(button, `That is over ${limit / 2 ** 20} MB, the limit. Compress the files with zip or gzip.`, "error");
-    } else if (orderOf(button).body === "archive") {
-      importArchive(button, files[0]);
+    } else if (orderOf(button).body === "archive" || (await isModel(files))) {
+      importArchive(document.getElementById("import-model"), files[0]);
     } else {
       const form = new FormData();
       for (const file of files) form.append("files", file);
@@ -76,10 +84,10 @@
     chooser.click();
   }
 
-  // Files that are dropped on the open upload, or on its preview, are added to it. Others start a new upload.
+  // Files that are dropped on the open upload or model go to that. Others start a new upload.
   function dropTarget({ target }) {
-    const adds = target.closest?.(".open-upload, .reading") && document.getElementById("add-files");
-    return target.closest?.("#new-snapshot") || adds || document.getElementById("drop");
+    const open = target.closest?.(".open-upload, .reading") && document.querySelector("#add-files, #new-snapshot");
+    return open || document.getElementById("drop");
   }
 
   for (const type of ["dragover", "dragleave", "drop"]) {

@@ -45,40 +45,53 @@
       edits[kind] = [...without(edits[kind], replaced), ...entries];
     }
     store(edits);
-    if (page.state.edits !== earlier) (page.earlierEdits ??= []).push(earlier ?? null);
+    if (page.state.edits !== earlier) remember([...steps(earlier), earlier ?? null]);
+    showEdits();
   };
 
-  // A page that was opened from a link has no earlier states, so its edits are taken back from the end of the list.
-  function undo() {
-    const { earlierEdits } = glassgraph.page;
-    if (earlierEdits?.length) {
-      glassgraph.change({ edits: earlierEdits.pop() });
-      return;
-    }
-    const edits = currentEdits();
-    Object.values(edits).at(-1)?.pop();
-    store(edits);
+  // The earlier states are kept with the tab, so that they outlast a reload. They hold for the edits that they led to.
+  const historyKey = (edits) => JSON.stringify([glassgraph.page.state.model, glassgraph.page.state.node, edits]);
+  const remember = (states) => sessionStorage.setItem("undo", JSON.stringify([historyKey(glassgraph.page.state.edits), states]));
+
+  function steps(edits) {
+    const [key, states] = JSON.parse(sessionStorage.getItem("undo") ?? "[]");
+    return key === historyKey(edits) ? states : [];
   }
 
+  // Edits that came in a link have no earlier states, so they are taken back from the end of the list.
+  function undo() {
+    const earlier = steps(glassgraph.page.state.edits);
+    if (earlier.length) {
+      glassgraph.change({ edits: earlier.pop() });
+    } else {
+      const edits = currentEdits();
+      Object.values(edits).at(-1)?.pop();
+      store(edits);
+    }
+    remember(earlier);
+    showEdits();
+  }
+
+  // A new value is tried first, so that a mistyped one is refused at its box and the last answer stays.
   function setValue(cell, text) {
     const { owner: node, column, stored } = cell.dataset;
-    const entry = { node, column, value: text.trim() || null };
-    glassgraph.edit({ [text.trim() === stored ? "drop" : "add"]: { set_values: [entry] } });
+    if (text.trim() === stored) glassgraph.edit({ drop: { set_values: [{ node, column }] } });
+    else glassgraph.send(cell, { node, column, value: text });
   }
 
   // The boxes are brought up to date here. Drawing them again would take the cursor out of the one being typed in.
-  function showEdits({ type }) {
+  function showEdits() {
     const undoButton = document.getElementById("undo");
     if (!undoButton || !glassgraph.page) return;
-    const { state, earlierEdits } = glassgraph.page;
-    undoButton.disabled = !state.edits && !earlierEdits?.length;
+    const { state } = glassgraph.page;
+    undoButton.disabled = !state.edits && !steps(state.edits).length;
     const values = currentEdits().set_values ?? [];
     for (const cell of document.querySelectorAll("[data-column]")) {
       const { owner, column, stored } = cell.dataset;
       const entry = values.findLast((one) => String(one.node) === owner && one.column === column);
       const text = entry ? String(entry.value ?? "") : stored;
       const box = cell.querySelector("input");
-      const isBeingTyped = box === document.activeElement && type === "glassgraph:drawn";
+      const isBeingTyped = cell.matches(".working, :has(.said)") || (box === document.activeElement && box.dataset.typed);
       cell.classList.toggle("edited", Boolean(entry));
       if (box && box.value !== text && !isBeingTyped) glassgraph.setProps(box.id, { value: text });
     }
@@ -86,7 +99,9 @@
 
   for (const name of ["mount", "change", "drawn"]) document.addEventListener(`glassgraph:${name}`, showEdits);
 
+  document.addEventListener("input", ({ target: box }) => (box.dataset.typed = "true"));
   document.addEventListener("change", ({ target: box }) => {
+    delete box.dataset.typed;
     const cell = box.closest("[data-column]");
     if (cell) setValue(cell, box.value);
   });

@@ -7,22 +7,29 @@
   suggestions.id = "node-hints";
   let suggestTimer = null;
 
+  // Sends fields to the function that an element names, acts on its answer, and tells whether they were taken.
+  glassgraph.send = async (form, fields) => {
+    const { page } = glassgraph;
+    const asked = page.state;
+    form.classList.add("working");
+    const { error, content = {} } = await glassgraph.ask(form.dataset.answer, page, fields);
+    form.classList.remove("working");
+    // What would replace all edits is also outdated by a further one.
+    const parts = content.edit?.replace ? ["node", "budget", "edits"] : ["node"];
+    if (page !== glassgraph.page || parts.some((part) => page.state[part] !== asked[part])) return false;
+    if (content.change) glassgraph.change(content.change);
+    if (content.edit) glassgraph.edit(content.edit);
+    glassgraph.say(form, error ?? content.say?.text, error ? "error" : content.say?.kind);
+    return !error;
+  };
+
   document.addEventListener("submit", async (event) => {
     const form = event.target.closest("form[data-answer]");
     if (!form) return;
     event.preventDefault();
     if (form.classList.contains("working")) return;
-    const { page } = glassgraph;
-    const question = () => JSON.stringify(["node", "budget", "edits"].map((part) => page.state[part]));
-    const asked = question();
-    form.classList.add("working");
-    const { error, content } = await glassgraph.ask(form.dataset.answer, page, Object.fromEntries(new FormData(form)));
-    form.classList.remove("working");
-    if (page !== glassgraph.page || question() !== asked) return;
-    if (content?.change) glassgraph.change(content.change);
-    if (content?.edit) glassgraph.edit(content.edit);
-    glassgraph.say(form, error ?? content.say?.text, error ? "error" : content.say?.kind);
-    if (error || form.dataset.keeps === "true" || !form.isConnected) return;
+    const wasTaken = await glassgraph.send(form, Object.fromEntries(new FormData(form)));
+    if (!wasTaken || form.dataset.keeps === "true" || !form.isConnected) return;
     for (const box of form.querySelectorAll("input[id]")) glassgraph.setProps(box.id, { value: "" });
   });
 

@@ -7,6 +7,8 @@ window.glassgraph.graphStyle = () => {
   const dashed = { "line-style": "dashed", "line-dash-pattern": [6, 4] };
   // The labels that matter stay readable when a large neighbourhood is zoomed out to fit.
   const readable = (size) => (node) => (node.hasClass("lit") ? size : size * Math.max(1, 0.9 / node.cy().zoom()));
+  // The more edges a whole graph has, the fainter each is, or together they would bury the nodes and the rationale.
+  const farOpacity = (edge) => edge.data("opacity") ?? 1;
   const rules = {
     node: {
       width: "data(size)",
@@ -22,6 +24,7 @@ window.glassgraph.graphStyle = () => {
       "text-outline-color": colour("card"),
       "text-outline-width": 2,
     },
+    "node.bulk": { "background-opacity": 0.3 },
     "node.rationale, node.outside": { label: "data(label)" },
     "node.outside": { "background-opacity": 0.45, color: colour("muted") },
     "node.rationale": { "z-index": 2, "font-size": readable(12) },
@@ -63,13 +66,14 @@ window.glassgraph.graphStyle = () => {
       "text-outline-width": 6,
       "min-zoomed-font-size": 0,
     },
-    edge: { width: 1, "curve-style": "straight", ...line("dropped") },
-    "edge.far": { "curve-style": "haystack", "haystack-radius": 0, events: "no" },
+    edge: { width: 1, "z-index": 1, "curve-style": "straight", ...line("dropped") },
+    "edge.far": { "curve-style": "haystack", "haystack-radius": 0, "line-opacity": farOpacity, events: "no" },
     "edge.read": { "line-opacity": 0.5, ...line("retained") },
-    "edge.retained": { width: 1.6, "z-index": 1, ...line("retained") },
+    "edge.retained": { width: 1.6, "z-index": 2, ...line("retained") },
     "edge.retained.near": { width: 1.2, "line-opacity": 0.7, "arrow-scale": 0.7, ...arrow },
-    "edge.retained.far": { width: 4 },
-    "edge.rationale": { width: "data(width)", "arrow-scale": 0.8, "z-index": 2, ...arrow, ...line("text") },
+    "edge.retained.far": { width: 3, "line-opacity": farOpacity },
+    "edge.rationale": { width: "data(width)", "arrow-scale": 0.8, "z-index": 3, ...arrow, ...line("text") },
+    "edge.rationale.lit": { width: (edge) => edge.data("width") * edge.data("scale") },
     "edge.supplier": { width: 2.5, "line-opacity": 0.6, ...line("retained") },
     "edge.atom": { width: 4, events: "no", ...line("retained") },
     "edge.atom.multiple": { "source-endpoint": "data(shift)", "target-endpoint": "data(shift)", width: 3.5 },
@@ -77,8 +81,9 @@ window.glassgraph.graphStyle = () => {
     "edge.tied": { "target-arrow-shape": "none" },
     "edge.asked": { width: 2.5, ...dashed, ...line("accent") },
     "edge.shared": dashed,
-    "edge.truth": { "underlay-color": colour("truth"), "underlay-opacity": 1, "underlay-padding": 7 },
-    "edge.truth.atom": { "underlay-padding": 16 },
+    "edge.band": { width: 20, "line-cap": "round", "z-index": 0, events: "no", ...line("truth") },
+    "edge.band.atom": { width: 38 },
+    "edge.truth.far": { "underlay-color": colour("truth"), "underlay-opacity": 1, "underlay-padding": 7 },
     // edge_picker.js finds these under the pointer. The two ways between a pair of nodes lie well apart.
     "edge.editable.near": { events: "no", "target-arrow-shape": "none" },
     "edge.editable.near.directed": { ...arrow, "control-point-step-size": 36, "arrow-scale": 1 },

@@ -5,12 +5,22 @@
   // A rule, and not a class, so that it also holds for rows that arrive later.
   function markChosenRows({ detail: { state } }) {
     const selectors = ["node", "feature"].map((part) => `.node-row[data-${part}="${CSS.escape(state[part] ?? "")}"]`);
-    const text = `${selectors.join(", ")} { background: var(--chosen); }`;
+    const text = `${selectors.join(", ")} { background: var(--chosen); --muted: var(--text); }`;
     if (rules.textContent !== text) rules.textContent = text;
   }
 
   document.addEventListener("glassgraph:mount", markChosenRows);
   document.addEventListener("glassgraph:change", markChosenRows);
+
+  // A list that has just arrived is scrolled to its chosen row.
+  const seen = new WeakSet();
+  window.glassgraph.on("drawn", (page) => {
+    const list = document.querySelector("#node-rows .scroll");
+    if (!page || !list || seen.has(list)) return;
+    seen.add(list);
+    const row = list.querySelector(`[data-node="${CSS.escape(page.state.node)}"]`);
+    if (row) list.scrollTop += row.getBoundingClientRect().top - list.getBoundingClientRect().top - list.clientHeight / 3;
+  });
 
   document.addEventListener("click", (event) => {
     const chooser = document.getElementById("model-chooser");

@@ -89,7 +89,10 @@
     const headers = { "content-type": "application/json" };
     try {
       const response = await fetch(`section/${name}`, { method: "POST", headers, body, signal });
-      return response.ok ? await response.json() : { error: `The service answered ${response.status}.` };
+      if (response.ok) return await response.json();
+      // The service's guards answer with a problem document.
+      const { detail } = await response.json().catch(() => ({}));
+      return { error: detail ?? `The service answered ${response.status}.` };
     } catch {
       return signal?.aborted ? null : { error: "The service does not answer." };
     }

@@ -2,19 +2,24 @@
 (() => {
   // Each node has about this much room.
   const SPACING = 90;
+  // Up to this many edges are drawn at full strength.
+  const CLEAR_EDGES = 1500;
   const { glassgraph } = window;
 
   function build(cy, { id: ids, name: names, x, y, predicted, classes, source, target, ground_truth: truth }) {
     const side = SPACING * Math.sqrt(ids.length);
+    // A class that nearly all nodes have is drawn faintly, so that the others show.
+    const bulk = classes.findIndex((_, code) => predicted.filter((one) => one === code).length > 0.8 * ids.length);
     const nodes = ids.map((node, k) => {
       const { name: className, ...look } = classes[predicted[k]];
       const title = names && names[k] !== node ? `${names[k]} (${node})` : `Node ${node}`;
       const about = `${title}\nPredicted ${className} with everything kept`;
       const position = { x: x[k] * side, y: y[k] * side };
-      return { data: { id: `n${node}`, node, size: 19, about, ...look }, classes: [], position };
+      return { data: { id: `n${node}`, node, size: Math.max(19, side / 130), about, ...look }, classes: predicted[k] === bulk ? ["bulk"] : [], position };
     });
+    const opacity = Math.min(1, CLEAR_EDGES / source.length);
     const edges = source.map((from, k) => ({
-      data: { id: JSON.stringify([ids[from], ids[target[k]]]), source: `n${ids[from]}`, target: `n${ids[target[k]]}` },
+      data: { id: JSON.stringify([ids[from], ids[target[k]]]), source: `n${ids[from]}`, target: `n${ids[target[k]]}`, opacity },
       classes: truth?.[k] ? ["far", "truth"] : ["far"],
     }));
     cy.add(structuredClone([...nodes, ...edges]));
@@ -28,8 +33,9 @@
       .filter(({ data }) => [data.source, data.target].includes(node.data.id))
       .map(({ data }) => cy.getElementById(data.source === node.data.id ? data.target : data.source));
     const anchor = neighbours.find((one) => one.nonempty())?.position() ?? { x: side / 20, y: side / 20 };
+    const reach = Math.max(SPACING, side / 14);
     // The golden angle keeps any number of guests apart.
-    return { x: anchor.x + SPACING * Math.cos(2.4 * turn), y: anchor.y + SPACING * Math.sin(2.4 * turn) };
+    return { x: anchor.x + reach * Math.cos(2.4 * turn), y: anchor.y + reach * Math.sin(2.4 * turn) };
   }
 
   glassgraph.paintWholeGraph = (drawing, backdrop) => {
@@ -44,16 +50,17 @@
       if (edge.hasClass("retained") !== retained.has(k)) edge.toggleClass("retained");
     });
 
+    const scale = Math.max(1, whole.side / 2000);
     const isLit = ({ classes }) => classes.includes("rationale") || classes.includes("explained");
     const nodes = scene.nodes.filter(isLit);
     nodes.forEach((node, turn) => {
       const position = whole.plain.has(node.data.id) ? null : placeGuest(cy, node, scene, whole, turn);
-      const data = { ...node.data, halo: Math.max(whole.side / 36, 16) };
+      const data = { ...node.data, size: node.data.size * scale, halo: Math.max(whole.side / 36, 16) };
       glassgraph.putElement(cy, { data, classes: [...node.classes, "lit"], position });
     });
     const isDrawn = (id) => cy.getElementById(id).nonempty();
     const edges = scene.edges.filter((edge) => isLit(edge) && isDrawn(edge.data.source) && isDrawn(edge.data.target));
-    for (const edge of edges) glassgraph.putElement(cy, { ...edge, classes: [...edge.classes, "lit"] });
+    for (const edge of edges) glassgraph.putElement(cy, { data: { ...edge.data, scale }, classes: [...edge.classes, "lit"] });
     whole.lit = [...edges, ...nodes].map((element) => element.data.id);
   };
 })();

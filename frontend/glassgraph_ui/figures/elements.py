@@ -56,6 +56,18 @@ def edge_element(source: str, target: str, about: Sequence[str], classes: list[s
     return {"data": ends | {"about": "\n".join(about)} | fields, "classes": classes}
 
 
+def with_truth_bands(edges: Sequence[Element]) -> list[Element]:
+    """Add a band under each pair of nodes that has a ground-truth edge. As an edge's own, it would cover its twin."""
+    marked = {
+        frozenset((one["data"]["source"], one["data"]["target"])): one for one in edges if "truth" in one["classes"]
+    }
+    bands = [
+        {"data": one["data"] | {"id": f"band {one['data']['id']}"}, "classes": ["band", *{"atom"} & {*one["classes"]}]}
+        for one in marked.values()
+    ]
+    return [*bands, *edges]
+
+
 def value_lines(values: Mapping[str, Cell]) -> list[str]:
     """Write an edge's columns for its tooltip."""
     return [f"{column}: {shown_cell(cell)}" for column, cell in values.items()]

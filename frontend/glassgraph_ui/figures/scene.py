@@ -14,6 +14,7 @@ from glassgraph_ui.figures.elements import (
     names_of,
     node_element,
     value_lines,
+    with_truth_bands,
 )
 from glassgraph_ui.wording import edge_text
 
@@ -45,7 +46,7 @@ def scene(explanation: Explanation, info: ModelInfo, places: Places, layer: str 
     edges += [
         edge_element(explanation.node, end, ["The link in question"], ["asked"]) for end in _own_ends(explanation)
     ]
-    return {"nodes": nodes, "edges": edges, "note": _omitted_note(explanation, info)}
+    return {"nodes": nodes, "edges": with_truth_bands(edges), "note": _omitted_note(explanation, info)}
 
 
 def node_of(node: ExplainedNode, explanation: Explanation, info: ModelInfo, places: Places) -> Element:

@@ -6,8 +6,16 @@ from glassgraph.render import palette
 from glassgraph.render.picture import layout
 from glassgraph.render.placement import Places
 from glassgraph.schema import Atom, ExplainedNode, Explanation, ModelInfo, Sources, Structure, counted, signed, subject
-from glassgraph_ui.figures.elements import Element, Scene, edge_element, names_of, node_element, value_lines
-from glassgraph_ui.wording import edge_text, is_negligible
+from glassgraph_ui.figures.elements import (
+    Element,
+    Scene,
+    edge_element,
+    names_of,
+    node_element,
+    value_lines,
+    with_truth_bands,
+)
+from glassgraph_ui.wording import edge_text, fragment_names, is_negligible
 
 # A supplier that gave less than this share of the largest contribution has its name only in its tooltip.
 _LEAST_NAMED_SHARE = 0.05
@@ -17,25 +25,35 @@ Supplied = Sources | Explanation
 """Both list an additive model's nodes with their contributions."""
 
 
-def scene(supplied: Supplied, info: ModelInfo, places: Places) -> Scene:
-    """Return the suppliers and the edges among them: red speaks for what is explained, and blue against it."""
+def scene(supplied: Supplied, info: ModelInfo, places: Places, beside: Sequence[ExplainedNode] = ()) -> Scene:
+    """Return the suppliers and the edges among them: red speaks for what is explained, and blue against it.
+
+    The nodes `beside` are those of another picture, which is to have the same scale of colours.
+    """
     supplied = _within_reach(supplied)
-    nodes = [node_of(node, supplied, info, places) for node in supplied.nodes]
-    return {"nodes": nodes, "edges": _links(supplied, info, places)}
+    nodes = [node_of(node, supplied, info, places, beside) for node in supplied.nodes]
+    picture: Scene = {"nodes": nodes, "edges": with_truth_bands(_links(supplied, info, places))}
+    if supplied.omitted.nodes and not info.data.items.nodes_of(supplied.node):
+        picture["note"] = f"and {counted(supplied.omitted.nodes, 'more node')}"
+    return picture
 
 
 def traced_scene(sources: Sources, info: ModelInfo, taken: Places) -> Scene:
     """Return `scene` with the words that say whose suppliers these are, and what is left out."""
-    traced = sources.features[0] if len(sources.features) == 1 else counted(len(sources.features), "feature")
+    traced = counted(len(sources.features), "feature")
+    if len(sources.features) == 1:
+        traced = fragment_names(info).get(sources.features[0], sources.features[0])
     words = {"hint": f"Who supplied {traced}: {signed(sources.contribution)} to {subject(sources.explains)}"}
     if sources.omitted.nodes and not is_negligible(sources.remainder, _largest(sources.nodes)):
         words["note"] = f"and {signed(sources.remainder)} from {counted(sources.omitted.nodes, 'more node')}"
     return scene(sources, info, layout(sources, taken)) | words
 
 
-def node_of(node: ExplainedNode, supplied: Supplied, info: ModelInfo, places: Places) -> Element:
+def node_of(
+    node: ExplainedNode, supplied: Supplied, info: ModelInfo, places: Places, beside: Sequence[ExplainedNode] = ()
+) -> Element:
     """Return a supplier, or an atom, in the colour of its share of the largest contribution."""
-    share = (node.contribution or 0) / _largest(supplied.nodes)
+    share = (node.contribution or 0) / _largest([*supplied.nodes, *beside])
     look = {"colour": palette.diverging(share), "shape": "ellipse", "size": 28 + 34 * abs(share) ** 0.5}
     classes: list[str] = [info.data.items.node_style]
     if node.id in info.data.items.nodes_of(supplied.node):

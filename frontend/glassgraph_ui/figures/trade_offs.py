@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import plotly.graph_objects as go
 
 from glassgraph.render import palette
-from glassgraph.schema import TradeOff
+from glassgraph.schema import TradeOff, counted
 from glassgraph_ui.figures.theme import axis, escaped, themed
 
 _AXIS_TITLES = {
@@ -80,7 +80,7 @@ def _line(chart: Chart, points: list[TradeOff], style: dict[str, str]) -> go.Sca
         mode="lines+markers",
         line=style | {"width": 1.8},
         marker={"size": 6},
-        hovertext=[escaped(f"{point.label}, {_setting(point)} ({point.runs} runs)") for point in points],
+        hovertext=[escaped(f"{point.label}, {_setting(point)} ({counted(point.runs, 'run')})") for point in points],
         hovertemplate="%{hovertext}<br>%{y:.3f} at %{x:.3f}<extra></extra>",
     )
 

@@ -15,7 +15,7 @@ from glassgraph_ui.figures import scene, supply_scene
 from glassgraph_ui.figures.elements import Scene
 from glassgraph_ui.page import Page
 from glassgraph_ui.pages.start import completed, usable_budget
-from glassgraph_ui.panels import budget, controls, legend, node_finder, sides
+from glassgraph_ui.panels import budget, class_choice, controls, legend, node_finder, sides
 from glassgraph_ui.panels.canvas import canvas
 from glassgraph_ui.panels.downloads import exports, tools
 from glassgraph_ui.panels.header import comparison_switch, method_title
@@ -49,7 +49,7 @@ def _frame(view: View, *body: Component) -> Component:
     toolbar = [
         comparison_switch(view),
         node_finder.go_to_form(f"Another {info.data.items.noun}"),
-        *(controls.class_choices(view.address, info) or controls.class_choices(view.address, other)),
+        *class_choice.frame(view.address, info, other),
         controls.smallest_toggle(view.address, info) or controls.smallest_toggle(view.address, other),
     ]
     children = [html.Div(toolbar, className="toolbar controls"), *body]
@@ -72,6 +72,8 @@ def _table(view: View) -> Component:
 _NEEDS = "a model that shares its data with another"
 TWO_MODELS = Page("compare", "Compare", _two_sides, _start, lambda view: view.peers, _NEEDS, forms=[node_finder.go_to])
 ALL_MODELS = Page("models", "Compare", _table, _start, lambda view: view.peers, _NEEDS, forms=[node_finder.go_to])
+TWO_MODELS.sections.append(class_choice.SECTION)
+ALL_MODELS.sections.append(class_choice.SECTION)
 
 
 def _side(side: str, info: ModelInfo, address: Address, part: str, choices: list[str]) -> Component:

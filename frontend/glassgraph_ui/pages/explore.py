@@ -1,5 +1,6 @@
 """The Explore page: pick a node, move the budget, and see why."""
 
+from dataclasses import replace
 from typing import Any
 
 from dash import html
@@ -25,13 +26,24 @@ from glassgraph_ui.figures import scene, supply_scene
 from glassgraph_ui.figures.budget_curves import budget_curves
 from glassgraph_ui.page import Page
 from glassgraph_ui.pages.start import completed
-from glassgraph_ui.panels import budget, contributions, controls, legend, molecules, node_list, trust, verdict
+from glassgraph_ui.panels import (
+    budget,
+    class_choice,
+    contributions,
+    controls,
+    legend,
+    molecules,
+    node_finder,
+    node_list,
+    trust,
+    verdict,
+)
 from glassgraph_ui.panels.canvas import canvas
 from glassgraph_ui.panels.downloads import exports, tools
 from glassgraph_ui.panels.parts import aria, card, heading, loading, notice, page_link, plot
 from glassgraph_ui.panels.reasons import reasons
 from glassgraph_ui.sections import Content
-from glassgraph_ui.view import View
+from glassgraph_ui.view import View, explains_any_class
 
 _VIEWS = {"near": "Neighbourhood", "whole": "Whole graph"}
 _MOST_DOWNLOADED_EDGES = 1_000_000
@@ -92,7 +104,7 @@ def _additive_card(info: ModelInfo, address: Address) -> Component:
         # Rows without edges have no picture, which leaves the room for the rows behind each reason.
         beside = html.Div(id="reasons", className="scroll", tabIndex=0)
     halves = html.Div([html.Div(id="waterfall"), beside], className="halves")
-    return _drawing_card(info, address, controls.class_choices(address, info), [halves])
+    return _drawing_card(info, address, class_choice.frame(address, info), [halves])
 
 
 def _drawing_card(info: ModelInfo, address: Address, toolbar: list[Any], body: list[Component]) -> Component:
@@ -106,27 +118,32 @@ def _answer_card(info: ModelInfo, address: Address, linked_budget: float | None)
     if linked_budget is not None and linked_budget != address.budget:
         text = f"The link's budget, {linked_budget:g}, is not one of this model's. "
         children.append(notice(f"{text}The slider starts at {address.budget:g}.", "warning"))
-    children.append(loading("verdict", **aria(live="polite")))
+    lead = [loading("verdict", **aria(live="polite")), html.Div(id="pattern"), html.Div(id="trust")]
+    children.append(html.Div(lead, className="lead"))
     panels = ["reasons"] if info.data.items.views else []
-    children += [html.Div(id=panel) for panel in (*panels, "detail", "similar", "scores", "neighbours", "exports")]
+    children += [
+        html.Div(id=panel) for panel in (*panels, "detail", "scores", "similar", "words", "neighbours", "exports")
+    ]
     children.append(html.Div(trust.limits(info, address)))
     return card(children, "Explanation", "answer", scrolls=True)
 
 
 PAGE = Page("explore", "Explore", _frame, completed)
+PAGE.sections.append(replace(class_choice.SECTION, when=explains_any_class))
 
 
 def _of_any_answer(view: View, explanation: Explanation) -> Content:
     has_reasons = view.info.data.reading and explanation.molecule is None
     return {
         "verdict": verdict.verdict(explanation, view.info),
+        "words": verdict.in_detail(explanation, view.info),
         "reasons": reasons(explanation, view.info) if has_reasons else None,
         "exports": heading("Take it with you", exports(view.info.name, view.question)),
     }
 
 
 @PAGE.section(
-    *("verdict", "question", "graph", "graph-tools", "reasons", "neighbours", "exports"),
+    *("verdict", "question", "graph", "graph-tools", "reasons", "words", "neighbours", "exports"),
     depends_on=(*QUESTION, "view", "layer"),
     timing="first",
     when=_by_edges,
@@ -165,7 +182,7 @@ def _backdrop(view: View) -> Content:
 
 
 @PAGE.section(
-    *("verdict", "waterfall", "graph", "graph-tools", "reasons", "similar", "exports"),
+    *("verdict", "waterfall", "graph", "graph-tools", "reasons", "words", "similar", "exports"),
     depends_on=(*QUESTION, "feature", "term_offset"),
     timing="first",
     when=_is_additive,
@@ -175,34 +192,41 @@ def _additive_answer(view: View) -> Content:
     explanation = view.answer(Explanation, "explanation", limit=1)
     content = _of_any_answer(view, explanation)
     numbers = tools(info.name, "explanation", **view.question)
-    content["waterfall"] = contributions.waterfall(explanation, info, view.address, numbers)
+    feature = _chosen_feature(view, explanation)
+    content["waterfall"] = contributions.waterfall(explanation, info, view.address.replaced(feature=feature), numbers)
     if explanation.molecule is not None:
         content["similar"] = molecules.nearest(explanation.molecule, info)
     if info.data.items.views:
-        feature = view.address.feature
         sources = view.answer(Sources, "sources", feature=feature, limit=info.data.items.most_drawn)
         content["graph"] = supply_scene.traced_scene(sources, info, view.places)
         content["graph-tools"] = tools(info.name, "sources", **view.question, feature=feature)
     return content
 
 
+def _chosen_feature(view: View, explanation: Explanation) -> str | None:
+    """A fragment that was chosen for another molecule counts only if this one has it too."""
+    feature = view.address.feature
+    if explanation.molecule and all(fragment.smarts != feature for fragment in explanation.molecule.fragments):
+        return None
+    return feature
+
+
 @PAGE.section("detail", depends_on=("node", "explains", "versus", "feature"), when=_is_additive)
 def _feature_detail(view: View) -> Content:
     """The curve of the chosen feature, or else that of the largest contribution."""
-    feature = view.address.feature
+    largest = view.answer(Explanation, "explanation", budget=1, limit=1, reasons=False)
+    feature = _chosen_feature(view, largest) or next((one.name for one in largest.features), None)
     if feature is None:
-        largest = view.answer(Explanation, "explanation", budget=1, limit=1, reasons=False).features
-        if not largest:
-            return {}
-        feature = largest[0].name
+        return {}
     shape = view.get(ShapeFunction, "shape-function", feature=feature)
     sources = view.answer(Sources, "sources", feature=feature, limit=1)
     return {"detail": contributions.detail(shape, sources, view.info, view.address)}
 
 
-@PAGE.section("scores", depends_on=QUESTION)
+@PAGE.section("scores", "trust", depends_on=QUESTION)
 def _scores(view: View) -> Content:
-    return {"scores": trust.scores(view.answer(Fidelity, "fidelity"), view.info, view.question)}
+    fidelity = view.answer(Fidelity, "fidelity")
+    return {"scores": trust.scores(fidelity, view.info, view.question), "trust": trust.in_a_line(fidelity)}
 
 
 @PAGE.section("curve-legend", "curves", depends_on=("node",))
@@ -219,14 +243,21 @@ def _curves(view: View) -> Content:
 @PAGE.section("node-rows", depends_on=(*FILTERS, "offset", "budget"), timing="at-rest")
 def _list(view: View) -> Content:
     query = node_list.query(view.info, view.address)
-    listed = view.listed(NodePage, "nodes", view.address.offset, node_list.PAGE_SIZE, **query)
+    # A list by risk is a queue of work, and opens at its top.
+    if view.address.offset is None and "order" not in query and not view.address.q:
+        query["around"] = view.address.node
+    listed = view.listed(NodePage, "nodes", view.address.offset or 0, node_list.PAGE_SIZE, **query)
     return {"node-rows": node_list.rows(listed, view.info, view.address)}
 
 
 @PAGE.form
 def _best_match(view: View) -> Content:
-    query = node_list.query(view.info, view.address.replaced(q=view.form["q"]))
-    rows = view.get(NodePage, "nodes", **query, limit=1).nodes
+    """An exact id or name wins, whatever the filters hide. Otherwise it is the first row of the list."""
+    text = view.form["q"]
+    try:
+        return {"change": {"node": node_finder.find_item(view, text)}}
+    except ApiError:
+        rows = view.get(NodePage, "nodes", **node_list.query(view.info, view.address.replaced(q=text)), limit=1).nodes
     return {"change": {"node": rows[0].id}} if rows else {}
 
 
@@ -235,4 +266,4 @@ def _pasted(view: View) -> Content:
     smiles = view.form["smiles"].strip()
     if not smiles:
         raise ApiError("Type or paste a molecule as SMILES.")
-    return {"change": {"node": SMILES_ID + smiles}}
+    return {"change": {"node": node_finder.find_item(view, SMILES_ID + smiles)}}

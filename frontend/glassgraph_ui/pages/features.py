@@ -50,7 +50,7 @@ PAGE = Page(
 def _list(view: View) -> Content:
     address = view.address
     size = feature_panels.PAGE_SIZE
-    listed = view.listed(FeaturePage, "features", address.offset, size, q=address.q, label=address.explains)
+    listed = view.listed(FeaturePage, "features", address.offset or 0, size, q=address.q, label=address.explains)
     return {"feature-rows": feature_panels.rows(listed, view.info)}
 
 

@@ -13,7 +13,7 @@ from glassgraph_ui.figures import supply_scene
 from glassgraph_ui.figures.elements import Scene
 from glassgraph_ui.page import Page
 from glassgraph_ui.pages.start import completed
-from glassgraph_ui.panels import controls, legend, molecules, node_list, outcome
+from glassgraph_ui.panels import class_choice, controls, legend, molecules, node_list, outcome
 from glassgraph_ui.panels.canvas import canvas
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.parts import aria, card, heading, loading, page_link
@@ -38,7 +38,7 @@ def _frame(view: View) -> Component:
         for side in ("before", "after")
     ]
     drawing = [
-        html.Div([back, *controls.class_choices(address, info)], className="toolbar"),
+        html.Div([back, *class_choice.frame(address, info)], className="toolbar"),
         html.Div(id="smiles-form", className="smiles-editor"),
         html.Div(sides, className="sides"),
         html.Div(legend.node_keys(info), className="legend"),
@@ -51,18 +51,18 @@ def _frame(view: View) -> Component:
     return html.Main(children, className="explore two-cards")
 
 
-PAGE = Page("what-if", "Explore", _frame, completed, _has_smiles)
+PAGE = Page("what-if", "Explore", _frame, completed, _has_smiles, sections=[class_choice.SECTION])
 
 
 def _explanation(view: View, **arguments: Any) -> Explanation:
     return view.answer(Explanation, "explanation", limit=view.info.data.items.most_drawn, **arguments)
 
 
-def _picture(explanation: Explanation, info: ModelInfo) -> Scene:
+def _picture(explanation: Explanation, other: Explanation, info: ModelInfo) -> Scene:
     places = layout(explanation, {})
     # Another molecule starts from an empty canvas, although the page's node is the same.
     identity = {"subject": explanation.node}
-    picture = supply_scene.scene(explanation, info, places) | identity
+    picture = supply_scene.scene(explanation, info, places, beside=other.nodes) | identity
     if explanation.explains is not None:
         picture["hint"] = f"What each atom adds to {subject(explanation.explains)}"
     return picture
@@ -86,14 +86,19 @@ def _outcome(view: View) -> Content:
 
     content: Content = {
         "outcome": outcome.before_and_after(before, after, info, is_edited=bool(view.address.smiles)),
-        "before-graph": _picture(before, info),
-        "after-graph": _picture(after, info),
+        "before-graph": _picture(before, after, info),
+        "after-graph": _picture(after, before, info),
         "before-title": heading("As it is", tools(info.name, "explanation", **view.question)),
         "after-title": heading("Edited", tools(info.name, "explanation", **view.question | changed)),
         "outcome-words": [heading("Why, as edited" if view.address.smiles else "Why"), *outcome.words(worded)],
     }
-    if view.address.smiles and before.molecule is not None and after.molecule is not None:
-        content["fragment-changes"] = molecules.changes(before.molecule, after.molecule)
+    if view.address.smiles and before.molecule is not None:
+        # At the largest budget, since a fragment has its drawing only where it is in the rationale.
+        old, new = (
+            view.answer(Explanation, "explanation", **side, budget=info.budget.max, limit=1) for side in ({}, changed)
+        )
+        if old.molecule is not None and new.molecule is not None:
+            content["fragment-changes"] = molecules.changes(old.molecule, new.molecule)
     return content
 
 

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from dash import ALL, Dash, Input, Output, State, dcc, html
+from dash import ALL, Dash, Input, Output, State, dcc, html, no_update
 from dash.development.base_component import Component
 from pydantic import ValidationError
 
-from glassgraph.schema import Job, JobRequest, Jobs, MethodInfo, Methods, Preview, Upload
+from glassgraph.schema import Job, JobRequest, Jobs, MethodInfo, Methods, Preview, ReadOptions, Upload
 from glassgraph.schema.jobs import MODEL_NAME_RULE
+from glassgraph.schema.options import OPTIONS
 from glassgraph_ui.client import Api, ApiError
 from glassgraph_ui.panels import guesses, preview, training_form
 from glassgraph_ui.panels.guesses import Correction
@@ -22,6 +23,8 @@ def panels(api: Api, upload: Upload, read_only: bool) -> list[Component]:
     return [
         dcc.Store(id="upload", data=upload.id),
         dcc.Store(id="read-only", data=read_only),
+        # The controls' values when they were last saved.
+        dcc.Store(id="saved", data=_as_corrections(upload.options)),
         # Set after an outage.
         dcc.Store(id="preview-again"),
         # Why each method cannot train on the upload as it is read. None if no method can.
@@ -46,18 +49,26 @@ def _register_reading(app: Dash, api: Api) -> None:
         Output(_EVERY_CONTROL, "placeholder"),
         Output({"guess-field": ALL}, "className"),
         Output("unfit-methods", "data"),
+        Output(_EVERY_CONTROL, "value"),
+        Output("saved", "data"),
         Input(_EVERY_CONTROL, "value"),
         Input("preview-again", "data"),
         State("upload", "data"),
         State("read-only", "data"),
+        State("saved", "data"),
     )
-    def show_preview(values: list[Correction], _again: int, upload_id: str, read_only: bool) -> tuple[Any, ...]:
-        corrections = _corrections(values)
-        options = guesses.read_options(corrections)
+    def show_preview(
+        values: list[Correction], _again: int, upload_id: str, read_only: bool, saved: dict[str, Correction]
+    ) -> tuple[Any, ...]:
+        here = corrections = _corrections(values)
         unfit = None
         try:
+            stored = _as_corrections(api.get(Upload, None, f"uploads/{upload_id}").options)
+            corrections = {option: _merged(here[option], saved[option], stored[option]) for option in here}
+            options = guesses.read_options(corrections)
             if not read_only:
                 api.call(Upload, "PUT", f"uploads/{upload_id}/options", options)
+                saved = corrections
             result = api.call(Preview, "POST", f"uploads/{upload_id}/preview", options)
             if result.inspection and result.inspection.task and not result.questions and not read_only:
                 unfit = training_form.unfit_methods(_methods(api), result.inspection)
@@ -70,7 +81,23 @@ def _register_reading(app: Dash, api: Api) -> None:
             [guesses.placeholder(option, result) for option in corrections],
             [guesses.place(option, result) for option in corrections],
             unfit,
+            [no_update if corrections[option] == here[option] else corrections[option] for option in here],
+            saved,
         )
+
+
+def _as_corrections(options: ReadOptions) -> dict[str, Correction]:
+    return {option: guesses.as_correction(getattr(options, option)) for option in OPTIONS}
+
+
+def _merged(here: Correction, saved: Correction, stored: Correction) -> Correction:
+    """Make the change from `saved` to `here` in what is `stored`, which another tab may have corrected meanwhile."""
+    if isinstance(stored, list):
+        now = list(here or [])
+        before = list(saved or [])
+        kept = [value for value in stored if value in now or value not in before]
+        return kept + [value for value in now if value not in before and value not in kept]
+    return stored if here == saved else here
 
 
 def _register_training(app: Dash, api: Api) -> None:

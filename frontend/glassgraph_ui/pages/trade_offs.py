@@ -18,7 +18,6 @@ from glassgraph_ui.view import View
 
 _SCOPES = {"all": "All", "local": "Local", "global": "Global", "loops": "Self-loops"}
 _LOOP_VARIANT = ", self-loops in the budget"
-_HOW_TO_READ = "Means over seeds; bars are one standard deviation. Without edges fidelity is 1: read it with accuracy."
 
 
 def _start(view: View) -> Address:
@@ -58,6 +57,15 @@ def _in_scope(points: list[TradeOff], scope: str) -> list[TradeOff]:
     return [point for point in plain if scope in ("all", point.scope)]
 
 
+def _basis(points: list[TradeOff]) -> str:
+    fewest = min(point.runs for point in points)
+    most = max(point.runs for point in points)
+    if most == 1:
+        return "Each point is a single run."
+    runs = str(most) if fewest == most else f"{fewest} to {most}"
+    return f"Each point is the mean of {runs} runs. A bar is the standard deviation of several runs' accuracy."
+
+
 @PAGE.section("trade-offs", depends_on=("data", "scope"), timing="first")
 def _charts(view: View) -> Content:
     everything = _points(view.api)
@@ -78,7 +86,7 @@ def _charts(view: View) -> Content:
             charts.append(html.Div([heading(chart.title), plot(figure, f"chart-{position}")], className="chart"))
     children = [
         html.Div([*keys, tools(None, "trade-offs", data=view.address.data)], className="chips legend"),
-        html.Small(_HOW_TO_READ),
+        html.Small(f"{_basis(points)} Without edges fidelity is 1: read it with accuracy."),
         html.Div(charts, className="charts scroll", tabIndex=0),
     ]
     return {"trade-offs": children}

@@ -28,7 +28,7 @@ def _frame(view: View) -> Component:
     uploads = view.api.get(Uploads, None, "uploads")
     explore = link("Explore", Address(model=info.name), className="primary")
     about = html.Small(f"{info.title}, predicts {info.data.target}")
-    title = html.Div([html.H1(info.name, className="clip"), about], className="clip")
+    title = html.Div([html.H1(info.name), about])
     sections = [html.Div([title, explore], className="heading"), _snapshot(view, uploads.read_only)]
     if _has_threshold(info):
         goal = controls.segments(view.address, "goal", _THRESHOLD_GOALS)
@@ -42,7 +42,7 @@ def _frame(view: View) -> Component:
 
 
 def _has_threshold(info: ModelInfo) -> bool:
-    return info.data.positive is not None
+    return info.data.flagged is not None
 
 
 PAGE = Page(
@@ -139,7 +139,14 @@ def _proposed_threshold(view: View) -> Content:
     threshold = view.get(Threshold, "threshold", **{goal: _wanted_value(goal, view.address.wanted.strip())})
     parts: list[Any] = [html.P(f"That is a threshold of {_probability(threshold)}. {_effect(threshold)}")]
     parts += warnings(threshold.warnings)
-    if not threshold.in_use and not view.api.get(Uploads, None, "uploads").read_only:
+    if not view.info.own:
+        download = html.A(
+            "Download it", href=f"relay/{route(view.info.name, 'archive')}", download=f"{view.info.name}.zip"
+        )
+        parts.append(
+            html.P(["This model is not yours to change. ", download, " and import that, to save a threshold."])
+        )
+    elif not threshold.in_use and not view.api.get(Uploads, None, "uploads").read_only:
         path = route(view.info.name, "threshold")
         then = view.address.replaced(wanted="").link
         look: Any = {"className": "primary"} | aria(label="Save this threshold")
@@ -150,15 +157,15 @@ def _proposed_threshold(view: View) -> Content:
 def _wanted_value(goal: str, text: str) -> float:
     """Read a count of alerts, or a percentage as a share."""
     if goal == "alerts":
-        if not text.isdecimal():
-            raise ApiError("Give a whole number of alerts, such as 50.")
+        if not text.isdecimal() or not 0 < int(text) < 10**9:
+            raise ApiError("Give a whole number of alerts from 1 up, such as 50.")
         return int(text)
     try:
         percentage = float(text.removesuffix("%").replace(",", "."))
     except ValueError:
         percentage = math.nan
-    if not 0 <= percentage <= 100:
-        raise ApiError("Give a percentage from 0 to 100, such as 90.")
+    if not 0 < percentage <= 100:
+        raise ApiError("Give a percentage above 0 and up to 100, such as 90.")
     return percentage / 100
 
 

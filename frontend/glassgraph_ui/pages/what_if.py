@@ -4,7 +4,7 @@ from dash import dcc, html
 from dash.development.base_component import Component
 
 from glassgraph.render.picture import picture_options
-from glassgraph.schema import Counterfactual, EdgePage, ModelInfo, NewEdge, NodeValues, WhatIf
+from glassgraph.schema import Counterfactual, EdgePage, ModelInfo, NewEdge, NewValue, NodeValues, Result, WhatIf
 from glassgraph_ui.address import QUESTION, Address
 from glassgraph_ui.client import ApiError
 from glassgraph_ui.editing import PageEdits, add_step, replace_step
@@ -12,7 +12,7 @@ from glassgraph_ui.figures.edit_scene import edit_scene
 from glassgraph_ui.figures.elements import names_of
 from glassgraph_ui.page import Page
 from glassgraph_ui.pages.start import completed
-from glassgraph_ui.panels import budget, controls, editors, legend, node_finder, outcome
+from glassgraph_ui.panels import budget, class_choice, controls, editors, legend, node_finder, outcome
 from glassgraph_ui.panels.canvas import canvas
 from glassgraph_ui.panels.downloads import posted_tools
 from glassgraph_ui.panels.parts import aria, card, field, heading, loading, notice, page_link, warnings
@@ -36,7 +36,7 @@ def _frame(view: View) -> Component:
     return html.Main([editors, _drawing_card(info, address), *children], className="explore what-if")
 
 
-PAGE = Page("what-if", "Explore", _frame, completed)
+PAGE = Page("what-if", "Explore", _frame, completed, sections=[class_choice.SECTION])
 
 
 def _edge_editor(info: ModelInfo, address: Address) -> list[Component]:
@@ -80,7 +80,7 @@ def _edge_columns(info: ModelInfo) -> list[str]:
 def _toolbar(info: ModelInfo, address: Address) -> Component:
     toolbar = [
         page_link("‹ Explore", address, "explore", className="chip action"),
-        *controls.class_choices(address, info),
+        *class_choice.frame(address, info),
         controls.smallest_toggle(address, info),
     ]
     return html.Div(toolbar, className="toolbar")
@@ -181,18 +181,31 @@ def _value_list(view: View) -> Content:
     if node is None:
         return {"value-rows": notice("Click a node in the picture."), "values-title": heading("Values")}
     values = view.get(NodeValues, "values", node=node)
-    rows = editors.value_rows(values, view.info, view.address.column_q, view.address.column_offset)
+    rows = editors.value_rows(values, view.info, view.address.column_q, view.address.column_offset, _set_value)
     return {"value-rows": rows, "values-title": heading(f"Values of {node_finder.display_name(view, node)}")}
 
 
 @PAGE.form
 def _add_edge(view: View) -> Content:
     source, target = (node_finder.find_node(view, view.form[end]) for end in ("edge-source", "edge-target"))
+    edits = _edits(view)
+    if not _edge_columns(view.info) and edits.status(edits.ends(source, target)) == "added":
+        raise ApiError("That edge is among your edits already.")
     typed = {column: view.form[f"{_EDGE_COLUMN}{k}"].strip() for k, column in enumerate(_edge_columns(view.info))}
     edge = NewEdge(source=source, target=target, values={column: text for column, text in typed.items() if text})
-    # Tried first, so that what is wrong with it is said at the form.
-    view.post(WhatIf, "what-if", view.item | {"add_edges": [edge.model_dump()], "limit": 1, "reasons": False})
-    return {"edit": add_step("add_edges", edge)}
+    return _tried(view, "add_edges", edge)
+
+
+@PAGE.form
+def _set_value(view: View) -> Content:
+    value = view.form["value"].strip() or None
+    return _tried(view, "set_values", NewValue(node=view.form["node"], column=view.form["column"], value=value))
+
+
+def _tried(view: View, kind: str, edit: Result) -> Content:
+    """An edit is tried before it is made, so that what is wrong with it is said where it was typed."""
+    view.post(WhatIf, "what-if", view.item | {kind: [edit.model_dump()], "limit": 1, "reasons": False})
+    return {"edit": add_step(kind, edit)}
 
 
 @PAGE.form

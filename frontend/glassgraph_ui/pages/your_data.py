@@ -5,7 +5,7 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import Jobs, Uploads
+from glassgraph.schema import Jobs, ModelInfo, Uploads
 from glassgraph_ui.page import Page
 from glassgraph_ui.pages import reading
 from glassgraph_ui.panels import holdings, job_cards, preview
@@ -16,11 +16,15 @@ from glassgraph_ui.view import View
 
 def around(view: View, uploads: Uploads, centre: Component) -> Component:
     """Return the page's frame: the uploads, the `centre`, and the jobs and models."""
-    models = html.Div([holdings.models_heading(uploads.read_only), html.Div(id="own-models")], className="says")
+    models = [
+        html.Div(holdings.models_heading(uploads.read_only), className="says"),
+        html.Div(id="own-models", className="scroll"),
+    ]
     children = [
         card(holdings.uploads_panel(uploads, view.address), "Uploads", "finder"),
         centre,
-        card([html.Div(id="jobs"), models], "Jobs and models", "answer"),
+        card(html.Div(id="jobs"), "Training", "answer", scrolls=True),
+        card(models, "Your models", "own-models"),
     ]
     return html.Main(children, className="explore your-data")
 
@@ -43,7 +47,9 @@ PAGE = Page("data", "Your data", _frame, has_model=False)
 def _jobs_and_models(view: View) -> Content:
     models = [model for model in view.api.models().models if model.own]
     read_only = view.api.get(Uploads, None, "uploads").read_only
+    jobs = view.api.get(Jobs, None, "jobs").jobs
+    thresholds = {job.id: view.api.get(ModelInfo, job.request.name).threshold for job in jobs if job.served}
     return {
-        "jobs": job_cards.jobs_panel(view.api.get(Jobs, None, "jobs").jobs),
+        "jobs": job_cards.jobs_panel(jobs, thresholds),
         "own-models": holdings.models_panel(models, view.address, read_only),
     }

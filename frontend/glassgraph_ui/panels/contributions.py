@@ -86,6 +86,8 @@ def waterfall(explanation: Explanation, info: ModelInfo, address: Address, numbe
         html.Div(rows, className="scroll", key=str(offset), tabIndex=0),
         _level_row("score" if has_classes else "prediction", explains.value, scale, "total"),
     ]
+    if address.feature is not None:
+        children.insert(1, html.Button("One feature is chosen ×", className="chip action", **changes(feature=None)))
     if total > _PAGE_SIZE:
         children.append(controls.pager(Page(total=total, offset=offset), _PAGE_SIZE, "term_offset", "features"))
     return children
@@ -95,7 +97,7 @@ def detail(shape: ShapeFunction, sources: Sources, info: ModelInfo, address: Add
     """Return one feature's curve with the item on it, and say how far its evidence came."""
     on_features = address.on_page("features").replaced(feature=shape.feature)
     name = fragment_names(info).get(shape.feature, shape.feature)
-    title = html.H2(link(name, on_features, title="Open on the Features page"), className="clip")
+    title = html.H2(link(name, on_features, title="Open on the Features page"))
     curve = shape_curves(shape, explained_labels(sources.explains), info.data.classes, sources, small=True)
     sentences = [f"{signed(sources.contribution)} to {subject(sources.explains)}."]
     shares = [

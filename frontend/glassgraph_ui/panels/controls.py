@@ -54,15 +54,6 @@ def search_box(address: Address, part: str, purpose: str) -> Component:
     return html.Label([html.Span(purpose, className="hidden-label"), box])
 
 
-def class_choices(address: Address, info: ModelInfo) -> list[Any]:
-    """Choose the class that an additive model explains, and one to set it against."""
-    if "shape-functions" not in info.capabilities or not info.data.has_classes:
-        return []
-    explains = name_choice(address, "explains", info.data.classes, "the predicted class")
-    versus = name_choice(address, "versus", info.data.classes, "any other")
-    return ["Why", explains, "rather than", versus]
-
-
 def smallest_toggle(address: Address, info: ModelInfo) -> Component | None:
     """Ask a model that explains by edges for the fewest of them that keep the verdict."""
     if "edges" not in info.capabilities:

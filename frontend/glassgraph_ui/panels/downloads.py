@@ -15,11 +15,11 @@ from glassgraph_ui.wording import file_stem
 _EXPORTS = {"png": "PNG", "svg": "SVG", "html": "Report", "csv": "CSV", "graphml": "GraphML"}
 
 
-def tools(model: str | None, resource: str, table: bool = False, **arguments: Any) -> Component:
-    """Offer what `route` names as a command and as JSON. With `table`, also as CSV."""
+def tools(model: str | None, resource: str, table: Json | None = None, **arguments: Any) -> Component:
+    """Offer what `route` names as a command and as JSON. With a `table` of further arguments, also as CSV."""
     files = {"JSON": f"relay/{route(model, resource, **arguments)}"}
-    if table:
-        files["CSV"] = f"relay/{route(model, f'{resource}.csv', **arguments)}"
+    if table is not None:
+        files["CSV"] = f"relay/{route(model, f'{resource}.csv', **arguments, **table)}"
     request = data(curl=route(model, resource, **arguments))
     return _tools(resource, request, files, _stem(model, arguments, resource))
 

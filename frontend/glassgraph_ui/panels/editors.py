@@ -12,6 +12,7 @@ from glassgraph_ui.client import Json
 from glassgraph_ui.editing import PageEdits, drop_step
 from glassgraph_ui.panels import controls
 from glassgraph_ui.panels.parts import aria, clipped, data, notice
+from glassgraph_ui.sections import Draw, name_of
 from glassgraph_ui.view import last_offset
 from glassgraph_ui.wording import edge_text
 
@@ -31,8 +32,11 @@ def edge_rows(page: EdgePage, edits: PageEdits) -> list[Component]:
     return [listed, controls.pager(page, EDGES_PER_PAGE, "edge_offset", "edges")]
 
 
-def value_rows(node: NodeValues, info: ModelInfo, search: str, offset: int) -> list[Component]:
-    """List the columns whose name contains `search`, from `offset` on, each with a box that holds the node's value."""
+def value_rows(node: NodeValues, info: ModelInfo, search: str, offset: int, answer: Draw) -> list[Component]:
+    """List the columns whose name contains `search`, from `offset` on, each with a box that holds the node's value.
+
+    What is typed there goes to the form `answer`, as `node`, `column` and `value`.
+    """
     columns = [column for column in node.values if search.strip().casefold() in column.casefold()]
     if not columns:
         return [notice("It has no such column.")]
@@ -40,7 +44,7 @@ def value_rows(node: NodeValues, info: ModelInfo, search: str, offset: int) -> l
     encoders = info.data.reading.encoders if info.data.reading else []
     categories = {encoder.column: encoder.categories for encoder in encoders if encoder.kind == "category"}
     listed = [
-        _value_row(f"value-{position}", node, column, categories.get(column, []))
+        _value_row(f"value-{position}", node, column, categories.get(column, []), answer)
         for position, column in enumerate(columns[offset : offset + COLUMNS_PER_PAGE])
     ]
     listed += [html.P(f"{column} (not read): {cell}", className="muted") for column, cell in node.carried.items()]
@@ -99,14 +103,14 @@ def _edge_row(edge: EdgeRow, node: str, edits: PageEdits) -> Component:
     return html.Div([html.Div(about), button], className=f"edge-row {status}")
 
 
-def _value_row(box_id: str, node: NodeValues, column: str, categories: Sequence[str]) -> Component:
+def _value_row(box_id: str, node: NodeValues, column: str, categories: Sequence[str], answer: Draw) -> Component:
     stored = _typed(node.values[column])
     box = dcc.Input(id=box_id, value=stored, placeholder="missing", list=f"{box_id}-choices", autoComplete="off")
     choices = html.Datalist(
         [html.Option(value=name) for name in categories[:_MOST_SUGGESTIONS]], id=f"{box_id}-choices"
     )
-    marks = data(owner=node.node, column=column, stored=stored)
-    return html.Div([html.Label([clipped(column), box]), choices], className="value-row", **marks)
+    marks = data(owner=node.node, column=column, stored=stored, answer=name_of(answer))
+    return html.Div([html.Label([clipped(column), box]), choices], className="value-row says", **marks)
 
 
 def _typed(cell: Cell) -> str:

@@ -63,8 +63,9 @@ def shape(
     classes = info.data.classes
     whom = " and ".join(labels) if len(labels) < len(classes) or not classes else "each class"
     text = f"What {fragment_names(info).get(chosen.feature, chosen.feature)} adds to {whom}"
-    title = html.H1(text, className="clip", title=text)
-    numbers = tools(info.name, "shape-function", table=True, feature=chosen.feature)
+    title = html.H1(text)
+    only = {"label": labels[0]} if len(labels) < len(classes) else {}
+    numbers = tools(info.name, "shape-function", table=only, feature=chosen.feature)
     children: list[Component] = [html.Div([title, numbers], className="heading")]
     if classes:
         children.append(html.Div([class_tag(name, classes) for name in labels], className="chips legend"))
@@ -106,7 +107,7 @@ def reach(graph_filter: FilterInfo) -> list[Component]:
 def _row(row: FeatureRow, title: str, most: float) -> Component:
     cells = [
         number(f"{row.rank}", muted=True),
-        html.Span(title, className="clip", title=row.name),
+        html.Span(title, className="name", title=row.name),
         bar(row.importance / (most or 1), palette.ACCENT),
         number("0" if is_negligible(row.importance, most) else signed(row.importance).removeprefix("+")),
     ]

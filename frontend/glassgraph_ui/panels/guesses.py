@@ -202,13 +202,13 @@ def corrections_made(corrections: Mapping[str, Correction]) -> list[Component]:
     chips = []
     for option, correction in corrections.items():
         values = _values(correction)
-        if not values:
-            continue
         labels = {choice["value"]: choice["label"] for choice in offered(option, Preview(), correction)}
-        text = f"{OPTIONS[option].title}: {', '.join(labels[value] for value in values)}"
-        content = [html.Span(text, className="clip"), "×"]
-        undo = aria(label=f"Undo {text}")
-        chips.append(correction_button(content, option, None, className="chip", title="Undo", **undo))
+        for value in values:
+            text = f"{OPTIONS[option].title}: {labels[value]}"
+            content = [html.Span(text, className="clip"), "×"]
+            others = [other for other in values if other != value] or None
+            undo = aria(label=f"Undo {text}")
+            chips.append(correction_button(content, option, others, className="chip", title="Undo", **undo))
     return chips
 
 

@@ -24,7 +24,7 @@ def formula(structure: Structure | None, size: str = "") -> Component:
 
 def fragment_words(name: str, count: str, smarts: str) -> Component:
     """Return a fragment's short name and how often it occurs, above its pattern."""
-    title = html.Span([html.Span(f"{count}: ", className="muted"), name], className="clip", title=name)
+    title = html.Span([html.Span(f"{count}: ", className="muted"), name], className="name")
     return html.Span([title, html.Code(smarts, className="clip", title=smarts)], className="stack")
 
 

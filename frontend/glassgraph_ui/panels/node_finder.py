@@ -3,7 +3,7 @@
 from dash import dcc
 from dash.development.base_component import Component
 
-from glassgraph.schema import SMILES_ID, NodePage, NodeRow
+from glassgraph.schema import SMILES_ID, Explanation, NodePage, NodeRow
 from glassgraph_ui.client import ApiError
 from glassgraph_ui.panels.controls import form
 from glassgraph_ui.panels.parts import field
@@ -16,7 +16,7 @@ _NAMED_IN_ERROR = 5
 
 
 def find_item(view: View, text: str) -> str:
-    """Return the id of the node, or in a graph task of the graph, that has this id or this name.
+    """Return the id of the node, or in a graph task of the graph, that has this id or name, or this SMILES.
 
     An id wins over a name, and the same letter case over another.
 
@@ -28,7 +28,7 @@ def find_item(view: View, text: str) -> str:
     if not text:
         raise ApiError(f"Type a {unit}'s name or id.")
     if view.info.data.chemistry and text.startswith(SMILES_ID):
-        return text
+        return _molecule(view, text.removeprefix(SMILES_ID))
     rows = view.get(NodePage, "nodes", q=text, limit=_CANDIDATES).nodes
     folded = text.casefold()
     tiers = (
@@ -37,12 +37,20 @@ def find_item(view: View, text: str) -> str:
         [row.id for row in rows if folded in (row.id.casefold(), (row.name or "").casefold())],
     )
     matches = next((tier for tier in tiers if tier), [])
+    if not matches and view.info.data.chemistry:
+        return _molecule(view, text)
     if not matches:
         raise ApiError(f"{view.info.data.name} has no {unit} with the name or id {text!r}.")
     if len(matches) > 1:
         ids = ", ".join(matches[:_NAMED_IN_ERROR])
         raise ApiError(f"Several {unit}s are called {text!r}, such as {ids}. Type the id of the one that you mean.")
     return matches[0]
+
+
+def _molecule(view: View, smiles: str) -> str:
+    """It is tried first, so that a mistyped one is refused at its box, and the page keeps its answer."""
+    view.get(Explanation, "explanation", smiles=smiles, budget=0, limit=1, reasons=False)
+    return SMILES_ID + smiles
 
 
 def find_node(view: View, text: str) -> str:

@@ -7,7 +7,7 @@ from glassgraph.schema import SMILES_ID, SPLITS, ModelInfo, NodePage, NodeRow, p
 from glassgraph_ui.address import Address
 from glassgraph_ui.client import Json
 from glassgraph_ui.panels import controls
-from glassgraph_ui.panels.parts import class_tag, dot, field, node_button, notice, number
+from glassgraph_ui.panels.parts import class_tag, clipped, dot, field, node_button, notice, number
 from glassgraph_ui.wording import budget_text
 
 PAGE_SIZE = 50
@@ -79,15 +79,19 @@ def _basis(info: ModelInfo, address: Address) -> Component | None:
 
 def _titles(page: NodePage, info: ModelInfo) -> Component:
     titles = [html.Span("Name" if page.nodes[0].name else "Id"), html.Span("True"), html.Span("Predicted")]
-    if info.data.positive is not None:
-        titles.append(html.Span("Risk", title=f"Probability of {info.data.positive}"))
+    if page.nodes[0].risk is not None:
+        titles.append(html.Span("Risk", title=f"Probability of {info.data.flagged}"))
     elif info.data.has_classes:
         titles.append(html.Span("Sure", title="Probability of the predicted class"))
     return html.Div(titles, className="node-row titles")
 
 
 def _row(node: NodeRow, info: ModelInfo) -> Component:
-    name = html.Span(node.name or node.id, className="clip", title=f"{node.name or ''} {node.id}".strip())
+    name: Component = clipped(node.id)
+    if node.name and node.name != node.id:
+        name = html.Span(
+            [html.Span(node.name, className="name"), html.Small(node.id, className="clip")], className="stack"
+        )
     cross = html.Span("✗", className="wrong") if node.wrong else None
     if node.confidence is None:
         cells = [html.Span([node.label or "–", cross], className="tag"), number(node.predicted)]

@@ -9,19 +9,30 @@ from glassgraph.render import notes
 from glassgraph.schema import Explanation, ModelInfo, figure, signed, subject
 from glassgraph_ui.panels import verdict
 from glassgraph_ui.panels.parts import badge, class_tag, notice, table, warnings
-from glassgraph_ui.wording import odds_change, precise_percent
+from glassgraph_ui.wording import item_title, odds_change, precise_percent
 
 _MOST_CLASSES = 4
 
 
 def before_and_after(before: Explanation, after: Explanation, info: ModelInfo, is_edited: bool) -> list[Any]:
     """Name the item and its verdict, and say what the edits did to that."""
-    children: list[Any] = [verdict.item_heading(before, info, not is_edited), verdict.headline(after.prediction, info)]
+    children: list[Any] = [_subject(before, after, info, is_edited), verdict.headline(after.prediction, info)]
     if is_edited:
         children += _change(before, after, info)
     else:
         children.append(notice("Make an edit, and the answers before and after it will stand here."))
     return [*children, *warnings(after.warnings)]
+
+
+def _subject(before: Explanation, after: Explanation, info: ModelInfo, is_edited: bool) -> Component:
+    """An edited item is not the one that was labelled, and an edited molecule is another one."""
+    if not is_edited:
+        return verdict.item_heading(before, info)
+    title = item_title(info, before.node, before.name)
+    if after.node != before.node:
+        return html.P(f"{item_title(info, after.node)}, edited from {title}", className="subject")
+    label = "" if before.label is None else f" As it is, its label is {before.label}."
+    return html.P(f"{title}, with your edits.{label}", className="subject")
 
 
 def _change(before: Explanation, after: Explanation, info: ModelInfo) -> list[Any]:
@@ -47,7 +58,10 @@ def _change(before: Explanation, after: Explanation, info: ModelInfo) -> list[An
 
 def words(explanation: Explanation) -> list[Component]:
     """Return the reason in words, with what it was computed from."""
-    return [html.P(notes.summary_beside_assurances(explanation), id="summary"), *verdict.assurances(explanation)]
+    return [
+        html.P(notes.summary_beside_assurances(explanation), id="summary"),
+        *verdict.assurances(notes.assurances(explanation)),
+    ]
 
 
 def _probabilities(before: Explanation, after: Explanation, info: ModelInfo) -> Component:

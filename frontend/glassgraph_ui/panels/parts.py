@@ -10,6 +10,8 @@ from dash.development.base_component import Component
 from glassgraph.render import palette
 from glassgraph_ui.address import SHARED, Address, PageName
 
+_UNFOLDED = 400
+
 
 def data(**attributes: str) -> dict[str, Any]:
     """Return the properties that give a component these `data-*` attributes."""
@@ -66,7 +68,15 @@ def bar(share: float, colour: str) -> Component:
 
 def notice(text: str, kind: str = "") -> Component:
     """Return the text of an empty or loading state, or with `kind` of a "warning" or an "error"."""
-    return html.P(text, className=f"notice {kind}", role="alert" if kind == "error" else None)
+    return html.Div(folded(text), className=f"notice {kind}", role="alert" if kind == "error" else None)
+
+
+def folded(text: str) -> list[Any]:
+    """Return the start of a text that would fill the screen, and the rest behind "More"."""
+    if len(text) <= 2 * _UNFOLDED:
+        return [text]
+    cut = text.rfind(" ", 0, _UNFOLDED) + 1 or _UNFOLDED
+    return [text[:cut], html.Details([html.Summary("More"), text[cut:]])]
 
 
 def warnings(texts: Iterable[str]) -> list[Component]:
@@ -110,7 +120,7 @@ def field(title: str, control: Component, kind: str = "") -> Component:
 
 def heading(title: str, *beside: Any) -> Component:
     """Return a panel's title, with anything that stands at its right."""
-    return html.Div([html.H2(title, className="clip", title=title), *beside], className="heading")
+    return html.Div([html.H2(title), *beside], className="heading")
 
 
 def card(children: Any, label: str, kind: str, scrolls: bool = False) -> Component:

@@ -14,7 +14,7 @@ from glassgraph_ui.panels import guesses
 from glassgraph_ui.panels.controls import NEW_UPLOAD, command
 from glassgraph_ui.panels.database import schema_panel
 from glassgraph_ui.panels.guesses import Correction
-from glassgraph_ui.panels.parts import aria, class_tag, notice
+from glassgraph_ui.panels.parts import aria, class_tag, folded, notice
 
 _MOST_COLUMNS = 60
 _MOST_CLASSES = 14
@@ -111,7 +111,7 @@ def _with_buttons(message: Message, corrections: Mapping[str, Correction]) -> li
         for answer in message.candidates
         if answer.value is not None and answer.option in guesses.CONTROLS
     ]
-    return [guesses.in_page_words(Message(text=message.text, candidates=to_choose)), " ", *buttons]
+    return [*folded(guesses.in_page_words(Message(text=message.text, candidates=to_choose))), " ", *buttons]
 
 
 def _choice(text: str, answers: Sequence[Component]) -> Component:
@@ -203,6 +203,9 @@ def _node_column_uses(reading: Reading) -> dict[str, str]:
     for encoder in reading.encoders:
         role = uses.get(encoder.column)
         uses[encoder.column] = f"{role}; {encoder.description}" if role else encoder.description
+    if reading.database:
+        keys = [key for key in reading.database.keys if key.table == reading.database.table]
+        uses |= {key.column: f"key to {key.target}" for key in keys}
     return uses
 
 

@@ -9,6 +9,7 @@ from glassgraph.render import palette
 from glassgraph.schema import Cell, Explanation, ModelInfo, Reason, SourceRows, Witness, counted, percent, shown_cell
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.parts import bar, heading, node_button
+from glassgraph_ui.wording import edge_text
 
 _MOST_REASONS = 5
 _MOST_REASONS_WITHOUT_PICTURE = 20
@@ -45,8 +46,10 @@ def _strength(share: float) -> Component:
 def _witness(witness: Witness, info: ModelInfo) -> Component:
     name = f"{witness.name} ({witness.id})" if witness.name else witness.id
     children = [node_button(witness.id, name, "witness", info.data.items.picks), _values(witness.values)]
-    for edge in witness.edges:
-        children += [html.Small(f"{edge.source} → {edge.target}"), _values(edge.values)]
+    directed = info.data.directed
+    # An undirected edge comes once for each direction.
+    for edge in witness.edges if directed else witness.edges[:1]:
+        children += [html.Small(edge_text(edge.source, edge.target, directed)), _values(edge.values)]
     return html.Div(children)
 
 
@@ -64,8 +67,8 @@ def _source_rows(source: SourceRows, info: ModelInfo) -> Component:
     # The column that the feature reads comes first, where it is seen without scrolling.
     order = sorted(range(len(source.columns)), key=lambda position: source.columns[position] != source.value_column)
     head = html.Tr([html.Th(source.columns[position]) for position in order])
-    rows = [html.Tr([html.Td(shown_cell(row[position])) for position in order]) for row in source.rows]
+    rows = [html.Tr([html.Td(shown_cell(row[position])) for position in order]) for row in source.shown_rows()]
     table = html.Table([html.Thead(head), html.Tbody(rows)], className="valued" if source.value_column else "")
-    everything = tools(info.name, "rows", table=True, node=source.node, column=source.column)
+    everything = tools(info.name, "rows", table={}, node=source.node, column=source.column)
     title = html.Div([html.Small(count), everything], className="heading")
     return html.Div([title, html.Div(table, className="source-rows", tabIndex=0) if rows else None])

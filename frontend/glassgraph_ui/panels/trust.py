@@ -3,12 +3,12 @@
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.render.notes import ScoreRow, score_notes, score_rows, score_warnings
+from glassgraph.render.notes import ScoreRow, score_notes, score_rows, trust
 from glassgraph.schema import Fidelity, ModelInfo
 from glassgraph_ui.address import Address
 from glassgraph_ui.client import Json
 from glassgraph_ui.panels.downloads import tools
-from glassgraph_ui.panels.parts import heading, number, page_link, warnings
+from glassgraph_ui.panels.parts import badge, heading, number, page_link, warnings
 from glassgraph_ui.wording import budget_text
 
 
@@ -16,12 +16,17 @@ def scores(fidelity: Fidelity, info: ModelInfo, question: Json) -> list[Componen
     """Return a row for each score, with the numbers of `question` to take away."""
     titles = [html.Span(_basis(fidelity, info, question), className="clip"), html.Span("This"), html.Span("Random")]
     return [
-        heading("Can I trust it?", tools(info.name, "fidelity", **question)),
-        *warnings(score_warnings(fidelity)),
+        heading("Fidelity scores", tools(info.name, "fidelity", **question)),
         html.Div(titles, className="score titles"),
         *(_row(score) for score in score_rows(fidelity)),
         *(html.Small(note, className="score-note") for note in score_notes(fidelity)),
     ]
+
+
+def in_a_line(fidelity: Fidelity) -> Component:
+    """Say in plain words whether the verdict rests on the rationale."""
+    note = trust(fidelity)
+    return html.P([badge(note.title, "good" if note.is_good else "warning"), " ", note.text], className="trust")
 
 
 def limits(info: ModelInfo, address: Address) -> list[Component]:

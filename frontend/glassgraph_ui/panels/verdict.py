@@ -1,5 +1,6 @@
 """What the model said about an item, and whom it listened to."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from dash import html
@@ -7,6 +8,7 @@ from dash.development.base_component import Component
 
 from glassgraph.render import notes, palette
 from glassgraph.schema import ExplainedNode, Explanation, ModelInfo, Prediction, percent
+from glassgraph.schema.wording import NO_BETTER
 from glassgraph_ui.panels.parts import badge, bar, class_tag, heading, node_button, notice, number, warnings
 from glassgraph_ui.wording import distance_text, item_title
 
@@ -15,21 +17,34 @@ _MOST_NEIGHBOURS = 6
 
 
 def verdict(explanation: Explanation, info: ModelInfo) -> list[Any]:
-    """Return the prediction, the reason in words, what it was computed from, and the classes' probabilities."""
-    children = [
+    """Return the prediction, with all that a reader must know before going by it."""
+    return [
         item_heading(explanation, info),
         headline(explanation.prediction, info),
         *warnings(notes.changed_verdict(explanation)),
-        html.P(notes.summary_beside_assurances(explanation), id="summary"),
-        *assurances(explanation),
+        *assurances(note for note in notes.assurances(explanation) if not _can_wait(note)),
         *warnings(explanation.warnings),
+    ]
+
+
+def in_detail(explanation: Explanation, info: ModelInfo) -> list[Any]:
+    """Return what `verdict` leaves for later: the reason in words, and the classes' probabilities."""
+    children: list[Component] = [
+        heading("In words"),
+        # The line on trust says how it compares with chance.
+        html.P(notes.summary_beside_assurances(explanation).removesuffix(f" {NO_BETTER}"), id="summary"),
+        *assurances(note for note in notes.assurances(explanation) if _can_wait(note)),
     ]
     if info.data.has_classes:
         children.append(_probabilities(explanation, info))
     if info.threshold is not None:
-        rule = f"The model says {info.data.positive} from a probability of {percent(info.threshold)} up."
+        rule = f"The model says {info.data.flagged} from a probability of {percent(info.threshold)} up."
         children.append(html.Small(rule))
     return children
+
+
+def _can_wait(note: notes.Assurance) -> bool:
+    return note.topic == "sealed" and note.is_good
 
 
 def picture_title(explanation: Explanation, info: ModelInfo) -> list[Component]:
@@ -46,40 +61,31 @@ def picture_title(explanation: Explanation, info: ModelInfo) -> list[Component]:
         advice = "The bold edges were found to matter most. Drag the budget to the left to take them away."
     else:
         advice = "The model read the bold edges. Drag the budget to the left to take them away."
-    return [html.Strong(question, className="clip", title=question), html.Span(advice, className="muted")]
+    return [html.Strong(question), html.Span(advice, className="muted")]
 
 
-def item_heading(explanation: Explanation, info: ModelInfo, is_judged: bool = True) -> Component:
-    """Name the item, beside its known label.
-
-    Args:
-        explanation: The item's.
-        info: The model's description.
-        is_judged: Whether to mark the prediction as right or wrong, which one for an edited item is neither.
-    """
-    title = item_title(info, explanation.node, explanation.name)
-    name = html.Span(title, className="clip muted", title=title)
-    return html.Div([name, _label_badge(explanation, is_judged)], className="heading")
+def item_heading(explanation: Explanation, info: ModelInfo) -> Component:
+    """Name the item, beside its known label."""
+    name = html.Span(item_title(info, explanation.node, explanation.name), className="subject")
+    return html.Div([name, _label_badge(explanation)], className="heading")
 
 
 def headline(prediction: Prediction, info: ModelInfo) -> Component:
     """Return the predicted class with its probability, or the predicted number with its name."""
     if not info.data.has_classes:
-        return html.H1(
-            [html.Span(info.data.target, className="clip"), html.Span(prediction.label)], className="headline"
-        )
+        return html.H1([html.Span(info.data.target), html.Span(prediction.label)], className="headline")
     confidence = html.Span(percent(prediction.probabilities[prediction.label]))
     return html.H1([class_tag(prediction.label, info.data.classes), confidence], className="headline")
 
 
-def assurances(explanation: Explanation) -> list[Component]:
+def assurances(given: Iterable[notes.Assurance]) -> list[Component]:
     """Say how far the rationale is the reason: whether it is the smallest, sealed, or found after the fact."""
     return [
         html.P(
             [badge(note.title, "good" if note.is_good else "warning"), " ", note.text],
             className=f"assurance {note.topic}",
         )
-        for note in notes.assurances(explanation)
+        for note in given
     ]
 
 
@@ -99,14 +105,12 @@ def neighbours(explanation: Explanation, info: ModelInfo) -> list[Component]:
     return children
 
 
-def _label_badge(explanation: Explanation, is_judged: bool) -> Component:
+def _label_badge(explanation: Explanation) -> Component:
     if explanation.label is None:
         return badge("no label")
     split = "" if explanation.split == "none" else f" · {explanation.split}"
     if explanation.prediction.value is not None:
         return badge(f"true value {explanation.label}{split}")
-    if not is_judged:
-        return badge(f"labelled {explanation.label}{split}", "clip")
     if explanation.label == explanation.prediction.label:
         return badge(f"✓ correct{split}", "good")
     return badge(f"✗ labelled {explanation.label}{split}", "bad clip")
