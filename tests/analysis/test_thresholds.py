@@ -6,6 +6,7 @@ import torch
 import glassgraph
 from glassgraph.graph.assembly import assemble
 from glassgraph.schema import NodeQuery
+from glassgraph.schema.score_table import score_table
 from tests import graphs
 
 
@@ -23,7 +24,10 @@ def test_a_model_of_two_classes_has_a_threshold_without_a_class_to_find(tied, tm
     assert (in_use.positive, in_use.threshold) == ("yes", 0.5)
     assert in_use.alerts == (tied.predict()["prediction"] == "yes").sum() < 60
     tied.with_threshold(0).save(tmp_path / "m")
-    assert set(glassgraph.load(tmp_path / "m").predict()["prediction"]) == {"yes"}
+    saved = glassgraph.load(tmp_path / "m")
+    assert set(saved.predict()["prediction"]) == {"yes"}
+    assert saved.scoreboard().compared_by == tied.scoreboard().compared_by
+    assert "Accuracy" in score_table(saved.scoreboard())[0]
 
 
 def test_a_number_of_alerts_that_a_tie_prevents_is_explained(tied):

@@ -83,7 +83,7 @@ def _deciding_score(graph: Graph, own: BaselineScores) -> str:
     """Between two classes a ranking decides, since accuracy would mostly tell how common the larger one is."""
     if not graph.task.has_classes:
         return "rmse"
-    if own.pr_auc is not None:
+    if own.pr_auc is not None and graph.positive is not None:
         return "pr_auc"
     if len(graph.classes) == 2 and own.roc_auc is not None:
         return "roc_auc"
