@@ -429,15 +429,15 @@ class Model:
         with reporting(progress) as report:
             evaluation = deepcopy(self._answers.evaluation(recipe, self._budget(budget), sample, report))
         if baselines:
-            evaluation.baselines = deepcopy(self._answers.plain_models)
+            evaluation.baselines = [plain.scores.model_copy() for plain in self._answers.plain_models]
         return evaluation
 
     def scoreboard(self, budget: float | None = None) -> Scoreboard:
         """The test scores beside those of plain models, which learn from the same training part."""
-        scores = performance(self.explainer.logits(self._budget(budget)), self.graph, self.explainer.rule)
+        logits = self.explainer.logits(self._budget(budget))[self.graph.rows("test")]
+        own = scoreboard.entrant(self.info.title or self.name, logits, self.explainer.rule, self.graph)
         candidates = self.manifest.candidates if self._trained is None else []
-        title = self.info.title or self.name
-        return scoreboard.scoreboard(title, scores, self.graph, deepcopy(self._answers.plain_models), candidates)
+        return scoreboard.scoreboard(own, self._answers.plain_models, self.graph, candidates)
 
     # An edge model's whole graph
 

@@ -23,6 +23,14 @@ MethodName = Annotated[
     ),
 ]
 Recipe = Annotated[str | None, typer.Option(help="`paper` trains as published. Left out, our own.")]
+Increasing = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COL", help="For gnamrff: more of this column never lowers the score. May repeat."),
+]
+Decreasing = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COL", help="For gnamrff: more of this column never raises the score. May repeat."),
+]
 Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Any setting of the method. May repeat."),
@@ -61,6 +69,8 @@ def train(
     seed: int = 0,
     recipe: Recipe = None,
     assignments: Assignments = None,
+    increasing: Increasing = None,
+    decreasing: Decreasing = None,
     device: Device = "auto",
     fold: Fold = 0,
     **reading: Any,
@@ -74,6 +84,9 @@ def train(
     settings = _parse_settings(assignments or [])
     if recipe:
         settings["recipe"] = recipe
+    for name, columns in (("increasing", increasing), ("decreasing", decreasing)):
+        if columns:
+            settings[name] = [*columns, settings[name]] if name in settings else columns
 
     # What can be refused without the data is refused before it is read.
     method = None if model == auto.AUTO else find_method(model)

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from itertools import product
 from pathlib import Path
 from tempfile import gettempdir
 from typing import Any, Literal
@@ -70,10 +71,22 @@ def export(served: Served, suffix: GraphFormat, budget: float | None = None) -> 
 
 @router.get("/shape-function.csv", **_giving("additive models", ["text/csv"], "shape_function"))
 def shape_function_table(served: Served, request: Request, label: str | None = None) -> Response:
-    """A feature's curves, as a row for each class and point; or those of the class `label`. A category is named."""
+    """A feature's curves, as a row for each class and point; or those of the class `label`. A category is named.
+
+    A pair has a row for each entry of its table.
+    """
     shape = served.shape_function(**read_query(QUESTIONS["shape_function"], request))
     curves = shape.curves if label is None else [shape.curves[served.graph.class_position(label)]]
-    rows: list[Sequence[object]] = [["feature", "label", "filtered_value", "contribution", "lower", "upper"]]
+    rows: list[Sequence[object]]
+    if pair := shape.pair:
+        rows = [["feature", "label", *(axis.feature for axis in pair.axes), "contribution", "count"]]
+        first, second = (axis.names if axis.is_named else axis.x for axis in pair.axes)
+        surfaces = [surface for surface in pair.surfaces if label in (None, surface.label)]
+        for surface, row, column in product(surfaces, range(len(first)), range(len(second))):
+            entry = surface.contribution[row][column], pair.counts[row][column]
+            rows.append([shape.feature, surface.label, first[row], second[column], *entry])
+        return _table(rows, f"{served.name}-{shape.feature}")
+    rows = [["feature", "label", "filtered_value", "contribution", "lower", "upper"]]
     for curve in curves:
         points = zip(shape.categories or shape.x, curve.contribution, curve.lower, curve.upper, strict=True)
         rows += [[shape.feature, curve.label, *point] for point in points]

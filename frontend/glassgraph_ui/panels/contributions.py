@@ -23,6 +23,7 @@ from glassgraph.schema import (
 )
 from glassgraph.schema.molecules import Fragment
 from glassgraph_ui.address import Address
+from glassgraph_ui.figures.pair_map import pair_map
 from glassgraph_ui.figures.shape_curves import shape_curves
 from glassgraph_ui.panels import controls
 from glassgraph_ui.panels.downloads import tools
@@ -98,7 +99,13 @@ def detail(shape: ShapeFunction, sources: Sources, info: ModelInfo, address: Add
     on_features = address.on_page("features").replaced(feature=shape.feature)
     name = fragment_names(info).get(shape.feature, shape.feature)
     title = html.H2(link(name, on_features, title="Open on the Features page"))
-    curve = shape_curves(shape, explained_labels(sources.explains), info.data.classes, sources, small=True)
+    labels = explained_labels(sources.explains)
+    if shape.pair:
+        curve = pair_map(shape.pair, labels, sources, small=True)
+        axes = " across, and ".join(axis.title for axis in shape.pair.axes) + " upwards"
+    else:
+        curve = shape_curves(shape, labels, info.data.classes, sources, small=True)
+        axes = shape.axis
     sentences = [f"{signed(sources.contribution)} to {subject(sources.explains)}."]
     shares = [
         f"{percent(share)} from {counted(steps, 'step')}" if steps else f"{percent(share)} its own"
@@ -110,7 +117,7 @@ def detail(shape: ShapeFunction, sources: Sources, info: ModelInfo, address: Add
     return [
         html.Div([title, tools(info.name, "shape-function", feature=shape.feature)], className="heading"),
         plot(curve, "detail-curve"),
-        html.Small(shape.axis, className="axis-title"),
+        html.Small(axes, className="axis-title"),
         html.Small(" ".join(sentences)),
     ]
 

@@ -18,6 +18,7 @@ from glassgraph.schema import (
     subject,
 )
 from glassgraph_ui.figures.filter_response import filter_response
+from glassgraph_ui.figures.pair_map import pair_map
 from glassgraph_ui.figures.shape_curves import shape_curves, shared_range
 from glassgraph_ui.panels import controls
 from glassgraph_ui.panels.downloads import tools
@@ -61,6 +62,9 @@ def shape(
         info: The model's description.
     """
     classes = info.data.classes
+    if chosen.pair and len(labels) > 1:
+        # A heat map has room for one class.
+        labels = [marked.explains.label if marked else labels[-1]]
     whom = " and ".join(labels) if len(labels) < len(classes) or not classes else "each class"
     text = f"What {fragment_names(info).get(chosen.feature, chosen.feature)} adds to {whom}"
     title = html.H1(text)
@@ -72,7 +76,8 @@ def shape(
     if chosen.structure is not None:
         words = html.Div([*children, html.Code(chosen.feature, className="clip")], className="stack")
         children = [html.Div([formula(chosen.structure, "wide"), words], className="shape-title")]
-    children.append(plot(shape_curves(chosen, labels, classes, marked), "shape-curve"))
+    drawn = pair_map(chosen.pair, labels, marked) if chosen.pair else shape_curves(chosen, labels, classes, marked)
+    children.append(plot(drawn, "shape-curve"))
     if related:
         children += _by_distance(chosen, related, labels, info)
     children.append(html.P([_marked_sentence(marked, info), _how_to_read(chosen)], className="muted"))
@@ -144,6 +149,11 @@ def _marked_sentence(marked: Sources | None, info: ModelInfo) -> Component | Non
 
 
 def _how_to_read(chosen: ShapeFunction) -> str:
+    if chosen.pair:
+        return (
+            "This is what the two add together, beyond their own curves: red speaks for it, and blue against. "
+            "The dots show where the data lies: trust the map only there."
+        )
     spread = "Each line shows how a value" if chosen.kind == "category" else "The band shows how the curve"
     return (
         f"{spread} moves when the model is fitted again on resampled data. "

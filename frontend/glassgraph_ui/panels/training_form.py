@@ -10,6 +10,7 @@ from dash.development.base_component import Component
 from glassgraph.schema import Inspection, MethodInfo
 
 _LONGEST_STEM = 50
+_MOST_COLUMNS = 1000
 _TABLE_WORDS = ("node", "nodes", "edge", "edges")
 
 SETTINGS = {
@@ -18,8 +19,11 @@ SETTINGS = {
     "filter": ("Neighbours' columns", {"mean": "averaged together", "hops": "by distance"}),
     "neighbour_labels": ("Neighbours' known labels", {"true": "are features", "false": "are not read"}),
     "substructures": ("Molecules as", {"true": "substructures", "false": "atoms"}),
+    "interactions": ("Pairs of columns", {"0": "none", "3": "at most 3", "20": "at most 20"}),
+    "increasing": ("More never lowers the score", {}),
+    "decreasing": ("More never raises the score", {}),
 }
-"""The methods' settings that the page offers: a title, and a label for each value."""
+"""The methods' settings that the page offers: a title, and a label for each value. Without labels, it takes columns."""
 
 
 def training_form(methods: Sequence[MethodInfo]) -> Component:
@@ -47,10 +51,12 @@ def _setting(name: str) -> Component:
     title, labels = SETTINGS[name]
     options: Any = [{"value": value, "label": label} for value, label in labels.items()]
     dropdown = dcc.Dropdown(options, id={"setting": name}, placeholder="automatic", searchable=False)
+    if not labels:
+        dropdown = dcc.Dropdown([], id={"setting": name}, placeholder="no column", multi=True)
     return html.Label([html.Small(title, className="clip"), dropdown], id={"setting-field": name})
 
 
-def chosen_settings(values: Sequence[str | None], known: Collection[str]) -> dict[str, str]:
+def chosen_settings(values: Sequence[str | list[str] | None], known: Collection[str]) -> dict[str, Any]:
     """Return the settings that are chosen, without those that the method lacks, whose controls are hidden.
 
     Args:
@@ -58,7 +64,14 @@ def chosen_settings(values: Sequence[str | None], known: Collection[str]) -> dic
         known: The names of the method's settings.
     """
     chosen = zip(SETTINGS, values, strict=True)
-    return {name: value for name, value in chosen if value is not None and name in known}
+    return {name: value for name, value in chosen if value and name in known}
+
+
+def ordered_columns(inspection: Inspection | None) -> list[str]:
+    """Return the columns that a constraint can name: those of which there can be more or less."""
+    if inspection is None or inspection.reading is None:
+        return inspection.features[:_MOST_COLUMNS] if inspection else []
+    return [encoder.column for encoder in inspection.reading.encoders if encoder.kind not in ("category", "text")]
 
 
 def unfit_methods(methods: Sequence[MethodInfo], inspection: Inspection) -> dict[str, str]:

@@ -203,8 +203,8 @@ class Answers:
         return EdgeTables(by_edges(self.explainer))
 
     @cached_property
-    def plain_models(self) -> list[schema.BaselineScores]:
-        return scoreboard.baselines(self.graph, self.training.graph)
+    def plain_models(self) -> list[scoreboard.Entrant]:
+        return scoreboard.baselines(self.graph, self.training.graph, self.explainer.reads_labels)
 
     @cached_property
     def backtest(self) -> Backtest:

@@ -94,6 +94,7 @@ class Explainer(ABC):
         capabilities: What it can do. Nothing else decides that.
         hops: How many steps away a node can still change an item's logits, if there is such a bound.
         post_hoc: Whether rationales are searched for after the prediction, and are no part of it. Results say so.
+        reads_labels: Whether the neighbours' training labels enter a prediction.
         has_prediction: [I] bool. A wrapped model may only read some nodes, whose logits then mean nothing.
         rule: How logits become a class. It belongs to the training graph, so the Model sets it.
         target_spread: In regression, the standard deviation of the training targets. The Model sets it too.
@@ -101,6 +102,7 @@ class Explainer(ABC):
 
     capabilities: tuple[Capability, ...] = ()
     hops: int | None = None
+    reads_labels: bool = False
     post_hoc: bool = False
 
     def __init__(self, name: str, graph: Graph, budget: BudgetRange) -> None:

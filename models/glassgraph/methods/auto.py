@@ -50,6 +50,9 @@ def best_on_validation(
     if not graph.num_edges:
         # A rationale of edges would always be empty.
         names = [name for name in names if "edges" not in TRAINABLE[name].capabilities]
+    if settings.get("increasing") or settings.get("decreasing"):
+        # A method that cannot keep a constraint must not be chosen.
+        names = [name for name in names if "increasing" in TRAINABLE[name].setting_names]
     TRAINABLE[names[0]].check_graph(graph)
     validation = graph.rows("val")
     if len(names) > 1 and not len(validation):

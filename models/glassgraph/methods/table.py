@@ -19,6 +19,7 @@ from glassgraph.methods.wrapped.method import WrappedMethod
 from glassgraph.runtime.progress import Report
 from glassgraph.schema import Capability, DataInfo, Task
 from glassgraph.terms import TermExplainer
+from glassgraph.terms.settings import FOUND_BY_TRAINING
 
 
 @final
@@ -159,7 +160,7 @@ TRAINABLE = {
         tasks=("node-classification", "node-regression", "graph-classification", "graph-regression"),
         config=gnamrff.GNAMRFFConfig,
         defaults=gnamrff.defaults,
-        fixed=(),
+        fixed=FOUND_BY_TRAINING,
         module=gnamrff.GNAMRFF,
         fit=gnamrff.fit,
         explainer=TermExplainer,

@@ -92,7 +92,7 @@ class RobustScaler(nn.Module):
         self.pivot.copy_(pivot)
         self.knee.copy_(knee)
 
-    def forward(self, x: Tensor, columns: Tensor | slice = slice(None)) -> Tensor:
+    def forward(self, x: Tensor, columns: Tensor | slice | int = slice(None)) -> Tensor:
         """Scale `x` [..., d], whose last axis holds the given `columns` [d], or all of them."""
         low, high, pivot, knee = (buffer[columns].to(x.dtype) for buffer in self.buffers())
         x = x.clamp(low, high)

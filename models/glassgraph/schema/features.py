@@ -32,6 +32,36 @@ class Density(Result):
     counts: list[int]
 
 
+class PairAxis(Result):
+    """One of the two features of a pair."""
+
+    feature: str
+    title: str
+    x: list[float]
+    """The values at which the pair has an entry: quantiles of the training values, or the positions of categories."""
+    names: list[str]
+    """The same in words."""
+    is_named: bool = False
+    """Whether the values are categories, so that `x` only counts along `names`."""
+
+
+class Surface(Result):
+    """What a pair adds to one class's logit. Between two values of an axis it is straight, and beyond them level."""
+
+    label: str
+    contribution: list[list[float]]
+    """A row for each value of the first axis, with an entry for each value of the second."""
+
+
+class PairTable(Result):
+    """What two features add together, beyond their own curves."""
+
+    axes: list[PairAxis]
+    surfaces: list[Surface]
+    counts: list[list[int]]
+    """How many nodes lie nearest to each entry. An entry means little where there are none."""
+
+
 class ShapeFunction(Result):
     """What one feature adds to each class's logit, against its filtered value."""
 
@@ -60,6 +90,8 @@ class ShapeFunction(Result):
     """All features that read this column, this one included, the nearest first."""
     structure: Structure | None = None
     """For a substructure: its drawing, if RDKit is installed."""
+    pair: PairTable | None = None
+    """For a term of two features. `curves` then runs along the first, with the mean and the range over the second."""
 
 
 class FeatureRow(Result):
@@ -106,6 +138,8 @@ class CurveReading(Result):
     filtered_value: float
     """For a column of categories: the position in `ShapeFunction.categories` of the one with the largest share."""
     contribution: float
+    second_value: float | None = None
+    """For a pair: the same for its second feature."""
 
 
 class Sources(Result):

@@ -100,6 +100,8 @@ class Reason(Result):
     """A column's contribution. For a neighbour, how far the verdict weakens when its link is deleted, in log-odds or
     the target's units; or its importance, if the model is not sealed or the rationale is too large for that."""
     column: str | None = None
+    paired_with: str | None = None
+    """For a term of two features: the other one's column."""
     whose: Literal["own", "nearby", "outgoing", "incoming"] | None = None
     """Whose column: the node's alone, mixed with those near it, or of those that its edges lead to or come from."""
     value: Cell = None

@@ -24,7 +24,11 @@ class Scoreboard(Result):
     compared_by: str
     """The field of `BaselineScores` that decides who wins."""
     beaten_by: str | None
-    """The name of the best baseline, if it does better than the model."""
+    """The name of the best baseline, if it does better than the model by more than chance explains."""
+    tied_with: str | None = None
+    """The name of the best baseline, if chance could explain the gap between it and the model."""
+    gap_interval: tuple[float, float] | None = None
+    """The 95% bootstrap interval of the model's deciding score less the best baseline's."""
     split: str
     """Which split the scores are from, such as "the scaffold split"."""
     summary: str

@@ -51,7 +51,7 @@ def curve_averages(module: AdditiveModule, z: Tensor, blank: Tensor | None, trai
         averages[curves] += module.curves(z[block].to(curves.device)[:, curves], curves).sum(0)
     counts = averages.new_full((len(averages),), len(training))
     if blank is not None:
-        counts[: module.width] -= blank[training.to(blank.device)].sum(0).to(counts.device)
+        counts -= module.unread(blank[training.to(blank.device)]).sum(0).to(counts.device)
     return averages / counts.clamp(min=1)[:, None]
 
 

@@ -6,19 +6,18 @@
 | `hops` | own; 1, 2, ... steps away | own; 1, 2, ... steps outgoing; the same incoming |
 
 On a directed graph a flag is counted over the neighbours and not averaged, since one flagged neighbour says as much
-among fifty others as among two.
+among fifty others as among two. Further channels may each give a `summaries.Summary` of some columns.
 """
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from glassgraph.ops.graph_filter import apply_filter, powers, shift_operator, step_operator
-from glassgraph.terms.settings import TermSettings
-
-Side = Literal["own", "nearby", "outgoing", "incoming"]
+from glassgraph.terms.settings import Side, TermSettings
+from glassgraph.terms.summaries import Summary, clustering, summarised
 
 
 class Place(NamedTuple):
@@ -27,19 +26,21 @@ class Place(NamedTuple):
     Attributes:
         side: The node alone, those near it, or those that its edges lead to or come from.
         steps: How far away they are. None if the filter's taps mix several distances.
+        summary: What it reads of them, if not their mean.
     """
 
     side: Side
     steps: int | None
+    summary: Summary | None = None
 
     @property
     def includes_own(self) -> bool:
         """Whether the node's own value is read, other than by a walk that turns back."""
-        return self in (OWN, MIXED)
+        return self in (OWN, MIXED) or self.summary == "difference"
 
     @property
     def counts_flags(self) -> bool:
-        return self.side in ("outgoing", "incoming") and self.steps in (None, 1)
+        return self.side in ("outgoing", "incoming") and self.steps in (None, 1) and not self.summary
 
 
 OWN = Place("own", 0)
@@ -63,17 +64,33 @@ class Channel(NamedTuple):
         place: Whose values it reads. At a single distance, the taps are fixed so that H takes that many steps.
         first: Sparse [N, N], the step to the neighbours. None is the identity.
         shift: Sparse [N, N], a further step. None if H is the identity.
+        clustering: [N, 1], if that is what the place reads.
     """
 
     place: Place
     first: Tensor | None
     shift: Tensor | None
+    clustering: Tensor | None = None
 
     def filtered(self, x: Tensor, taps: Tensor, flags: Tensor | None) -> Tensor:
         """Return `H x` [N, d] for the model's `taps`, counting the `flags` [d] where the place does."""
         if self.shift is None:
             return x
         return self._first_step(apply_filter(self.shift, x, taps_at(self.place, taps)), flags)
+
+    def summarised(self, x: Tensor, centre: Tensor) -> Tensor:
+        """Return [N, d]: the place's summary of `x` [N, d], less its `centre` [d]. Without neighbours, it is 0."""
+        assert self.first is not None
+        assert self.place.summary is not None
+        neighbours = self.first.crow_indices().diff()
+        if self.clustering is not None:
+            read = self.clustering
+        else:
+            receiver = torch.repeat_interleave(neighbours)
+            source = self.first.col_indices()
+            columns = x.double().split(1, dim=1)
+            read = torch.cat([summarised(self.place.summary, one, one[source], receiver) for one in columns], dim=1)
+        return (read - centre) * (neighbours > 0)[:, None]
 
     def by_tap(self, x: Tensor, taps: Tensor, flags: Tensor | None) -> Iterator[Tensor]:
         """Yield what each of the `taps` multiplies, as [N, d]. For taps that sum to 1, that adds up to `filtered`."""
@@ -132,7 +149,10 @@ def channels_of(
                 edges = {"nearby": links, "outgoing": edge_index.flip(0), "incoming": edge_index}[place.side]
                 # A walk that reaches a dead end stays there. A node that has no first step gets the centre.
                 steps[place.side] = step_operator(edges, nodes), shift_operator(edges, nodes, True, False)
-            channels.append(Channel(place, *steps[place.side]))
+            first, shift = steps[place.side]
+            channels.append(
+                Channel(place, first, shift, clustering(first)[:, None] if place.summary == "clustering" else None)
+            )
     return channels
 
 

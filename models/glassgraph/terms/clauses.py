@@ -35,10 +35,11 @@ def curve_clause(filtered: FilteredColumns, node: int, feature: Feature, cell_of
     neighbours = filtered.neighbours(node, feature.channel)
     if not neighbours:
         return f"it has no {module.terms.holders(feature.place)}"
+    if feature.place.summary:
+        return _summary(filtered, node, feature, neighbours, cell_of)
     if neighbours == 1 and _reads_neighbours_alone(filtered, feature):
         holder = module.terms.holders(feature.place).removesuffix("s")
-        first = filtered.channels[feature.channel].first
-        return f"{subject} is {written(cell_of(int(first.indices[first.indptr[node]])))} for its only {holder}"
+        return f"{subject} is {written(cell_of(int(filtered.neighbours_of(node, feature.channel)[0])))} for its only {holder}"
     clause = f"{subject} {_reading(filtered, node, feature)} {_whose(filtered, feature, neighbours)}"
     if feature.place == MIXED:
         clause += f" (its own is {written(own)})"
@@ -59,7 +60,7 @@ def graph_clause(filtered: FilteredColumns, item: int, feature: Feature) -> str:
 
 def column_title(filtered: FilteredColumns, feature: Feature) -> str:
     """Return what a sentence calls a feature's column."""
-    if feature.inputs.start == len(filtered.module.terms.column_features):
+    if filtered.module.terms.is_degree(feature):
         return "the number of neighbours"
     return feature.column
 
@@ -69,6 +70,31 @@ def written(cell: Cell) -> str:
     if isinstance(cell, float) and len(str(cell).partition(".")[2]) > 3:
         return figure(cell)
     return shown_cell(cell)
+
+
+def _summary(
+    filtered: FilteredColumns, node: int, feature: Feature, neighbours: int, cell_of: Callable[[int], Cell]
+) -> str:
+    """Return a clause such as "the highest balance among its 3 payees is 412"."""
+    summary = feature.place.summary
+    subject = column_title(filtered, feature)
+    whose = _whose(filtered, feature, neighbours)
+    value = float(filtered.shown(filtered.z[node, feature.row], feature.row))
+    scale = " on a logarithmic scale" if filtered.is_logarithmic(feature) else ""
+    if summary == "clustering":
+        if neighbours == 1:
+            return "it has one neighbour, and so no links among its neighbours"
+        return f"{percent(value)} of the pairs among {whose} are linked"
+    if summary == "spread":
+        return f"{subject} has a standard deviation of {figure(value)}{scale} among {whose}"
+    if summary == "difference":
+        side = "below" if value < 0 else "above"
+        return f"{subject} ({written(cell_of(node))}) is {figure(abs(value))} {side} the mean of {whose}{scale}"
+    nodes = filtered.neighbours_of(node, feature.channel)
+    values = filtered.encoded[nodes, feature.inputs.start]
+    cell = cell_of(int(nodes[values.argmax() if summary == "highest" else values.argmin()]))
+    read = "a blank, which counts as the training mean" if cell is None else written(cell)
+    return f"the {summary} {subject.removeprefix('the ')} among {whose} is {read}"
 
 
 def _presence(filtered: FilteredColumns, node: int, feature: Feature, subject: str) -> str:
@@ -91,10 +117,8 @@ def _reading(filtered: FilteredColumns, node: int, feature: Feature) -> str:
     amounts = category_amounts(filtered, slice(node, node + 1), feature)[0].numpy()
     kind = feature.encoder.kind if feature.encoder else "number"
     if kind not in ("category", "boolean") and not filtered.counts[feature.row]:
-        scaler = filtered.module.scaler
-        is_logarithmic = scaler is not None and bool(scaler.knee[feature.inputs.start])
         value = decoded(amounts[0], feature.encoder) if kind == "date" else figure(amounts[0])
-        return f"{'is typically' if is_logarithmic else 'averages'} {value} among"
+        return f"{'is typically' if filtered.is_logarithmic(feature) else 'averages'} {value} among"
 
     return f"is {commonest(filtered, node, feature, _reads_neighbours_alone(filtered, feature))} of"
 

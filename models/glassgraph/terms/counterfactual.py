@@ -10,8 +10,10 @@ from torch import Tensor
 from glassgraph.graph.cells import decoded
 from glassgraph.schema import Cell, Edits, NewValue
 from glassgraph.terms.curves import Curves
+from glassgraph.terms.frozen import FrozenModel
 from glassgraph.terms.listing import Feature
 from glassgraph.terms.rationale import Rationale
+from glassgraph.terms.summaries import summarised
 
 _QUANTILES = (0, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 1)
 _SUPPLIERS = 5
@@ -43,7 +45,7 @@ def values_to_change(rationale: Rationale, most: int) -> Edits | None:
         return None
     item = rationale.request.item
     features = model.terms.of_part["curves"]
-    supply = model.supply(item, model.terms.listed[: len(features)], rationale.contrast)
+    supply = model.supply(item, model.terms.listed[: len(features)] + model.terms.pairs, rationale.contrast)
     suppliers = [node for node in supply.nodes[np.argsort(-supply.contribution)[:_SUPPLIERS]].tolist() if node != item]
 
     own_columns = int(np.searchsorted(model.terms.column_features, model.graph.own_features))
@@ -110,10 +112,42 @@ def _moves(curves: Curves, item: int, options: list[_Option]) -> tuple[Tensor, T
     values = module.scaler(table[:, 3], columns) if module.scaler else table[:, 3]
 
     walks = filtered.walks(item)
-    weights = torch.from_numpy(walks.weights[:, np.searchsorted(walks.source, nodes.numpy())])
+    weights = torch.from_numpy(
+        walks.weights[: module.terms.linear_channels, np.searchsorted(walks.source, nodes.numpy())]
+    )
     moved = columns + module.width * torch.arange(len(weights), device="cpu")[:, None]
     slopes = filtered.slopes_of_z(item) * filtered.in_use(filtered.nodes(item))[0]
     return owner, moved, weights * (values - filtered.encoded[nodes, columns]) * slopes[moved]
+
+
+def _summarise_again(curves: Curves, item: int, z: Tensor, chosen: list[_Option], options: list[_Option]) -> None:
+    """Write into `z` [options, D] the item's summaries, under the `chosen` changes and each option."""
+    filtered = curves.filtered
+    module = curves.module
+    for feature in module.terms.summaries:
+        column = feature.inputs.start
+        nodes = [item, *filtered.neighbours_of(item, feature.channel).tolist()]
+        summary = feature.place.summary
+        if len(nodes) == 1 or summary is None or summary == "clustering" or not z[:, feature.row].any():
+            continue
+        values = filtered.encoded[nodes, column, None].double().repeat(1, len(options))
+        for trials, one in [*((values, one) for one in chosen), *zip(values.split(1, dim=1), options, strict=True)]:
+            if column in one.numbers and one.node in nodes:
+                number = values.new_tensor(one.numbers[column])
+                trials[nodes.index(one.node)] = module.scaler(number, column) if module.scaler else number
+        read = summarised(summary, values[:1], values[1:], values.new_zeros(len(nodes) - 1, dtype=torch.long))[0]
+        z[:, feature.row] = (read - module.centre[feature.row]) / module.spread[feature.row]
+
+
+def _pairs_and_summaries(model: FrozenModel, item: int, z: Tensor) -> Tensor:
+    """Return [n, C]: what those terms add up to if the item reads `z` [n, D]."""
+    rows = slice(model.terms.linear_channels * model.terms.width, None)
+    summaries = model.module.curves(z[:, rows], rows).sum(1)
+    return (
+        summaries + model.pairs.values(torch.full((len(z),), item, device="cpu"), z).sum(1)
+        if model.pairs
+        else summaries
+    )
 
 
 def _greedy(rationale: Rationale, curves: Curves, options: list[_Option], most: int) -> list[_Option]:
@@ -132,6 +166,13 @@ def _greedy(rationale: Rationale, curves: Curves, options: list[_Option], most: 
         before, after = curves.module.curves(torch.stack([z[moved], z[moved] + steps]).flatten(1), moved.flatten())
         gains = (after - before).unflatten(0, moved.shape).sum(0)
         tried = logits.repeat(len(options), 1).index_add_(0, owner, gains)
+        if curves.module.terms.pairs or curves.module.terms.summaries:
+            rows = owner.expand_as(moved)
+            z_after = z.repeat(len(options), 1).index_put_((rows, moved), steps, accumulate=True)
+            _summarise_again(curves, item, z_after, chosen, options)
+            tried += _pairs_and_summaries(rationale.model, item, z_after) - _pairs_and_summaries(
+                rationale.model, item, z[None]
+            )
         flips = (rule.labels(tried) != label) & is_free
         if flips.any():
             return [*chosen, options[int(effort.where(flips, torch.inf).argmin())]]
@@ -140,6 +181,8 @@ def _greedy(rationale: Rationale, curves: Curves, options: list[_Option], most: 
         taken = options[best]
         chosen.append(taken)
         z.index_add_(0, moved[:, owner == best].flatten(), steps[:, owner == best].flatten())
+        if curves.module.terms.summaries:
+            _summarise_again(curves, item, z[None], chosen, [taken])
         logits = tried[best]
         is_free &= is_free.new_tensor([(one.node, one.column) != (taken.node, taken.column) for one in options])
     return []

@@ -2,7 +2,8 @@
 
 A filtered value is a weighted sum over source nodes, `z_ik = sum_j H_ij x_jk`. So the share `H_ij x_jk / z_ik` of
 `f(z_ik) - f(0)` belongs to node j, which is integrated gradients in closed form. The curve's average, which is taken
-off to give the contribution, is shared by the weights `H_ij` alone.
+off to give the contribution, is shared by the weights `H_ij` alone. A summary's contribution goes to the nodes that
+decide it, such as the one with the highest value.
 """
 
 from collections.abc import Sequence
@@ -24,6 +25,7 @@ from glassgraph.terms.inputs import Floats, items_of_nodes
 from glassgraph.terms.listing import Feature
 from glassgraph.terms.module import pooled
 from glassgraph.terms.part import Contributions, Part, Shape, Shares, Values
+from glassgraph.terms.summaries import neighbours_shares
 from glassgraph.terms.walks import Walks
 
 _TINY = 1e-7
@@ -64,29 +66,30 @@ class Curves(Part):
         walks = filtered.walks(item)
         is_own = walks.source == item
         channels = range(len(walks.weights))
-        weights = torch.from_numpy(walks.weights[:, is_own].sum(1)).repeat_interleave(self.module.width)
+        weights = torch.from_numpy(walks.weights[:, is_own].sum(1))[filtered.channel_of]
         offset_shares = weights.new_tensor([self._offset_shares(walks, k, item)[is_own].sum() for k in channels])
+        offset_shares = offset_shares[filtered.channel_of]
 
         z = self.z[item]
-        own_z = weights * (filtered.encoded[item].repeat(len(channels)) - self.module.centre)
+        own_z = weights * (filtered.encoded[item][filtered.column_of] - self.module.centre)
         own_share = (own_z * filtered.slopes_of_z(item) / z).where(z != 0, 0)
-        offsets = self._offsets(filtered.nodes(item))[0]
-        rises = self.module.curves(z[None])[0]
-        return own_share @ rises - offset_shares.repeat_interleave(self.module.width) @ offsets
+        for feature in self.module.terms.summaries:
+            own_share[feature.row] = offset_shares[feature.row] = self.source_weights(item, feature)[is_own].sum()
+        return own_share @ self.module.curves(z[None])[0] - offset_shares @ self._offsets(filtered.nodes(item))[0]
 
     def shares(self, item: int, features: Sequence[Feature], contrast: Tensor) -> Shares:
         filtered = self.filtered
         module = self.module
         nodes = filtered.nodes(item)
         walks = filtered.walks(item)
-        wanted = self._terms.new_tensor([row for feature in features for row in feature.rows])
+        wanted = self._terms.new_tensor([row for one in features if not one.place.summary for row in one.rows])
         wanted = wanted[filtered.in_use(nodes)[0, wanted]]
         slopes_of_z = filtered.slopes_of_z(item)
         pairs = torch.from_numpy(np.stack([walks.receiver, walks.source]))
 
         amounts = np.zeros(len(walks.source))
-        for channel in (wanted // module.width).unique().tolist():
-            curves = wanted[wanted // module.width == channel]
+        for channel in (filtered.channel_of[wanted]).unique().tolist():
+            curves = wanted[filtered.channel_of[wanted] == channel]
             # At 0, the secant is the derivative.
             z = self.z[nodes][:, curves]
             z = z.where(z.abs() > _TINY, _TINY)
@@ -99,7 +102,38 @@ class Curves(Part):
             amounts += walks.weights[channel] * np.concatenate(per_weight)
             if offset := float((self.average[curves] @ contrast).sum()):
                 amounts -= offset * self._offset_shares(walks, channel, item)
+        for feature in features:
+            if feature.place.summary and filtered.in_use(nodes)[0, feature.row]:
+                added = shapes.contribution_at(module, feature, self.z[nodes, feature.rows])[0] @ contrast
+                amounts += float(added) * self.source_weights(item, feature)
         return Shares(walks.source, walks.steps, amounts, walks.complete)
+
+    def source_weights(self, node: int, feature: Feature) -> Floats:
+        """Return how much each source of a node's walks has to do with what a feature reads. They sum to 1."""
+        filtered = self.filtered
+        walks = filtered.walks(node)
+        summary = feature.place.summary
+        if not summary or not filtered.neighbours(node, feature.channel):
+            return self._offset_shares(walks, feature.channel, node)
+        neighbours = filtered.neighbours_of(node, feature.channel)
+        if summary == "clustering":
+            links = np.diff(filtered.channels[feature.channel].first[neighbours][:, neighbours].indptr)
+            shares = links / max(links.sum(), 1)
+        else:
+            shares = neighbours_shares(summary, filtered.encoded[neighbours, feature.inputs.start].double().numpy())
+        weights: Floats = np.where(walks.source == node, round(1 - shares.sum(), 9), 0)
+        weights[np.searchsorted(walks.source, neighbours)] += shares
+        return weights
+
+    def reads_own_alone(self, feature: Feature) -> bool:
+        return shapes.reads_own_alone(self.module, feature)
+
+    def as_cell(self, value: float, feature: Feature) -> Cell:
+        """Return a value that a feature reads as the table would have it, if it is a date or a node's own."""
+        is_date = feature.encoder and feature.encoder.kind == "date" and self.filtered.is_scaled[feature.row]
+        if is_date or self.reads_own_alone(feature):
+            return decoded(np.float32(value), feature.encoder)
+        return int(value) if value.is_integer() else value
 
     def values(self, item: int, features: Sequence[Feature]) -> list[Values]:
         nodes = self.filtered.nodes(item)
@@ -125,7 +159,7 @@ class Curves(Part):
             numbers = Values(float(filtered.columns[node, feature.inputs].argmax()), leading)
 
         reading = None
-        if shapes.reads_own_alone(self.module, feature):
+        if self.reads_own_alone(feature):
             reading = own_reading
             if (
                 reading is None
@@ -141,7 +175,7 @@ class Curves(Part):
         elif feature.categories:
             reading = f"mostly {feature.categories[leading]}"
         elif is_date:
-            reading = written(decoded(np.float32(numbers.filtered_value), feature.encoder))
+            reading = written(self.as_cell(numbers.filtered_value, feature))
         return numbers._replace(own_reading=own_reading, reading=reading)
 
     def cell(self, node: int, feature: Feature) -> Cell:

@@ -74,6 +74,7 @@ class TermExplainer(Explainer):
         self.frozen = FrozenModel(module, graph, trained)
         self.features = module.terms.names
         self.aliases = module.terms.aliases
+        self.reads_labels = module.config.neighbour_labels
         self.hops = self.frozen.most_steps
         # In a part of an edited graph, the edits. Only some of its nodes have all that they read.
         self._change: Change | None = None
@@ -258,17 +259,22 @@ class TermExplainer(Explainer):
 
     def shape_function(self, feature: int) -> ShapeFunction:
         """Return the curves of the term at this position."""
-        terms = self.frozen.terms
-        (term,) = terms.listed[feature].features
+        frozen = self.frozen
+        terms = frozen.terms
+        first = terms.listed[feature].features[0]
+        if frozen.pairs and feature >= len(terms.features):
+            shape, table = frozen.pairs.shape(feature - len(terms.features))
+            name = terms.names[feature]
+            return ShapeFunction(model=self.name, feature=name, units=self._units, pair=table, **shape._asdict())
         return ShapeFunction(
             model=self.name,
-            feature=term.name,
-            units=self._units if term.part == "curves" else "column",
-            column=term.column,
-            place=terms.place_title(term.place),
-            related=terms.related(term),
-            structure=drawing(term.name) if term.part == "fragments" else None,
-            **self.frozen.parts[term.part].shape(term)._asdict(),
+            feature=first.name,
+            units=self._units if first.part == "curves" else "column",
+            column=first.column,
+            place=terms.place_title(first.place),
+            related=terms.related(first),
+            structure=drawing(first.name) if first.part == "fragments" else None,
+            **frozen.parts[first.part].shape(first)._asdict(),
         )
 
     @cached_property

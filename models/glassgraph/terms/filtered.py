@@ -10,10 +10,13 @@ from torch import Tensor
 
 from glassgraph.graph import Graph
 from glassgraph.graph.items import Items
+from glassgraph.graph.neighbourhood import Positions
 from glassgraph.runtime.mapped import shared
 from glassgraph.terms.channels import Channel, taps_at
 from glassgraph.terms.inputs import links_of
+from glassgraph.terms.listing import Feature
 from glassgraph.terms.module import AdditiveModule, blank_cells
+from glassgraph.terms.summaries import MONOTONE
 from glassgraph.terms.walks import SparseChannel, Walks
 
 # In units of a column's spread. A smaller distance from 0 is rounding.
@@ -29,7 +32,8 @@ class FilteredColumns:
         blank: [N, width] bool, the cells that contribute nothing because they are blank; or None.
         z: [N, D] float64, filtered and scaled.
         logits: [I, C], the module's bias plus its curves.
-        column_of: [D], the column that each curve reads.
+        column_of: [D], the column that each curve reads. `channel_of` is its channel.
+        is_scaled: [D] bool, the curves that read values of their column, which the scaler's inverse applies to.
         walks: Gives an item's `Walks`.
     """
 
@@ -53,6 +57,9 @@ class FilteredColumns:
         self.blank = None if blank is None else blank.cpu()
         self.counts = module.counts.cpu()
         self.column_of = graph.edge_index.new_tensor(module.terms.column_of_curve)
+        self.channel_of = graph.edge_index.new_tensor(module.terms.channel_of_curve)
+        keeps_units = [place.summary in (None, *MONOTONE) for place in module.terms.places]
+        self.is_scaled = self.counts.new_tensor(keeps_units)[self.channel_of] & ~self.counts
         self.channels = _in_scipy(channels, module.taps)
         # An explanation asks for the same item's walks once for each of its reasons.
         self.walks = lru_cache(2)(partial(_walks, self.channels, graph.items, graph.num_nodes))
@@ -80,14 +87,13 @@ class FilteredColumns:
         if self.module.counted is None:
             return slopes
         neighbours = slopes.new_tensor([self.neighbours(item, channel) for channel in range(len(self.channels))])
-        return slopes * neighbours.repeat_interleave(self.module.width).where(self.counts, 1)
+        return slopes * neighbours[self.channel_of].where(self.counts, 1)
 
     def in_use(self, nodes: Tensor | slice) -> Tensor:
         """Return [n, D] bool: the curves that are read for these nodes, which are all but those of their blanks."""
-        in_use = torch.ones_like(self.z[nodes], dtype=torch.bool)
-        if self.blank is not None:
-            in_use[:, : self.module.width] = ~self.blank[nodes]
-        return in_use
+        if self.blank is None:
+            return torch.ones_like(self.z[nodes], dtype=torch.bool)
+        return ~self.module.unread(self.blank[nodes])
 
     def shown(self, z: Tensor, curves: Tensor | range | int) -> Tensor:
         """Return filtered values as people read them: in their columns' units, if the filter is a mean."""
@@ -97,14 +103,26 @@ class FilteredColumns:
         values = z * module.spread[curves] + module.centre[curves]
         values = values.where(values.abs() > _ROUNDING * module.spread[curves], 0)
         if module.scaler:
-            values = module.scaler.restored(values, self.column_of[curves])
+            values = module.scaler.restored(values, self.column_of[curves]).where(self.is_scaled[curves], values)
         # A mean lies within its column's range. The columns are float32, so this keeps rounding from carrying it out.
         return values.float().double()
+
+    def is_logarithmic(self, feature: Feature) -> bool:
+        """Return whether a feature is made from a column whose heavy tail is drawn in."""
+        scaler = self.module.scaler
+        is_of_column = self.module.config.averages and feature.place.summary != "clustering"
+        return is_of_column and scaler is not None and bool(scaler.knee[feature.inputs.start])
+
+    def neighbours_of(self, node: int, channel: int) -> Positions:
+        """Return the nodes that a channel's first step leads to."""
+        first = self.channels[channel].first
+        nodes: Positions = first.indices[first.indptr[node] : first.indptr[node + 1]].astype(np.int64)
+        return nodes
 
     def unshown(self, values: Tensor, curve: int) -> Tensor:
         """Return the z of `values` in a column's units: the inverse of `shown` for a filter that is a mean."""
         module = self.module
-        if module.scaler and not self.counts[curve]:
+        if module.scaler and self.is_scaled[curve]:
             values = module.scaler(values, self.column_of[curve])
         return (values - module.centre[curve]) / module.spread[curve]
 

@@ -19,6 +19,7 @@ from glassgraph.terms.fragments import Fragments, TrainingMolecules
 from glassgraph.terms.labels import NeighbourLabels
 from glassgraph.terms.listing import Feature, PartName, Term
 from glassgraph.terms.module import AdditiveModule
+from glassgraph.terms.pairs import Pairs
 from glassgraph.terms.part import Contributions, Part
 from glassgraph.terms.sources import Supply
 from glassgraph.terms.words import Words
@@ -39,6 +40,7 @@ class FrozenModel:
     Attributes:
         parts: Those that the model has, by name.
         curves: The part of that name, if it has it. So is `fragments`.
+        pairs: The terms of two features, if it has any.
         intercept: [C], the average training item's logits, not counting what is measured from absence.
         logits: [I, C].
     """
@@ -65,17 +67,26 @@ class FrozenModel:
             self.intercept = self.intercept + self.curves.average.sum(0)
         if "words" in module.linear:
             self.parts["words"] = Words(self.module, graph)
+        labels = None
         if "labels" in module.linear:
-            self.parts["labels"] = NeighbourLabels(self.module, graph, self.training)
+            self.parts["labels"] = labels = NeighbourLabels(self.module, graph, self.training)
         if "fragments" in module.linear:
             molecules = trained.fragments.training if trained and trained.fragments else None
             molecules = molecules or TrainingMolecules(graph, self.module.environments)
             self.parts["fragments"] = self.fragments = Fragments(self.module, graph, molecules)
-        self.logits: Tensor = sum((part.logits for part in self.parts.values()), self.module.bias.double())
+        self.pairs = Pairs(self.curves, labels) if self.curves and self.terms.pairs else None
+        self._summands: list[Part | Pairs] = [*self.parts.values(), *filter(None, [self.pairs])]
+        self.logits: Tensor = sum((one.logits for one in self._summands), self.module.bias.double())
 
     @cached_property
     def adjacency(self) -> Adjacency:
         return Adjacency(self.graph)
+
+    @cached_property
+    def aggregates(self) -> set[str]:
+        """For a database, the columns that are worked out from other rows."""
+        database = self.graph.reading.database if self.graph.reading else None
+        return {aggregate.name for aggregate in database.aggregates} if database else set()
 
     @cached_property
     def intercept_is_average(self) -> bool:
@@ -88,12 +99,13 @@ class FrozenModel:
         if self.module.linear:
             cells_each += _USUAL_SPARSE_TERMS
         for block in items.split(4 * block_rows(cells_each)) if len(items) else ():
-            terms, values = zip(*(part.contributions(block) for part in self.parts.values()), strict=True)
+            terms, values = zip(*(one.contributions(block) for one in self._summands), strict=True)
             yield Contributions(torch.cat(terms, 1), torch.cat(values, 1))
 
     def clause(self, item: int, term: Term) -> str:
         """Say what a term reads of an item, as in "balance is 412"."""
-        return " while ".join(self.parts[feature.part].clause(item, feature) for feature in term.features)
+        clauses = dict.fromkeys(self.parts[feature.part].clause(item, feature) for feature in term.features)
+        return " while ".join(clauses)
 
     def by_part(self, terms: Sequence[Term]) -> dict[Part, list[Feature]]:
         """Return the features of some terms, under the part that each belongs to."""
@@ -105,9 +117,13 @@ class FrozenModel:
 
     def supply(self, item: int, terms: Sequence[Term], contrast: Tensor) -> Supply:
         """Trace the contribution of some terms to the nodes that supplied it."""
-        grouped = self.by_part(terms) or {part: [] for part in self.parts.values()}
-        return Supply([part.shares(item, features, contrast) for part, features in grouped.items()], self.most_steps)
+        alone = [term for term in terms if len(term.features) == 1]
+        grouped = self.by_part(alone) or {part: [] for part in self.parts.values()}
+        shares = [part.shares(item, features, contrast) for part, features in grouped.items()]
+        if self.pairs and len(alone) < len(terms):
+            shares += self.pairs.shares(item, terms, contrast)
+        return Supply(shares, self.most_steps)
 
     def own_logits(self, node: int) -> Tensor:
         """Return [C]: the intercept, and as much of all contributions as a node supplied itself."""
-        return self.intercept + sum(part.own_logits(node) for part in self.parts.values())
+        return self.intercept + sum(one.own_logits(node) for one in self._summands)

@@ -39,32 +39,44 @@ class NeighbourLabels(Part):
         self._terms = graph.edge_index.new_tensor(range(len(module.terms.features))[-len(LABEL_PLACES) :])
         self.logits = self.contributions(torch.arange(graph.num_nodes, device="cpu")).values.sum(1)
 
+    def around(self, nodes: Tensor) -> Tensor:
+        """Return [n, 2, C]: how the labels one and two steps from `nodes` [n] differ from the usual."""
+        return torch.from_numpy(self.inputs.centred(nodes.numpy(), self.usual))
+
     def contributions(self, items: Tensor) -> Contributions:
-        around = torch.from_numpy(self.inputs.centred(items.numpy(), self.usual))
-        return Contributions(self._terms.expand(len(items), -1), torch.einsum("nhl,hlc->nhc", around, self.weight))
+        added = torch.einsum("nhl,hlc->nhc", self.around(items), self.weight)
+        return Contributions(self._terms.expand(len(items), -1), added)
 
     def own_logits(self, item: int) -> Tensor:
         return torch.zeros_like(self.logits[item])
 
     def shares(self, item: int, features: Sequence[Feature], contrast: Tensor) -> Shares:
-        wanted = [feature.channel for feature in features]
-        nodes = [np.array([item])]
-        amounts = [np.zeros(1)]
-        # The neighbours are listed in any case, since the way to the nodes beyond leads through them.
-        for distance in range(len(LABEL_PLACES)):
-            others, weights = self.inputs.weights(item, distance + 1)
-            added = (self.inputs.values[others] - self.usual[distance]) @ (self.weight[distance] @ contrast).numpy()
-            nodes.append(others)
-            amounts.append(weights * added if distance in wanted else np.zeros(len(others)))
-        steps = np.arange(len(nodes)).repeat([len(group) for group in nodes])
-        return Shares(np.concatenate(nodes), steps, np.concatenate(amounts))
+        weight = torch.zeros_like(self.weight[..., 0])
+        for feature in features:
+            weight[feature.channel] = self.weight[feature.channel] @ contrast
+        nodes, steps, weights, _ = self._walks(item)
+        differences = self.inputs.values[nodes] - self.usual[steps - 1]
+        return Shares(nodes, steps, weights * (differences * weight.numpy()[steps - 1]).sum(1))
+
+    def source_weights(self, node: int, feature: Feature) -> Shares:
+        """Return how much each label counts in what a feature reads. That there is none is the node's own matter."""
+        nodes, steps, weights, _ = self._walks(node)
+        weights = weights * (steps == feature.place.steps)
+        return Shares(nodes, steps, weights / weights.sum() if weights.any() else (steps == 0).astype(np.float64))
+
+    def _walks(self, node: int) -> Shares:
+        """Return the node, and all those one and two steps away with the weight of each one's label."""
+        ends = [(np.array([node]), np.zeros(1)), *(self.inputs.weights(node, steps) for steps in (1, 2))]
+        nodes, weights = zip(*ends, strict=True)
+        return Shares(np.concatenate(nodes), np.arange(3).repeat(list(map(len, nodes))), np.concatenate(weights))
 
     def values(self, item: int, features: Sequence[Feature]) -> list[Values]:
         values = []
         for feature in features:
             read = float(self._on_axis(slice(item, item + 1), feature)[0])
+            words = self.graph.task.label_text(read) if self.inputs.mass[item, feature.channel] else "none"
             # A node's own label is not read, so it has no own value.
-            values.append(Values(0, read, own_reading="", reading=self.graph.task.label_text(read)))
+            values.append(Values(0, read, own_reading="", reading=words))
         return values
 
     def cell(self, node: int, feature: Feature) -> Cell:
@@ -76,6 +88,8 @@ class NeighbourLabels(Part):
         distance = feature.channel
         mass = self.inputs.mass[item, distance]
         sums = self.inputs.sums[item, distance]
+        if not mass:
+            return f"no {'node 2 steps away' if distance else 'neighbour'} has a {feature.column}"
         whose = "the labelled nodes 2 steps away" if distance else f"its {counted(round(mass), 'labelled neighbour')}"
         if not self.graph.task.has_classes:
             return f"the {feature.column} averages {figure(sums[0] / mass)} among {whose}"

@@ -7,12 +7,20 @@ from typing import Any, Literal, NamedTuple, Self, final
 from glassgraph.data.tables.relations import relation
 from glassgraph.graph.names import distinct_names
 from glassgraph.schema import DataInfo, Encoder
-from glassgraph.terms.channels import OWN, Place, places_of
+from glassgraph.terms.channels import MIXED, OWN, Place, places_of
 from glassgraph.terms.settings import TermSettings
 
 PartName = Literal["curves", "words", "labels", "fragments"]
 NEIGHBOURS = Place("nearby", 1)
 LABEL_PLACES = (NEIGHBOURS, Place("nearby", 2))
+
+_SUMMARY_NAMES = {
+    "highest": "{holders}' highest {column}",
+    "lowest": "{holders}' lowest {column}",
+    "spread": "spread of {holders}' {column}",
+    "difference": "{column} less its {holders}'",
+    "clustering": "clustering",
+}
 
 
 class Feature(NamedTuple):
@@ -70,9 +78,11 @@ class Terms:
         columns: [width], the names of the graph's features that have curves, the degree among them.
         column_features: Their positions among the graph's features, without the degree.
         word_features: [V], the positions of the graph's features that are words.
-        places: Of the channels of the curves. `word_places` are those of the words.
+        places: Of the channels of the curves. The first `linear_channels` read every column, and the others give a
+            summary of some. `word_places` are those of the words.
         features: All of them, part by part. `of_part` has those of each part that the model has.
-        listed: [T], the terms. The first are those of the `features`, each alone.
+        pairable: The positions of the features that can be in a pair.
+        listed: [T], the terms: each of the `features` alone, and then the `pairs`. `names` are theirs.
     """
 
     def __init__(self, config: TermSettings, data: DataInfo) -> None:
@@ -80,6 +90,7 @@ class Terms:
         self.substructures = data.chemistry.substructures if config.substructures and data.chemistry else []
         self.directed = config.directed and data.directed
         self.places = places_of(config, self.directed)
+        self.linear_channels = len(self.places)
         self.word_places = [OWN, NEIGHBOURS] if config.R else [OWN]
         self.columns: list[str] = []
         self.column_features: list[int] = []
@@ -100,13 +111,21 @@ class Terms:
         ]
         features = [
             *self._at_places(self._own_columns, self.places),
+            *self._summaries(config),
             *self._at_places(self._own_words, self.word_places),
             *self._at_places(labels, list(LABEL_PLACES)),
             *self._at_places(fragments, [OWN]),
         ]
-        self.names = distinct_names(feature.name for feature in features)
-        self.features = [feature._replace(name=name) for feature, name in zip(features, self.names, strict=True)]
-        self.listed = [Term((feature,)) for feature in self.features]
+        # With more than two classes, the labels around a node are no single number.
+        parts = ("curves", "labels") if len(data.classes) <= 2 else ("curves",)
+        self.pairable = [position for position, feature in enumerate(features) if feature.part in parts]
+        names = distinct_names(feature.name for feature in features)
+        self.features = [feature._replace(name=name) for feature, name in zip(features, names, strict=True)]
+        if not {one for pair in config.pairs for one in pair} <= set(self.pairable):
+            raise ValueError("a pair names a feature that cannot be in one.")
+        self.pairs = [Term((self.features[first], self.features[second])) for first, second in config.pairs]
+        self.listed = [*(Term((feature,)) for feature in self.features), *self.pairs]
+        self.names = distinct_names(term.name for term in self.listed)
         self.of_part: dict[PartName, list[Feature]] = {}
         for feature in self.features:
             self.of_part.setdefault(feature.part, []).append(feature)
@@ -124,6 +143,11 @@ class Terms:
         return [feature for feature in self.features if feature.categories and not feature.channel]
 
     @cached_property
+    def summaries(self) -> list[Feature]:
+        """The features that are summaries of the neighbours."""
+        return [feature for feature in self.features if feature.place.summary]
+
+    @cached_property
     def term_of_curve(self) -> list[int]:
         """[D]: the term that each curve belongs to."""
         return [position for position, feature in enumerate(self.of_part.get("curves", ())) for _ in feature.rows]
@@ -134,12 +158,26 @@ class Terms:
         return [column for feature in self.of_part.get("curves", ()) for column in feature.inputs]
 
     @cached_property
+    def channel_of_curve(self) -> list[int]:
+        """[D]: the position among `places` of where each curve reads."""
+        return [feature.channel for feature in self.of_part.get("curves", ()) for _ in feature.rows]
+
+    @cached_property
     def aliases(self) -> dict[str, int]:
-        """The positions of terms by the plain names of their columns, which differ for a date."""
-        return {one.column: k for k, one in enumerate(self.features) if one.place.includes_own and not one.word}
+        """The positions of terms by other names: a date by its column's, and a pair with its features swapped."""
+        own = {one.column: k for k, one in enumerate(self.features) if one.place in (OWN, MIXED) and not one.word}
+        return own | {Term(pair.features[::-1]).name: k for k, pair in enumerate(self.pairs, len(self.features))}
+
+    def axis(self, feature: Feature) -> int:
+        """Return a pairable feature's position among a module's knots, and among what `paired_inputs` gives."""
+        return len(self.column_of_curve) + feature.channel if feature.part == "labels" else feature.row
+
+    def is_degree(self, feature: Feature) -> bool:
+        """Return whether a feature is made from the number of neighbours, and from no column of the graph."""
+        return feature.part == "curves" and feature.inputs.start == len(self.column_features)
 
     def related(self, feature: Feature) -> list[str]:
-        """Return the names of the terms that read the same column or word, the nearest first."""
+        """Return the names of the features that read the same column or word, the nearest first."""
         return self._by_subject[feature.part, feature.column, feature.word]
 
     def holders(self, place: Place) -> str:
@@ -148,6 +186,8 @@ class Terms:
 
     def name_at(self, place: Place, name: str) -> str:
         """Return the name of a column as it is read at a place, such as "payees' age" or "age 2 steps away"."""
+        if place.summary:
+            return _SUMMARY_NAMES[place.summary].format(column=name, holders=self.holders(place))
         if place.includes_own:
             return name
         if place.steps in (None, 1):
@@ -158,6 +198,8 @@ class Terms:
 
     def place_title(self, place: Place) -> str:
         """Return a place in a few words, such as "own" or "2 steps away"."""
+        if place.summary:
+            return f"{place.summary} {'from' if place.includes_own else 'among'} {self.holders(place)}"
         if place.includes_own:
             return "own" if place == OWN else "own and nearby"
         return self.name_at(place, "").strip().removesuffix("'")
@@ -214,6 +256,21 @@ class Terms:
             name += " (in the graph)"
         self._own_columns.append(Feature(name, "curves", range(self.width, self.width + 1), name))
         self.columns.append(name)
+
+    def _summaries(self, config: TermSettings) -> list[Feature]:
+        """Add a place for each summary, and return its features. Their rows follow those of the other channels."""
+        numbers = {feature.inputs.start: feature for feature in self._own_columns if not feature.categories}
+        features: list[Feature] = []
+        for summary, side, columns in config.summarised:
+            if not columns or not set(columns) <= set(numbers):
+                raise ValueError(f"the summary {summary} names a column that is no number.")
+            place = Place(side, 1, summary)
+            for own in map(numbers.__getitem__, columns):
+                row = self.linear_channels * self.width + len(features)
+                moved = own._replace(name=self.name_at(place, own.name), place=place, channel=len(self.places), row=row)
+                features.append(moved)
+            self.places.append(place)
+        return features
 
     def _at_places(self, own: list[Feature], places: list[Place]) -> list[Feature]:
         """Repeat a part's features for each place. The places' rows of weights follow one another."""

@@ -9,12 +9,14 @@ from torch import Tensor, nn
 from glassgraph.data.molecules.substructures import MOST_RADIUS
 from glassgraph.errors import InputError
 from glassgraph.graph.features import as_scipy
+from glassgraph.ops.fourier import block_rows
 from glassgraph.ops.graph_filter import both_ways
+from glassgraph.ops.interpolation import interpolated, knot_weights
 from glassgraph.ops.robust_scaling import RobustScaler
 from glassgraph.schema import DataInfo
 from glassgraph.terms.channels import Channel, channels_of, side_by_side
 from glassgraph.terms.inputs import FragmentInputs, LabelInputs, WordInputs
-from glassgraph.terms.listing import LABEL_PLACES, PartName, Terms
+from glassgraph.terms.listing import LABEL_PLACES, Feature, PartName, Terms
 from glassgraph.terms.settings import TermSettings
 
 BAND_POINTS = 21
@@ -40,10 +42,11 @@ class LinearWeights(nn.Module):
 
 
 class AdditiveModule(nn.Module, ABC):
-    """An additive model on a graph: `logit = bias + sum_k curve_k(z_k)`, plus any linear parts.
+    """An additive model on a graph: `logit = bias + sum_k curve_k(z_k)`, plus any pairs and linear parts.
 
     Here `z = filter(x - centre) / spread`, and every curve is 0 at z = 0. Each of the `width` columns is filtered by
-    every channel (see `channels`), which gives D curves. For a whole graph, the sum also runs over its nodes.
+    every channel (see `channels`), which with the summaries gives D curves. For a whole graph, the sum also runs over
+    its nodes.
 
     Args:
         config: The settings.
@@ -61,6 +64,9 @@ class AdditiveModule(nn.Module, ABC):
         neutral: [width] bool, the columns in which a blank gives that average, and so contributes nothing.
         fill: [width], the training means, which stand in for a neighbour's blank. These three are None until they
             are measured (see `baseline`), unless `config.blanks` is "neutral".
+        knots: [D + 2, K], if the model has any: of each curve, and of the labels one and two steps away.
+        heights: [D, K, C], at the knots: straight pieces, which are added to the method's curves.
+        pair_tables: For each pair, [points, points, C]: its contribution at its features' knots or categories.
         linear: The weights of the words, the labels and the fragments, for those parts that it has.
         usual_labels: [2, C], the mean of the known labels one and two steps from a training node.
         count_power: A substructure's contribution is its weight times its count to this power.
@@ -73,6 +79,7 @@ class AdditiveModule(nn.Module, ABC):
     self_loops: Tensor
     extent: Tensor
     deviation: Tensor
+    knots: Tensor
     counted: Tensor | None
     average: Tensor | None
     neutral: Tensor | None
@@ -90,6 +97,8 @@ class AdditiveModule(nn.Module, ABC):
         self.add_module(_SCALER_KEY, RobustScaler(self.width) if config.robust else None)
         self._add_curves(len(self.terms.column_of_curve), len(data.outputs))
         self._add_linear_parts(len(self.bias))
+        sizes = [[len(one.categories) or config.knots for one in pair.features] for pair in self.terms.pairs]
+        self.pair_tables = nn.ParameterList(torch.zeros(*size, len(self.bias)) for size in sizes)
 
     def _add_curves(self, curves: int, outputs: int) -> None:
         config = self.config
@@ -104,6 +113,9 @@ class AdditiveModule(nn.Module, ABC):
         self.register_buffer("self_loops", torch.tensor(config.self_loops is not False))
         self.register_buffer("extent", torch.zeros(curves, 2, dtype=torch.float64))
         self.register_buffer("deviation", torch.zeros(curves, BAND_POINTS, outputs))
+        if config.knots:
+            self.register_buffer("knots", torch.zeros(curves + len(LABEL_PLACES), config.knots, dtype=torch.float64))
+            self.heights = nn.Parameter(torch.zeros(curves, config.knots, outputs))
         baseline = {
             "average": torch.zeros(curves, outputs, dtype=torch.float64),
             "neutral": torch.zeros(self.width, dtype=torch.bool),
@@ -124,12 +136,12 @@ class AdditiveModule(nn.Module, ABC):
             self.register_buffer("environments", torch.zeros(self.data.nodes, MOST_RADIUS + 1, dtype=torch.long))
 
     @abstractmethod
-    def curves(self, z: Tensor, rows: Tensor | range | slice = slice(None)) -> Tensor:
-        """Return [n, d, C]: the curves at the positions `rows` [d], or all of them, at `z` [n, d]."""
+    def smooth_curves(self, z: Tensor, rows: Tensor | range | slice) -> Tensor:
+        """Return [n, d, C]: the method's own part of the `curves`."""
 
     @abstractmethod
-    def total(self, z: Tensor) -> Tensor:
-        """Return [N, C]: the sum of all curves at `z` [N, D]. It passes gradients."""
+    def smooth_total(self, z: Tensor) -> Tensor:
+        """Return [N, C]: the sum of all `smooth_curves` at `z` [N, D]. It passes gradients."""
 
     def forward(
         self,
@@ -141,7 +153,7 @@ class AdditiveModule(nn.Module, ABC):
         labels: Tensor | None = None,
         environments: Tensor | None = None,
     ) -> Tensor:
-        """Return float64 logits: [N, C], or given `membership` [graphs, C]. Only the curves pass gradients.
+        """Return float64 logits: [N, C], or given `membership` [graphs, C]. Words and labels pass no gradients.
 
         Args:
             x: [N, features], dense or CSR.
@@ -165,11 +177,16 @@ class AdditiveModule(nn.Module, ABC):
         if "words" in self.linear:
             words = self.word_inputs(x, links).total(self.linear_weight("words").numpy())
             logits = logits + torch.from_numpy(words).to(x.device)
+        around = None
         if "labels" in self.linear:
             if labels is None:
                 raise InputError("This model reads the neighbours' training labels, so it needs `labels`.")
-            around = LabelInputs(labels, len(self.bias), links).centred(slice(None), self.usual_labels.cpu().numpy())
-            logits = logits + (torch.from_numpy(around).flatten(1) @ self.linear_weight("labels")).to(x.device)
+            inputs = LabelInputs(labels, len(self.bias), links)
+            around = torch.from_numpy(inputs.centred(slice(None), self.usual_labels.cpu().numpy()))
+            logits = logits + (around.flatten(1) @ self.linear_weight("labels")).to(x.device)
+        if self.terms.pairs:
+            in_use = torch.ones_like(z, dtype=torch.bool) if blank is None else ~self.unread(blank)
+            logits = logits + self.pair_values(*paired_inputs(z, in_use, around)).sum(1)
         return logits
 
     # From features to curves
@@ -226,19 +243,71 @@ class AdditiveModule(nn.Module, ABC):
             channels: The model's.
             blank: [N, width]. Where a node's own cell is blank, the curve that reads it is not used, and z is 0.
         """
+        linear = self.terms.linear_channels
+        centres = self.centre.split([self.width] * linear + [len(read) for _, _, read in self.config.summarised])
         blocks = [
             channel.filtered(columns - centre, self.taps, self.counted)
-            for channel, centre in zip(channels, self.centre.view(len(channels), self.width), strict=True)
+            for channel, centre in zip(channels[:linear], centres, strict=False)
         ]
-        if blank is not None:
-            blocks[0] = blocks[0].masked_fill(blank, 0)
-        return side_by_side(blocks) / self.spread
+        for channel, centre, (_, _, read) in zip(
+            channels[linear:], centres[linear:], self.config.summarised, strict=True
+        ):
+            blocks.append(channel.summarised(columns[:, list(read)], centre))
+        z = side_by_side(blocks) / self.spread
+        return z if blank is None else z.masked_fill(self.unread(blank), 0)
+
+    def unread(self, blank: Tensor) -> Tensor:
+        """Return [n, D] bool: the curves that would read a node's own `blank` cell [n, width]."""
+        reads_own = blank.new_tensor([place.includes_own for place in self.terms.places])[self.terms.channel_of_curve]
+        return blank[:, self.terms.column_of_curve] & reads_own
+
+    def curves(self, z: Tensor, rows: Tensor | range | slice = slice(None)) -> Tensor:
+        """Return [n, d, C]: the curves at the positions `rows` [d], or all of them, at `z` [n, d]."""
+        curves = self.smooth_curves(z, rows)
+        return curves + self._straight_pieces(z, rows) if self.config.knots else curves
+
+    def _straight_pieces(self, z: Tensor, rows: Tensor | range | slice = slice(None)) -> Tensor:
+        with_zero = torch.cat([z.new_zeros(1, z.shape[1]), z])
+        heights = interpolated(
+            with_zero, self.knots[: len(self.heights)][rows].to(z.dtype), self.heights[rows].to(z.dtype)
+        )
+        return heights[1:] - heights[:1]
+
+    def point_weights(self, z: Tensor, in_use: Tensor, feature: Feature) -> Tensor:
+        """Return [n, points]: where nodes lie among a feature's knots or categories. A row sums to 1, or is 0.
+
+        Args:
+            z: With `in_use`, what `paired_inputs` gives.
+            in_use: Whether each is read.
+            feature: One that can be in a pair.
+        """
+        rows = feature.rows
+        axis = self.terms.axis(feature)
+        if feature.categories:
+            amounts = z[:, rows] * self.spread[rows] + self.centre[rows]
+            amounts = amounts.where(amounts > 1e-9, 0)
+            weights = amounts / amounts.sum(1, keepdim=True).clamp(min=1e-9)
+        else:
+            weights = knot_weights(z[:, axis], self.knots[axis])
+        return weights * in_use[:, axis, None]
+
+    def pair_values(self, z: Tensor, in_use: Tensor) -> Tensor:
+        """Return [n, pairs, C]: the pairs' contributions. The arguments are those of `point_weights`."""
+        values = [z.new_zeros(len(z), 0, len(self.bias))]
+        for pair, table in zip(self.terms.pairs, self.pair_tables, strict=True):
+            first, second = (self.point_weights(z, in_use, feature) for feature in pair.features)
+            values.append(second[:, None] @ torch.tensordot(first, table.to(z.dtype), 1))
+        return torch.cat(values, dim=1)
 
     def read(self, z: Tensor, membership: Tensor | None = None, blank: Tensor | None = None) -> Tensor:
         """Return the bias plus the curves at `z` [N, D], in its dtype. A `blank` cell gives its curve's average."""
-        total = self.total(z)
+        total = self.smooth_total(z)
         if blank is not None and self.average is not None:
-            total = total + blank.to(z.dtype) @ self.average[: self.width].to(z.dtype)
+            total = total + self.unread(blank).to(z.dtype) @ self.average.to(z.dtype)
+        if self.config.knots:
+            total = total + torch.cat(
+                [self._straight_pieces(block).sum(1) for block in z.split(block_rows(z.shape[1]))]
+            )
         return pooled(total, membership) + self.bias
 
     @property
@@ -246,7 +315,8 @@ class AdditiveModule(nn.Module, ABC):
         """[D] bool: the curves that read a count of neighbours, and not a mean."""
         if self.counted is None:
             return torch.zeros_like(self.centre, dtype=torch.bool)
-        return torch.cat([self.counted & place.counts_flags for place in self.terms.places])
+        counts_flags = self.counted.new_tensor([place.counts_flags for place in self.terms.places])
+        return self.counted[self.terms.column_of_curve] & counts_flags[self.terms.channel_of_curve]
 
     def band_grid(self) -> Tensor:
         """Return [D, BAND_POINTS], evenly over `extent`, with one point moved to 0, where every band closes."""
@@ -281,6 +351,20 @@ def blank_cells(terms: Terms, columns: Tensor, missing: Tensor | None) -> Tensor
     for flags in terms.categories:
         blank[:, flags.inputs] = ~columns[:, flags.inputs].any(1, keepdim=True)
     return blank
+
+
+def paired_inputs(z: Tensor, in_use: Tensor, around: Tensor | None) -> tuple[Tensor, Tensor]:
+    """Return all that a pair can read of n nodes, and whether each is read.
+
+    Args:
+        z: [n, D].
+        in_use: [n, D] bool, the curves that are not `unread`.
+        around: [n, 2, C], if the model reads labels: what `LabelInputs.centred` gives. The last class is taken.
+    """
+    if around is None:
+        return z, in_use
+    labels = around[:, :, -1].to(z)
+    return torch.cat([z, labels], dim=1), torch.cat([in_use, torch.ones_like(labels, dtype=torch.bool)], dim=1)
 
 
 def pooled(terms: Tensor, membership: Tensor | None) -> Tensor:

@@ -20,6 +20,7 @@ from glassgraph.schema import (
     ExplainedNode,
     Size,
     Sources,
+    figure,
 )
 from glassgraph.terms.frozen import FrozenModel
 from glassgraph.terms.part import Values
@@ -115,7 +116,9 @@ class Rationale:
         for part, features in self.model.by_part(self.terms).items():
             values.update(zip((one.name for one in features), part.values(self.request.item, features), strict=True))
         return [
-            ExplainedFeature(name=term.name, contribution=weight, **values[term.name]._asdict())
+            ExplainedFeature(
+                name=term.name, contribution=weight, **_joined([values[one.name] for one in term.features])._asdict()
+            )
             for term, weight in zip(self.terms, self.weights, strict=True)
         ]
 
@@ -134,8 +137,11 @@ class Rationale:
         if position is not None:
             terms = [self.model.terms.listed[position]]
             total = float(self.by_class[self._positions == position].sum(0) @ self.contrast)
-            (feature,) = terms[0].features
-            readings = self.model.parts[feature.part].readings(item, feature, total, self.contrast)
+            first, *second = terms[0].features
+            if second and self.model.pairs:
+                readings = self.model.pairs.readings(item, terms[0], total)
+            else:
+                readings = self.model.parts[first.part].readings(item, first, total, self.contrast)
 
         supply = self.model.supply(item, terms, self.contrast)
         is_own = supply.hop == 0
@@ -193,3 +199,12 @@ class Rationale:
             )
             for edge in adjacency.edges_among(nodes)[:EDGE_LIMIT].tolist()
         ]
+
+
+def _joined(values: list[Values]) -> Values:
+    """Return what a term reads, given what its features do. A pair has the first one's numbers, and both in words."""
+    if len(values) == 1:
+        return values[0]
+    own = " × ".join(figure(one.value) if one.own_reading is None else one.own_reading or "not read" for one in values)
+    read = " × ".join(one.reading or figure(one.filtered_value) for one in values)
+    return values[0]._replace(own_reading=own, reading=read)

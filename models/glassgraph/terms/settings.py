@@ -1,8 +1,17 @@
 """The settings that say what an additive model reads, whatever its curves are made of."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from glassgraph.terms.summaries import Summary
+
+Side = Literal["own", "nearby", "outgoing", "incoming"]
+Columns = Annotated[tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
+"""Names of columns. One name alone is a list of one."""
+
+FOUND_BY_TRAINING = ("knots", "summarised", "pairs")
+"""The settings that describe a trained model, and that a user cannot give."""
 
 READS_LABELS = (
     "This model reads the known labels of training nodes up to two steps away, and never a node's own. "
@@ -33,6 +42,13 @@ class TermSettings(BaseModel):
         "has blanks in its column.",
     )
     robust: bool = Field(False, description="Draw in heavy tails, and hold new values within the known range.")
+    increasing: Columns = Field((), description="Columns of which more never lowers the score.")
+    decreasing: Columns = Field((), description="Columns of which more never raises the score.")
+
+    # What training finds. Positions are those in `Terms.columns` and `Terms.features`.
+    knots: int = Field(0, ge=0, le=100, description="How many knots the straight pieces of each curve have, if any.")
+    summarised: tuple[tuple[Summary, Side, tuple[int, ...]], ...] = Field((), description="Each summary's columns.")
+    pairs: tuple[tuple[int, int], ...] = Field((), description="The features of each pair.")
 
     @property
     def averages(self) -> bool:
@@ -42,4 +58,6 @@ class TermSettings(BaseModel):
     @property
     def steps_read(self) -> int:
         """How many steps away a node's columns or label can still change a prediction."""
-        return max(self.R, 2 if self.neighbour_labels else 0)
+        # The links among a node's neighbours are those of a second step.
+        reads_clustering = any(summary == "clustering" for summary, _, _ in self.summarised)
+        return max(self.R, 2 if self.neighbour_labels or reads_clustering else 0)

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from glassgraph.schema import Density
-from glassgraph.terms.channels import MIXED
+from glassgraph.terms.channels import MIXED, OWN
 from glassgraph.terms.filtered import FilteredColumns
 from glassgraph.terms.inputs import Floats
 from glassgraph.terms.listing import Feature
@@ -26,7 +26,7 @@ def reads_own_alone(module: AdditiveModule, feature: Feature) -> bool:
     """Return whether a feature reads nothing but a node's own value, as a mixed one does if training chose so."""
     if feature.place == MIXED:
         return module.config.averages and not module.taps[1:].any()
-    return feature.place.includes_own
+    return feature.place == OWN
 
 
 def category_amounts(filtered: FilteredColumns, nodes: Tensor | slice, feature: Feature) -> Tensor:
@@ -47,7 +47,7 @@ def number_shape(filtered: FilteredColumns, feature: Feature) -> Shape:
     values = filtered.shown(z, curve).numpy()
     knee = 0.0
     pivot = 0.0
-    if module.scaler and module.config.averages:
+    if module.scaler and module.config.averages and filtered.is_scaled[curve]:
         knee = float(module.scaler.knee[feature.inputs.start])
         pivot = float(module.scaler.pivot[feature.inputs.start])
 
@@ -72,7 +72,7 @@ def number_shape(filtered: FilteredColumns, feature: Feature) -> Shape:
 
     contributions = contribution_at(module, feature, grid[:, None]).numpy()
     return Shape(
-        axis=_axis_title(filtered, feature, logarithmic=bool(knee)),
+        axis=_axis_title(filtered, feature),
         x=x.tolist(),
         curves=banded(filtered.graph, contributions, _deviations(module, curve, grid.numpy())),
         density=density,
@@ -140,10 +140,12 @@ def _deviations(module: AdditiveModule, curve: int, z: Floats) -> Floats:
     return np.stack([np.interp(z, knots, deviation) for deviation in module.deviation[curve].T.numpy()], axis=1)
 
 
-def _axis_title(filtered: FilteredColumns, feature: Feature, logarithmic: bool) -> str:
+def _axis_title(filtered: FilteredColumns, feature: Feature) -> str:
     if not filtered.module.config.averages:
         title = f"{feature.name}, filtered: unitless"
-    elif reads_own_alone(filtered.module, feature):
+    elif feature.place.summary == "clustering":
+        title = "clustering: the share of its neighbours' pairs that are linked"
+    elif reads_own_alone(filtered.module, feature) or feature.place.summary:
         title = feature.name
     elif filtered.counts[feature.row] and filtered.module.taps[1:].any():
         title = f"{feature.name}: a weighted count of such neighbours and of those beyond"
@@ -153,6 +155,6 @@ def _axis_title(filtered: FilteredColumns, feature: Feature, logarithmic: bool) 
         title = f"{feature.name}, filtered: a weighted mean around the node"
     else:
         title = f"{feature.name}: their mean"
-    if logarithmic:
+    if filtered.is_logarithmic(feature):
         title += " (logarithmic)"
     return title

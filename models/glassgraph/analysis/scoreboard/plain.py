@@ -14,17 +14,23 @@ from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from glassgraph.analysis.scoreboard import inputs
+from glassgraph.analysis.scoreboard.gaps import Entrant, entrant
 from glassgraph.data.molecules.chemistry import has_rdkit
 from glassgraph.graph import Graph
 from glassgraph.metrics.controls import seeded
 from glassgraph.metrics.decision import MOST_PROBABLE, Rule, best_threshold
-from glassgraph.metrics.performance import class_shares, performance
-from glassgraph.schema import BaselineScores, Performance
+from glassgraph.metrics.performance import class_shares
 
 # More training items than this are sampled, and so are more validation items.
 _MOST_ITEMS = 30_000
 # Boosting grows a tree for each class over all columns. Beyond this many of both together, a linear model stands in.
 _MOST_COLUMNS_TIMES_CLASSES = 400
+# scikit-learn's defaults, which suit much data; small trees for a rare class; and tiny ones for sums of few columns.
+_BOOSTING: tuple[dict[str, float], ...] = (
+    {},
+    {"max_depth": 3, "learning_rate": 0.05},
+    {"max_depth": 2, "learning_rate": 0.15},
+)
 _LINEAR_PENALTIES = (10.0, 1.0, 0.1)
 _LEAST_PROBABILITY = 1e-12
 
@@ -39,42 +45,26 @@ class _Logits(NamedTuple):
     test: Tensor
 
 
-def baselines(graph: Graph, training: Graph | None = None) -> list[BaselineScores]:
+def baselines(graph: Graph, training: Graph | None = None, with_labels: bool = False) -> list[Entrant]:
     """Train the plain models that suit a graph, and score them on its test part.
 
     Args:
         graph: The graph to test on.
         training: The graph whose training and validation parts they learn from, if `graph` is a later snapshot of it.
+        with_labels: Whether boosting reads the neighbours' training labels too, as the model that it is held against does.
 
     Returns:
-        Their scores, the simplest model first. The list is empty if there is nothing to train or to test on.
+        The simplest model first. The list is empty if there is nothing to train or to test on.
     """
     training = training or graph
     if not len(graph.rows("test")) or not len(training.rows("train")):
         return []
-    split = _Split(graph, training)
+    split = _Split(graph, training, with_labels)
     simplest = "Majority class" if graph.task.has_classes else "Training mean"
-    scores = [split.scored(simplest, split.constant().test, MOST_PROBABLE)]
+    entrants = [entrant(simplest, split.constant().test, MOST_PROBABLE, graph)]
     for name, logits in _trained(split):
-        scores.append(split.scored(name, logits.test, split.rule(logits.validation)))
-    return scores
-
-
-def boosted_logits(graph: Graph, training: Graph) -> Tensor:
-    """Return [t, C]: the logits on the test part of `graph` of gradient boosting on the own columns of `training`."""
-    columns = (~training.word_features[: training.own_features]).nonzero().squeeze(1).tolist()
-    return _Split(graph, training).fitted(_boosting, partial(inputs.own_columns, features=columns)).test
-
-
-def scores_of(name: str, tested: Performance) -> BaselineScores:
-    """Return the few scores of a model that the scoreboard shows."""
-    return BaselineScores(
-        name=name,
-        accuracy=tested.accuracy,
-        roc_auc=tested.roc_auc,
-        pr_auc=tested.pr_auc,
-        rmse=tested.rmse,
-    )
+        entrants.append(entrant(name, logits.test, split.rule(logits.validation), graph))
+    return entrants
 
 
 def _trained(split: "_Split") -> Iterator[tuple[str, _Logits]]:
@@ -105,7 +95,7 @@ def _on_nodes(split: "_Split") -> Iterator[tuple[str, _Logits]]:
         what = "same features" if training.source_tables else "own columns"
         yield f"Gradient boosting on the {what}", split.fitted(_boosting, own)
     if can_boost and has_edges:
-        means = partial(inputs.with_neighbourhood_means, features=columns)
+        means = inputs.Neighbourhoods(training, columns, split.with_labels).rows
         yield "Gradient boosting with neighbourhood means", split.fitted(_boosting, means)
     if is_linear_needed:
         yield "Linear model on the own columns", split.fitted(_linear, inputs.sparse_columns)
@@ -120,7 +110,8 @@ def _on_nodes(split: "_Split") -> Iterator[tuple[str, _Logits]]:
 class _Split:
     """The items to train, validate and test on."""
 
-    def __init__(self, graph: Graph, training: Graph) -> None:
+    def __init__(self, graph: Graph, training: Graph, with_labels: bool) -> None:
+        self.with_labels = with_labels
         self.graph = graph
         self.training = training
         self.task = training.task
@@ -174,14 +165,6 @@ class _Split:
         is_positive = self.training.y[self.validation] == positive
         return Rule(positive, best_threshold(Rule(positive).risk(validation_logits), is_positive))
 
-    def scored(self, name: str, test_logits: Tensor, rule: Rule) -> BaselineScores:
-        logits = test_logits.new_zeros(len(self.graph.y), test_logits.shape[1])
-        logits[self.test] = test_logits
-        tested = performance(logits, self.graph, rule)
-        if self.task.positive is not None:
-            tested.pr_auc = tested.classes[self.task.positive].pr_auc
-        return scores_of(name, tested)
-
     def _usual(self) -> np.ndarray:
         """Return [C]: the classes' shares in training, or the mean."""
         if self.task.has_classes:
@@ -213,7 +196,8 @@ def _boosting(has_classes: bool, items: int) -> list[Any]:
     # The usual leaves of 20 would leave a small table's trees with no split. Stopping early would hold out items of
     # its own, and fails on a class of one.
     leaf = min(max(items // 20, 1), 20)
-    return [kind(min_samples_leaf=leaf, l2_regularization=1, early_stopping=False, random_state=0)]
+    shared = {"min_samples_leaf": leaf, "l2_regularization": 1, "early_stopping": False, "random_state": 0}
+    return [kind(**shared, **settings) for settings in _BOOSTING]
 
 
 def _forest(has_classes: bool, items: int) -> list[Any]:

@@ -4,65 +4,62 @@ from collections.abc import Sequence
 
 import torch
 
-from glassgraph.analysis.scoreboard.plain import scores_of
+from glassgraph.analysis.scoreboard.gaps import Entrant, gap_interval
 from glassgraph.data.molecules.scaffolds import SCAFFOLD
 from glassgraph.explainer.reasons import noun
 from glassgraph.graph import Graph
 from glassgraph.graph.splits import stratified_split
-from glassgraph.schema import BaselineScores, Performance, counted
+from glassgraph.schema import BaselineScores, counted
 from glassgraph.schema.score_table import SCORE_TITLES, score_text
 from glassgraph.schema.scoreboard import Candidate, Scoreboard
 
 
 def scoreboard(
-    title: str,
-    scores: Performance,
-    graph: Graph,
-    baselines: list[BaselineScores],
-    candidates: Sequence[Candidate] = (),
+    model: Entrant, baselines: list[Entrant], graph: Graph, candidates: Sequence[Candidate] = ()
 ) -> Scoreboard:
-    """Set a model beside the plain baselines, and say who wins.
+    """Set a model beside the plain baselines, and say who wins. A gap that could be chance is a tie.
 
     Args:
-        title: What to call the model.
-        scores: Its scores on the test part of `graph`.
-        graph: The graph.
-        baselines: What `baselines` gives for that graph.
+        model: What `entrant` gives for it.
+        baselines: What `baselines` gives.
+        graph: The graph that all are tested on.
         candidates: If `auto` chose the model, the methods that it tried.
     """
-    own = scores_of(title, scores)
-    compared_by = _deciding_score(graph, own)
-    split = split_name(graph)
-    sign = -1 if compared_by == "rmse" else 1
-
-    beaten_by = None
-    sentences = _choice(title, graph, candidates)
-    if baselines:
-        best = max(baselines, key=lambda baseline: sign * getattr(baseline, compared_by))
-        own_text = score_text(compared_by, getattr(own, compared_by))
-        best_text = score_text(compared_by, getattr(best, compared_by))
-        tested = f"On the {counted(scores.tested, f'test {noun(graph)}')} of {split}"
-        measure = SCORE_TITLES[compared_by]
-        name = best.name[0].lower() + best.name[1:]
-        if own_text == best_text:
-            sentences.append(f"{tested}, a plain baseline does as well as {title}: {name} ({measure} {own_text}).")
-        elif sign * getattr(best, compared_by) > sign * getattr(own, compared_by):
-            beaten_by = best.name
-            sentences.append(f"{tested}, a plain baseline wins: {name} ({measure} {best_text}, against {own_text}).")
-        else:
-            sentences.append(
-                f"{tested}, {title} beats every plain baseline ({measure} {own_text}, against {best_text})."
-            )
-    else:
-        sentences.append("There are no labelled test rows, so the model cannot be compared with plain ones.")
-    return Scoreboard(
-        model=own,
-        baselines=baselines,
-        compared_by=compared_by,
-        beaten_by=beaten_by,
-        split=split,
-        summary=" ".join(sentences),
+    title = model.scores.name
+    score = _deciding_score(graph, model.scores)
+    board = Scoreboard(
+        model=model.scores,
+        baselines=[one.scores.model_copy() for one in baselines],
+        compared_by=score,
+        beaten_by=None,
+        split=split_name(graph),
+        summary="There are no labelled test rows, so the model cannot be compared with plain ones.",
     )
+    if baselines:
+        sign = -1 if score == "rmse" else 1
+        best = max(baselines, key=lambda one: sign * getattr(one.scores, score))
+        board.gap_interval = low, high = gap_interval(score, model, best, graph)
+        own, theirs = (score_text(score, getattr(one.scores, score)) for one in (model, best))
+        name = best.scores.name[0].lower() + best.scores.name[1:]
+        measure = SCORE_TITLES[score]
+        if own == theirs:
+            board.tied_with = best.scores.name
+            outcome = f"a plain baseline does as well as {title}: {name} ({measure} {own})"
+        elif low <= 0 <= high:
+            board.tied_with = best.scores.name
+            side = "ahead of" if sign * (getattr(model.scores, score) - getattr(best.scores, score)) > 0 else "behind"
+            outcome = (
+                f"{title} is {side} the best plain baseline, {name} ({measure} {own}, against {theirs}). "
+                "Chance could explain that gap, so it is a tie"
+            )
+        elif sign * low < 0:
+            board.beaten_by = best.scores.name
+            outcome = f"a plain baseline wins: {name} ({measure} {theirs}, against {own})"
+        else:
+            outcome = f"{title} beats every plain baseline ({measure} {own}, against {theirs})"
+        board.summary = f"On the {counted(len(model.logits), f'test {noun(graph)}')} of {board.split}, {outcome}."
+    board.summary = " ".join([*_choice(title, graph, candidates), board.summary])
+    return board
 
 
 def split_name(graph: Graph) -> str:

@@ -17,7 +17,12 @@ from glassgraph.terms.settings import READS_LABELS, TermSettings
 _DESIGN_CELLS = 7_000_000
 # Nodes times columns. Above this, a second model with several times the features is not tried unasked.
 _MOST_CELLS_FOR_A_CHOICE = 2_000_000
-_PRUNING_ROUNDS = 4
+_PRUNING_ROUNDS = 5
+# Beyond so many curves, all share one penalty.
+_MOST_CURVES_TO_PRUNE = 800
+_MOST_PAIRS = 10
+_THETA = 1.5
+_CAUTIOUS_THETA = 4.0
 
 
 class GNAMRFFConfig(TermSettings):
@@ -34,7 +39,9 @@ class GNAMRFFConfig(TermSettings):
         "the strongest penalty that validation cannot tell from the best.",
     )
     balance: float = Field(0, ge=0, le=1, description="Class weights: 0 for none, 1 for classes of equal weight.")
-    prune: int = Field(0, ge=0, le=20, description="For classes: rounds that hold weak features back further.")
+    prune: int = Field(0, ge=0, le=20, description="Rounds that give each curve its own penalty. 0: all share one.")
+    summaries: bool = Field(False, description="Try the neighbours' extremes, spread, difference and clustering.")
+    interactions: int = Field(0, ge=0, le=100, description="The most terms of two features. 0 for none.")
     most_items: int = Field(200_000, ge=100, description="More training items than this are sampled.")
     refine_steps: int = Field(60, ge=0, description="Trials for refining the taps.")
     refits: int = Field(20, ge=2, le=200, description="Refits on resampled training data, for the bands.")
@@ -42,12 +49,33 @@ class GNAMRFFConfig(TermSettings):
     learning_rate: float = Field(0.01, gt=0, description="For `paper`.")
     weight_decay: float = Field(5e-4, gt=0, description="For `paper`.")
 
+    @property
+    def has_own_penalties(self) -> bool:
+        """Whether each curve has a penalty of its own, which summaries, pairs and constraints all need."""
+        needs_them = self.prune or self.summaries or self.interactions or self.increasing or self.decreasing
+        return self.recipe != "paper" and bool(needs_them)
+
+    @property
+    def usual_theta(self) -> float:
+        """The length scale where it is not searched for."""
+        return self.theta or (_CAUTIOUS_THETA if self.cautious else _THETA)
+
+    @property
+    def has_pieces(self) -> bool:
+        """Whether a curve may have steps and corners, which are sharper than its length scale."""
+        return not (self.theta or self.cautious)
+
     @model_validator(mode="after")
     def _settings_fit_together(self) -> Self:
         if self.recipe == "paper" and self.averages:
             raise ValueError("the paper recipe learns taps of any sign, so its filter must be symmetric")
         if self.recipe == "paper" and (self.neighbour_labels or self.substructures or self.sparse):
             raise ValueError("the paper recipe reads no labels, substructures or sparse features")
+        is_constrained = self.increasing or self.decreasing
+        if not self.averages and (self.summaries or self.interactions or is_constrained):
+            raise ValueError("summaries, interactions and constraints need filter=mean or hops, and the default recipe")
+        if self.summaries and not self.R:
+            raise ValueError("summaries needs an R of 1 or more")
         if self.directed and not (self.averages and self.R):
             raise ValueError("directed needs filter=mean or filter=hops, and an R of 1 or more")
         if self.choose_filter and self.filter != "mean":
@@ -68,7 +96,8 @@ def defaults(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
     if given.get("sparse", sparse):
         num_words = graph.own_features
     is_bag = has_edges and not num_words and is_bag_of_words(graph)
-    kind = given.get("filter", "symmetric" if is_bag or is_paper else "mean")
+    needs_units = any(map(given.get, ("increasing", "decreasing", "summaries", "interactions")))
+    kind = given.get("filter", "symmetric" if (is_bag and not needs_units) or is_paper else "mean")
     averages = kind != "symmetric"
 
     directed = graph.directed and has_edges and of_nodes and averages and given.get("R") != 0
@@ -82,7 +111,11 @@ def defaults(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
     can_choose = of_nodes and kind == "mean" and steps > 0 and len(graph.rows("val")) > 0
     is_table = of_nodes and graph.reading is not None
     substructures = bool(graph.smiles) and has_rdkit() and not is_paper and not {"filter", "R"} & set(given)
-    needs_pruning = is_lopsided(graph) or directed or graph.smiles or not has_edges
+    most_curves = columns * (1 + (2 if directed else 1) * steps if can_choose else channels)
+    can_prune = of_nodes and averages and most_curves <= _MOST_CURVES_TO_PRUNE and not given.get("ridge")
+    # A graph of words alone has one curve, that of the degree.
+    prune = given.get("prune", _PRUNING_ROUNDS if (can_prune and (columns or not num_words)) or needs_units else 0)
+    is_pruned_table = bool(prune) and of_nodes and averages
     budget = min(10, len(graph.features) // 2 + 1)
     return {
         "filter": kind,
@@ -95,8 +128,10 @@ def defaults(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
         "sparse": sparse,
         "robust": (is_table and not is_bag) or needs_robust_scaling(graph),
         "cautious": bool(graph.source_tables) and not is_paper,
-        "balance": 0.5 if is_lopsided(graph) and not is_paper else 0.0,
-        "prune": _PRUNING_ROUNDS if needs_pruning else 0,
+        "balance": 0.5 if is_lopsided(graph) and not is_paper and not prune else 0.0,
+        "prune": prune,
+        "summaries": is_pruned_table and has_edges and steps > 0,
+        "interactions": _MOST_PAIRS if is_pruned_table else 0,
         "most_items": min(max(_DESIGN_CELLS // (columns * channels + 1), 20_000), 200_000),
         "refits": 8 if num_words else 20,
         "budget": 10 if given.get("substructures", substructures) else budget,
@@ -110,8 +145,10 @@ def prepare(graph: Graph, config: GNAMRFFConfig) -> Graph:
         InputError: If the settings do not fit the graph.
     """
     has_words = config.sparse or bool(graph.word_features.any())
-    if (config.neighbour_labels or has_words) and not graph.items.are_nodes:
-        raise InputError(f"{graph.name} is a set of graphs. Words and neighbours' labels are read for nodes only.")
+    if (config.neighbour_labels or has_words or config.summaries or config.interactions) and not graph.items.are_nodes:
+        raise InputError(
+            f"{graph.name} is a set of graphs. Words, neighbours' labels, summaries and interactions are for nodes only."
+        )
     if config.neighbour_labels and not graph.num_edges:
         raise InputError(f"{graph.name} has no edges, so there are no neighbours whose labels could be read.")
     if config.recipe == "paper" and has_words:

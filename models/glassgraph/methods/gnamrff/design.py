@@ -54,14 +54,16 @@ class Rows(NamedTuple):
 class Basis:
     """The few combinations of the cosines that matter over the range of `z` [N, D].
 
+    The last is at least `weakest` times as strong as the first.
+
     Attributes:
         directions: [M, r], which turn r numbers into a curve's M weights.
     """
 
-    def __init__(self, cosines: Cosines, z: Tensor) -> None:
+    def __init__(self, cosines: Cosines, z: Tensor, weakest: float = _WEAKEST) -> None:
         self.expansion = Expansion(cosines, z, torch.ones_like(cosines.phase), 1e-4)
         _, strength, directions = torch.linalg.svd(self.expansion.coefficients, full_matrices=False)
-        self.directions = directions[strength >= _WEAKEST * strength[0]].T
+        self.directions = directions[strength >= weakest * strength[0]].T
 
     def designs(self, training_z: Tensor, training: Rows, held_out_z: Tensor, held_out: Rows) -> tuple[Tensor, Tensor]:
         """Return the float32 designs [items, D, r] of the training rows and of the held-out rows.
@@ -71,7 +73,7 @@ class Basis:
         """
         first = self._design(training_z, training)
         second = self._design(held_out_z, held_out)
-        if training.blank is not None and held_out.blank is not None:
+        if training.blank is not None and held_out.blank is not None and first.shape[1]:
             width = training.blank.shape[1]
             means = known_means(first[:, :width], training.blank)
             first[:, :width] = torch.where(training.blank[..., None], means, first[:, :width])

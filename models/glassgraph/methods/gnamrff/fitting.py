@@ -1,6 +1,7 @@
-"""Fitting the weights once the filter is fixed, which is a convex problem, and refitting them for the bands."""
+"""Fitting all curves under one penalty and the linear parts under another, and refitting them for the bands."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple, final
 
 import torch
@@ -68,6 +69,20 @@ class Trial(NamedTuple):
     solution: Solution
 
 
+def calibration(problem: Problem, logits: Tensor) -> tuple[float, float, Tensor]:
+    """Return the summed loss of the validation rows' `logits` [v, C] once calibrated, and the factor and offsets [C]."""
+    wanted = problem.targets(problem.val)
+    offsets = -problem.class_weights.log()
+    if not problem.graph.task.has_classes:
+        return float(problem.losses(logits, wanted).sum()), 1, offsets
+    labels = wanted.argmax(1)
+    if not problem.module.config.balance or not len(labels):
+        return *best_logit_scale(logits, labels), offsets
+    # Class weights multiply the odds, which has to be undone.
+    gain, offsets = unweighting(logits, labels, problem.class_weights)
+    return float(cross_entropy(gain * logits + offsets, labels, reduction="sum")), gain, offsets
+
+
 @final
 class Fitter:
     """Fits a module's weights to a problem.
@@ -75,16 +90,16 @@ class Fitter:
     Args:
         problem: What is trained.
         z: [N, D], the module's filtered columns.
-        emphasis: [D]. A curve's penalty is divided by the square of its emphasis.
         linear: The design of the linear parts, if the module has any.
+        given: The training and the validation rows' logits from curves that are fitted already. `z` is then empty.
     """
 
     def __init__(
         self,
         problem: Problem,
         z: Tensor,
-        emphasis: Tensor | None = None,
         linear: LinearDesign | None = None,
+        given: Sequence[Tensor] | None = None,
     ) -> None:
         self.problem = problem
         self.module = problem.module
@@ -92,13 +107,13 @@ class Fitter:
         self.has_classes = problem.graph.task.has_classes
         self.curvature = _CURVATURE if self.has_classes else 1.0
         self.targets = problem.targets(problem.train)
-        self.emphasis = z.new_ones(z.shape[1], dtype=torch.float32) if emphasis is None else emphasis
+        self.curves = z.shape[1]
+        self.given = given
 
         self.basis = Basis(self.module.cosines(), z)
         train, val = self.basis.designs(z[problem.train.nodes], problem.train, z[problem.val.nodes], problem.val)
-        self.design_sizes = torch.linalg.vector_norm(train, dim=(0, 2)) / math.sqrt(len(train))
-        self.axes = PrincipalAxes(train.mul_(self.emphasis[:, None]).flatten(1))
-        self.held_out = self.axes.project(val.mul_(self.emphasis[:, None]).flatten(1))
+        self.axes = PrincipalAxes(train.flatten(1))
+        self.held_out = self.axes.project(val.flatten(1))
 
     def best_linear_penalty(self, ridge: float) -> Trial:
         """Weaken the penalty on the linear parts for as long as validation gains by it, with the curves held back."""
@@ -141,14 +156,8 @@ class Fitter:
             trial = self._trial(penalties, like=trials[0].solution if trials else None)
             trials.append(trial._replace(loss=trial.loss + _PRICE_OF_A_STEP * step**2))
         best = min(trials, key=lambda trial: trial.loss)
-        self._store(best)
+        self.store(best)
         return best
-
-    def next_emphasis(self) -> Tensor:
-        """Return [D], at most 1: high for a curve with large weights, unless its design is large, which is no merit."""
-        sizes = self.design_sizes.clamp(min=self.design_sizes.median())
-        emphasis: Tensor = (self.module.weight.flatten(1).norm(dim=1) / sizes).sqrt()
-        return (emphasis / emphasis.max()).nan_to_num(1)
 
     def measure_bands(self, penalties: Penalties, gain: float) -> None:
         """Refit on training items that are drawn with replacement, and keep each curve's standard deviation."""
@@ -167,7 +176,7 @@ class Fitter:
         unit = gain * self.problem.unit * share**0.5
         if self.linear:
             self.linear.store(refits.linear.std(1) * unit, "deviation")
-        if not module.width:
+        if not self.curves:
             return
         weights = self._curve_weights(refits.curves.flatten(1)).unflatten(2, refits.bias.shape)
         size = block_rows(weights[0].numel())
@@ -185,30 +194,21 @@ class Fitter:
         solution = self._solve(penalties, torch.ones_like(self.targets[:, :1]))
         restored = 1.0 if like is None else self._size(like) / self._size(solution)
         logits = restored * solution.logits(self.held_out, self.linear.val if self.linear else None)[:, 0]
-        wanted = problem.targets(problem.val)
-        if not self.has_classes:
-            return Trial(float(problem.losses(logits, wanted).sum()), penalties, 1, solution)
-
-        labels = wanted.argmax(1)
-        loss, gain = best_logit_scale(logits, labels)
-        if self.module.config.balance:
-            # Class weights multiply the odds, which has to be undone.
-            offsets = -problem.class_weights.log()
-            if len(labels):
-                gain, offsets = unweighting(logits, labels, problem.class_weights)
-                loss = float(cross_entropy(gain * logits + offsets, labels, reduction="sum"))
-            solution = solution._replace(bias=solution.bias + offsets / (restored * gain))
+        loss, gain, offsets = calibration(problem, logits + self.given[1] if self.given else logits)
+        solution = solution._replace(bias=solution.bias + offsets / (restored * gain))
         return Trial(loss, penalties, restored * gain, solution)
 
     def _size(self, solution: Solution) -> float:
         return float(solution.logits(self.axes.scores, self.linear.train if self.linear else None).norm()) or 1
 
-    def _store(self, trial: Trial) -> None:
+    def store(self, trial: Trial) -> None:
+        """Give the module a trial's weights."""
         module = self.module
         solution = trial.solution
         unit = trial.gain * self.problem.unit
         coefficients = solution.curves[:, 0] * unit
-        module.weight.copy_(self.basis.directions @ self._curve_weights(coefficients).double())
+        if self.curves:
+            module.weight.copy_(self.basis.directions @ self._curve_weights(coefficients).double())
         centring = self.axes.mean @ self.axes.weights(coefficients)
         module.bias.copy_(solution.bias[0] * unit + self.problem.offset - centring)
         if self.linear:
@@ -216,8 +216,8 @@ class Fitter:
 
     def _curve_weights(self, coefficients: Tensor) -> Tensor:
         """Return [D, r, k]: `coefficients` [q, k] on the axes as weights on each curve's basis."""
-        shape = len(self.emphasis), self.basis.directions.shape[1], coefficients.shape[1]
-        return self.axes.weights(coefficients).view(shape) * self.emphasis[:, None, None]
+        shape = self.curves, self.basis.directions.shape[1], coefficients.shape[1]
+        return self.axes.weights(coefficients).view(shape)
 
     def _solve(self, penalties: Penalties, counts: Tensor, rows: Tensor | slice = slice(None)) -> Solution:
         """Return a fit for each column of `counts` [n, B], which says how often each of the training `rows` is used."""
@@ -250,7 +250,8 @@ class Fitter:
         def loss() -> Tensor:
             optimiser.zero_grad()
             solution = current()
-            misfit = (self.problem.losses(solution.logits(scores, linear_inputs), targets) * counts).double().sum()
+            logits = solution.logits(scores, linear_inputs) + (self.given[0][:, None] if self.given else 0)
+            misfit = (self.problem.losses(logits, targets) * counts).double().sum()
             squares = (part.square().sum() for part in solution)
             penalty = sum(weight * square for weight, square in zip([*penalties, _BIAS_PENALTY], squares, strict=True))
             total: Tensor = misfit + penalty / 2

@@ -58,7 +58,7 @@ class LinearDesign:
             self.module.count_power.fill_(self.count_power)
 
 
-def linear_designs(problem: Problem) -> Iterator[LinearDesign]:
+def linear_designs(problem: Problem, with_labels: bool = True) -> Iterator[LinearDesign]:
     """Yield the designs to choose among on validation: none for a model that has curves alone.
 
     This also sets what the module keeps of its inputs: the usual labels, or the training atoms' environments.
@@ -81,14 +81,19 @@ def linear_designs(problem: Problem) -> Iterator[LinearDesign]:
         typical = float(np.sqrt(np.mean(words.words.data**2))) if words.words.nnz else 1.0
         scales = np.array([1, _NEIGHBOURS_WORDS_SCALE])[: len(module.terms.word_places)] / (typical or 1)
         blocks["words"] = words.rows(items), scales.repeat(words.words.shape[1])
-    if "labels" in module.linear:
-        labels = LabelInputs(known_labels(graph, graph), len(module.bias), problem.links)
-        usual = labels.usual(problem.train.items.numpy())
-        module.usual_labels.copy_(torch.from_numpy(usual))
-        inputs = csr_array(labels.centred(items, usual).reshape(len(items), -1))
-        blocks["labels"] = inputs, np.full(usual.size, _LABEL_SCALE / problem.unit)
+    if "labels" in module.linear and with_labels:
+        inputs = csr_array(label_inputs(problem, torch.from_numpy(items)).reshape(len(items), -1))
+        blocks["labels"] = inputs, np.full(inputs.shape[1], _LABEL_SCALE / problem.unit)
     if blocks:
         yield LinearDesign(problem, blocks)
+
+
+def label_inputs(problem: Problem, nodes: Tensor) -> Floats:
+    """Return [n, 2, C]: how the labels around some `nodes` [n] differ from the usual ones, which the module is given."""
+    labels = LabelInputs(known_labels(problem.graph, problem.graph), len(problem.module.bias), problem.links)
+    usual = labels.usual(problem.train.items.numpy())
+    problem.module.usual_labels.copy_(torch.from_numpy(usual))
+    return labels.centred(nodes.numpy(), usual)
 
 
 def _on_device(matrix: Any, device: torch.device) -> SparseRows:

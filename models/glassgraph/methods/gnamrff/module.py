@@ -44,10 +44,10 @@ class GNAMRFF(AdditiveModule):
         """Return the random cosines, at the model's length scale or at another."""
         return Cosines(self.draws.double() / (theta or self.theta), self.phase.double())
 
-    def curves(self, z: Tensor, rows: Tensor | range | slice = slice(None)) -> Tensor:
+    def smooth_curves(self, z: Tensor, rows: Tensor | range | slice) -> Tensor:
         return fast_each(self.cosines(), z, self.weight[rows].to(z.dtype))
 
-    def total(self, z: Tensor) -> Tensor:
+    def smooth_total(self, z: Tensor) -> Tensor:
         return fast_total(self.cosines(), z, self.weight.to(z.dtype))
 
     def become(self, other: "GNAMRFF") -> None:

@@ -48,7 +48,8 @@ class Problem:
         self._measure_columns(self.rows(training).nodes)
         self.train = self.rows(training)
         self.val = self.rows(validation)
-        if module.config.filter == "hops":
+        self._channels: dict[bool, list[Channel]] = {}
+        if module.config.filter == "hops" or module.terms.summaries:
             self._centre_each_channel()
 
         self.offset = 0.0
@@ -89,7 +90,7 @@ class Problem:
         # Words share one scale, so that a rare one is not blown up. Readable columns each have their own.
         self._sizes = torch.ones_like(self.flags, dtype=torch.float32)
         if module.config.averages:
-            sizes = typical_size(self.columns).float().repeat(len(module.terms.places))
+            sizes = typical_size(self.columns).float()[module.terms.column_of_curve]
             self._sizes = sizes.where(self.flags, 1)
 
     def _measure_centres(self, columns: Tensor, training: Tensor) -> Tensor:
@@ -106,6 +107,8 @@ class Problem:
         if module.config.filter == "hops":
             # The share of a flag some steps away is hardly ever 0, and is read like any other number.
             flags[module.width :] &= module.counts[module.width :]
+        summaries = slice(module.terms.linear_channels * module.width, None)
+        flags[summaries] = False
         means = columns[training].double().mean(0).where(~is_constant, columns[0])
         module.centre.copy_(means[module.terms.column_of_curve].where(~flags, 0))
         return flags
@@ -114,14 +117,36 @@ class Problem:
         """A node's neighbours are not typical nodes: they have more neighbours, for one."""
         module = self.module
         z = module.filtered(self.columns, self.channels())[self.train.nodes]
-        is_varied = z.abs().amax(0) > 0
-        module.centre += z.mean(0).where(is_varied & ~self.flags, 0)
+        is_moved = (z.abs().amax(0) > 0) & ~self.flags
+        if module.config.filter != "hops":
+            is_moved[: module.terms.linear_channels * module.width] = False
+        # A node without neighbours has a z of 0, and says nothing of the centre.
+        has_value = torch.ones_like(z, dtype=torch.bool)
+        for feature in module.terms.summaries:
+            has_value[:, feature.row] = z[:, feature.row] != 0
+        module.centre += (z.sum(0) / has_value.sum(0)).where(is_moved, 0)
+
+    def filtered(self) -> Tensor:
+        """Return z [N, D] under the module's present settings, and note its range in the module."""
+        z = self.module.filtered(self.columns, self.channels(), self.blank)
+        self.module.extent.copy_(torch.stack([z.amin(0).clamp(max=0), z.amax(0).clamp(min=0)], dim=1))
+        return z
+
+    def scaled(self) -> Tensor:
+        """Set the module's spreads, which are 1 until then, and return what `filtered` gives under them."""
+        z = self.filtered()
+        self.module.spread.copy_(self.spread(z[self.train.nodes]))
+        self.module.extent /= self.module.spread[:, None]
+        return z / self.module.spread
 
     def rows(self, items: Tensor) -> Rows:
         return Rows.of(self.graph, items, self.device, self.blank)
 
     def channels(self) -> list[Channel]:
-        return self.module.channels(self.edge_index, self.links, len(self.columns))
+        self_loops = bool(self.module.self_loops)
+        if self_loops not in self._channels:
+            self._channels[self_loops] = self.module.channels(self.edge_index, self.links, len(self.columns))
+        return self._channels[self_loops]
 
     def targets(self, rows: Rows) -> Tensor:
         """Return [items, C]: the classes as flags, or the standardised target."""

@@ -18,7 +18,6 @@ from glassgraph.runtime.progress import Report
 _STAGE = "Choosing the filter"
 _THETAS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 _RIDGES = tuple(10 ** (power / 2) for power in range(-10, 7))
-_CAUTIOUS_THETA = 4.0
 _FEWEST_TO_JUDGE_ALONE = 30
 _PRICE_OF_MOVING = 0.1
 _PRICE_OF_WIGGLES = 0.005
@@ -27,6 +26,8 @@ _SMALLEST_TAP = 0.02
 _CELLS = 2_000_000
 _FEWEST_ROWS = 200
 _MOST_ROWS = 20_000
+_ROWS_FOR_TAPS_ALONE = 1500
+_TRIALS_FOR_A_TAP = 8
 _FEW_CURVES = 40
 _ROWS_OF_MANY_CURVES = 700
 # Without taps to choose there are few trials, and each can afford more.
@@ -54,7 +55,9 @@ class Search:
         self.problem = problem
         self.config = problem.module.config
         self.report = report
-        self.fixed_theta = self.config.theta or (_CAUTIOUS_THETA if self.config.cautious else None)
+        self.fixed_theta = self.config.theta
+        if self.config.cautious or self.config.has_own_penalties:
+            self.fixed_theta = self.config.usual_theta
         self.num_taps = len(problem.module.taps)
         self.train = self._sampled(problem.train)
         self.val = self._sampled(problem.val)
@@ -69,6 +72,8 @@ class Search:
             self.by_tap[self_loops] = problem.by_tap(nodes)
         self.starts = [(taps, self_loops) for self_loops in loops for taps in self._starting_taps()]
         self.refine_steps = self.config.refine_steps if self.num_taps > 1 else 0
+        if self.config.has_own_penalties:
+            self.refine_steps = min(self.refine_steps, _TRIALS_FOR_A_TAP * (self.num_taps - 1))
         self.planned = len(self.starts) + len(_THETAS) + self.refine_steps
         self.tried: dict[tuple[Taps, bool, float], Choice] = {}
 
@@ -155,21 +160,22 @@ class Search:
         judged = slice(len(known) if is_cautious else 0, None)
         wanted = wanted[judged]
 
-        errors = {}
-        for ridge in (self.config.ridge,) if self.config.ridge else _RIDGES:
-            inverse = 1 / (axes.energy.double() + ridge)
-            coefficients = moments * inverse[:, None]
-            leverage = squares @ inverse + 1 / len(known)
-            left_out = known - (known - scores @ coefficients) / (1 - leverage).clamp(min=1e-9)[:, None]
-            predicted = torch.cat([left_out, held_out.double() @ coefficients])[judged]
-            if self.problem.graph.task.has_classes:
-                # A class is chosen by the order of the scores, so their shrinkage is no error.
-                predicted *= ((predicted * wanted).sum() / predicted.square().sum().clamp(min=1e-30)).clamp(0, 5)
-            errors[ridge] = (predicted - wanted).square().mean(1)
-        best = min(errors, key=lambda ridge: float(errors[ridge].mean()))
+        ridges = scores.new_tensor([self.config.ridge] if self.config.ridge else _RIDGES)
+        inverse = 1 / (axes.energy.double()[:, None] + ridges)
+        coefficients = moments[:, None] * inverse[..., None]
+        leverage = squares @ inverse + 1 / len(known)
+        residuals = known[:, None] - torch.tensordot(scores, coefficients, 1)
+        left_out = known[:, None] - residuals / (1 - leverage).clamp(min=1e-9)[..., None]
+        predicted = torch.cat([left_out, torch.tensordot(held_out.double(), coefficients, 1)])[judged].transpose(0, 1)
+        if self.problem.graph.task.has_classes:
+            # A class is chosen by the order of the scores, so their shrinkage is no error.
+            factors = (predicted * wanted).sum((1, 2)) / predicted.square().sum((1, 2)).clamp(min=1e-30)
+            predicted = predicted * factors.clamp(0, 5)[:, None, None]
+        errors = (predicted - wanted).square().mean(2)
+        best = int(errors.mean(1).argmin())
         if is_cautious:
-            best = max(ridge for ridge, own in errors.items() if not is_clearly_lower(errors[best], own))
-        return float(errors[best].mean()), best
+            best = max(k for k, own in enumerate(errors) if not is_clearly_lower(errors[best], own))
+        return float(errors[best].mean()), float(ridges[best])
 
     def _sampled(self, rows: Rows) -> Rows:
         graph = self.problem.graph
@@ -179,6 +185,8 @@ class Search:
             most = min(most, _ROWS_OF_MANY_CURVES)
         elif curves > _FEW_CURVES_WITHOUT_TAPS:
             most = min(most, _ROWS_OF_MANY_CURVES_WITHOUT_TAPS)
+        if self.config.has_own_penalties:
+            most = min(most, _ROWS_FOR_TAPS_ALONE)
         most = max(most, _FEWEST_ROWS)
         items = rows.items[torch.randperm(len(rows.items), device="cpu")]
         if self.config.balance and graph.task.has_classes and len(items):

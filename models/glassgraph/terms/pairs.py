@@ -1,0 +1,144 @@
+"""Terms of two features. A pair is a table with a row for each point of one feature and a column for each of the other.
+
+Its contribution is read off that table. Half of it is ascribed to each feature, and so to the nodes behind that.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, final
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from glassgraph.schema import CurveReading, Density, ShapeCurve
+from glassgraph.schema.features import PairAxis, PairTable, Surface
+from glassgraph.terms.clauses import written
+from glassgraph.terms.curves import Curves
+from glassgraph.terms.labels import NeighbourLabels
+from glassgraph.terms.listing import Feature, Term
+from glassgraph.terms.module import paired_inputs
+from glassgraph.terms.part import Contributions, Shape, Shares
+
+_MOST_ROWS = 200_000
+_BLOCK_ROWS = 20_000
+
+
+@final
+class Pairs:
+    """A model's pairs on one graph, whose items are nodes.
+
+    Args:
+        curves: The part whose features the pairs read.
+        labels: Another, if the model has it.
+
+    Attributes:
+        logits: [N, C], the sum of all pairs' contributions.
+    """
+
+    def __init__(self, curves: Curves, labels: NeighbourLabels | None) -> None:
+        self.curves = curves
+        self.labels = labels
+        self.module = curves.module
+        self.terms = curves.module.terms
+        self._positions = torch.arange(len(self.terms.features), len(self.terms.listed), device="cpu")
+        nodes = torch.arange(len(curves.z), device="cpu")
+        self.logits = torch.cat([self.values(block).sum(1) for block in nodes.split(_BLOCK_ROWS)])
+
+    def values(self, nodes: Tensor, z: Tensor | None = None) -> Tensor:
+        """Return [n, pairs, C]: the contributions to `nodes` [n], or what they would be if those read `z` [n, D]."""
+        return self.module.pair_values(*self._inputs(nodes, z))
+
+    def contributions(self, items: Tensor) -> Contributions:
+        """Return the contributions to each of `items` [n]."""
+        return Contributions(self._positions.expand(len(items), -1), self.values(items))
+
+    def shares(self, node: int, terms: Sequence[Term], contrast: Tensor) -> Iterator[Shares]:
+        """Share what the pairs among some `terms` add to a node among the nodes that their features read."""
+        added = self.values(self._positions.new_tensor([node]))[0] @ contrast
+        for pair, amount in zip(self.terms.pairs, added.tolist(), strict=True):
+            for feature in pair.features if pair in terms else ():
+                shares = self._sources(node, feature)
+                yield shares._replace(amounts=shares.amounts * amount / 2)
+
+    def own_logits(self, node: int) -> Tensor:
+        """Return [C]: how much of all pairs' contributions a node supplied itself."""
+        values = self.values(self._positions.new_tensor([node]))[0]
+        sources = [self._sources(node, feature) for pair in self.terms.pairs for feature in pair.features]
+        own = values.new_tensor([one.amounts[one.nodes == node].sum() for one in sources])
+        return own.view(-1, 2).mean(1) @ values
+
+    def readings(self, node: int, pair: Term, added: float) -> list[CurveReading]:
+        """Return where a node lies in the table of a pair that `added` so much to it, unless it has no value there."""
+        inputs = self._inputs(self._positions.new_tensor([node]))
+        places = []
+        for feature in pair.features:
+            weights = self.module.point_weights(*inputs, feature)[0]
+            if not weights.any():
+                return []
+            place = (
+                weights.argmax() if feature.categories else self._shown(inputs[0][0, self.terms.axis(feature)], feature)
+            )
+            places.append(float(place))
+        name = self.curves.graph.ids[node]
+        return [CurveReading(node=name, filtered_value=places[0], second_value=places[1], contribution=added)]
+
+    def shape(self, position: int) -> tuple[Shape, PairTable]:
+        """Return the mean and the range of one of the pairs along its first feature, and its whole table."""
+        features = self.terms.pairs[position].features
+        first, second = axes = [self._axis(feature) for feature in features]
+        count = len(self.logits)
+        inputs = self._inputs(torch.arange(0, count, count // _MOST_ROWS + 1, device="cpu"))
+        weights = [self.module.point_weights(*inputs, feature) for feature in features]
+        is_read = weights[0].any(1) & weights[1].any(1)
+        counts: Any = np.zeros((len(first.x), len(second.x)), dtype=np.int64)
+        np.add.at(counts, tuple(one[is_read].argmax(1).numpy() for one in weights), 1)
+
+        tables = self.module.pair_tables[position][: len(first.x), : len(second.x)].double().movedim(2, 0).numpy()
+        by_class = list(zip(self.curves.graph.task.outputs, tables, strict=True))
+        surfaces = [Surface(label=label, contribution=table.tolist()) for label, table in by_class]
+        lines = [
+            ShapeCurve(
+                label=label,
+                contribution=np.average(table, 1, counts.sum(0) + 1e-9).tolist(),
+                lower=table.min(1).tolist(),
+                upper=table.max(1).tolist(),
+            )
+            for label, table in by_class
+        ]
+        x = np.array(first.x)
+        edges = np.concatenate([x[:1], (x[:-1] + x[1:]) / 2, x[-1:]])
+        density = Density(edges=edges.tolist(), counts=counts.sum(1).tolist())
+        categories = features[0].categories
+        along = Shape(first.title, first.x, lines, density, "category" if categories else "continuous", categories)
+        return along, PairTable(axes=axes, surfaces=surfaces, counts=counts.tolist())
+
+    def _inputs(self, nodes: Tensor, z: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        around = self.labels.around(nodes) if self.labels else None
+        return paired_inputs(self.curves.z[nodes] if z is None else z, self.curves.filtered.in_use(nodes), around)
+
+    def _sources(self, node: int, feature: Feature) -> Shares:
+        """Return how much each node has to do with what a feature reads. The amounts sum to 1."""
+        if self.labels and feature.part == "labels":
+            return self.labels.source_weights(node, feature)
+        walks = self.curves.filtered.walks(node)
+        return Shares(walks.source, walks.steps, self.curves.source_weights(node, feature), walks.complete)
+
+    def _shown(self, inputs: Tensor, feature: Feature) -> Tensor:
+        if feature.part == "labels":
+            return inputs + self.module.usual_labels[feature.channel, -1]
+        return self.curves.filtered.shown(inputs, feature.row)
+
+    def _axis(self, feature: Feature) -> PairAxis:
+        title = feature.name
+        if names := feature.categories:
+            if not self.curves.reads_own_alone(feature):
+                title += ", if all agree"
+            return PairAxis(feature=feature.name, title=title, x=list(range(len(names))), names=names, is_named=True)
+        x = self._shown(self.module.knots[self.terms.axis(feature)].unique(), feature).tolist()
+        if feature.part == "labels":
+            classes = self.curves.graph.classes
+            title += f": the share of {classes[-1]}" if classes else ": the mean"
+        elif self.curves.filtered.is_logarithmic(feature) and not self.curves.filtered.is_scaled[feature.row]:
+            title += " (logarithmic)"
+        names = [written(self.curves.as_cell(value, feature)) for value in x]
+        return PairAxis(feature=feature.name, title=title, x=x, names=names)
