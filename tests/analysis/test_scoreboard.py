@@ -6,16 +6,17 @@ import numpy as np
 import pytest
 import torch
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 from threadpoolctl import threadpool_info, threadpool_limits
+from torch.nn.functional import one_hot
 
 import glassgraph
 from glassgraph.analysis import scoreboard
-from glassgraph.analysis.scoreboard import inputs
+from glassgraph.analysis.scoreboard import gaps, inputs
 from glassgraph.errors import InputError
 from glassgraph.graph.splits import TEST, TRAIN, VAL
+from glassgraph.metrics.decision import MOST_PROBABLE
 from glassgraph.metrics.performance import performance
-from glassgraph.schema import BaselineScores, Performance
 from tests.graphs import QUICK, communities, molecules, parts
 from tests.terms.dense import adjacency
 
@@ -23,7 +24,7 @@ QUICKLY = QUICK | {"epochs": 10, "selector_epochs": 3, "refits": 2, "refine_step
 
 
 def by_name(graph, training=None):
-    return {scores.name: scores for scores in scoreboard.baselines(graph, training)}
+    return {plain.scores.name: plain.scores for plain in scoreboard.baselines(graph, training)}
 
 
 def test_boosting_takes_one_thread_and_gives_the_others_back(monkeypatch):
@@ -64,7 +65,7 @@ def test_neighbourhood_means_skip_blanks_and_follow_each_direction():
     column = graph.x[:, 0].numpy().copy()
     column[:3] = np.nan
     source, target = graph.edge_index.numpy()
-    read = inputs.with_neighbourhood_means(graph, torch.arange(60), [0])
+    read = inputs.Neighbourhoods(graph, [0], False).rows(graph, torch.arange(60))
     np.testing.assert_array_equal(read[:, 0], column)
     for position, (near, far) in ((3, (target, source)), (9, (source, target))):
         values = [column[far[near == node]] for node in range(60)]
@@ -90,14 +91,14 @@ def test_no_baseline_reads_a_test_label():
     """With two classes, swapping the test labels must then turn each score over."""
     graph = communities(y=(parts()["y"] == 0).long(), classes=["no", "yes"])
     swapped = replace(graph, y=graph.y.where(graph.split != TEST, 1 - graph.y))
-    for scores, others in zip(scoreboard.baselines(graph), scoreboard.baselines(swapped), strict=True):
+    for scores, others in zip(by_name(graph).values(), by_name(swapped).values(), strict=True):
         assert (others.accuracy, others.roc_auc) == pytest.approx((1 - scores.accuracy, 1 - scores.roc_auc))
 
 
 def test_on_a_snapshot_the_baselines_learn_from_the_training_graph():
     graph = communities()
     snapshot = replace(graph, y=graph.y.where(graph.split == TEST, 0))
-    assert scoreboard.baselines(snapshot, graph) == scoreboard.baselines(graph)
+    assert by_name(snapshot, graph) == by_name(graph)
 
 
 @pytest.mark.parametrize(
@@ -116,23 +117,54 @@ def test_awkward_graphs_get_the_baselines_that_apply(changes, count):
     assert len(scoreboard.baselines(communities(**changes))) == count
 
 
+def entrant(name, graph, wrong):
+    """A model that is right but on its first `wrong` test items."""
+    y = graph.y[graph.rows("test")]
+    answers = y + (torch.arange(len(y)) < wrong)
+    logits = one_hot(answers % 3, 3).double() if graph.classes else answers[:, None].double()
+    return scoreboard.entrant(name, logits, MOST_PROBABLE, graph)
+
+
+@pytest.mark.parametrize("score", ["accuracy", "rmse"])
 @pytest.mark.parametrize(
-    ("score", "own", "plain", "beaten_by", "words"),
+    ("own", "plain", "beaten_by", "tied_with", "words"),
     [
-        ("accuracy", 0.8, 0.9, "Trees", "a plain baseline wins: trees (accuracy 90.0%, against 80.0%)"),
-        ("accuracy", 0.9, 0.8, None, "Ours beats every plain baseline"),
-        ("accuracy", 0.9, 0.9, None, "does as well as Ours"),
-        ("rmse", 2.0, 1.0, "Trees", "wins"),
-        ("rmse", 1.0, 2.0, None, "beats"),
+        (20, 4, "Trees", None, "a plain baseline wins: trees"),
+        (4, 20, None, None, "Ours beats every plain baseline"),
+        (4, 4, None, "Trees", "does as well as Ours"),
+        (4, 5, None, "Trees", "Ours is ahead of the best plain baseline, trees"),
+        (5, 4, None, "Trees", "so it is a tie"),
     ],
 )
-def test_the_scoreboard_says_when_a_baseline_wins(score, own, plain, beaten_by, words):
-    graph = communities() if score == "accuracy" else communities(y=parts()["x"][:, 0])
-    worst = BaselineScores(name="Constant", accuracy=0.1, rmse=9)
-    baselines = [worst, BaselineScores(name="Trees", **{score: plain})]
-    board = scoreboard.scoreboard("Ours", Performance(tested=12, **{score: own}), graph, baselines)
-    assert (board.compared_by, board.beaten_by, board.split) == (score, beaten_by, "a random split")
+def test_the_scoreboard_says_who_wins_and_calls_a_tie_a_tie(score, own, plain, beaten_by, tied_with, words):
+    many = parts(400)
+    graph = communities(**many) if score == "accuracy" else communities(**many | {"y": many["x"][:, 0]})
+    baselines = [entrant("Constant", graph, 70), entrant("Trees", graph, plain)]
+    board = scoreboard.scoreboard(entrant("Ours", graph, own), baselines, graph)
+    assert (board.compared_by, board.beaten_by, board.tied_with) == (score, beaten_by, tied_with)
+    assert board.split == "a random split"
     assert words in board.summary
+
+
+@pytest.mark.parametrize(("score", "oracle"), [("roc_auc", roc_auc_score), ("pr_auc", average_precision_score)])
+def test_a_resampled_ranking_score_is_scikit_learns(score, oracle):
+    random = torch.manual_seed(0)
+    logits = torch.randint(3, (50, 2), generator=random).double()
+    y = torch.randint(2, (50,), generator=random)
+    counts = torch.randint(3, (2, 50), generator=random).double()
+    expected = [oracle(y, logits.softmax(1)[:, 1], sample_weight=weights) for weights in counts]
+    assert gaps._resampled(score, logits, MOST_PROBABLE, y, 1, counts).tolist() == pytest.approx(expected)
+
+
+def test_boosting_reads_the_highest_neighbour_and_if_the_model_does_the_labels():
+    graph = communities()
+    links = adjacency(graph)
+    highest = graph.x[:, 0].where(links > 0, -torch.inf).amax(1).where(links.any(1), torch.nan)
+    plain, labelled = (
+        inputs.Neighbourhoods(graph, [0], reads).rows(graph, torch.arange(60)) for reads in (False, True)
+    )
+    assert any(np.allclose(column, highest, equal_nan=True) for column in plain.T)
+    assert labelled.shape[1] == plain.shape[1] + 2 * len(graph.classes)
 
 
 def test_auto_keeps_the_best_on_validation_whatever_the_test_labels(tmp_path):

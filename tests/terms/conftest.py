@@ -1,8 +1,12 @@
+from functools import partial
+
 import pytest
 import torch
 
-from tests.graphs import additive, communities, molecules, parts
+from tests import graphs
+from tests.graphs import communities, molecules, parts
 
+additive = partial(graphs.additive, summaries=False, interactions=0)
 YEARS = (parts()["x"] * torch.tensor([20, 1e-3, 1e4, 1, 1, 0]) + torch.tensor([1650, 0, 0, 0, 0, 7])).float()
 WORDS = torch.rand(60, 120, generator=torch.manual_seed(0)) < 0.05 + 0.2 * (
     parts()["y"][:, None] == torch.arange(120) % 9
@@ -10,6 +14,7 @@ WORDS = torch.rand(60, 120, generator=torch.manual_seed(0)) < 0.05 + 0.2 * (
 KINDS = {
     "columns": lambda: additive(communities(x=YEARS)),
     "hops": lambda: additive(communities(x=YEARS), filter="hops", R=2),
+    "one penalty": lambda: additive(communities(x=YEARS), prune=0),
     "words": lambda: additive(communities(x=WORDS.float()), R=3),
     "directed, no self-loops": lambda: additive(communities(directed=True), self_loops=False, directed=False),
     "featureless": lambda: additive(communities(features=0)),

@@ -1,4 +1,4 @@
-"""G-NAMRFF written out plainly, with dense matrices: the oracle."""
+"""G-NAMRFF written out plainly, with dense matrices: the oracle. It knows no summaries or pairs."""
 
 import math
 
@@ -48,7 +48,13 @@ def curves(module, z):
 
     def f(values):
         waves = torch.cos(values[..., None] * (module.draws.double() / module.theta) + module.phase.double())
-        return math.sqrt(2 / module.config.M) * torch.einsum("ndm,dmc->ndc", waves, module.weight.detach().double())
+        smooth = math.sqrt(2 / module.config.M) * torch.einsum("ndm,dmc->ndc", waves, module.weight.detach().double())
+        if not module.config.knots:
+            return smooth
+        # Each straight piece adds its rise, as far as a value is along it.
+        knots = module.knots[: z.shape[1]]
+        along = ((values[..., None] - knots[:, :-1]) / knots.diff().clamp(min=1e-30)).clamp(0, 1) * (knots.diff() > 0)
+        return smooth + torch.einsum("ndk,dkc->ndc", along, module.heights.detach().double().diff(dim=1))
 
     return f(z) - f(z * 0)
 

@@ -23,7 +23,9 @@ def tables(kind="numbers"):
     edges = pd.DataFrame({"source": source, "target": target, "amount": random.uniform(1, 9, 2 * ROWS).round(2)})
     highest = nodes["debt"][target].groupby(source).max().reindex(nodes.index).fillna(0)
     debt, income, age = nodes.iloc[:, :3].to_numpy().T
-    score = np.sin(2 * debt) + debt * (1 + age) - income + np.cos(3 * income) + 2 * ((debt > 0) & (income < 0)) + highest
+    score = (
+        np.sin(2 * debt) + debt * (1 + age) - income + np.cos(3 * income) + 2 * ((debt > 0) & (income < 0)) + highest
+    )
     score += random.normal(0, 0.3, ROWS) + nodes["note"].str.contains("late")
     labels = {
         "numbers": score,
@@ -88,11 +90,11 @@ def test_an_edge_column_constrains_its_totals():
 def test_a_column_of_a_database_constrains_its_aggregates(tmp_path):
     for name, table in bank_tables(300, 10).items():
         table.to_csv(tmp_path / f"{name}.csv", index=False)
-    graph = glassgraph.load_graph(tmp_path, table="loans", label="outcome", positive="default")
-    model = additive(graph, increasing=["amount", "transactions.balance"])
+    graph = glassgraph.load_graph(tmp_path, table="loans", label="outcome", positive="bad")
+    model = additive(graph, increasing=["instalment", "transactions.balance"])
     made = [one.name for one in graph.reading.database.aggregates if one.column == "balance"]
     assert made
-    assert all(lowest_rise(model, name, "default")[0] > -1e-5 for name in ["amount", *made])
+    assert all(lowest_rise(model, name, "bad")[0] > -1e-5 for name in ["instalment", *made])
 
 
 @pytest.mark.parametrize(

@@ -170,7 +170,7 @@ def test_a_value_in_the_users_units_lies_within_its_columns_range(model, item):
 
 
 def test_a_filtered_value_is_a_weighted_mean_of_the_raw_column():
-    model = additive(communities())
+    model = additive(communities(), prune=0)
     matrix = dense.filter_matrix(model.module, dense.shift(model.module, model.graph))
     assert (matrix >= 0).all()
     assert matrix.sum(1).tolist() == close([1] * 60)

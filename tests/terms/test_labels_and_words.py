@@ -29,7 +29,8 @@ def labelled(request):
     }[request.param]
     graph = communities(**changes)
     assert dense.adjacency(graph).matrix_power(3).trace() > 0
-    return additive(graph, neighbour_labels=True, refine_steps=0)
+    # Pruning would drop the labels that say too little here.
+    return additive(graph, neighbour_labels=True, refine_steps=0, prune=0)
 
 
 def another_label(y):

@@ -50,7 +50,10 @@ def around():
     shape = nx.relabel_nodes(nx.powerlaw_cluster_graph(ROWS, 3, 0.6, seed=0), "n{}".format)
     nodes = table(lambda t: 0, columns=("high", "low", "mixed", "rent", "size")).set_index("id").drop(columns="plan")
     read = pd.DataFrame(
-        [{name: f(nodes.loc[list(shape[node])], nodes.loc[node]) for name, f in SUMMARIES.items()} for node in nodes.index],
+        [
+            {name: f(nodes.loc[list(shape[node])], nodes.loc[node]) for name, f in SUMMARIES.items()}
+            for node in nodes.index
+        ],
         index=nodes.index,
     ).assign(clustering=pd.Series(nx.clustering(shape)))
     high, low, spread, difference, closed = read.to_numpy().T
@@ -75,7 +78,7 @@ def test_additive_data_gets_no_pair(classes):
 
 
 def test_interactions_is_the_most_pairs(paired):
-    nodes, model = paired
+    _, model = paired
     assert [len(pairs_of(additive(model.graph, interactions=most))) for most in (0, 1)] == [0, 1]
     with pytest.raises(InputError, match="for nodes only"):
         additive(molecules(), interactions=2)
@@ -198,7 +201,9 @@ def test_a_pair_can_read_the_neighbours_labels_but_never_a_nodes_own():
     graph = model.graph
     node = int(graph.rows("train")[5])
     known = graph.y.where(graph.split == 0, -1)
-    logits = [model.module(graph.x, graph.edge_index, labels=known.index_fill(0, torch.tensor(node), y)) for y in (0, 1)]
+    logits = [
+        model.module(graph.x, graph.edge_index, labels=known.index_fill(0, torch.tensor(node), y)) for y in (0, 1)
+    ]
     assert logits[0][node].tolist() == pytest.approx(logits[1][node].tolist())
     torch.testing.assert_close(logits[int(known[node])], model.explainer.full_logits)
     sources = model.sources(graph.ids[node], feature=pair, limit=99)

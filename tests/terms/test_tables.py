@@ -42,7 +42,7 @@ def test_the_intercept_is_the_average_training_logit_and_each_column_averages_ze
     training = [workers.graph.ids[row] for row in workers.graph.rows("train").tolist()]
     explained = workers.explain_many(training, 99, label="banned", sources=False, reasons=False)
     table = pd.DataFrame(map(contributions, explained)).fillna(0)
-    assert {"education", "neighbours' education"} <= set(table.columns)
+    assert {"education", "warnings"} <= set(table.columns)
     assert not any("=" in name for name in table.columns)
     assert table.mean().abs().max() < 1e-6
     assert explained[0].intercept == pytest.approx(np.mean([shown.explains.value for shown in explained]))
@@ -120,31 +120,27 @@ def test_a_control_can_lose_or_says_why_there_is_none(workers):
     assert workers.explain("w0", 99).beats_random is None
 
 
-@pytest.mark.parametrize(("neighbours_weight", "chosen"), [(-1, "hops"), (0, "mean")])
-def test_hops_are_chosen_where_own_and_neighbours_values_pull_apart(neighbours_weight, chosen):
+def test_hops_are_chosen_where_own_and_neighbours_values_pull_apart():
     nodes, edges = tables()
     both_ways = pd.concat([edges, edges.set_axis(["target", "source"], axis=1)]).drop_duplicates()
     both_ways = both_ways[both_ways["source"] != both_ways["target"]]
     rates = nodes.set_index("id")["rate"]
     around = both_ways["source"].map(rates).groupby(both_ways["target"]).mean().reindex(rates.index).fillna(0.5)
     noise = np.random.default_rng(1).normal(0, 0.05, ROWS)
-    nodes["label"] = (rates + neighbours_weight * around).to_numpy() + noise
+    nodes["label"] = (rates - around).to_numpy() + noise
     model = additive(glassgraph.load_graph(nodes[["id", "rate", "label"]], edges, directed=False), choose_filter=True)
-    assert model.info.config["filter"] == chosen
+    assert model.info.config["filter"] == "hops"
     assert model.info.scores.r2 > 0.9
-    if chosen == "hops":
-        slopes = [
-            np.polyfit(shape.x, shape.curves[0].contribution, 1)[0]
-            for shape in map(model.shape_function, ("rate", "neighbours' rate"))
-        ]
-        assert slopes == pytest.approx([1, -1], abs=0.2)
+    shapes = map(model.shape_function, ("rate", "neighbours' rate"))
+    slopes = [np.polyfit(shape.x, shape.curves[0].contribution, 1)[0] for shape in shapes]
+    assert slopes == pytest.approx([1, -1], abs=0.2)
 
 
 def test_a_sentence_owns_up_to_walks_that_return_and_names_an_only_neighbour():
     """In a graph of pairs, two steps always lead back."""
     nodes, _ = tables()
     pairs = pd.DataFrame({"source": nodes["id"][::2].to_numpy(), "target": nodes["id"][1::2].to_numpy()})
-    model = additive(glassgraph.load_graph(nodes, pairs, directed=False), filter="hops", R=2)
+    model = additive(glassgraph.load_graph(nodes, pairs, directed=False), filter="hops", R=2, prune=0)
     texts = " ".join(reason.text for reason in model.explain("w0", 99).reasons)
     assert "2 steps away (100% of those walks return to it)" in texts
     assert f"is {nodes.at[1, 'education']} for its only neighbour" in texts

@@ -51,6 +51,8 @@ def _register_reading(app: Dash, api: Api) -> None:
         Output("unfit-methods", "data"),
         Output(_EVERY_CONTROL, "value"),
         Output("saved", "data"),
+        Output({"setting": "increasing"}, "options"),
+        Output({"setting": "decreasing"}, "options"),
         Input(_EVERY_CONTROL, "value"),
         Input("preview-again", "data"),
         State("upload", "data"),
@@ -83,6 +85,7 @@ def _register_reading(app: Dash, api: Api) -> None:
             unfit,
             [no_update if corrections[option] == here[option] else corrections[option] for option in here],
             saved,
+            *[training_form.ordered_columns(result.inspection)] * 2,
         )
 
 
@@ -138,7 +141,7 @@ def _register_training(app: Dash, api: Api) -> None:
         _clicks: int,
         method: str,
         name: str | None,
-        setting_values: list[str | None],
+        setting_values: list[str | list[str] | None],
         known_settings: dict[str, list[str]],
         values: list[Correction],
         upload_id: str,

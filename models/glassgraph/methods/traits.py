@@ -21,7 +21,7 @@ def is_bag_of_words(graph: Graph) -> bool:
 
 def needs_robust_scaling(graph: Graph) -> bool:
     """Tables get newer rows, which may lie anywhere. Other graphs need it only for a heavy tail."""
-    if not graph.items.are_nodes or is_bag_of_words(graph):
+    if is_bag_of_words(graph):
         return False
     return graph.reading is not None or bool(heavy_tails(graph.x)[1].any())
 

@@ -39,7 +39,8 @@ def curve_clause(filtered: FilteredColumns, node: int, feature: Feature, cell_of
         return _summary(filtered, node, feature, neighbours, cell_of)
     if neighbours == 1 and _reads_neighbours_alone(filtered, feature):
         holder = module.terms.holders(feature.place).removesuffix("s")
-        return f"{subject} is {written(cell_of(int(filtered.neighbours_of(node, feature.channel)[0])))} for its only {holder}"
+        (only,) = filtered.neighbours_of(node, feature.channel).tolist()
+        return f"{subject} is {written(cell_of(only))} for its only {holder}"
     clause = f"{subject} {_reading(filtered, node, feature)} {_whose(filtered, feature, neighbours)}"
     if feature.place == MIXED:
         clause += f" (its own is {written(own)})"

@@ -61,7 +61,7 @@ def _features_by_column(data: DataInfo, terms: Terms) -> dict[str, list[Feature]
     for position, column in enumerate(data.edge_columns):
         inputs = range(last - totals + position, last, len(data.edge_columns))
         of_edges = [one for one in own if one.part == "curves" and one.inputs.start in inputs]
-        made_from[column.name] = made_from.get(column.name, []) + of_edges
+        made_from.setdefault(column.name.removesuffix(f" ({column.total})"), []).extend(of_edges)
 
     database = data.reading.database if data.reading else None
     if database and database.dated:

@@ -142,9 +142,9 @@ class Curves(Part):
         read = self.filtered.shown(self.z[nodes][:, curves].mean(0), curves)
         filtered = as_typed(read) if self.module.config.averages else read.tolist()
         values = [Values(*pair) for pair in zip(own, filtered, strict=True)]
-        if not self.graph.items.are_nodes:
-            return values
-        return [self._in_words(item, feature, numbers) for feature, numbers in zip(features, values, strict=True)]
+        for node in self.graph.items.among([nodes.start]):
+            values = [self._in_words(node, feature, numbers) for feature, numbers in zip(features, values, strict=True)]
+        return values
 
     def _in_words(self, node: int, feature: Feature, numbers: Values) -> Values:
         """Add words to the values of a category, a date or a blank, whose numbers say nothing to a reader."""
@@ -187,9 +187,9 @@ class Curves(Part):
         return self.cells.value(node, Group(feature.column, range(first, first + len(feature.rows)), feature.encoder))
 
     def clause(self, item: int, feature: Feature) -> str:
-        if not self.graph.items.are_nodes:
-            return graph_clause(self.filtered, item, feature)
-        return curve_clause(self.filtered, item, feature, partial(self.cell, feature=feature))
+        for node in self.graph.items.among([self.filtered.nodes(item).start]):
+            return curve_clause(self.filtered, node, feature, partial(self.cell, feature=feature))
+        return graph_clause(self.filtered, item, feature)
 
     def shape(self, feature: Feature) -> Shape:
         if feature.categories:

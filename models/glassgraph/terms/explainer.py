@@ -141,7 +141,7 @@ class TermExplainer(Explainer):
         rationale = Rationale(self.frozen, request, self.rule)
         sources = rationale.sources(self.name) if request.sources else None
         # The nodes of a whole graph are its parts, and have no predictions or reasons of their own.
-        around = sources if graph.items.are_nodes else None
+        around = sources if graph.items.among(list(graph.items.nodes_of(item))) else None
         from_others = 1 - around.influence[0] if around and around.complete else None
         verdicts = sentences.Verdicts(
             full=self.prediction(rationale.logits),
@@ -153,7 +153,7 @@ class TermExplainer(Explainer):
         shown = Explanation(
             model=self.name,
             node=graph.item_ids[item],
-            graph=None if graph.items.are_nodes else graph.item_ids[item],
+            graph=graph.items.graph_id(item),
             name=graph.display_name(item),
             budget=request.budget,
             summary=" ".join(sentences.summary(rationale, verdicts, from_others)),
@@ -203,7 +203,9 @@ class TermExplainer(Explainer):
                 shown.summary += f" {sentences.own_values_decide(rationale)}"
 
     def _add_outcomes(self, nodes: list[ExplainedNode]) -> None:
-        """Give listed nodes their labels and predictions. In a part of a graph, that takes a wider part."""
+        """Give listed nodes any labels and predictions of their own. In a part of a graph, that takes a wider part."""
+        if not self.graph.items.among([self.graph.node_position(node.id) for node in nodes]):
+            return
         model = self.frozen
         if self._change and len(nodes) > 1:
             model = FrozenModel(model.module, self._change.around([node.id for node in nodes], self.reach), model)
@@ -216,8 +218,7 @@ class TermExplainer(Explainer):
     def sources(self, request: Request, feature: int | None) -> Sources:
         """Return the nodes that supplied the term at the position `feature`, or else the whole rationale."""
         sources = Rationale(self.frozen, request, self.rule).sources(self.name, feature)
-        if self.graph.items.are_nodes:
-            self._add_outcomes(sources.nodes)
+        self._add_outcomes(sources.nodes)
         return sources
 
     def fidelity(self, request: Request) -> Fidelity:

@@ -48,10 +48,9 @@ class FilteredColumns:
         channels = module.channels(graph.edge_index.to(device), links, graph.num_nodes, degree)
         blank = module.blanks(columns, graph.missing)
         encoded = module.encoded(columns, blank)
-        membership = None if graph.membership is None else graph.membership.to(device)
 
         self.z = shared("z", lambda: module.filtered(encoded, channels, blank))
-        self.logits = shared("logits", lambda: module.read(self.z.to(device), membership, blank))
+        self.logits = shared("logits", lambda: graph.items.sum(module.read(self.z.to(device), blank)) + module.bias)
         self.columns = shared("columns", lambda: columns)
         self.encoded = self.columns if encoded is columns else shared("encoded", lambda: encoded)
         self.blank = None if blank is None else blank.cpu()

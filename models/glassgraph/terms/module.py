@@ -173,7 +173,7 @@ class AdditiveModule(nn.Module, ABC):
         columns = self.columns(x, links)
         blank = self.blanks(columns, missing)
         z = self.filtered(self.encoded(columns, blank), self.channels(edge_index, links, len(x)), blank)
-        logits = self.read(z, membership, blank)
+        logits = pooled(self.read(z, blank), membership) + self.bias
         if "words" in self.linear:
             words = self.word_inputs(x, links).total(self.linear_weight("words").numpy())
             logits = logits + torch.from_numpy(words).to(x.device)
@@ -299,8 +299,8 @@ class AdditiveModule(nn.Module, ABC):
             values.append(second[:, None] @ torch.tensordot(first, table.to(z.dtype), 1))
         return torch.cat(values, dim=1)
 
-    def read(self, z: Tensor, membership: Tensor | None = None, blank: Tensor | None = None) -> Tensor:
-        """Return the bias plus the curves at `z` [N, D], in its dtype. A `blank` cell gives its curve's average."""
+    def read(self, z: Tensor, blank: Tensor | None = None) -> Tensor:
+        """Return [N, C]: the sum of the curves at `z` [N, D]. A `blank` cell gives its curve's average."""
         total = self.smooth_total(z)
         if blank is not None and self.average is not None:
             total = total + self.unread(blank).to(z.dtype) @ self.average.to(z.dtype)
@@ -308,7 +308,7 @@ class AdditiveModule(nn.Module, ABC):
             total = total + torch.cat(
                 [self._straight_pieces(block).sum(1) for block in z.split(block_rows(z.shape[1]))]
             )
-        return pooled(total, membership) + self.bias
+        return total
 
     @property
     def counts(self) -> Tensor:

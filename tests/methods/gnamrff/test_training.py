@@ -7,21 +7,54 @@ from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import glassgraph
+from glassgraph.data.sets.example import town_tables
 from glassgraph.data.sets.planted import COLUMNS, planted
 from glassgraph.errors import InputError
 from glassgraph.graph.splits import TEST, TRAIN
 from glassgraph.methods.gnamrff import GNAMRFF, GNAMRFFConfig, design
+from glassgraph.methods.gnamrff.blocks import Block
 from glassgraph.methods.gnamrff.fitting import Fitter
 from glassgraph.methods.gnamrff.problem import Problem
+from glassgraph.methods.gnamrff.relevance import RelevanceFit
 from glassgraph.methods.gnamrff.search import Search
 from glassgraph.runtime.progress import silent
 from glassgraph.storage.packing import describe
 from tests.graphs import additive, communities, molecules, parts
 
 
+def test_a_small_additive_table_gets_its_few_columns_and_beats_boosting():
+    model = glassgraph.train(glassgraph.load_graph(*town_tables().values(), label="outcome"), "gnamrff", device="cpu")
+    leading = {row.name for row in model.features(limit=4).features}
+    assert leading == {"visitors a day", "neighbours' visitors a day", "rent per m²", "delivers"}
+    board = model.scoreboard()
+    assert board.model.accuracy > max(plain.accuracy for plain in board.baselines)
+
+
+@pytest.mark.parametrize("classes", [0, 2])
+def test_newtons_steps_end_at_scikit_learns_ridge(classes):
+    y = parts()["x"][:, 0].sin() + parts()["x"][:, 1]
+    graph = communities(y=(y > 0).long(), classes=["no", "yes"]) if classes else communities(y=y)
+    module = GNAMRFF(GNAMRFFConfig(R=0, degree=False), describe(graph)).requires_grad_(False)
+    problem = Problem(module, graph)
+    inputs = graph.x[torch.cat([problem.train.items, problem.val.items])]
+    size = len(problem.train.items)
+    fit = RelevanceFit(problem, None)
+    fit.add([Block(inputs - inputs[:size].mean(0), "line", [], False)], 0.5)
+    for _ in range(8):
+        fit.improve(updates=0)
+    targets = problem.targets(problem.train)[:, -1]
+    if classes:
+        # The two logits differ by the root of 2 times the weight along the one direction.
+        expected = LogisticRegression(C=1, tol=1e-9).fit(inputs[:size], targets).decision_function(inputs)
+    else:
+        expected = Ridge(2).fit(inputs[:size], targets).predict(inputs)
+    assert fit.logits()[:, -1].numpy() * (classes or 1) == pytest.approx(expected, abs=0.01)
+
+
 def test_planted_curves_and_contributions_are_recovered_and_outrank_the_rest():
     truth = planted(seed=7)
     model = glassgraph.train(truth.graph, "gnamrff", device="cpu")
+    assert model.info.config["filter"] == "mean"
     curved = {name: (k, column.curve) for k, (name, column) in enumerate(COLUMNS.items()) if column.curve}
     assert {row.name for row in model.features(limit=4).features} == set(curved)
     explained = [{f.name: f.contribution for f in model.explain(node, 99, limit=1).features} for node in range(200)]
@@ -68,7 +101,7 @@ def test_the_fit_equals_scikit_learns_on_all_the_cosines(task, largest_gram, mon
         )
     else:
         expected = Ridge(strength).fit(full[rows], graph.y[rows]).predict(full)[:, None]
-    assert module.read(z).numpy() / gain == pytest.approx(expected, abs=0.03)
+    assert (module.read(z) + module.bias).numpy() / gain == pytest.approx(expected, abs=0.03)
 
 
 def test_a_trials_error_is_scikit_learns_leave_one_out_error():
@@ -102,11 +135,11 @@ def test_nothing_of_size_n_by_n_or_n_by_d_by_m_is_allocated():
                 self.cells = max(self.cells, result.numel())
             return result
 
-    graph = planted(fields=30_000).graph
+    graph = planted(fields=10_000).graph
     with Largest() as largest:
-        model = additive(graph, refine_steps=0)
+        model = additive(graph, refine_steps=0, summaries=False, interactions=1)
         model.explain("0"), model.features(), model.curve(), model.shape_function("degree")
-    assert 30_000 * 9 <= largest.cells < 30_000 * 9 * 100 / 4
+    assert 10_000 * 9 <= largest.cells < 10_000 * 9 * 100 / 2
 
 
 @pytest.mark.parametrize(

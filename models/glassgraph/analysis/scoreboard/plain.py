@@ -51,7 +51,7 @@ def baselines(graph: Graph, training: Graph | None = None, with_labels: bool = F
     Args:
         graph: The graph to test on.
         training: The graph whose training and validation parts they learn from, if `graph` is a later snapshot of it.
-        with_labels: Whether boosting reads the neighbours' training labels too, as the model that it is held against does.
+        with_labels: Whether boosting reads the neighbours' training labels too, as the model does.
 
     Returns:
         The simplest model first. The list is empty if there is nothing to train or to test on.
@@ -65,6 +65,12 @@ def baselines(graph: Graph, training: Graph | None = None, with_labels: bool = F
     for name, logits in _trained(split):
         entrants.append(entrant(name, logits.test, split.rule(logits.validation), graph))
     return entrants
+
+
+def boosted_logits(graph: Graph, training: Graph) -> Tensor:
+    """Return [t, C]: the logits on the test part of `graph` of gradient boosting on the own columns of `training`."""
+    columns = (~training.word_features[: training.own_features]).nonzero().squeeze(1).tolist()
+    return _Split(graph, training, False).fitted(_boosting, partial(inputs.own_columns, features=columns)).test
 
 
 def _trained(split: "_Split") -> Iterator[tuple[str, _Logits]]:

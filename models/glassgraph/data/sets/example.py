@@ -19,7 +19,7 @@ _SHOPS = 400
 def example_tables(kind: str = "shops") -> dict[str, str]:
     """Return the files of an example, by name, as CSV: `shops`, `transfers`, `molecules`, `database` or `orders`."""
     kinds: dict[str, Callable[[], dict[str, pd.DataFrame]]] = {
-        "shops": shop_tables,
+        "shops": town_tables,
         "transfers": lambda: dict(zip(("accounts.csv", "transfers.csv"), transfer_tables(), strict=True)),
         "molecules": lambda: {"molecules.csv": molecule_table()},
         "database": lambda: {f"{name}.csv": table for name, table in bank_tables().items()},
@@ -30,7 +30,7 @@ def example_tables(kind: str = "shops") -> dict[str, str]:
     return {name: table.to_csv(index=False, lineterminator="\n") for name, table in kinds[kind]().items()}
 
 
-def shop_tables(seed: int = 0) -> dict[str, pd.DataFrame]:
+def town_tables(seed: int = 0) -> dict[str, pd.DataFrame]:
     """Shops, and which of them share customers.
 
     A shop does well if the shops that it shares customers with are busy, if its rent is moderate, and if it delivers.

@@ -11,6 +11,7 @@ from glassgraph.errors import InputError
 from glassgraph.graph import Graph
 from glassgraph.methods.traits import is_bag_of_words, is_lopsided, needs_robust_scaling
 from glassgraph.schema import DataInfo
+from glassgraph.terms.constraints import raised_class
 from glassgraph.terms.settings import READS_LABELS, TermSettings
 
 # Items times features. The design has ten or twenty numbers for each.
@@ -109,13 +110,15 @@ def defaults(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
     columns = len(graph.features) - num_words
     channels = 1 + (2 if directed else 1) * (steps if kind == "hops" else int(directed))
     can_choose = of_nodes and kind == "mean" and steps > 0 and len(graph.rows("val")) > 0
-    is_table = of_nodes and graph.reading is not None
+    is_table = graph.reading is not None
     substructures = bool(graph.smiles) and has_rdkit() and not is_paper and not {"filter", "R"} & set(given)
     most_curves = columns * (1 + (2 if directed else 1) * steps if can_choose else channels)
     can_prune = of_nodes and averages and most_curves <= _MOST_CURVES_TO_PRUNE and not given.get("ridge")
     # A graph of words alone has one curve, that of the degree.
     prune = given.get("prune", _PRUNING_ROUNDS if (can_prune and (columns or not num_words)) or needs_units else 0)
     is_pruned_table = bool(prune) and of_nodes and averages
+    # Each column may have four summaries, and a curve with a penalty of its own has more inputs.
+    cells_each = 3 * (most_curves + 4 * columns * has_edges) // 2 if prune else columns * channels
     budget = min(10, len(graph.features) // 2 + 1)
     return {
         "filter": kind,
@@ -126,13 +129,13 @@ def defaults(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
         "degree": (averages and has_edges and not graph.smiles) or graph.featureless,
         "substructures": substructures,
         "sparse": sparse,
-        "robust": (is_table and not is_bag) or needs_robust_scaling(graph),
+        "robust": of_nodes and ((is_table and not is_bag) or needs_robust_scaling(graph)),
         "cautious": bool(graph.source_tables) and not is_paper,
         "balance": 0.5 if is_lopsided(graph) and not is_paper and not prune else 0.0,
         "prune": prune,
         "summaries": is_pruned_table and has_edges and steps > 0,
         "interactions": _MOST_PAIRS if is_pruned_table else 0,
-        "most_items": min(max(_DESIGN_CELLS // (columns * channels + 1), 20_000), 200_000),
+        "most_items": min(max(_DESIGN_CELLS // (cells_each + 1), 20_000), 200_000),
         "refits": 8 if num_words else 20,
         "budget": 10 if given.get("substructures", substructures) else budget,
     }
@@ -146,9 +149,7 @@ def prepare(graph: Graph, config: GNAMRFFConfig) -> Graph:
     """
     has_words = config.sparse or bool(graph.word_features.any())
     if (config.neighbour_labels or has_words or config.summaries or config.interactions) and not graph.items.are_nodes:
-        raise InputError(
-            f"{graph.name} is a set of graphs. Words, neighbours' labels, summaries and interactions are for nodes only."
-        )
+        raise InputError(f"{graph.name} is a set of graphs. Words, labels, summaries and pairs are for nodes only.")
     if config.neighbour_labels and not graph.num_edges:
         raise InputError(f"{graph.name} has no edges, so there are no neighbours whose labels could be read.")
     if config.recipe == "paper" and has_words:
@@ -165,6 +166,9 @@ def limits(config: GNAMRFFConfig, data: DataInfo) -> list[str]:
     notes = _what_is_unseen(config, data)
     if config.neighbour_labels:
         notes.append(READS_LABELS)
+    for columns, verb in ((config.increasing, "lowers"), (config.decreasing, "raises")):
+        score = f"the score of {data.classes[raised_class(data)]}" if columns and data.classes else "the prediction"
+        notes += [f"More {column} never {verb} {score}. That was asked for, and not learned." for column in columns]
     notes.append(
         "Contributions are exact for this model, which says what it learned and not what causes what. "
         "Features that move together can share their credit in any way."

@@ -70,7 +70,7 @@ class Trial(NamedTuple):
 
 
 def calibration(problem: Problem, logits: Tensor) -> tuple[float, float, Tensor]:
-    """Return the summed loss of the validation rows' `logits` [v, C] once calibrated, and the factor and offsets [C]."""
+    """Calibrate the validation rows' `logits` [v, C]. Return their summed loss, the factor, and the offsets [C]."""
     wanted = problem.targets(problem.val)
     offsets = -problem.class_weights.log()
     if not problem.graph.task.has_classes:

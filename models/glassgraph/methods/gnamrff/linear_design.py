@@ -89,7 +89,7 @@ def linear_designs(problem: Problem, with_labels: bool = True) -> Iterator[Linea
 
 
 def label_inputs(problem: Problem, nodes: Tensor) -> Floats:
-    """Return [n, 2, C]: how the labels around some `nodes` [n] differ from the usual ones, which the module is given."""
+    """Return [n, 2, C]: how the labels around `nodes` [n] differ from the usual ones, which the module is given."""
     labels = LabelInputs(known_labels(problem.graph, problem.graph), len(problem.module.bias), problem.links)
     usual = labels.usual(problem.train.items.numpy())
     problem.module.usual_labels.copy_(torch.from_numpy(usual))

@@ -13,6 +13,8 @@ from glassgraph.terms.listing import Feature
 # The coarse and the fine block hold the products of two waves whose numbers of turns multiply to at most this.
 _COARSE = 6
 _FINE = 30
+# A pair is rid of each feature's broadest shapes. Finer ones would take chance out of it, and put that into the curves.
+_TURNS_ALONE = 2
 _MOST_INPUTS = 300
 _CONSTRAINED_STEPS = 5
 _TURNS_IN_A_SEARCH = 3
@@ -57,9 +59,8 @@ class Pair:
         is_training = owner < self.blocks.size
         stairs = [self._stairs(feature, len(self.table) + len(self.table[0])) for feature in self.features]
         first, second = (weights[is_training] @ own for weights, own in zip(self._weights(), stairs, strict=True))
-        pull = torch.einsum(
-            "na,nb,nk->abk", first - first.mean(0), second - second.mean(0), rises[owner[is_training]].double()
-        )
+        first, second = first - first.mean(0), second - second.mean(0)
+        pull = torch.stack([(first.T * rise) @ second for rise in rises[owner[is_training]].T], dim=2)
         best = divmod(int(pull.norm(dim=2).argmax()), pull.shape[1])
         steps = [
             own if feature.categories else own[:, position, None]
@@ -93,7 +94,9 @@ class Pair:
         is_training = is_read & (self.blocks.rows.owner < self.blocks.size)
         products = (weights[0] @ first) * (weights[1] @ second)
         shapes_alone = [
-            torch.cat([torch.ones_like(own[:, :1]), own[:, :1], self.blocks.broad_shapes(feature)[0]], dim=1)
+            torch.cat(
+                [torch.ones_like(own[:, :1]), own[:, :1], self.blocks.broad_shapes(feature, _TURNS_ALONE)[0]], dim=1
+            )
             for feature, own in zip(self.features, (first, second), strict=True)
         ]
         alone = torch.cat([own @ shapes for own, shapes in zip(weights, shapes_alone, strict=True)], dim=1)

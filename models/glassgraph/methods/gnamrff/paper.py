@@ -8,6 +8,7 @@ from torch import Tensor
 from glassgraph.methods.gnamrff.design import Rows
 from glassgraph.methods.gnamrff.problem import Problem
 from glassgraph.runtime.progress import Report
+from glassgraph.terms.module import pooled
 
 _STAGE = "Joint training"
 _BATCH_CELLS = 200_000
@@ -33,7 +34,7 @@ def train_jointly(problem: Problem, report: Report) -> None:
     def loss(by_tap: Tensor, rows: Rows, targets: Tensor, in_batch: Tensor) -> Tensor:
         nodes = in_batch[rows.owner]
         z = by_tap[nodes] @ module.taps.float() / module.spread.float()
-        logits = module.read(z, (in_batch.cumsum(0) - 1)[rows.owner[nodes]])
+        logits = pooled(module.read(z), (in_batch.cumsum(0) - 1)[rows.owner[nodes]]) + module.bias
         return problem.losses(logits, targets[in_batch]).mean()
 
     optimiser = torch.optim.Adam([module.taps, module.bias], config.learning_rate)

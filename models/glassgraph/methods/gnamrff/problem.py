@@ -67,7 +67,7 @@ class Problem:
         graph = self.graph
         columns = module.columns(graph.x if graph.x.is_sparse_csr else graph.x.to(self.device), self.links)
         blank = None
-        if module.neutral is not None and graph.items.are_nodes:
+        if module.neutral is not None:
             blank = blank_cells(module.terms, columns, graph.missing)
             blank = blank if blank.any() else None
         if module.scaler:

@@ -248,9 +248,8 @@ class Shrinker:
         if module.average is not None:
             module.average.copy_(averages)
         # The fit's inputs average 0 over the training rows, as the pairs and the labels do.
-        module.bias.zero_()
         blank = None if self.problem.blank is None else self.problem.blank[training.nodes]
-        usual = module.read(self.z[training.nodes], training.owner, blank).mean(0)
+        usual = module.read(self.z[training.nodes], blank).sum(0) / len(training.items)
         intercept = fit.coefficients(fit.state.weights)[0][0]
         module.bias.copy_(intercept * unit + offsets * self.problem.unit + self.problem.offset - usual)
 

@@ -33,7 +33,8 @@ def fit(module: GNAMRFF, graph: Graph, report: Report) -> None:
     """
     config = module.config
     # A wrong constraint is refused before any work, also by a model that has no curves.
-    if directions(config, module.data, module.terms):
+    directions(config, module.data, module.terms)
+    if config.increasing or config.decreasing:
         raised_class(module.data)
     kind = _OwnPenalties if config.has_own_penalties and module.width else _OnePenalty
     training: _OwnPenalties | _OnePenalty
