@@ -28,10 +28,10 @@ def data_file(name: str) -> Path:
 
 def measure(graph: Graph, score: str, seeds: int, **settings: Any) -> tuple[Model, float]:
     """Print the model's score for each seed, and the baselines'. Return the first seed's model and the mean score."""
-    row("model", "filter", score, "seconds")
+    row("model", "pairs", score, "seconds")
     runs = [timed_training(graph, "gnamrff", seed, **settings) for seed in range(seeds)]
     for seed, (model, seconds) in enumerate(runs):
-        row(f"seed {seed}", model.info.config["filter"], getattr(model.info.scores, score), round(seconds))
+        row(f"seed {seed}", len(model.info.config["pairs"]), getattr(model.info.scores, score), round(seconds))
     first = runs[0][0]
     for baseline in first.scoreboard().baselines:
         row(baseline.name, "", getattr(baseline, score), "")
@@ -42,7 +42,7 @@ def measure(graph: Graph, score: str, seeds: int, **settings: Any) -> tuple[Mode
 def tolokers(seeds: int) -> None:
     folder = data_file("graphs/tolokers")
     model, mean = measure(glassgraph.load_graph(folder, label="banned"), "roc_auc", seeds)
-    bar("ROC-AUC", mean, 0.828)
+    bar("ROC-AUC", mean, 0.850)
     at_most("the intercept's size", abs(model.explain(model.graph.ids[0]).intercept), 5)
 
     nodes = pd.read_csv(folder / "nodes.csv.gz")
@@ -60,8 +60,9 @@ def tolokers(seeds: int) -> None:
 
 
 def minesweeper(seeds: int) -> None:
-    _, mean = measure(glassgraph.load_graph(data_file("graphs/minesweeper.npz")), "roc_auc", seeds)
-    bar("ROC-AUC", mean, 0.89)
+    graph = glassgraph.load_graph(data_file("graphs/minesweeper.npz"))
+    bar("ROC-AUC", measure(graph, "roc_auc", seeds)[1], 0.89)
+    bar("ROC-AUC with the neighbours' labels", measure(graph, "roc_auc", seeds, neighbour_labels=True)[1], 0.925)
 
 
 def facebook(seeds: int) -> None:
@@ -71,14 +72,14 @@ def facebook(seeds: int) -> None:
 
 
 def without_the_options(_: int) -> None:
-    """What the curves per distance and the neighbours' labels add, with seed 0."""
+    """What the summaries, the pairs and the neighbours' labels add, with seed 0."""
     graphs = {
         "Tolokers": glassgraph.load_graph(data_file("graphs/tolokers"), label="banned"),
         "minesweeper": glassgraph.load_graph(data_file("graphs/minesweeper.npz")),
     }
     for name, graph in graphs.items():
-        model, _ = timed_training(graph, "gnamrff", 0, filter="mean")
-        row(name, "filter=mean", model.info.scores.roc_auc)
+        model, _ = timed_training(graph, "gnamrff", 0, summaries=False, interactions=0)
+        row(name, "no summaries or pairs", model.info.scores.roc_auc)
     pages = glassgraph.load_graph(data_file("graphs/facebook-pages"), label="page_type", text=["page_name"])
     row("Facebook pages", "no labels", timed_training(pages, "gnamrff", 0)[0].info.scores.accuracy)
 

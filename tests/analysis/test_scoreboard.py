@@ -153,7 +153,7 @@ def test_a_resampled_ranking_score_is_scikit_learns(score, oracle):
     y = torch.randint(2, (50,), generator=random)
     counts = torch.randint(3, (2, 50), generator=random).double()
     expected = [oracle(y, logits.softmax(1)[:, 1], sample_weight=weights) for weights in counts]
-    assert gaps._resampled(score, logits, MOST_PROBABLE, y, 1, counts).tolist() == pytest.approx(expected)
+    assert gaps.resampled(score, logits, MOST_PROBABLE, y, 1, counts).tolist() == pytest.approx(expected)
 
 
 def test_boosting_reads_the_highest_neighbour_and_if_the_model_does_the_labels():

@@ -38,13 +38,10 @@ def entrant(name: str, test_logits: Tensor, rule: Rule, graph: Graph) -> Entrant
 def gap_interval(score: str, model: Entrant, rival: Entrant, graph: Graph) -> tuple[float, float]:
     """Return the 95% interval of the model's `score` less the rival's. Both are scored on the same resampled items."""
     y = graph.y[graph.rows("test")]
-    random = seeded()
-    items = torch.randperm(len(y), generator=random, device="cpu")[:_MOST_ITEMS]
-    draws = torch.randint(len(items), (_DRAWS, len(items)), generator=random, device="cpu")
-    counts = torch.zeros_like(draws, dtype=torch.float64)
-    counts.scatter_add_(1, draws, torch.ones_like(counts))
+    items = torch.randperm(len(y), generator=seeded(), device="cpu")[:_MOST_ITEMS]
+    counts = resample_counts(len(items))
     positive = 1 if graph.task.positive is None else graph.task.positive
-    own, theirs = (_resampled(score, one.logits[items], one.rule, y[items], positive, counts) for one in (model, rival))
+    own, theirs = (resampled(score, one.logits[items], one.rule, y[items], positive, counts) for one in (model, rival))
     gaps = own - theirs
     if len(items) < len(y):
         gap = getattr(model.scores, score) - getattr(rival.scores, score)
@@ -53,7 +50,14 @@ def gap_interval(score: str, model: Entrant, rival: Entrant, graph: Graph) -> tu
     return low, high
 
 
-def _resampled(score: str, logits: Tensor, rule: Rule, y: Tensor, positive: int, counts: Tensor) -> Tensor:
+def resample_counts(items: int) -> Tensor:
+    """Return [draws, items] float64: how often each item is taken in each seeded draw with replacement."""
+    draws = torch.randint(items, (_DRAWS, items), generator=seeded(), device="cpu")
+    counts = torch.zeros_like(draws, dtype=torch.float64)
+    return counts.scatter_add_(1, draws, torch.ones_like(counts))
+
+
+def resampled(score: str, logits: Tensor, rule: Rule, y: Tensor, positive: int, counts: Tensor) -> Tensor:
     """Return [draws]: a score, if each of the n items is counted as often as `counts` [draws, n] says."""
     if score == "rmse":
         return (counts @ (logits[:, 0] - y).double().square() / len(y)).sqrt()
