@@ -38,13 +38,6 @@ PLANTED: dict[str, tuple[Callable[[pd.DataFrame], Any], set[str]]] = {
 }
 
 
-def trained(graph: Graph, seed: int) -> tuple[Model, float]:
-    """Return the model, and the CPU seconds of its training."""
-    start = time.process_time()
-    model = glassgraph.train(graph, "gnamrff", seed=seed, device=report.DEVICE, progress=False)
-    return model, time.process_time() - start
-
-
 def beside_boosting(model: Model) -> tuple[float, float]:
     """Return the test accuracy of a model, and the best of the scoreboard's boosting."""
     board = model.scoreboard()
@@ -54,7 +47,9 @@ def beside_boosting(model: Model) -> tuple[float, float]:
 def shops(seeds: int) -> None:
     """Each seed generates other shops."""
     graphs = (glassgraph.load_graph(*shop_tables(seed).values(), label="outcome") for seed in range(seeds))
-    own, boosting = zip(*(beside_boosting(trained(graph, 0)[0]) for graph in graphs), strict=True)
+    own, boosting = zip(
+        *(beside_boosting(report.timed_training(graph, "gnamrff", 0)[0]) for graph in graphs), strict=True
+    )
     report.row("G-NAMRFF", report.spread(list(own)), "boosting", report.spread(list(boosting)))
     report.bar("accuracy", fmean(own), 0.86)
 
@@ -70,7 +65,7 @@ def planted(seeds: int) -> None:
             table["plan"] = random.choice(["basic", "plus", "pro"], _ROWS)
             odds = table.e + np.sin(2 * table.f) + added(table)
             table["label"] = np.where(odds + random.logistic(size=_ROWS) / 2 > odds.median(), "yes", "no")
-            model, _ = trained(glassgraph.load_graph(table.rename_axis("id").reset_index()), 0)
+            model, _ = report.timed_training(glassgraph.load_graph(table.rename_axis("id").reset_index()), "gnamrff", 0)
             scores.append(beside_boosting(model))
             exact += {row.name for row in model.features().features if " × " in row.name} == pairs
         own, boosting = np.mean(scores, axis=0)
@@ -79,13 +74,15 @@ def planted(seeds: int) -> None:
 
 
 def cost(_: int) -> None:
-    report.at_most("CPU seconds for 4,000 accounts", trained(transfers(accounts=4000), 0)[1], 8)
+    report.at_most(
+        "CPU seconds for 4,000 accounts", report.timed_training(transfers(accounts=4000), "gnamrff", 0)[1], 8
+    )
 
 
 def ebm(_: int) -> None:
     """On Tolokers. The EBM has its defaults, and reads what the scoreboard's boosting does."""
     graph = glassgraph.load_graph(data_file("graphs/tolokers"), label="banned")
-    model, seconds = trained(graph, 0)
+    model, seconds = report.timed_training(graph, "gnamrff", 0)
     report.row("G-NAMRFF", model.info.scores.roc_auc, f"{seconds:.0f} s of CPU")
     for plain in model.scoreboard().baselines:
         report.row(plain.name, plain.roc_auc)
