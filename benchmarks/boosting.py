@@ -20,7 +20,7 @@ from tables import data_file
 import glassgraph
 from glassgraph import Graph, Model
 from glassgraph.analysis.scoreboard.inputs import Neighbourhoods
-from glassgraph.data.sets.example import shop_tables
+from glassgraph.data.sets.example import town_tables
 from glassgraph.data.sets.transfers import transfers
 
 _ROWS = 4000
@@ -46,7 +46,7 @@ def beside_boosting(model: Model) -> tuple[float, float]:
 
 def shops(seeds: int) -> None:
     """Each seed generates other shops."""
-    graphs = (glassgraph.load_graph(*shop_tables(seed).values(), label="outcome") for seed in range(seeds))
+    graphs = (glassgraph.load_graph(*town_tables(seed).values(), label="outcome") for seed in range(seeds))
     own, boosting = zip(
         *(beside_boosting(report.timed_training(graph, "gnamrff", 0)[0]) for graph in graphs), strict=True
     )
