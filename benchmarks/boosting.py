@@ -18,7 +18,7 @@ from sklearn.metrics import roc_auc_score
 from tables import data_file
 
 import glassgraph
-from glassgraph import Graph, Model
+from glassgraph import Model
 from glassgraph.analysis.scoreboard.inputs import Neighbourhoods
 from glassgraph.data.sets.example import town_tables
 from glassgraph.data.sets.transfers import transfers
