@@ -174,8 +174,12 @@ def _note_unseen(tables: TypedTables, useful: list[Aggregate], notes: list[str])
     reached = {path[-1].end for path in paths_from(tables.database, tables.predicted.name)[1:]}
     dated = sorted(name for name in reached - seen if tables.database.table_named(name).is_dated)
     if dated:
-        notes.append(
-            f"Tables that give no feature, as the training rows see none of their rows, or all see the same: "
-            f"{some(dated, 12)}. A row sees only what is dated strictly before it, so the rows of "
-            f"{tables.predicted.name!r} should be dated by the day on which they are judged."
+        text = (
+            "Tables that give no feature, as the training rows see none of their rows, or all see the same: "
+            f"{some(dated, 12)}."
         )
+        advice = (
+            f"A row sees only what is dated strictly before it, so the rows of {tables.predicted.name!r} should be "
+            "dated by the day on which they are judged."
+        )
+        notes.append(text if tables.predicted.is_generated else f"{text} {advice}")

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
+import networkx as nx
+
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.paths import Path, clock_steps, paths_from
 from glassgraph.data.databases.workspace import RawTable
@@ -187,6 +189,15 @@ def with_key(text: str, key: str) -> str:
 
 def _no_path(database: Database, name: str, entity: str) -> InputError:
     table = database.table_named(name)
+    links = nx.DiGraph([(key.table, key.target) for key in database.keys])
+    links.add_node(name)
+    between = nx.shortest_path(links, name, entity)[1:-1] if nx.has_path(links, name, entity) else []
+    if table.is_dated and (held := [own for own in between if database.table_named(own).held_back]):
+        return InputError(
+            f"The way from the question's table {name!r} to {entity!r} leads through {held[0]!r}, whose rows have no "
+            "date, so they may have come later.",
+            remedy("If they were there from the start, say so", "known", held[0]),
+        )
     if table.is_dated:
         return InputError(
             f"No keys lead from the question's table {name!r} to {entity!r}.",
