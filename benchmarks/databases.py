@@ -1,8 +1,8 @@
 """Databases: accuracy beside gradient boosting on the same aggregates, and the cost from the files to a model.
 
-    GLASSGRAPH_DATA=DIR python benchmarks/databases.py [berka f1 chinook scale] [--seeds 5] [--threads 1]
+    GLASSGRAPH_DATA=DIR python benchmarks/databases.py [berka f1 stats chinook scale] [--seeds 5] [--threads 1]
 
-DIR holds `databases/berka`, `databases/f1` and `databases/chinook`; docs/databases.md says where they come from.
+DIR holds `databases/berka`, `f1`, `stats` and `chinook`; docs/databases.md says where they come from.
 """
 
 import multiprocessing
@@ -28,7 +28,6 @@ import glassgraph
 from glassgraph.data.sets.bank import bank_tables
 from glassgraph.graph import Graph
 
-ANCHOR_GAP = pd.Timedelta(days=30)
 TRANSACTIONS_EACH = 47
 """With its own row, its loan and its card, an account of the generated bank makes about 50 rows."""
 
@@ -79,17 +78,16 @@ def cells_of(graph: Graph, rows: Any, columns: list[str]) -> pd.DataFrame:
     return pd.DataFrame(cells[rows], columns=graph.features)[columns]
 
 
-def roc_aucs(model: glassgraph.Model, part: str, seed: int, own_columns: list[str]) -> dict[str, float]:
-    """Score the model and its peers on a part of the split. The label is 0 or 1."""
+def roc_aucs(model: glassgraph.Model, rows: Any, seed: int, own_columns: list[str]) -> dict[str, float]:
+    """Score the model and its peers on some rows, which have two classes."""
     graph = model.graph
-    rows = graph.rows(part)
-    truth = graph.y[rows] == graph.classes.index("1")
-    scores = {"G-NAMRFF": model.predict()["p_1"].to_numpy()[rows]}
+    truth = graph.y[rows]
+    scores = {"G-NAMRFF": model.explainer.full_logits[rows].softmax(1)[:, 1]}
     peers = {"gradient boosting": list(graph.features), "gradient boosting, own table": own_columns}
     for name, columns in peers.items():
         if columns:
             chances = boosting(graph, seed, columns).predict_proba(cells_of(graph, rows, columns))
-            scores[name] = chances[:, graph.classes.index("1")]
+            scores[name] = chances[:, 1]
     return {name: float(roc_auc_score(truth, own)) for name, own in scores.items()}
 
 
@@ -123,7 +121,7 @@ def berka(seeds: int) -> None:
                 loans.loc[test, "split"] = "test"
                 loans.to_csv(folder / "loan.csv", index=False)
                 model, cost = from_files(folder, "gnamrff", seed, table="loan", label="bad")
-                folds.append(roc_aucs(model, "test", seed, ["amount", "duration", "payments"]))
+                folds.append(roc_aucs(model, model.graph.rows("test"), seed, ["amount", "duration", "payments"]))
                 costs.append(cost)
             runs.append(pd.DataFrame(folds).mean().to_dict())
     roc_auc = print_scores("Berka", runs)
@@ -131,43 +129,38 @@ def berka(seeds: int) -> None:
     report.bar("Berka, ROC-AUC", roc_auc, 0.91)
 
 
-def driver_dnf(folder: Path) -> pd.DataFrame:
-    """Return RelBench's task: will a driver who races in the 30 days after a date fail to finish a race?"""
-    races = pd.read_csv(folder / "races.csv.gz", na_values=r"\N", index_col="raceId")
-    starts = pd.to_datetime(races["date"] + " " + races["time"].fillna("00:00:00"))
-    results = pd.read_csv(folder / "results.csv.gz", usecols=["raceId", "driverId", "statusId"])
-    results["start"] = results["raceId"].map(starts)
-    results["dnf"] = (results["statusId"] != 1).astype(int)
-    anchors = {
-        "train": pd.date_range(pd.Timestamp("2005-01-01") - ANCHOR_GAP, starts.min(), freq=-ANCHOR_GAP),
-        "val": pd.date_range("2005-01-01", periods=40, freq=ANCHOR_GAP),
-        "test": pd.date_range("2010-01-01", periods=40, freq=ANCHOR_GAP),
-    }
-    rows = []
-    for part, dates in anchors.items():
-        for date in dates:
-            coming = results[results["start"].between(date, date + ANCHOR_GAP, inclusive="right")]
-            rows.append(coming.groupby("driverId", as_index=False)["dnf"].max().assign(date=date, split=part))
-    return pd.concat(rows, ignore_index=True)
+def forecast(title: str, source: Path, seeds: int, cut_offs: int, **question: Any) -> tuple[float, Cost]:
+    """Score a question on its first test `cut_offs`, and on all. A row sees all that is dated before its own."""
+    runs: dict[str, list[dict[str, float]]] = {}
+    costs = []
+    for seed in range(seeds):
+        model, cost = from_files(source, "gnamrff", seed, **question)
+        costs.append(cost)
+        graph = model.graph
+        tested = [own for own in graph.forecast.cut_offs if own.part == "test"]
+        # The rows are in the order of their cut-offs.
+        first = graph.rows("test")[: sum(own.rows for own in tested[:cut_offs])]
+        parts = {"validation": graph.rows("val"), f"{len(first):,} test rows": first, "all tested": graph.rows("test")}
+        for part, rows in parts.items():
+            runs.setdefault(part, []).append(roc_aucs(model, rows, seed, []))
+    _, roc_auc, _ = (print_scores(f"{title}, {part}", own) for part, own in runs.items())
+    print_cost(title, costs)
+    return roc_auc, max(costs)
 
 
 def f1(seeds: int) -> None:
-    """A row sees every result before its own date, and so a test row sees earlier races of the test period."""
-    runs: dict[str, list[dict[str, float]]] = {"val": [], "test": []}
-    costs = []
-    with copy_of("f1") as folder:
-        task = driver_dnf(folder)
-        print(task["split"].value_counts().to_dict())
-        task.to_csv(folder / "entries.csv", index=False)
-        for seed in range(seeds):
-            model, cost = from_files(folder, "gnamrff", seed, table="entries", label="dnf", dated_by=["races"])
-            costs.append(cost)
-            for part, own in runs.items():
-                own.append(roc_aucs(model, part, seed, []))
-    print_scores("F1, validation", runs["val"])
-    roc_auc = print_scores("F1, test", runs["test"])
-    print_cost("F1", costs)
-    report.bar("F1, ROC-AUC", roc_auc, 0.81)
+    """RelBench's driver-dnf, whose test has 40 cut-offs: will a driver fail to finish a race in the next 30 days?"""
+    question = {"table": "drivers", "predict": "max(results.statusId) > 1", "within": "30d", "dated_by": "races"}
+    roc_auc, _ = forecast("F1", folder_of("f1"), seeds, 40, val_from="2005-01-01", test_from="2010-01-01", **question)
+    report.bar("F1, ROC-AUC", roc_auc, 0.82)
+
+
+def stats(seeds: int) -> None:
+    """Of the users with a post in the year before 2014-06-01, who posts in the next 90 days?"""
+    question = {"table": "users", "predict": "count(posts) > 0", "within": "90d", "active": "365d"}
+    roc_auc, cost = forecast("stats", folder_of("stats"), seeds, 1, test_from="2014-06-01", **question)
+    report.bar("stats, ROC-AUC", roc_auc, 0.825)
+    report.at_most("stats, seconds of CPU", cost.cpu_seconds, 60)
 
 
 def chinook(seeds: int) -> None:
@@ -234,4 +227,4 @@ def scale(_: int) -> None:
 
 
 if __name__ == "__main__":
-    report.run(__doc__, {"berka": berka, "f1": f1, "chinook": chinook, "scale": scale})
+    report.run(__doc__, {"berka": berka, "f1": f1, "stats": stats, "chinook": chinook, "scale": scale})

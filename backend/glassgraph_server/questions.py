@@ -202,7 +202,7 @@ _NODES = [
     ),
 ]
 _SCORES = [
-    Question("fidelity", "A rationale's scores, beside those of random ones.", [*ITEM, *arguments.RATIONALE]),
+    Question("fidelity", "A rationale's scores, beside those of random ones.", [*ITEM, *arguments.RATIONALE, AS_OF]),
     Question(
         "curve",
         "Test accuracy as the budget grows, beside a random choice.",

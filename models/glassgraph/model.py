@@ -205,9 +205,10 @@ class Model:
         label: str | None = None,
         versus: str | None = None,
         smallest: bool = False,
+        as_of: AsOf = None,
     ) -> schema.Fidelity:
         """The scores of the rationale that `explain` gives for the same arguments, each beside a random one's."""
-        found, item = self._answers.find(node, graph)
+        found, item = self.as_of(as_of)._answers.find(node, graph)
         request = arguments.request(self.explainer, item, budget, label=label, versus=versus, smallest=smallest)
         scores = found.explainer.fidelity(request)
         note_overlap(scores)
