@@ -553,7 +553,11 @@ class Model:
 
     def drift(self) -> schema.Drift:
         """How the data that `on` was given differs from the training data, in its columns and its predictions."""
-        return drift(self.explainer, self.trained.explainer)
+        now, trained = self, self.trained
+        if now.graph.forecast and trained.graph.forecast:
+            # Past cut-offs would blur what has changed, so only the latest dates are compared.
+            now, trained = now.as_of(now.graph.forecast.as_of), trained.as_of(trained.graph.forecast.as_of)
+        return drift(now.explainer, trained.explainer)
 
     def threshold(
         self,

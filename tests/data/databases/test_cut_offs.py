@@ -167,12 +167,24 @@ def test_an_entitys_cells_wait_for_known_and_a_stray_date_covers_nothing(shop, t
     assert "customers.points" not in [part.name for part in known.reading.left_out]
 
 
+def test_a_date_of_leaving_does_not_say_when_an_entity_came(shop):
+    left = shop["customers"]["joined"].where(np.arange(120) % 3 == 0) + 300 * DAY
+    customers = shop["customers"][["customer_id"]].assign(cancelled_at=left)
+    graph = glassgraph.load_graph(shop | {"customers": customers}, **CHURN | {"active": None})
+    assert graph.forecast.entities == shop["orders"]["customer_id"].nunique()
+
+
+def test_the_same_tables_have_not_drifted(shop, churn):
+    assert churn.on(shop).drift().findings == []
+
+
 def test_a_table_of_edges_alone_has_its_nodes_as_entities():
     random = np.random.RandomState(0)
     edges = pd.DataFrame(
         random.randint(60, size=(900, 2)) + np.arange(900)[:, None] // 30, columns=["source", "target"]
     )
-    edges["rating"] = random.randint(-3, 10, 900)
+    # Ratings fall with time, as the counts of ever younger rows would.
+    edges["rating"] = (random.randint(-3, 10, 900) - np.arange(900) // 300).clip(-3, 7)
     edges["time"] = pd.Timestamp("2023-01-01") + pd.to_timedelta(np.sort(random.rand(900)) * 400, "D").round("s")
     for key, question in {
         "target": "count(edges where rating < 0) > 0",
@@ -187,6 +199,9 @@ def test_a_table_of_edges_alone_has_its_nodes_as_entities():
         }
         assert {node for node, label in labels.items() if label == "yes"} & earlier == negative & earlier
         assert key == "source" or set(labels) == earlier
+    assert "edges.rating" not in [part.name for part in graph.reading.left_out]
+    alone = glassgraph.load_graph(edges, table="target", predict="count(edges) > 2", within="60d")
+    assert alone.forecast.entities == edges["target"].nunique()
     model = glassgraph.train(graph, "gnamrff", device="cpu", progress=False)
     pd.testing.assert_frame_equal(model.on(edges).predict(), model.predict())
 

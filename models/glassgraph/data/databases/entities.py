@@ -20,7 +20,10 @@ def with_entities(workspace: Workspace, source: Source, options: ReadOptions) ->
             f"{table.name!r} comes alone, and its rows are no edges.",
             remedy("Name the column that says whom a row is about", "table"),
         )
-    name = distinct_names([table.name, "entities" if column else "nodes"])[-1]
+    name = "entities" if column else "nodes"
+    if options.table and not column and not naming.find(options.table, [table.name]):
+        name = options.table
+    name = distinct_names([table.name, name])[-1]
     add_entities(workspace, source, name, table.name, list(ends))
     times = [text if naming.split_at_table(text, [table]) else f"{table.name}.{text}" for text in options.time]
     return options.model_copy(update={"table": name, "time": times, "source": None, "target": None, "directed": None})

@@ -22,6 +22,7 @@ from glassgraph.schema.messages import Answer, Question, note, remedy
 _TITLES = ("name", "title", "fullname", "lastname", "surname", "label")
 _LOOKUP_ROWS = 200
 """In a table this small, the one column beside the id says what each id means."""
+_LEAST_DATED = 0.95
 AS_ASKED = "empty, or left out as asked"
 
 
@@ -70,8 +71,13 @@ class Structure:
 
     def _settle_question(self, entities: RawTable, text: str) -> None:
         database = self.database
+        table = database.table_named(entities.name)
         if self._options.name:
-            database.table_named(entities.name).title = naming.find_column(self._options.name, entities)
+            table.title = naming.find_column(self._options.name, entities)
+        # A date that many lack, such as that of leaving, is not when they came to be.
+        is_patchy = table.time and entities.cells(table.time).filled < _LEAST_DATED * len(entities.sample)
+        if is_patchy and table.time_origin == "guessed":
+            table.time = table.time_origin = None
         cut_offs.add_table(database, self._options)
         # An entity has no label, so none of its cells is exempt from being held back.
         self._verbatim = set()
