@@ -20,6 +20,7 @@ from glassgraph.schema import (
     ShapeFunction,
     Sources,
 )
+from glassgraph.schema.forecasts import History
 from glassgraph_ui.address import FILTERS, QUESTION, Address
 from glassgraph_ui.client import ApiError
 from glassgraph_ui.figures import scene, supply_scene
@@ -40,6 +41,7 @@ from glassgraph_ui.panels import (
 )
 from glassgraph_ui.panels.canvas import canvas
 from glassgraph_ui.panels.downloads import exports, tools
+from glassgraph_ui.panels.forecast import history_panel, is_forecast
 from glassgraph_ui.panels.parts import aria, card, heading, loading, notice, page_link, plot
 from glassgraph_ui.panels.reasons import reasons
 from glassgraph_ui.sections import Content
@@ -122,7 +124,8 @@ def _answer_card(info: ModelInfo, address: Address, linked_budget: float | None)
     children.append(html.Div(lead, className="lead"))
     panels = ["reasons"] if info.data.items.views else []
     children += [
-        html.Div(id=panel) for panel in (*panels, "detail", "scores", "similar", "words", "neighbours", "exports")
+        html.Div(id=panel)
+        for panel in (*panels, "history", "detail", "scores", "similar", "words", "neighbours", "exports")
     ]
     children.append(html.Div(trust.limits(info, address)))
     return card(children, "Explanation", "answer", scrolls=True)
@@ -221,6 +224,11 @@ def _feature_detail(view: View) -> Content:
     shape = view.get(ShapeFunction, "shape-function", feature=feature)
     sources = view.answer(Sources, "sources", feature=feature, limit=1)
     return {"detail": contributions.detail(shape, sources, view.info, view.address)}
+
+
+@PAGE.section("history", depends_on=("node",), when=is_forecast)
+def _history(view: View) -> Content:
+    return {"history": history_panel(view.get(History, "history", **view.item), view.info, view.address.node)}
 
 
 @PAGE.section("scores", "trust", depends_on=QUESTION)

@@ -4,10 +4,12 @@ from dash import html
 from dash.development.base_component import Component
 
 from glassgraph.schema import ModelInfo, counted, percent, ranking
+from glassgraph.schema.forecasts import Backtest
 from glassgraph.schema.scoreboard import Scoreboard
 from glassgraph_ui.address import Address
 from glassgraph_ui.page import Page
 from glassgraph_ui.panels.downloads import tools
+from glassgraph_ui.panels.forecast import backtest_panel, is_forecast
 from glassgraph_ui.panels.header import method_title
 from glassgraph_ui.panels.parts import card, class_tag, heading, link, notice, table, warnings
 from glassgraph_ui.panels.scoreboard import scoreboard_panel
@@ -32,6 +34,7 @@ def _frame(view: View) -> Component:
     scores = [
         heading("Is it better than a plain model?", tools(info.name, "scoreboard")),
         html.Div(notice("Training plain models on the same split…"), id="scoreboard"),
+        html.Div(id="backtest"),
         *_class_scores(info),
         html.P(ranking(info.scores)),
         *warnings(info.scores.warnings),
@@ -47,6 +50,8 @@ def _facts(info: ModelInfo) -> dict[str, str]:
     data = info.data
     size = data_size(info, data.nodes, data.edges, data.graphs)
     facts = {"Predicts": data.target, "Data": f"{data.name}: {size}"}
+    if data.reading and data.reading.forecast:
+        facts["Predicts"] = data.reading.forecast.words
     if info.snapshot is not None:
         newer = data_size(info, info.snapshot.nodes, info.snapshot.edges, info.snapshot.graphs)
         facts["Answers on"] = f"newer data, {', '.join(info.snapshot.files)}: {newer}"
@@ -77,6 +82,11 @@ def _class_scores(info: ModelInfo) -> list[Component]:
 
 
 PAGE = Page("model", "Model", _frame)
+
+
+@PAGE.section("backtest", when=is_forecast)
+def _backtest(view: View) -> Content:
+    return {"backtest": backtest_panel(view.get(Backtest, "backtest"), view.info)}
 
 
 @PAGE.section("scoreboard", timing="first")

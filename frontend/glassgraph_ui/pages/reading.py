@@ -10,7 +10,7 @@ from glassgraph.schema import Job, JobRequest, Jobs, MethodInfo, Methods, Previe
 from glassgraph.schema.jobs import MODEL_NAME_RULE
 from glassgraph.schema.options import OPTIONS
 from glassgraph_ui.client import Api, ApiError
-from glassgraph_ui.panels import guesses, preview, training_form
+from glassgraph_ui.panels import guesses, preview, question_form, training_form
 from glassgraph_ui.panels.guesses import Correction
 from glassgraph_ui.panels.parts import aria, notice
 
@@ -39,6 +39,7 @@ def register(app: Dash, api: Api) -> None:
     """Add the callbacks to the app."""
     _register_reading(app, api)
     _register_training(app, api)
+    question_form.register(app)
 
 
 def _register_reading(app: Dash, api: Api) -> None:

@@ -3,6 +3,7 @@
 from glassgraph.schema import BudgetRange, NodePage
 from glassgraph_ui.address import Address
 from glassgraph_ui.panels import node_list
+from glassgraph_ui.panels.forecast import is_forecast
 from glassgraph_ui.view import View
 
 
@@ -33,6 +34,8 @@ def _first_view(view: View, address: Address) -> Address:
         rows = view.get(NodePage, "nodes", **node_list.query(info, listed), limit=1).nodes
         if rows:
             return address.replaced(node=rows[0].id)
+    if is_forecast(info) and info.data.positive:
+        return address.replaced(node=view.get(NodePage, "nodes", order="risk", limit=1).nodes[0].id)
     if not info.examples:
         return address.replaced(node=view.get(NodePage, "nodes", limit=1).nodes[0].id)
     example = info.examples[0]

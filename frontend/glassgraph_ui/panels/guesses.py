@@ -14,6 +14,7 @@ from dash import dcc, html
 from dash.development.base_component import Component
 
 from glassgraph.schema import Preview, ReadOptions
+from glassgraph.schema.databases import date_words
 from glassgraph.schema.messages import Message
 from glassgraph.schema.options import OPTIONS, Takes
 from glassgraph_ui.panels.parts import aria, data
@@ -66,6 +67,8 @@ def _named(takes: Takes | None, preview: Preview) -> Iterable[str]:
             sources = [name for name, column in columns.items() if column.kind != "date"]
             keys = (f"{source}={table.name}" for source in sources for table in tables if table.id)
             return itertools.islice(keys, _MOST_KEYS_OFFERED)
+        case "date" if preview.database and preview.database.forecast:
+            return [date_words(cut_off.date) for cut_off in reversed(preview.database.forecast.cut_offs)]
         case "zone" if tables:
             return sorted(zoneinfo.available_timezones())
     return []
@@ -73,7 +76,8 @@ def _named(takes: Takes | None, preview: Preview) -> Iterable[str]:
 
 _OF_EDGES = {"source", "target", "directed", "same_ids", "ground_truth", "layout"}
 _OF_THE_LABEL = {"label", "task", "positive", "split"}
-_OF_TIME = {"time", "known", "dated_by", "zone"}
+_OF_TIME = {"time", "known", "dated_by", "zone", "active", "every", "val_from", "test_from"}
+_OF_A_QUESTION = {"table", "predict", "within", "active", "every", "val_from", "test_from", "known"}
 _IN_SIGHT: dict[DataKind, set[str]] = {
     "graph": {*_OF_THE_LABEL, "source", "target", "ignore", "text"},
     "molecules": {*_OF_THE_LABEL, "smiles", "id", "name"},
@@ -81,7 +85,7 @@ _IN_SIGHT: dict[DataKind, set[str]] = {
 }
 _WITHOUT_MEANING: dict[DataKind, set[str]] = {
     "graph": {*_OF_TIME, "key", "hydrogens"},
-    "molecules": {*_OF_EDGES, *_OF_TIME, "table", "key", "text"},
+    "molecules": {*_OF_EDGES, *_OF_TIME, *_OF_A_QUESTION, "key", "text"},
     "database": {*_OF_EDGES, "smiles", "hydrogens"},
 }
 
@@ -116,7 +120,7 @@ def controls(saved: ReadOptions) -> list[Component]:
 def place(option: str, preview: Preview) -> str:
     """Return the CSS class that puts a control in sight, under "More", or away, for this kind of data."""
     kind = data_kind(preview)
-    if option in _IN_SIGHT[kind]:
+    if option in (_OF_A_QUESTION if preview.database and preview.database.forecast else _IN_SIGHT[kind]):
         return "in-sight"
     if option in _WITHOUT_MEANING[kind]:
         return "away"

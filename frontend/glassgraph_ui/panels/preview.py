@@ -13,8 +13,10 @@ from glassgraph.schema.messages import Message, Question
 from glassgraph_ui.panels import guesses
 from glassgraph_ui.panels.controls import NEW_UPLOAD, command
 from glassgraph_ui.panels.database import schema_panel
+from glassgraph_ui.panels.forecast import cut_offs
 from glassgraph_ui.panels.guesses import Correction
 from glassgraph_ui.panels.parts import aria, class_tag, folded, notice
+from glassgraph_ui.panels.question_form import question_form
 
 _MOST_COLUMNS = 60
 _MOST_CLASSES = 14
@@ -70,13 +72,21 @@ def preview_panel(preview: Preview, corrections: Mapping[str, Correction]) -> li
         columns = {column.name: column for column in [*preview.node_columns, *preview.edge_columns]}
         if schema is not None and guesses.data_kind(preview) != "database":
             schema = html.Div([html.Small("If these are a database's tables, choose the one to predict:"), schema])
-        return [*_obstacles(preview, corrections), schema, _column_table("Column", list(columns.values()), {})]
+        listed = _column_table("Column", list(columns.values()), {})
+        return [*_obstacles(preview, corrections), question_form(preview), schema, listed]
     reading = inspection.reading or Reading()
     kind = guesses.data_kind(preview)
+    form = question_form(preview)
+    headline = None
+    if reading.forecast:
+        headline = cut_offs(reading.forecast)
+    elif form is None or inspection.label or reading.label_candidates:
+        headline = _label(inspection, is_guessed=not corrections.get("label"))
     return [
         *_obstacles(preview, corrections),
         html.Small("Until you choose, what follows assumes the first answers.") if preview.questions else None,
-        _label(inspection, is_guessed=not corrections.get("label")),
+        headline,
+        form,
         _counts(inspection, preview.database),
         _text_offer(reading, corrections),
         schema,
