@@ -129,8 +129,8 @@ def berka(seeds: int) -> None:
     report.bar("Berka, ROC-AUC", roc_auc, 0.91)
 
 
-def forecast(title: str, source: Path, seeds: int, cut_offs: int, **question: Any) -> tuple[float, Cost]:
-    """Score a question on its first test `cut_offs`, and on all. A row sees all that is dated before its own."""
+def forecast(title: str, source: Path, seeds: int, until: str, **question: Any) -> tuple[float, Cost]:
+    """Score a question at its test cut-offs before `until`, and at all. A row sees all that came before its date."""
     runs: dict[str, list[dict[str, float]]] = {}
     costs = []
     for seed in range(seeds):
@@ -139,7 +139,7 @@ def forecast(title: str, source: Path, seeds: int, cut_offs: int, **question: An
         graph = model.graph
         tested = [own for own in graph.forecast.cut_offs if own.part == "test"]
         # The rows are in the order of their cut-offs.
-        first = graph.rows("test")[: sum(own.rows for own in tested[:cut_offs])]
+        first = graph.rows("test")[: sum(own.rows for own in tested if own.date < pd.Timestamp(until))]
         parts = {"validation": graph.rows("val"), f"{len(first):,} test rows": first, "all tested": graph.rows("test")}
         for part, rows in parts.items():
             runs.setdefault(part, []).append(roc_aucs(model, rows, seed, []))
@@ -151,14 +151,15 @@ def forecast(title: str, source: Path, seeds: int, cut_offs: int, **question: An
 def f1(seeds: int) -> None:
     """RelBench's driver-dnf, whose test has 40 cut-offs: will a driver fail to finish a race in the next 30 days?"""
     question = {"table": "drivers", "predict": "max(results.statusId) > 1", "within": "30d", "dated_by": "races"}
-    roc_auc, _ = forecast("F1", folder_of("f1"), seeds, 40, val_from="2005-01-01", test_from="2010-01-01", **question)
+    parts = {"val_from": "2005-01-01", "test_from": "2010-01-01"}
+    roc_auc, _ = forecast("F1", folder_of("f1"), seeds, "2013-04-15", **question, **parts)
     report.bar("F1, ROC-AUC", roc_auc, 0.82)
 
 
 def stats(seeds: int) -> None:
     """Of the users with a post in the year before 2014-06-01, who posts in the next 90 days?"""
     question = {"table": "users", "predict": "count(posts) > 0", "within": "90d", "active": "365d"}
-    roc_auc, cost = forecast("stats", folder_of("stats"), seeds, 1, test_from="2014-06-01", **question)
+    roc_auc, cost = forecast("stats", folder_of("stats"), seeds, "2014-06-02", test_from="2014-06-01", **question)
     report.bar("stats, ROC-AUC", roc_auc, 0.825)
     report.at_most("stats, seconds of CPU", cost.cpu_seconds, 60)
 
