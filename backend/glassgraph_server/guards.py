@@ -110,7 +110,7 @@ class Guards:
         if not self.settings.token and self._is_from_afar(scope, headers):
             return problem(401, _NO_TOKEN_FOR_OTHERS, {"WWW-Authenticate": "Bearer"})
         if not self._has_token(headers):
-            return problem(401, _NEEDS_TOKEN, {"WWW-Authenticate": _challenge(path)})
+            return problem(401, _NEEDS_TOKEN, {"WWW-Authenticate": _challenge(path, headers)})
         if changes_storage(scope) and (self.settings.is_read_only or READ_ONLY_HEADER in headers):
             return problem(403, _READ_ONLY)
         if not path:
@@ -186,9 +186,10 @@ def _host_name(url: str) -> str:
         return "?"
 
 
-def _challenge(path: str) -> str:
+def _challenge(path: str, headers: Headers) -> str:
     """Outside the API it makes a browser ask for a password."""
-    if path.startswith("/api/"):
+    # A script's request would hang behind the browser's question for a password, and its page could not say why.
+    if path.startswith("/api/") or headers.get("sec-fetch-dest") == "empty":
         return "Bearer"
     return 'Basic realm="glassgraph: any name, and the token as password"'
 

@@ -29,7 +29,7 @@ from glassgraph.analysis.classes import class_summary
 from glassgraph.analysis.drift import drift
 from glassgraph.analysis.examples import pick_examples
 from glassgraph.analysis.stored_columns import snapshot_carrying
-from glassgraph.analysis.thresholds import Thresholds
+from glassgraph.analysis.thresholds import Thresholds, rarer_class
 from glassgraph.data import edits
 from glassgraph.data.molecules import chemistry
 from glassgraph.edges import by_edges
@@ -612,8 +612,10 @@ class Model:
     def _answer_from(self, explainer: Explainer) -> None:
         """Take the explainer on the training graph, and tell it how verdicts are decided."""
         graph = explainer.graph
-        if self.manifest.data.flagged is not None and self.manifest.threshold is not None:
-            explainer.rule = Rule(graph.class_position(self.manifest.data.flagged), self.manifest.threshold)
+        if self.manifest.threshold is not None:
+            positive = self.manifest.data.positive
+            flagged = rarer_class(graph) if positive is None else graph.class_position(positive)
+            explainer.rule = Rule(flagged, self.manifest.threshold)
         # Data need have no training targets. Its explainer then brings a spread of its own.
         if not graph.task.has_classes and len(targets := graph.y[graph.rows("train")]):
             explainer.target_spread = float(targets.std(correction=0))

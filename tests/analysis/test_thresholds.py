@@ -14,12 +14,12 @@ from tests import graphs
 def tied():
     """Two classes, none of them to find. There are no edges and three kinds of row, so twenty rows share each risk."""
     kind = torch.arange(60) % 3
-    parts = {"x": kind[:, None].float(), "y": (kind == 2).long(), "classes": ["no", "yes"]}
+    parts = {"x": kind[:, None].float(), "y": (kind != 2).long(), "classes": ["yes", "no"]}
     graph = assemble("tied", [f"v{k}" for k in range(60)], torch.zeros(2, 0, dtype=torch.long), directed=False, **parts)
     return graphs.additive(replace(graph, positive=None), epochs=10)
 
 
-def test_a_model_of_two_classes_has_a_threshold_without_a_class_to_find(tied, tmp_path):
+def test_a_model_of_two_classes_has_a_threshold_for_the_rarer_one(tied, tmp_path):
     in_use = tied.threshold()
     assert (in_use.positive, in_use.threshold) == ("yes", 0.5)
     assert in_use.alerts == (tied.predict()["prediction"] == "yes").sum() < 60

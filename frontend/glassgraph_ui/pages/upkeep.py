@@ -42,7 +42,7 @@ def _frame(view: View) -> Component:
 
 
 def _has_threshold(info: ModelInfo) -> bool:
-    return info.data.flagged is not None
+    return info.data.positive is not None or len(info.data.classes) == 2
 
 
 PAGE = Page(

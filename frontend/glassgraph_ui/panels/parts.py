@@ -115,7 +115,7 @@ def plot(figure: Any, name: str) -> Component:
 
 def field(title: str, control: Component, kind: str = "") -> Component:
     """Put a label above a control. `kind` is a further CSS class."""
-    return html.Label([html.Small(title, className="clip"), control], className=f"field {kind}")
+    return html.Label([html.Small(title), control], className=f"field {kind}")
 
 
 def heading(title: str, *beside: Any) -> Component:

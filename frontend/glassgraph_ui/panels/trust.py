@@ -54,5 +54,7 @@ def _row(score: ScoreRow) -> Component:
     value = number(score.value)
     if score.beats_random:
         value = html.Span(score.value, className="number better", title="Better than random")
-    cells = [html.Span(score.title), value, number(score.random, muted=True), html.Small(score.meaning)]
+    first, _, rest = score.meaning.partition(". ")
+    meaning = html.Details([html.Summary(f"{first}."), rest]) if rest else score.meaning
+    cells = [html.Span(score.title), value, number(score.random, muted=True), html.Small(meaning)]
     return html.Div(cells, className="score", id=f"score-{score.name}")

@@ -37,8 +37,8 @@ def in_detail(explanation: Explanation, info: ModelInfo) -> list[Any]:
     ]
     if info.data.has_classes:
         children.append(_probabilities(explanation, info))
-    if info.threshold is not None:
-        rule = f"The model says {info.data.flagged} from a probability of {percent(info.threshold)} up."
+    if info.threshold is not None and info.flagged:
+        rule = f"The model says {info.flagged} from a probability of {percent(info.threshold)} up."
         children.append(html.Small(rule))
     return children
 

@@ -4,11 +4,20 @@ from typing import final
 
 from glassgraph.errors import InputError
 from glassgraph.explainer import Explainer
+from glassgraph.graph import Graph
 from glassgraph.metrics.decision import Rule, threshold_for_alerts, threshold_for_precision
 from glassgraph.schema import Threshold, counted, remedy
 
 NAME_A_POSITIVE = remedy("Train it again, and name the class to find", "positive")
 _FEW_ALERTS = 20
+
+
+def rarer_class(training: Graph) -> int | None:
+    """Return the position of the class that a threshold is for if there is none to find: the rarer of two."""
+    if len(training.classes) != 2:
+        return None
+    first, second = training.y[training.rows("train")].bincount(minlength=2).tolist()
+    return 0 if first < second else 1
 
 
 @final
@@ -24,9 +33,9 @@ class Thresholds:
         self.name = now.name
         self.rule = now.rule
         training = trained.graph
-        if self.rule.positive is None and len(training.classes) == 2:
+        if self.rule.positive is None:
             # Taking the likelier of two classes is a threshold of a half.
-            self.rule = Rule(positive=1)
+            self.rule = Rule(rarer_class(training))
         if self.rule.positive is None:
             raise InputError(f"{now.name} has no class to find, so it decides by no threshold.", NAME_A_POSITIVE)
         self.positive = training.classes[self.rule.positive]

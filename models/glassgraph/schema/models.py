@@ -89,11 +89,6 @@ class DataInfo(Result):
         return self.task.endswith("classification")
 
     @property
-    def flagged(self) -> str | None:
-        """The class that a threshold is for: the one to find, or else the second of two."""
-        return self.positive or (self.classes[1] if len(self.classes) == 2 else None)
-
-    @property
     def outputs(self) -> list[str]:
         """The names of what the model scores: the classes, or the numeric target."""
         return self.classes if self.has_classes else [self.target]
@@ -169,6 +164,11 @@ class ModelInfo(ModelSummary):
     post_hoc: bool = False
     """Whether rationales are searched for after the prediction, as they are for a model that was wrapped."""
     device: str
+
+    @property
+    def flagged(self) -> str | None:
+        """The class that `threshold` is for: the one to find, or else the rarer of two."""
+        return self.data.positive or self.scores.positive
 
     @property
     def has_counterfactuals(self) -> bool:
