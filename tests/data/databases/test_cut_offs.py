@@ -130,6 +130,7 @@ def test_reasons_open_to_the_rows_before_the_date(shop, churn):
     customer = churn.predict(as_of="2024-01-01")["id"][0]
     reasons = [reason for reason in churn.explain(customer, as_of="2024-01-01").reasons if reason.rows]
     assert reasons
+    assert "as of 2024-01-01" in churn.explain_as("html", customer, as_of="2024-01-01")
     for reason in reasons:
         rows = churn.source_rows(customer, reason.column, as_of="2024-01-01")
         shown = pd.DataFrame(rows.rows, columns=rows.columns)
