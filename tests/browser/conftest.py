@@ -55,6 +55,12 @@ def families(folder):
     return glassgraph.load_graph(folder)
 
 
+def paired_parts():
+    """The target is the product of the first two features."""
+    parts = graphs.parts(300, 3)
+    return parts | {"y": parts["x"][:, 0] * parts["x"][:, 1], "classes": ()}
+
+
 def wrapped_models():
     """One module of the user's, under two rankers."""
     torch.manual_seed(0)
@@ -70,7 +76,8 @@ def served_models(scratch):
     awkward_features = replace(graphs.awkward(), features=("<b>bold</b>", "a/b?c", *"wxyz"))
     loans = glassgraph.load_graph(bank_tables(120, 10), table="loans", label="outcome")
     return wrapped_models() | {
-        "families": graphs.additive(families(scratch), filter="hops"),
+        "families": graphs.additive(families(scratch), filter="hops", prune=0),
+        "paired": graphs.additive(assemble("paired", **paired_parts(), directed=False), R=0, degree=False),
         "lender": graphs.additive(loans),
         "awkward": graphs.quick(graphs.awkward()),
         "awkward-additive": graphs.additive(awkward_features),

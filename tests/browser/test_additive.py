@@ -234,3 +234,18 @@ def test_whatever_a_page_shows_of_a_molecule_can_be_typed_and_a_mistyped_one_cha
     expect(tab.locator("#feature-rows button .name").first).to_have_text("NH2")
     send(tab, "Mark a molecule", "CCO")
     expect(tab.locator("#marked")).to_have_text("Molecule CCO")
+
+
+def test_a_pair_is_a_step_of_the_waterfall_and_a_heat_map_over_its_data(tab, api):
+    pair = "feature 0 × feature 1"
+    visit(tab, model="paired", node="v3", feature=pair)
+    expect(tab.locator("button.step .name").first).to_have_text(pair)
+    expect(tab.locator("#detail .heatmaplayer image")).to_be_visible()
+
+    visit(tab, "features", model="paired", node="v3", feature=pair)
+    expect(tab.locator("#shape .heatmaplayer image")).to_be_visible()
+    table = api("paired/shape-function", feature=pair)["pair"]
+    heat, density, mark = traces(tab, "shape-curve")
+    assert heat["z"][2][5] == table["surfaces"][0]["contribution"][5][2]
+    assert len(density["x"]) > 20
+    assert len(mark["x"]) == 1

@@ -21,6 +21,7 @@ _MOST_CELLS_FOR_A_CHOICE = 2_000_000
 _PRUNING_ROUNDS = 5
 # Beyond so many curves, all share one penalty.
 _MOST_CURVES_TO_PRUNE = 800
+_FEWEST_ROWS_TO_PRUNE_AGAIN = 2000
 _MOST_PAIRS = 10
 _THETA = 1.5
 _CAUTIOUS_THETA = 4.0
@@ -37,7 +38,7 @@ class GNAMRFFConfig(TermSettings):
     cautious: bool = Field(
         False,
         description="For predicting later rows than training's: smooth curves that end with the training range, under "
-        "the strongest penalty that validation cannot tell from the best.",
+        "stronger penalties if validation prefers them.",
     )
     balance: float = Field(0, ge=0, le=1, description="Class weights: 0 for none, 1 for classes of equal weight.")
     prune: int = Field(0, ge=0, le=20, description="Rounds that give each curve its own penalty. 0: all share one.")
@@ -115,10 +116,14 @@ def defaults(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
     most_curves = columns * (1 + (2 if directed else 1) * steps if can_choose else channels)
     can_prune = of_nodes and averages and most_curves <= _MOST_CURVES_TO_PRUNE and not given.get("ridge")
     # A graph of words alone has one curve, that of the degree.
-    prune = given.get("prune", _PRUNING_ROUNDS if (can_prune and (columns or not num_words)) or needs_units else 0)
-    is_pruned_table = bool(prune) and of_nodes and averages
+    has_own_penalties = bool(given.get("prune", can_prune and (columns or not num_words))) or needs_units
+    is_table_of_curves = has_own_penalties and of_nodes and averages
+    # A database's aggregates were chosen on the training rows. A few hundred cannot choose among them a second time.
+    is_pruned = has_own_penalties and not (
+        graph.source_tables and len(graph.rows("train")) < _FEWEST_ROWS_TO_PRUNE_AGAIN
+    )
     # Each column may have four summaries, and a curve with a penalty of its own has more inputs.
-    cells_each = 3 * (most_curves + 4 * columns * has_edges) // 2 if prune else columns * channels
+    cells_each = 3 * (most_curves + 4 * columns * has_edges) // 2 if has_own_penalties else columns * channels
     budget = min(10, len(graph.features) // 2 + 1)
     return {
         "filter": kind,
@@ -131,10 +136,10 @@ def defaults(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
         "sparse": sparse,
         "robust": of_nodes and ((is_table and not is_bag) or needs_robust_scaling(graph)),
         "cautious": bool(graph.source_tables) and not is_paper,
-        "balance": 0.5 if is_lopsided(graph) and not is_paper and not prune else 0.0,
-        "prune": prune,
-        "summaries": is_pruned_table and has_edges and steps > 0,
-        "interactions": _MOST_PAIRS if is_pruned_table else 0,
+        "balance": 0.5 if is_lopsided(graph) and not is_paper and not has_own_penalties else 0.0,
+        "prune": _PRUNING_ROUNDS if is_pruned else 0,
+        "summaries": is_table_of_curves and has_edges and steps > 0,
+        "interactions": _MOST_PAIRS if is_table_of_curves else 0,
         "most_items": min(max(_DESIGN_CELLS // (cells_each + 1), 20_000), 200_000),
         "refits": 8 if num_words else 20,
         "budget": 10 if given.get("substructures", substructures) else budget,

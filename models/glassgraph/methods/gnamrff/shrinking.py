@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from glassgraph.methods.gnamrff.blocks import Block, Blocks
+from glassgraph.methods.gnamrff.fitting import calibration
 from glassgraph.methods.gnamrff.pair_blocks import Pair, PairSearch
 from glassgraph.methods.gnamrff.problem import Problem
 from glassgraph.methods.gnamrff.relevance import RelevanceFit
@@ -27,6 +28,8 @@ _SEARCHES_FOR_PAIRS = 3
 _PAIRS_IN_A_SEARCH = 16
 _SEARCHES_FOR_STEPS = 3
 _MUCH_PROMISE = 8
+_FEWEST_TO_JUDGE_ALONE = 30
+_MOST_STRENGTHENINGS = 4
 # The least standard deviation of a pair, in logits or in standard deviations of a numeric target.
 _LEAST_OF_A_PAIR = 0.03
 
@@ -133,6 +136,33 @@ class Shrinker:
             self._prune([_SPARSITY] * 2)
             self._drop_slight()
         fit.improve(updates=0)
+        if self.module.config.cautious and len(fit.held_out_targets) >= _FEWEST_TO_JUDGE_ALONE:
+            self._hold_back()
+
+    def _hold_back(self) -> None:
+        """Strengthen all penalties tenfold a few times, and keep the fit that validation clearly prefers.
+
+        The rows of one period resemble each other, so the evidence flatters curves that will not hold in the next.
+        A class is chosen by the order of the scores, so those are brought back to their size.
+        """
+        fit = self.fit
+        size = fit.logits().std(0).norm()
+        intercept = fit.state.weights[:, :1]
+
+        def loss() -> float:
+            return calibration(self.problem, fit.logits()[fit.size :])[0] / fit.state.noise
+
+        kept, least = fit.state, loss()
+        for _ in range(_MOST_STRENGTHENINGS):
+            fit.restore(fit.state._replace(weights=fit.state.weights / 10, variances=fit.state.variances / 10))
+            for _ in range(3):
+                fit.improve(updates=0)
+            if fit.has_classes:
+                weights = fit.state.weights[:, 1:] * size / fit.logits().std(0).norm().clamp(min=1e-9)
+                fit.restore(fit.state._replace(weights=torch.cat([intercept, weights], dim=1)))
+            if loss() < least - _AS_GOOD:
+                kept, least = fit.state, loss()
+        fit.restore(kept)
 
     def _search_for_pairs(self, report: Report) -> None:
         fit = self.fit
