@@ -242,7 +242,7 @@ def test_a_pair_is_a_step_of_the_waterfall_and_a_heat_map_over_its_data(tab, api
     expect(tab.locator("button.step .name").first).to_have_text(pair)
     expect(tab.locator("#detail .heatmaplayer image")).to_be_visible()
 
-    visit(tab, "features", model="paired", node="v3", feature=pair)
+    visit(tab, page="features", model="paired", node="v3", feature=pair)
     expect(tab.locator("#shape .heatmaplayer image")).to_be_visible()
     table = api("paired/shape-function", feature=pair)["pair"]
     heat, density, mark = traces(tab, "shape-curve")

@@ -87,6 +87,13 @@ def test_an_edge_column_constrains_its_totals():
     assert all(lowest_rise(model, name, None)[1] < 1e-5 for name in totals)
 
 
+def test_a_constraint_against_the_data_leaves_the_column_without_effect():
+    nodes, _ = tables()
+    graph = glassgraph.load_graph(nodes.assign(label=nodes["age"] - nodes["debt"]), ignore=["note"])
+    model = additive(graph, increasing=["debt"], prune=0, interactions=0)
+    assert lowest_rise(model, "debt", None) == pytest.approx((0, 0), abs=1e-9)
+
+
 def test_a_column_of_a_database_constrains_its_aggregates(tmp_path):
     for name, table in bank_tables(300, 10).items():
         table.to_csv(tmp_path / f"{name}.csv", index=False)

@@ -19,8 +19,8 @@ _DESIGN_CELLS = 7_000_000
 # Nodes times columns. Above this, a second model with several times the features is not tried unasked.
 _MOST_CELLS_FOR_A_CHOICE = 2_000_000
 _PRUNING_ROUNDS = 5
-# Beyond so many curves, all share one penalty.
-_MOST_CURVES_TO_PRUNE = 800
+# Beyond this, all curves share one penalty.
+_MOST_CURVES_TIMES_CLASSES = 2400
 _FEWEST_ROWS_TO_PRUNE_AGAIN = 2000
 _MOST_PAIRS = 10
 _THETA = 1.5
@@ -114,7 +114,8 @@ def defaults(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
     is_table = graph.reading is not None
     substructures = bool(graph.smiles) and has_rdkit() and not is_paper and not {"filter", "R"} & set(given)
     most_curves = columns * (1 + (2 if directed else 1) * steps if can_choose else channels)
-    can_prune = of_nodes and averages and most_curves <= _MOST_CURVES_TO_PRUNE and not given.get("ridge")
+    is_narrow = most_curves * max(len(graph.classes), 3) <= _MOST_CURVES_TIMES_CLASSES
+    can_prune = of_nodes and averages and is_narrow and not given.get("ridge")
     # A graph of words alone has one curve, that of the degree.
     has_own_penalties = bool(given.get("prune", can_prune and (columns or not num_words))) or needs_units
     is_table_of_curves = has_own_penalties and of_nodes and averages

@@ -196,8 +196,9 @@ class RelevanceFit:
     def refits(self, count: int) -> Tensor:
         """Return [count, K, p]: the weights after a Newton step on training rows that are drawn with replacement."""
         quadratic = self._quadratic()
-        scales = self._scales(quadratic.inputs)
-        _, covariance = self._posterior(quadratic)
+        weights, covariance = self._posterior(quadratic)
+        # A weight that is at its bound stays there.
+        scales = self._scales(quadratic.inputs) * (weights != 0)
         rises = self.slopes()[0]
         design = self.design[quadratic.inputs, : self.size].T
         refits = []

@@ -284,13 +284,9 @@ class Shrinker:
         module.bias.copy_(intercept * unit + offsets * self.problem.unit + self.problem.offset - usual)
 
     def _write(self, weights: Tensor) -> None:
-        targets = [
-            (view, shapes, coefficients)
-            for block, coefficients in zip(self.fit.blocks, self.fit.coefficients(weights)[1:], strict=True)
-            if coefficients.any()
-            for view, shapes in block.targets
-        ]
-        for view, _, _ in targets:
-            view.zero_()
-        for view, shapes, coefficients in targets:
-            view.add_(shapes @ coefficients.to(shapes))
+        for block in self.fit.blocks:
+            for view, _ in block.targets:
+                view.zero_()
+        for block, coefficients in zip(self.fit.blocks, self.fit.coefficients(weights)[1:], strict=True):
+            for view, shapes in block.targets if coefficients.any() else ():
+                view.add_(shapes @ coefficients.to(shapes))
