@@ -1,0 +1,124 @@
+"""The verdicts that patterns are about, and the items that they are formed from."""
+
+from typing import NamedTuple, final
+
+import numpy as np
+from torch import Tensor
+
+from glassgraph.analysis.patterns.by_edges import EdgeEvidence, most_rationales
+from glassgraph.analysis.patterns.by_terms import TermEvidence
+from glassgraph.analysis.patterns.evidence import Evidence
+from glassgraph.analysis.patterns.scene import Flags, Values
+from glassgraph.edges import by_edges
+from glassgraph.explainer import Explainer
+from glassgraph.graph.neighbourhood import Positions
+from glassgraph.runtime.progress import Report
+from glassgraph.schema import Prediction, figure
+from glassgraph.terms import by_terms
+
+MOST_ITEMS = 10_000
+
+
+@final
+class Verdicts:
+    """A model's classes; or in regression the lowest quarter of its predictions, the middle half, and the highest.
+
+    Attributes:
+        labels: What each is called.
+        pushes: As `TermEvidence` takes them.
+        default: The position of the verdict that needs no reason, unless that is the class to find.
+    """
+
+    def __init__(self, explainer: Explainer, budget: float) -> None:
+        graph = explainer.graph
+        self.labels = list(graph.classes)
+        self._limits = None
+        self.default: int | None = 1
+        if graph.task.has_classes:
+            self.pushes = np.array([(output, 1) for output in range(len(self.labels))])
+            default = int(np.bincount(self.of_logits(explainer, explainer.empty_logits)[explainer.has_prediction]).argmax())
+            self.default = None if self.labels[default] == graph.positive else default
+        else:
+            quartiles = np.quantile(explainer.logits(budget).numpy()[explainer.has_prediction], [0.25, 0.75])
+            # Round limits read better, unless the predictions differ only in later digits.
+            spread = float(quartiles[1] - quartiles[0])
+            self._limits = quartiles.round(1 - int(np.floor(np.log10(spread)))) if spread else quartiles
+            low, high = (f"{limit:,.10g}" if spread else figure(limit) for limit in self._limits.astype(str).astype(float))
+            self.labels = [f"under {low}", f"{low} to {high}", f"over {high}"]
+            self.pushes = np.array([(0, -1), (0, 0), (0, 1)])
+
+    def of_logits(self, explainer: Explainer, logits: Tensor) -> Positions:
+        return self.of_outcomes(explainer.graph.task.verdicts(logits, explainer.rule).numpy())
+
+    def of_outcomes(self, outcomes: np.ndarray) -> Positions:
+        """Return the verdicts that classes' positions or numbers stand for."""
+        if self._limits is None:
+            return outcomes
+        bands: Positions = (outcomes >= self._limits[0]).astype(np.int64) + (outcomes > self._limits[1])
+        return bands
+
+    def of_prediction(self, said: Prediction) -> Positions:
+        """Return [1]."""
+        return self.of_outcomes(np.array([self.labels.index(said.label) if said.value is None else said.value]))
+
+
+class Sample(NamedTuple):
+    """Some items, with as many of each verdict as there is room for, so that a rare one is whole.
+
+    Attributes:
+        evidence: Of n items, the surest of its verdict first.
+        totals: For each verdict, how many of all items get it.
+        weights: [n], how many of all items each stands for.
+        member_weights: [n], the same among those whose rationales were read, and 0 for the others.
+    """
+
+    evidence: Evidence
+    totals: Positions
+    weights: Values
+    member_weights: Values
+
+
+def draw_sample(
+    explainer: Explainer, budget: float, verdicts: Verdicts, report: Report, among: Positions | None = None
+) -> Sample:
+    """Read the rationales of all items, or of those `among` some, or of a seeded sample if they are too many."""
+    logits = explainer.logits(budget)
+    items = np.random.default_rng(0).permutation(np.flatnonzero(explainer.has_prediction) if among is None else among)
+    said = verdicts.of_logits(explainer, logits)[items]
+    totals = np.bincount(said, minlength=len(verdicts.labels))
+    ranks = np.empty_like(items)
+    ranks[said.argsort(kind="stable")] = np.arange(len(items)) - (totals.cumsum() - totals).repeat(totals)
+
+    def first_of_each(most: int) -> Flags:
+        is_taken = np.zeros(len(items), dtype=bool)
+        is_taken[ranks.argsort(kind="stable")[:most]] = True
+        return is_taken
+
+    most = most_rationales(by_edges(explainer)) if explainer.can("edges") else None
+    is_explained = first_of_each(min(most or MOST_ITEMS, MOST_ITEMS))
+    taken = np.flatnonzero(first_of_each(MOST_ITEMS))
+    outputs, signs = verdicts.pushes[said[taken]].T
+    scores = logits[items[taken]]
+    scores = scores.log_softmax(1) if explainer.graph.task.has_classes else scores
+    taken = taken[np.argsort(-signs * scores.numpy()[np.arange(len(taken)), outputs], kind="stable")]
+    items, said, is_explained = items[taken], said[taken], is_explained[taken]
+
+    weights = totals[said] / np.bincount(said)[said]
+    member_weights = is_explained * totals[said] / np.bincount(said, is_explained).clip(1)[said]
+    evidence = evidence_of(explainer, budget, verdicts, items, said, is_explained, report)
+    return Sample(evidence, totals, weights, member_weights)
+
+
+def evidence_of(
+    explainer: Explainer,
+    budget: float,
+    verdicts: Verdicts,
+    items: Positions,
+    said: Positions,
+    is_explained: Flags,
+    report: Report,
+) -> Evidence:
+    """Read the rationales of the `items` [n] that are to be explained, which get the verdicts `said` [n]."""
+    if explainer.can("edges"):
+        return EdgeEvidence(by_edges(explainer), budget, items, said, is_explained, report)
+    return TermEvidence(by_terms(explainer), budget, items, said, verdicts.pushes, report)
