@@ -83,7 +83,7 @@ class EdgeEvidence(Evidence):
         if scene.has_single_nodes:
             own = self._telling(scene.nodes[wanted])
             own += [columns.blank_of(column) for column in own if graph.missing is not None]
-            yield from (Own(column, sign) for column in own for sign in (1, -1))
+            yield from (Own(column, sign) for column in own for sign in (1, -1) if sign > 0 or column.value != "")
         else:
             yield from self._linked_kinds(self._telling(self._ends(wanted, (scene.sides[-1],))))
         for path in self._paths(self.explainer.hops):

@@ -113,14 +113,11 @@ class TermEvidence(Evidence):
             done += len(terms)
             report("Reading rationales", done, len(items))
         rows, terms_cited = np.hstack(cells)
-        features = self.model.terms.features
         by_term = csc_array((np.ones(len(rows)), (rows, terms_cited)), shape=(len(items), explainer.total))
         # A pair cites both of its features.
-        pairs = np.array(self.model.module.config.pairs, dtype=np.int64).reshape(-1, 2)
-        of_pairs = csc_array(
-            (np.ones(pairs.size), (np.arange(len(pairs)).repeat(2), pairs.ravel())), shape=(len(pairs), len(features))
-        )
-        self._cites = csc_array(by_term[:, : len(features)] + by_term[:, len(features) :] @ of_pairs)
+        positions = {feature.name: position for position, feature in enumerate(self.model.terms.features)}
+        parts = [(row, positions[one.name]) for row, term in enumerate(self.model.terms.listed) for one in term.features]
+        self._cites = csc_array(by_term @ csc_array((np.ones(len(parts)), np.array(parts).T)))
 
     def measures(self, wanted: Flags) -> Iterator[Measure]:
         counts = wanted @ self._cites
@@ -132,7 +129,7 @@ class TermEvidence(Evidence):
             yield from self._linked_kinds([column for feature in commonest for column in self._columns_of(feature)])
 
     def _in_rationales(self, measure: Measure) -> Values:
-        features = [feature for feature in self._cited_features if self._bears_on(feature, measure)]
+        features = self._features_behind(measure)
         return np.where(self._cites[:, features].sum(1) > 0, self.values(measure), np.nan)
 
     @cached_property
@@ -140,19 +137,20 @@ class TermEvidence(Evidence):
         return [int(feature) for feature in np.flatnonzero(np.diff(self._cites.indptr))]
 
     @cached_property
-    def _features_by_measure(self) -> dict[Measure, set[int]]:
-        found: dict[Measure, set[int]] = {}
+    def _features_by_measure(self) -> dict[Measure, list[int]]:
+        found: dict[Measure, list[int]] = {}
         for feature in self._cited_features:
             for measure in self._measures_of(feature):
-                found.setdefault(measure, set()).add(feature)
+                found.setdefault(measure, []).append(feature)
         return found
 
-    def _bears_on(self, feature: int, measure: Measure) -> bool:
+    def _features_behind(self, measure: Measure) -> list[int]:
         if isinstance(measure, Around) and measure.column.source == "predicted":
-            return not reads_own_alone(self.model.module, self.model.terms.features[feature])
+            features = self.model.terms.features
+            return [one for one in self._cited_features if not reads_own_alone(self.model.module, features[one])]
         if isinstance(measure, Around) and not self.scene.has_single_nodes:
-            return not {measure.at, measure.column}.isdisjoint(self._columns_of(feature))
-        return feature in self._features_by_measure.get(measure, ())
+            return [one for one in self._cited_features if {measure.at, measure.column} & set(self._columns_of(one))]
+        return self._features_by_measure.get(measure, [])
 
     def _measures_of(self, position: int) -> Iterator[Measure]:
         feature = self.model.terms.features[position]

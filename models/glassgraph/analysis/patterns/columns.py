@@ -9,7 +9,7 @@ from glassgraph.analysis.patterns.scene import Scene, Values, is_among
 from glassgraph.graph import Graph
 from glassgraph.graph.cells import column_groups, decoded
 from glassgraph.graph.neighbourhood import Positions
-from glassgraph.schema import Encoder, shown_cell
+from glassgraph.schema import Encoder, counted, shown_cell
 from glassgraph.schema.reading import OTHER
 
 Source = Literal["feature", "blank", "edge", "degree", "predicted", "any"]
@@ -70,6 +70,12 @@ class Column:
         if self.value in ("yes", ""):
             return f"is {('no', 'yes')[sign > 0] if self.value else int(sign > 0)}"
         return f"is {self.value}" if sign > 0 else f"is not {self.value}"
+
+    def had(self, sign: int, bound: float) -> str | None:
+        """Say the same as something that a node has, such as "at most 2 links", if there is no column to name."""
+        if self.source == "degree":
+            return f"at {'least' if sign > 0 else 'most'} {counted(round(sign * bound), 'link')}"
+        return f"{'' if sign > 0 else 'no '}{self.title}" if self.value == "" else None
 
     def _date(self, graph: Graph) -> Encoder | None:
         if self.source == "edge":

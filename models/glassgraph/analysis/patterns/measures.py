@@ -3,6 +3,7 @@
 An upper bound is a lower one on the negative, so a measure has a sign. NaN reaches no bound.
 """
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from glassgraph.analysis.patterns.columns import ANY, Column, number_bound
 from glassgraph.analysis.patterns.scene import Scene, Side, Values, highest
 from glassgraph.data.tables.relations import relation
 from glassgraph.graph import Graph
-from glassgraph.schema import Sketch, SketchNode, percent
+from glassgraph.schema import Sketch, SketchNode
 
 _MOST_DRAWN = 3
 
@@ -66,8 +67,9 @@ class Own(Measure):
 
     def words(self, scene: Scene, bound: float) -> str:
         if scene.has_single_nodes:
-            whose = "its " if self.column.source == "degree" else ""
-            return f"{whose}{self.column.title} {self.column.bounded(scene.graph, self.sign, bound)}"
+            if had := self.column.had(self.sign, bound):
+                return f"it has {had}"
+            return f"{self.column.title} {self.column.bounded(scene.graph, self.sign, bound)}"
         if self.column.is_flag:
             return f"it has {_nodes(scene.graph, self.sign * bound, self.sign, self.column)}"
         return f"it has {_nodes(scene.graph, 1, 1, self.column, self.sign, bound)}"
@@ -98,19 +100,34 @@ class Around(Measure):
         values = self.column.read(scene, step.place % scene.graph.num_nodes, step.edge)
         if self.how == "highest":
             values = self.sign * values
+        known = (~np.isnan(values)).astype(np.float64)
         if len(self.path) > 1:
-            beyond = _mean if self.how == "mean" else highest
-            values = beyond(values, step.row, step.starts)[inverse]
+            values, known = self._beyond(scene, values, known)
             step, inverse = scene.walk(self.path[:1])
 
-        if self.how == "count":
-            values = self.sign * np.bincount(step.row, np.nan_to_num(values), step.starts)
-        elif self.how == "mean":
-            values = self.sign * _mean(values, step.row, step.starts)
+        if self.how == "highest":
+            values = highest(values, step.row, len(step.starts), self.rank)
         else:
-            values = highest(values, step.row, step.starts, self.rank)
+            values = self.sign * step.total(values)
+        if self.how == "mean":
+            values = values / np.where(step.total(known) > 0, step.total(known), np.nan)
         at_centres = np.where(self.at.read(scene, scene.nodes) > 0, values[inverse], np.nan)
         return highest(at_centres, scene.item_row, len(scene.items))
+
+    def _beyond(self, scene: Scene, values: Values, known: Values) -> tuple[Values, Values]:
+        """Bring the second step's `values`, and how many are `known`, onto the links of the first.
+
+        The way back to the item is left out. It would let a rule read the very verdict that it is to reproduce.
+        """
+        second, inverse = scene.walk(self.path)
+        back = scene.ways_back(self.path)
+        own = np.append(values, np.nan)[back]
+        known = second.total(known)[inverse] - ~np.isnan(own)
+        if self.how == "highest":
+            top, next_best = (highest(values, second.row, len(second.starts), rank)[inverse] for rank in (1, 2))
+            return np.where(own == top, next_best, top), known
+        totals = second.total(values)[inverse] - np.nan_to_num(own)
+        return totals if self.how == "mean" else totals.clip(max=1), known
 
     def in_rationale(self, values: Values, kept: Scene) -> Values:
         """Return `values`, lowered to the highest bound for which each rationale holds one of the links that meet it."""
@@ -127,10 +144,10 @@ class Around(Measure):
         if len(self.path) == 1:
             others = _nodes(graph, count, sign, self.column, *test)
         else:
-            is_one = count <= 1 and (sign > 0 or not count) or count == 1
+            is_one = count <= 1
             onward = _verb(graph, self.path[1]) if is_one else f"each of which {_verb(graph, self.path[1])}"
             others = f"{_nodes(graph, count, sign, ANY)}{' that' if is_one else ','} {onward} "
-            others += _nodes(graph, 1, 1, self.column, *test)
+            others += re.sub("^an?", "another", _nodes(graph, 1, 1, self.column, *test))
         subject = "it" if scene.has_single_nodes else f"it has {_nodes(graph, 1, 1, self.at)} that"
         return f"{subject} {_verb(graph, self.path[0])} {others}"
 
@@ -168,17 +185,12 @@ class Around(Measure):
     def _mean_words(self, graph: Graph, bound: float) -> str:
         words = relation(graph.reading)
         holders = [{"outgoing": words.targets, "incoming": words.sources}.get(side, "neighbours") for side in self.path]
-        whose = "its " + "’ ".join(holders)
+        whose = "its " + "’ other ".join(holders)
         column = self.column
         if not column.is_flag:
             return f"the mean {column.title} of {whose} {column.bounded(graph, self.sign, bound)}"
-        share = f"at {'least' if self.sign > 0 else 'most'} {percent(self.sign * bound)}"
+        share = f"at {'least' if self.sign > 0 else 'most'} {abs(100 * bound):.4g}%"
         return f"the {column.title} {column.bounded(graph, 1, 1)} for {'all' if bound >= 1 else share} of {whose}"
-
-
-def _mean(values: Values, rows: np.ndarray, count: int) -> Values:
-    known = np.bincount(rows, ~np.isnan(values), count)
-    return np.bincount(rows, np.nan_to_num(values), count) / np.where(known, known, np.nan)
 
 
 def _verb(graph: Graph, side: Side) -> str:
@@ -187,7 +199,7 @@ def _verb(graph: Graph, side: Side) -> str:
 
 
 def _nodes(graph: Graph, count: float, direction: int, column: Column, sign: int = 1, bound: float = 1) -> str:
-    """Write "at least 2 nodes whose kind is exchange", or with a `direction` of -1 "at most"."""
+    """Write "at least 2 nodes where kind is exchange", or with a `direction` of -1 "at most"."""
     noun = "atom" if graph.smiles else "node"
     many = f"{number_bound(direction, direction * count).removeprefix('is ')} {noun}{'' if count == 1 else 's'}"
     if direction > 0 and count == 1:
@@ -196,13 +208,13 @@ def _nodes(graph: Graph, count: float, direction: int, column: Column, sign: int
         many = f"no {noun}"
     if column == ANY:
         return many
-    if column.value == "":
-        return f"{many} with {column.title}"
-    whose = "by a link whose" if column.source == "edge" else "whose"
+    if had := column.had(sign, bound):
+        return f"{many} with {had}"
+    whose = "by a link where" if column.source == "edge" else "where"
     return f"{many} {whose} {column.title} {column.bounded(graph, sign, bound)}"
 
 
 def _caption(graph: Graph, column: Column, sign: int, bound: float) -> str:
-    if column.value in ("", "yes"):
-        return column.title
-    return column.value or f"{column.title} {column.bounded(graph, sign, bound).removeprefix('is ')}"
+    if column.is_flag:
+        return column.title if column.value in ("", "yes") else str(column.value)
+    return column.had(sign, bound) or f"{column.title} {column.bounded(graph, sign, bound).removeprefix('is ')}"

@@ -20,8 +20,9 @@ _BOUNDS = 31
 _STARTS = 3
 # A rule's merit is its members times this power of its precision, so one in ten that is wrong costs it a third.
 _STRICTNESS = 4
-# A further condition must multiply the merit by this.
+# A further condition must multiply the merit by this, and add this share of a rule's least members.
 _WORTH_SAYING = 1.08
+_LEAST_GAIN = 0.5
 
 
 class Condition(NamedTuple):
@@ -78,7 +79,7 @@ def find_rules(evidence: Evidence, weights: Values, verdict: int, wanted: Flags)
             return
         holds = rule.holds(evidence)
         members = rule.is_cited(evidence) & wanted
-        if np.average(is_alike[holds], weights=weights[holds]) < needed:
+        if np.average(is_alike[holds & is_open], weights=weights[holds & is_open]) < needed:
             return
         yield rule
         wanted = wanted & ~members
@@ -126,7 +127,7 @@ class _Search:
             holders = holders[self.reached[holders, measure] >= level]
             merits = self._merits(members, holders) * appeal * self.appeal.clip(max=1)[:, None] / _WORTH_SAYING
             measure, level = map(int, np.unravel_index(merits.argmax(), merits.shape))
-            if merits[measure, level] <= merit:
+            if merits[measure, level] <= merit + _LEAST_GAIN * self.least:
                 break
             merit = merits[measure, level]
             appeal *= min(self.appeal[measure], 1) / _WORTH_SAYING

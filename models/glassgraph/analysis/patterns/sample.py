@@ -17,6 +17,8 @@ from glassgraph.schema import Prediction, figure
 from glassgraph.terms import by_terms
 
 MOST_ITEMS = 10_000
+_NEARLY_ALL = 0.9
+_COMMON = 1 / 3
 
 
 @final
@@ -26,7 +28,7 @@ class Verdicts:
     Attributes:
         labels: What each is called.
         pushes: As `TermEvidence` takes them.
-        default: The position of the verdict that needs no reason, unless that is the class to find.
+        default: The position of a common verdict that nearly all items get from an empty rationale, if there is one.
     """
 
     def __init__(self, explainer: Explainer, budget: float) -> None:
@@ -36,8 +38,13 @@ class Verdicts:
         self.default: int | None = 1
         if graph.task.has_classes:
             self.pushes = np.array([(output, 1) for output in range(len(self.labels))])
-            default = int(np.bincount(self.of_logits(explainer, explainer.empty_logits)[explainer.has_prediction]).argmax())
-            self.default = None if self.labels[default] == graph.positive else default
+            empty, said = (
+                self.of_logits(explainer, logits)[explainer.has_prediction]
+                for logits in (explainer.empty_logits, explainer.logits(budget))
+            )
+            default = int(np.bincount(empty).argmax())
+            is_default = (empty == default).mean() >= _NEARLY_ALL and (said == default).mean() >= _COMMON
+            self.default = default if is_default and self.labels[default] != graph.positive else None
         else:
             quartiles = np.quantile(explainer.logits(budget).numpy()[explainer.has_prediction], [0.25, 0.75])
             # Round limits read better, unless the predictions differ only in later digits.

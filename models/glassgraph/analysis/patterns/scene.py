@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, final
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
@@ -19,16 +20,20 @@ class Step(NamedTuple):
     """The links on one side of some places, in the order of those.
 
     Attributes:
-        starts: How many places there are.
+        starts: The places, ascending.
         row: [l], the position among them of the one that each link is at.
         place: [l], its other end.
         edge: [l], its position in the graph.
     """
 
-    starts: int
+    starts: Positions
     row: Positions
     place: Positions
     edge: Positions
+
+    def total(self, values: Values) -> Values:
+        """Add up the links' `values` [l] at each of the `starts`, without NaN."""
+        return np.bincount(self.row, np.nan_to_num(values), len(self.starts)).astype(np.float64)
 
 
 @final
@@ -61,6 +66,7 @@ class Scene:
         self._places = self.nodes if owners is None else owners[self.item_row] * self.graph.num_nodes + self.nodes
         self._source, self._target = self.graph.edge_index.numpy()
         self._walks: dict[tuple[Side, ...], tuple[Step, Positions]] = {}
+        self._ways_back: dict[tuple[Side, ...], Positions] = {}
         self._neighbours: dict[tuple[int, bool], set[int]] = {}
 
     @property
@@ -79,6 +85,16 @@ class Scene:
             distinct, inverse = np.unique(places, return_inverse=True)
             self._walks[path] = self._step(distinct, path[-1]), inverse
         return self._walks[path]
+
+    def ways_back(self, path: tuple[Side, ...]) -> Positions:
+        """For each link of the first of two steps, return the link of the second that leads back, or -1."""
+        if path not in self._ways_back:
+            first, _ = self.walk(path[:1])
+            second, inverse = self.walk(path)
+            nodes = self.graph.num_nodes
+            links = pd.Index(second.row * nodes + second.place % nodes)
+            self._ways_back[path] = links.get_indexer(pd.Index(inverse * nodes + first.starts[first.row] % nodes))
+        return self._ways_back[path]
 
     def neighbours(self, node: int, outgoing: bool) -> set[int]:
         """Return the nodes that one node's edges lead to, or else come from, in the whole graph."""
@@ -115,7 +131,7 @@ class Scene:
             is_kept = is_among(link_keys(self.graph.num_edges, owners[rows], edges, side == "outgoing"), self.kept)
             rows, edges = rows[is_kept], edges[is_kept]
         others = (self._target if side == "outgoing" else self._source)[edges]
-        return Step(len(places), rows, owners[rows] * self.graph.num_nodes + others, edges)
+        return Step(places, rows, owners[rows] * self.graph.num_nodes + others, edges)
 
 
 def link_keys(num_edges: int, owner: Positions | int, edges: Positions, backward: bool) -> Positions:

@@ -146,8 +146,10 @@ def _cores(rationale: nx.DiGraph, centres: Any, is_rooted: bool) -> Iterator[tup
         for part in parts:
             if len(part) <= _MOST_NODES:
                 core = nx.DiGraph(rationale.subgraph(part))
-                nx.set_node_attributes(core, {node: is_rooted and node == root for node in core}, "root")
-                yield nx.weisfeiler_lehman_graph_hash(core, node_attr="root"), (core, root)
+                coloured = nx.Graph(core.edges)
+                for node, colour in coloured.nodes.items():
+                    colour["role"] = is_rooted and node == root, core.in_degree(node), core.out_degree(node)
+                yield nx.weisfeiler_lehman_graph_hash(coloured, node_attr="role"), (core, root)
 
 
 def _shortest_ring(block: nx.Graph, root: int) -> set[int]:
