@@ -22,7 +22,7 @@ class SketchRange(Result):
 
 
 class Sketch(Result):
-    """What to draw of a pattern. `glassgraph.render.patterns.pattern_svg` draws it."""
+    """What to draw of a pattern. `glassgraph.render.sketch.sketch_svg` draws it."""
 
     nodes: list[SketchNode] = Field(default_factory=list)
     edges: list[tuple[int, int]] = Field(default_factory=list)

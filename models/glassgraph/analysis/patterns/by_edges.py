@@ -151,4 +151,4 @@ class EdgeEvidence(Evidence):
 
     @cached_property
     def _features(self) -> tuple[list[Column], np.ndarray, np.ndarray]:
-        return columns.feature_columns(self.scene), *column_moments(self.scene.graph.x)
+        return columns.feature_columns(self.scene.graph), *column_moments(self.scene.graph.x)

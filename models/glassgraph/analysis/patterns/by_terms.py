@@ -24,7 +24,7 @@ from glassgraph.terms.listing import Feature
 from glassgraph.terms.rationale import ranked, without_noise
 from glassgraph.terms.shapes import reads_own_alone
 
-_COMMONEST_FEATURES = 30
+_COMMONEST_TERMS = 30
 # A term that pushes by less than this share of the item's strongest push is not what the model goes by.
 _MINOR = 0.15
 
@@ -35,11 +35,11 @@ class Reading(Measure):
     """What one of the model's features reads, where no plainer measure says it.
 
     Attributes:
-        feature: Its position among the model's.
+        name: The feature's.
         row: For the known labels nearby, the class whose share is read.
     """
 
-    feature: int
+    name: str
     sign: int = 1
     row: int = 0
 
@@ -76,7 +76,8 @@ class Reading(Measure):
         return Sketch(structure=structure) if structure else None
 
     def _of(self, scene: Scene) -> Feature:
-        return by_terms(scene.explainer).frozen.terms.features[self.feature]
+        terms = by_terms(scene.explainer).frozen.terms
+        return terms.features[terms.names.index(self.name)]
 
 
 @final
@@ -113,62 +114,59 @@ class TermEvidence(Evidence):
             done += len(terms)
             report("Reading rationales", done, len(items))
         rows, terms_cited = np.hstack(cells)
-        by_term = csc_array((np.ones(len(rows)), (rows, terms_cited)), shape=(len(items), explainer.total))
-        # A pair cites both of its features.
-        positions = {feature.name: position for position, feature in enumerate(self.model.terms.features)}
-        parts = [(row, positions[one.name]) for row, term in enumerate(self.model.terms.listed) for one in term.features]
-        self._cites = csc_array(by_term @ csc_array((np.ones(len(parts)), np.array(parts).T)))
+        self._cites = csc_array((np.ones(len(rows)), (rows, terms_cited)), shape=(len(items), explainer.total))
 
     def measures(self, wanted: Flags) -> Iterator[Measure]:
         counts = wanted @ self._cites
-        commonest = [int(one) for one in np.argsort(-counts, kind="stable")[:_COMMONEST_FEATURES] if counts[one]]
-        for feature in commonest:
+        commonest = [term for term in np.argsort(-counts, kind="stable")[:_COMMONEST_TERMS].tolist() if counts[term]]
+        features = [feature for term in commonest for feature in self.model.terms.listed[term].features]
+        for feature in features:
             yield from self._measures_of(feature)
         yield from self._predicted_classes()
         if not self.scene.has_single_nodes:
-            yield from self._linked_kinds([column for feature in commonest for column in self._columns_of(feature)])
+            yield from self._linked_kinds([column for feature in features for column in self._columns_of(feature)])
 
     def _in_rationales(self, measure: Measure) -> Values:
-        features = self._features_behind(measure)
-        return np.where(self._cites[:, features].sum(1) > 0, self.values(measure), np.nan)
+        if isinstance(measure, Around) and measure.column.source == "predicted":
+            terms = [term for term, feature in self._cited_features if not reads_own_alone(self.model.module, feature)]
+        elif isinstance(measure, Around) and not self.scene.has_single_nodes:
+            ends = {measure.at, measure.column}
+            terms = [term for term, feature in self._cited_features if ends.intersection(self._columns_of(feature))]
+        else:
+            terms = self._terms_by_measure.get(measure, [])
+        return np.where(self._cites[:, terms].sum(1) > 0, self.values(measure), np.nan)
 
     @cached_property
-    def _cited_features(self) -> list[int]:
-        return [int(feature) for feature in np.flatnonzero(np.diff(self._cites.indptr))]
+    def _cited_features(self) -> list[tuple[int, Feature]]:
+        """Each with the position of its term. A pair cites both of its features."""
+        terms = np.flatnonzero(np.diff(self._cites.indptr)).tolist()
+        return [(term, feature) for term in terms for feature in self.model.terms.listed[term].features]
 
     @cached_property
-    def _features_by_measure(self) -> dict[Measure, list[int]]:
+    def _terms_by_measure(self) -> dict[Measure, list[int]]:
         found: dict[Measure, list[int]] = {}
-        for feature in self._cited_features:
+        for term, feature in self._cited_features:
             for measure in self._measures_of(feature):
-                found.setdefault(measure, []).append(feature)
+                found.setdefault(measure, []).append(term)
         return found
 
-    def _features_behind(self, measure: Measure) -> list[int]:
-        if isinstance(measure, Around) and measure.column.source == "predicted":
-            features = self.model.terms.features
-            return [one for one in self._cited_features if not reads_own_alone(self.model.module, features[one])]
-        if isinstance(measure, Around) and not self.scene.has_single_nodes:
-            return [one for one in self._cited_features if {measure.at, measure.column} & set(self._columns_of(one))]
-        return self._features_by_measure.get(measure, [])
-
-    def _measures_of(self, position: int) -> Iterator[Measure]:
-        feature = self.model.terms.features[position]
+    def _measures_of(self, feature: Feature) -> Iterator[Measure]:
         place = feature.place
+        summary = getattr(place, "summary", None)
         if feature.part == "fragments":
-            yield Reading(position)
+            yield Reading(feature.name)
             return
         if feature.part == "labels" and self.scene.graph.classes:
-            yield from (Reading(position, row=row) for row in range(len(feature.inputs)))
+            yield from (Reading(feature.name, row=row) for row in range(len(feature.inputs)))
             return
-        if feature.part == "labels" or place.summary in ("spread", "difference", "clustering"):
-            yield from (Reading(position, sign) for sign in (1, -1) if self.scene.has_single_nodes)
+        if feature.part == "labels" or summary in ("spread", "difference", "clustering"):
+            yield from (Reading(feature.name, sign) for sign in (1, -1) if self.scene.has_single_nodes)
             return
 
         is_own = reads_own_alone(self.model.module, feature) or not self.scene.has_single_nodes
         # A word that is absent contributes nothing.
         signs = (1,) if feature.part == "words" else (1, -1)
-        for column in self._columns_of(position):
+        for column in self._columns_of(feature):
             if is_own or place.includes_own:
                 yield from (Own(column, sign) for sign in signs)
                 if column.source == "feature" and self.scene.graph.missing is not None:
@@ -180,19 +178,14 @@ class TermEvidence(Evidence):
                 for sign in signs:
                     if column.is_flag:
                         yield Around(path, column, "count", sign)
-                    elif place.summary:
+                    elif summary:
                         yield Around(path, column, "highest", sign)
-                    if not place.summary and not (column.is_flag and place.counts_flags):
+                    if not summary and not (column.is_flag and place.counts_flags):
                         yield Around(path, column, "mean", sign)
 
-    def _columns_of(self, position: int) -> list[Column]:
+    def _columns_of(self, feature: Feature) -> list[Column]:
         terms = self.model.terms
-        feature = terms.features[position]
-        if terms.is_degree(feature):
+        if feature.part == "curves" and feature.inputs.start == len(terms.column_features):
             return [DEGREE]
         read = {"curves": terms.column_features, "words": terms.word_features}.get(feature.part)
-        return [self._columns[read[one]] for one in feature.inputs] if read else []
-
-    @cached_property
-    def _columns(self) -> list[Column]:
-        return columns.feature_columns(self.scene)
+        return [columns.feature_columns(self.model.training)[read[one]] for one in feature.inputs] if read else []

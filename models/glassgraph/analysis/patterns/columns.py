@@ -1,11 +1,14 @@
 """What can be read of a node or an edge, and how a bound on it is said."""
 
 from dataclasses import dataclass
+from threading import Lock
 from typing import Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from cachetools import cached
 
-from glassgraph.analysis.patterns.scene import Scene, Values, is_among
+from glassgraph.analysis.patterns.scene import Scene, Values, features_of, is_among
 from glassgraph.graph import Graph
 from glassgraph.graph.cells import column_groups, decoded
 from glassgraph.graph.neighbourhood import Positions
@@ -101,10 +104,11 @@ def number_bound(sign: int, bound: float, date: Encoder | None = None) -> str:
     return f"is at {'least' if sign > 0 else 'most'} {cell}"
 
 
-def feature_columns(scene: Scene) -> list[Column]:
+@cached(WeakKeyDictionary(), key=lambda graph: graph, lock=Lock())
+def feature_columns(graph: Graph) -> list[Column]:
     """Return [D]: a column for each of the graph's features."""
-    graph = scene.graph
-    is_flag = np.asarray((scene.x != 0).sum(0) == (scene.x == 1).sum(0))
+    x = features_of(graph)
+    is_flag = np.asarray((x != 0).sum(0) == (x == 1).sum(0))
     columns = []
     for title, features, encoder in column_groups(graph):
         values: list[str | None] = [None]

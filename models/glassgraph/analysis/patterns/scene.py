@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from glassgraph.explainer import Explainer
+from glassgraph.graph import Graph
 from glassgraph.graph.neighbourhood import Positions, spans
 
 Side = Literal["nearby", "outgoing", "incoming"]
@@ -110,11 +111,7 @@ class Scene:
 
     @cached_property
     def x(self) -> Any:
-        """[N, D], the features as a NumPy or a SciPy array."""
-        x = self.graph.x
-        if not x.is_sparse_csr:
-            return x.numpy()
-        return csr_array((x.values().numpy(), x.col_indices().numpy(), x.crow_indices().numpy()), shape=tuple(x.shape))
+        return features_of(self.graph)
 
     def _step(self, places: Positions, side: Side) -> Step:
         owners, nodes = np.divmod(places, self.graph.num_nodes)
@@ -132,6 +129,14 @@ class Scene:
             rows, edges = rows[is_kept], edges[is_kept]
         others = (self._target if side == "outgoing" else self._source)[edges]
         return Step(places, rows, owners[rows] * self.graph.num_nodes + others, edges)
+
+
+def features_of(graph: Graph) -> Any:
+    """Return [N, D], as a NumPy or a SciPy array."""
+    x = graph.x
+    if not x.is_sparse_csr:
+        return x.numpy()
+    return csr_array((x.values().numpy(), x.col_indices().numpy(), x.crow_indices().numpy()), shape=tuple(x.shape))
 
 
 def link_keys(num_edges: int, owner: Positions | int, edges: Positions, backward: bool) -> Positions:

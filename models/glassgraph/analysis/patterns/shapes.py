@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, final
 
 import networkx as nx
@@ -43,9 +43,10 @@ class Shape(Measure):
 
     def searches(self, scene: Scene, centres: Iterable[Any]) -> Iterator[bool | None]:
         """Yield for each item's `centres` whether the shape occurs at one, or None if the search was cut short."""
-        fits = (scene.graph.degree.sum(1) <= self.most_links).tolist()
+        degree = scene.graph.degree.numpy()
+        fits = cache(lambda node: sum(degree[node].tolist()) <= self.most_links)
         for nodes in centres:
-            results = {self._occurs(node, scene.neighbours, fits.__getitem__) for node in nodes if fits[node]}
+            results = {self._occurs(node, scene.neighbours, fits) for node in nodes if fits(node)}
             yield True if True in results else None if None in results else False
 
     def is_in(self, rationale: nx.DiGraph, centres: Iterable[int]) -> bool:
