@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from torch import Tensor
 
+from glassgraph.analysis.patterns import PatternBook, pattern_changes
 from glassgraph.analysis.snapshots import training_positions
 from glassgraph.explainer import Explainer
 from glassgraph.graph import Graph
@@ -29,8 +30,8 @@ _NOTABLE_COLUMN_SHIFT = 0.5
 _COLUMN_STANDARD_ERRORS = 5
 
 
-def drift(now: Explainer, trained: Explainer) -> Drift:
-    """Compare a model on a snapshot, `now`, with the same model on its training graph."""
+def drift(now: Explainer, trained: Explainer, patterns: Callable[[], PatternBook]) -> Drift:
+    """Compare a model on a snapshot, `now`, with the same model on its training graph, whose `patterns` it has."""
     graph = now.graph
     training = trained.graph
     report = Drift(
@@ -54,6 +55,9 @@ def drift(now: Explainer, trained: Explainer) -> Drift:
         report.findings += _column_findings(column, graph.num_nodes)
     report.findings += _shifted_columns(graph, training)
     report.findings += _prediction_findings(report, graph.unit, trained.target_spread)
+    if now is not trained:
+        report.patterns = pattern_changes(now, patterns(), _has_moved)
+        report.findings += _pattern_findings(report, graph.unit)
     return report
 
 
@@ -211,3 +215,11 @@ def _prediction_findings(report: Drift, unit: str, target_spread: float) -> Iter
     if abs(report.mean_value - report.training_mean_value) > _NOTABLE_SHIFT * target_spread:
         means = f"{figure(report.mean_value)}, against {figure(report.training_mean_value)} on the training data"
         yield f"The mean prediction is {means}."
+
+
+def _pattern_findings(report: Drift, unit: str) -> Iterator[str]:
+    for one in report.patterns:
+        if one.change != "steady":
+            change = "is new" if one.change == "new" else f"has {one.change}"
+            shares = f"{one.share:.1%} of the {unit}s, against {one.training_share:.1%} of the training data's"
+            yield f"A pattern of {one.label} {change}, with {shares}: {one.text}"

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from pydantic import Field
 
+from glassgraph.schema.patterns import PatternDrift
 from glassgraph.schema.vocabulary import Result
 
 
@@ -69,6 +70,8 @@ class Drift(Result):
     mean_value: float | None = None
     """In regression, the mean prediction."""
     training_mean_value: float | None = None
+    patterns: list[PatternDrift] = Field(default_factory=list)
+    """The training data's patterns at the default budget, and then any that have emerged."""
     findings: list[str]
     """A sentence for each difference that is worth a look. Empty if there is none."""
 

@@ -1,9 +1,13 @@
 """What a model goes by in general."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from glassgraph.schema.molecules import Structure
 from glassgraph.schema.vocabulary import Result
+
+PatternChange = Literal["grown", "shrunk", "new", "steady"]
 
 
 class SketchNode(Result):
@@ -45,7 +49,7 @@ class PatternSummary(Result):
     id: str
     """The verdict and the pattern's rank among that verdict's. It holds for one model, graph and budget."""
     label: str
-    """The verdict: a class, or in regression the lowest quarter of the predictions, the highest, or those between."""
+    """The verdict: a class, or in regression the lower or the upper half of the predictions."""
     text: str
     count: int
     """How many members it has. If the patterns come from a sample, this is an estimate for all items."""
@@ -119,5 +123,4 @@ class PatternDrift(Result):
     share: float
     """The share of all items that are members."""
     training_share: float
-    change: str
-    """One of "grown", "shrunk", "new" and "steady"."""
+    change: PatternChange

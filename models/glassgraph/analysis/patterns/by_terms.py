@@ -63,7 +63,7 @@ class Reading(Measure):
     def words(self, scene: Scene, bound: float) -> str:
         feature = self._of(scene)
         if feature.part == "fragments":
-            return f"it has {feature.word}" + (f" at least {bound:.0f} times" if bound > 1 else "")
+            return f"it has the fragment {feature.word}" + (f" at least {bound:.0f} times" if bound > 1 else "")
         if feature.part == "labels" and scene.graph.classes:
             share = "all" if bound >= 1 else f"at least {percent(bound)}"
             whose = "the labelled nodes 2 steps away" if feature.channel else "its labelled neighbours"
@@ -85,8 +85,7 @@ class TermEvidence(Evidence):
     """A measure is cited where the rationale has a term that reads the same column at the same place.
 
     Args:
-        pushes: For each verdict, the output that it is about, and 1 if a higher one speaks for it, -1 if a lower one
-            does, or 0 if either may.
+        pushes: For each verdict, the output that it is about, and 1 if a higher one speaks for it, or else -1.
     """
 
     def __init__(
@@ -108,7 +107,7 @@ class TermEvidence(Evidence):
             outputs, signs = torch.from_numpy(pushes[verdicts[done : done + len(terms)]].T)
             added = without_noise(by_class[torch.arange(len(terms), device="cpu"), :, outputs], self.model.intercept)
             chosen = ranked(added)[:, : int(budget)]
-            push = (added * signs[:, None]).where(signs[:, None] != 0, added.abs()).gather(1, chosen).numpy()
+            push = (added * signs[:, None]).gather(1, chosen).numpy()
             rows, ranks = np.nonzero(push > _MINOR * push.max(1, initial=0, keepdims=True))
             cells.append([done + rows, terms.gather(1, chosen).numpy()[rows, ranks]])
             done += len(terms)

@@ -10,7 +10,7 @@ from glassgraph.analysis.patterns.rules import find_rules
 from glassgraph.analysis.patterns.sample import Sample, draw_sample
 from glassgraph.explainer import Explainer
 from glassgraph.runtime.progress import silent
-from glassgraph.schema import PatternDrift
+from glassgraph.schema import PatternChange, PatternDrift
 
 # A pattern is new if the training data had under this part of its share.
 _NEW_BELOW = 0.25
@@ -47,7 +47,7 @@ def pattern_changes(
     changes = []
     for position, (rule, share, earlier) in enumerate(zip(rules + further, shares(sample), before, strict=True)):
         pattern = trained.pattern_of_rule.get(position)
-        change = "steady"
+        change: PatternChange = "steady"
         if has_moved(share, earlier, int(evidence.is_explained.sum()), trained.result.sample):
             change = "grown" if share > earlier else "shrunk"
         if pattern is None and change != "grown":

@@ -19,7 +19,8 @@ _LEAST_COVERAGE = 0.03
 _BOUNDS = 31
 _STARTS = 3
 # A rule's merit is its members times this power of its precision, so one in ten that is wrong costs it a third.
-_STRICTNESS = 4
+# If the best rule is not precise enough, the search goes on with the next power.
+_STRICTNESS = (4, 10)
 # A further condition must multiply the merit by this, and add this share of a rule's least members.
 _WORTH_SAYING = 1.08
 _LEAST_GAIN = 0.5
@@ -73,17 +74,17 @@ def find_rules(evidence: Evidence, weights: Values, verdict: int, wanted: Flags)
     needed = least_precision(np.average(is_alike, weights=weights))
     # What an earlier rule holds for lends no precision to a later one.
     is_open = np.ones(len(wanted), dtype=bool)
-    for _ in range(_MOST_RULES):
-        rule = search.best(wanted, is_open) if wanted.sum() >= least else None
-        if rule is None:
-            return
-        holds = rule.holds(evidence)
-        members = rule.is_cited(evidence) & wanted
-        if np.average(is_alike[holds & is_open], weights=weights[holds & is_open]) < needed:
-            return
-        yield rule
-        wanted = wanted & ~members
-        is_open &= ~(holds & is_alike) | wanted
+    found = 0
+    for strictness in _STRICTNESS:
+        search.strictness = strictness
+        while found < _MOST_RULES and (rule := search.best(wanted, is_open)):
+            holds = rule.holds(evidence)
+            if np.average(is_alike[holds & is_open], weights=weights[holds & is_open]) < needed:
+                break
+            yield rule
+            found += 1
+            wanted = wanted & ~rule.is_cited(evidence)
+            is_open &= ~(holds & is_alike) | wanted
 
 
 @final
@@ -97,6 +98,7 @@ class _Search:
         self.verdict = verdict
         self.is_alike = evidence.verdicts == verdict
         self.least = least
+        self.strictness = _STRICTNESS[0]
         cited = {measure: evidence.cited(measure)[wanted] for measure in measures}
         counts = {measure: np.count_nonzero(~np.isnan(values)) for measure, values in cited.items()}
         tried = sorted((one for one in cited if counts[one] >= least), key=lambda one: -counts[one])
@@ -111,7 +113,7 @@ class _Search:
 
     def best(self, wanted: Flags, is_open: Flags) -> Rule | None:
         """Return the rule of most merit for the `wanted` items, with its precision among those that are open."""
-        if not self.measures:
+        if not self.measures or wanted.sum() < self.least:
             return None
         members, holders = np.flatnonzero(wanted), np.flatnonzero(is_open)
         merits = self._merits(members, holders) * self.appeal[:, None]
@@ -140,8 +142,11 @@ class _Search:
         count = self._at_least(self.borne_out[members])
         alike, others = holders[self.is_alike[holders]], holders[~self.is_alike[holders]]
         right = self._at_least(self.reached[alike]) * self.doubt
-        wrong = sum(weight * self._at_least(self.reached[others[self.weights[others] == weight]]) for weight in np.unique(self.weights[others]))
-        merits: Values = np.where(count >= self.least, count * (right / (right + wrong + self.doubt)) ** _STRICTNESS, 0)
+        wrong = np.zeros(right.shape)
+        for weight in np.unique(self.weights[others]):
+            wrong += weight * self._at_least(self.reached[others[self.weights[others] == weight]])
+        precision = right / (right + wrong + self.doubt)
+        merits: Values = np.where(count >= self.least, count * precision**self.strictness, 0)
         merits[:, 0] = 0
         return merits
 
@@ -168,13 +173,13 @@ def _bounds(cited: Values, values: Values) -> list[float]:
     floors = ordered[(places - 1 - len(ordered) // 500).clip(0)]
     is_whole = bool((ordered == ordered.round()).all())
     pairs = zip(floors[places > 0].tolist(), quantiles[places > 0].tolist(), strict=True)
-    bounds = {value if is_whole and abs(value) < 100 else _roundest(floor, value) for floor, value in pairs}
+    bounds = {value if is_whole and abs(value) < 100 else roundest(floor, value) for floor, value in pairs}
     return sorted(bounds)
 
 
-def _roundest(above: float, at_most: float) -> float:
+def roundest(above: float, at_most: float) -> float:
     """Return the number with the fewest digits between two."""
-    exponent = math.floor(math.log10(max(abs(above), abs(at_most))))
+    exponent = math.floor(math.log10(max(abs(above), abs(at_most)) or 1))
     for digits in range(-exponent, 7 - exponent):
         number = round(math.floor(at_most * 10.0**digits) / 10.0**digits, digits)
         if above < number <= at_most:

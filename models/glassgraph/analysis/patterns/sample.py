@@ -8,12 +8,14 @@ from torch import Tensor
 from glassgraph.analysis.patterns.by_edges import EdgeEvidence, most_rationales
 from glassgraph.analysis.patterns.by_terms import TermEvidence
 from glassgraph.analysis.patterns.evidence import Evidence
+from glassgraph.analysis.patterns.rules import roundest
 from glassgraph.analysis.patterns.scene import Flags, Values
 from glassgraph.edges import by_edges
 from glassgraph.explainer import Explainer
+from glassgraph.graph.cells import as_written
 from glassgraph.graph.neighbourhood import Positions
 from glassgraph.runtime.progress import Report
-from glassgraph.schema import Prediction, figure
+from glassgraph.schema import Prediction, shown_cell
 from glassgraph.terms import by_terms
 
 MOST_ITEMS = 10_000
@@ -23,7 +25,7 @@ _COMMON = 1 / 3
 
 @final
 class Verdicts:
-    """A model's classes; or in regression the lowest quarter of its predictions, the middle half, and the highest.
+    """A model's classes; or in regression the lower and the upper half of its predictions, split at a round number.
 
     Attributes:
         labels: What each is called.
@@ -34,35 +36,28 @@ class Verdicts:
     def __init__(self, explainer: Explainer, budget: float) -> None:
         graph = explainer.graph
         self.labels = list(graph.classes)
-        self._limits = None
-        self.default: int | None = 1
+        self.default: int | None = None
+        self._limit: float | None = None
+        logits = explainer.logits(budget)[explainer.has_prediction]
         if graph.task.has_classes:
             self.pushes = np.array([(output, 1) for output in range(len(self.labels))])
-            empty, said = (
-                self.of_logits(explainer, logits)[explainer.has_prediction]
-                for logits in (explainer.empty_logits, explainer.logits(budget))
-            )
+            empty = self.of_logits(explainer, explainer.empty_logits[explainer.has_prediction])
             default = int(np.bincount(empty).argmax())
-            is_default = (empty == default).mean() >= _NEARLY_ALL and (said == default).mean() >= _COMMON
-            self.default = default if is_default and self.labels[default] != graph.positive else None
+            is_common = (self.of_logits(explainer, logits) == default).mean() >= _COMMON
+            if is_common and (empty == default).mean() >= _NEARLY_ALL and self.labels[default] != graph.positive:
+                self.default = default
         else:
-            quartiles = np.quantile(explainer.logits(budget).numpy()[explainer.has_prediction], [0.25, 0.75])
-            # Round limits read better, unless the predictions differ only in later digits.
-            spread = float(quartiles[1] - quartiles[0])
-            self._limits = quartiles.round(1 - int(np.floor(np.log10(spread)))) if spread else quartiles
-            low, high = (f"{limit:,.10g}" if spread else figure(limit) for limit in self._limits.astype(str).astype(float))
-            self.labels = [f"under {low}", f"{low} to {high}", f"over {high}"]
-            self.pushes = np.array([(0, -1), (0, 0), (0, 1)])
+            self.pushes = np.array([(0, -1), (0, 1)])
+            lower, median = np.quantile(logits.double().numpy(), [0.48, 0.52]).tolist()
+            self._limit = roundest(lower, median)
+            self.labels = [f"under {shown_cell(as_written(self._limit))}", f"{shown_cell(as_written(self._limit))} or more"]
 
     def of_logits(self, explainer: Explainer, logits: Tensor) -> Positions:
         return self.of_outcomes(explainer.graph.task.verdicts(logits, explainer.rule).numpy())
 
     def of_outcomes(self, outcomes: np.ndarray) -> Positions:
         """Return the verdicts that classes' positions or numbers stand for."""
-        if self._limits is None:
-            return outcomes
-        bands: Positions = (outcomes >= self._limits[0]).astype(np.int64) + (outcomes > self._limits[1])
-        return bands
+        return outcomes if self._limit is None else (outcomes >= self._limit).astype(np.int64)
 
     def of_prediction(self, said: Prediction) -> Positions:
         """Return [1]."""
