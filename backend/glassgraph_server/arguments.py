@@ -109,6 +109,7 @@ EXPLANATION = [
     one("include_dropped", bool, "For a budget of edges: also list the other nodes and edges that are read.", False),
     one("reasons", bool, "Give `reasons` and `beats_random`. Left out, if the graph has readable columns."),
     one("sources", bool, "For an additive model: list the nodes that supplied the contributions."),
+    one("pattern", bool, "Give the pattern that the answer is a case of.", False),
 ]
 EDGE_PAGE = page(20_000, most=1_000_000)
 RETAINED_ONLY = one("retained_only", bool, "Leave out the edges whose mask is 0.", False)

@@ -219,6 +219,7 @@ _SCORES = [
         ],
         path="evaluation",
     ),
+    Question("patterns", "What the model goes by in general, and the items that fit no pattern.", [BUDGET]),
     Question("scoreboard", "The test scores beside those of plain models on the same split.", [BUDGET]),
     Question(
         "classes", "The confusion matrix, and a summary of each class.", [BUDGET, arguments.SPLIT], adapter=_classes

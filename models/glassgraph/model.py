@@ -155,6 +155,7 @@ class Model:
         sources: bool | None = None,
         smallest: bool = False,
         as_of: AsOf = None,
+        pattern: bool = False,
     ) -> schema.Explanation:
         """A node's prediction and rationale. In a graph task the id is a graph's, and may be given as `graph`.
 
@@ -171,6 +172,7 @@ class Model:
             smallest: for an edge model, list only the fewest edges found that keep the verdict and 95% of its
                 probability. `prediction` stays the budget's, and `rationale_prediction` is what those edges give.
             as_of: for a question about the future, the date to answer at. See `as_of`.
+            pattern: give the `pattern` that the answer is a case of. The first call at a budget forms the patterns.
         """
         return self.as_of(as_of)._answers.explain(
             node,
@@ -183,6 +185,7 @@ class Model:
             reasons=reasons,
             sources=sources,
             smallest=smallest,
+            pattern=pattern,
         )
 
     def explain_many(
@@ -404,6 +407,15 @@ class Model:
         """The confusion matrix, and for each class whom it listens to and its top features. None takes all splits."""
         return class_summary(self.explainer, self._budget(budget), split)
 
+    def patterns(self, budget: float | None = None, *, progress: bool | Report | None = False) -> schema.Patterns:
+        """What the model goes by in general: a few patterns for each verdict, and the items that fit none.
+
+        Args:
+            progress: Bars on standard error, or a callback.
+        """
+        with reporting(progress) as report:
+            return self._answers.patterns(self._budget(budget), report).result.model_copy(deep=True)
+
     def curve(self, budgets: Sequence[float] | None = None) -> schema.BudgetCurve:
         """Test accuracy from the rationales alone, at these budgets or at every stop of the budget range."""
         checked = tuple(self._budget(budget) for budget in budgets or self.explainer.budget.stops)
@@ -557,7 +569,7 @@ class Model:
         if now.graph.forecast and trained.graph.forecast:
             # Past cut-offs would blur what has changed, so only the latest dates are compared.
             now, trained = now.as_of(now.graph.forecast.as_of), trained.as_of(trained.graph.forecast.as_of)
-        return drift(now.explainer, trained.explainer)
+        return drift(now.explainer, trained.explainer, partial(trained._answers.patterns, trained._budget(None)))
 
     def threshold(
         self,

@@ -26,7 +26,7 @@ _OF_A_RATIONALE = {"node", "budget", "smallest", "label", "versus"}
 def commands() -> dict[str, Command]:
     """Return the commands, by name."""
     plain = {question.command: _plain(question) for question in QUESTIONS.values()}
-    return plain | {command.__name__: command for command in (explain, predict, threshold, drift, export, info)}
+    return plain | {command.__name__: command for command in (explain, predict, patterns, threshold, drift, export, info)}
 
 
 def _plain(question: Question) -> Command:
@@ -95,6 +95,15 @@ def predict(
     table = model.predict(**asked.given)
     write_table(out, [table], "json" if as_json else None)
     typer.echo(f"Wrote {len(table):,} predictions to {out}")
+
+
+@asking([BUDGET])
+def patterns(asked: Asked, as_json: Json = False) -> None:
+    """What the model goes by in general, and the items that fit no pattern."""
+    from glassgraph_server.cli import printing
+
+    model = asked.load()
+    printing.answer(model, model.patterns(**asked.given, progress=None), as_json)
 
 
 @asking([BUDGET])

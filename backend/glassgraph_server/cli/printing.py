@@ -11,6 +11,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from glassgraph.graph.names import some
 from glassgraph.model import Model
 from glassgraph.runtime.progress import Report
 from glassgraph.schema import (
@@ -23,6 +24,7 @@ from glassgraph.schema import (
     Fidelity,
     Inspection,
     ModelInfo,
+    Patterns,
     Performance,
     Reading,
     Threshold,
@@ -81,6 +83,8 @@ def answer(model: Model, result: BaseModel, as_json: bool) -> None:
             warn(warnings)
         case Counterfactual(summary=summary):
             _say(summary)
+        case Patterns() as found:
+            _patterns(found)
         case Drift() as report:
             _drift(report, model.graph.items.noun)
         case Threshold() as chosen:
@@ -143,6 +147,22 @@ def _feature_names(features: Sequence[str]) -> str:
     return text
 
 
+def _patterns(found: Patterns) -> None:
+    for verdict in found.verdicts:
+        _say(f"{verdict.label}: {verdict.count:,} predicted, {percent(verdict.coverage)} of them in a pattern")
+        rows = [
+            (one.text, f"{one.count:,}", percent(one.coverage), percent(one.precision), one.example)
+            for one in found.patterns
+            if one.label == verdict.label
+        ]
+        if rows:
+            _table(("Pattern", "Members", "Coverage", "Precision", "Example"), rows)
+        if verdict.unusual:
+            _say(f"In no pattern: {some(verdict.unusual)}")
+        _say("")
+    _say(found.note)
+
+
 def _drift(report: Drift, unit: str) -> None:
     """Print how a snapshot differs from the training data."""
     rows = [
@@ -171,6 +191,8 @@ def explanation(info: ModelInfo, shown: Explanation, scores: Fidelity, path: Bud
     """Print one item's verdict, its rationale, and how far that can be trusted."""
     _say(f"{_heading(info, shown.budget)}\n")
     _say(shown.summary)
+    if shown.pattern:
+        _say(shown.pattern.line)
     for note in (shown.sealed_note, shown.post_hoc_note):
         if note:
             _say(note)

@@ -66,7 +66,7 @@ def _query_type(question: Question) -> type[BaseModel]:
 async def _respond(question: Question, request: Request, name: str, given: Keywords) -> Response:
     served = await served_model(request, name)
     keywords = question.keywords(served, given)
-    if question.is_slow:
+    if question.is_slow or keywords.get("pattern"):
         async with request.app.state.slow_lane.turn(request):
             return await run_in_threadpool(_answer, question, request, served, keywords)
     # A thread costs more than a small explanation does. One that is recorded may wait for the disk.

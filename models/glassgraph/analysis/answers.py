@@ -20,6 +20,7 @@ from glassgraph.analysis.evaluation import evaluate
 from glassgraph.analysis.listing import Listing
 from glassgraph.analysis.lookup import Finder
 from glassgraph.analysis.out_of_range import OutOfRange
+from glassgraph.analysis.patterns import PatternBook
 from glassgraph.analysis.snapshots import read_snapshot
 from glassgraph.data.edits import addition_of, change_of
 from glassgraph.data.molecules import chemistry
@@ -68,6 +69,10 @@ class Answers:
         self._training = training
         self._evaluations: LRUCache[tuple[float, int], schema.Evaluation] = LRUCache(64)
         self._lock = Lock()
+        self._patterns: LRUCache[float, PatternBook] = LRUCache(16)
+        self._forming_patterns = Lock()
+        # New and edited items are cases of the patterns of the graph that they were added to.
+        self._stored: Answers | None = None
 
     # One item
 
@@ -80,7 +85,11 @@ class Answers:
 
     def explain(self, node: Id | None, budget: float | None, *, graph: Id | None = None, **options: Any) -> Explanation:
         found, item = self.find(node, graph)
+        wants_pattern = options.pop("pattern", False)
         explanation = found.explainer.explain(arguments.request(self.explainer, item, budget, **options))
+        if wants_pattern:
+            book = (self._stored or self).patterns(explanation.budget)
+            explanation.pattern = book.pattern_of(found.explainer, item, explanation.prediction)
         explanation.fingerprint = self.fingerprint
         explanation.data_fingerprint = self.graph.stored.fingerprint
         if (forecast := self.graph.forecast) and explanation.node in self.graph.stored.positions:
@@ -170,7 +179,7 @@ class Answers:
         return self.on(load_as_of(self.graph, date))
 
     def on_molecules(self, smiles: list[str], ids: list[str]) -> "Answers":
-        return self.on(chemistry.molecules_like(self.graph, smiles, ids))
+        return self._added(self.on(chemistry.molecules_like(self.graph, smiles, ids)))
 
     def _edited(
         self, change: Change, items: Sequence[str], budget: float | None, options: Options, report: Report = silent
@@ -179,7 +188,12 @@ class Answers:
         if not change.touched:
             return self
         budget = checked_budget(self.explainer.budget, budget)
-        return self._of(what_if.explaining(self.explainer, change, items, budget, options, report))
+        options = {name: value for name, value in options.items() if name != "pattern"}
+        return self._added(self._of(what_if.explaining(self.explainer, change, items, budget, options, report)))
+
+    def _added(self, other: "Answers") -> "Answers":
+        other._stored = self._stored or self
+        return other
 
     def _of(self, explainer: Explainer) -> "Answers":
         """Give an explainer on another graph what belongs to the training graph."""
@@ -209,6 +223,17 @@ class Answers:
     @cached_property
     def backtest(self) -> Backtest:
         return forecasts.backtest(self.explainer, self.training.graph)
+
+    def patterns(self, budget: float, report: Report = silent) -> PatternBook:
+        """Return the patterns at a budget. Whoever asks while they are being formed waits for them."""
+        with self._lock:
+            book = self._patterns.get(budget)
+        if book is None:
+            with self._forming_patterns:
+                book = self._patterns.get(budget) or PatternBook(self.explainer, budget, report)
+                with self._lock:
+                    self._patterns[budget] = book
+        return book
 
     def evaluation(self, recipe: str, budget: float, sample: int, report: Report) -> schema.Evaluation:
         """Return the scores at a budget. They are kept whoever was told the progress."""

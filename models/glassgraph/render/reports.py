@@ -32,7 +32,7 @@ def as_file(form: str, info: ModelInfo, explain: Callable[..., Explanation], sco
         case "svg":
             return to_svg(explain(**picture_options(info)), standalone=True)
         case "html":
-            return report(info, explain(), scores(), to_svg(explain(**picture_options(info))))
+            return report(info, explain(pattern=True), scores(), to_svg(explain(**picture_options(info))))
     raise InputError(f"An explanation cannot be written as {form!r}. {choices(form, MEDIA_TYPES)}")
 
 

@@ -64,6 +64,8 @@ def _row(explanation: Explanation, positive: str | None) -> dict[str, Any]:
         for rank, reason in zip_longest(range(1, MOST_PRINCIPAL_REASONS + 1), principal, fillvalue=""):
             row[f"principal_reason_{rank}"] = reason
 
+    row["pattern"] = explanation.pattern and explanation.pattern.id
+    row["pattern_text"] = explanation.pattern and explanation.pattern.text
     for field in ("own_features_decide", "beats_random", "summary", "sealed", "fingerprint", "data_fingerprint"):
         row[field] = getattr(explanation, field)
     return row

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from glassgraph.schema.databases import SourceRows
 from glassgraph.schema.molecules import MoleculeReport, Structure
+from glassgraph.schema.patterns import PatternOfItem
 from glassgraph.schema.vocabulary import Cell, Result, Split
 
 Flow = Literal["forward", "backward", "both"]
@@ -206,6 +207,8 @@ class ExplanationFields(Result):
     """The rationale in the data's own terms, the strongest first. See the argument `reasons`."""
     principal_reasons: list[PrincipalReason] = Field(default_factory=list)
     """For an additive model with two classes: up to four, the strongest first, whatever the budget is."""
+    pattern: PatternOfItem | None = None
+    """The pattern that this answer is a case of. Null if it fits none, and unless the argument `pattern` is given."""
     own_features_decide: bool | None = None
     """Whether the node's own features alone give the same label."""
     beats_random: bool | None = None
