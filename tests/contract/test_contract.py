@@ -8,7 +8,9 @@ import pytest
 from fastapi.testclient import TestClient
 
 import glassgraph
+from glassgraph.analysis.patterns import PatternBook
 from glassgraph.errors import InputError
+from glassgraph.render.sketch import sketch_svg
 from glassgraph.schema import NodeQuery, verdict
 from glassgraph_server.app import create_app
 from glassgraph_server.settings import Settings
@@ -65,6 +67,7 @@ def test_rest_gives_what_python_does(case):
         (client.get("fidelity", params=asked), model.fidelity(item, budget)),
         (client.get("budget-path", params={model.graph.unit: item}), model.budget_path(item)),
         (client.get("nodes", params={"budget": budget}), model.nodes(NodeQuery(budget=budget))),
+        (client.get("patterns", params={"budget": budget}), model.patterns(budget)),
         (client.get("curve", params={"budget": budget}), model.curve([budget])),
         (client.post("what-if", json=asked | case.example.edits), model.what_if(item, budget, **case.example.edits)),
     ]
@@ -83,6 +86,27 @@ def test_a_what_if_equals_the_answer_on_data_that_is_rebuilt(case):
             assert numbers(getattr(after, field)) == near(getattr(expected, field)), field
     assert numbers(after.full_prediction) != numbers(stored.full_prediction)
     assert model.explain(case.item) == stored
+
+
+def test_each_item_is_in_one_pattern_or_is_unusual(case):
+    model = case.model
+    found = model.patterns()
+    said = model.predict().set_index("id")["prediction"]
+    listed = [item for one in found.patterns for item in one.members]
+    assert sorted(listed + [item for one in found.verdicts for item in one.unusual]) == sorted(said.index)
+    for pattern in found.patterns:
+        assert not model.graph.classes or set(said[pattern.members]) == {pattern.label}
+        assert model.explain(pattern.example, pattern=True).pattern.id == pattern.id
+        assert pattern.is_default or sketch_svg(pattern.sketch, "red")
+    # An item that is looked at alone, as new ones are, is found to have the pattern that it is listed under.
+    book = PatternBook(model.explainer, found.budget)
+    book._rule_of_item.clear()
+    pattern_of = {item: one.id for one in found.patterns for item in one.members}
+    for item in said.index[:12]:
+        alone = book.pattern_of(model.explainer, model.graph.position(item), model.explain(item).prediction)
+        assert (alone and alone.id) == pattern_of.get(item)
+    after = model.what_if(case.item, **case.example.edits, pattern=True).after
+    assert after.pattern is None or after.pattern.id in pattern_of.values()
 
 
 def test_the_parts_of_an_explanation_add_up(case):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from glassgraph.analysis.patterns.measures import Around
 from glassgraph.analysis.patterns.rules import Rule
 from glassgraph.analysis.patterns.sample import Sample
 from glassgraph.analysis.patterns.scene import Scene
@@ -18,7 +19,9 @@ def sentence(variants: Sequence[Rule], scene: Scene) -> str:
     """Write the conditions of each rule, joined by "and", and the rules, joined by "or"."""
     if not variants[0].conditions:
         return _DEFAULT
-    clauses = [", and ".join(measure.words(scene, bound) for measure, bound in rule.conditions) for rule in variants]
+    # After a clause about a neighbour, one about the item's own column would seem to be about that neighbour too.
+    ordered = [sorted(rule.conditions, key=lambda one: isinstance(one.measure, Around)) for rule in variants]
+    clauses = [", and ".join(measure.words(scene, bound) for measure, bound in conditions) for conditions in ordered]
     is_long = any(len(rule.conditions) > 1 for rule in variants)
     text = ("; or " if is_long else ", or ").join(clauses)
     # A column's name keeps its letter case.
