@@ -101,10 +101,11 @@ def test_a_sample_keeps_the_rare_class_whole_and_says_so(monkeypatch):
     found = model.patterns()
     assert (found.sample, found.items) == (1000, 8000)
     assert "sample of 1,000 of the 8,000" in found.note
-    (ordinary,), (mule,) = of_label(found, "ordinary"), of_label(found, "mule")
-    assert mule.count == len(mule.members) > 75
+    (ordinary,) = of_label(found, "ordinary")
+    mules = [member for pattern in of_label(found, "mule") for member in pattern.members]
+    assert sum(pattern.count for pattern in of_label(found, "mule")) == len(mules) > 75
     assert ordinary.count == pytest.approx(7918, abs=30)
-    unlisted = set(model.graph.ids) - {*ordinary.members, *mule.members}
+    unlisted = set(model.graph.ids) - {*ordinary.members, *mules}
     assert "As for about" in model.explain(min(unlisted), pattern=True).pattern.line
 
 
@@ -123,13 +124,13 @@ def test_drift_says_which_patterns_have_grown_shrunk_or_are_new():
 
 def test_a_pattern_that_training_lacked_is_new():
     random = np.random.default_rng(0)
-    table = pd.DataFrame({"id": range(600), "debt": random.normal(50, 10, 600), "fees": random.normal(5, 1, 600)})
-    table["state"] = np.where(table["debt"] / 10 + table["fees"] / 5 + random.normal(0, 0.1, 600) > 7, "bad", "good")
+    table = pd.DataFrame({"id": range(2000), "debt": random.normal(50, 10, 2000), "fees": random.random(2000) < 0.01})
+    table["state"] = np.where((table["debt"] > 53) | table["fees"], "bad", "good")
     model = graphs.additive(glassgraph.load_graph(table, label="state"), refine_steps=0, prune=0)
-    newer = table.assign(debt=table["debt"].mask(table["id"] < 150, 57.5), fees=table["fees"].mask(table["id"] < 150, 7.5))
+    newer = table.assign(fees=table["id"] < 400)
     emerged = [one for one in model.on(newer).drift().patterns if one.id is None]
     assert [(one.label, one.change) for one in emerged] == [("bad", "new")]
-    assert "fees is at least" in emerged[0].text
+    assert emerged[0].text == "fees is yes."
 
 
 def test_two_steps_never_lead_back_to_the_item():

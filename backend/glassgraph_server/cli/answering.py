@@ -26,7 +26,9 @@ _OF_A_RATIONALE = {"node", "budget", "smallest", "label", "versus"}
 def commands() -> dict[str, Command]:
     """Return the commands, by name."""
     plain = {question.command: _plain(question) for question in QUESTIONS.values()}
-    return plain | {command.__name__: command for command in (explain, predict, patterns, threshold, drift, export, info)}
+    return plain | {
+        command.__name__: command for command in (explain, predict, patterns, threshold, drift, export, info)
+    }
 
 
 def _plain(question: Question) -> Command:

@@ -42,7 +42,9 @@ def sketch_svg(sketch: Sketch, colour: str, ink: str = "#626b7c") -> str:
         text = textwrap.wrap(one.text, _LETTERS_IN_A_LINE, max_lines=2, placeholder="…")
         bars.append((top, text, one))
         top += _LINE_HEIGHT * len(text) + _BAR_HEIGHT
-    captions = [textwrap.wrap(node.caption, _LETTERS_IN_A_CAPTION, max_lines=2, placeholder="…") for node in sketch.nodes]
+    captions = [
+        textwrap.wrap(node.caption, _LETTERS_IN_A_CAPTION, max_lines=2, placeholder="…") for node in sketch.nodes
+    ]
     return render(
         "sketch.svg",
         sketch=sketch,

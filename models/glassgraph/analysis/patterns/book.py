@@ -55,7 +55,9 @@ class PatternBook:
         chosen = assign(self.rules, evidence)
         self.shares = member_shares(sample, chosen, len(self.rules))
         explained = evidence.is_explained
-        self._rule_of_item = dict(zip(evidence.scene.items[explained].tolist(), chosen[explained].tolist(), strict=True))
+        self._rule_of_item = dict(
+            zip(evidence.scene.items[explained].tolist(), chosen[explained].tolist(), strict=True)
+        )
         self.pattern_of_rule: dict[int, Pattern] = {}
         self.result = self._describe(sample, chosen)
 
@@ -72,7 +74,7 @@ class PatternBook:
         pattern = self.pattern_of_rule.get(rule)
         if pattern is None:
             return None
-        line = wording.line(pattern, self.result, self.explainer.graph, is_counted=is_stored)
+        line = wording.line(pattern, self.result, self.explainer.graph, is_counted=is_stored and bool(explainer.listed[item]))
         return PatternOfItem(**{name: getattr(pattern, name) for name in PatternSummary.model_fields}, line=line)
 
     def _form(self, sample: Sample, report: Report) -> list[Rule]:
@@ -87,7 +89,9 @@ class PatternBook:
                 rules = _largest(rules, sample, most=max(MOST_PATTERNS, len(present)) - 1)
                 holds = occurrences([*rules, Rule(verdict)], evidence)[-1]
                 needed = max(least_precision(sample.totals[verdict] / sample.totals.sum()), _DEFAULT_PRECISION)
-                if (wanted & holds).sum() >= least_members(wanted.sum()) and _precision(sample, holds, verdict) >= needed:
+                if (wanted & holds).sum() >= least_members(wanted.sum()) and _precision(
+                    sample, holds, verdict
+                ) >= needed:
                     rules.append(Rule(verdict))
                     wanted &= ~holds
             rules += find_rules(evidence, sample.weights, verdict, wanted)
@@ -103,7 +107,7 @@ class PatternBook:
         is_labelled = graph.labelled.numpy()[evidence.scene.items]
 
         def count(members: Flags) -> int:
-            return round(sample.member_weights[members].sum())
+            return round(float(sample.member_weights[members].sum()))
 
         patterns = []
         ranks: Counter[int] = Counter()
@@ -112,7 +116,7 @@ class PatternBook:
             verdict = rules[0].verdict
             label = self.verdicts.labels[verdict]
             members = np.isin(chosen, group)
-            occurs = holds[group].any(0)
+            occurs = np.asarray(holds[group].any(0))
             known = occurs & is_labelled
             ranks[verdict] += 1
             variants = [
@@ -133,7 +137,9 @@ class PatternBook:
                 members=ids[members].tolist(),
                 example=ids[members][0],
                 occurrences=round(sample.weights[occurs].sum()),
-                label_agreement=np.average(true[known] == verdict, weights=sample.weights[known]) if known.any() else None,
+                label_agreement=np.average(true[known] == verdict, weights=sample.weights[known])
+                if known.any()
+                else None,
                 is_default=not rules[0].conditions,
                 variants=variants if len(variants) > 1 else [],
                 sketch=wording.sketch(rules, sample),

@@ -43,7 +43,9 @@ def pattern_changes(
         chosen = np.where((known == NO_RULE) & (added != NO_RULE), added + len(rules), known)
         return member_shares(of, chosen, len(rules) + len(further))
 
-    before = shares(draw_sample(trained.explainer, trained.budget, trained.verdicts, silent)) if further else trained.shares
+    before = (
+        shares(draw_sample(trained.explainer, trained.budget, trained.verdicts, silent)) if further else trained.shares
+    )
     changes = []
     for position, (rule, share, earlier) in enumerate(zip(rules + further, shares(sample), before, strict=True)):
         pattern = trained.pattern_of_rule.get(position)

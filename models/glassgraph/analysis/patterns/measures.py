@@ -62,7 +62,7 @@ class Own(Measure):
         if scene.has_single_nodes:
             return values
         if self.column.is_flag:
-            return np.bincount(scene.item_row, np.nan_to_num(values), len(scene.items))
+            return np.bincount(scene.item_row, np.nan_to_num(values), len(scene.items)).astype(np.float64)
         return highest(values, scene.item_row, len(scene.items))
 
     def words(self, scene: Scene, bound: float) -> str:
@@ -130,7 +130,7 @@ class Around(Measure):
         return totals if self.how == "mean" else totals.clip(max=1), known
 
     def in_rationale(self, values: Values, kept: Scene) -> Values:
-        """Return `values`, lowered to the highest bound for which each rationale holds one of the links that meet it."""
+        """Return `values`, lowered to the highest bound that is met by a link of each item's rationale."""
         if self.how == "highest":
             return np.minimum(values, replace(self, rank=1).read(kept))
         return np.where(replace(self, how="count").read(kept) > 0, values, np.nan)

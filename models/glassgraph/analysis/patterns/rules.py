@@ -39,12 +39,12 @@ class Rule(NamedTuple):
 
     def holds(self, evidence: Evidence) -> Flags:
         """Return [n]: the items that meet all conditions."""
-        return np.all([evidence.values(measure) >= bound for measure, bound in self.conditions], axis=0)
+        return np.asarray(np.all([evidence.values(measure) >= bound for measure, bound in self.conditions], axis=0))
 
     def is_cited(self, evidence: Evidence) -> Flags:
         """Return [n]: the items that get the verdict, and whose rationales bear out all conditions."""
         cited = [evidence.cited(measure) >= bound for measure, bound in self.conditions]
-        return np.all([evidence.verdicts == self.verdict, *cited], axis=0)
+        return np.asarray(np.all([evidence.verdicts == self.verdict, *cited], axis=0))
 
 
 def least_precision(prevalence: float) -> float:
@@ -92,7 +92,13 @@ class _Search:
     """Adds the best condition again and again, from each of a few starts. A value is held as the bounds it reaches."""
 
     def __init__(
-        self, evidence: Evidence, weights: Values, verdict: int, measures: Iterable[Measure], wanted: Flags, least: float
+        self,
+        evidence: Evidence,
+        weights: Values,
+        verdict: int,
+        measures: Iterable[Measure],
+        wanted: Flags,
+        least: float,
     ) -> None:
         self.weights = weights
         self.verdict = verdict
@@ -118,10 +124,14 @@ class _Search:
         members, holders = np.flatnonzero(wanted), np.flatnonzero(is_open)
         merits = self._merits(members, holders) * self.appeal[:, None]
         starts = [start for start in np.argsort(-merits.max(1), kind="stable")[:_STARTS] if merits[start].any()]
-        grown = [self._grow(start, int(merits[start].argmax()), merits[start].max(), members, holders) for start in starts]
+        grown = [
+            self._grow(start, int(merits[start].argmax()), merits[start].max(), members, holders) for start in starts
+        ]
         return max(grown, key=lambda found: found[0])[1] if grown else None
 
-    def _grow(self, measure: int, level: int, merit: float, members: Positions, holders: Positions) -> tuple[float, Rule]:
+    def _grow(
+        self, measure: int, level: int, merit: float, members: Positions, holders: Positions
+    ) -> tuple[float, Rule]:
         levels = {measure: level}
         appeal = self.appeal[measure]
         while len(levels) < _MOST_CONDITIONS:
@@ -138,7 +148,7 @@ class _Search:
         return merit, Rule(self.verdict, tuple(conditions))
 
     def _merits(self, members: Positions, holders: Positions) -> Values:
-        """Return [measures, levels]: the merit of a rule that has these members and holders, with one more condition."""
+        """Return [measures, levels]: the merit of a rule with these members and holders and one more condition."""
         count = self._at_least(self.borne_out[members])
         alike, others = holders[self.is_alike[holders]], holders[~self.is_alike[holders]]
         right = self._at_least(self.reached[alike]) * self.doubt

@@ -38,10 +38,10 @@ class Verdicts:
         self.labels = list(graph.classes)
         self.default: int | None = None
         self._limit: float | None = None
-        logits = explainer.logits(budget)[explainer.has_prediction]
+        logits = explainer.logits(budget)[explainer.listed]
         if graph.task.has_classes:
             self.pushes = np.array([(output, 1) for output in range(len(self.labels))])
-            empty = self.of_logits(explainer, explainer.empty_logits[explainer.has_prediction])
+            empty = self.of_logits(explainer, explainer.empty_logits[explainer.listed])
             default = int(np.bincount(empty).argmax())
             is_common = (self.of_logits(explainer, logits) == default).mean() >= _COMMON
             if is_common and (empty == default).mean() >= _NEARLY_ALL and self.labels[default] != graph.positive:
@@ -50,7 +50,10 @@ class Verdicts:
             self.pushes = np.array([(0, -1), (0, 1)])
             lower, median = np.quantile(logits.double().numpy(), [0.48, 0.52]).tolist()
             self._limit = roundest(lower, median)
-            self.labels = [f"under {shown_cell(as_written(self._limit))}", f"{shown_cell(as_written(self._limit))} or more"]
+            self.labels = [
+                f"under {shown_cell(as_written(self._limit))}",
+                f"{shown_cell(as_written(self._limit))} or more",
+            ]
 
     def of_logits(self, explainer: Explainer, logits: Tensor) -> Positions:
         return self.of_outcomes(explainer.graph.task.verdicts(logits, explainer.rule).numpy())
@@ -85,7 +88,7 @@ def draw_sample(
 ) -> Sample:
     """Read the rationales of all items, or of those `among` some, or of a seeded sample if they are too many."""
     logits = explainer.logits(budget)
-    items = np.random.default_rng(0).permutation(np.flatnonzero(explainer.has_prediction) if among is None else among)
+    items = np.random.default_rng(0).permutation(np.flatnonzero(explainer.listed) if among is None else among)
     said = verdicts.of_logits(explainer, logits)[items]
     totals = np.bincount(said, minlength=len(verdicts.labels))
     ranks = np.empty_like(items)

@@ -97,7 +97,9 @@ class Shape(Measure):
             earlier[max(source, target)].append((min(source, target), source < target))
         return earlier
 
-    def _occurs(self, root: int, neighbours: Callable[[int, bool], set[int]], fits: Callable[[int], bool]) -> bool | None:
+    def _occurs(
+        self, root: int, neighbours: Callable[[int, bool], set[int]], fits: Callable[[int], bool]
+    ) -> bool | None:
         partial = [[root]]
         steps = 0
         while partial and steps < _MOST_STEPS:
