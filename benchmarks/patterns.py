@@ -15,7 +15,7 @@ from glassgraph import Model
 from glassgraph.analysis.patterns.book import PatternBook, occurrences
 from glassgraph.analysis.patterns.sample import draw_sample
 from glassgraph.data.sets.scaled import heavy_tailed
-from glassgraph.data.sets.transfers import transfers
+from glassgraph.data.sets.transfers import transfer_tables
 from glassgraph.runtime.progress import silent
 from glassgraph.schema import Pattern
 
@@ -113,7 +113,7 @@ def other_graphs(_: int) -> None:
 
 def speed(_: int) -> None:
     models = [
-        glassgraph.load(name).on(transfers(1, accounts))
+        glassgraph.load(name).on(*transfer_tables(1, accounts))
         for accounts in (10_000, 100_000)
         for name in ("transfers-mapselect-l", "transfers-gnamrff")
     ]
