@@ -77,7 +77,8 @@ class EdgeEvidence(Evidence):
         graph = scene.graph
         rows = np.flatnonzero(wanted)
         spread = rows[:: len(rows) // _RATIONALES_FOR_SHAPES + 1].tolist()
-        yield from common_shapes(scene, [(scene.centres[row], self._rationale(row)) for row in spread])
+        others = [scene.centres[row] for row in np.flatnonzero(self.verdicts != self.verdicts[rows[0]])]
+        yield from common_shapes(scene, [(scene.centres[row], self._rationale(row)) for row in spread], others)
         yield from self._predicted_classes()
 
         if scene.has_single_nodes:

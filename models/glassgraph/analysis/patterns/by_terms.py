@@ -151,14 +151,13 @@ class TermEvidence(Evidence):
 
     def _measures_of(self, feature: Feature) -> Iterator[Measure]:
         place = feature.place
-        summary = getattr(place, "summary", None)
         if feature.part == "fragments":
             yield Reading(feature.name)
             return
         if feature.part == "labels" and self.scene.graph.classes:
             yield from (Reading(feature.name, row=row) for row in range(len(feature.inputs)))
             return
-        if feature.part == "labels" or summary in ("spread", "difference", "clustering"):
+        if feature.part == "labels" or place.summary in ("spread", "difference", "clustering"):
             yield from (Reading(feature.name, sign) for sign in (1, -1) if self.scene.has_single_nodes)
             return
 
@@ -177,14 +176,14 @@ class TermEvidence(Evidence):
                 for sign in signs:
                     if column.is_flag:
                         yield Around(path, column, "count", sign)
-                    elif summary:
+                    elif place.summary:
                         yield Around(path, column, "highest", sign)
-                    if not summary and not (column.is_flag and place.counts_flags):
+                    if not place.summary and not (column.is_flag and place.counts_flags):
                         yield Around(path, column, "mean", sign)
 
     def _columns_of(self, feature: Feature) -> list[Column]:
         terms = self.model.terms
-        if feature.part == "curves" and feature.inputs.start == len(terms.column_features):
+        if terms.is_degree(feature):
             return [DEGREE]
         read = {"curves": terms.column_features, "words": terms.word_features}.get(feature.part)
         return [columns.feature_columns(self.model.training)[read[one]] for one in feature.inputs] if read else []

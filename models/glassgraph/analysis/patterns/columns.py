@@ -55,7 +55,9 @@ class Column:
             explainer = scene.explainer
             is_predicted = explainer.predicted[nodes] == self.position
             return np.where(explainer.has_prediction[nodes], is_predicted, np.nan)
-        is_blank = is_among(nodes * len(graph.features) + self.blank_at, graph.missing_keys)
+        is_blank = np.zeros(len(nodes), dtype=bool)
+        if graph.missing is not None:
+            is_blank = is_among(nodes * len(graph.features) + self.blank_at, graph.missing_keys)
         if self.source == "blank":
             return is_blank.astype(np.float64)
         if self.position >= graph.own_features and self._date(graph):

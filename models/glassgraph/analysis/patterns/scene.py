@@ -152,12 +152,14 @@ def is_among(wanted: Positions, ascending: Positions) -> Flags:
 
 
 def highest(values: Values, rows: Positions, count: int, rank: int = 1) -> Values:
-    """Return [count]: the highest of each row's `values`, or the one of that `rank`. It is NaN if there are too few."""
+    """Return [count]: the highest of the `values` in each of the ascending `rows`, or that of a `rank`, or else NaN."""
     top = np.full(count, np.nan)
+    if len(rows):
+        starts = np.flatnonzero(np.diff(rows, prepend=-1))
+        top[rows[starts]] = np.fmax.reduceat(values, starts)
     if rank == 1:
-        np.fmax.at(top, rows, values)
         return top
-    sizes = np.bincount(rows, minlength=count)
-    ranked = values[np.lexsort((-values, rows))]
-    top[sizes >= rank] = ranked[(sizes.cumsum() - sizes + rank - 1)[sizes >= rank]]
-    return top
+    tops = np.flatnonzero(values == top[rows])
+    rest = values.copy()
+    rest[tops[np.diff(rows[tops], prepend=-1) > 0]] = np.nan
+    return highest(rest, rows, count, rank - 1)

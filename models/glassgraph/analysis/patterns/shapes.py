@@ -17,7 +17,8 @@ Edges = Sequence[tuple[int, int]]
 
 _MOST_NODES = 9
 _COMMONEST = 3
-_LEAST_SHARE = 0.05
+_LEAST_SHARE = 0.1
+_MOST_ELSEWHERE = 0.6
 # A search around hubs could go on for long. One that is cut short counts as an occurrence, which lowers the precision.
 _MOST_STEPS = 400
 _PROBED_ITEMS = 100
@@ -113,8 +114,8 @@ class Shape(Measure):
         return None if partial else False
 
 
-def common_shapes(scene: Scene, rationales: Sequence[tuple[Any, nx.DiGraph]]) -> Iterator[Shape]:
-    """Yield the commonest cores of some rationales, each given with its item's centres.
+def common_shapes(scene: Scene, rationales: Sequence[tuple[Any, nx.DiGraph]], others: Sequence[Any]) -> Iterator[Shape]:
+    """Yield the commonest cores of some rationales, each given with its item's centres, that `others` mostly lack.
 
     A core is a part that holds a centre and that no single node's loss would split. So tails are left out, and
     rationales that differ only in those have the same core. The shortest ring through the centre counts as one too.
@@ -125,7 +126,7 @@ def common_shapes(scene: Scene, rationales: Sequence[tuple[Any, nx.DiGraph]]) ->
         for key, core in dict(_cores(rationale, centres, scene.has_single_nodes)).items():
             found.setdefault(key, []).append(core)
 
-    probed = scene.centres[:: len(scene.centres) // _PROBED_ITEMS + 1]
+    probed = others[:: len(others) // _PROBED_ITEMS + 1]
     for cases in sorted(found.values(), key=len, reverse=True)[:_COMMONEST]:
         if len(cases) < max(_LEAST_SHARE * len(rationales), 2):
             break
@@ -133,8 +134,12 @@ def common_shapes(scene: Scene, rationales: Sequence[tuple[Any, nx.DiGraph]]) ->
         links = [degree[list(core)].max() for core, _ in cases]
         for most in np.unique(np.quantile(links, [0.8, 0.95, 1], method="higher")).tolist():
             bounded = replace(shape, most_links=most)
-            if list(bounded.searches(scene, probed)).count(None) <= _MOST_CUT_SHORT:
-                yield bounded
+            # A search at every item is dear, and is not made for a shape that other verdicts have about as often.
+            results = list(bounded.searches(scene, probed))
+            elsewhere = 1 - results.count(False) / max(len(results), 1)
+            if results.count(None) > _MOST_CUT_SHORT or elsewhere > len(cases) / len(rationales) * _MOST_ELSEWHERE:
+                break
+            yield bounded
 
 
 def _cores(rationale: nx.DiGraph, centres: Any, is_rooted: bool) -> Iterator[tuple[str, tuple[nx.DiGraph, int]]]:
