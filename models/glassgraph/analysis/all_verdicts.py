@@ -28,6 +28,6 @@ def table(
     label = None
     if answers.explainer.can("shape-functions"):
         label = positive or (graph.classes[1] if len(graph.classes) == 2 else None)
-    options = {"reasons": True, "smallest": smallest, "label": label}
+    options = {"reasons": True, "smallest": smallest, "label": label, "pattern": True}
     explanations = answers.explain_many([graph.item_ids[item] for item in items], budget, options, each)
     return verdict_table(explanations, positive, kept)

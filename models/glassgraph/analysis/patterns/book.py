@@ -74,7 +74,9 @@ class PatternBook:
         pattern = self.pattern_of_rule.get(rule)
         if pattern is None:
             return None
-        line = wording.line(pattern, self.result, self.explainer.graph, is_counted=is_stored and bool(explainer.listed[item]))
+        line = wording.line(
+            pattern, self.result, self.explainer.graph, is_counted=is_stored and bool(explainer.listed[item])
+        )
         return PatternOfItem(**{name: getattr(pattern, name) for name in PatternSummary.model_fields}, line=line)
 
     def _form(self, sample: Sample, report: Report) -> list[Rule]:
