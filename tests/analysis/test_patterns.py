@@ -126,7 +126,7 @@ def test_a_pattern_that_training_lacked_is_new():
     random = np.random.default_rng(0)
     table = pd.DataFrame({"id": range(2000), "debt": random.normal(50, 10, 2000), "fees": random.random(2000) < 0.01})
     table["state"] = np.where((table["debt"] > 53) | table["fees"], "bad", "good")
-    model = graphs.additive(glassgraph.load_graph(table, label="state"), refine_steps=0, prune=0)
+    model = graphs.additive(glassgraph.load_graph(table, label="state", allow="debt"), refine_steps=0, prune=0)
     newer = table.assign(fees=table["id"] < 400)
     emerged = [one for one in model.on(newer).drift().patterns if one.id is None]
     assert [(one.label, one.change) for one in emerged] == [("bad", "new")]
