@@ -2,8 +2,8 @@
 (() => {
   // Each node has about this much room.
   const SPACING = 90;
-  // Up to this many edges are drawn at full strength.
-  const CLEAR_EDGES = 1500;
+  // The total length of edge that stays clear to see, in pixels for each square pixel.
+  const CLEAR_INK = 0.04;
   const { glassgraph } = window;
 
   function build(cy, { id: ids, name: names, x, y, predicted, classes, source, target, ground_truth: truth }) {
@@ -15,13 +15,18 @@
       const title = names && names[k] !== node ? `${names[k]} (${node})` : `Node ${node}`;
       const about = `${title}\nPredicted ${className} with everything kept`;
       const position = { x: x[k] * side, y: y[k] * side };
-      return { data: { id: `n${node}`, node, size: Math.max(19, side / 130), about, ...look }, classes: predicted[k] === bulk ? ["bulk"] : [], position };
+      const isBulk = predicted[k] === bulk;
+      const size = Math.max(19, side / (bulk < 0 || isBulk ? 130 : 60));
+      return { data: { id: `n${node}`, node, size, about, ...look }, classes: isBulk ? ["bulk"] : [], position };
     });
-    const opacity = Math.min(1, CLEAR_EDGES / source.length);
-    const edges = source.map((from, k) => ({
-      data: { id: JSON.stringify([ids[from], ids[target[k]]]), source: `n${ids[from]}`, target: `n${ids[target[k]]}`, opacity },
-      classes: truth?.[k] ? ["far", "truth"] : ["far"],
-    }));
+    // Each edge has the same share of the ink, so the long ones, which cross everything, are faint.
+    const clearLength = (CLEAR_INK * side) / source.length;
+    const edges = source.map((from, k) => {
+      const to = target[k];
+      const opacity = Math.min(1, clearLength / Math.hypot(x[from] - x[to], y[from] - y[to]));
+      const data = { id: JSON.stringify([ids[from], ids[to]]), source: `n${ids[from]}`, target: `n${ids[to]}`, opacity };
+      return { data, classes: truth?.[k] ? ["far", "truth"] : ["far"] };
+    });
     cy.add(structuredClone([...nodes, ...edges]));
     const plain = new Map([...nodes, ...edges].map((element) => [element.data.id, element]));
     return { side, plain, edges: cy.edges().toArray(), lit: [] };
