@@ -117,12 +117,13 @@ def speed(_: int) -> None:
         for accounts in (10_000, 100_000)
         for name in ("transfers-mapselect-l", "transfers-gnamrff")
     ]
+    briefly = {"epochs": 30, "selector_epochs": 2, "restarts": 1, "choose_budget": False, "counting": False}
     hubs = heavy_tailed(10_000, 50_000)
-    models.append(timed_training(hubs, "mapselect-l", 0, epochs=20, selector_epochs=5, restarts=1, layers=2)[0])
+    models.append(timed_training(hubs, "mapselect-l", 0, layers=2, heads=2, width=8, **briefly)[0])
     for model in models:
         start = time.process_time()
         found = model.patterns()
-        claim = f"{model.name}: CPU seconds for {found.sample:,} of {found.items:,} items"
+        claim = f"{model.name}: CPU seconds for {len(found.patterns)} patterns of {found.sample:,} of {found.items:,}"
         at_most(claim, time.process_time() - start, 5)
 
 

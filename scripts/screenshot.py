@@ -1,4 +1,4 @@
-"""Take the README's picture, docs/explore.png, from the running product."""
+"""Take the README's pictures, docs/explore.png and docs/patterns.png, from the running product."""
 
 import shutil
 import sys
@@ -25,3 +25,8 @@ if __name__ == "__main__":
         page.wait_for_selector("#curve-legend .tag", timeout=120_000)
         page.wait_for_timeout(1500)
         page.screenshot(path=ROOT / "docs" / "explore.png")
+        page.set_viewport_size({"width": 1440, "height": 800})
+        page.get_by_role("link", name="Patterns", exact=True).click()
+        page.wait_for_selector(".pattern-card img", timeout=120_000)
+        page.wait_for_timeout(500)
+        page.screenshot(path=ROOT / "docs" / "patterns.png")

@@ -7,7 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationErr
 
 from glassgraph.schema import Split
 
-PageName = Literal["explore", "what-if", "features", "classes", "compare", "models", "trade-offs", "model", "data"]
+PageName = Literal[
+    "explore", "what-if", "patterns", "features", "classes", "compare", "models", "trade-offs", "model", "data"
+]
 
 QUESTION = ("node", "budget", "explains", "versus", "smallest")
 """The parts that say which explanation is meant."""
@@ -58,6 +60,7 @@ class Address(BaseModel):
     view: Literal["near", "whole"] = "near"
     layer: str = Field("mean", pattern=r"^(mean|[1-9][0-9]?)$")
     feature: str | None = None
+    pattern: str | None = None
     term_offset: NonNegativeInt = 0
 
     q: str = ""

@@ -13,6 +13,7 @@ PAGES = [
     {"model": "transfers-mapselect-l"},
     {"model": "planted-molecules-gnamrff"},
     {"page": "features", "model": "planted-shapes-gnamrff"},
+    {"page": "patterns", "model": HOUSES},
     {"page": "classes", "model": HOUSES},
     {"page": "compare", "model": "transfers-gnamrff"},
     {"page": "models", "model": HOUSES},

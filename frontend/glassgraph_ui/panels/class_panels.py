@@ -1,14 +1,14 @@
 """The Classes page's panels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from dash import html
 from dash.development.base_component import Component
 
 from glassgraph.render import palette
-from glassgraph.schema import ClassProfile, ClassSummary, ModelInfo, percent, signed
+from glassgraph.schema import ClassSummary, ModelInfo, percent
 from glassgraph_ui.address import Address
-from glassgraph_ui.panels.parts import aria, class_tag, clipped, dot, link, number, table
+from glassgraph_ui.panels.parts import aria, class_tag, dot, link, table
 
 _MOST_NAMED_COLUMNS = 4
 
@@ -41,20 +41,6 @@ def scores(summary: ClassSummary, info: ModelInfo) -> Component:
     return table(["Class", "Labelled", "Precision", "Recall"], rows)
 
 
-def profile(class_profile: ClassProfile, classes: Sequence[str]) -> Component:
-    """Show whom the items that are predicted as a class listen to, and the features that speak most for it."""
-    name = class_profile.name
-    title = [html.H2(class_tag(name, classes), className="clip"), html.Small(f"{class_profile.predicted:,}")]
-    children: list[Component] = [html.Div(title, className="heading")]
-    origins = {"Kept edges": class_profile.retained_from, "All edges": class_profile.all_from}
-    children += [_origin(kind, shares, name, classes) for kind, shares in origins.items() if shares is not None]
-    for feature in class_profile.features:
-        children.append(
-            html.Div([clipped(feature.name), number(signed(feature.weight), muted=True)], className="heading")
-        )
-    return html.Div(children, className="profile")
-
-
 def _share(part: int, whole: int) -> str:
     return percent(part / whole) if whole else "–"
 
@@ -74,16 +60,3 @@ def _cell(actual: str, predicted: str, count: int, total: int, summary: ClassSum
     style = {"background": f"color-mix(in srgb, {tint} {strength:.0f}%, transparent)"}
     about = f"{count:,} labelled {actual} and predicted {predicted}"
     return html.Td(link(f"{count:,}", address, title=about, style=style, **aria(label=about)))
-
-
-def _origin(kind: str, shares: Mapping[str, float], own_class: str, classes: Sequence[str]) -> Component:
-    pieces = [
-        html.Span(
-            title=f"{name}: {percent(share)}",
-            style={"width": f"{share:.2%}", "background": palette.colour(name, classes)},
-        )
-        for name, share in shares.items()
-    ]
-    own = f"{percent(shares.get(own_class, 0))} own class" if shares else "none"
-    cells = [html.Small(kind), html.Span(pieces, className="bar"), html.Small(own, className="number")]
-    return html.Div(cells, className="origin")

@@ -176,7 +176,7 @@ class TermEvidence(Evidence):
                 for sign in signs:
                     if column.is_flag:
                         yield Around(path, column, "count", sign)
-                    elif place.summary:
+                    else:
                         yield Around(path, column, "highest", sign)
                     if not place.summary and not (column.is_flag and place.counts_flags):
                         yield Around(path, column, "mean", sign)

@@ -63,12 +63,13 @@ def sketch(variants: Sequence[Rule], sample: Sample) -> Sketch:
 
 
 def _sketch(rule: Rule, sample: Sample) -> Sketch:
-    """One condition is drawn as nodes or atoms, if any can be, and the others as ranges."""
+    """The first condition that can be is drawn as nodes or atoms. Those that cannot be are drawn as ranges."""
     evidence = sample.evidence
     drawn = None
     ranges = []
     for measure, bound in rule.conditions:
-        if drawn is None and (drawn := measure.sketch(evidence.scene, bound)):
+        if figure := measure.sketch(evidence.scene, bound):
+            drawn = drawn or figure
             continue
         share = float(np.average(evidence.values(measure) >= bound, weights=sample.weights))
         start, end = (0.0, share) if measure.is_falling else (1 - share, 1.0)
