@@ -61,7 +61,8 @@ def _density(counts: np.ndarray, largest: int) -> go.Scatter:
     steps = [math.ceil(size / _MOST_DOTS) for size in counts.shape]
     starts = [np.arange(0, size, step) for size, step in zip(counts.shape, steps, strict=True)]
     patches = np.add.reduceat(np.add.reduceat(counts, starts[0], axis=0), starts[1], axis=1)
-    x, y = (place * step + (step - 1) / 2 for place, step in zip(patches.nonzero(), steps, strict=True))
+    middles = [(first + np.append(first[1:], size) - 1) / 2 for first, size in zip(starts, counts.shape, strict=True)]
+    x, y = (middle[place] for middle, place in zip(middles, patches.nonzero(), strict=True))
     sizes = largest * np.sqrt(patches[patches > 0] / patches.max(initial=1))
     dots = {"size": sizes.clip(min=1.5).tolist(), "color": INK, "opacity": 0.3, "line": {"width": 0}}
     return go.Scatter(x=x.tolist(), y=y.tolist(), mode="markers", marker=dots, hoverinfo="skip")

@@ -40,17 +40,22 @@ class Pair:
         self.table = module.bias.new_zeros(*sizes, len(module.bias))
         self._is_bounded = [blocks.is_bounded(feature) for feature in features]
 
+    @property
+    def is_constrained(self) -> bool:
+        return any(self._is_bounded)
+
     def coarse(self) -> Iterator[Block]:
-        """Yield the product of the two lines and that of the broadest waves, or under a constraint that of steps."""
-        if any(self._is_bounded):
-            yield from self._bounded([self._stairs(feature, _CONSTRAINED_STEPS) for feature in self.features])
-        else:
-            yield from self._waves(0, 0)
-            yield from self._waves(1, _COARSE)
+        """Yield the product of the two lines and that of the broadest waves, which obey no constraint."""
+        yield from self._waves(0, 0)
+        yield from self._waves(1, _COARSE)
+
+    def constrained(self) -> Iterator[Block]:
+        """Yield the products of broad steps, which take the place of `coarse` under a constraint."""
+        yield from self._bounded([self._stairs(feature, _CONSTRAINED_STEPS) for feature in self.features])
 
     def fine(self) -> Iterator[Block]:
         """Yield the products of the finer waves."""
-        if not any(self._is_bounded):
+        if not self.is_constrained:
             yield from self._waves(_COARSE + 1, _FINE)
 
     def corner(self, rises: Tensor) -> Iterator[Block]:
@@ -66,7 +71,15 @@ class Pair:
             own if feature.categories else own[:, position, None]
             for feature, own, position in zip(self.features, stairs, best, strict=True)
         ]
-        yield from self._bounded(steps) if any(self._is_bounded) else self._purified(*_each_with_each(*steps))
+        if self.is_constrained:
+            yield from self._bounded(steps)
+            return
+        yield from self._purified(*_each_with_each(*steps))
+        if not any(feature.categories for feature in self.features):
+            # One feature may also switch the other's slope.
+            lines = [self.blocks.broad_shapes(feature, 0)[0] for feature in self.features]
+            yield from self._purified(steps[0], lines[1])
+            yield from self._purified(lines[0], steps[1])
 
     def _weights(self) -> list[Tensor]:
         return [self.blocks.weights(feature) for feature in self.features]

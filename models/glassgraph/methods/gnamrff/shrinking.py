@@ -125,6 +125,7 @@ class Shrinker:
         before = fit.state._replace(variances=fit.state.variances.clone())
         loss = self.held_out_losses().sum()
         self._search_for_pairs(report)
+        self._constrain_pairs()
         if self.held_out_losses().sum() > loss:
             self.pairs = {}
             fit.restore(before)
@@ -187,6 +188,15 @@ class Shrinker:
             if self.pairs.keys().isdisjoint(found):
                 break
         report("Searching for pairs", _SEARCHES_FOR_PAIRS, _SEARCHES_FOR_PAIRS)
+
+    def _constrain_pairs(self) -> None:
+        """Pairs are chosen freely, as a constrained one can stand in for a feature's own curve, and look needed."""
+        constrained = [pair for pair in self.pairs if pair.is_constrained]
+        if constrained:
+            self.fit.state.variances[[block + 1 for pair in constrained for block in self.pairs[pair]]] = 0
+            self.pairs |= self._add({pair: pair.constrained() for pair in constrained})
+            for _ in range(3):
+                self.fit.improve(0)
 
     def _sharpen(self) -> None:
         """Try a single step in each curve that bends, and a corner in each pair, which waves can only come near."""
