@@ -175,7 +175,7 @@ class Fitter:
         # Refits on a part of the items vary more, by the root of the ratio, which is taken out again.
         unit = gain * self.problem.unit * share**0.5
         if self.linear:
-            self.linear.store(self.linear.weights(refits.linear).std(1) * unit, "deviation")
+            self.linear.store(refits.linear.std(1) * unit, "deviation")
         if not self.curves:
             return
         weights = self._curve_weights(refits.curves.flatten(1)).unflatten(2, refits.bias.shape)
@@ -212,7 +212,7 @@ class Fitter:
         centring = self.axes.mean @ self.axes.weights(coefficients)
         module.bias.copy_(solution.bias[0] * unit + self.problem.offset - centring)
         if self.linear:
-            self.linear.store(self.linear.weights(solution.linear[:, 0]) * unit)
+            self.linear.store(solution.linear[:, 0] * unit)
 
     def _curve_weights(self, coefficients: Tensor) -> Tensor:
         """Return [D, r, k]: `coefficients` [q, k] on the axes as weights on each curve's basis."""

@@ -1,19 +1,17 @@
 """The sparse design of the linear parts: words, neighbours' labels and substructures."""
 
-import re
 from collections.abc import Iterator
 from itertools import product
 from typing import Any, final
 
 import numpy as np
 import torch
-from scipy.sparse import block_diag, csr_array, diags_array, hstack
+from scipy.sparse import csr_array, diags_array, hstack
 from torch import Tensor
 
 from glassgraph.data.molecules.substructures import environments
 from glassgraph.methods.gnamrff.problem import Problem
 from glassgraph.ops.sparse import SparseRows
-from glassgraph.schema.molecules import Substructure
 from glassgraph.terms.inputs import Floats, LabelInputs, items_of_nodes, known_labels
 from glassgraph.terms.listing import PartName
 
@@ -22,13 +20,7 @@ _LABEL_SCALE = 10
 _NEIGHBOURS_WORDS_SCALE = 2
 _COUNT_POWERS = (1.0, 0.7, 0.4)
 # A larger substructure is rarer, and may be held back more: its input is scaled by this for each bond of its radius.
-_RADIUS_SCALE = 0.6
-# An amine or a hydroxyl can take or lose a proton, which changes much about a molecule.
-_IONISABLE = ("N;", "O;H1")
-_IONISABLE_SCALE = 1.3
-_OTHERS_SCALE = 0.7
-_OWN_SCALE = 0.6
-_FAMILY_SCALE = 0.8
+_RADIUS_SCALES = (1.0, 0.6)
 
 
 @final
@@ -37,8 +29,7 @@ class LinearDesign:
 
     Args:
         problem: What is trained.
-        blocks: For each part, its inputs [rows, f], and the [f, k] that turns k coefficients into their weights.
-            Both are SciPy sparse.
+        blocks: For each part, its inputs as SciPy sparse [rows, f], and the scale [f] to fit each at.
         count_power: What substructures' counts were raised to.
 
     Attributes:
@@ -46,25 +37,21 @@ class LinearDesign:
         energy: [F], each column's sum of squares in `train`.
     """
 
-    def __init__(self, problem: Problem, blocks: dict[PartName, tuple[Any, Any]], count_power: float = 1) -> None:
+    def __init__(self, problem: Problem, blocks: dict[PartName, tuple[Any, Floats]], count_power: float = 1) -> None:
         self.module = problem.module
         self.count_power = count_power
-        self.sizes = {part: inputs.shape[1] for part, (inputs, _) in blocks.items()}
-        mixing = csr_array(block_diag([mixing for _, mixing in blocks.values()]))
-        matrix = csr_array(hstack([inputs for inputs, _ in blocks.values()]) @ mixing)
+        self.sizes = {part: len(scale) for part, (_, scale) in blocks.items()}
+        scale = np.concatenate([scale for _, scale in blocks.values()])
+        matrix = csr_array(hstack([inputs for inputs, _ in blocks.values()]) @ diags_array(scale))
         num_training = len(problem.train.items)
-        self._mixing = _on_device(mixing, problem.device)
+        self.scale = torch.from_numpy(scale).float().to(problem.device)
         self.train = _on_device(matrix[:num_training], problem.device)
         self.val = _on_device(matrix[num_training:], problem.device)
         self.energy = torch.from_numpy(matrix[:num_training].power(2).sum(0)).float().to(problem.device)
 
-    def weights(self, coefficients: Tensor) -> Tensor:
-        """Return the parts' weights [f, ...] that `coefficients` [F, ...] stand for."""
-        return (self._mixing @ coefficients.flatten(1)).unflatten(1, coefficients.shape[1:])
-
-    def store(self, weights: Tensor, field: str = "weight") -> None:
-        """Give the module the `weights` [f, C] of all parts, or their deviations."""
-        blocks = weights.split(list(self.sizes.values()))
+    def store(self, coefficients: Tensor, field: str = "weight") -> None:
+        """Give the module the weights, or their deviations, that `coefficients` [F, C] of the scaled inputs are."""
+        blocks = (coefficients * self.scale[:, None]).split(list(self.sizes.values()))
         for part, block in zip(self.sizes, blocks, strict=True):
             getattr(self.module.weights_of(part), field).copy_(block)
         if "fragments" in self.sizes:
@@ -82,41 +69,23 @@ def linear_designs(problem: Problem, with_labels: bool = True) -> Iterator[Linea
     if "fragments" in module.linear:
         module.environments.copy_(environments(graph))
         fragments = module.fragment_inputs(module.environments, items_of_nodes(graph))
-        for power, mixing in product(_COUNT_POWERS, _substructure_mixings(module.terms.substructures)):
-            yield LinearDesign(problem, {"fragments": (fragments.rows(items, power), mixing)}, power)
+        radii = np.array([one.radius for one in module.terms.substructures])
+        for power, radius_scale in product(_COUNT_POWERS, _RADIUS_SCALES):
+            yield LinearDesign(problem, {"fragments": (fragments.rows(items, power), radius_scale**radii)}, power)
         return
 
-    blocks: dict[PartName, tuple[Any, Any]] = {}
+    blocks: dict[PartName, tuple[Any, Floats]] = {}
     if "words" in module.linear:
         words = module.word_inputs(graph.x, problem.links)
         # Sparse features need not be 0 and 1, so they are brought to that size.
         typical = float(np.sqrt(np.mean(words.words.data**2))) if words.words.nnz else 1.0
         scales = np.array([1, _NEIGHBOURS_WORDS_SCALE])[: len(module.terms.word_places)] / (typical or 1)
-        blocks["words"] = words.rows(items), diags_array(scales.repeat(words.words.shape[1]))
+        blocks["words"] = words.rows(items), scales.repeat(words.words.shape[1])
     if "labels" in module.linear and with_labels:
         inputs = csr_array(label_inputs(problem, torch.from_numpy(items)).reshape(len(items), -1))
-        blocks["labels"] = inputs, diags_array(np.full(inputs.shape[1], _LABEL_SCALE / problem.unit))
+        blocks["labels"] = inputs, np.full(inputs.shape[1], _LABEL_SCALE / problem.unit)
     if blocks:
         yield LinearDesign(problem, blocks)
-
-
-def _substructure_mixings(substructures: list[Substructure]) -> list[Any]:
-    """Return two ways to make the weights: each alike and alone, or partly shared within a family.
-
-    A family has one radius, one central element and the same atoms other than carbon. Its rare members so learn from
-    the common ones.
-    """
-    families: dict[tuple[Any, ...], int] = {}
-    family_of = []
-    scales = []
-    for one in substructures:
-        atoms = re.findall(r"\[(.*?)\]", one.smarts)
-        others = sorted(atom for atom in atoms if not atom.startswith(("C;", "c;")))
-        family_of.append(families.setdefault((one.radius, atoms[0].partition(";")[0], *others), len(families)))
-        is_ionisable = any(atom.startswith(_IONISABLE) for atom in atoms)
-        scales.append(_RADIUS_SCALE**one.radius * (_IONISABLE_SCALE if is_ionisable else _OTHERS_SCALE))
-    members = csr_array((scales, (range(len(scales)), family_of)))
-    return [diags_array(np.ones(len(scales))), hstack([diags_array(scales) * _OWN_SCALE, members * _FAMILY_SCALE])]
 
 
 def label_inputs(problem: Problem, nodes: Tensor) -> Floats:
