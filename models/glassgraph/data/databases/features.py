@@ -24,6 +24,7 @@ from glassgraph.schema import Reading, ReadOptions
 from glassgraph.schema.databases import Aggregate, Database
 
 _SCREENED_ROWS = 10_000
+_FEWEST_LATE_ROWS = 4000
 _CALENDAR_CORRELATION = 0.95
 _FEW_ROWS = 10
 _STANDARD_ERRORS = 2.5
@@ -95,6 +96,9 @@ def _chosen_aggregates(tables: TypedTables, frame: pd.DataFrame, own: Graph, not
     is_labelled = len(items) > 0
     if not is_labelled:
         items = np.arange(own.num_nodes)
+    if tables.predicted.is_generated:
+        # The rows are in the order of their cut-offs, and what helped lately is likelier to help next.
+        items = items[-max(len(items) // 2, _FEWEST_LATE_ROWS) :]
     items = np.sort(np.random.RandomState(0).permutation(items)[:_SCREENED_ROWS])
     numbers = pd.Index(frame.iloc[:, 0]).get_indexer(pd.Index([own.ids[item] for item in items]))
     with registered(tables.connection, pa.table({"r": numbers})) as chosen:
