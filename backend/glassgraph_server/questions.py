@@ -220,6 +220,11 @@ _SCORES = [
         path="evaluation",
     ),
     Question("patterns", "What the model goes by in general, and the items that fit no pattern.", [BUDGET]),
+    Question(
+        "audit",
+        "Check the model: its rationales, its calibration, plain models, groups and leaks.",
+        [BUDGET, one("by", str, "A stored column, whose values' groups are compared.")],
+    ),
     Question("scoreboard", "The test scores beside those of plain models on the same split.", [BUDGET]),
     Question(
         "classes", "The confusion matrix, and a summary of each class.", [BUDGET, arguments.SPLIT], adapter=_classes

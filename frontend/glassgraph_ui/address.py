@@ -28,6 +28,7 @@ RESET_BY = {
     "edits": ("node",),
     "smiles": ("node",),
     "budget": ("model",),
+    "by": ("model",),
     "other_budget": ("other",),
 }
 """Parts that lose their meaning, and so return to their default, when one of the others changes."""
@@ -82,6 +83,7 @@ class Address(BaseModel):
     other: str | None = None
     other_budget: float | None = None
     data: str | None = None
+    by: str | None = None
     scope: Literal["all", "local", "global", "loops"] = "all"
 
     @classmethod

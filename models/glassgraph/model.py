@@ -25,6 +25,7 @@ from glassgraph.analysis import (
 )
 from glassgraph.analysis.answers import Answers, Each
 from glassgraph.analysis.arguments import Id, window
+from glassgraph.analysis.audit import audit
 from glassgraph.analysis.classes import class_summary
 from glassgraph.analysis.drift import drift
 from glassgraph.analysis.examples import pick_examples
@@ -43,6 +44,7 @@ from glassgraph.methods.method import Profile
 from glassgraph.metrics.controls import note_overlap
 from glassgraph.metrics.decision import Rule
 from glassgraph.metrics.performance import performance
+from glassgraph.render.audit import audit_as_html
 from glassgraph.render.files import write_retained
 from glassgraph.render.reports import as_file
 from glassgraph.runtime.progress import Report, reporting, silent
@@ -451,6 +453,18 @@ class Model:
         own = scoreboard.entrant(self.info.title or self.name, logits, self.explainer.rule, self.graph)
         candidates = self.manifest.candidates if self._trained is None else []
         return scoreboard.scoreboard(own, self._answers.plain_models, self.graph, candidates)
+
+    def audit(self, budget: float | None = None, by: str | None = None) -> schema.Audit:
+        """Check the model on the test part. The first audit of a model that keeps edges trains a judge.
+
+        Args:
+            by: A stored column, whose values' groups are compared. It need not be one that the model reads.
+        """
+        return audit(self.explainer, self.trained.graph, self.info, self.scoreboard, self._budget(budget), by)
+
+    def audit_report(self, budget: float | None = None, by: str | None = None) -> str:
+        """The audit and the model's patterns, as the text of one HTML file."""
+        return audit_as_html(self.audit(budget, by), self.info, self.patterns(budget))
 
     # An edge model's whole graph
 

@@ -12,6 +12,7 @@ from glassgraph.analysis.patterns import PatternBook
 from glassgraph.errors import InputError
 from glassgraph.render.sketch import sketch_svg
 from glassgraph.schema import NodeQuery, verdict
+from glassgraph.schema.audit import CHECK_QUESTIONS
 from glassgraph_server.app import create_app
 from glassgraph_server.settings import Settings
 from tests.contract.kinds import ALLOWED_CLASSES, KINDS, Example, Kind
@@ -151,3 +152,12 @@ def test_an_item_has_one_prediction_at_a_budget(case):
             assert verdict(said).replace(">", "&gt;") in re.search("<h1>.*</h1>", report)[0]
             exported = model.explain_all(budget, smallest=smallest, offset=position, limit=1).iloc[0]
             assert exported["probability" if sure else "prediction"] == (sure or said.value)
+
+
+def test_an_audit_gives_every_check_and_no_verdict_on_few_items(case):
+    audit = case.model.audit()
+    assert [check.name for check in audit.checks] == list(CHECK_QUESTIONS)
+    assert all(check.text for check in audit.checks)
+    assert audit.tested < 30
+    assert {check.passed for check in audit.checks} == {None}
+    assert sum(one.count for one in audit.reliability) == audit.tested

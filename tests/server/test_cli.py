@@ -191,7 +191,7 @@ def test_from_a_ledger_to_reasons_and_a_newer_snapshot(run, tmp_path):
     assert [row["id"] for row in listed] == nodes["id"].tolist()
     assert (listed[0]["name"], listed[5]["reason_1"]) == (
         "'=SUM(A1)",
-        glassgraph.load("m").explain("AC00006").reasons[0].text,
+        glassgraph.load("m").explain("AC00006", label="mule").reasons[0].text,
     )
     nodes.loc[len(nodes)] = ["new", "New", "casino", "north", "2025-01-01", 5, "no", None]
     nodes.to_csv("accounts.csv", index=False)

@@ -25,6 +25,7 @@ MOLECULES = "planted-molecules-gnamrff"
 ELSEWHERE = {
     "info": ("info", ""),
     "export": ("export", "/export.{suffix}"),
+    "audit_report": ("audit", "/audit.html"),
     "explain_as": ("explain", "/explanation.{suffix}"),
     "rationale_page": ("rationales", "/rationales"),
     "on": ("drift", "/snapshot"),

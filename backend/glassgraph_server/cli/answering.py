@@ -26,9 +26,8 @@ _OF_A_RATIONALE = {"node", "budget", "smallest", "label", "versus"}
 def commands() -> dict[str, Command]:
     """Return the commands, by name."""
     plain = {question.command: _plain(question) for question in QUESTIONS.values()}
-    return plain | {
-        command.__name__: command for command in (explain, predict, patterns, threshold, drift, export, info)
-    }
+    with_files = explain, predict, patterns, audit, threshold, drift, export, info
+    return plain | {command.__name__: command for command in with_files}
 
 
 def _plain(question: Question) -> Command:
@@ -65,8 +64,7 @@ def explain(
         return
     if ray_address or asked.given.keys() & {"keep", "awaiting"}:
         raise InputError("--keep, --awaiting and --ray-address go with --all.")
-    if as_html and asked.more and not out and asked.more[-1].lower().endswith((".html", ".htm")):
-        out = Path(asked.more.pop())
+    out = _report_file(asked, out, as_html)
 
     model = asked.load()
     keywords = QUESTIONS["explain"].keywords(model, asked.given)
@@ -97,6 +95,29 @@ def predict(
     table = model.predict(**asked.given)
     write_table(out, [table], "json" if as_json else None)
     typer.echo(f"Wrote {len(table):,} predictions to {out}")
+
+
+@asking(QUESTIONS["audit"].arguments)
+def audit(
+    asked: Asked,
+    as_json: Json = False,
+    as_html: Html = False,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .json or .html file.")] = None,
+) -> None:
+    """Check the model: its rationales, its calibration, plain models, groups and leaks."""
+    from glassgraph_server.cli import printing
+
+    out = _report_file(asked, out, as_html)
+    form = _form(out, as_json, as_html)
+    if form not in (None, "json", "html"):
+        raise InputError(f"An audit is written as .json or .html, not as {form!r}.")
+    model = asked.load(carry=[asked.given["by"]] if "by" in asked.given else [])
+    if form == "html":
+        _emit([model.audit_report(**asked.given)], out)
+    elif form == "json":
+        _emit([model.audit(**asked.given).model_dump_json(indent=2), "\n"], out)
+    else:
+        printing.audit(model.audit(**asked.given))
 
 
 @asking([BUDGET])
@@ -148,6 +169,13 @@ def threshold(
         checkpoint.replace_manifest(folder, model.trained.with_threshold(chosen.threshold).manifest, model.manifest)
         chosen.in_use = True
     printing.answer(model, chosen, as_json)
+
+
+def _report_file(asked: Asked, out: Path | None, as_html: bool) -> Path | None:
+    """Return the file to write: that of `--out`, or one whose name follows `--html`."""
+    if as_html and asked.more and not out and asked.more[-1].lower().endswith((".html", ".htm")):
+        return Path(asked.more.pop())
+    return out
 
 
 def _form(out: Path | None, as_json: bool, as_html: bool) -> str | None:

@@ -13,9 +13,11 @@ from rich.table import Table
 
 from glassgraph.graph.names import some
 from glassgraph.model import Model
+from glassgraph.render.audit import tables as audit_tables
 from glassgraph.runtime.progress import Report
 from glassgraph.schema import (
     SCORE_MEANINGS,
+    Audit,
     BudgetPath,
     Counterfactual,
     Drift,
@@ -259,6 +261,19 @@ def backtest(tested: Backtest) -> None:
     """Print the scores at each test cut-off."""
     _table(*tested.table())
     _say(tested.summary)
+
+
+def audit(result: Audit) -> None:
+    """Print each check with its verdict, and the tables behind them."""
+    _say(f"Audit of {result.model} at budget {result.budget:g}. {result.summary}")
+    checks = [(check.name, check.verdict, _decimal(check.value), check.text) for check in result.checks]
+    _table(("Check", "Verdict", "Value", "Finding"), checks)
+    for title, cells in audit_tables(result).items():
+        _say(title)
+        _table(*cells)
+    for sentence in (*result.reads, *result.constraints):
+        _say(sentence)
+    _say("\n  ".join(["Not checked:", *result.not_checked]))
 
 
 def _evaluation(info: ModelInfo, result: Evaluation, board: Scoreboard | None) -> None:

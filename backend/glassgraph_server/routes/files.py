@@ -60,6 +60,13 @@ def explain_as(served: Served, request: Request, suffix: Format) -> Response:
     return _file(text, MEDIA_TYPES[suffix], f"{served.name}-{keywords['node']}", suffix)
 
 
+@router.get("/audit.html", dependencies=SLOW, **_giving("scores", ["text/html"], "audit"))
+def audit_report(served: Served, request: Request) -> Response:
+    """The audit and the model's patterns, as a self-contained report."""
+    text = served.audit_report(**read_query(QUESTIONS["audit"], request))
+    return _file(text, "text/html", f"{served.name}-audit", "html")
+
+
 @router.get("/export.{suffix}", dependencies=SLOW, **_giving("whole graph", _GRAPH_TYPES.values()))
 def export(served: Served, suffix: GraphFormat, budget: float | None = None) -> Response:
     """The graph that a budget retains."""

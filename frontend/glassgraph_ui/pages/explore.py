@@ -39,6 +39,7 @@ from glassgraph_ui.panels import (
     trust,
     verdict,
 )
+from glassgraph_ui.panels.audit import principal_reasons
 from glassgraph_ui.panels.canvas import canvas
 from glassgraph_ui.panels.downloads import exports, tools
 from glassgraph_ui.panels.forecast import history_panel, is_forecast
@@ -140,7 +141,7 @@ def _of_any_answer(view: View, explanation: Explanation) -> Content:
     return {
         "verdict": verdict.verdict(explanation, view.info),
         "words": verdict.in_detail(explanation, view.info),
-        "reasons": reasons(explanation, view.info) if has_reasons else None,
+        "reasons": [*principal_reasons(explanation), *reasons(explanation, view.info)] if has_reasons else None,
         "exports": heading("Take it with you", exports(view.info.name, view.question)),
     }
 

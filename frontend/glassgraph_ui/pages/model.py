@@ -1,13 +1,16 @@
-"""The Model page: how well a model does beside plain ones, what it was trained on, and its limits."""
+"""The Model page: its audit, how well it does beside plain ones, what it was trained on, and its limits."""
 
 from dash import html
 from dash.development.base_component import Component
 
 from glassgraph.schema import ModelInfo, counted, percent, ranking
 from glassgraph.schema.forecasts import Backtest
+from glassgraph.schema.audit import Audit
 from glassgraph.schema.scoreboard import Scoreboard
 from glassgraph_ui.address import Address
 from glassgraph_ui.page import Page
+from glassgraph_ui.panels.audit import audit_panel
+from glassgraph_ui.panels.controls import name_choice
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.forecast import backtest_panel, is_forecast
 from glassgraph_ui.panels.header import method_title
@@ -41,9 +44,20 @@ def _frame(view: View) -> Component:
     ]
     children = [
         card(facts, "About the model", "padded facts", scrolls=True),
+        card(_audit_frame(info, view.address), "Audit", "padded", scrolls=True),
         card(scores, "Scores", "padded", scrolls=True),
     ]
-    return html.Main(children, className="single halved")
+    return html.Main(children, className="single thirds")
+
+
+def _audit_frame(info: ModelInfo, address: Address) -> list[Component]:
+    reading = info.data.reading
+    columns = [] if reading is None else list(reading.carried)
+    if reading and info.data.items_are_nodes:
+        columns += [encoder.column for encoder in reading.encoders if encoder.features and encoder.kind != "text"]
+    choice = name_choice(address, "by", columns, "Compare groups by…") if columns else None
+    waiting = "Training a judge, which can take minutes…" if info.budget_changes_predictions else "Checking…"
+    return [heading("Audit", choice), html.Div(notice(waiting), id="audit")]
 
 
 def _facts(info: ModelInfo) -> dict[str, str]:
@@ -92,3 +106,8 @@ def _backtest(view: View) -> Content:
 @PAGE.section("scoreboard", timing="first")
 def _scoreboard(view: View) -> Content:
     return {"scoreboard": scoreboard_panel(view.get(Scoreboard, "scoreboard"))}
+
+
+@PAGE.section("audit", depends_on=("by",))
+def _audit(view: View) -> Content:
+    return {"audit": audit_panel(view.get(Audit, "audit", by=view.address.by), view.info.name)}

@@ -11,6 +11,7 @@ from glassgraph.render import palette
 from glassgraph.schema import BudgetCurve, BudgetPath, BudgetRange, CurvePoint, ModelInfo, counted, percent
 from glassgraph_ui.client import Json
 from glassgraph_ui.figures.budget_curves import random_score, tested_score
+from glassgraph_ui.panels.audit import misread_marks
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.legend import line_key
 from glassgraph_ui.panels.parts import card, data
@@ -43,9 +44,10 @@ def slider(allowed: BudgetRange, budget: float | None, part: str = "budget", abo
     title = [html.H2("Budget"), html.Strong(className="budget-value")]
     if above:
         title.append(html.Span(id="budget-caption", className="clip"))
+    track = html.Div([control, misread_marks(stops, allowed)], className="slider")
     labels = [budget_label(stop, allowed) for stop in stops]
     return html.Div(
-        [html.Div(title, className="heading"), *above, html.Div(control, className="slider")],
+        [html.Div(title, className="heading"), *above, track],
         className="budget",
         **data(slider=part, stops=json.dumps(stops), labels=json.dumps(labels)),
     )

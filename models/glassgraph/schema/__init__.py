@@ -4,6 +4,7 @@ Every public name of the modules below is one of this package's, so that no list
 """
 # ruff: noqa: F403
 
+from glassgraph.schema.audit import *
 from glassgraph.schema.changes import *
 from glassgraph.schema.databases import *
 from glassgraph.schema.evidence import *

@@ -36,7 +36,7 @@ def principal_reasons(rationale: Rationale) -> list[PrincipalReason]:
     towards = without_noise((rationale.by_class[:, verdict] - rationale.by_class[:, 1 - verdict]) / 2, model.intercept)
     sources = _sources(model)
     by_column: dict[str, list[_Share]] = defaultdict(list)
-    for position, amount in zip(rationale._positions.tolist(), towards.tolist(), strict=True):
+    for position, amount in zip(rationale.all_positions.tolist(), towards.tolist(), strict=True):
         term = model.terms.listed[position]
         for feature in term.features if amount else ():
             by_column[sources.get(feature.column, feature.column)].append(_Share(amount / len(term.features), term))
@@ -51,7 +51,7 @@ def principal_reasons(rationale: Rationale) -> list[PrincipalReason]:
             # A column's own strongest term says more of it than a pair, which another column could name as well.
             pushing = [share for share in shares if share.amount > 0]
             lead = max(pushing, key=lambda share: (len(share.term.features) == 1, share.amount))
-            text = " while ".join(model.parts[one.part].clause(item, one) for one in lead.term.features)
+            text = model.clause(item, lead.term)
             if text not in [reason.text for reason in found]:
                 found.append(PrincipalReason(text=text, column=column, contribution=totals[column]))
     return found

@@ -58,6 +58,7 @@ class Rationale:
 
     Attributes:
         by_class: [K, C], the contributions of the K terms that the item has.
+        all_positions: [K], those terms' positions among all the model's terms.
         logits: [C].
         contrast: [C], which is 1 for the class that is explained, and -1 for one that it is set against.
         contribution: [K], to what is explained, without rounding noise.
@@ -71,7 +72,7 @@ class Rationale:
         self.request = request
         self.rule = rule
         own = next(model.contributions(torch.tensor([request.item], device="cpu")))
-        self._positions = own.terms[0]
+        self.all_positions = own.terms[0]
         self.by_class = own.values[0]
         self.logits = model.intercept + self.by_class.sum(0)
 
@@ -92,7 +93,7 @@ class Rationale:
         self.contribution = without_noise(self.by_class @ self.contrast, model.intercept)
         self.contributing = int(self.contribution.count_nonzero())
         self.chosen = ranked(self.contribution)[: min(int(request.budget), self.contributing)]
-        self.positions: list[int] = self._positions[self.chosen].tolist()
+        self.positions: list[int] = self.all_positions[self.chosen].tolist()
         self.terms = [model.terms.listed[position] for position in self.positions]
         self.weights: list[float] = self.contribution[self.chosen].tolist()
 
@@ -136,7 +137,7 @@ class Rationale:
         total = sum(self.weights)
         if position is not None:
             terms = [self.model.terms.listed[position]]
-            total = float(self.by_class[self._positions == position].sum(0) @ self.contrast)
+            total = float(self.by_class[self.all_positions == position].sum(0) @ self.contrast)
             first, *second = terms[0].features
             if second and self.model.pairs:
                 readings = self.model.pairs.readings(item, terms[0], total)

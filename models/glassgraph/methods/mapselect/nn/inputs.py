@@ -109,9 +109,12 @@ class Inputs(nn.Module):
         # Columns of counts and flags keep their zeros, which also keeps a bag of words sparse.
         is_flag = absent_at_zero(x)
         flags_per_row = ((x != 0).sum(0)[is_flag].sum() / len(x)).clamp(min=1)
-        spread = torch.where(is_flag, typical_size(x) * flags_per_row.sqrt(), x[training].std(0, correction=0))
+        # A column may vary only among unlabelled neighbours, as a shop's price does where customers are labelled.
+        known = x[training]
+        deviation = known.std(0, correction=0).where((known != known[:1]).any(0), x.std(0, correction=0))
+        spread = torch.where(is_flag, typical_size(x) * flags_per_row.sqrt(), deviation)
         varies = (x != x[:1]).any(0) & (spread > 0)
-        self.centre.copy_(x[training].mean(0).where(~is_flag, 0))
+        self.centre.copy_(known.mean(0).where(~is_flag, 0))
         self.scale.copy_(spread.reciprocal().where(varies, 0))
 
     def _measure_sparse(self, x: Tensor) -> None:
