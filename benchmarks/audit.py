@@ -144,7 +144,11 @@ def _requests(ids: dict[str, list[str]]) -> Iterator[tuple[str, str, dict[str, A
 
 def replay(_: int) -> None:
     """A quarter of the requests each: at first, on a new snapshot, under a new threshold, and after a restart."""
-    shipped = {"additive": "transfers-gnamrff", "edges": "transfers-mapselect-l", "molecules": "planted-molecules-gnamrff"}
+    shipped = {
+        "additive": "transfers-gnamrff",
+        "edges": "transfers-mapselect-l",
+        "molecules": "planted-molecules-gnamrff",
+    }
     nodes, edges = transfer_tables(1, 700)
     files = [("files", (name, table.to_csv(index=False))) for name, table in (("n.csv", nodes), ("e.csv", edges))]
     with tempfile.TemporaryDirectory() as name:

@@ -176,7 +176,9 @@ def test_the_figures_are_those_of_scikit_learn_and_scipy(lender):
     assert [one.predicted for one in audit.reliability] == pytest.approx(predicted, abs=1e-5)
 
     auc = next(score for score in audit.scores if score.name == "ROC-AUC")
-    theirs = bootstrap((actual, table["p_default"]), roc_auc_score, paired=True, n_resamples=200, method="percentile", rng=0)
+    theirs = bootstrap(
+        (actual, table["p_default"]), roc_auc_score, paired=True, n_resamples=200, method="percentile", rng=0
+    )
     assert auc.value == pytest.approx(roc_auc_score(actual, table["p_default"]))
     assert (auc.low, auc.high) == pytest.approx(tuple(theirs.confidence_interval), abs=0.02)
     alerts = {one.name: next(score.value for score in one.scores if score.name == "alert rate") for one in audit.groups}

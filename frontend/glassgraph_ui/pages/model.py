@@ -4,8 +4,8 @@ from dash import html
 from dash.development.base_component import Component
 
 from glassgraph.schema import ModelInfo, counted, percent, ranking
-from glassgraph.schema.forecasts import Backtest
 from glassgraph.schema.audit import Audit
+from glassgraph.schema.forecasts import Backtest
 from glassgraph.schema.scoreboard import Scoreboard
 from glassgraph_ui.address import Address
 from glassgraph_ui.page import Page

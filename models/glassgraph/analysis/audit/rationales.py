@@ -73,7 +73,9 @@ def extension_check(explainer: Explainer, budget: float) -> Check:
     )
     if worst < PASS_MARK and edges.graph.task.has_classes:
         fallen = edges.rule.labels(logits[items[: len(holds)]])[~holds.all(1)].bincount()
-        text += f" Of the {int(fallen.sum())} that fall, {int(fallen.max())} are {edges.graph.classes[fallen.argmax()]}."
+        text += (
+            f" Of the {int(fallen.sum())} that fall, {int(fallen.max())} are {edges.graph.classes[fallen.argmax()]}."
+        )
     return decided("extension", worst, worst >= PASS_MARK, len(holds), text)
 
 
