@@ -80,7 +80,7 @@ def extension_check(explainer: Explainer, budget: float) -> Check:
 
 
 def _all_extended(explainer: EdgeExplainer, items: list[int], budget: float) -> Tensor:
-    """Return [n, draws, C], for as many of the `items` as is affordable. One draw serves them all."""
+    """Return [n, draws, C], for as many of the `items` as is affordable. Each draw holds all their rationales."""
     graph = explainer.graph
     nodes = np.arange(graph.num_nodes)
     if graph.num_edges > _MOST_EXTENDED_EDGES and explainer.reach is not None:
@@ -95,7 +95,10 @@ def _all_extended(explainer: EdgeExplainer, items: list[int], budget: float) -> 
     if not graph.directed:
         ends = ends.sort(0).values
     _, link = (ends[0] * graph.num_nodes + ends[1]).unique(return_inverse=True)
-    is_retained = link.bincount(explainer.mask(budget)[candidates], minlength=1) > 0
+    # The whole graph's mask would not do: under a local budget, the far end of nearly every edge keeps it.
+    arcs = np.unique(np.concatenate([explainer.tracer.trace(item, budget).arcs for item in items]))
+    is_in_rationale = torch.from_numpy(np.isin(candidates, explainer.message_graph.distinct_edges(arcs)))
+    is_retained = link.bincount(is_in_rationale.float(), minlength=1) > 0
 
     random = seeded()
     draws = []
