@@ -107,11 +107,11 @@ def test_extension_fails_a_verdict_that_rests_on_what_was_dropped(audits):
 def applicants():
     """Income decides a default, but in the east by chance."""
     random = np.random.default_rng(0)
-    income = random.normal(0, 1, 1500)
-    region = random.choice(["<b>west</b>", "east"], 1500)
+    income = random.normal(0, 1, 3000)
+    region = random.choice(["<b>west</b>", "east"], 3000)
     risk = 1 / (1 + np.exp(4 * income))
-    table = pd.DataFrame({"id": range(1500), "income": income, "region": region, "shift": random.choice([1, 2], 1500)})
-    defaults = random.random(1500) < np.where(region == "east", np.roll(risk, 1), risk)
+    table = pd.DataFrame({"id": range(3000), "income": income, "region": region, "shift": random.choice([1, 2], 3000)})
+    defaults = random.random(3000) < np.where(region == "east", np.roll(risk, 1), risk)
     return table.assign(label=np.where(defaults, "default", "paid"))
 
 

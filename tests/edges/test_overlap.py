@@ -2,6 +2,9 @@
 
 import pytest
 
+from glassgraph.metrics.controls import note_overlap
+from glassgraph.schema import Fidelity, Score
+
 
 def test_a_house_overlaps_its_controls_so_each_single_edge_is_left_out(houses):
     scores = houses.fidelity("404", 0.25)
@@ -26,3 +29,12 @@ def test_a_few_edges_among_many_have_controls_that_tell(houses):
     assert scores.control_overlap < 0.5
     assert not scores.deletions
     assert scores.necessity.note is None
+
+
+def test_a_score_that_loses_to_its_control_is_no_tie():
+    lost, tied = Score(value=0, random=0.8), Score(value=0.5, random=0.51)
+    scores = dict.fromkeys(("agreement", "sufficiency", "rdt_fidelity", "entropy"), lost) | {"necessity": tied}
+    fidelity = Fidelity(model="m", node="1", budget=2, warnings=[], control_overlap=0.8, **scores)
+    note_overlap(fidelity)
+    assert (fidelity.agreement.note, fidelity.warnings) == (None, [])
+    assert "by 80%" in fidelity.necessity.note

@@ -14,7 +14,7 @@ from glassgraph.edges.optional import Attention
 from glassgraph.edges.trace import Trace
 from glassgraph.graph.neighbourhood import Subgraph, locate
 from glassgraph.metrics import fidelity, truth
-from glassgraph.metrics.controls import CONTROLS, beats_random, beside_controls, not_applicable, seeded
+from glassgraph.metrics.controls import CONTROLS, beats_random, beside_controls, not_applicable, seeded, ties
 from glassgraph.metrics.decision import Verdict
 from glassgraph.metrics.fidelity import RDT_DRAWS
 from glassgraph.schema import MOST_OVERLAP, Deletion, RationaleScores, Score, counted
@@ -119,15 +119,16 @@ class RationaleScorer:
     def beats_random(self) -> bool | None:
         """Return whether agreement, sufficiency or necessity is clearly above its control.
 
-        None means that none is, but that the controls are too much like the rationale for that to tell anything.
+        None means that all three tie with controls that are too much like the rationale for that to tell anything.
         """
         # Necessity runs on the whole computation graph, so it is left until the other two have failed.
         unchanged = self.full_logits.expand(len(self.masks), -1)
         if beats_random(self._verdict_scores(unchanged)):
             return True
-        if beats_random(self._verdict_scores(self._logits_without)):
-            return True
-        return None if self.overlaps_too_much else False
+        scores = self._verdict_scores(self._logits_without)
+        if self.overlaps_too_much and len(ties(scores)) == len(scores):
+            return None
+        return beats_random(scores)
 
     def _verdict_scores(self, logits_without: Tensor) -> dict[str, Score]:
         task = self.message_graph.graph.task

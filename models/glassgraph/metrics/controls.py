@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from glassgraph.schema import percent, signed
-from glassgraph.schema.scores import Fidelity, Score, beats_control
+from glassgraph.schema.scores import MARGIN, Fidelity, Score, beats_control
 
 CONTROLS = 20
 """Random rationales behind each control."""
@@ -36,14 +36,19 @@ def beats_random(scores: Mapping[str, Score]) -> bool:
     return any(beats_control(name, scores[name]) for name in _VERDICT_SCORES)
 
 
+def ties(scores: Mapping[str, Score]) -> list[Score]:
+    """Return those of the same three measures that neither beat their control nor clearly lose to it."""
+    compared = [scores[name] for name in _VERDICT_SCORES if scores[name].random is not None]
+    return [score for score in compared if abs((score.value or 0) - (score.random or 0)) <= MARGIN]
+
+
 def note_overlap(fidelity: Fidelity) -> None:
-    """Where the controls are too much like the rationale, say so at each score that does not beat them."""
-    scores: dict[str, Score] = {name: getattr(fidelity, name) for name in _VERDICT_SCORES}
-    tied = [score for name, score in scores.items() if score.random is not None and not beats_control(name, score)]
+    """Where the controls are too much like the rationale, say so at each score that ties with them."""
+    tied = ties(dict(fidelity))
     if not fidelity.overlaps_too_much:
         return
     note = f"A random rationale overlaps this one by {percent(fidelity.control_overlap or 0)}, so a tie tells nothing."
-    if len(tied) == len(scores):
+    if len(tied) == len(_VERDICT_SCORES):
         fidelity.warnings.append(note)
     if fidelity.deletions:
         each = [f"{one.source}–{one.target} {signed(-one.fall)}" for one in fidelity.deletions[:_NAMED_DELETIONS]]

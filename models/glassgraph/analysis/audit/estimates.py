@@ -70,7 +70,8 @@ def group_scores(cells: list[Cell], logits: Tensor, y: Tensor, task: Task, rule:
     """Give `estimates` for the items that share each value of `cells` [n]. Many numbers are cut into quarters."""
     names = _group_names(cells)
     groups = []
-    for name, members in names.groupby(names, sort=False).indices.items():
+    for name, cells_of_group in names.groupby(names, sort=False):
+        members = cells_of_group.index.tolist()
         scores = estimates(logits[members], y[members], task, rule)
         groups.append(GroupScores(name=str(name), count=len(members), scores=scores))
     return sorted(groups, key=lambda group: -group.count)
