@@ -19,8 +19,8 @@ def test_the_model_page_marks_each_check_and_downloads_the_report(tab, api):
 
 
 def test_explore_lists_the_principal_reasons(tab, api):
-    node = api("transfers-gnamrff")["examples"][0]["node"]
+    flagged = api("transfers-gnamrff/nodes", predicted="mule", limit=5)["nodes"]
+    answers = (api("transfers-gnamrff/explanation", node=row["id"]) for row in flagged)
+    node, reasons = next((one["node"], one["principal_reasons"]) for one in answers if one["principal_reasons"])
     visit(tab, model="transfers-gnamrff", node=node)
-    reasons = api("transfers-gnamrff/explanation", node=node)["principal_reasons"]
-    assert reasons
     expect(tab.locator(".principal li > :first-child")).to_have_text([reason["text"] for reason in reasons])

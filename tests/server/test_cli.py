@@ -250,7 +250,7 @@ node = {"num_cpus": 1, "object_store_memory": 100 * 2**20, "node_ip_address": "1
 cluster = Cluster(initialize_head=True, head_node_args=node)
 glassgraph.cluster.BLOCK_ITEMS = 25
 # Nothing can be explained in this process.
-del glassgraph.model.verdict_table
+del glassgraph.analysis.all_verdicts.verdict_table
 try:
     app([*sys.argv[1:], "--ray-address", cluster.address], standalone_mode=False)
 finally:
