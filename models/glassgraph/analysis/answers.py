@@ -55,7 +55,6 @@ class Answers:
     Attributes:
         listing: Takes a budget.
         curve: Takes a tuple of budgets.
-        as_of: Takes a date, and gives the answers to a question about the future at that date.
     """
 
     def __init__(self, explainer: Explainer, fingerprint: str, training: "Answers | None" = None) -> None:
@@ -65,7 +64,6 @@ class Answers:
         self.finder = Finder(self.graph)
         self.listing = lru_cache(4)(partial(Listing, explainer))
         self.curve = lru_cache(64)(partial(budget_curve, explainer))
-        self.as_of = lru_cache(4)(self._as_of)
         self._training = training
         self._evaluations: LRUCache[tuple[float, int], schema.Evaluation] = LRUCache(64)
         self._lock = Lock()
@@ -171,6 +169,11 @@ class Answers:
 
     def on(self, *sources: Any) -> "Answers":
         return self._of(self.explainer.on(read_snapshot(self.training.graph, *sources)))
+
+    @cached_property
+    def as_of(self) -> Callable[[str], "Answers"]:
+        """Takes a date, and gives the answers to a question about the future at that date."""
+        return lru_cache(4)(self._as_of)
 
     def _as_of(self, date: str) -> "Answers":
         from glassgraph.data.databases.loading import load_as_of
