@@ -152,7 +152,7 @@ def test_export_writes_the_retained_edges(run, houses, tmp_path):
         ("ui", "--api"),
         ("train karate --model auto --out m --set speed=1", "No method has a setting 'speed'"),
         (f"explain {HOUSES} --all --out all.doc", ".parquet"),
-        (f"explain {HOUSES} --node 1 --ray-address 127.0.0.1:1", "goes with --all"),
+        (f"explain {HOUSES} --node 1 --ray-address 127.0.0.1:1", "go with --all"),
         (f"threshold {HOUSES}", "no class to find"),
         ("threshold transfers-gnamrff --alerts 5 --save", "is shipped"),
         (f"drift {HOUSES}", "--data"),

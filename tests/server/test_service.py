@@ -343,7 +343,7 @@ def test_a_batch_stops_when_its_client_has_gone(serve, monkeypatch, route, body)
     ],
 )
 def test_a_request_past_a_limit_is_refused_before_the_model_is_asked(serve, monkeypatch, route, body, cause):
-    monkeypatch.delattr(Model, "_edited")
+    monkeypatch.delattr(Answers, "_edited")
     answer = serve().post(f"/api/v1/models/plain/{route}", json=body)
     assert answer.status_code == 422
     assert cause in answer.json()["detail"]
