@@ -34,7 +34,11 @@ HOUSE_CENTRES = torch.arange(400, 700, 5)
 
 
 def operators(_: int) -> None:
-    tests = ["tests/ops/test_budget.py", "tests/mapselect/test_layer.py", "tests/mapselect/test_oracles.py"]
+    tests = [
+        "tests/ops/test_budget.py",
+        "tests/methods/mapselect/nn",
+        "tests/methods/mapselect/explain/test_oracles.py",
+    ]
     subprocess.run([sys.executable, "-m", "pytest", "-q", *tests], cwd=Path(__file__).parents[1], check=False)
 
 

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -36,6 +37,11 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
         if "gpu" in item.keywords and not torch.cuda.is_available():
             item.add_marker(pytest.mark.skip(reason="there is no CUDA device"))
+
+
+def pytest_collection_finish():
+    # Otherwise every full collection walks the libraries' million objects again.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

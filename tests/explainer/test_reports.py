@@ -37,7 +37,7 @@ def test_curve_evaluation_and_predictions_agree(model):
 
 def test_random_edges_are_as_many_as_the_models_at_each_node(local):
     target, mask = local.graph.edge_index[1], local.explainer.mask(1)
-    for order in local.explainer.all_nodes._shuffles:
+    for order in local.explainer.all_items._shuffles:
         assert target.bincount(mask[order]).tolist() == pytest.approx(target.bincount(mask).tolist())
         assert not mask[order].equal(mask)
 

@@ -10,6 +10,7 @@ from glassgraph.schema.databases import *
 from glassgraph.schema.evidence import *
 from glassgraph.schema.explanation import *
 from glassgraph.schema.features import *
+from glassgraph.schema.forecasts import *
 from glassgraph.schema.jobs import *
 from glassgraph.schema.messages import *
 from glassgraph.schema.models import *
