@@ -85,7 +85,7 @@ def served_models(scratch):
         "molecules": graphs.additive(graphs.molecules()),
         "star": graphs.quick(large_star(), epochs=3, selector_epochs=1),
         "two-way": graphs.quick(two_way(), layers=3),
-        "wide": graphs.additive(assemble("wide", **graphs.parts(features=130), directed=False), epochs=3),
+        "wide": graphs.additive(assemble("wide", **graphs.parts(features=130), directed=False), prune=0),
     }
 
 

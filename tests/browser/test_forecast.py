@@ -21,7 +21,7 @@ def test_the_menus_build_a_question(tab):
     expect(tab.get_by_label("The cut-offs").locator("tbody tr").last).to_contain_text("test")
 
     tab.locator("label", has_text="Only if active").locator("button").first.click()
-    tab.keyboard.type("200d")
+    tab.locator(".dash-dropdown-search").fill("200d")
     tab.get_by_role("option", name="200d", exact=True).click()
     expect(tab.locator("#label-read")).to_contain_text("with orders in the last 200 days", timeout=60_000)
 
