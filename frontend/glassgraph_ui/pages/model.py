@@ -53,7 +53,7 @@ def _frame(view: View) -> Component:
 def _audit_frame(info: ModelInfo, address: Address) -> list[Component]:
     reading = info.data.reading
     columns = [] if reading is None else list(reading.carried)
-    if reading and info.data.items_are_nodes:
+    if reading:
         columns += [encoder.column for encoder in reading.encoders if encoder.features and encoder.kind != "text"]
     choice = name_choice(address, "by", columns, "Compare groups by…") if columns else None
     waiting = "Training a judge, which can take minutes…" if info.budget_changes_predictions else "Checking…"

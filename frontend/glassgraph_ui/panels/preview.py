@@ -171,12 +171,11 @@ def _class_members(members: Mapping[str, int]) -> Component:
 
 
 def _counts(inspection: Inspection, database: Database | None) -> Component:
-    counts = {}
+    counts: dict[str, int | None] = {}
     if inspection.reading and "smiles" in inspection.reading.roles:
         counts["molecules"] = inspection.graphs or 0
     elif database is None:
-        if inspection.graphs is not None:
-            counts["graphs"] = inspection.graphs
+        counts["graphs"] = inspection.graphs
         counts["nodes"] = inspection.nodes
         counts["directed edges" if inspection.directed else "undirected edges"] = inspection.edges
     else:
@@ -188,7 +187,8 @@ def _counts(inspection: Inspection, database: Database | None) -> Component:
         counts["feature" if len(inspection.features) == 1 else "features"] = len(inspection.features)
     if inspection.task:
         counts |= {_SPLIT_TITLES[part]: rows for part, rows in inspection.split.items()}
-    figures = [html.Div([html.Strong(f"{count:,}"), html.Small(title)]) for title, count in counts.items()]
+    known = {title: count for title, count in counts.items() if count is not None}
+    figures = [html.Div([html.Strong(f"{count:,}"), html.Small(title)]) for title, count in known.items()]
     return html.Div(figures, className="figures")
 
 

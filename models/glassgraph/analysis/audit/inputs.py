@@ -45,7 +45,7 @@ def leaks_check(training: Graph, tested: int) -> Check:
     from glassgraph.data.tables.leaks import leak_questions
 
     reading = training.reading
-    if reading is None or not training.items.are_nodes or not (reading.encoders or reading.edge_encoders):
+    if reading is None or not (reading.encoders or reading.edge_encoders):
         return Check(name="leaks", text="Not checked: the model reads no column of a table of yours.")
     findings = [question.text for question in leak_questions(training, allowed=())]
     sentences = findings or ["No column alone tells the label almost perfectly."]

@@ -78,4 +78,4 @@ def _sketch(rule: Rule, sample: Sample) -> Sketch:
 
 
 def _noun(graph: Graph) -> str:
-    return noun(graph) if graph.num_edges or not graph.items.are_nodes else "row"
+    return noun(graph) if graph.num_edges else "row"
