@@ -15,6 +15,8 @@ Positions = NDArray[np.int64]
 
 # Below one edge for so many nodes of the graph, a search among the few is quicker than a table of all.
 _NODES_PER_SEARCHED_EDGE = 200
+# Up to this many, a set is quicker than NumPy's calls.
+_FEW_VALUES = 100
 
 
 class LayerExtent(NamedTuple):
@@ -228,6 +230,8 @@ def unseen(found: Positions, known: Positions) -> Positions:
 
     This is `np.setdiff1d` in a single sort: the lowest bit of a key puts a known value before its repeats.
     """
+    if len(found) + len(known) <= _FEW_VALUES:
+        return np.array(sorted({*found.tolist()}.difference(known.tolist())), dtype=np.int64)
     keys = np.sort(np.concatenate([known << 1, found << 1 | 1]))
     values: Positions = keys >> 1
     is_new = (keys & 1).astype(bool)

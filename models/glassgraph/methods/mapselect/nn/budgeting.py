@@ -129,12 +129,14 @@ class Budgeting(nn.Module, ABC):
         """Return the score above which a global budget keeps an arc."""
         if not 0 < budget < 1:
             return -math.inf if budget else math.inf
-        if not len(self.reference):
+        reference = self.reference
+        count = reference.shape[0]
+        if not count:
             return 0.0
         if self.config.hard_mask:
-            kept = math.floor(budget * len(self.reference) + ROUNDING)
-            return float(self.reference[-min(kept + 1, len(self.reference))]) + math.pow(10, -TIE_DECIMALS)
-        return projection_threshold(self.reference, budget)
+            kept = math.floor(budget * count + ROUNDING)
+            return float(reference[-min(kept + 1, count)]) + math.pow(10, -TIE_DECIMALS)
+        return projection_threshold(reference, budget)
 
     @torch.no_grad()
     def calibrate(self, projected: Tensor, arcs: Arcs, attributes: Tensor | None) -> None:
