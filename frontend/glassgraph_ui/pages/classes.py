@@ -5,7 +5,7 @@ from dash.development.base_component import Component
 
 from glassgraph.schema import ClassSummary
 from glassgraph_ui.page import Page
-from glassgraph_ui.pages.start import usable_budget
+from glassgraph_ui.pages.start import with_usable_budget
 from glassgraph_ui.panels import budget, class_panels
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.parts import card, heading, loading, page_link
@@ -27,7 +27,7 @@ PAGE = Page(
     "classes",
     "Classes",
     _frame,
-    start=lambda view: view.address.replaced(budget=usable_budget(view.address.budget, view.info.budget)),
+    start=with_usable_budget,
     applies=lambda view: view.info.data.classes,
     needs="a model that predicts classes",
 )

@@ -6,7 +6,7 @@ from dash.development.base_component import Component
 from glassgraph.schema import Explanation, Patterns
 from glassgraph_ui.page import Page
 from glassgraph_ui.pages import explore
-from glassgraph_ui.pages.start import usable_budget
+from glassgraph_ui.pages.start import with_usable_budget
 from glassgraph_ui.panels import budget, pattern_cards
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.parts import aria, card, heading, notice
@@ -27,7 +27,7 @@ PAGE = Page(
     "patterns",
     "Patterns",
     _frame,
-    start=lambda view: view.address.replaced(budget=usable_budget(view.address.budget, view.info.budget)),
+    start=with_usable_budget,
 )
 
 

@@ -42,3 +42,8 @@ def _first_view(view: View, address: Address) -> Address:
     if address.budget is None:
         return address.replaced(node=example.node, budget=example.budget)
     return address.replaced(node=example.node)
+
+
+def with_usable_budget(view: View) -> Address:
+    """Return the address of a page that is about all items, and so needs only a budget that the model takes."""
+    return view.address.replaced(budget=usable_budget(view.address.budget, view.info.budget))

@@ -12,7 +12,6 @@ from glassgraph.errors import InputError
 from glassgraph.graph import Graph
 from glassgraph.ops.attention import dropped
 from glassgraph.ops.sparse import SparseRows
-from glassgraph.terms.module import pooled
 
 _KNOTS = 16
 _FARTHEST = 30
@@ -67,10 +66,10 @@ class NAM(nn.Module):
     def __init__(self, graph: Graph, width: int, dropout: float) -> None:
         super().__init__()
         self.curves = Curves(graph, width, dropout)
-        self.membership = graph.membership
+        self.items = graph.items
 
     def forward(self, items: Tensor) -> Tensor:
-        return pooled(self.curves(), self.membership).index_select(0, items)
+        return self.items.sum(self.curves()).index_select(0, items)
 
 
 @final
@@ -99,7 +98,7 @@ class GNAN(nn.Module):
         # Measured from no closeness at all, and starting as closeness itself.
         weights = (self.nearness(closeness) - self.nearness(0 * closeness[:1]) + closeness)[:, 0]
         if self.graph.membership is not None:
-            return pooled(self.curves() * (self.reach @ weights)[:, None], self.graph.membership).index_select(0, items)
+            return self.graph.items.sum(self.curves() * (self.reach @ weights)[:, None]).index_select(0, items)
         if (key := items.numpy().tobytes()) not in self.shells:
             if len(items) * self.graph.num_nodes > _MOST_PAIRS:
                 raise InputError(f"GNAN needs the distances of over {_MOST_PAIRS:,} pairs of nodes here.")
