@@ -123,8 +123,14 @@ EDITS = [
     many("set_values", NewValue, "Cells to change.", MOST_EDITS, []),
 ]
 NEW_NODES = [
-    many("nodes", NewNode, "The new nodes.", 1000, REQUIRED),
-    many("edges", NewEdge, "Their edges, to stored or other new nodes.", 100_000, []),
+    many("nodes", NewNode, "The new nodes.", 1000, []),
+    many(
+        "edges",
+        NewEdge,
+        "Their edges, to stored or other new nodes; or the new edges or links to explain.",
+        100_000,
+        [],
+    ),
 ]
 _SMILES = many("smiles", str, "The molecules. Each is known by its row, from 1.", 1000)
 MOLECULES = replace(_SMILES, kind=_SMILES.kind | str, default=REQUIRED)

@@ -99,10 +99,11 @@ class Question:
 
 def _the_one_that_fits(model: "Model", named: Sequence[tuple[str, Any]], ending: str = "") -> Any:
     """Return what is given for the model's kind of item. Anything beside it is refused: a node's id is no graph's."""
-    noun = model.graph.items.noun
+    items = model.graph.items
     given = [(kind, ids) for kind, ids in named if ids is not None]
-    if [kind for kind, _ in given] != [noun]:
-        raise InputError(f"{model.name} explains {noun}s, named in one way.", remedy("Say which", noun + ending))
+    if [kind for kind, _ in given] != [items.argument]:
+        text = f"{model.name} explains {items.noun}s, named in one way."
+        raise InputError(text, remedy("Say which", items.argument + ending))
     return given[0][1]
 
 

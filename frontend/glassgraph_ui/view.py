@@ -57,7 +57,7 @@ class View:
     @property
     def item(self) -> Json:
         """The argument that names what is explained: a node, or a graph."""
-        return {self.info.data.unit: self.address.node}
+        return {"node" if self.info.data.items_are_nodes else "graph": self.address.node}
 
     @cached_property
     def class_choice(self) -> Json:

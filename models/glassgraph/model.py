@@ -21,6 +21,7 @@ from glassgraph.analysis import (
     forecasts,
     listing,
     overview,
+    pairs,
     scoreboard,
 )
 from glassgraph.analysis.answers import Answers, Each
@@ -241,15 +242,25 @@ class Model:
         request = arguments.request(self.explainer, item, budget, limit=limit, label=label, versus=versus)
         position = None if feature is None else arguments.feature_position(self.explainer, feature)
         traced = by_terms(found.explainer).sources(request, position)
+        if found.network:
+            terms = found.explainer.explain(request._replace(sources=False)).features
+            weights = {one.name: one.contribution for one in terms}
+            if feature is not None:
+                weights = dict.fromkeys(traced.features, traced.contribution)
+            pairs.trace(found.network, found.explainer, traced, weights, limit)
         traced.structure = chemistry.structure(found.graph, item)
         return traced
 
     def source_rows(
         self, node: Id, column: str, *, offset: int = 0, limit: int = 100, as_of: AsOf = None
     ) -> SourceRows:
-        """For a database, the rows that a reason's `column` was worked out from. Those that decide it come first."""
-        from glassgraph.data.databases.answers import source_rows
+        """The rows of a database, or the edges, that a reason's `column` was worked out from, the decisive first."""
+        from glassgraph.data.databases.answers import check_page, source_rows
 
+        check_page(offset, limit)
+        if network := self._answers.network:
+            found, item = self._answers.find(node)
+            return pairs.source_rows(network, found.graph.item_ids[item], column, offset, limit)
         return source_rows(self.as_of(as_of).graph, str(node), column, offset, limit)
 
     def values(self, node: Id) -> schema.NodeValues:
@@ -258,13 +269,15 @@ class Model:
 
     def edges(self, node: Id, q: str = "", *, offset: int = 0, limit: int | None = None) -> schema.EdgePage:
         """The edges at a node, whatever the model keeps of them. `q` is text in the other end's id or name."""
+        if network := self._answers.network:
+            return pairs.node_edges(network, str(node), q, window(offset, limit))
         return listing.node_edges(self.explainer, self._answers.finder.node_id(node), q, window(offset, limit))
 
     # New and edited items. Only their surroundings are worked out, and nothing is stored.
 
     def explain_new(
         self,
-        nodes: Iterable[schema.NewNode | Mapping[str, Any]],
+        nodes: Iterable[schema.NewNode | Mapping[str, Any]] = (),
         edges: Iterable[schema.NewEdge | Mapping[str, Any]] = (),
         budget: float | None = None,
         *,
@@ -355,7 +368,9 @@ class Model:
             )
         found, item = self._answers.find(node)
         given = found.finder.with_ids(edits.listed(remove_edges, add_edges, set_values))
-        return counterfactuals.search(found.explainer, item, self._budget(budget), given, most)
+        return counterfactuals.search(
+            found.explainer, item, self._budget(budget), given, most, lambda tried: found.change(item, tried)[0]
+        )
 
     # All items
 

@@ -62,11 +62,11 @@ def test_rest_gives_what_python_does(case):
     model, item, budget = case.model, case.item, case.budgets[1]
     app = create_app(Settings(device="cpu"), models=[model])
     client = TestClient(app, base_url=f"http://localhost/api/v1/models/{model.name}/")
-    asked = {model.graph.unit: item, "budget": budget}
+    asked = {model.graph.items.argument: item, "budget": budget}
     pairs = [
         (client.get("explanation", params=asked), model.explain(item, budget)),
         (client.get("fidelity", params=asked), model.fidelity(item, budget)),
-        (client.get("budget-path", params={model.graph.unit: item}), model.budget_path(item)),
+        (client.get("budget-path", params={model.graph.items.argument: item}), model.budget_path(item)),
         (client.get("nodes", params={"budget": budget}), model.nodes(NodeQuery(budget=budget))),
         (client.get("patterns", params={"budget": budget}), model.patterns(budget)),
         (client.get("curve", params={"budget": budget}), model.curve([budget])),

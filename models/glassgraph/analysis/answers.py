@@ -4,6 +4,7 @@ What reads databases is imported where it is used, since that takes half a secon
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import cached_property, lru_cache, partial
 from threading import Lock
 from typing import Any, final
@@ -12,7 +13,7 @@ from cachetools import LRUCache
 from torch import Tensor
 
 from glassgraph import schema
-from glassgraph.analysis import arguments, forecasts, overview, scoreboard, what_if
+from glassgraph.analysis import arguments, forecasts, overview, pairs, scoreboard, what_if
 from glassgraph.analysis.arguments import Id
 from glassgraph.analysis.budget_curves import budget_curve
 from glassgraph.analysis.edge_tables import EdgeTables
@@ -24,6 +25,7 @@ from glassgraph.analysis.patterns import PatternBook
 from glassgraph.analysis.snapshots import read_snapshot
 from glassgraph.data.edits import addition_of, change_of
 from glassgraph.data.molecules import chemistry
+from glassgraph.data.pairs.network import Network
 from glassgraph.edges import by_edges
 from glassgraph.errors import InputError
 from glassgraph.explainer import Explainer
@@ -79,6 +81,8 @@ class Answers:
         name = arguments.item_id(self.explainer, node, graph)
         if name.startswith(SMILES_ID) and name not in self.graph.positions:
             return self._molecule(name.removeprefix(SMILES_ID).strip()), 0
+        if self.network and name not in self.graph.positions and (pair := self.network.unstored(name)):
+            return (self, self.graph.position(pair)) if pair in self.graph.positions else (self.of_pairs([pair]), 0)
         return self, self.finder.position(name)
 
     def explain(self, node: Id | None, budget: float | None, *, graph: Id | None = None, **options: Any) -> Explanation:
@@ -97,7 +101,12 @@ class Answers:
             explanation.warnings += chemistry.salt_notes(found.graph, item)
         elif self._training is not None:
             self._out_of_range.add_to(explanation, item)
-        if options.get("sources") is not False and self.graph.stored.source_tables:
+        if found.network:
+            explanation.ends = found.network.ends(explanation.node)
+            explanation.own_features_decide = None
+            if explanation.nodes:
+                pairs.draw(found.network, found.explainer, explanation, options.get("limit"))
+        elif options.get("sources") is not False and self.graph.stored.source_tables:
             from glassgraph.data.databases.answers import attach_source_rows
 
             attach_source_rows(found.graph, explanation.node, explanation.reasons)
@@ -132,13 +141,16 @@ class Answers:
         each: Each,
         report: Report,
     ) -> schema.NewExplanations:
-        from glassgraph.data.databases.answers import new_rows
+        from glassgraph.data.databases.answers import NewRows, new_rows
 
-        with new_rows(self.graph, nodes, edges) as new:
+        notes: list[str] = []
+        network, rows = self.network.added(nodes, edges, notes) if self.network else (None, [])
+        with nullcontext(NewRows(rows, [], notes)) if network else new_rows(self.graph, nodes, edges) as new:
             change = addition_of(self.graph, new.nodes, new.edges)
             if not change.new:
                 return schema.NewExplanations(explanations=[], warnings=[])
             edited = self._edited(change, change.new, budget, options, report)
+            edited.network = network
             explanations = list(edited.explain_many(change.new, budget, options, each))
             if options.get("sources") is not False:
                 for explanation in explanations:
@@ -148,8 +160,8 @@ class Answers:
     def what_if(
         self, node: Id, budget: float | None, edits: schema.Edits, new_smiles: str | None, options: Options
     ) -> schema.WhatIf:
-        found, _ = self.find(node)
-        change = change_of(found.graph, found.finder.with_ids(edits))
+        found, item = self.find(node)
+        change, network = found.change(item, edits)
         before = self.explain(node, budget, **options)
         if new_smiles is not None:
             if change.touched or not chemistry.chemistry_of(self.graph):
@@ -157,9 +169,35 @@ class Answers:
             explain_edited = partial(self.explain, SMILES_ID + new_smiles, before.budget, **options)
             return what_if.molecule_what_if(before, explain_edited)
         edited = found._edited(change, [before.node], before.budget, options)
+        if edited is not found:
+            edited.network = network
         after = edited.explain(before.node, before.budget, **options)
         changed = after.prediction.label != before.prediction.label
         return schema.WhatIf(before=before, after=after, changed=changed, warnings=change.warnings)
+
+    def change(self, item: int, edits: schema.Edits) -> tuple[Change, Network | None]:
+        """Return edits as a change of the graph that holds for one item; and for a pair, the network after them."""
+        if self.network:
+            return pairs.change_of(self.network, self.graph, self.graph.item_ids[item], edits)
+        return change_of(self.graph, self.finder.with_ids(edits)), None
+
+    # Pairs
+
+    @cached_property
+    def network(self) -> Network | None:
+        """The nodes and edges behind the items, if those are pairs."""
+        if self.graph.pairing is None:
+            return None
+        from glassgraph.data.pairs.kinds import NETWORKS
+
+        return NETWORKS[self.graph.pairing.kind](self.graph.stored)
+
+    def of_pairs(self, items: Sequence[str]) -> "Answers":
+        """Return the answers about pairs that need not be stored, with their columns worked out now."""
+        assert self.network is not None
+        answers = self._added(self._of(self.explainer.on(pairs.unstored_rows(self.network, items))))
+        answers.network = self.network
+        return answers
 
     # Other graphs
 

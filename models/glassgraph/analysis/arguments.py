@@ -62,10 +62,10 @@ def feature_position(explainer: Explainer, name: str) -> int:
 
 def item_id(explainer: Explainer, node: Id | None, graph: Id | None) -> str:
     """Return the one id that was given: as `node`, or under the word for the model's items."""
-    unit = explainer.graph.unit
+    items = explainer.graph.items
     given = {word: one for word, one in {"node": node, "graph": graph}.items() if one is not None}
-    if list(given) not in (["node"], [unit]):
-        raise InputError(f"{explainer.name} explains {unit}s: give one id, as `{unit}`.")
+    if list(given) not in (["node"], [items.argument]):
+        raise InputError(f"{explainer.name} explains {items.noun}s: give one id, as `{items.argument}`.")
     return str(*given.values())
 
 

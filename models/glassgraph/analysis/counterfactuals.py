@@ -1,12 +1,13 @@
 """A few edits that would change a verdict: trying what an explainer finds, and putting it in words."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from glassgraph.analysis.what_if import edited_explainer
-from glassgraph.data.edits import change_of
 from glassgraph.explainer.base import Explainer, Request
 from glassgraph.graph import Graph
-from glassgraph.graph.change import edges_into
+from glassgraph.graph.change import Change, edges_into
 from glassgraph.schema import (
     Cell,
     Counterfactual,
@@ -23,13 +24,15 @@ from glassgraph.schema import (
 _WRITTEN_DECIMALS = 3
 
 
-def search(explainer: Explainer, item: int, budget: float, given: Edits, most: int) -> Counterfactual:
+def search(
+    explainer: Explainer, item: int, budget: float, given: Edits, most: int, change_of: Callable[[Edits], Change]
+) -> Counterfactual:
     """Look for at most `most` edits that give an item another class, on top of the `given` ones."""
     graph = explainer.graph
     item_id = graph.item_ids[item]
 
     def with_edits(edits: Edits) -> tuple[Explainer, Prediction]:
-        edited = edited_explainer(explainer, change_of(graph, edits), [item_id])
+        edited = edited_explainer(explainer, change_of(edits), [item_id])
         request = Request(edited.graph.position(item_id), budget, limit=1, sources=False)
         return edited, edited.explain(request).prediction
 

@@ -5,6 +5,7 @@ The graph may be a part of a stored one. Encoders and the range of values are al
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from glassgraph.graph.features import dense_rows, select_rows, stack_rows
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import require_distinct, some
 from glassgraph.graph.splits import NONE
-from glassgraph.schema import EdgeEnds, Edits, NewEdge, NewNode, NewValue
+from glassgraph.schema import Cell, EdgeEnds, Edits, NewEdge, NewNode, NewValue
 
 Pair = tuple[str | int, str | int]
 
@@ -95,17 +96,20 @@ def with_values(graph: Graph, changes: Sequence[NewValue], notes: list[str]) -> 
     nodes = np.unique([graph.node_position(change.node) for change in changes])
     rows = dense_rows(graph.x, torch.from_numpy(nodes))
     is_missing: dict[tuple[int, int], bool] = {}
-    for column in dict.fromkeys(change.column for change in changes):
-        features = slice(groups[column].features.start, groups[column].features.stop)
-        of_column = [change for change in changes if change.column == column]
-        table = request_table("value", [{column: change.value} for change in of_column], encoders, notes)
+    records: dict[int, dict[str, Cell]] = {}
+    for change in changes:
+        records.setdefault(graph.node_position(change.node), {})[change.column] = change.value
+    # The nodes with the same columns to set are read as one table, in which no cell is blank that was not given so.
+    for columns in dict.fromkeys(map(tuple, records.values())):
+        alike = [node for node, record in records.items() if tuple(record) == columns]
+        table = request_table("value", [records[node] for node in alike], encoders, notes)
         encoded, blanks = node_rows(table, graph.stored, notes, strict=True, whole=False)
-        encoded = dense_rows(encoded, slice(None))
-        blank_changes = set(blanks[0, blanks[1] == features.start].tolist())
-        for position, change in enumerate(of_column):
-            node = graph.node_position(change.node)
-            rows[nodes.searchsorted(node), features] = encoded[position, features]
-            is_missing[node, features.start] = position in blank_changes
+        features = [feature for column in columns for feature in groups[column].features]
+        rows[nodes.searchsorted(alike)[:, None], features] = dense_rows(encoded, slice(None))[:, features]
+        blank_cells = set(zip(*blanks.tolist(), strict=True))
+        for (position, node), column in product(enumerate(alike), columns):
+            first = groups[column].features.start
+            is_missing[node, first] = (position, first) in blank_cells
     return replace(_detached(graph), x=_with_rows(graph.x, nodes, rows), missing=_with_missing(graph, is_missing))
 
 

@@ -23,12 +23,15 @@ def inspect(graph: Graph, questions: Sequence[Question] = ()) -> Inspection:
     """Return a graph's counts, its label and features, and the warnings and open `questions` of its reading."""
     labelled = bool(graph.labelled.any())
     counts = graph.y[graph.labelled].bincount(minlength=len(graph.classes)).tolist() if graph.classes else []
+    nodes, edges, directed = graph.num_nodes, graph.num_edges // (1 if graph.directed else 2), graph.directed
+    if pairing := graph.pairing:
+        nodes, edges, directed = pairing.nodes, pairing.edges, pairing.directed
     return Inspection(
         name=graph.name,
-        nodes=graph.num_nodes,
-        edges=graph.num_edges if graph.directed else graph.num_edges // 2,
+        nodes=nodes,
+        edges=edges,
         graphs=len(graph.graph_ids) or None,
-        directed=graph.directed,
+        directed=directed,
         task=graph.task if labelled else None,
         label=graph.target if labelled else None,
         classes=dict(zip(graph.classes, counts, strict=True)),
@@ -81,7 +84,8 @@ def _read_for(shown: Preview, paths: Sequence[str | os.PathLike[str]], options: 
             joined = join(found, options)
             shown.node_columns = _samples(joined.nodes)
             shown.edge_columns = _samples(joined.edges)
-            found = build(name_of(paths), joined, options)
+            if not options.pair_kind:
+                return build(name_of(paths), joined, options)
     return built(name_of(paths), found, options)
 
 

@@ -18,6 +18,7 @@ from glassgraph.data.formats.files import read_blobs
 from glassgraph.data.formats.graphs import from_networkx
 from glassgraph.data.formats.table import Table, from_frame
 from glassgraph.data.molecules.molecules import read_molecules, smiles_column
+from glassgraph.data.pairs.kinds import NETWORKS
 from glassgraph.data.questions import AmbiguousInputError, read_past_questions
 from glassgraph.data.sets import catalogue
 from glassgraph.data.tables.building import build, build_like
@@ -68,6 +69,8 @@ def load_like(like: Graph, data: Any, /, *more: Any) -> Graph:
         return load_database_like(like, _listed(data, more))
     options = ReadOptions(**reading.model_dump(include={"encoding", "layout", "same_ids"}))
     name, tables = _read(_listed(data, more), like.fold, options)
+    if reading.pairs and not (isinstance(tables, Graph) and tables.pairing):
+        return NETWORKS[reading.pairs.kind].read_like(like, name, tables)
     if isinstance(tables, Graph):
         return tables
 
@@ -82,6 +85,8 @@ def load_like(like: Graph, data: Any, /, *more: Any) -> Graph:
 
 def built(name: str, found: Graph | list[Table], options: ReadOptions) -> Graph:
     """Return the Graph of what `read_files` found."""
+    if options.pair_kind and not (isinstance(found, Graph) and found.pairing):
+        return NETWORKS[options.pair_kind].read(name, found, options)
     if isinstance(found, Graph):
         if options.positive is None:
             return found
@@ -165,6 +170,6 @@ def _whole(source: Any, fold: int, options: ReadOptions) -> Graph | None:
 
 
 def _refuse_options(options: ReadOptions, what: str, allowed: Sequence[str] = ()) -> None:
-    unneeded = {"positive", "encoding", "layout", "same_ids", *allowed}
+    unneeded = {"items", "positive", "encoding", "layout", "same_ids", *allowed}
     if given := options.model_dump(exclude_defaults=True, exclude=unneeded):
         raise InputError(f"{what} has no columns to choose from. Leave out: {', '.join(given)}.")

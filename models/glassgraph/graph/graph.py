@@ -13,9 +13,9 @@ from torch import Tensor
 
 from glassgraph.errors import InputError, NotFoundError, choices
 from glassgraph.graph.features import column_moments, column_range
-from glassgraph.graph.items import Items, Nodes, items_of
+from glassgraph.graph.items import ROWS, Items, items_of
 from glassgraph.graph.task import Classification, Regression, Task
-from glassgraph.schema import SPLITS, Chemistry, EdgeColumn, Forecast, Reading, Split, Unit
+from glassgraph.schema import SPLITS, Chemistry, EdgeColumn, Forecast, Pairing, Reading, Split, Unit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,7 +49,7 @@ class Graph:
         smiles: [I] or empty: for molecules, what each was read from.
         unknown_categories: For a later snapshot: by column, how often each value occurs that training did not know.
         unreadable_rows: How many rows were left out since they hold no molecule that can be read.
-        source_tables: For a database, its tables as the bytes of Parquet files, each [bytes] uint8.
+        source_tables: For a database or for pairs, the tables as the bytes of Parquet files, each [bytes] uint8.
         carried: By column, [I] texts that are stored and shown with the items. No model reads them.
         cut_degree: For a part of a graph, the edges of each node that lead out of the part, in the shape of `degree`.
         origin: For a part or an edited copy of a graph, that graph.
@@ -173,7 +173,7 @@ class Graph:
 
     def node_position(self, node: str | int) -> int:
         """Return the position of the node with this id, or raise NotFoundError with similar ids."""
-        return self._look_up(node, self.node_positions, "node")
+        return self._look_up(node, self.node_positions, self.items.nodes.noun)
 
     # Features
 
@@ -231,7 +231,13 @@ class Graph:
     @cached_property
     def items(self) -> Items:
         """What gets a prediction."""
-        return items_of(Nodes(self.ids, self.names), self.graph_ids, self.membership)
+        rows = ROWS[self.pairing.kind if self.pairing else "node"](self.ids, self.names)
+        return items_of(rows, self.graph_ids, self.membership)
+
+    @property
+    def pairing(self) -> Pairing | None:
+        """The network behind the items, if those are pairs of nodes. Each is then a row, and no edge joins them."""
+        return self.reading.pairs if self.reading else None
 
     @cached_property
     def task(self) -> Task:

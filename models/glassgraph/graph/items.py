@@ -1,4 +1,4 @@
-"""What gets a prediction: a graph's nodes, or the whole graphs of a set."""
+"""What gets a prediction: a graph's nodes, pairs of nodes, or the whole graphs of a set."""
 
 from abc import ABC, abstractmethod
 from functools import cached_property
@@ -37,11 +37,22 @@ class Items(ABC):
 
     @property
     def are_nodes(self) -> bool:
-        return self.noun == "node"
+        """Whether each item is one row of the Graph, as a node or a pair is."""
+        return self.nodes is self
+
+    @property
+    def argument(self) -> str:
+        """The argument that names an item in a question."""
+        return "node" if self.are_nodes else self.noun
+
+    def called(self, item: int) -> str:
+        """Return what a sentence calls an item: its name, or else its id, as in "AC05244" and "node 17"."""
+        name = (self.names and self.names[item]) or self.ids[item]
+        return f"{self.noun} {name}" if name.isdecimal() else name
 
     @property
     @abstractmethod
-    def nodes(self) -> "Nodes":
+    def nodes(self) -> "Rows":
         """The graph's nodes, whether or not they are the items."""
 
     @abstractmethod
@@ -85,14 +96,11 @@ class Items(ABC):
         """Refuse new nodes, unless the graph of this `name` can take them."""
 
 
-@final
-class Nodes(Items):
-    """Each node is an item."""
-
-    noun = "node"
+class Rows(Items):
+    """Each row of `Graph.x` is an item."""
 
     @property
-    def nodes(self) -> "Nodes":
+    def nodes(self) -> "Rows":
         return self
 
     def of_nodes(self, nodes: Tensor) -> Tensor:
@@ -124,6 +132,30 @@ class Nodes(Items):
 
 
 @final
+class Nodes(Rows):
+    """Each node is an item."""
+
+    noun = "node"
+
+
+@final
+class Edges(Rows):
+    """Each row of a table of edges is an item, and is named by its ends. `data.pairs` has the network behind them."""
+
+    noun = "edge"
+
+    def called(self, item: int) -> str:
+        return f"edge {self.ids[item]} ({self.names[item]})"
+
+
+@final
+class Links(Rows):
+    """Each pair of nodes that may be linked is an item."""
+
+    noun = "link"
+
+
+@final
 class Graphs(Items):
     """Each graph of a set is an item.
 
@@ -135,13 +167,13 @@ class Graphs(Items):
 
     noun = "graph"
 
-    def __init__(self, ids: tuple[str, ...], membership: Tensor, nodes: Nodes) -> None:
+    def __init__(self, ids: tuple[str, ...], membership: Tensor, nodes: Rows) -> None:
         super().__init__(ids)
         self.membership = membership
         self._nodes = nodes
 
     @property
-    def nodes(self) -> Nodes:
+    def nodes(self) -> Rows:
         return self._nodes
 
     def of_nodes(self, nodes: Tensor) -> Tensor:
@@ -181,6 +213,10 @@ class Graphs(Items):
         )
 
 
-def items_of(nodes: Nodes, graph_ids: tuple[str, ...], membership: Tensor | None) -> Items:
+def items_of(nodes: Rows, graph_ids: tuple[str, ...], membership: Tensor | None) -> Items:
     """Return what gets a prediction in a Graph with these fields."""
     return nodes if membership is None else Graphs(graph_ids, membership, nodes)
+
+
+ROWS: dict[str, type[Rows]] = {kind.noun: kind for kind in (Nodes, Edges, Links)}
+"""By their nouns."""

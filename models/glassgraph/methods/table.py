@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
-from typing import Any, final
+from typing import Any, final, get_args
 
 import torch
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -93,7 +93,7 @@ class TrainedMethod(Method):
             raise InputError(f"None of the labelled rows of {graph.name} is in the training part of its split.")
         if graph.task not in self.tasks:
             able = ", ".join(methods_for(graph))
-            raise InputError(f"{graph.name} is a {graph.task} task, which {self.title} cannot do. Use {able}.")
+            raise InputError(f"The task of {graph.name} is {graph.task}, which {self.title} cannot do. Use {able}.")
         if len(graph.classes) == 1:
             raise InputError(f"Every label of {graph.name} is {graph.classes[0]!r}. At least two classes are needed.")
 
@@ -157,7 +157,7 @@ TRAINABLE = {
         title="G-NAMRFF",
         question="Which columns mattered, and how?",
         capabilities=("shape-functions",),
-        tasks=("node-classification", "node-regression", "graph-classification", "graph-regression"),
+        tasks=get_args(Task),
         config=gnamrff.GNAMRFFConfig,
         defaults=gnamrff.defaults,
         fixed=FOUND_BY_TRAINING,

@@ -17,6 +17,7 @@ from glassgraph.schema.models import *
 from glassgraph.schema.molecules import *
 from glassgraph.schema.monitoring import *
 from glassgraph.schema.options import *
+from glassgraph.schema.pairs import *
 from glassgraph.schema.patterns import *
 from glassgraph.schema.rationale import *
 from glassgraph.schema.reading import *

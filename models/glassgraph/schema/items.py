@@ -29,6 +29,7 @@ class ItemKind:
 
 
 _NODES = ItemKind("node", lambda item: [item], ("near", "whole"), "node", 16, "supplier")
+_EDGES = ItemKind("edge", lambda _: [], ("near",), "", 20, "supplier")
 _GRAPHS = ItemKind("graph", lambda _: [], ("near",), "", 150, "atom")
 
 ITEM_KINDS = {
@@ -36,6 +37,8 @@ ITEM_KINDS = {
     for kind in (
         _NODES,
         replace(_NODES, noun="row", views=()),
+        _EDGES,
+        replace(_EDGES, noun="link"),
         _GRAPHS,
         replace(_GRAPHS, noun="molecule", most_drawn=1000),
     )

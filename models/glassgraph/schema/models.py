@@ -1,6 +1,6 @@
 """What a model is, and what it can do."""
 
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from pydantic import Field
 
@@ -69,19 +69,19 @@ class DataInfo(Result):
     @property
     def unit(self) -> Unit:
         """What is predicted and explained."""
-        return "graph" if self.task.startswith("graph") else "node"
+        return cast(Unit, self.task.partition("-")[0])
 
     @property
     def items(self) -> ItemKind:
         """What is predicted, as the pages name and draw it."""
         if self.chemistry:
             return ITEM_KINDS["molecule"]
-        return ITEM_KINDS[self.unit if self.edges or self.graphs else "row"]
+        return ITEM_KINDS["row" if self.unit == "node" and not self.edges else self.unit]
 
     @property
     def items_are_nodes(self) -> bool:
-        """False in a set of graphs, where a whole graph gets a prediction."""
-        return self.unit == "node"
+        """False in a set of graphs, where a whole graph gets a prediction. A pair is a row, as a node is."""
+        return self.unit != "graph"
 
     @property
     def has_classes(self) -> bool:

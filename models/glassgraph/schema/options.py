@@ -47,6 +47,7 @@ _ENCODINGS = {
     "mac-roman": "Mac Roman",
 }
 _DURATIONS = {"1d": "1 day"} | {f"{days}d": f"{days} days" for days in (7, 14, 30, 60, 90, 180, 365, 730)}
+_ITEMS = {"nodes": "each node", "edges": "each edge", "links": "which pairs are linked"}
 _LAYOUTS = {"table": "a row for each edge", "adjacency-list": "each node's neighbours", "adjacency-matrix": "a matrix"}
 
 
@@ -94,6 +95,8 @@ class ReadOptions(Result):
 
     model_config = ConfigDict(extra="forbid")
 
+    items: Literal["nodes", "edges", "links"] | None = _one("Answer for", "word", _ITEMS, "nodes")
+    """What gets a prediction: nodes; edges, whose table has the label; or links, which are pairs that may be linked."""
     table: str | None = _one("Database: rows of", "table", unset="none")
     """Makes the tables a database: the table whose rows are predicted."""
     label: str | None = _one("Predict", "node column")
@@ -121,7 +124,7 @@ class ReadOptions(Result):
     key: Several = _several("Keys", "key", "as drawn")
     """In a database, `T.COL=U`: a column of table T that points to table U."""
     time: Several = _several("Dates", "date column", "as drawn")
-    """In a database, `T.COL`: the column that dates the rows of table T."""
+    """In a database, `T.COL`: the column that dates the rows of table T. For edges and links, `COL`."""
     known: Several = _several("Never changed", "table or column")
     """In a database, `T` or `T.COL`: cells that were never changed, so that a dated row may read them."""
     dated_by: Several = _several("Passes its date on", "table")
@@ -186,6 +189,11 @@ class ReadOptions(Result):
     """The decimal mark: a point or a comma."""
     day_first: bool | None = _switch("01/02/2024 is", "--day-first/--month-first", "1 February", "2 January")
     """Whether 01/02/2024 is in February."""
+
+    @property
+    def pair_kind(self) -> str | None:
+        """The `Pairing.kind` that is asked for, if the items are pairs of nodes."""
+        return {"edges": "edge", "links": "link"}.get(self.items or "")
 
     def with_answer(self, option: str, value: bool | str) -> Self:
         """Return these options with one more value: in place of the option's own, or added to its list."""

@@ -170,9 +170,11 @@ class ExplanationFields(Result):
     as_of: str | None = None
     """For a question about the future, the date that the answer is about."""
     node: str
-    """The id of what is explained: a node, or in a graph task a graph."""
+    """The id of what is explained: a node, an edge, a link, or in a graph task a graph."""
     graph: str | None = None
     """The same id, in a graph task."""
+    ends: tuple[str, str] | None = None
+    """For an edge or a link, the ids of its source and its target. They are the first of `nodes`."""
     name: str | None = None
     """The node's display name, if the data has one."""
     budget: int | float

@@ -7,6 +7,7 @@ from pydantic import Field
 from glassgraph.schema.databases import Database, Forecast
 from glassgraph.schema.messages import Answer, Message, Question, remedy
 from glassgraph.schema.options import Layout
+from glassgraph.schema.pairs import Pairing
 from glassgraph.schema.vocabulary import Result, Split, Task
 
 Role = Literal["id", "name", "label", "split", "source", "target", "ground_truth", "smiles", "group"]
@@ -87,6 +88,19 @@ class Reading(Result):
     """If no label was chosen: the columns that could be one."""
     database: Database | None = None
     """For a database: its tables, keys and dates."""
+    pairs: Pairing | None = None
+    """If the items are edges or links: the network behind them."""
+
+    @property
+    def made_from(self) -> dict[str, str]:
+        """Map each column that is worked out from other rows to the column, or else the table, that it reads."""
+        if self.database is None:
+            return self.pairs.computed if self.pairs else {}
+        sources = {}
+        for aggregate in self.database.aggregates:
+            table = aggregate.path[-1].end if aggregate.path else self.database.table or ""
+            sources[aggregate.name] = table if aggregate.column is None else f"{table}.{aggregate.column}"
+        return sources
 
     @property
     def forecast(self) -> Forecast | None:

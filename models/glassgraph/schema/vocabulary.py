@@ -4,10 +4,18 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-Task = Literal["node-classification", "node-regression", "graph-classification", "graph-regression"]
+Task = Literal[
+    "node-classification",
+    "node-regression",
+    "graph-classification",
+    "graph-regression",
+    "edge-classification",
+    "edge-regression",
+    "link-classification",
+]
 Cell = bool | int | float | str | None
 """A value as it stands in a table; null is a missing one."""
-Unit = Literal["node", "graph"]
+Unit = Literal["node", "graph", "edge", "link"]
 ScoreName = Literal["accuracy", "pr_auc", "r2"]
 SCORE_TITLES: dict[ScoreName, str] = {"accuracy": "accuracy", "pr_auc": "PR-AUC", "r2": "R²"}
 Split = Literal["train", "val", "test", "none"]

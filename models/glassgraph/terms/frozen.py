@@ -84,9 +84,8 @@ class FrozenModel:
 
     @cached_property
     def aggregates(self) -> set[str]:
-        """For a database, the columns that are worked out from other rows."""
-        database = self.graph.reading.database if self.graph.reading else None
-        return {aggregate.name for aggregate in database.aggregates} if database else set()
+        """The columns that are worked out from other rows."""
+        return set(self.graph.reading.made_from if self.graph.reading else ())
 
     @cached_property
     def intercept_is_average(self) -> bool:

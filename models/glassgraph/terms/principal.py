@@ -69,11 +69,7 @@ def _sources(model: FrozenModel) -> dict[str, str]:
         for place, group in enumerate(model.cells.groups[len(model.cells.own_groups) :]):
             sources[group.column] = of_edges[place % len(of_edges)]
         sources["degree"] = of_edges[0]
-    if reading and (database := reading.database):
-        for aggregate in database.aggregates:
-            table = aggregate.path[-1].end if aggregate.path else database.table or ""
-            sources[aggregate.name] = table if aggregate.column is None else f"{table}.{aggregate.column}"
-    return sources
+    return sources | reading.made_from if reading else sources
 
 
 def _deviation(model: FrozenModel, item: int, shares: list[_Share], label: int) -> float:

@@ -26,10 +26,14 @@ class NewRows(NamedTuple):
     attach: Callable[[str, Sequence[Reason]], None] = lambda node, reasons: None
 
 
-def source_rows(graph: Graph, node: str, column: str, offset: int, limit: int) -> SourceRows:
-    """Return a page of the rows that a column of a predicted row was worked out from."""
+def check_page(offset: int, limit: int) -> None:
+    """Refuse a page of source rows that is out of bounds."""
     if offset < 0 or not 1 <= limit <= MOST_ROWS:
         raise InputError(f"The offset must be 0 or more, and the limit from 1 to {MOST_ROWS:,}.")
+
+
+def source_rows(graph: Graph, node: str, column: str, offset: int, limit: int) -> SourceRows:
+    """Return a page of the rows that a column of a predicted row was worked out from."""
     with carried_tables(graph.stored) as tables:
         return tables.source_rows(node, column, offset, limit)
 

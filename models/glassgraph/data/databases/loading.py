@@ -37,6 +37,8 @@ _SURVEYED_BYTES = 50 * 2**20
 
 def is_database(sources: Sequence[Any], options: ReadOptions) -> bool:
     """Say whether an option, or the kind of a source, makes the input a database."""
+    if options.pair_kind:
+        return False
     if options.model_dump(include=_DATABASE_OPTIONS, exclude_defaults=True):
         return True
     return any(isinstance(source, dict) or is_address(source) or holds_database_file(source) for source in sources)
