@@ -148,7 +148,7 @@ def generated_by_pyg(seeds: int) -> None:
         np.random.seed(seed)
         torch.manual_seed(seed)
         data = ExplainerDataset(BAGraph(300, 5), "house", 80)[0]
-        graphs.append(from_pyg(data, "ba-shapes", split=stratified_split(data.y, val=0.1, test=0.1, seed=seed)))
+        graphs.append(from_pyg(data, "ba-shapes", split=stratified_split(data.y.numpy(), val=0.1, test=0.1, seed=seed)))
     _houses(graphs)
 
 

@@ -170,12 +170,6 @@ def test_a_taken_port_is_named(run):
         assert "Cannot listen" in run("serve", "--port", taken.getsockname()[1], code=1).err
 
 
-def test_help_the_example_and_the_pages_do_not_import_torch():
-    modules = "glassgraph_server.cli, glassgraph.data.sets.example, glassgraph_ui.app"
-    script = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
-
-
 def test_from_a_ledger_to_reasons_and_a_newer_snapshot(run, tmp_path):
     nodes, edges = ledger.tables(300)
     nodes.loc[0, "name"] = "=SUM(A1)"

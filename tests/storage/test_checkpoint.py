@@ -79,7 +79,7 @@ def test_whatever_can_change_an_answer_changes_the_fingerprint():
         "smiles": texts,
         "names": texts,
         "carried": {"branch": texts},
-        "source_tables": (torch.ones(3, dtype=torch.uint8),),
+        "source_tables": (torch.ones(3, dtype=torch.uint8).numpy(),),
         "classes": graph.classes[::-1],
         "features": graph.features[::-1],
         "edge_truth": torch.ones(graph.num_edges, dtype=torch.bool),

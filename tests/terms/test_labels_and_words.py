@@ -10,7 +10,6 @@ from scipy.sparse import csr_array
 
 import glassgraph
 from glassgraph.errors import InputError
-from glassgraph.graph.features import csr_tensor
 from glassgraph.graph.splits import TEST, TRAIN
 from glassgraph.terms.inputs import known_labels
 from tests.graphs import additive, communities, molecules, parts
@@ -126,7 +125,7 @@ def test_large_sparse_features_are_trained_saved_and_served_as_the_plain_formula
     x = torch.rand(60, 40, generator=torch.manual_seed(0)) < 0.05 + 0.4 * (
         parts()["y"][:, None] == torch.arange(40) % 3
     )
-    graph = replace(communities(x=x.float()), x=csr_tensor(csr_array(x.float().numpy())))
+    graph = replace(communities(x=x.float()), x=csr_array(x.float().numpy()))
     additive(graph).save(tmp_path / "model")
     model = glassgraph.load(tmp_path / "model", device="cpu")
     assert model.graph.x.is_sparse_csr

@@ -4,6 +4,7 @@ import shlex
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import typer
 from pydantic import BaseModel
@@ -12,7 +13,6 @@ from rich.console import Console
 from rich.table import Table
 
 from glassgraph.graph.names import some
-from glassgraph.model import Model
 from glassgraph.render.audit import tables as audit_tables
 from glassgraph.runtime.progress import Report
 from glassgraph.schema import (
@@ -43,6 +43,9 @@ from glassgraph.schema.forecasts import Backtest
 from glassgraph.schema.messages import as_message
 from glassgraph.schema.score_table import score_table
 from glassgraph.schema.scoreboard import Scoreboard
+
+if TYPE_CHECKING:
+    from glassgraph.model import Model
 from glassgraph_server.cli.reading_flags import as_flag
 
 _LISTED_ROWS = 10
@@ -68,7 +71,7 @@ def progress_lines(seconds_between: float) -> Report:
     return report
 
 
-def answer(model: Model, result: BaseModel, as_json: bool) -> None:
+def answer(model: "Model", result: BaseModel, as_json: bool) -> None:
     """Print the answer to a question in words, if its type has them and JSON is not asked for."""
     match None if as_json else result:
         case Evaluation() as scores:

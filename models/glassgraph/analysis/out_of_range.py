@@ -7,8 +7,8 @@ from torch import Tensor
 
 from glassgraph.explainer.base import Explainer
 from glassgraph.explainer.reasons import who
+from glassgraph.graph.arrays import as_array
 from glassgraph.graph.cells import Group, decoded
-from glassgraph.graph.features import as_scipy
 from glassgraph.schema import Explanation, counted, shown_cell
 
 _NAMED_VALUES = 3
@@ -37,7 +37,7 @@ class OutOfRange:
         slack = _ROUNDING * np.abs(self.highest) * is_total
         low, high = self.lowest - slack, self.highest + slack
         if graph.x.is_sparse_csr:
-            cells = as_scipy(graph.x).tocoo()
+            cells = as_array(graph.x).tocoo()
             is_beyond = (cells.data < low[cells.col]) | (cells.data > high[cells.col])
             nodes, features = cells.row[is_beyond], cells.col[is_beyond]
         else:

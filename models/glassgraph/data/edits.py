@@ -142,7 +142,7 @@ def with_edges(graph: Graph, edges: Sequence[NewEdge], notes: list[str]) -> Grap
     if not edges:
         return graph
     ends = _ends(graph, [(edge.source, edge.target) for edge in edges])
-    graph.items.check_edges(torch.from_numpy(ends))
+    graph.items.check_edges(ends)
     encoders = graph.reading.edge_encoders if graph.reading else []
     table = request_table("edge", [edge.values for edge in edges], encoders, notes)
     used_rows = np.flatnonzero(ends[0] != ends[1])

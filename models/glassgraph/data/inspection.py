@@ -4,6 +4,8 @@ import os
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
+
 from glassgraph.data.columns.column import PRIVATE
 from glassgraph.data.columns.names import names_a_secret
 from glassgraph.data.databases.loading import is_database, load_database, predicted_columns, survey
@@ -21,8 +23,9 @@ from glassgraph.schema.messages import Question, as_message
 
 def inspect(graph: Graph, questions: Sequence[Question] = ()) -> Inspection:
     """Return a graph's counts, its label and features, and the warnings and open `questions` of its reading."""
-    labelled = bool(graph.labelled.any())
-    counts = graph.y[graph.labelled].bincount(minlength=len(graph.classes)).tolist() if graph.classes else []
+    known = graph.arrays.y[graph.arrays.labelled]
+    labelled = len(known) > 0
+    counts = np.bincount(known, minlength=len(graph.classes)).tolist() if graph.classes else []
     nodes, edges, directed = graph.num_nodes, graph.num_edges // (1 if graph.directed else 2), graph.directed
     if pairing := graph.pairing:
         nodes, edges, directed = pairing.nodes, pairing.edges, pairing.directed
@@ -36,7 +39,7 @@ def inspect(graph: Graph, questions: Sequence[Question] = ()) -> Inspection:
         label=graph.target if labelled else None,
         classes=dict(zip(graph.classes, counts, strict=True)),
         positive=graph.positive,
-        split={split: len(graph.rows(split)) for split in SPLITS[:3]},
+        split={split: len(graph.arrays.rows(split)) for split in SPLITS[:3]},
         features=list(graph.features),
         warnings=list(graph.warnings),
         messages=[as_message(warning) for warning in graph.warnings],

@@ -3,11 +3,9 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import networkx as nx
 import pandas as pd
 from pydantic import ValidationError
 
@@ -90,7 +88,7 @@ def built(name: str, found: Graph | list[Table], options: ReadOptions) -> Graph:
     if isinstance(found, Graph):
         if options.positive is None:
             return found
-        return replace(found, positive=positive_class(found.y, found.classes, options.positive))
+        return found.replace(positive=positive_class(found.arrays.y, found.classes, options.positive))
     if column := smiles_column(found, options):
         return read_molecules(name, found[0], column, options)
     return build(name, join(found, options), options)
@@ -113,7 +111,7 @@ def _read(sources: list[Any], fold: int, options: ReadOptions) -> tuple[str, Gra
     """Return a name for the input, and its Graph or tables."""
     if sources and all(isinstance(source, pd.DataFrame) for source in sources):
         return "graph", [from_frame(frame, f"DataFrame {number}") for number, frame in enumerate(sources, 1)]
-    if len(sources) == 1 and isinstance(sources[0], nx.Graph):
+    if len(sources) == 1 and hasattr(sources[0], "__networkx_backend__"):
         tables = from_networkx(sources[0])
         return tables[0].name, tables
     if len(sources) == 1 and (whole := _whole(sources[0], fold, options)):

@@ -44,7 +44,7 @@ def graph_for(data: str, fold: int, split: Shares | None) -> Graph:
     if split is None:
         return load_graph(data, fold=fold)
     graph = load_graph(data)
-    return replace(graph, split=stratified_split(graph.y, split.val, split.test, seed=fold), catalogue=None)
+    return replace(graph, split=stratified_split(graph.arrays.y, split.val, split.test, seed=fold), catalogue=None)
 
 
 def failed(run: Run, error: BaseException | str) -> list[Row]:

@@ -1,11 +1,15 @@
 """From raw arrays to a checked Graph in canonical form."""
 
-from collections.abc import Sequence
+from __future__ import annotations
 
-import torch
-from torch import Tensor
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.sparse import issparse
 
 from glassgraph.errors import InputError, choices
+from glassgraph.graph.arrays import Matrix, as_array
 from glassgraph.graph.canonical import canonical_edges
 from glassgraph.graph.features import settled
 from glassgraph.graph.graph import Graph
@@ -13,23 +17,26 @@ from glassgraph.graph.items import Nodes, items_of
 from glassgraph.graph.names import require_distinct, some
 from glassgraph.graph.splits import TRAIN, complete_split
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 _RARE_SHARE = 0.1
 
 
 def assemble(
     name: str,
     ids: Sequence[str],
-    edge_index: Tensor,
+    edge_index: Tensor | np.ndarray,
     *,
-    x: Tensor | None = None,
-    y: Tensor | None = None,
-    split: Tensor | None = None,
+    x: Tensor | Matrix | None = None,
+    y: Tensor | np.ndarray | None = None,
+    split: Tensor | np.ndarray | None = None,
     classes: Sequence[str] | None = None,
     features: Sequence[str] | None = None,
     directed: bool | None = None,
     target: str = "label",
-    edge_truth: Tensor | None = None,
-    membership: Tensor | None = None,
+    edge_truth: Tensor | np.ndarray | None = None,
+    membership: Tensor | np.ndarray | None = None,
     graph_ids: Sequence[str] = (),
     names: Sequence[str] = (),
     warnings: Sequence[str] = (),
@@ -50,7 +57,7 @@ def assemble(
         ids_are_distinct: Whether the caller has made sure of that, which spares a slow check.
 
     Example:
-        >>> edges = torch.tensor([[0, 1], [1, 2]])
+        >>> edges = np.array([[0, 1], [1, 2]])
         >>> assemble("path", ["a", "b", "c"], edges, directed=False).num_edges
         4
     """
@@ -59,19 +66,18 @@ def assemble(
         raise InputError(f"{name} has no nodes.")
     if not ids_are_distinct:
         require_distinct(ids, "node id")
-    edges = canonical_edges(edge_index, edge_truth, len(ids), directed, notes)
+    edges = canonical_edges(as_array(edge_index), as_array(edge_truth), len(ids), directed, notes)
 
-    items = items_of(Nodes(tuple(ids)), tuple(graph_ids), membership)
-    item_of_node = items.of_nodes(torch.arange(len(ids), device="cpu"))
-    if not torch.equal(item_of_node.unique_consecutive(), torch.arange(len(items), device="cpu")):
+    items = items_of(Nodes(tuple(ids)), tuple(graph_ids), as_array(membership))
+    item_of_node = np.arange(len(ids)) if membership is None else as_array(membership)
+    if not np.array_equal(item_of_node[np.diff(item_of_node, prepend=-1) != 0], np.arange(len(items))):
         raise InputError("Each graph needs at least one node, and the nodes must be listed graph by graph.")
     items.check_edges(edges.edge_index)
-    y, classes = _checked_labels(y, classes, len(items))
-    split = complete_split(split, y, notes)
+    y, classes = _checked_labels(as_array(y), classes, len(items))
+    split = complete_split(as_array(split), y, notes)
     training_items = split == TRAIN
 
-    if x is None:
-        x = edges.edge_index.new_zeros((len(ids), 0))
+    x = np.zeros((len(ids), 0)) if x is None else as_array(x)
     features = _checked_feature_names(x, features, len(ids))
     x, missing = _without_gaps(settled(x), training_items[item_of_node], features, notes)
     if classes:
@@ -98,36 +104,38 @@ def assemble(
     )
 
 
-def positive_class(y: Tensor, classes: Sequence[str], named: str | None) -> str | None:
+def positive_class(y: np.ndarray, classes: Sequence[str], named: str | None) -> str | None:
     """Return the class to find: the `named` one, or else the rarer of two if it is rare. An empty name means none."""
     if named and named not in classes:
         raise InputError(f"There is no class {named[:200]!r} to take as the positive one. {choices(named, classes)}")
     if named is not None or len(classes) != 2:
         return named or None
-    counts = y[y >= 0].bincount(minlength=2)
+    counts = np.bincount(y[y >= 0], minlength=2)
     if 0 < counts.min() < _RARE_SHARE * counts.sum():
         return classes[int(counts.argmin())]
     return None
 
 
-def _checked_labels(y: Tensor | None, classes: Sequence[str] | None, num_items: int) -> tuple[Tensor, Sequence[str]]:
+def _checked_labels(
+    y: np.ndarray | None, classes: Sequence[str] | None, num_items: int
+) -> tuple[np.ndarray, Sequence[str]]:
     """Return `y` and `classes` as a Graph holds them."""
     if y is None:
-        return torch.full((num_items,), -1, device="cpu"), classes or ()
+        return np.full(num_items, -1), classes or ()
     if y.shape != (num_items,):
         advice = "Give -1 for one without a label. A batch of graphs is read from a folder in TU layout."
-        if y.dim() > 1:
+        if y.ndim > 1:
             advice = "Several labels each are not supported: pick one."
         raise InputError(
             f"There must be one label for each of the {num_items} nodes or graphs, not {list(y.shape)}. {advice}"
         )
-    if y.is_floating_point():
-        return y.float().where(y.isfinite(), torch.nan), ()
+    if y.dtype.kind == "f":
+        return np.where(np.isfinite(y), _as_float32(y), np.nan), ()
 
-    y = y.long().clamp(min=-1)
+    y = y.astype(np.int64).clip(min=-1)
     if classes is None:
-        values = y[y >= 0].unique()
-        positions = torch.searchsorted(values, y).where(y >= 0, -1)
+        values = np.unique(y[y >= 0])
+        positions = np.where(y >= 0, np.searchsorted(values, y), -1)
         return positions, [str(value) for value in values.tolist()]
     require_distinct(classes, "class name")
     if int(y.max()) >= len(classes):
@@ -135,8 +143,8 @@ def _checked_labels(y: Tensor | None, classes: Sequence[str] | None, num_items: 
     return y, classes
 
 
-def _checked_feature_names(x: Tensor, features: Sequence[str] | None, num_nodes: int) -> Sequence[str]:
-    if x.dim() != 2 or len(x) != num_nodes:
+def _checked_feature_names(x: Matrix, features: Sequence[str] | None, num_nodes: int) -> Sequence[str]:
+    if x.ndim != 2 or x.shape[0] != num_nodes:
         raise InputError(f"The features must have one row for each of the {num_nodes} nodes, not {list(x.shape)}.")
     if features is None:
         return [f"feature {position}" for position in range(x.shape[1])]
@@ -147,34 +155,39 @@ def _checked_feature_names(x: Tensor, features: Sequence[str] | None, num_nodes:
 
 
 def _without_gaps(
-    x: Tensor,
-    training: Tensor,
+    x: Matrix,
+    training: np.ndarray,
     features: Sequence[str],
     notes: list[str],
-) -> tuple[Tensor, Tensor | None]:
+) -> tuple[Matrix, np.ndarray | None]:
     """Fill missing cells with the mean of the `training` [N] rows. Return the features, and those cells [2, M]."""
-    if x.is_sparse_csr:
-        if not x.values().isfinite().all():
+    if issparse(x):
+        if not np.isfinite(x.data).all():
             raise InputError("Sparse features must not hold NaN or infinity.")
         return x, None
-    x = x.float()
-    is_missing = ~x.isfinite()
+    x = _as_float32(x)
+    is_missing = ~np.isfinite(x)
     if not is_missing.any():
-        return x.contiguous(), None
+        return x, None
 
-    x = x.masked_fill(is_missing, torch.nan)
-    known_rows = x[training] if training.any() else x
-    means = known_rows.nanmean(0).nan_to_num()
-    columns = [features[position] for position in is_missing.any(0).nonzero().squeeze(1).tolist()]
+    is_counted = ~is_missing & (training[:, None] if training.any() else True)
+    means = x.sum(0, np.float64, where=is_counted) / is_counted.sum(0).clip(min=1)
+    columns = [features[position] for position in np.flatnonzero(is_missing.any(0)).tolist()]
     notes.append(f"Missing values filled with the training mean: {int(is_missing.sum()):,}, in {some(columns)}.")
-    return torch.where(is_missing, means, x), is_missing.nonzero().T
+    return np.where(is_missing, means.astype(np.float32), x), np.stack(is_missing.nonzero())
 
 
-def _note_thin_classes(y: Tensor, training: Tensor, classes: Sequence[str], notes: list[str]) -> None:
+def _as_float32(values: np.ndarray) -> np.ndarray:
+    """What float32 cannot hold becomes infinite."""
+    with np.errstate(over="ignore"):
+        return np.ascontiguousarray(values, dtype=np.float32)
+
+
+def _note_thin_classes(y: np.ndarray, training: np.ndarray, classes: Sequence[str], notes: list[str]) -> None:
     labelled = y >= 0
     if not labelled.any():
         return
-    counts = y[training & labelled].bincount(minlength=len(classes)).tolist()
+    counts = np.bincount(y[training & labelled], minlength=len(classes)).tolist()
     absent = [name for name, count in zip(classes, counts, strict=True) if count == 0]
     single = [name for name, count in zip(classes, counts, strict=True) if count == 1]
     if absent:

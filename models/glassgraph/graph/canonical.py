@@ -7,9 +7,7 @@ than torch sorts pairs.
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from glassgraph.errors import InputError
 from glassgraph.graph.limits import require_within
@@ -22,8 +20,8 @@ _BLOCK = 2**16
 class CanonicalEdges(NamedTuple):
     """The fields of a Graph that have these names."""
 
-    edge_index: Tensor
-    edge_truth: Tensor | None
+    edge_index: np.ndarray
+    edge_truth: np.ndarray | None
     directed: bool
 
 
@@ -35,17 +33,17 @@ def edge_keys(ends: np.ndarray, out: Keys | None = None) -> Keys:
     return keys
 
 
-def edges_of_keys(keys: Keys) -> Tensor:
+def edges_of_keys(keys: Keys) -> np.ndarray:
     """Return the `edge_index` [2, E] that `keys` [E] stand for."""
     ends = np.empty((2, len(keys)), dtype=np.int64)
     np.bitwise_and(keys, _LOW_HALF, out=ends[0])
     np.right_shift(keys, 32, out=ends[1])
-    return torch.from_numpy(ends)
+    return ends
 
 
 def canonical_edges(
-    edge_index: Tensor,
-    edge_truth: Tensor | None,
+    edge_index: np.ndarray,
+    edge_truth: np.ndarray | None,
     num_nodes: int,
     directed: bool | None,
     notes: list[str],
@@ -61,12 +59,12 @@ def canonical_edges(
     """
     _check(edge_index, edge_truth, num_nodes)
     # An empty tensor may be of floats.
-    ends = edge_index.numpy() if edge_index.numel() else edge_index.long().numpy()
+    ends = edge_index if edge_index.size else edge_index.astype(np.int64)
     # All this happens in one array, since fresh memory costs more than the sorting does. It has room for the reverses,
     # and then for both rows of the result.
     room = np.empty(ends.shape[1] * (2 if directed else 4), dtype=np.int64)
     given = edge_keys(ends, out=room[: ends.shape[1]])
-    true_keys = None if edge_truth is None else given[edge_truth.bool().numpy()]
+    true_keys = None if edge_truth is None else given[edge_truth.astype(bool)]
 
     # Self-loops sort to the end.
     loops = np.flatnonzero(ends[0] == ends[1])
@@ -86,20 +84,20 @@ def canonical_edges(
     if true_keys is not None:
         if not directed:
             true_keys = _with_reverses(np.tile(true_keys, 2))
-        edge_truth = torch.from_numpy(np.isin(keys, true_keys))
+        edge_truth = np.isin(keys, true_keys)
 
     rows = room[: 2 * len(keys)].reshape(2, -1)
     np.right_shift(keys, 32, out=rows[1])
     keys &= _LOW_HALF
     # Where many edges were repeats, a copy frees the rest of the array.
-    return CanonicalEdges(torch.from_numpy(rows if rows.size > len(given) else rows.copy()), edge_truth, directed)
+    return CanonicalEdges(rows if rows.size > len(given) else rows.copy(), edge_truth, directed)
 
 
-def _check(edge_index: Tensor, edge_truth: Tensor | None, num_nodes: int) -> None:
-    has_edges = edge_index.numel() > 0
-    if has_edges and edge_index.is_floating_point():
+def _check(edge_index: np.ndarray, edge_truth: np.ndarray | None, num_nodes: int) -> None:
+    has_edges = edge_index.size > 0
+    if has_edges and edge_index.dtype.kind == "f":
         raise InputError("edge_index must be integers, and these are floats. Convert them with .long().")
-    if edge_index.dim() != 2 or len(edge_index) != 2:
+    if edge_index.ndim != 2 or len(edge_index) != 2:
         raise InputError(f"edge_index must be integers of shape [2, edges], not {list(edge_index.shape)}.")
     if has_edges and (int(edge_index.min()) < 0 or int(edge_index.max()) >= num_nodes):
         raise InputError(f"edge_index names nodes outside 0 to {num_nodes - 1}.")

@@ -1,6 +1,11 @@
 """What kind of thing a feature column holds."""
 
-from torch import Tensor
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 MOST_NUMERIC_CLASSES = 50
 """A label with more whole numbers than this is a quantity."""

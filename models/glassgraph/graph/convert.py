@@ -1,17 +1,16 @@
 """A Graph from named arrays: those of PyG's `Data`, or of an .npz file."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import torch
-from scipy.sparse import issparse
-from torch import Tensor
+from scipy.sparse import coo_array, issparse
 
 from glassgraph.errors import InputError
+from glassgraph.graph.arrays import Matrix, as_array
 from glassgraph.graph.assembly import assemble
 from glassgraph.graph.columns import MOST_NUMERIC_CLASSES
-from glassgraph.graph.features import from_scipy, settled
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.limits import require_within
 from glassgraph.graph.names import some
@@ -42,10 +41,10 @@ def from_arrays(given: Mapping[str, Any], name: str = "graph", fold: int = 0, **
     x = _features(unread)
     y, classes = _labels(unread, notes)
     edge_index, matrix_size = _edges(unread, notes)
-    sizes = [unread.pop("num_nodes", None), matrix_size, *(len(part) for part in (x, y) if part is not None)]
+    sizes = [unread.pop("num_nodes", None), matrix_size, *(part.shape[0] for part in (x, y) if part is not None)]
     num_nodes = next((int(size) for size in sizes if size is not None), None)
     if num_nodes is None:
-        num_nodes = int(edge_index.max()) + 1 if edge_index.numel() else 0
+        num_nodes = int(edge_index.max()) + 1 if edge_index.size else 0
     require_within("nodes", num_nodes, name)
 
     edge_mask = _dense(unread, "edge_mask")
@@ -64,56 +63,50 @@ def from_arrays(given: Mapping[str, Any], name: str = "graph", fold: int = 0, **
     return assemble(name, [str(node) for node in range(num_nodes)], edge_index, **(parts | overrides))
 
 
-def _tensor(unread: Arrays, key: str) -> Tensor | None:
+def _array(unread: Arrays, key: str) -> Matrix | None:
     """Take an array out of `unread`."""
-    value = unread.pop(key, None)
-    if value is None:
-        return None
-    if issparse(value):
-        return from_scipy(value)
-    if isinstance(value, np.ndarray) and value.dtype.kind == "u":
-        value = value.astype(np.int64)
-    try:
-        return torch.as_tensor(value).detach().cpu()
-    except (TypeError, ValueError, RuntimeError):
-        raise InputError(f"`{key}` must be a tensor or an array of numbers, and is {str(value)[:60]!r}.") from None
+    value = as_array(unread.pop(key, None))
+    if value is None or issparse(value):
+        return value
+    with suppress(TypeError, ValueError, RuntimeError):
+        array = np.asarray(value)
+        if array.dtype.kind in "biuf":
+            return array.astype(np.int64) if array.dtype.kind == "u" else array
+    raise InputError(f"`{key}` must be a tensor or an array of numbers, and is {str(value)[:60]!r}.")
 
 
-def _dense(unread: Arrays, key: str) -> Tensor | None:
-    tensor = _tensor(unread, key)
-    return None if tensor is None else tensor.to_dense()
+def _dense(unread: Arrays, key: str) -> np.ndarray | None:
+    array: Any = _array(unread, key)
+    return array.toarray() if issparse(array) else array  # type: ignore[no-any-return]
 
 
-def _features(unread: Arrays) -> Tensor | None:
-    x = _tensor(unread, "x")
-    if x is None:
-        return None
-    if x.dim() < 2:
-        return x.to_dense().reshape(-1, 1)
-    return settled(x) if x.dim() == 2 else x.to_dense()
+def _features(unread: Arrays) -> Matrix | None:
+    x = _array(unread, "x")
+    return x.reshape(-1, 1) if x is not None and x.ndim < 2 else x
 
 
-def _edges(unread: Arrays, notes: list[str]) -> tuple[Tensor, int | None]:
+def _edges(unread: Arrays, notes: list[str]) -> tuple[np.ndarray, int | None]:
     """Return the edges [2, E], and the number of nodes if they came as a matrix."""
     edge_index = _dense(unread, "edge_index")
     key = next((key for key in ("adj_t", "adj") if key in unread), None)
     if edge_index is not None:
         return edge_index, None
-    matrix = _tensor(unread, key or "")
+    matrix = _array(unread, key or "")
     if matrix is None:
         notes.append("There is no `edge_index`, so the graph has no edges.")
-        return torch.empty((2, 0), dtype=torch.long, device="cpu"), None
-    if matrix.dim() != 2 or len(matrix) != matrix.shape[1]:
+        return np.empty((2, 0), dtype=np.int64), None
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"`{key}` must be a square matrix, and its shape is {list(matrix.shape)}.")
-    entries = matrix.to_sparse_coo().coalesce()
-    is_edge = entries.values() != 0
-    if (entries.values()[is_edge] != 1).any():
+    entries = coo_array(matrix, dtype=np.float32, copy=True)
+    entries.sum_duplicates()
+    entries.eliminate_zeros()
+    if (entries.data != 1).any():
         notes.append(f"The weights in `{key}` are not used. To use them, give DataFrames.")
-    edge_index = entries.indices()[:, is_edge]
-    return edge_index.flip(0) if key == "adj_t" else edge_index, len(matrix)
+    edge_index = np.stack(entries.coords)
+    return edge_index[::-1] if key == "adj_t" else edge_index, matrix.shape[0]
 
 
-def split_of(unread: Arrays, num_nodes: int, fold: int = 0) -> Tensor | None:
+def split_of(unread: Arrays, num_nodes: int, fold: int = 0) -> np.ndarray | None:
     """Take `train_mask`, `test_idx` and their like out of `unread`. Return each node's part [N], if there are any."""
     split = None
     for word, part in _PARTS.items():
@@ -121,47 +114,46 @@ def split_of(unread: Arrays, num_nodes: int, fold: int = 0) -> Tensor | None:
             members = _dense(unread, key)
             if members is not None:
                 if split is None:
-                    split = torch.full((num_nodes,), NONE, device="cpu")
+                    split = np.full(num_nodes, NONE)
                 split[_members(key, members, num_nodes, fold)] = part
     return split
 
 
-def _members(key: str, given: Tensor, num_nodes: int, fold: int) -> Tensor:
+def _members(key: str, given: np.ndarray, num_nodes: int, fold: int) -> np.ndarray:
     """Return the mask or the positions of one part of the split."""
     are_flags = key.endswith("mask") and bool(((given == 0) | (given == 1)).all())
     # A mask may hold positions too. Of those, only [0], [1] and [0, 1] look like flags.
-    if given.dtype != torch.bool and (not are_flags or given.numel() < min(3, num_nodes)):
-        if given.dim() != 1 or given.is_floating_point() or ((given < 0) | (given >= num_nodes)).any():
+    if given.dtype != bool and (not are_flags or given.size < min(3, num_nodes)):
+        if given.ndim != 1 or given.dtype.kind == "f" or ((given < 0) | (given >= num_nodes)).any():
             raise InputError(f"{key} must be a list of nodes, from 0 to {num_nodes - 1}.")
-        return given.long()
-    if not given.dim() or len(given) != num_nodes:
+        return given
+    if not given.ndim or len(given) != num_nodes:
         raise InputError(f"{key} must have one entry for each of the {num_nodes} nodes.")
-    if given.dim() == 1:
-        return given.bool()
+    if given.ndim == 1:
+        return given.astype(bool)
     folds = given.reshape(num_nodes, -1)
     if not 0 <= fold < folds.shape[1]:
         raise InputError(f"There is no fold {fold}: {key} has {folds.shape[1]} folds, counted from 0.")
-    return folds[:, fold].bool()
+    return folds[:, fold].astype(bool)
 
 
-def _labels(unread: Arrays, notes: list[str]) -> tuple[Tensor | None, list[str] | None]:
+def _labels(unread: Arrays, notes: list[str]) -> tuple[np.ndarray | None, list[str] | None]:
     """Return `y` as [N], and the classes if they are not its own numbers. A few whole floats are classes."""
     if isinstance(unread.get("y"), np.ndarray) and unread["y"].dtype.kind == "U":
         classes, codes = np.unique(unread.pop("y"), return_inverse=True)
-        return torch.from_numpy(codes), classes.tolist()
+        return codes, classes.tolist()
     y = _dense(unread, "y")
     if y is None:
         return None, None
-    y = y.squeeze(1) if y.dim() == 2 else torch.atleast_1d(y)
-    if y.is_floating_point():
-        known = y[y.isfinite()].unique()
-        if (known != known.round()).any() or (known < -1).any() or len(known) > MOST_NUMERIC_CLASSES:
-            return y, None
-    is_known = y.isfinite()
-    y = y.nan_to_num(nan=-1, posinf=-1, neginf=-1).long()
-    if y[is_known].unique().tolist() == [-1, 1]:
+    y = y[:, 0] if y.shape[1:] == (1,) else np.atleast_1d(y)
+    is_known = np.isfinite(y)
+    known = np.unique(y[is_known])
+    if y.dtype.kind == "f" and ((known % 1).any() or (known < -1).any() or len(known) > MOST_NUMERIC_CLASSES):
+        return y, None
+    y = np.where(is_known, y, -1).astype(np.int64)
+    if known.tolist() == [-1, 1]:
         notes.append("The labels are -1 and 1, which are read as two classes.")
-        return (y > 0).long().where(is_known, -1), ["-1", "1"]
+        return np.where(is_known, y > 0, -1), ["-1", "1"]
     if negative := int((y[is_known] < 0).sum()):
         notes.append(f"Labels below 0, such as -1, are read as no label: {negative:,} nodes.")
     return y, None

@@ -4,16 +4,13 @@ Those features are always a graph's last: for each side (incoming and outgoing, 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, hstack
-from torch import Tensor
+from scipy.sparse import csr_array, hstack, issparse
 
+from glassgraph.graph.arrays import Matrix
 from glassgraph.graph.canonical import edge_keys
-from glassgraph.graph.features import as_scipy, csr_tensor
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import distinct_names
 from glassgraph.schema import EdgeColumn
@@ -22,7 +19,9 @@ from glassgraph.schema import EdgeColumn
 _LARGEST = 1e30
 
 
-def reduced(rows: NDArray[np.floating], groups: NDArray[np.int64], size: int, columns: Sequence[EdgeColumn]) -> Tensor:
+def reduced(
+    rows: NDArray[np.floating], groups: NDArray[np.int64], size: int, columns: Sequence[EdgeColumn]
+) -> np.ndarray:
     """Total some rows by group: each column's sum or maximum, as the column says, and 0 for an empty group.
 
     Args:
@@ -42,7 +41,7 @@ def reduced(rows: NDArray[np.floating], groups: NDArray[np.int64], size: int, co
             total = np.full(size, -np.inf)
             np.maximum.at(total, groups, rows[:, position].astype(np.float64))
         totals[:, position] = np.where(np.isfinite(total), total, 0).clip(-_LARGEST, _LARGEST)
-    return torch.from_numpy(totals)
+    return totals
 
 
 def with_edge_columns(
@@ -61,35 +60,35 @@ def with_edge_columns(
     """
     is_no_loop = ends[0] != ends[1]
     rows = rows[is_no_loop]
-    keys = edge_keys(graph.edge_index.numpy())
+    keys = edge_keys(graph.arrays.edge_index)
     edges = np.searchsorted(keys, edge_keys(ends[:, is_no_loop]))
     edge_x = reduced(rows, edges, len(keys), columns)
     if not graph.directed:
-        reverse = np.searchsorted(keys, edge_keys(graph.edge_index.numpy()[::-1]))
+        reverse = np.searchsorted(keys, edge_keys(graph.arrays.edge_index[::-1]))
         # A table that lists every edge both ways says each thing twice, and its totals are right already.
-        if not torch.equal(edge_x, edge_x[reverse]):
+        if not np.array_equal(edge_x, edge_x[reverse]):
             edge_x = reduced(np.vstack([rows, rows]), np.append(edges, reverse[edges]), len(keys), columns)
 
     sides = ("incoming", "outgoing") if graph.directed else ("edge",)
     total_names = [f"{side} {column.name}" for side in sides for column in columns]
     features = distinct_names([*graph.features, *total_names])
-    return with_totals(replace(graph, edge_x=edge_x, edge_columns=tuple(columns), features=tuple(features)))
+    return with_totals(graph.replace(edge_x=edge_x, edge_columns=tuple(columns), features=tuple(features)))
 
 
 def with_totals(graph: Graph) -> Graph:
     """Return the graph with the node features that follow from `edge_x` worked out afresh."""
-    if graph.edge_x is None:
+    edge_x = graph.arrays.edge_x
+    if edge_x is None:
         return graph
-    source, target = graph.edge_index.numpy()
+    source, target = graph.arrays.edge_index
     sides = [target, source] if graph.directed else [target]
-    totals = [reduced(graph.edge_x.numpy(), nodes, graph.num_nodes, graph.edge_columns) for nodes in sides]
-    return replace(graph, x=_own_features_with(graph, totals))
+    totals = [reduced(edge_x, nodes, graph.num_nodes, graph.edge_columns) for nodes in sides]
+    return graph.replace(x=_own_features_with(graph, totals))
 
 
 def without_edge_columns(graph: Graph) -> Graph:
     """Return the graph without columns on its edges, and without their totals."""
-    return replace(
-        graph,
+    return graph.replace(
         x=_own_features_with(graph, []),
         features=graph.features[: graph.own_features],
         edge_x=None,
@@ -97,9 +96,9 @@ def without_edge_columns(graph: Graph) -> Graph:
     )
 
 
-def _own_features_with(graph: Graph, totals: Sequence[Tensor]) -> Tensor:
+def _own_features_with(graph: Graph, totals: Sequence[np.ndarray]) -> Matrix:
     """Return the nodes' own features with `totals` [N, K] after them, in the layout of `graph.x`."""
-    if not graph.x.is_sparse_csr:
-        return torch.cat([graph.x[:, : graph.own_features], *totals], dim=1)
-    blocks = [as_scipy(graph.x)[:, : graph.own_features], *(csr_array(total.numpy()) for total in totals)]
-    return csr_tensor(hstack(blocks, format="csr"))
+    blocks = [graph.arrays.x[:, : graph.own_features], *totals]
+    if issparse(blocks[0]):
+        return hstack([csr_array(block) for block in blocks], format="csr")
+    return np.hstack(blocks)

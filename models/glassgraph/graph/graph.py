@@ -1,29 +1,34 @@
 """The one graph type that every method trains on and explains."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 from collections.abc import Mapping
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from glassgraph.errors import InputError, NotFoundError, choices
+from glassgraph.graph.arrays import Arrays, TensorField, as_tensor
 from glassgraph.graph.features import column_moments, column_range
 from glassgraph.graph.items import ROWS, Items, items_of
 from glassgraph.graph.task import Classification, Regression, Task
 from glassgraph.schema import SPLITS, Chemistry, EdgeColumn, Forecast, Pairing, Reading, Split, Unit
 
+if TYPE_CHECKING:
+    from torch import Tensor
 
-@dataclass(frozen=True, eq=False, repr=False)
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Graph:
     """A graph in canonical form, on the CPU. `glassgraph.load_graph` makes one.
 
     It has N nodes with D features, and E directed edges. What gets a prediction, a node or in a set of graphs a
-    whole graph, is called an *item*, and there are I of them.
+    whole graph, is called an *item*, and there are I of them. Its tensors may be given as NumPy arrays too.
 
     Attributes:
         ids: [N], the user's own node ids.
@@ -57,40 +62,49 @@ class Graph:
 
     name: str
     ids: tuple[str, ...]
-    x: Tensor
-    edge_index: Tensor
-    y: Tensor
-    split: Tensor
+    x: TensorField[Tensor] = TensorField()
+    edge_index: TensorField[Tensor] = TensorField()
+    y: TensorField[Tensor] = TensorField()
+    split: TensorField[Tensor] = TensorField()
     classes: tuple[str, ...]
     features: tuple[str, ...]
     directed: bool
     target: str = "label"
-    edge_truth: Tensor | None = None
-    membership: Tensor | None = None
+    edge_truth: TensorField[Tensor | None] = TensorField(optional=True)
+    membership: TensorField[Tensor | None] = TensorField(optional=True)
     graph_ids: tuple[str, ...] = ()
     names: tuple[str, ...] = ()
     catalogue: str | None = None
     fold: int = 0
     reading: Reading | None = None
     warnings: tuple[str, ...] = ()
-    edge_x: Tensor | None = None
+    edge_x: TensorField[Tensor | None] = TensorField(optional=True)
     edge_columns: tuple[EdgeColumn, ...] = ()
-    missing: Tensor | None = None
+    missing: TensorField[Tensor | None] = TensorField(optional=True)
     positive: str | None = None
     smiles: tuple[str, ...] = ()
     chemistry: Chemistry | None = None
     unknown_categories: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     unreadable_rows: int = 0
-    source_tables: tuple[Tensor, ...] = ()
+    source_tables: tuple[np.ndarray, ...] = ()
     carried: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     cut_degree: Tensor | None = None
-    origin: "Graph | None" = None
+    origin: Graph | None = None
 
     def __repr__(self) -> str:
         return (
             f"Graph({self.name!r}, nodes={self.num_nodes}, directed_edges={self.num_edges}, "
             f"features={len(self.features)}, classes={len(self.classes)}, task={self.task!r})"
         )
+
+    @property
+    def arrays(self) -> Arrays:
+        """Its tensors as NumPy arrays, which need no torch."""
+        return Arrays(vars(self))
+
+    def replace(self, **changes: Any) -> Graph:
+        """Return a copy with other values in some fields. Unlike `dataclasses.replace`, this makes no tensor."""
+        return Graph(**{own.name: vars(self)[own.name] for own in fields(self)} | changes)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -108,11 +122,11 @@ class Graph:
         }
         digest = hashlib.sha256(json.dumps(described, sort_keys=True).encode())
         truth = np.zeros(0, dtype=bool) if self.edge_truth is None else self.edge_truth.numpy()
-        for array in (self.missing_keys, truth, *(table.numpy() for table in self.source_tables)):
+        for array in (self.missing_keys, truth, *self.source_tables):
             digest.update(hashlib.sha256(np.ascontiguousarray(array).data).digest())
         return digest.hexdigest()
 
-    def known_as(self, fingerprint: str) -> "Graph":
+    def known_as(self, fingerprint: str) -> Graph:
         """Return this graph under the fingerprint that it was stored with. A changed copy gets one of its own."""
         named = copy(self)
         vars(named)["fingerprint"] = fingerprint
@@ -131,7 +145,7 @@ class Graph:
         return digest.hexdigest()
 
     @property
-    def stored(self) -> "Graph":
+    def stored(self) -> Graph:
         """The graph that this one was cut or edited from, or else itself. Whole-graph statistics come from there."""
         return self.origin or self
 
@@ -144,7 +158,7 @@ class Graph:
     @property
     def num_edges(self) -> int:
         """The number of directed edges, in which an undirected one counts twice."""
-        return self.edge_index.shape[1]
+        return int(vars(self)["edge_index"].shape[1])
 
     @cached_property
     def degree(self) -> Tensor:
@@ -152,9 +166,9 @@ class Graph:
 
         In a part of a graph, it is the degree in the whole.
         """
-        source, target = self.edge_index
+        source, target = self.arrays.edge_index
         ends = [target, source] if self.directed else [target]
-        degree = torch.stack([end.bincount(minlength=self.num_nodes) for end in ends], dim=1)
+        degree = as_tensor(np.stack([np.bincount(end, minlength=self.num_nodes) for end in ends], axis=1))
         if self.cut_degree is not None:
             degree[: len(self.cut_degree)] += self.cut_degree
         return degree
@@ -198,7 +212,7 @@ class Graph:
         encoders = self.reading.encoders if self.reading else []
         is_word = [encoder.kind == "text" for encoder in encoders for _ in encoder.features]
         is_word += [False] * (len(self.features) - len(is_word))
-        return torch.tensor(is_word, dtype=torch.bool, device="cpu")
+        return as_tensor(np.array(is_word, dtype=bool))
 
     def dense_x(self, purpose: str) -> Tensor:
         """Return `x` for one of the few things that need dense features, or refuse by naming that `purpose`."""
@@ -232,7 +246,7 @@ class Graph:
     def items(self) -> Items:
         """What gets a prediction."""
         rows = ROWS[self.pairing.kind if self.pairing else "node"](self.ids, self.names)
-        return items_of(rows, self.graph_ids, self.membership)
+        return items_of(rows, self.graph_ids, self.arrays.membership)
 
     @property
     def pairing(self) -> Pairing | None:
@@ -242,7 +256,7 @@ class Graph:
     @cached_property
     def task(self) -> Task:
         """What is predicted. It is equal to its name, such as `"node-classification"`."""
-        if self.y.is_floating_point():
+        if self.arrays.y.dtype.kind == "f":
             return Regression([self.target], self.items.noun)
         positive = None if self.positive is None else self.class_position(self.positive)
         return Classification(self.classes, self.items.noun, positive)
@@ -279,12 +293,11 @@ class Graph:
     @cached_property
     def labelled(self) -> Tensor:
         """[I] bool."""
-        return self.task.is_labelled(self.y)
+        return as_tensor(self.arrays.labelled)
 
     def rows(self, split: Split) -> Tensor:
         """Return the positions of a split's labelled items."""
-        in_split = self.split == SPLITS.index(split)
-        return (in_split & self.labelled).nonzero().squeeze(1)
+        return as_tensor(self.arrays.rows(split))
 
     def label(self, item: int) -> str | None:
         """Return an item's known class or value as text, if it has one."""
@@ -297,12 +310,11 @@ class Graph:
             raise InputError(f"{self.name} has no class {name[:200]!r}. {choices(name, self.classes)}")
         return self.classes.index(name)
 
-    def unlabelled_like(self, other: "Graph") -> "Graph":
+    def unlabelled_like(self, other: Graph) -> Graph:
         """Return this graph's nodes and edges with the task, classes and encoders of `other`, and no label."""
-        return replace(
-            self,
-            y=other.y.new_full(self.y.shape, other.task.missing_label),
-            split=torch.full_like(self.split, SPLITS.index("none")),
+        return self.replace(
+            y=np.full_like(self.arrays.y, other.task.missing_label, other.arrays.y.dtype),
+            split=np.full_like(self.arrays.split, SPLITS.index("none")),
             classes=other.classes,
             target=other.target,
             positive=other.positive,

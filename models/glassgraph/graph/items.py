@@ -1,14 +1,19 @@
 """What gets a prediction: a graph's nodes, pairs of nodes, or the whole graphs of a set."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import ClassVar, final
+from typing import TYPE_CHECKING, ClassVar, final
 
 import numpy as np
-from torch import Tensor
 
 from glassgraph.errors import InputError
+from glassgraph.graph.arrays import as_tensor
 from glassgraph.schema import Unit
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 class Items(ABC):
@@ -52,7 +57,7 @@ class Items(ABC):
 
     @property
     @abstractmethod
-    def nodes(self) -> "Rows":
+    def nodes(self) -> Rows:
         """The graph's nodes, whether or not they are the items."""
 
     @abstractmethod
@@ -88,7 +93,7 @@ class Items(ABC):
         """Return `Graph.membership` for the part that holds only the ascending `nodes` [n]."""
 
     @abstractmethod
-    def check_edges(self, edge_index: Tensor) -> None:
+    def check_edges(self, edge_index: np.ndarray) -> None:
         """Refuse edges [2, e] that cannot be among these items."""
 
     @abstractmethod
@@ -100,7 +105,7 @@ class Rows(Items):
     """Each row of `Graph.x` is an item."""
 
     @property
-    def nodes(self) -> "Rows":
+    def nodes(self) -> Rows:
         return self
 
     def of_nodes(self, nodes: Tensor) -> Tensor:
@@ -124,7 +129,7 @@ class Rows(Items):
     def membership_among(self, nodes: Tensor) -> None:
         return None
 
-    def check_edges(self, edge_index: Tensor) -> None:
+    def check_edges(self, edge_index: np.ndarray) -> None:
         """Any two nodes can be linked."""
 
     def check_new_nodes(self, name: str) -> None:
@@ -167,7 +172,7 @@ class Graphs(Items):
 
     noun = "graph"
 
-    def __init__(self, ids: tuple[str, ...], membership: Tensor, nodes: Rows) -> None:
+    def __init__(self, ids: tuple[str, ...], membership: np.ndarray, nodes: Rows) -> None:
         super().__init__(ids)
         self.membership = membership
         self._nodes = nodes
@@ -177,10 +182,10 @@ class Graphs(Items):
         return self._nodes
 
     def of_nodes(self, nodes: Tensor) -> Tensor:
-        return self.membership.to(nodes.device)[nodes]
+        return as_tensor(self.membership).to(nodes.device)[nodes]
 
     def nodes_of(self, item: int) -> range:
-        first, end = self.membership.numpy().searchsorted([item, item + 1])
+        first, end = self.membership.searchsorted([item, item + 1])
         return range(first, end)
 
     def graph_id(self, item: int) -> str:
@@ -188,20 +193,20 @@ class Graphs(Items):
 
     def sum(self, values: Tensor) -> Tensor:
         sums = values.new_zeros(len(self), *values.shape[1:])
-        return sums.index_add(0, self.membership.to(values.device), values)
+        return sums.index_add(0, as_tensor(self.membership).to(values.device), values)
 
     def most_edges(self, targets: Tensor) -> int:
         return int(self.of_nodes(targets).bincount(minlength=1).max())
 
     def completed(self, nodes: np.ndarray) -> np.ndarray:
-        items = np.unique(self.membership.numpy()[nodes]).tolist()
+        items = np.unique(self.membership[nodes]).tolist()
         return np.array([node for item in items for node in self.nodes_of(item)], dtype=np.int64)
 
     def membership_among(self, nodes: Tensor) -> Tensor:
-        positions: Tensor = self.membership[nodes].unique_consecutive(return_inverse=True)[1]
+        positions: Tensor = as_tensor(self.membership)[nodes].unique_consecutive(return_inverse=True)[1]
         return positions
 
-    def check_edges(self, edge_index: Tensor) -> None:
+    def check_edges(self, edge_index: np.ndarray) -> None:
         source_graph, target_graph = self.membership[edge_index]
         if crossing := int((source_graph != target_graph).sum()):
             raise InputError(f"An edge cannot join nodes of different graphs, and {crossing:,} would.")
@@ -213,7 +218,7 @@ class Graphs(Items):
         )
 
 
-def items_of(nodes: Rows, graph_ids: tuple[str, ...], membership: Tensor | None) -> Items:
+def items_of(nodes: Rows, graph_ids: tuple[str, ...], membership: np.ndarray | None) -> Items:
     """Return what gets a prediction in a Graph with these fields."""
     return nodes if membership is None else Graphs(graph_ids, membership, nodes)
 

@@ -1,18 +1,17 @@
 """Dividing labelled items into training, validation and test. A split is [I] int8, of positions in `SPLITS`."""
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from glassgraph.errors import InputError
+from glassgraph.graph.arrays import are_known
 from glassgraph.schema import SPLITS
 
 TRAIN, VAL, TEST, NONE = range(len(SPLITS))
 
 
 def stratified_split(
-    y: Tensor, val: float = 0.2, test: float = 0.2, seed: int = 0, groups: np.ndarray | None = None
-) -> Tensor:
+    y: np.ndarray, val: float = 0.2, test: float = 0.2, seed: int = 0, groups: np.ndarray | None = None
+) -> np.ndarray:
     """Split each class at random, so that every class keeps a training example.
 
     Args:
@@ -43,19 +42,21 @@ def stratified_split(
         parts[members[-1]] = TRAIN
     split = np.full(len(strata), NONE, dtype=np.int8)
     split[items] = parts[group_of]
-    return torch.from_numpy(split)
+    return split
 
 
-def fold_split(y: Tensor, fold: int, folds: int = 10) -> Tensor:
+def fold_split(y: np.ndarray, fold: int, folds: int = 10) -> np.ndarray:
     """Split for stratified cross-validation: one fold is the test part, and the next is for validation."""
     shuffled = np.random.RandomState(0).permutation(len(y))
-    by_class = shuffled[np.argsort(y.numpy()[shuffled], kind="stable")]
+    by_class = shuffled[np.argsort(y[shuffled], kind="stable")]
     folds_after_test = (by_class.argsort() - fold) % folds
     split = np.select([folds_after_test == 0, folds_after_test == 1], [TEST, VAL], TRAIN)
-    return torch.from_numpy(split.astype(np.int8))
+    return split.astype(np.int8)
 
 
-def dated_split(column: str, days: np.ndarray, y: Tensor | None, notes: list[str], has_edges: bool = True) -> Tensor:
+def dated_split(
+    column: str, days: np.ndarray, y: np.ndarray | None, notes: list[str], has_edges: bool = True
+) -> np.ndarray:
     """Split by time: the earliest 60% of the labelled items, the next 20% and the latest 20%.
 
     Equal dates stay together.
@@ -67,7 +68,7 @@ def dated_split(column: str, days: np.ndarray, y: Tensor | None, notes: list[str
         notes: Gains a sentence that says where the cuts fall.
         has_edges: Whether edges join the items, which the note then warns of.
     """
-    labelled = np.ones(len(days), dtype=bool) if y is None else _strata(y) >= 0
+    labelled = np.ones(len(days), dtype=bool) if y is None else are_known(y)
     dated = labelled & np.isfinite(days)
     last_days = np.quantile(days[dated], [0.6, 0.8], method="lower") if dated.any() else np.zeros(2)
     split = np.where(dated, np.searchsorted(last_days, days), NONE).astype(np.int8)
@@ -82,17 +83,17 @@ def dated_split(column: str, days: np.ndarray, y: Tensor | None, notes: list[str
     undated = int((labelled & ~dated).sum())
     if undated:
         notes.append(f"Labelled rows without a date are in no part of the split: {undated:,}.")
-    return torch.from_numpy(split)
+    return split
 
 
-def complete_split(split: Tensor | None, y: Tensor, notes: list[str]) -> Tensor:
+def complete_split(split: np.ndarray | None, y: np.ndarray, notes: list[str]) -> np.ndarray:
     """Return the given split, with a validation part held out of training if it has none; or, for None, a new one."""
     if split is None:
         return stratified_split(y)
     if split.shape != y.shape:
         raise InputError(f"The split must have one entry for each of the {len(y)} labels.")
-    split = split.to(torch.int8, copy=True)
-    training = (split == TRAIN).nonzero().squeeze(1)
+    split = split.astype(np.int8)
+    training = np.flatnonzero(split == TRAIN)
     if len(training) and not (split == VAL).any():
         held_out = training[stratified_split(y[training], test=0) == VAL]
         if len(held_out):
@@ -101,8 +102,6 @@ def complete_split(split: Tensor | None, y: Tensor, notes: list[str]) -> Tensor:
     return split
 
 
-def _strata(y: Tensor) -> np.ndarray:
+def _strata(y: np.ndarray) -> np.ndarray:
     """Return [I]: each item's class, 0 for every known number, and -1 for an unlabelled item."""
-    if y.is_floating_point():
-        return np.where(y.isfinite().numpy(), 0, -1)
-    return y.numpy()
+    return np.where(are_known(y), 0, -1) if y.dtype.kind == "f" else y

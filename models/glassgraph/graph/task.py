@@ -1,15 +1,17 @@
 """What is predicted on a graph: the loss to train by, the verdict that logits stand for, and its scores."""
 
+from __future__ import annotations
+
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Literal, Protocol, Self, cast, final
-
-import torch
-from torch import Tensor
-from torch.nn.functional import cross_entropy
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, cast, final
 
 from glassgraph import schema
 from glassgraph.schema.vocabulary import ScoreName
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 class ClassRule(Protocol):
@@ -157,6 +159,8 @@ class Classification(Task):
         return int((rule.labels(logits) == y).sum()) / len(y) if len(y) else None
 
     def losses(self, logits: Tensor, y: Tensor) -> Tensor:
+        from torch.nn.functional import cross_entropy
+
         labels = _along_first_axis(y, logits.shape[:-1])
         return cross_entropy(logits.movedim(-1, 1), labels, reduction="none")
 
@@ -185,7 +189,7 @@ class Regression(Task):
 
     kind = "regression"
     has_classes = False
-    missing_label = torch.nan
+    missing_label = math.nan
     quality_name = "r2"
 
     def is_labelled(self, y: Tensor) -> Tensor:
@@ -221,7 +225,7 @@ class Regression(Task):
         return 1 - float(mean_squared_error(values, predicted)) / variance
 
 
-def _along_first_axis(y: Tensor, shape: torch.Size) -> Tensor:
+def _along_first_axis(y: Tensor, shape: Sequence[int]) -> Tensor:
     """Repeat `y` [n] to the shape [n, ...]."""
     trailing = [1] * (len(shape) - 1)
     return y.view(len(y), *trailing).expand(shape)

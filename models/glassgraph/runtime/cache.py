@@ -12,7 +12,6 @@ from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
-import torch
 from platformdirs import user_cache_path
 
 from glassgraph.runtime.atomic import replacing
@@ -45,6 +44,8 @@ def source_hash() -> str:
 
 def code_version() -> str:
     """Return what names the code that works arrays out."""
+    import torch
+
     return f"{source_hash()} {torch.__version__} {np.__version__}"
 
 

@@ -54,7 +54,7 @@ def pack(graph: Graph) -> dict[str, Tensor]:
         **_packed_features(graph.x),
     }
     for position, table in enumerate(graph.source_tables):
-        parts[f"{_SOURCE_TABLE}{position}"] = table
+        parts[f"{_SOURCE_TABLE}{position}"] = torch.from_numpy(table)
     return {name: tensor.contiguous() for name, tensor in parts.items() if tensor is not None}
 
 
@@ -114,7 +114,7 @@ def _assembled(parts: Mapping[str, Tensor], data: DataInfo) -> Graph:
         positive=data.positive,
         smiles=tuple(texts.get("smiles", ())),
         chemistry=data.chemistry,
-        source_tables=tuple(parts[f"{_SOURCE_TABLE}{position}"] for position in range(source_tables)),
+        source_tables=tuple(parts[f"{_SOURCE_TABLE}{position}"].numpy() for position in range(source_tables)),
         unknown_categories=texts.get("unknown_categories", {}),
         unreadable_rows=int(texts.get("unreadable_rows", 0)),
         carried={column: tuple(cells) for column, cells in texts.get("carried", {}).items()},

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from glassgraph.graph import Graph
-from glassgraph.graph.features import as_scipy
+from glassgraph.graph.arrays import as_array
 from glassgraph.graph.neighbourhood import Positions
 from glassgraph.ops.graph_filter import both_ways
 
@@ -52,7 +52,7 @@ class WordInputs:
     """
 
     def __init__(self, x: Tensor, features: list[int], links: Tensor | None) -> None:
-        matrix = as_scipy(x) if x.is_sparse_csr else csr_array(x.detach().cpu().numpy())
+        matrix = csr_array(as_array(x))
         self.words = matrix[:, features].astype(np.float64)
         self.mean = None
         if links is not None:

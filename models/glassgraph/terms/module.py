@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from glassgraph.data.molecules.substructures import MOST_RADIUS
 from glassgraph.errors import InputError
-from glassgraph.graph.features import as_scipy
+from glassgraph.graph.arrays import as_array
 from glassgraph.ops.fourier import block_rows
 from glassgraph.ops.graph_filter import both_ways
 from glassgraph.ops.interpolation import interpolated, knot_weights
@@ -206,7 +206,7 @@ class AdditiveModule(nn.Module, ABC):
         """
         features = self.terms.column_features
         if x.is_sparse_csr:
-            x = torch.from_numpy(as_scipy(x)[:, features].toarray()).to(links.device)
+            x = torch.from_numpy(as_array(x)[:, features].toarray()).to(links.device)
         elif len(features) < x.shape[1]:
             x = x[:, features]
         if not self.terms.with_degree:

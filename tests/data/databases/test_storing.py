@@ -14,7 +14,7 @@ OLD = Path(__file__).parents[2] / "compatibility/f70baca/checkpoints/additive-da
 
 
 def decoded(graph):
-    tables = [parquet.read_table(io.BytesIO(file.numpy().tobytes())) for file in graph.source_tables]
+    tables = [parquet.read_table(io.BytesIO(file.tobytes())) for file in graph.source_tables]
     return "".join(table.to_pandas().to_csv() for table in tables)
 
 
@@ -65,7 +65,7 @@ def test_an_old_checkpoint_shows_only_what_it_reads():
     database = model.graph.reading.database
     (holder,) = [table for table in database.tables if "password_hash" in [own.name for own in table.columns]]
     cell = f"c{[own.name for own in holder.columns].index('password_hash')}"
-    stored = [parquet.read_table(io.BytesIO(file.numpy().tobytes())) for file in model.graph.source_tables]
+    stored = [parquet.read_table(io.BytesIO(file.tobytes())) for file in model.graph.source_tables]
     (table,) = [table for table in stored if table.schema.metadata[b"table"].decode() == holder.name]
     assert table[cell].null_count == len(table) > 0
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from glassgraph.data.molecules.substructures import environments
 from glassgraph.graph import Graph
-from glassgraph.graph.features import as_scipy
+from glassgraph.graph.arrays import as_array
 from glassgraph.ops.graph_filter import step_operator
 from glassgraph.terms.inputs import (
     Floats,
@@ -114,7 +114,7 @@ def _labels(graph: Graph, training: Graph) -> LabelInputs:
 
 def _columns(graph: Graph, features: list[int]) -> Floats:
     if graph.x.is_sparse_csr:
-        columns: Floats = as_scipy(graph.x)[:, features].toarray()
+        columns: Floats = as_array(graph.x)[:, features].toarray()
     else:
         columns = graph.x[:, features].numpy()
     if graph.missing is not None:

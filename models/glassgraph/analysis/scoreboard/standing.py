@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import torch
-
 from glassgraph.analysis.scoreboard.gaps import Entrant, gap_interval
 from glassgraph.data.molecules.scaffolds import SCAFFOLD
 from glassgraph.explainer.reasons import noun
@@ -71,7 +69,7 @@ def split_name(graph: Graph) -> str:
         return f"the split by {column!r}"
     if graph.reading and "group" in graph.reading.roles:
         return f"a random split that keeps the rows of one {graph.reading.roles['group']!r} together"
-    if torch.equal(graph.split, stratified_split(graph.y)):
+    if (graph.arrays.split == stratified_split(graph.arrays.y)).all():
         return "a random split"
     return "the data's split"
 

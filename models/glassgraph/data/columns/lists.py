@@ -1,12 +1,14 @@
 """Cells that hold several things: lists of numbers, and the words of free text."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from itertools import chain
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from glassgraph.data.columns.column import NO_VALUE, Column, folded
 from glassgraph.data.formats.table import Table, matches
@@ -34,24 +36,18 @@ def words_in(text: str) -> list[str]:
 
 def vocabulary(texts: Iterable[str], least_rows: int) -> list[str]:
     """Return, sorted, the commonest words among those that stand in at least `least_rows` of the texts."""
-    with_words = [text for text in texts if _WORD.search(text)]
-    if not with_words:
-        return []
-    vectoriser = _vectoriser(None)
-    rows = np.asarray(vectoriser.fit_transform(with_words).sum(0)).ravel()
-    commonest = np.argsort(-rows, kind="stable")[:MOST_WORDS]
-    return sorted(vectoriser.get_feature_names_out()[commonest[rows[commonest] >= least_rows]])
+    rows = Counter(word for text in texts for word in set(words_in(text)))
+    commonest = sorted(rows, key=lambda word: (-rows[word], word))[:MOST_WORDS]
+    return sorted(word for word in commonest if rows[word] >= least_rows)
 
 
-def word_flags(texts: Iterable[str], words: Sequence[str]) -> Any:
+def word_flags(texts: Iterable[str], words: Sequence[str]) -> csr_array:
     """Return a sparse matrix [texts, words], with 1 where a word occurs."""
-    return _vectoriser(words).transform(texts)
-
-
-def _vectoriser(words: Sequence[str] | None) -> Any:
-    from sklearn.feature_extraction.text import CountVectorizer
-
-    return CountVectorizer(analyzer=words_in, vocabulary=words, binary=True, dtype=np.float32)
+    position = {word: column for column, word in enumerate(words)}
+    rows = [sorted(position[word] for word in position.keys() & words_in(text)) for text in texts]
+    columns = np.fromiter(chain.from_iterable(rows), np.int64)
+    starts = np.cumsum([0, *map(len, rows)])
+    return csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(len(rows), len(words)))
 
 
 def lists_in(column: Column) -> pd.Series | None:

@@ -5,7 +5,6 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import torch
 
 from glassgraph.data.databases import naming, screening
 from glassgraph.data.databases.aggregates import compute, visible_rows
@@ -79,20 +78,21 @@ def _place_of(database: Database, aggregate: Aggregate) -> tuple[str, str]:
 
 def _zero_blanks(graph: Graph, columns: Collection[str]) -> None:
     """Let 0 stand in the blank cells of these columns. The training mean would carry a trace of later rows."""
-    if graph.missing is None or graph.x.is_sparse_csr:
+    x, missing = graph.arrays.x, graph.arrays.missing
+    if missing is None or not isinstance(x, np.ndarray):
         return
     features = []
     for encoder in (graph.reading or Reading()).encoders:
         if encoder.column in columns and encoder.fill is not None:
             encoder.fill = 0
             features.append(graph.features.index(encoder.features[0]))
-    rows, blank = graph.missing[:, torch.isin(graph.missing[1], torch.tensor(features, device="cpu"))]
-    graph.x[rows, blank] = 0
+    rows, blank = missing[:, np.isin(missing[1], features)]
+    x[rows, blank] = 0
 
 
 def _chosen_aggregates(tables: TypedTables, frame: pd.DataFrame, own: Graph, notes: list[str]) -> list[Aggregate]:
     """All candidates are worked out for a sample of the training rows only."""
-    items = own.rows("train").numpy()
+    items = own.arrays.rows("train")
     is_labelled = len(items) > 0
     if not is_labelled:
         items = np.arange(own.num_nodes)
@@ -110,7 +110,7 @@ def _chosen_aggregates(tables: TypedTables, frame: pd.DataFrame, own: Graph, not
     paths = paths_from(tables.database, tables.predicted.name)
     found = candidates(tables, paths, "training", own_columns, notes)
     if is_labelled:
-        found = _without_telling_blanks(tables, found, pd.Series(own.y.numpy()[items], numbers), notes)
+        found = _without_telling_blanks(tables, found, pd.Series(own.arrays.y[items], numbers), notes)
     values = compute(tables, found, "training")
     values = values[screening.informative(values)]
     useful = set(values.columns)
@@ -118,7 +118,7 @@ def _chosen_aggregates(tables: TypedTables, frame: pd.DataFrame, own: Graph, not
 
     kept = list(values.columns[: screening.MOST_AGGREGATES])
     if is_labelled and len(useful) > screening.MOST_AGGREGATES:
-        kept = screening.screen(values, frame[own_columns].iloc[numbers].reset_index(drop=True), own.y.numpy()[items])
+        kept = screening.screen(values, frame[own_columns].iloc[numbers].reset_index(drop=True), own.arrays.y[items])
         notes.append(f"Of {len(useful):,} aggregates, the {len(kept)} that help most on the training rows are kept.")
     _note_calendars(values[kept], tables.times(tables.predicted).iloc[np.sort(numbers)], notes)
     return [aggregate for aggregate in found if aggregate.name in kept]

@@ -5,9 +5,8 @@ or else values that are words and nearly all found.
 """
 
 from collections.abc import Collection, Iterable, Iterator
+from graphlib import CycleError, TopologicalSorter
 from typing import final
-
-import networkx as nx
 
 from glassgraph.data.columns.column import ABSENT
 from glassgraph.data.columns.names import names_an_id, words_of
@@ -261,9 +260,14 @@ def unknown_key(row: str, key: ForeignKey, cell: str) -> InputError:
 def cycle_notes(keys: Iterable[ForeignKey], tables: Collection[str]) -> list[str]:
     """Name a cycle of keys among these tables, if there is one."""
     among = [key for key in keys if key.table in tables and key.target in tables]
-    cycle = next(nx.simple_cycles(nx.DiGraph([(key.table, key.target) for key in among])), None)
-    if cycle is None:
+    order: TopologicalSorter[str] = TopologicalSorter()
+    for key in among:
+        order.add(key.target, key.table)
+    try:
+        order.prepare()
         return []
+    except CycleError as error:
+        cycle = error.args[1][:-1]
     key = next(key for key in among if (key.table, key.target) == (cycle[-1], cycle[0]))
     text = (
         f"The keys form a cycle: {' → '.join(map(repr, [*cycle, cycle[0]]))}. It is followed for a few steps, not "

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import networkx as nx
-
 from glassgraph.data.columns.dates import DURATION
 from glassgraph.data.columns.values import format_note
 from glassgraph.data.databases import naming
@@ -54,6 +52,8 @@ def describe_left_out(source: Source, database: Database, reading: Reading, note
 
 def _out_of_reach(database: Database, name: str, linked: list[str]) -> LeftOut:
     """Say why no path leads to a table."""
+    import networkx as nx
+
     database = database.as_given()
     links = nx.Graph([(key.table, key.target) for key in database.keys])
     links.add_nodes_from([name, database.table])

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from glassgraph.data.databases import cut_offs, naming, outcomes
@@ -230,9 +229,9 @@ def _with_carried(graph: Graph, tables: TypedTables) -> Graph:
             ids = node_id(database, table.name, "") + tables.row_ids(table)
             cells = tables.frame(table, [name])[name].set_axis(ids).reindex(list(graph.ids)).astype("string")
             carried[name if table is tables.predicted else f"{table.name}.{name}"] = tuple(cells.fillna(""))
-    return replace(graph, carried=carried)
+    return graph.replace(carried=carried)
 
 
 def _with_database(graph: Graph, database: Database, notes: Sequence[str]) -> Graph:
     reading = (graph.reading or Reading()).model_copy(update={"database": database})
-    return replace(graph, reading=reading, warnings=(*notes, *graph.warnings))
+    return graph.replace(reading=reading, warnings=(*notes, *graph.warnings))

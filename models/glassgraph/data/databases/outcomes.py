@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-import networkx as nx
-
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.paths import Path, clock_steps, paths_from
 from glassgraph.data.databases.workspace import RawTable
@@ -188,6 +186,8 @@ def with_key(text: str, key: str) -> str:
 
 
 def _no_path(database: Database, name: str, entity: str) -> InputError:
+    import networkx as nx
+
     table = database.table_named(name)
     links = nx.DiGraph([(key.table, key.target) for key in database.keys])
     links.add_node(name)

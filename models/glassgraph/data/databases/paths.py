@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import networkx as nx
-
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.joined_keys import JOINER
 from glassgraph.schema.databases import OUTCOME_FUNCTIONS, Aggregate, Database, Forecast, KeyStep, duration_words
@@ -145,9 +143,9 @@ def linked_tables(database: Database) -> list[str]:
     if database.dated:
         ends = [end_of(path, predicted) for path in paths_from(database, predicted)]
         return _with_dating_tables(database, [*ends, *(database.forecast.witnesses if database.forecast else ())])
-    links = nx.Graph([(key.table, key.target) for key in database.keys])
-    links.add_node(predicted)
-    near = nx.single_source_shortest_path_length(links, predicted, MOST_STEPS)
+    near = {predicted}
+    for _ in range(MOST_STEPS):
+        near = near.union(*((key.table, key.target) for key in database.keys if near & {key.table, key.target}))
     return [predicted, *(table.name for table in database.tables if table.name in near and table.name != predicted)]
 
 

@@ -1,7 +1,6 @@
 """The predicted table's own columns, which are read as any table of nodes is."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from typing import NamedTuple
 
 import pandas as pd
@@ -69,11 +68,11 @@ def read_own_columns(
     )
     own_options = with_kinds(own_options, frame[judged])
     graph = graph_of_frames(name, frame, None, own_options)
-    if split is None and tables.database.dated and graph.labelled.any():
+    if split is None and tables.database.dated and graph.arrays.labelled.any():
         graph, own_options = _split_by_time(graph, tables, frame, own_options)
-    if (options.within or options.val_from or options.test_from) and graph.labelled.any():
+    if (options.within or options.val_from or options.test_from) and graph.arrays.labelled.any():
         graph, own_options = _with_windows_apart(graph, tables, frame, own_options, options, is_given=bool(split))
-    if not own_options.split and graph.labelled.any():
+    if not own_options.split and graph.arrays.labelled.any():
         graph, own_options = _split_by_groups(graph, tables, frame, own_options, options.group)
     elif options.group:
         raise InputError(
@@ -89,12 +88,12 @@ def _split_by_time(
 ) -> tuple[Graph, ReadOptions]:
     """Read the frame again, with a column added to it that splits the labelled rows of `graph` by their times."""
     times = tables.times(tables.predicted)
-    labelled_ids = [graph.ids[item] for item in graph.labelled.nonzero()[:, 0].tolist()]
+    labelled_ids = [graph.ids[item] for item in graph.arrays.labelled.nonzero()[0].tolist()]
     known = times[frame.iloc[:, 0].isin(labelled_ids)].dropna()
     latest_two = known.drop_duplicates().nlargest(2).tolist()
     if len(latest_two) < 2:
         note = "The labelled rows do not differ in time, so they are split at random."
-        return replace(graph, warnings=(*graph.warnings, note)), options
+        return graph.replace(warnings=(*graph.warnings, note)), options
 
     column = tables.predicted.time or distinct_names([*frame.columns, "date"])[-1]
     notes = []
@@ -108,7 +107,7 @@ def _split_by_time(
         notes.append(f"Split by {column!r}: the rows of its last date, {latest_two[0].date()}, are tested.")
     options = options.model_copy(update={"split": column})
     graph = graph_of_frames(graph.name, frame, None, options)
-    return replace(graph, warnings=(*graph.warnings, *notes)), options
+    return graph.replace(warnings=(*graph.warnings, *notes)), options
 
 
 def _with_windows_apart(
@@ -123,7 +122,7 @@ def _with_windows_apart(
     if not tables.database.dated:
         text = f"The rows of {tables.predicted.name!r} have no date, so they have no window and no order in time."
         raise InputError(text, remedy("Name their date", "time"), remedy("Or ask about their future", "predict"))
-    known = {graph.ids[row]: part for part in ("train", "val", "test") for row in graph.rows(part).tolist()}
+    known = {graph.ids[row]: part for part in ("train", "val", "test") for row in graph.arrays.rows(part).tolist()}
     before = frame.iloc[:, 0].map(known).dropna().astype(object)
     parts = periods.separated(before, tables.times(tables.predicted)[before.index], options, is_given)
     column = own_options.split or distinct_names([*frame.columns, "date"])[-1]
@@ -131,7 +130,7 @@ def _with_windows_apart(
     own_options = own_options.model_copy(update={"split": column})
     graph = graph_of_frames(graph.name, frame, None, own_options)
     notes = [f"Rows whose window reaches into a later part of the split are in none: {parts.isna().sum():,}."]
-    return replace(graph, warnings=(*graph.warnings, *(notes if parts.isna().any() else ()))), own_options
+    return graph.replace(warnings=(*graph.warnings, *(notes if parts.isna().any() else ()))), own_options
 
 
 def _split_by_groups(
@@ -146,12 +145,12 @@ def _split_by_groups(
     if group is None:
         return graph, options
     column = distinct_names([*with_keys.columns, f"split by {group}"])[-1]
-    parts = {grouped.ids[row]: part for part in ("train", "val", "test") for row in grouped.rows(part).tolist()}
+    parts = {grouped.ids[row]: part for part in ("train", "val", "test") for row in grouped.arrays.rows(part).tolist()}
     frame[column] = frame.iloc[:, 0].map(parts)
     options = options.model_copy(update={"split": column})
     graph = graph_of_frames(graph.name, frame, None, options)
     notes = [note for note in grouped.warnings if any(own.option == "group" for own in as_message(note).candidates)]
-    return replace(graph, warnings=(*graph.warnings, *notes)), options
+    return graph.replace(warnings=(*graph.warnings, *notes)), options
 
 
 def with_kinds(options: ReadOptions, typed: pd.DataFrame) -> ReadOptions:
@@ -181,7 +180,7 @@ def with_own_reading(graph: Graph, own: Graph) -> Graph:
     for reason in dict.fromkeys(unused.values()):
         columns = [column for column in unused if unused[column] == reason]
         warnings.append(f"Not used as features ({reason}): {some(columns, 12)}.")
-    return replace(graph, warnings=tuple(warnings))
+    return graph.replace(warnings=tuple(warnings))
 
 
 def _split_column(tables: TypedTables, options: ReadOptions) -> str | None:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.special import expit, logit
 
 MOST_AGGREGATES = 40
 _FEW_AGGREGATES = 12
@@ -54,7 +54,7 @@ def screen(values: pd.DataFrame, given: pd.DataFrame, y: NDArray[np.generic]) ->
     targets = _targets(y)
     scores = np.zeros_like(targets)
     if not is_numeric:
-        scores += logit(targets.mean(0).clip(1e-6, 1 - 1e-6))
+        scores += scipy.special.logit(targets.mean(0).clip(1e-6, 1 - 1e-6))
     margin = np.log(flags.shape[0])
 
     gains = np.zeros(columns.shape[1])
@@ -88,7 +88,7 @@ def _derivatives(scores: Numbers, targets: Numbers, is_numeric: bool) -> tuple[N
         residuals = targets - scores
         precision = 1 / max(float(residuals.var()), 1e-6)
         return precision * residuals, np.full_like(scores, precision)
-    chances = expit(scores)
+    chances = scipy.special.expit(scores)
     return targets - chances, chances * (1 - chances)
 
 

@@ -1,9 +1,7 @@
 """What a model keeps of its tables: ids, names, keys, dates, and the columns that it reads or is told to carry."""
 
-from dataclasses import replace
-
+import numpy as np
 import pyarrow as pa
-import torch
 from pyarrow import parquet
 
 from glassgraph.data.columns.column import Column
@@ -51,8 +49,8 @@ def with_source_tables(graph: Graph, tables: TypedTables, reading: Reading | Non
         with parquet.ParquetWriter(sink, schema, compression="zstd") as writer:
             for batch in batches:
                 writer.write_batch(batch)
-        files.append(torch.frombuffer(bytearray(sink.getvalue()), dtype=torch.uint8))
-    return replace(graph, source_tables=tuple(files))
+        files.append(np.frombuffer(bytearray(sink.getvalue()), dtype=np.uint8))
+    return graph.replace(source_tables=tuple(files))
 
 
 def without_unused_cells(graph: Graph) -> Graph:

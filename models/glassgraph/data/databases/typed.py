@@ -11,10 +11,10 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import final
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
-from torch import Tensor
 
 from glassgraph.data.columns.column import ABSENT, Column
 from glassgraph.data.columns.dates import zones_in
@@ -213,10 +213,10 @@ class TypedTables:
         condition = f"lower({self.cell(table.name, column)}) IN ({', '.join(map(literal, words))})"
         return bool(one_row(self.connection, f"SELECT bool_or({condition}) FROM {self.relation(table.name)}")[0])
 
-    def unpack(self, files: Sequence[Tensor]) -> None:
+    def unpack(self, files: Sequence[np.ndarray]) -> None:
         """Create the tables that a graph carries, for all connections to the workspace."""
         for content in files:
-            file = parquet.ParquetFile(pa.BufferReader(content.numpy().data))
+            file = parquet.ParquetFile(pa.BufferReader(content.data))
             name = file.schema_arrow.metadata[b"table"].decode()
             with registered(self.connection, file.schema_arrow.empty_table()) as incoming:
                 self.connection.execute(f"CREATE TABLE {self.relation(name)} AS FROM {incoming}")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.io import mmread
+import scipy
 from scipy.sparse import coo_array
 
 from glassgraph.data.columns.names import is_header_word
@@ -92,7 +92,7 @@ def read_matrix_market(name: str, text: bytes) -> Table:
         require_within("nodes", max(int(sizes[1]), int(sizes[2])), name)
         require_within("edges", int(sizes[3] or int(sizes[1]) * int(sizes[2])), name)
     try:
-        matrix = mmread(io.BytesIO(text.rstrip() + b"\n"))
+        matrix = scipy.io.mmread(io.BytesIO(text.rstrip() + b"\n"))
     except (ValueError, OverflowError) as error:
         raise InputError(f"{name} cannot be read as Matrix Market ({error}).") from None
     return from_matrix(name, matrix, first_id=1)

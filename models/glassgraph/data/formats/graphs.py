@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -18,8 +17,8 @@ ENDS = ("source", "target")
 DRAWING = "for drawing only"
 _ESCAPE = "escaped__"
 Attributes = Mapping[Any, Any]
-# networkx's parsers report a malformed file in all these ways.
-_MALFORMED = (nx.NetworkXError, ValueError, TypeError, LookupError, AttributeError, RecursionError, StopIteration)
+# networkx's parsers report a malformed file in all these ways, and as a NetworkXError.
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError, StopIteration)
 
 
 class Edge(NamedTuple):
@@ -83,9 +82,11 @@ def from_networkx(graph: Any, name: str | None = None) -> list[Table]:
 
 
 def read_gml(name: str, text: str) -> list[Table]:
+    import networkx as nx
+
     try:
         graph = nx.parse_gml(_strict_gml(text))
-    except _MALFORMED as error:
+    except (nx.NetworkXError, *_MALFORMED) as error:
         hint = " It may be cut short." if "EOF" in str(error) else ""
         raise InputError(f"{name} cannot be read as GML ({str(error)[:200]}).{hint}") from None
     nodes = _gml_blocks(graph, "node")
@@ -126,6 +127,8 @@ def _gml_blocks(graph: Any, kind: str) -> list[dict[str, Any]]:
 
 def read_pajek(name: str, text: str) -> list[Table]:
     """networkx reads one section of edges with one to a line, so it is given each section in turn, in that form."""
+    import networkx as nx
+
     sections: dict[str, list[str]] = {}
     heading = ""
     for line in filter(None, map(str.strip, text.split("\n"))):
@@ -154,7 +157,7 @@ def read_pajek(name: str, text: str) -> list[Table]:
             edges += [Edge(u, v, attributes, kind == "*arcs") for u, v, attributes in graph.edges(data=True)]
     except InputError:
         raise
-    except _MALFORMED as error:
+    except (nx.NetworkXError, *_MALFORMED) as error:
         raise InputError(f"{name} cannot be read as Pajek ({error!r}).") from None
     if len(nodes) < int(size):
         raise InputError(f"{name} gives two Pajek vertices the same label. Make the labels distinct, or remove them.")
@@ -166,9 +169,11 @@ def read_pajek(name: str, text: str) -> list[Table]:
 
 def read_edgelist(name: str, text: str) -> Table:
     """Read what `networkx.write_edgelist` writes: two ends, and then the attributes as a Python dictionary."""
+    import networkx as nx
+
     try:
         graph = nx.parse_edgelist(text.split("\n"), create_using=nx.MultiDiGraph)
-    except _MALFORMED as error:
+    except (nx.NetworkXError, *_MALFORMED) as error:
         raise InputError(f"{name} cannot be read as an edge list of networkx ({error}).") from None
     return replace(from_networkx(graph, name)[-1], directed=False)
 

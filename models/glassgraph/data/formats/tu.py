@@ -6,8 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-import torch
-from torch import Tensor
 
 from glassgraph.data.formats.blobs import Blob
 from glassgraph.errors import InputError
@@ -41,7 +39,7 @@ def read_tu(
     prefix = prefixes[0]
     unread = {blob.name: blob for blob in blobs if not blob.is_document}
 
-    def numbers(part: str, rows: int | None, columns: int | None = 1, dtype: type = np.int64) -> Tensor:
+    def numbers(part: str, rows: int | None, columns: int | None = 1, dtype: type = np.int64) -> np.ndarray:
         name = f"{prefix}_{part}.txt"
         if name not in unread:
             raise InputError(f"The TU layout needs the file {name}, which is missing.")
@@ -51,27 +49,27 @@ def read_tu(
             raise InputError(f"{name} cannot be read as numbers ({error}).") from None
         if values.shape != (rows or len(values), columns or values.shape[1]):
             raise InputError(f"{name} has {len(values):,} rows of {values.shape[1]}, which does not fit the others.")
-        return torch.from_numpy(values[:, 0] if columns == 1 else values)
+        return values[:, 0] if columns == 1 else values
 
-    graphs, membership = numbers("graph_indicator", None).unique(return_inverse=True)
+    graphs, membership = np.unique_inverse(numbers("graph_indicator", None))
     num_nodes = len(membership)
     require_within("nodes", num_nodes, prefix)
     edges = numbers("A", None, 2).T
     # The layout counts nodes from 1, but home-made sets often start at 0.
     edges = edges - int(edges.min() > 0)
-    labels, y = numbers("graph_labels", len(graphs)).unique(return_inverse=True)
+    labels, y = np.unique_inverse(numbers("graph_labels", len(graphs)))
 
-    blocks = [edges.new_zeros(num_nodes, 0)]
+    blocks = [np.zeros((num_nodes, 0), np.float32)]
     features = []
     names = []
     if f"{prefix}_node_labels.txt" in unread:
-        codes, kind = numbers("node_labels", num_nodes).unique(return_inverse=True)
+        codes, kind = np.unique_inverse(numbers("node_labels", num_nodes))
         require_within("encoded features", len(codes), prefix)
         require_within("cells of features", len(codes) * num_nodes, prefix)
         legend = dict(enumerate(kinds)) or _legend(blobs)
         features = [legend.get(code, f"type {code}") for code in codes.tolist()]
         names = [features[position] for position in kind.tolist()]
-        blocks.append(torch.nn.functional.one_hot(kind))
+        blocks.append(kind[:, None] == np.arange(len(codes)))
     if f"{prefix}_node_attributes.txt" in unread:
         blocks.append(numbers("node_attributes", num_nodes, None, np.float32))
         features += [f"attribute {position}" for position in range(blocks[-1].shape[1])]
@@ -80,7 +78,7 @@ def read_tu(
         prefix,
         [str(node) for node in range(num_nodes)],
         edges,
-        x=torch.cat([block.float() for block in blocks], dim=1),
+        x=np.hstack(blocks),
         y=y,
         split=None if fold is None else fold_split(y, fold),
         classes=classes or [str(label) for label in labels.tolist()],

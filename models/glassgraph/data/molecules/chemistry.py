@@ -3,14 +3,12 @@
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-import torch
 
 from glassgraph.data.molecules import salts
 from glassgraph.errors import InputError
@@ -177,15 +175,15 @@ def molecule_graph(
     graph = assemble(
         name,
         [str(atom) for atom in range(len(symbols))],
-        torch.from_numpy(np.array(bonds, dtype=np.int64).reshape(-1, 2).T),
-        x=torch.from_numpy(np.array(symbols)[:, None] == np.array(elements)),
+        np.array(bonds, dtype=np.int64).reshape(-1, 2).T,
+        x=np.array(symbols)[:, None] == np.array(elements),
         features=elements,
         directed=False,
-        membership=torch.from_numpy(np.repeat(np.arange(len(sizes)), sizes)),
+        membership=np.repeat(np.arange(len(sizes)), sizes),
         names=symbols,
         **parts,
     )
-    return replace(graph, smiles=tuple(smiles), chemistry=Chemistry(elements=elements, explicit_hydrogens=hydrogens))
+    return graph.replace(smiles=tuple(smiles), chemistry=Chemistry(elements=elements, explicit_hydrogens=hydrogens))
 
 
 def molecules_like(like: Graph, smiles: Sequence[str], ids: Sequence[str]) -> Graph:

@@ -1,8 +1,9 @@
 """A table with a column of SMILES, which is also what an SDF file comes down to."""
 
 import re
-from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from glassgraph.data.formats.table import Table, from_records
 from glassgraph.data.molecules import chemistry
@@ -10,6 +11,7 @@ from glassgraph.data.molecules.scaffolds import SCAFFOLD, overlap_warnings, scaf
 from glassgraph.data.tables.items import read_items
 from glassgraph.data.tables.items import smiles_column as smiles_column
 from glassgraph.errors import InputError
+from glassgraph.graph.arrays import are_known
 from glassgraph.graph.graph import Graph
 from glassgraph.schema import Chemistry, ReadOptions
 
@@ -54,11 +56,11 @@ def read_molecules(name: str, table: Table, column: str, options: ReadOptions, l
     if like is not None:
         graph = chemistry.molecule_graph(*molecules, graph_ids=items.ids).unlabelled_like(like)
         y = graph.y if items.y is None else items.y
-        return replace(graph, y=y, warnings=tuple(notes), **about_rows)
+        return graph.replace(y=y, warnings=tuple(notes), **about_rows)
 
     split = items.split
     if items.y is not None and options.split == SCAFFOLD:
-        split = scaffold_split(smiles, items.y.isfinite() if items.y.is_floating_point() else items.y >= 0)
+        split = scaffold_split(smiles, are_known(items.y))
         items.reading.roles["split"] = SCAFFOLD
     positive = None if items.y is None else options.positive
     graph = chemistry.molecule_graph(
@@ -71,7 +73,7 @@ def read_molecules(name: str, table: Table, column: str, options: ReadOptions, l
         split=split,
     )
     notes += [*graph.warnings, *_mixtures(graph), *overlap_warnings(graph, identities), *_untrained_elements(graph)]
-    return replace(graph, reading=items.reading, warnings=tuple(notes), **about_rows)
+    return graph.replace(reading=items.reading, warnings=tuple(notes), **about_rows)
 
 
 def _parse_rows(
@@ -112,10 +114,11 @@ def _mixtures(graph: Graph) -> list[str]:
 
 
 def _untrained_elements(graph: Graph) -> list[str]:
-    training = graph.rows("train")
-    if not len(training):
+    training = graph.arrays.rows("train")
+    membership = graph.arrays.membership
+    if membership is None or not len(training):
         return []
-    is_seen = graph.items.sum(graph.x)[training].any(0).tolist()
+    is_seen = graph.arrays.x[np.isin(membership, training)].any(0)
     absent = [element for element, seen in zip(graph.features, is_seen, strict=True) if not seen]
     if not absent:
         return []

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from importlib import import_module
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from glassgraph.data.molecules import chemistry
 from glassgraph.errors import InputError
@@ -22,7 +20,7 @@ _TRAINING_SHARE = 0.8
 _TRAINING_AND_VALIDATION_SHARE = 0.9
 
 
-def scaffold_split(smiles: Sequence[str], labelled: Tensor) -> Tensor:
+def scaffold_split(smiles: Sequence[str], labelled: np.ndarray) -> np.ndarray:
     """Split as MoleculeNet does (Wu et al., 2018): 80% training, 10% validation and 10% test.
 
     Molecules with one Bemis-Murcko scaffold, which is their rings and the chains between those, stay together. The
@@ -38,7 +36,7 @@ def scaffold_split(smiles: Sequence[str], labelled: Tensor) -> Tensor:
     groups = defaultdict(list)
     with chemistry.rdkit():
         murcko = import_module("rdkit.Chem.Scaffolds.MurckoScaffold")
-        for item in np.flatnonzero(labelled.numpy()).tolist():
+        for item in np.flatnonzero(labelled).tolist():
             parsed = chemistry.as_written(smiles[item], explicit_hydrogens=False)
             groups[murcko.MurckoScaffoldSmiles(mol=parsed, includeChirality=False)].append(item)
 
@@ -59,13 +57,13 @@ def scaffold_split(smiles: Sequence[str], labelled: Tensor) -> Tensor:
             "Most of these molecules share one scaffold or have no ring, so they cannot be split by scaffold.",
             remedy("Split them at random", "split", ""),
         )
-    return torch.from_numpy(split)
+    return split
 
 
 def overlap_warnings(graph: Graph, identities: Sequence[str]) -> list[str]:
     """Warn of held-out molecules that the training part has too, by their `identities` [I]."""
-    trained_on = {identities[item] for item in graph.rows("train").tolist()}
-    held_out = sorted([*graph.rows("val").tolist(), *graph.rows("test").tolist()])
+    trained_on = {identities[item] for item in graph.arrays.rows("train").tolist()}
+    held_out = sorted([*graph.arrays.rows("val").tolist(), *graph.arrays.rows("test").tolist()])
     repeated = [graph.graph_ids[item] for item in held_out if identities[item] in trained_on]
     if not repeated:
         return []

@@ -3,13 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import torch
 from numpy.typing import NDArray
 from pyarrow import parquet
 
@@ -119,12 +117,12 @@ def as_pairs(graph: Graph, pairing: Pairing, frames: Mapping[str, pd.DataFrame])
         sink = pa.BufferOutputStream()
         table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata({"table": name})
         parquet.write_table(table, sink, compression="zstd")
-        files.append(torch.frombuffer(bytearray(sink.getvalue()), dtype=torch.uint8))
+        files.append(np.frombuffer(bytearray(sink.getvalue()), dtype=np.uint8))
     reading = (graph.reading or Reading()).model_copy(update={"pairs": pairing})
-    return replace(graph, reading=reading, source_tables=tuple(files))
+    return graph.replace(reading=reading, source_tables=tuple(files))
 
 
 def stored_frames(graph: Graph) -> dict[str, pd.DataFrame]:
     """Return the frames that `as_pairs` was given."""
-    tables = (parquet.read_table(pa.BufferReader(np.asarray(content).data)) for content in graph.source_tables)
+    tables = (parquet.read_table(pa.BufferReader(content.data)) for content in graph.source_tables)
     return {table.schema.metadata[b"table"].decode(): table.to_pandas() for table in tables}

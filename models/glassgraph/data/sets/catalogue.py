@@ -11,6 +11,7 @@ from glassgraph.data.formats.tu import read_tu
 from glassgraph.data.sets.parsing import Arrays, ogb_arrays, planetoid_arrays, pyg_arrays
 from glassgraph.data.sets.public import Files, geom_gcn, ogb, planetoid
 from glassgraph.errors import DataMissingError, InputError, NotFoundError, choices
+from glassgraph.graph.arrays import as_array
 from glassgraph.graph.convert import from_arrays
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.splits import stratified_split
@@ -39,7 +40,7 @@ class NodeSet:
     def read(self, name: str, folder: Path, fold: int) -> Graph:
         arrays = self.parse(self.files, folder)
         features = [f"{self.feature} {position}" for position in range(arrays["x"].shape[1])]
-        split = {} if self.folds else {"split": stratified_split(arrays["y"], val=0.1, test=0.8)}
+        split = {} if self.folds else {"split": stratified_split(as_array(arrays["y"]), val=0.1, test=0.8)}
         return from_arrays(arrays, name, fold, classes=self.classes, features=features, directed=self.directed, **split)
 
 

@@ -107,7 +107,7 @@ def _planted(
         [str(node) for node in range(len(network))],
         y.new_tensor(list(network.edges)).T,
         y=y,
-        split=stratified_split(y, val=0.1, test=0.1, seed=seed),
+        split=stratified_split(y.numpy(), val=0.1, test=0.1, seed=seed),
         classes=classes,
         directed=False,
         edge_truth=y.new_tensor(is_planted),

@@ -1,23 +1,29 @@
 """Reading new rows with the encoders that a model was trained with."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from torch import Tensor
 
 from glassgraph.data.columns.values import Values
 from glassgraph.data.formats.table import Table, key_of, text_of
 from glassgraph.data.tables.edge_encoding import edge_rows
 from glassgraph.data.tables.encoding import Encoded, encoded, matched
 from glassgraph.errors import choices
+from glassgraph.graph.arrays import as_tensor
 from glassgraph.graph.columns import absent_at_zero
 from glassgraph.graph.features import column_range
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import some
 from glassgraph.schema import Cell, Encoder, ReadOptions
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 _plain_encoders: WeakKeyDictionary[Graph, list[Encoder]] = WeakKeyDictionary()
 
@@ -49,7 +55,7 @@ def node_rows(table: Table, like: Graph, notes: list[str], strict: bool, whole: 
         whole: Whether the table is meant to have all columns, so that those which it lacks are remarked on.
     """
     features = new_node_rows(Values(table, ReadOptions(), notes, like.reading, strict), like, whole)
-    return features.x, features.missing
+    return as_tensor(features.x), as_tensor(features.missing)
 
 
 def new_node_rows(values: Values, like: Graph, whole: bool = True) -> Encoded:
@@ -60,10 +66,10 @@ def new_node_rows(values: Values, like: Graph, whole: bool = True) -> Encoded:
     features = encoded(values, encoders)
     if len(values.table) and encoders:
         known_lowest, known_highest = like.stored.value_range
-        given = features.x
+        given = as_tensor(features.x)
         if not given.is_sparse_csr:
             # A blank cell holds a stand-in, which is no value of the user's.
-            rows, blank_features = features.missing
+            rows, blank_features = as_tensor(features.missing)
             given = given.index_put((rows, blank_features), known_lowest[blank_features])
         lowest, highest = column_range(given)
         is_beyond = ((lowest < known_lowest) | (highest > known_highest)).tolist()

@@ -1,9 +1,6 @@
 """From a node table and an edge table to a Graph."""
 
-from dataclasses import replace
-
 import numpy as np
-import torch
 from scipy.sparse import csr_array
 
 from glassgraph.data.columns import names
@@ -27,7 +24,6 @@ from glassgraph.data.tables.roles import Roles
 from glassgraph.errors import InputError
 from glassgraph.graph.assembly import assemble
 from glassgraph.graph.edge_columns import with_edge_columns
-from glassgraph.graph.features import csr_tensor
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import some
 from glassgraph.graph.splits import complete_split, stratified_split
@@ -69,7 +65,7 @@ def build(name: str, joined: Joined, options: ReadOptions) -> Graph:
     if any(column.name == reading.roles.get("label") for column in texts):
         raise InputError(f"{reading.roles['label']!r} is the label, so it cannot be read as words too.")
 
-    fitting = Fitting(values, "node column", labels, split.numpy())
+    fitting = Fitting(values, "node column", labels, split)
     columns = [column for column in values.columns.values() if column in roles.free or column in texts]
     # A list is used whole, even if one of its places is constant.
     places = set(nodes.columns) - set(links.nodes.columns)
@@ -83,7 +79,7 @@ def build(name: str, joined: Joined, options: ReadOptions) -> Graph:
     graph = assemble(
         name,
         links.ids,
-        torch.from_numpy(links.ends),
+        links.ends,
         x=features.x,
         y=labels.y,
         split=split,
@@ -97,8 +93,8 @@ def build(name: str, joined: Joined, options: ReadOptions) -> Graph:
         ids_are_distinct=True,
         positive=options.positive,
     )
-    missing = features.missing if features.missing.numel() else None
-    graph = replace(graph, reading=reading, missing=missing, carried=carried)
+    missing = features.missing if features.missing.size else None
+    graph = graph.replace(reading=reading, missing=missing, carried=carried)
     vouched = [*options.allow, *(options.features or ())]
     allowed = named_columns(nodes, vouched)
     questions = []
@@ -148,7 +144,7 @@ def build_like(like: Graph, name: str, joined: Joined) -> Graph:
     graph = assemble(
         name,
         links.ids,
-        torch.from_numpy(links.ends),
+        links.ends,
         x=features.x,
         features=like.features[: like.own_features],
         directed=like.directed,
@@ -157,13 +153,12 @@ def build_like(like: Graph, name: str, joined: Joined) -> Graph:
         warnings=notes,
         ids_are_distinct=True,
     ).unlabelled_like(like)
-    if like.x.is_sparse_csr and not graph.x.is_sparse_csr:
-        graph = replace(graph, x=csr_tensor(csr_array(graph.x.numpy())))
+    if like.x.is_sparse_csr:
+        graph = graph.replace(x=csr_array(graph.arrays.x))
     stored = np.array([like.node_positions.get(node, -1) for node in links.ids])
-    graph = replace(
-        graph,
+    graph = graph.replace(
         y=graph.y if y is None else y,
-        split=like.split[stored].where(torch.from_numpy(stored >= 0), graph.split),
+        split=np.where(stored >= 0, like.arrays.split[stored], graph.arrays.split),
         missing=features.missing,
         unknown_categories=features.unknown,
         carried=carried_like(like, nodes),
@@ -199,4 +194,4 @@ def _with_edge_columns(graph: Graph, links: Linked, values: Values, reading: Rea
         for position, text in enumerate(notes):
             if text.startswith("Duplicate edges"):
                 notes[position] += " They are counted, and their columns are totalled."
-    return replace(graph, warnings=tuple(notes))
+    return graph.replace(warnings=tuple(notes))

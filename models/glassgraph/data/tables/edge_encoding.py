@@ -56,7 +56,7 @@ def edge_rows(values: Values, encoders: Sequence[Encoder]) -> NDArray[np.float32
     """Return [rows, K], in the order of `edge_columns`."""
     totalled = [total.feature for total in totals(encoders)]
     require_within("cells of features", len(values.table) * (1 + len(totalled)), values.table.name)
-    x = encoded(values, encoders).x.numpy()
+    x = encoded(values, encoders).x
     return np.hstack([np.ones((len(x), 1), dtype=np.float32), x[:, totalled]])
 
 

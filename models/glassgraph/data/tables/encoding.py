@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from scipy.sparse import csr_array, hstack
-from torch import Tensor
 
 from glassgraph.data.columns.column import Column, Numbers
 from glassgraph.data.columns.lists import word_flags
 from glassgraph.data.columns.values import Values
 from glassgraph.data.formats.table import Positions
+from glassgraph.graph.arrays import Matrix
 from glassgraph.graph.cells import DAYS_IN_A_YEAR
-from glassgraph.graph.features import from_scipy
+from glassgraph.graph.features import settled
 from glassgraph.graph.limits import require_within
 from glassgraph.graph.names import some
 from glassgraph.schema import Encoder
@@ -33,8 +32,8 @@ class Encoded(NamedTuple):
         unknown: By column, how often each value occurs that its encoder does not know.
     """
 
-    x: Tensor
-    missing: Tensor
+    x: Matrix
+    missing: Positions
     unknown: dict[str, dict[str, int]]
 
 
@@ -83,10 +82,10 @@ def encoded(values: Values, encoders: Sequence[Encoder]) -> Encoded:
     if unset:
         values.notes.append(f"Blank cells, which count as no category or word: {unset.total():,}, in {some([*unset])}.")
     if any(encoder.kind == "text" for encoder in encoders):
-        x = from_scipy(hstack([csr_array(block) for block in blocks], format="csr"))
+        x = settled(hstack([csr_array(block) for block in blocks], format="csr"))
     else:
-        x = torch.from_numpy(np.hstack(blocks))
-    return Encoded(x, torch.from_numpy(np.hstack(missing)), {name: found for name, found in unknown.items() if found})
+        x = np.hstack(blocks)
+    return Encoded(x, np.hstack(missing), {name: found for name, found in unknown.items() if found})
 
 
 def matched(values: Values, encoders: Sequence[Encoder]) -> list[Column | None]:

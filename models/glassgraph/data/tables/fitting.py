@@ -130,7 +130,7 @@ class Fitting:
         is_judged = self.labels.is_known & (self.split != TEST)
         is_blank = column.blank if numbers is None else np.isnan(numbers)
         rows = is_judged & ~is_blank[column.codes]
-        y = self.labels.y.numpy()[rows]
+        y = self.labels.y[rows]
         codes = column.codes[rows]
         if len(y) < max(4, is_judged.sum() / 2) or y.min() == y.max():
             return False

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+from scipy import sparse
 
 from glassgraph.data.columns import names
 from glassgraph.data.columns.column import Column
@@ -99,7 +98,7 @@ def _disagreement(column: Column, labels: Labels) -> float:
     """Return how much the labels of rows that share a value differ."""
     codes = _codes(column)[labels.is_known]
     order = np.argsort(codes, kind="stable")
-    steps = np.diff(labels.y.numpy()[labels.is_known][order])[np.diff(codes[order]) == 0]
+    steps = np.diff(labels.y[labels.is_known][order])[np.diff(codes[order]) == 0]
     return float(np.mean(steps != 0 if labels.classes else np.abs(steps)))
 
 
@@ -107,5 +106,5 @@ def _merged(one: Positions, other: Positions) -> Positions:
     """Return groups in which rows are together if they are in either of two groupings."""
     first = int(one.max()) + 1
     size = first + int(other.max()) + 1
-    links = coo_array((np.ones(len(one), dtype=bool), (one, first + other)), shape=(size, size))
-    return np.asarray(connected_components(links, directed=False)[1][one])
+    links = sparse.coo_array((np.ones(len(one), dtype=bool), (one, first + other)), shape=(size, size))
+    return np.asarray(sparse.csgraph.connected_components(links, directed=False)[1][one])

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
-from torch import Tensor
 
 from glassgraph.data.columns import names
 from glassgraph.data.columns.values import Values
@@ -38,10 +38,10 @@ class Items(NamedTuple):
     """What a table says of its rows. `y` and `split` are None if it has no such column."""
 
     ids: list[str]
-    y: Tensor | None
+    y: np.ndarray | None
     classes: Sequence[str]
     target: str
-    split: Tensor | None
+    split: np.ndarray | None
     reading: Reading
     carried: dict[str, tuple[str, ...]]
 

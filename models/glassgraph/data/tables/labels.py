@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import torch
-from torch import Tensor
 
 from glassgraph.data.columns.column import NO_VALUE, Column, Numbers, folded
 from glassgraph.data.columns.dates import DURATION
@@ -15,6 +13,7 @@ from glassgraph.data.columns.values import Values
 from glassgraph.data.formats.table import Flags, Positions, as_text, text_of
 from glassgraph.data.questions import ask
 from glassgraph.errors import InputError
+from glassgraph.graph.arrays import are_known
 from glassgraph.graph.columns import MOST_NUMERIC_CLASSES
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import some
@@ -31,13 +30,12 @@ _BOUND = r"^[<>≤≥]=?\s*"
 class Labels(NamedTuple):
     """`y` [N] as a Graph holds it, and the classes, of which a numeric target has none."""
 
-    y: Tensor
+    y: np.ndarray
     classes: list[str]
 
     @property
     def is_known(self) -> Flags:
-        known: Flags = (self.y.isfinite() if self.y.is_floating_point() else self.y >= 0).numpy()
-        return known
+        return are_known(self.y)
 
 
 def one_to_one(one: Positions, other: Positions) -> bool:
@@ -75,7 +73,7 @@ def read_labels(values: Values, column: Column) -> Labels:
         most = min(MOST_NUMERIC_CLASSES, max(20, column.filled // 5))
         are_codes = len(known) <= 2 or ((known == known.round()).all() and len(known) <= most)
         if values.options.task == "regression" or (values.options.task is None and not are_codes):
-            return Labels(torch.from_numpy(numbers[column.codes]), [])
+            return Labels(numbers[column.codes], [])
         classes = [text_of(number) for number in known]
         codes = np.where(np.isfinite(numbers), np.searchsorted(known, numbers), -1)
     if len(classes) > MOST_CLASSES:
@@ -84,21 +82,21 @@ def read_labels(values: Values, column: Column) -> Labels:
             remedy("Choose another column", "label"),
         )
     _note_odd_classes(values, column, classes)
-    return Labels(torch.from_numpy(codes[column.codes]).long(), classes)
+    return Labels(codes[column.codes].astype(np.int64), classes)
 
 
-def labels_like(values: Values, like: Graph) -> Tensor | None:
+def labels_like(values: Values, like: Graph) -> np.ndarray | None:
     """Return a new table's labels among the classes of `like`, if it has that graph's label column."""
     if values.table.find(like.target) is None:
         return None
     column = values[like.target]
     if not like.classes:
-        return torch.from_numpy(values.read_as(column, "number", DURATION)[column.codes]).float()
+        return values.read_as(column, "number", DURATION)[column.codes].astype(np.float32)
     codes = _class_codes(column, like.classes)
     is_unknown = (codes < 0) & ~column.matches(f"{NO_VALUE}|{_UNKNOWN}")
     if is_unknown.any():
         values.notes.append(f"A label that the model does not know is read as none: {column.first(is_unknown)}.")
-    return torch.from_numpy(codes[column.codes])
+    return codes[column.codes]
 
 
 def _class_codes(column: Column, classes: Sequence[str]) -> Positions:
@@ -125,7 +123,7 @@ def _without_misspelled(values: Values, column: Column, spelled: list[str]) -> l
     return list(firsts.values()) if values.options.merge_labels else spelled
 
 
-def read_split(values: Values, columns: Sequence[Column], y: Tensor, has_edges: bool) -> Tensor:
+def read_split(values: Values, columns: Sequence[Column], y: np.ndarray, has_edges: bool) -> np.ndarray:
     """Read a column of parts or dates, or PyG's masks. Dates divide the rows that have a label in `y`."""
     if values.parsed(columns[0]).kind == "date":
         days = values.read_as(columns[0], "date")[columns[0].codes]
@@ -144,7 +142,7 @@ def read_split(values: Values, columns: Sequence[Column], y: Tensor, has_edges: 
             )
         for part, pattern in PARTS.items():
             split[column.matches(pattern)[column.codes]] = part
-    return torch.from_numpy(split)
+    return split
 
 
 def _unlabelled(values: Values, column: Column) -> Flags:

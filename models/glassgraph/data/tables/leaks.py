@@ -10,7 +10,7 @@ from typing import Any, final
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import csc_array
+from scipy.sparse import csc_array, issparse
 
 from glassgraph.data.columns.column import Column, Numbers
 from glassgraph.data.columns.lists import named_columns
@@ -18,7 +18,6 @@ from glassgraph.data.columns.values import Values
 from glassgraph.data.formats.table import Flags, Positions
 from glassgraph.data.tables.edge_encoding import totals
 from glassgraph.graph.cells import column_groups
-from glassgraph.graph.features import as_scipy
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.splits import NONE, TRAIN
 from glassgraph.schema.messages import Answer, Question
@@ -55,7 +54,7 @@ def later_edge_questions(graph: Graph, dates: Column, nodes: Values, edges: Valu
         dates: The column of `nodes` that splits them.
         ends: [2, n], the nodes at the ends of each row of `edges`.
     """
-    is_training = graph.split.numpy() == TRAIN
+    is_training = graph.arrays.split == TRAIN
     last_day = np.floor(nodes.read_as(dates, "date")[dates.codes][is_training].max(initial=-np.inf))
     allowed = named_columns(edges.table, edges.options.allow)
     columns = [edges[one.column] for one in graph.reading.edge_encoders if one.kind == "date"] if graph.reading else []
@@ -88,13 +87,13 @@ def _question(column: str, evidence: str) -> Question:
 
 def _judged_rows(graph: Graph) -> Positions:
     """Return a sample of the labelled rows, with enough of each class in it; or none, if they are too few to tell."""
-    rows = np.flatnonzero(graph.labelled.numpy() & (graph.split.numpy() != NONE))
+    rows = np.flatnonzero(graph.arrays.labelled & (graph.arrays.split != NONE))
     if len(rows) < _FEWEST_ROWS:
         return rows[:0]
     rows = np.random.RandomState(0).permutation(rows)
     if not graph.classes:
         return rows[:_MOST_ROWS]
-    y = graph.y.numpy()[rows]
+    y = graph.arrays.y[rows]
     sizes = pd.Series(y).value_counts().head(_MOST_CLASSES)
     classes = sizes.index[sizes >= _FEWEST_OF_A_CLASS]
     if len(classes) < 2:
@@ -107,9 +106,10 @@ def _columns(graph: Graph, rows: Positions) -> Iterator[tuple[str, Numbers, bool
 
     An edge column comes once for each of its totals, and for each side.
     """
-    x = as_scipy(graph.x)[rows].tocsc() if graph.x.is_sparse_csr else graph.x.numpy()[rows]
-    nodes, features = np.zeros((2, 0), np.int64) if graph.missing is None else graph.missing.numpy()
-    blanks = csc_array((np.ones(len(nodes), bool), (nodes, features)), shape=graph.x.shape)[rows].tocsc()
+    arrays = graph.arrays
+    x = arrays.x[rows].tocsc() if issparse(arrays.x) else arrays.x[rows]
+    nodes, features = np.zeros((2, 0), np.int64) if arrays.missing is None else arrays.missing
+    blanks = csc_array((np.ones(len(nodes), bool), (nodes, features)), shape=arrays.x.shape)[rows].tocsc()
     for column, own, encoder in column_groups(graph):
         if not own or own.start >= graph.own_features or encoder is None:
             continue
@@ -141,8 +141,8 @@ class _ClassJudge:
 
     def __init__(self, graph: Graph, rows: Positions) -> None:
         self.label = graph.target
-        self.parts = graph.split.numpy()[rows]
-        present, self.y, self.sizes = np.unique(graph.y.numpy()[rows], return_inverse=True, return_counts=True)
+        self.parts = graph.arrays.split[rows]
+        present, self.y, self.sizes = np.unique(graph.arrays.y[rows], return_inverse=True, return_counts=True)
         self.classes = [graph.classes[position] for position in present]
 
     def evidence(self, cells: Numbers, are_categories: bool) -> str | None:
@@ -190,8 +190,8 @@ class _NumberJudge:
 
     def __init__(self, graph: Graph, rows: Positions) -> None:
         self.label = graph.target
-        self.parts = graph.split.numpy()[rows]
-        self.y = graph.y.numpy()[rows].astype(float)
+        self.parts = graph.arrays.split[rows]
+        self.y = graph.arrays.y[rows].astype(float)
 
     def evidence(self, cells: Numbers, are_categories: bool) -> str | None:
         """Say how the cells [rows] give the label away, if they do."""

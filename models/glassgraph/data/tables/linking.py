@@ -6,12 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import torch
-from torch import Tensor
 
 from glassgraph.data.columns import names
 from glassgraph.data.columns.column import Column, as_it_looks
-from glassgraph.data.formats.table import Positions, Table, as_text, is_blank, matches
+from glassgraph.data.formats.table import Flags, Positions, Table, as_text, is_blank, matches
 from glassgraph.data.tables.ids import numbered, positions_in, without_fraction
 from glassgraph.data.tables.joining import Joined
 from glassgraph.errors import InputError
@@ -39,7 +37,7 @@ class Linked(NamedTuple):
     nodes: Table
     ends: Positions
     edges: Table
-    truth: Tensor | None
+    truth: Flags | None
     roles: dict[Role, str]
 
     @property
@@ -152,7 +150,7 @@ def _report_unknown(nodes: Table, edges: Table, ends: Positions, notes: list[str
     notes.append(f"Edges are left out that {message}.")
 
 
-def _truth(edges: Table, options: ReadOptions, roles: dict[Role, str]) -> Tensor | None:
+def _truth(edges: Table, options: ReadOptions, roles: dict[Role, str]) -> Flags | None:
     name = next(iter(edges.named_as(names.TRUTHS)), None) if options.ground_truth is None else options.ground_truth
     if not name:
         return None
@@ -163,4 +161,4 @@ def _truth(edges: Table, options: ReadOptions, roles: dict[Role, str]) -> Tensor
         first = column.first(is_odd)
         raise InputError(f"The ground truth {column.name!r} must be 1 or 0, or true or false, and not {first}.")
     roles["ground_truth"] = column.name
-    return torch.from_numpy((marks == 1)[column.codes])
+    return np.equal(marks, 1)[column.codes]

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-import torch
 
 from glassgraph.data.columns import names
 from glassgraph.data.columns.column import Column
@@ -52,7 +51,7 @@ def comparable(labels: Labels, label: str, values: Values, columns: Sequence[Col
         raise AmbiguousInputError(*questions[:_MOST_QUESTIONS])
     if count := int((is_dropped & labels.is_known).sum()):
         values.notes.append(f"Bounds and values in other units that are read as no label, as asked: {count:,}.")
-    return labels._replace(y=labels.y.masked_fill(torch.from_numpy(is_dropped), torch.nan))
+    return labels._replace(y=np.where(is_dropped, np.nan, labels.y))
 
 
 def _qualifies(column: Column, label: str) -> str | None:

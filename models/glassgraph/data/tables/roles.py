@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import final
 
 import numpy as np
-import torch
 
 from glassgraph.data.columns import names
 from glassgraph.data.columns.column import Column
@@ -83,7 +82,7 @@ class Roles:
         if column is None:
             self.reading.label_candidates = [candidate.name for candidate in candidates]
             self.values.notes.append(note("There is no label.", self.reading.label_remedy))
-            return Labels(torch.full((len(self.values.table),), -1, device="cpu"), [])
+            return Labels(np.full(len(self.values.table), -1), [])
         if guess and guess.key not in names.LABELS:
             self.values.notes.append(note(f"{column.name!r} is taken as the label.", _ANOTHER_LABEL))
         return read_labels(self.values, column)

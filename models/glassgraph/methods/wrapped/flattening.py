@@ -12,9 +12,10 @@ from torch import Tensor
 
 from glassgraph.errors import InputError
 from glassgraph.graph import Graph
+from glassgraph.graph.arrays import as_array
 from glassgraph.graph.assembly import assemble
 from glassgraph.graph.canonical import edge_keys
-from glassgraph.graph.features import as_scipy, from_scipy, settled
+from glassgraph.graph.features import from_scipy
 from glassgraph.graph.splits import NONE
 from glassgraph.methods.wrapped.labels import Labels
 from glassgraph.methods.wrapped.levels import Level
@@ -156,12 +157,13 @@ class Flattener:
 
     def _x(self) -> Tensor:
         """Return [N, D], in which each type of node has columns of its own."""
-        blocks = []
+        blocks: list[Tensor] = []
         for kind in self.layout.node_types:
             x = self.source.nodes[kind.name].get("x")
             if x is None:
                 x = torch.zeros(kind.count, 0, device="cpu")
-            x = settled(x)
+            if x.layout != torch.strided:
+                x = from_scipy(as_array(x))
             if not x.is_sparse_csr:
                 x = x.reshape(kind.count, prod(kind.shape)).float()
                 if not x.isfinite().all():
@@ -169,7 +171,7 @@ class Flattener:
             blocks.append(x)
         if not self.source.heterogeneous and not self.link_ends.numel():
             return blocks[0]
-        matrices = [as_scipy(x) if x.is_sparse_csr else csr_array(x.numpy()) for x in blocks]
+        matrices = [csr_array(as_array(x)) for x in blocks]
         joined = block_diag([*matrices, csr_array((self.link_ends.shape[1], 0))], format="csr")
         return from_scipy(joined[self.order_with_links.numpy()])
 

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from glassgraph.errors import InputError
 from glassgraph.graph import Graph
+from glassgraph.graph.arrays import as_array
 from glassgraph.graph.canonical import edge_keys
-from glassgraph.graph.features import as_scipy
 from glassgraph.graph.neighbourhood import Positions, locate, spans
 from glassgraph.methods.wrapped.calling import LINKS, Values, graph_sizes
 from glassgraph.methods.wrapped.config import NodeType
@@ -122,7 +122,7 @@ class Inputs:
         """Return the nodes' `x`. A cell that was not edited gets the digits of `exact` back, which float32 lacks."""
         columns = slice(kind.first_feature, kind.first_feature + prod(kind.shape))
         if self.graph.x.is_sparse_csr:
-            x = torch.from_numpy(as_scipy(self.graph.x)[nodes][:, columns].toarray())
+            x = torch.from_numpy(as_array(self.graph.x)[nodes][:, columns].toarray())
         else:
             x = self.graph.x[:, columns].index_select(0, torch.from_numpy(nodes))
         x = x.reshape(len(nodes), *kind.shape)

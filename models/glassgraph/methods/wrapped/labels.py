@@ -39,7 +39,7 @@ class Labels:
         count, labels, masks = level.rows(source, node_type)
         self.y = _one_row_each(labels, count, level.name, column)
         split = split_of(masks, count)
-        self.split = torch.full((count,), NONE, device="cpu") if split is None else split
+        self.split = torch.full((count,), NONE, device="cpu") if split is None else torch.from_numpy(split)
         self._in_a_part = (self.split != NONE) | (split is None)
         self.scored = None if self.y is None else self.y[self._in_a_part]
         self.warnings = []
