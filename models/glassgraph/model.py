@@ -395,10 +395,14 @@ class Model:
         Args:
             keep: Stored columns to carry into the table.
             awaiting: Give only the items that have no label.
+            each: As for `explain_new`, but its explanations hold only what the row is made from.
         """
         answers = self.as_of(as_of)._answers
         items = all_verdicts.listed(answers.explainer, awaiting)[window(offset, limit)].tolist()
-        return all_verdicts.table(answers, items, budget, smallest, [keep] if isinstance(keep, str) else keep, each)
+        kept = [keep] if isinstance(keep, str) else keep
+        return all_verdicts.table(
+            answers, items, checked_budget(answers.explainer.budget, budget), smallest, kept, each
+        )
 
     def explain_as(self, form: str, node: Id, budget: float | None = None, **options: Any) -> str:
         """An explanation as the text of a "csv", "graphml", "svg" or "html" file. `options` are those of `fidelity`."""

@@ -15,6 +15,7 @@ from glassgraph.schema import NodeQuery, verdict
 from glassgraph.schema.audit import CHECK_QUESTIONS
 from glassgraph_server.app import create_app
 from glassgraph_server.settings import Settings
+from tests.analysis.verdicts import assert_table_agrees
 from tests.contract.kinds import ALLOWED_CLASSES, KINDS, Example, Kind
 
 
@@ -152,6 +153,10 @@ def test_an_item_has_one_prediction_at_a_budget(case):
             assert verdict(said).replace(">", "&gt;") in re.search("<h1>.*</h1>", report)[0]
             exported = model.explain_all(budget, smallest=smallest, offset=position, limit=1).iloc[0]
             assert exported["probability" if sure else "prediction"] == (sure or said.value)
+
+
+def test_the_table_of_all_verdicts_says_what_single_explanations_do(case):
+    assert_table_agrees(case.model, limit=12)
 
 
 def test_an_audit_gives_every_check_and_no_verdict_on_few_items(case):

@@ -5,8 +5,8 @@ from sklearn.metrics import average_precision_score
 
 import glassgraph
 from glassgraph.errors import InputError
-from glassgraph.metrics.controls import beats_random
 from glassgraph.schema import NodeQuery
+from glassgraph.schema.scores import beats_control
 from tests import ledger
 
 KINDS = [("mapselect-l", True), ("mapselect-g", True), ("gnamrff", True), ("mapselect-g", False), ("gnamrff", False)]
@@ -102,7 +102,9 @@ def test_the_summary_says_when_own_features_decide_or_random_does_as_well(shippe
         assert ("alone already" in shown.summary) == shown.own_features_decide or not shown.rationale.nodes
         assert ("random rationale" in shown.summary) == (shown.beats_random is False)
         if shown.beats_random is not None:
-            assert shown.beats_random == beats_random(dict(shipped.fidelity(node, 2)))
+            scores = dict(shipped.fidelity(node, 2))
+            beaten = [beats_control(name, scores[name]) for name in ("agreement", "sufficiency", "necessity")]
+            assert shown.beats_random == any(beaten)
         seen.add(shown.own_features_decide)
     assert seen == {True, False}
 

@@ -10,7 +10,9 @@ from scipy.interpolate import RegularGridInterpolator
 import glassgraph
 from glassgraph.errors import InputError
 from glassgraph.ops.graph_filter import step_operator
+from glassgraph.terms.block import Block
 from glassgraph.terms.summaries import clustering
+from tests.analysis.verdicts import assert_table_agrees
 from tests.graphs import additive, molecules
 
 ROWS = 500
@@ -164,8 +166,13 @@ def test_a_summary_names_its_source_nodes(around):
     assert f"the highest high among its {len(neighbours)} neighbours is {nodes.at[highest, 'high']}" in texts
 
     everything = model.sources("n30", 99, limit=ROWS)
-    own = model.explainer.frozen.own_logits(30) - model.explainer.frozen.intercept
-    assert float(own) == pytest.approx(everything.nodes[0].contribution, abs=1e-6)
+    frozen = model.explainer.frozen
+    own = frozen.own_logits(Block(model.graph, np.array([7, 30])))[1] - frozen.intercept.numpy()
+    assert own.item() == pytest.approx(everything.nodes[0].contribution, abs=1e-6)
+
+
+def test_the_table_of_all_verdicts_agrees_on_summaries_and_pairs(around):
+    assert_table_agrees(around[-1], 4, limit=15)
 
 
 def test_a_what_if_and_a_saved_model_give_what_the_edited_tables_do(around, tmp_path):

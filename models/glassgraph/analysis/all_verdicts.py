@@ -18,7 +18,7 @@ def listed(explainer: Explainer, awaiting: bool) -> Positions:
 
 
 def table(
-    answers: Answers, items: list[int], budget: float | None, smallest: bool, keep: Sequence[str], each: Each
+    answers: Answers, items: list[int], budget: float, smallest: bool, keep: Sequence[str], each: Each
 ) -> pd.DataFrame:
     """Return a row for each of the `items`. The other arguments are those of `Model.explain_all`."""
     graph = answers.graph
@@ -28,6 +28,6 @@ def table(
     label = None
     if answers.explainer.can("shape-functions"):
         label = positive or (graph.classes[1] if len(graph.classes) == 2 else None)
-    options = {"reasons": True, "smallest": smallest, "label": label, "pattern": True}
-    explanations = answers.explain_many([graph.item_ids[item] for item in items], budget, options, each)
-    return verdict_table(explanations, positive, kept)
+    explanations = answers.briefs(items, budget, {"reasons": True, "smallest": smallest, "label": label}, each)
+    patterns = answers.patterns(budget).patterns_of(items) if items else []
+    return verdict_table(explanations, patterns, positive, kept)

@@ -92,18 +92,11 @@ class Answers:
         if wants_pattern:
             book = (self._stored or self).patterns(explanation.budget)
             explanation.pattern = book.pattern_of(found.explainer, item, explanation.prediction)
-        explanation.fingerprint = self.fingerprint
-        explanation.data_fingerprint = self.graph.stored.fingerprint
-        if (forecast := self.graph.forecast) and explanation.node in self.graph.stored.positions:
-            explanation.as_of = forecast.date_of(explanation.node, is_past=found.graph.label(item) is not None)
+        self._complete(explanation, found, item)
         if found.graph.smiles:
             explanation.structure = chemistry.structure(found.graph, item)
             explanation.warnings += chemistry.salt_notes(found.graph, item)
-        elif self._training is not None:
-            self._out_of_range.add_to(explanation, item)
         if found.network:
-            explanation.ends = found.network.ends(explanation.node)
-            explanation.own_features_decide = None
             if explanation.nodes:
                 pairs.draw(found.network, found.explainer, explanation, options.get("limit"))
         elif options.get("sources") is not False and self.graph.stored.source_tables:
@@ -111,6 +104,27 @@ class Answers:
 
             attach_source_rows(found.graph, explanation.node, explanation.reasons)
         return explanation
+
+    def briefs(self, items: Sequence[int], budget: float, options: Options, each: Each) -> Iterator[Explanation]:
+        """Yield brief explanations of stored items, which are worked out a block at a time."""
+        request = arguments.request(self.explainer, 0, budget, **options)._replace(brief=True)
+        for item, explanation in zip(items, self.explainer.explain_each(request, items), strict=True):
+            self._complete(explanation, self, item)
+            if each:
+                each(explanation)
+            yield explanation
+
+    def _complete(self, explanation: Explanation, found: "Answers", item: int) -> None:
+        """Add what an explainer does not know: where the data came from, and how it stands to the training data."""
+        explanation.fingerprint = self.fingerprint
+        explanation.data_fingerprint = self.graph.stored.fingerprint
+        if (forecast := self.graph.forecast) and explanation.node in self.graph.stored.positions:
+            explanation.as_of = forecast.date_of(explanation.node, is_past=found.graph.label(item) is not None)
+        if self._training is not None and not found.graph.smiles:
+            self._out_of_range.add_to(explanation, item)
+        if found.network:
+            explanation.ends = found.network.ends(explanation.node)
+            explanation.own_features_decide = None
 
     def explain_many(
         self, items: Iterable[Id], budget: float | None, options: Options, each: Each

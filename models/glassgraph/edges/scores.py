@@ -14,10 +14,11 @@ from glassgraph.edges.optional import Attention
 from glassgraph.edges.trace import Trace
 from glassgraph.graph.neighbourhood import Subgraph, locate
 from glassgraph.metrics import fidelity, truth
-from glassgraph.metrics.controls import CONTROLS, beats_random, beside_controls, not_applicable, seeded, ties
+from glassgraph.metrics.controls import CONTROLS, Measures, beats_random, beside_controls, leads, not_applicable, seeded
 from glassgraph.metrics.decision import Verdict
 from glassgraph.metrics.fidelity import RDT_DRAWS
 from glassgraph.schema import MOST_OVERLAP, Deletion, RationaleScores, Score, counted
+from glassgraph.schema.scores import MARGIN
 
 MOST_SCORED_ARCS = 100_000
 """A larger computation graph is not scored, since that would take minutes."""
@@ -73,7 +74,7 @@ class RationaleScorer:
         Args:
             budget: The budget at which the ranker chose the rationale. None if the ranker did not choose it.
         """
-        scores = self._verdict_scores(self._logits_without) | self._ground_truth_scores()
+        scores = fidelity.verdict_scores(self._measures(self._logits_without)) | self._ground_truth_scores()
         attention = self.method.attention
         if attention is None:
             return scores | dict.fromkeys(("entropy", "rdt_fidelity"), not_applicable("it needs attention over nodes"))
@@ -123,16 +124,18 @@ class RationaleScorer:
         """
         # Necessity runs on the whole computation graph, so it is left until the other two have failed.
         unchanged = self.full_logits.expand(len(self.masks), -1)
-        if beats_random(self._verdict_scores(unchanged)):
+        if beats_random(self._measures(unchanged)):
             return True
-        scores = self._verdict_scores(self._logits_without)
-        if self.overlaps_too_much and len(ties(scores)) == len(scores):
+        measures = self._measures(self._logits_without)
+        if self.overlaps_too_much and "agreement" in measures and (leads(measures).abs() <= MARGIN).all():
             return None
-        return beats_random(scores)
+        return bool(beats_random(measures))
 
-    def _verdict_scores(self, logits_without: Tensor) -> dict[str, Score]:
+    def _measures(self, without: Tensor) -> Measures:
         task = self.message_graph.graph.task
-        return fidelity.verdict_scores(self._logits_alone, logits_without, self.full_logits, task, self.rule)
+        return fidelity.verdict_measures(
+            self._logits_alone[None], without[None], self.full_logits[None], task, self.rule
+        )
 
     @cached_property
     def _used(self) -> tuple[Subgraph, Tensor, Tensor]:

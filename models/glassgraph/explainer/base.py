@@ -40,6 +40,8 @@ class Request(NamedTuple):
         reasons: Whether to give reasons in the data's terms, and to check the rationale against random ones.
         sources: For an additive model, whether to trace the nodes that supplied the contributions.
         smallest: For an edge model, whether to prune the rationale to the fewest edges found that are as sure.
+        brief: Whether only what a row of a table shows is wanted: the verdicts, the summary, and the words of the
+            first reasons. Nodes, edges and features are then not listed.
     """
 
     item: int
@@ -51,6 +53,7 @@ class Request(NamedTuple):
     reasons: bool = False
     sources: bool = True
     smallest: bool = False
+    brief: bool = False
 
 
 class CurveLogits(NamedTuple):
@@ -187,18 +190,29 @@ class Explainer(ABC):
 
     def prediction(self, logits: Tensor | np.ndarray) -> Prediction:
         """Describe one item's `logits` [C]."""
-        # Plain Python is quickest for so few numbers.
-        scores = logits.tolist()
-        highest = max(scores)
-        if not self.graph.task.has_classes:
-            return Prediction(label=figure(highest), probabilities={}, logit=highest, value=highest)
+        return next(self.predictions(logits[None]))
 
-        weights = [math.exp(score - highest) for score in scores]
-        total = sum(weights)
+    def predictions(self, logits: Tensor | np.ndarray) -> Iterator[Prediction]:
+        """Describe each row of `logits` [n, C]."""
+        # Plain Python is quickest for so few numbers.
+        rows = logits.tolist()
+        if not self.graph.task.has_classes:
+            yield from (
+                Prediction(label=figure(value), probabilities={}, logit=value, value=value) for (value,) in rows
+            )
+            return
+        if self.rule.positive is None:
+            labels = [scores.index(max(scores)) for scores in rows]
+        else:
+            labels = self.rule.labels(torch.as_tensor(logits, device="cpu")).tolist()
+
         classes = self.graph.classes
-        probabilities = {name: weight / total for name, weight in zip(classes, weights, strict=True)}
-        label = scores.index(highest) if self.rule.positive is None else self.verdict(logits).label
-        return Prediction(label=classes[label], probabilities=probabilities, logit=scores[label])
+        for scores, label in zip(rows, labels, strict=True):
+            highest = max(scores)
+            weights = [math.exp(score - highest) for score in scores]
+            total = sum(weights)
+            probabilities = {name: weight / total for name, weight in zip(classes, weights, strict=True)}
+            yield Prediction(label=classes[label], probabilities=probabilities, logit=scores[label])
 
     def nodes_read(self, item: int, budget: float) -> Positions:
         """Return the nodes whose values can enter an item's prediction, its own among them."""
@@ -208,6 +222,10 @@ class Explainer(ABC):
     def example_budget(self) -> float:
         """The budget at which many items are tried as examples."""
         return self.budget.default
+
+    def explain_each(self, request: Request, items: Sequence[int]) -> Iterator[Explanation]:
+        """Yield what `explain` gives for each of `items` in the place of the request's. A method may batch that."""
+        return (self.explain(request._replace(item=item)) for item in items)
 
     def is_quick(self, item: int) -> bool:
         """Return whether the explanation takes about a millisecond at most, and so is not worth a thread."""

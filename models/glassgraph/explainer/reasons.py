@@ -21,13 +21,15 @@ def is_readable(graph: Graph) -> bool:
 
 def who(graph: Graph, item: int) -> str:
     """Return what a sentence calls an item: its name, or else its id, as in "AC05244" and "node 17"."""
-    identifier = graph.item_ids[item]
-    name = graph.display_name(item) or identifier
-    if name.isdecimal():
-        return f"{noun(graph)} {name}"
-    if graph.smiles:
-        return name.removeprefix(SMILES_ID)
-    return name
+    if not graph.smiles:
+        return graph.items.called(item)
+    name = graph.item_ids[item]
+    return f"molecule {name}" if name.isdecimal() else name.removeprefix(SMILES_ID)
+
+
+def called(graph: Graph, node: int) -> str:
+    """Return a node's name, or else its id."""
+    return (graph.names and graph.names[node]) or graph.ids[node]
 
 
 def noun(graph: Graph) -> str:

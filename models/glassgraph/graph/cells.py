@@ -79,6 +79,8 @@ class Cells:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
+        self._is_sparse = graph.x.is_sparse_csr
+        self._own_features = graph.own_features
         self.groups = column_groups(graph)
         self.own_groups = [group for group in self.groups if group.features.start < graph.own_features]
 
@@ -89,7 +91,7 @@ class Cells:
 
     def row(self, node: int) -> np.ndarray:
         """Return one node's features [D], whether the graph's are dense or sparse."""
-        if self.graph.x.is_sparse_csr:
+        if self._is_sparse:
             return dense_rows(self.graph.x, self.graph.edge_index.new_tensor([node]))[0].numpy()
         row: np.ndarray = self.x[node]
         return row
@@ -140,17 +142,17 @@ class Cells:
         if self._is_missing(node, row, first):
             return None
         if encoder and encoder.kind == "category":
-            flags = row[first : group.features.stop]
-            if not flags.any():
+            flag = int(row[first : group.features.stop].argmax())
+            if not row[first + flag]:
                 return None
-            return [*encoder.categories, OTHER][int(flags.argmax())]
+            return encoder.categories[flag] if flag < len(encoder.categories) else OTHER
         if encoder and encoder.kind == "text":
             return " ".join(encoder.categories[word] for word in row[first : group.features.stop].nonzero()[0])
         return decoded(row[first], encoder)
 
     def _is_missing(self, node: int, row: np.ndarray, feature: int) -> bool:
         graph = self.graph
-        if feature >= graph.own_features:
+        if feature >= self._own_features:
             # Without an edge on that side, whose count is the side's first total, there is no last date.
             edge_column = _edge_column_of(graph, feature)
             return graph.edge_columns[edge_column].date is not None and not row[feature - edge_column]

@@ -8,7 +8,10 @@ import torch
 from torch import Tensor
 
 from glassgraph.schema import percent, signed
-from glassgraph.schema.scores import MARGIN, Fidelity, Score, beats_control
+from glassgraph.schema.scores import MARGIN, Fidelity, Score
+
+Measures = dict[str, Tensor]
+"""By name, [n, 1 + K]: for each of n items, that of its rationale and then those of K random ones."""
 
 CONTROLS = 20
 """Random rationales behind each control."""
@@ -31,13 +34,19 @@ def not_applicable(why: str) -> Score:
     return Score(value=None, random=None, note=f"Not applicable: {why}.")
 
 
-def beats_random(scores: Mapping[str, Score]) -> bool:
-    """Return whether a rationale accounts for more of the prediction than its controls, by any of three measures."""
-    return any(beats_control(name, scores[name]) for name in _VERDICT_SCORES)
+def leads(measures: Measures) -> Tensor:
+    """Return [measures, n]: how far each rationale is ahead of the mean of its controls."""
+    values = torch.stack([one.double() for one in measures.values()])
+    return values[..., 0] - values[..., 1:].mean(-1)
+
+
+def beats_random(measures: Measures) -> Tensor:
+    """Return [n] bool: whether a rationale accounts for more of the prediction than its controls, by any measure."""
+    return (leads(measures) > MARGIN).any(0)
 
 
 def ties(scores: Mapping[str, Score]) -> list[Score]:
-    """Return those of the same three measures that neither beat their control nor clearly lose to it."""
+    """Return those of agreement, sufficiency and necessity that neither beat their control nor clearly lose to it."""
     compared = [scores[name] for name in _VERDICT_SCORES if scores[name].random is not None]
     return [score for score in compared if abs((score.value or 0) - (score.random or 0)) <= MARGIN]
 

@@ -1,6 +1,6 @@
 """How much of a prediction a rationale accounts for.
 
-The functions here score K rationales of one item at once: usually the model's own, and then its random controls.
+The functions here score several rationales of an item at once: the model's own, and then its K random controls.
 """
 
 import torch
@@ -8,7 +8,7 @@ from torch import Tensor
 
 from glassgraph.graph.features import dense_rows
 from glassgraph.graph.task import Task
-from glassgraph.metrics.controls import beside_controls, not_applicable
+from glassgraph.metrics.controls import Measures, beside_controls, not_applicable
 from glassgraph.metrics.decision import Rule
 from glassgraph.schema import Score
 
@@ -16,39 +16,47 @@ RDT_DRAWS = 100
 """The draws of noise behind RDT-fidelity."""
 
 
-def verdict_scores(alone: Tensor, without: Tensor, full: Tensor, task: Task, rule: Rule) -> dict[str, Score]:
-    """Return a rationale's agreement, sufficiency and necessity, each beside the mean of its controls.
+def verdict_measures(
+    alone: Tensor, without: Tensor, full: Tensor, task: Task, rule: Rule, labels: Tensor | None = None
+) -> Measures:
+    """Return the agreement, sufficiency and necessity of n items' rationales and of their controls.
+
+    A rationale agrees if it alone decides for or against a class as everything does.
 
     Args:
-        alone: [1 + K, C], the logits from the rationale alone, and then from each of K controls alone.
-        without: [1 + K, C], the logits from everything but the rationale, and from everything but each control.
-        full: [C], the logits from everything.
-        task: For a numeric target, the scores are gaps in its units.
+        alone: [n, 1 + K, C], the logits from the rationale alone, and then from each of K controls alone.
+        without: [n, 1 + K, C], the logits from everything but the rationale, and from everything but each control.
+        full: [n, C], the logits from everything.
+        task: For a numeric target there is no agreement, and the other two are gaps in its units.
         rule: How logits become a class.
+        labels: [n], the classes to measure, if not the predicted ones.
     """
+    full = full[:, None]
     if not task.has_classes:
-        gap_alone = (alone - full)[:, 0].abs()
-        gap_without = (without - full)[:, 0].abs()
-        return {
-            "agreement": not_applicable("a number has no class to agree on"),
-            "sufficiency": beside_controls(-gap_alone, "Minus the gap that the rationale alone leaves."),
-            "necessity": beside_controls(gap_without, "How far it moves without the rationale."),
-        }
-    return class_scores(alone, without, full, rule, int(rule.labels(full)))
-
-
-def class_scores(alone: Tensor, without: Tensor, full: Tensor, rule: Rule, label: int) -> dict[str, Score]:
-    """Return the scores of `verdict_scores` for the class `label`, which need not be the predicted one.
-
-    A rationale agrees if it alone decides for or against that class as everything does.
-    """
+        return {"sufficiency": -(alone - full)[..., 0].abs(), "necessity": (without - full)[..., 0].abs()}
     # The labels come from the logits, as the prediction's does. Rounded probabilities could fall across a threshold.
-    agrees = (rule.labels(alone) == label) == (rule.labels(full) == label)
-    confidence = full.softmax(0)[label]
+    predicted = rule.labels(full)
+    labels = predicted if labels is None else labels[:, None]
+
+    def probability(logits: Tensor) -> Tensor:
+        return logits.softmax(2).take_along_dim(labels[..., None], 2)[..., 0]
+
+    confidence = probability(full)
     return {
-        "agreement": beside_controls(agrees.float()),
-        "sufficiency": beside_controls(alone.softmax(1)[:, label] - confidence),
-        "necessity": beside_controls(confidence - without.softmax(1)[:, label]),
+        "agreement": ((rule.labels(alone) == labels) == (predicted == labels)).float(),
+        "sufficiency": probability(alone) - confidence,
+        "necessity": confidence - probability(without),
+    }
+
+
+def verdict_scores(measures: Measures) -> dict[str, Score]:
+    """Return the `verdict_measures` of a single item, each beside the mean of its controls."""
+    if "agreement" in measures:
+        return {name: beside_controls(values[0]) for name, values in measures.items()}
+    return {
+        "agreement": not_applicable("a number has no class to agree on"),
+        "sufficiency": beside_controls(measures["sufficiency"][0], "Minus the gap that the rationale alone leaves."),
+        "necessity": beside_controls(measures["necessity"][0], "How far it moves without the rationale."),
     }
 
 

@@ -21,7 +21,7 @@ _SAMPLE = 100_000
 _TAIL = 0.015
 # For so few values, making an expansion costs more than it saves.
 _FEW_ROWS = 4
-_FEW_CELLS = 5000
+FEW_CELLS = 5000
 
 
 class Cosines(NamedTuple):
@@ -148,7 +148,7 @@ def block_rows(columns: int) -> int:
 
 def fast_each(cosines: Cosines, z: Tensor, weight: Tensor, tolerance: float = 1e-9) -> Tensor:
     """Return [N, D, C]: the summands of `fast_total`, which has the same arguments. At z = 0 they are exactly 0."""
-    if len(z) <= _FEW_ROWS or z.numel() <= _FEW_CELLS:
+    if len(z) <= _FEW_ROWS or z.numel() <= FEW_CELLS:
         return torch.einsum("ndm,dmc->ndc", cosines.features(z), weight)
     expansion = Expansion(cosines, z, weight.abs().sum(0).amax(-1), tolerance)
     folded = expansion.fold(weight)

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from glassgraph.schema import MOST_PRINCIPAL_REASONS, Cell, Explanation, signed
+from glassgraph.schema import MOST_PRINCIPAL_REASONS, Cell, Explanation, Pattern
+from glassgraph.schema.rationale import BRIEF_REASONS
 
-_REASONS = 3
 _TYPES = {
     "probability": "float64",
     "risk": "float64",
@@ -19,16 +19,20 @@ _TYPES = {
 
 
 def verdict_table(
-    explanations: Iterable[Explanation], positive: str | None, kept: Mapping[str, list[Cell]]
+    explanations: Iterable[Explanation],
+    patterns: Iterable[Pattern | None],
+    positive: str | None,
+    kept: Mapping[str, list[Cell]],
 ) -> pd.DataFrame:
     """Return a row for each explanation.
 
     Args:
-        explanations: Of one model.
+        explanations: Of one model. They may be brief.
+        patterns: The one that each is a case of.
         positive: The class to find, if there is one. Its probability is the column `risk`.
         kept: The user's own columns, which follow `id` and `name` as text.
     """
-    table = pd.DataFrame([_row(explanation, positive) for explanation in explanations])
+    table = pd.DataFrame([_row(one, pattern, positive) for one, pattern in zip(explanations, patterns, strict=True)])
     if table.empty:
         table = pd.DataFrame(columns=["id", "name", "prediction"])
     for place, (column, cells) in enumerate(kept.items(), start=2):
@@ -39,7 +43,7 @@ def verdict_table(
     return table.astype({column: types.get(column, "string") for column in table.columns})
 
 
-def _row(explanation: Explanation, positive: str | None) -> dict[str, Any]:
+def _row(explanation: Explanation, pattern: Pattern | None, positive: str | None) -> dict[str, Any]:
     prediction = explanation.prediction
     row: dict[str, Any] = {
         "id": explanation.node,
@@ -53,9 +57,7 @@ def _row(explanation: Explanation, positive: str | None) -> dict[str, Any]:
         row["risk"] = prediction.probabilities[positive]
 
     reasons = [reason.text for reason in explanation.reasons]
-    if not reasons:
-        reasons = [f"{feature.name} ({signed(feature.contribution)})" for feature in explanation.features]
-    for rank, reason in zip_longest(range(1, _REASONS + 1), reasons[:_REASONS], fillvalue=""):
+    for rank, reason in zip_longest(range(1, BRIEF_REASONS + 1), reasons[:BRIEF_REASONS], fillvalue=""):
         row[f"reason_{rank}"] = reason
     if explanation.explains and prediction.probabilities:
         row["plus_speaks_for"] = explanation.explains.label
@@ -64,8 +66,8 @@ def _row(explanation: Explanation, positive: str | None) -> dict[str, Any]:
         for rank, reason in zip_longest(range(1, MOST_PRINCIPAL_REASONS + 1), principal, fillvalue=""):
             row[f"principal_reason_{rank}"] = reason
 
-    row["pattern"] = explanation.pattern and explanation.pattern.id
-    row["pattern_text"] = explanation.pattern and explanation.pattern.text
+    row["pattern"] = pattern and pattern.id
+    row["pattern_text"] = pattern and pattern.text
     for field in ("own_features_decide", "beats_random", "summary", "sealed", "fingerprint", "data_fingerprint"):
         row[field] = getattr(explanation, field)
     return row

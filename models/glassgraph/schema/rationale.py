@@ -14,6 +14,8 @@ NODE_LIMIT = 5000
 """The most nodes that an explanation lists."""
 EDGE_LIMIT = 20_000
 MOST_PRINCIPAL_REASONS = 4
+BRIEF_REASONS = 3
+"""How many reasons a row of the table of all verdicts gives."""
 
 
 class Prediction(Result):

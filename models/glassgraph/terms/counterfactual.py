@@ -9,6 +9,7 @@ from torch import Tensor
 
 from glassgraph.graph.cells import decoded
 from glassgraph.schema import Cell, Edits, NewValue
+from glassgraph.terms.block import Block
 from glassgraph.terms.curves import Curves
 from glassgraph.terms.frozen import FrozenModel
 from glassgraph.terms.listing import Feature
@@ -43,9 +44,10 @@ def values_to_change(rationale: Rationale, most: int) -> Edits | None:
     curves = model.curves
     if curves is None:
         return None
-    item = rationale.request.item
+    item = rationale.item
     features = model.terms.of_part["curves"]
-    supply = model.supply(item, model.terms.listed[: len(features)] + model.terms.pairs, rationale.contrast)
+    positions = rationale.among.positions[rationale.row]
+    supply = rationale.supply((positions < len(features)) | (positions >= len(model.terms.features)))
     suppliers = [node for node in supply.nodes[np.argsort(-supply.contribution)[:_SUPPLIERS]].tolist() if node != item]
 
     own_columns = int(np.searchsorted(model.terms.column_features, model.graph.own_features))
@@ -98,8 +100,8 @@ def _options(curves: Curves, usual: list[np.ndarray], node: int, feature: Featur
         yield _Option(node, feature.column, decoded(number, feature.encoder), {first: float(number)})
 
 
-def _moves(curves: Curves, item: int, options: list[_Option]) -> tuple[Tensor, Tensor, Tensor]:
-    """Work out how the options move the item's z. Each has one entry for each of the numbers that it sets.
+def _moves(curves: Curves, block: Block, options: list[_Option]) -> tuple[Tensor, Tensor, Tensor]:
+    """Work out how the options move the z of a block of one. Each has an entry for each number that it sets.
 
     Returns:
         Each entry's option [e], the curves that it moves [channels, e], and by how much [channels, e].
@@ -111,12 +113,12 @@ def _moves(curves: Curves, item: int, options: list[_Option]) -> tuple[Tensor, T
     owner, nodes, columns = table[:, :3].long().T
     values = module.scaler(table[:, 3], columns) if module.scaler else table[:, 3]
 
-    walks = filtered.walks(item)
+    walks = filtered.walks(block)
     weights = torch.from_numpy(
         walks.weights[: module.terms.linear_channels, np.searchsorted(walks.source, nodes.numpy())]
     )
     moved = columns + module.width * torch.arange(len(weights), device="cpu")[:, None]
-    slopes = filtered.slopes_of_z(item) * filtered.in_use(filtered.nodes(item))[0]
+    slopes = torch.from_numpy(filtered.slopes_of_z(block)[0])
     return owner, moved, weights * (values - filtered.encoded[nodes, columns]) * slopes[moved]
 
 
@@ -152,12 +154,12 @@ def _pairs_and_summaries(model: FrozenModel, item: int, z: Tensor) -> Tensor:
 
 def _greedy(rationale: Rationale, curves: Curves, options: list[_Option], most: int) -> list[_Option]:
     """Take the option that brings another label nearest, until one gives it. Of several, the smallest change wins."""
-    item = rationale.request.item
-    rule = rationale.rule
-    owner, moved, steps = _moves(curves, item, options)
+    item = rationale.item
+    rule = rationale.among.rule
+    owner, moved, steps = _moves(curves, rationale.among.block, options)
     effort = steps.new_zeros(len(options)).index_add_(0, owner, steps.abs().sum(0))
     z = curves.z[item].clone()
-    logits = rationale.logits
+    logits = rationale.among.logits[rationale.row]
     label = int(rule.labels(logits))
 
     chosen: list[_Option] = []

@@ -6,7 +6,7 @@ off to give the contribution, is shared by the weights `H_ij` alone. A summary's
 decide it, such as the one with the highest value.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from typing import final
 
@@ -15,20 +15,21 @@ import torch
 from torch import Tensor
 
 from glassgraph.graph.cells import Cells, Group, decoded
-from glassgraph.graph.neighbourhood import spans
-from glassgraph.ops.fourier import block_rows
+from glassgraph.graph.neighbourhood import Positions
 from glassgraph.schema import NODE_LIMIT, Cell, CurveReading, figure
 from glassgraph.terms import shapes
+from glassgraph.terms.block import Block, entries_of, per_block
 from glassgraph.terms.clauses import commonest, curve_clause, graph_clause, written
 from glassgraph.terms.filtered import FilteredColumns, as_typed
-from glassgraph.terms.inputs import Floats, items_of_nodes
+from glassgraph.terms.inputs import Floats
 from glassgraph.terms.listing import Feature
-from glassgraph.terms.module import pooled
-from glassgraph.terms.part import Contributions, Part, Shape, Shares, Values
+from glassgraph.terms.part import Contributions, Part, Shape, Shares, Totals, Values
 from glassgraph.terms.summaries import neighbours_shares
-from glassgraph.terms.walks import Walks
+from glassgraph.terms.walks import Entries
 
 _TINY = 1e-7
+# So many products of a curve and a source are held at once.
+_CELLS_AT_ONCE = 500_000
 
 
 @final
@@ -51,78 +52,94 @@ class Curves(Part):
         self.cells = cells
         self._term_of_curve = self.graph.edge_index.new_tensor(self.module.terms.term_of_curve)
         self._terms = self._term_of_curve.unique_consecutive()
+        self._groups: dict[int, Group] = {}
 
-    def contributions(self, items: Tensor) -> Contributions:
-        first = self._starts[items]
-        sizes = self._starts[items + 1] - first
-        nodes = torch.from_numpy(spans(first.numpy(), sizes.numpy()))
-        by_curve = pooled(self.module.curves(self.z[nodes]) - self._offsets(nodes), torch.repeat_interleave(sizes))
+    def contributions(self, block: Block) -> Contributions:
+        by_curve = block.sum(self._heights(block) - self._offsets(block))
         # A category's flags are added up.
-        sums = by_curve.new_zeros(len(items), len(self._terms), by_curve.shape[2])
-        return Contributions(self._terms.expand(len(items), -1), sums.index_add_(1, self._term_of_curve, by_curve))
+        sums = by_curve.new_zeros(len(block), len(self._terms), by_curve.shape[2])
+        return Contributions(self._terms.expand(len(block), -1), sums.index_add_(1, self._term_of_curve, by_curve))
 
-    def own_logits(self, item: int) -> Tensor:
+    def own_logits(self, block: Block) -> Floats:
         filtered = self.filtered
-        walks = filtered.walks(item)
-        is_own = walks.source == item
-        channels = range(len(walks.weights))
-        weights = torch.from_numpy(walks.weights[:, is_own].sum(1))[filtered.channel_of]
-        offset_shares = weights.new_tensor([self._offset_shares(walks, k, item)[is_own].sum() for k in channels])
-        offset_shares = offset_shares[filtered.channel_of]
-
-        z = self.z[item]
-        own_z = weights * (filtered.encoded[item][filtered.column_of] - self.module.centre)
-        own_share = (own_z * filtered.slopes_of_z(item) / z).where(z != 0, 0)
+        walks = filtered.walks(block)
+        channels = filtered.channel_of.numpy()
+        own = filtered.encoded.numpy()[block.nodes][:, filtered.column_of.numpy()] - self.module.centre.numpy()
+        weighted = walks.weights[:, walks.own].T[:, channels] * own
+        offsets = self._offsets(block).numpy()
+        logits: Floats = weighted[..., None] * self._slopes(block)
+        logits -= self._offset_shares(block)[:, walks.own].T[:, channels, None] * offsets
         for feature in self.module.terms.summaries:
-            own_share[feature.row] = offset_shares[feature.row] = self.source_weights(item, feature)[is_own].sum()
-        return own_share @ self.module.curves(z[None])[0] - offset_shares @ self._offsets(filtered.nodes(item))[0]
+            added = self._heights(block).numpy()[:, feature.row] - offsets[:, feature.row]
+            logits[:, feature.row] = self.source_weights(block, feature)[walks.own, None] * added
+        return np.asarray(logits.sum(1))
 
-    def shares(self, item: int, features: Sequence[Feature], contrast: Tensor) -> Shares:
+    def shares(self, block: Block, totals: Totals) -> Iterator[Shares]:
+        walks = self.filtered.walks(block)
+        owners, pairs = entries_of(walks.rows, totals.rows)
+        contrasts = totals.contrasts[block.rows, :, None]
+        slopes = (self._slopes(block) @ contrasts)[..., 0]
+        offsets = (self._offsets(block).numpy() @ contrasts)[..., 0]
+        amounts = np.zeros(len(pairs))
+
+        first_summary = len(self._terms) - len(self.module.terms.summaries)
+        linear = totals.within(range(first_summary))
+        asked, curves = entries_of(self._term_of_curve.numpy(), linear.terms)
+        asking = linear.owners[asked]
+        pieces = np.bincount(owners)[asking].sum() // _CELLS_AT_ONCE + 1
+        for piece in np.array_split(np.arange(len(curves)), pieces):
+            which, entries = entries_of(owners, asking[piece])
+            supplied = self._supplied(block, pairs[entries], curves[piece][which], slopes, offsets)
+            amounts += np.bincount(entries, supplied, len(pairs))
+
+        summaries = totals.within(range(first_summary, len(self._terms)))
+        for position in np.unique(summaries.terms).tolist():
+            one = summaries.within(range(position, position + 1))
+            which, entries = entries_of(owners, one.owners)
+            weights = self.source_weights(block, self.module.terms.summaries[position])
+            amounts[entries] += one.amounts[which] * weights[pairs[entries]]
+        yield Shares(owners, walks.source[pairs], walks.steps[pairs], amounts)
+
+    def _supplied(self, block: Block, pairs: Positions, curves: Positions, slopes: Floats, offsets: Floats) -> Floats:
+        """Return [e]: what the source of each of `pairs` [e] gave through one of `curves` [e].
+
+        The `slopes` and the `offsets` are [m, D], those of what is explained.
+        """
         filtered = self.filtered
-        module = self.module
-        nodes = filtered.nodes(item)
-        walks = filtered.walks(item)
-        wanted = self._terms.new_tensor([row for one in features if not one.place.summary for row in one.rows])
-        wanted = wanted[filtered.in_use(nodes)[0, wanted]]
-        slopes_of_z = filtered.slopes_of_z(item)
-        pairs = torch.from_numpy(np.stack([walks.receiver, walks.source]))
+        walks = filtered.walks(block)
+        channels = filtered.channel_of.numpy()[curves]
+        receivers = walks.receiver[pairs]
+        values = filtered.encoded.numpy()[walks.source[pairs], filtered.column_of.numpy()[curves]]
+        weighted = walks.weights[channels, pairs] * (values - self.module.centre.numpy()[curves])
+        offset = self._offset_shares(block)[channels, pairs] * offsets[receivers, curves]
+        return np.asarray(weighted * slopes[receivers, curves] - offset)
 
-        amounts = np.zeros(len(walks.source))
-        for channel in (filtered.channel_of[wanted]).unique().tolist():
-            curves = wanted[filtered.channel_of[wanted] == channel]
-            # At 0, the secant is the derivative.
-            z = self.z[nodes][:, curves]
-            z = z.where(z.abs() > _TINY, _TINY)
-            slopes = module.curves(z, curves) @ contrast / z * slopes_of_z[curves]
-            columns = filtered.column_of[curves]
-            per_weight = [
-                (slopes[receiver] * (filtered.encoded[source[:, None], columns] - module.centre[curves])).sum(1)
-                for receiver, source in pairs.split(block_rows(len(curves)), dim=1)
-            ]
-            amounts += walks.weights[channel] * np.concatenate(per_weight)
-            if offset := float((self.average[curves] @ contrast).sum()):
-                amounts -= offset * self._offset_shares(walks, channel, item)
-        for feature in features:
-            if feature.place.summary and filtered.in_use(nodes)[0, feature.row]:
-                added = shapes.contribution_at(module, feature, self.z[nodes, feature.rows])[0] @ contrast
-                amounts += float(added) * self.source_weights(item, feature)
-        return Shares(walks.source, walks.steps, amounts, walks.complete)
+    def source_weights(self, block: Block, feature: Feature) -> Floats:
+        """Return [pairs]: how much each source has to do with what a feature reads. A node's weights sum to 1."""
+        if feature.place.summary:
+            return self._summary_weights(block, feature.channel, feature.inputs.start)
+        return np.asarray(self._offset_shares(block)[feature.channel])
 
-    def source_weights(self, node: int, feature: Feature) -> Floats:
-        """Return how much each source of a node's walks has to do with what a feature reads. They sum to 1."""
+    @per_block
+    def _summary_weights(self, block: Block, channel: int, column: int) -> Floats:
         filtered = self.filtered
-        walks = filtered.walks(node)
-        summary = feature.place.summary
-        if not summary or not filtered.neighbours(node, feature.channel):
-            return self._offset_shares(walks, feature.channel, node)
-        neighbours = filtered.neighbours_of(node, feature.channel)
+        walks = filtered.walks(block)
+        summary = self.module.terms.places[channel].summary
+        assert summary is not None
+        pairs = np.flatnonzero(walks.weights[channel])
+        receivers, neighbours = walks.receiver[pairs], walks.source[pairs]
         if summary == "clustering":
-            links = np.diff(filtered.channels[feature.channel].first[neighbours][:, neighbours].indptr)
-            shares = links / max(links.sum(), 1)
+            step = filtered.channels[channel].first
+            which, beyond, _ = Entries.ones(neighbours).times(step)
+            count = self.graph.num_nodes
+            is_linked = np.isin(receivers[which] * count + beyond, receivers * count + neighbours)
+            links = np.bincount(which, is_linked, len(pairs))
+            shares = links / np.bincount(receivers, links)[receivers].clip(min=1)
         else:
-            shares = neighbours_shares(summary, filtered.encoded[neighbours, feature.inputs.start].double().numpy())
-        weights: Floats = np.where(walks.source == node, round(1 - shares.sum(), 9), 0)
-        weights[np.searchsorted(walks.source, neighbours)] += shares
+            shares = neighbours_shares(summary, filtered.encoded.numpy()[neighbours, column].astype(float), receivers)
+        weights = np.zeros(len(walks.source))
+        weights[walks.own] = (1 - np.bincount(receivers, shares, len(block.nodes))).round(9)
+        weights[pairs] += shares
         return weights
 
     def reads_own_alone(self, feature: Feature) -> bool:
@@ -171,7 +188,8 @@ class Curves(Part):
         elif not filtered.neighbours(node, feature.channel):
             reading = "none"
         elif feature.categories and self.module.config.averages:
-            reading = commonest(filtered, node, feature)
+            amounts = shapes.category_amounts(filtered, filtered.nodes(node), feature)[0].tolist()
+            reading = commonest(filtered, node, feature, amounts)
         elif feature.categories:
             reading = f"mostly {feature.categories[leading]}"
         elif is_date:
@@ -180,15 +198,18 @@ class Curves(Part):
 
     def cell(self, node: int, feature: Feature) -> Cell:
         column = feature.inputs.start
-        features = self.module.terms.column_features
-        if column == len(features):
-            return int(self.filtered.columns[node, column])
-        first = features[column]
-        return self.cells.value(node, Group(feature.column, range(first, first + len(feature.rows)), feature.encoder))
+        if column not in self._groups:
+            features = self.module.terms.column_features
+            if column == len(features):
+                return int(self.filtered.columns.numpy()[node, column])
+            first = features[column]
+            self._groups[column] = Group(feature.column, range(first, first + len(feature.rows)), feature.encoder)
+        return self.cells.value(node, self._groups[column])
 
-    def clause(self, item: int, feature: Feature) -> str:
-        for node in self.graph.items.among([self.filtered.nodes(item).start]):
-            return curve_clause(self.filtered, node, feature, partial(self.cell, feature=feature))
+    def clause(self, block: Block, row: int, feature: Feature) -> str:
+        item = int(block.items[row])
+        if self.graph.items.among([item]):
+            return curve_clause(self.filtered, block, row, feature, partial(self.cell, feature=feature))
         return graph_clause(self.filtered, item, feature)
 
     def shape(self, feature: Feature) -> Shape:
@@ -209,23 +230,40 @@ class Curves(Part):
         rows = zip(self.graph.ids[nodes], places.tolist(), each.tolist(), strict=True)
         return [CurveReading(node=node, filtered_value=x, contribution=y) for node, x, y in rows][:NODE_LIMIT]
 
-    def _offsets(self, nodes: Tensor | slice) -> Tensor:
-        """Return [n, D, C], or [1, D, C] if it is the same for all: the averages of the curves that are in use."""
+    @per_block
+    def _heights(self, block: Block) -> Tensor:
+        """Return [m, D, C]: the curves at a block's nodes."""
+        return self.module.curves(self.z[block.nodes])
+
+    @per_block
+    def _offsets(self, block: Block) -> Tensor:
+        """Return [m, D, C], or [1, D, C] if it is the same for all: the averages of the curves that are in use."""
         if self.filtered.blank is None:
             return self.average[None]
-        return self.average * self.filtered.in_use(nodes)[..., None]
+        return self.average * self.filtered.in_use(block.nodes)[..., None]
 
-    def _offset_shares(self, walks: Walks, channel: int, item: int) -> Floats:
-        """Return [pairs]: the share that each source has in a channel's averages."""
-        weights: Floats = np.abs(walks.weights[channel])
-        if not self.filtered.neighbours(item, channel) or (walks.complete and not weights.any()):
-            # That a node has no such neighbours is a fact about the node itself.
-            return np.where(walks.source == item, 1.0, 0.0)
-        if self.module.config.averages:
-            return weights
-        return weights / (weights.sum() or 1)
+    @per_block
+    def _slopes(self, block: Block) -> Floats:
+        """Return [m, D, C]: each curve's secant from 0, by the weighted mean of its column."""
+        z = self.z.numpy()[block.nodes][..., None]
+        is_at_zero = np.abs(z) <= _TINY
+        secants = np.where(is_at_zero, self._derivatives, self._heights(block).numpy() / np.where(is_at_zero, 1, z))
+        return np.asarray(secants * self.filtered.slopes_of_z(block)[..., None])
 
     @cached_property
-    def _starts(self) -> Tensor:
-        """[I + 1], where each item's nodes begin."""
-        return torch.searchsorted(items_of_nodes(self.graph), torch.arange(len(self.graph.y) + 1, device="cpu"))
+    def _derivatives(self) -> Floats:
+        """[1, D, C], at 0."""
+        return np.asarray(self.module.curves(torch.full_like(self.z[:1], _TINY)).numpy() / _TINY)
+
+    @per_block
+    def _offset_shares(self, block: Block) -> Floats:
+        """Return [channels, pairs]: the share that each source has in a channel's averages."""
+        walks = self.filtered.walks(block)
+        weights = np.abs(walks.weights)
+        sums = np.add.reduceat(weights, walks.receiver.searchsorted(np.arange(len(block.nodes))), axis=1)
+        if not self.module.config.averages:
+            weights /= np.where(sums, sums, 1)[:, walks.receiver]
+        # That a node has no such neighbours is a fact about the node itself.
+        is_alone = (self.filtered.neighbour_counts(block).T == 0) | (walks.complete[block.rows] & (sums == 0))
+        weights[:, walks.own] += is_alone
+        return np.asarray(weights)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from typing import cast, final
 
 import numpy as np
@@ -16,7 +17,7 @@ from glassgraph.explainer.budgets import count_range
 from glassgraph.graph import Graph
 from glassgraph.graph.change import Change
 from glassgraph.graph.names import some
-from glassgraph.metrics.controls import beats_random, seeded
+from glassgraph.metrics.controls import seeded
 from glassgraph.metrics.sampling import scored_items
 from glassgraph.schema import (
     SPLITS,
@@ -25,19 +26,22 @@ from glassgraph.schema import (
     Explanation,
     Fidelity,
     FilterInfo,
+    Reason,
     ShapeFunction,
     Size,
     Sources,
+    signed,
 )
 from glassgraph.schema.features import Units
-from glassgraph.schema.wording import NO_BETTER
+from glassgraph.schema.rationale import BRIEF_REASONS
 from glassgraph.terms import scoring, sentences
+from glassgraph.terms.block import Block
 from glassgraph.terms.counterfactual import values_to_change
 from glassgraph.terms.frozen import FrozenModel
 from glassgraph.terms.module import AdditiveModule
-from glassgraph.terms.principal import principal_reasons
-from glassgraph.terms.rationale import Rationale, ranked
-from glassgraph.terms.reasons import reasons
+from glassgraph.terms.principal import PrincipalReasons
+from glassgraph.terms.rationale import Rationale, Rationales, ranked
+from glassgraph.terms.reasons import Reasons
 from glassgraph.terms.sources import shares_of
 
 _RANDOM_DRAWS = 3
@@ -83,8 +87,11 @@ class TermExplainer(Explainer):
 
     def on(self, graph: Graph) -> "TermExplainer":
         explainer = TermExplainer(self.name, self.frozen.module, graph, self.frozen)
-        fragments = explainer.frozen.fragments
-        if fragments and (unlike := fragments.unlike_training()):
+        if not (fragments := explainer.frozen.fragments):
+            return explainer
+        if unlike := list(
+            compress(graph.item_ids, fragments.are_unlike_training(Block(graph, np.arange(len(graph.y)))))
+        ):
             note = f"Molecules that are unlike the training set, so that their predictions are guesses: {len(unlike):,}"
             explainer.graph = replace(graph, warnings=(*graph.warnings, f"{note} ({some(unlike)})."))
         return explainer
@@ -136,71 +143,90 @@ class TermExplainer(Explainer):
     # One item
 
     def explain(self, request: Request) -> Explanation:
-        graph = self.graph
-        item = request.item
-        rationale = Rationale(self.frozen, request, self.rule)
-        sources = rationale.sources(self.name) if request.sources else None
+        return next(self.explain_each(request, [request.item]))
+
+    def explain_each(self, request: Request, items: Sequence[int]) -> Iterator[Explanation]:
         # The nodes of a whole graph are its parts, and have no predictions or reasons of their own.
-        around = sources if graph.items.among(list(graph.items.nodes_of(item))) else None
-        from_others = 1 - around.influence[0] if around and around.complete else None
-        verdicts = sentences.Verdicts(
-            full=self.prediction(rationale.logits),
-            alone=self.prediction(rationale.alone),
-            empty=self.prediction(self.frozen.intercept),
-        )
+        has_neighbours = request.sources and bool(self.graph.items.among([0]))
+        for block in self.frozen.blocks(np.array(items), traced=has_neighbours):
+            yield from self._explanations(Rationales(self.frozen, block, request, self.rule), has_neighbours)
+
+    def _explanations(self, rationales: Rationales, has_neighbours: bool) -> Iterator[Explanation]:
+        """Work out the numbers for a whole block, and then word each row."""
+        graph = self.graph
+        request = rationales.request
+        block = rationales.block
+        full, alone = self.predictions(rationales.logits), self.predictions(rationales.alone)
+        empty = self.prediction(self.frozen.intercept)
+        principal = PrincipalReasons(rationales) if len(graph.classes) == 2 else None
+        given = Reasons(rationales) if has_neighbours and request.reasons else None
+        beats_random = scoring.against_random(rationales) if request.reasons else [None] * len(block)
         fragments = self.frozen.fragments
-        molecule = fragments.report(item, rationale.contrast, rationale.positions) if fragments else None
-        shown = Explanation(
-            model=self.name,
-            node=graph.item_ids[item],
-            graph=graph.items.graph_id(item),
-            name=graph.display_name(item),
-            budget=request.budget,
-            summary=" ".join(sentences.summary(rationale, verdicts, from_others)),
-            prediction=verdicts.full,
-            rationale_prediction=verdicts.alone,
-            full_prediction=verdicts.full,
-            empty_prediction=verdicts.empty,
-            label=graph.label(item),
-            split=SPLITS[int(graph.split[item])],
-            nodes=[],
-            edges=[],
-            rationale=Size(features=len(rationale.terms)),
-            explains=rationale.explains,
-            features=rationale.features,
-            intercept=rationale.intercept,
-            remainder=rationale.remainder,
-            warnings=sentences.warnings(rationale, molecule),
-            molecule=molecule,
-            principal_reasons=principal_reasons(rationale),
-        )
-        if molecule and molecule.unlike_training:
-            shown.summary += " The molecule is unlike the training set, so this is a guess."
-        if sources:
+        is_unlike = fragments.are_unlike_training(block).tolist() if fragments else [False] * len(block)
+        supplied = self._supplied(rationales) if has_neighbours else [sentences.Supplied()] * len(block)
+
+        for row, rationale in enumerate(rationales):
+            item = rationale.item
+            verdicts = sentences.Verdicts(next(full), next(alone), empty)
+            summary = sentences.summary(rationale, verdicts, supplied[row], is_unlike[row], beats_random[row])
+            shown = Explanation(
+                model=self.name,
+                node=graph.item_ids[item],
+                graph=graph.items.graph_id(item),
+                name=graph.display_name(item),
+                budget=request.budget,
+                summary=" ".join(summary),
+                prediction=verdicts.full,
+                rationale_prediction=verdicts.alone,
+                full_prediction=verdicts.full,
+                empty_prediction=verdicts.empty,
+                label=graph.label(item),
+                split=SPLITS[graph.split.numpy()[item]],
+                nodes=[],
+                edges=[],
+                rationale=Size(features=len(rationale.terms), nodes=supplied[row].nodes),
+                explains=rationale.explains,
+                reasons=given.of(rationale) if given else [],
+                principal_reasons=principal.of(rationale) if principal else [],
+                own_features_decide=supplied[row].own_values_decide,
+                beats_random=beats_random[row],
+            )
+            if not request.brief:
+                self._add_lists(shown, rationale, is_unlike[row])
+            elif not given:
+                # With no list of features, those stand in for the reasons.
+                first = zip(rationale.terms[:BRIEF_REASONS], rationale.weights, strict=False)
+                shown.reasons = [Reason(text=f"{one.name} ({signed(weight)})", weight=weight) for one, weight in first]
+            yield shown
+
+    def _supplied(self, rationales: Rationales) -> list[sentences.Supplied]:
+        supplies = rationales.supplies
+        from_others = [
+            1 - own if is_known else None
+            for own, is_known in zip(supplies.influence[:, 0].tolist(), supplies.complete, strict=True)
+        ]
+        own_values_decide = [None] * len(from_others)
+        if self.graph.task.has_classes:
+            own_logits = torch.from_numpy(self.frozen.own_logits(rationales.block))
+            own_values_decide = (self.rule.labels(own_logits) == self.rule.labels(rationales.logits)).tolist()
+        return list(map(sentences.Supplied, supplies.suppliers().tolist(), from_others, own_values_decide))
+
+    def _add_lists(self, shown: Explanation, rationale: Rationale, is_unlike: bool) -> None:
+        """Add all that a brief explanation lacks."""
+        shown.features = rationale.features
+        shown.intercept = rationale.intercept
+        shown.remainder = rationale.remainder
+        if fragments := self.frozen.fragments:
+            shown.molecule = fragments.report(rationale.item, rationale.contrast, rationale.positions, is_unlike)
+        shown.warnings = sentences.warnings(rationale, shown.molecule)
+        if rationale.among.request.sources:
+            sources = rationale.sources(self.name)
+            self._add_outcomes(sources.nodes)
             shown.nodes = sources.nodes
             shown.edges = sources.edges
             shown.omitted = sources.omitted
-            shown.rationale.nodes = sum(node.in_rationale for node in sources.nodes) + sources.omitted.nodes
-        if around:
-            self._add_reasons(shown, rationale)
-        if request.reasons and 0 < len(rationale.terms) < rationale.contributing:
-            shown.beats_random = beats_random(scoring.scores(rationale))
-            if not shown.beats_random:
-                shown.summary += f" {NO_BETTER}"
-        return shown
-
-    def _add_reasons(self, shown: Explanation, rationale: Rationale) -> None:
-        """Add what is said of a node and those around it. The node itself is listed first, and is no supplier."""
-        request = rationale.request
-        shown.rationale.nodes -= shown.nodes[0].in_rationale
-        self._add_outcomes(shown.nodes)
-        if request.reasons:
-            shown.reasons = reasons(rationale)
-        if self.graph.task.has_classes:
-            own_verdict = self.prediction(self.frozen.own_logits(request.item))
-            shown.own_features_decide = own_verdict.label == shown.prediction.label
-            if shown.own_features_decide and request.reasons and shown.rationale.nodes:
-                shown.summary += f" {sentences.own_values_decide(rationale)}"
+            if not self.graph.items.among([0]):
+                shown.rationale.nodes = sum(node.in_rationale for node in sources.nodes) + sources.omitted.nodes
 
     def _add_outcomes(self, nodes: list[ExplainedNode]) -> None:
         """Give listed nodes any labels and predictions of their own. In a part of a graph, that takes a wider part."""
@@ -217,13 +243,13 @@ class TermExplainer(Explainer):
 
     def sources(self, request: Request, feature: int | None) -> Sources:
         """Return the nodes that supplied the term at the position `feature`, or else the whole rationale."""
-        sources = Rationale(self.frozen, request, self.rule).sources(self.name, feature)
+        sources = Rationale.of(self.frozen, request, self.rule).sources(self.name, feature)
         self._add_outcomes(sources.nodes)
         return sources
 
     def fidelity(self, request: Request) -> Fidelity:
-        rationale = Rationale(self.frozen, request, self.rule)
-        scores = scoring.scores(rationale)
+        rationale = Rationale.of(self.frozen, request, self.rule)
+        scores = scoring.scores(rationale.among)
         overlap = len(rationale.terms) / rationale.contributing if rationale.terms else None
         node = self.graph.item_ids[request.item]
         return Fidelity(
@@ -231,7 +257,7 @@ class TermExplainer(Explainer):
         )
 
     def counterfactual(self, item: int, budget: float, most: int) -> Edits | None:
-        return values_to_change(Rationale(self.frozen, Request(item, budget), self.rule), most)
+        return values_to_change(Rationale.of(self.frozen, Request(item, budget), self.rule), most)
 
     # The model as a whole
 
@@ -255,7 +281,7 @@ class TermExplainer(Explainer):
         total = self.frozen.intercept.new_zeros(self.total, len(self.frozen.intercept))
         for terms, by_class in self.frozen.contributions(items):
             values = by_class.abs() if absolute else by_class
-            total.index_add_(0, terms.flatten(), values.flatten(0, 1))
+            total.index_add_(0, terms.flatten().clamp(min=0), values.flatten(0, 1))
         return total / len(items)
 
     def shape_function(self, feature: int) -> ShapeFunction:
@@ -283,9 +309,9 @@ class TermExplainer(Explainer):
         """How the model mixes a node's values with those around it."""
         module = self.frozen.module
         influence = np.zeros(self.frozen.most_steps + 1)
-        for item in scored_items(self.graph, _ITEMS_FOR_INFLUENCE).tolist():
-            rationale = Rationale(self.frozen, Request(item, _TERMS_FOR_INFLUENCE), self.rule)
-            influence += self.frozen.supply(item, rationale.terms, rationale.contrast).influence
+        for block in self.frozen.blocks(scored_items(self.graph, _ITEMS_FOR_INFLUENCE).numpy(), traced=True):
+            rationales = Rationales(self.frozen, block, Request(0, _TERMS_FOR_INFLUENCE), self.rule)
+            influence += rationales.supplies.influence.sum(0)
 
         has_taps = module.config.filter != "hops" and module.width > 0
         taps: list[float] = []

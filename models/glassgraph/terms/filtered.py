@@ -1,6 +1,6 @@
 """A graph's columns as a frozen model's curves read them."""
 
-from functools import cached_property, lru_cache, partial
+from functools import cached_property
 from typing import Any, final
 
 import numpy as np
@@ -9,11 +9,11 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from glassgraph.graph import Graph
-from glassgraph.graph.items import Items
 from glassgraph.graph.neighbourhood import Positions
 from glassgraph.runtime.mapped import shared
+from glassgraph.terms.block import Block, per_block
 from glassgraph.terms.channels import Channel, taps_at
-from glassgraph.terms.inputs import links_of
+from glassgraph.terms.inputs import Floats, links_of
 from glassgraph.terms.listing import Feature
 from glassgraph.terms.module import AdditiveModule, blank_cells
 from glassgraph.terms.summaries import MONOTONE
@@ -34,7 +34,6 @@ class FilteredColumns:
         logits: [I, C], the module's bias plus its curves.
         column_of: [D], the column that each curve reads. `channel_of` is its channel.
         is_scaled: [D] bool, the curves that read values of their column, which the scaler's inverse applies to.
-        walks: Gives an item's `Walks`.
     """
 
     def __init__(self, module: AdditiveModule, graph: Graph) -> None:
@@ -60,8 +59,6 @@ class FilteredColumns:
         keeps_units = [place.summary in (None, *MONOTONE) for place in module.terms.places]
         self.is_scaled = self.counts.new_tensor(keeps_units)[self.channel_of] & ~self.counts
         self.channels = _in_scipy(channels, module.taps)
-        # An explanation asks for the same item's walks once for each of its reasons.
-        self.walks = lru_cache(2)(partial(_walks, self.channels, graph.items, graph.num_nodes))
 
     @cached_property
     def is_missing(self) -> Tensor:
@@ -80,21 +77,39 @@ class FilteredColumns:
             return 1
         return int(first.indptr[node + 1] - first.indptr[node])
 
-    def slopes_of_z(self, item: int) -> Tensor:
-        """Return [D]: how z changes with a weighted mean of its column. For a count, that takes the neighbours."""
-        slopes = 1 / self.module.spread
-        if self.module.counted is None:
-            return slopes
-        neighbours = slopes.new_tensor([self.neighbours(item, channel) for channel in range(len(self.channels))])
-        return slopes * neighbours[self.channel_of].where(self.counts, 1)
+    @per_block
+    def walks(self, block: Block) -> Walks:
+        return Walks(self.channels, block, self.graph.num_nodes)
 
-    def in_use(self, nodes: Tensor | slice) -> Tensor:
+    @per_block
+    def neighbour_counts(self, block: Block) -> Positions:
+        """Return [m, channels]: the `neighbours` of each of a block's nodes."""
+        nodes = block.nodes
+        counts = np.ones((len(nodes), len(self.channels)), dtype=np.int64)
+        for channel, (first, _, _) in enumerate(self.channels):
+            if first is not None:
+                counts[:, channel] = first.indptr[nodes + 1] - first.indptr[nodes]
+        return counts
+
+    @per_block
+    def shown_in(self, block: Block) -> Floats:
+        """Return [m, D]: all that the curves read of a block's nodes, as it is `shown`."""
+        values: Floats = self.shown(self.z[block.nodes], slice(None)).numpy()
+        return values
+
+    def slopes_of_z(self, block: Block) -> Floats:
+        """Return [m, D]: how z changes with a weighted mean of its column. For a count, that takes the neighbours."""
+        neighbours = self.neighbour_counts(block)[:, self.channel_of.numpy()]
+        slopes = np.where(self.counts.numpy(), neighbours, 1) / self.module.spread.numpy()
+        return np.asarray(slopes * self.in_use(block.nodes).numpy())
+
+    def in_use(self, nodes: Tensor | Positions | slice) -> Tensor:
         """Return [n, D] bool: the curves that are read for these nodes, which are all but those of their blanks."""
         if self.blank is None:
             return torch.ones_like(self.z[nodes], dtype=torch.bool)
         return ~self.module.unread(self.blank[nodes])
 
-    def shown(self, z: Tensor, curves: Tensor | range | int) -> Tensor:
+    def shown(self, z: Tensor, curves: Tensor | range | slice | int) -> Tensor:
         """Return filtered values as people read them: in their columns' units, if the filter is a mean."""
         module = self.module
         if not module.config.averages:
@@ -110,7 +125,7 @@ class FilteredColumns:
         """Return whether a feature is made from a column whose heavy tail is drawn in."""
         scaler = self.module.scaler
         is_of_column = self.module.config.averages and feature.place.summary != "clustering"
-        return is_of_column and scaler is not None and bool(scaler.knee[feature.inputs.start])
+        return is_of_column and scaler is not None and bool(scaler.knee.numpy()[feature.inputs.start])
 
     def neighbours_of(self, node: int, channel: int) -> Positions:
         """Return the nodes that a channel's first step leads to."""
@@ -132,10 +147,6 @@ def as_typed(values: Tensor) -> list[float]:
     return typed
 
 
-def _walks(channels: list[SparseChannel], items: Items, num_nodes: int, item: int) -> Walks:
-    return Walks(channels, items.nodes_of(item), num_nodes)
-
-
 def _in_scipy(channels: list[Channel], taps: Tensor) -> list[SparseChannel]:
     converted: dict[int, Any] = {id(None): None}
     for channel in channels:
@@ -143,9 +154,15 @@ def _in_scipy(channels: list[Channel], taps: Tensor) -> list[SparseChannel]:
             if matrix is not None and id(matrix) not in converted:
                 converted[id(matrix)] = _shared_matrix(matrix, f"step-{len(converted)}")
     return [
-        SparseChannel(converted[id(one.first)], converted[id(one.shift)], taps_at(one.place, taps).tolist())
+        SparseChannel(converted[id(one.first)], converted[id(one.shift)], used_taps(taps_at(one.place, taps)))
         for one in channels
     ]
+
+
+def used_taps(taps: Tensor) -> list[float]:
+    """Return the taps up to the last that is not 0. Longer walks bring nothing, and so are not followed."""
+    used: list[float] = np.trim_zeros(taps.tolist(), "b")
+    return used or [0.0]
 
 
 def _shared_matrix(matrix: Tensor, name: str) -> Any:

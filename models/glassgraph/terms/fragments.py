@@ -18,10 +18,11 @@ from glassgraph.graph.change import edges_into
 from glassgraph.graph.neighbourhood import Positions
 from glassgraph.schema import Cell
 from glassgraph.schema.molecules import Fragment, MoleculeReport, SimilarMolecule
+from glassgraph.terms.block import Block, entries_of
 from glassgraph.terms.inputs import Floats, items_of_nodes
 from glassgraph.terms.listing import Feature
 from glassgraph.terms.module import AdditiveModule
-from glassgraph.terms.part import Contributions, Part, Shape, Shares, Values, axis_over, banded, padded
+from glassgraph.terms.part import Contributions, Part, Shape, Shares, Totals, Values, axis_over, banded, entry, padded
 
 UNLIKE_BELOW = 0.3
 """A molecule is unlike the training set if its similarity to every training molecule is under this."""
@@ -117,21 +118,20 @@ class Fragments(Part):
         self.deviation = module.weights_of("fragments").deviation
         self.logits = torch.from_numpy(self.inputs.rows(slice(None), self.power) @ self.weight.numpy())
 
-    def contributions(self, items: Tensor) -> Contributions:
-        return padded(self.inputs.rows(items.numpy(), self.power), self.weight, 0)
+    def contributions(self, block: Block) -> Contributions:
+        return padded(self.inputs.rows(block.items, self.power), self.weight, 0)
 
-    def own_logits(self, item: int) -> Tensor:
-        return self.logits[item]
+    def own_logits(self, block: Block) -> Floats:
+        return np.asarray(self.logits.numpy()[block.items])
 
-    def shares(self, item: int, features: Sequence[Feature], contrast: Tensor) -> Shares:
-        nodes = np.array(self.graph.items.nodes_of(item))
-        occurrences = self._occurrences(item)
-        amounts = np.zeros(len(nodes))
-        for feature in features:
-            if (members := occurrences.get(feature.row)) is not None:
-                added = len(members) ** self.power * float(self.weight[feature.row] @ contrast)
-                amounts += added * (members / members.sum(1, keepdims=True)).mean(0)
-        return Shares(nodes, np.zeros_like(nodes), amounts)
+    def shares(self, block: Block, totals: Totals) -> Iterator[Shares]:
+        owners, places = entries_of(block.rows, totals.rows)
+        occurrences = [self._occurrences(item) for item in block.items[totals.rows].tolist()]
+        amounts = np.zeros(len(owners))
+        for owner, row, added in zip(totals.owners, totals.terms.tolist(), totals.amounts, strict=True):
+            if (members := occurrences[owner].get(row)) is not None:
+                amounts[owners == owner] += added * (members / members.sum(1, keepdims=True)).mean(0)
+        yield Shares(owners, block.nodes[places], np.zeros_like(owners), amounts)
 
     def values(self, item: int, features: Sequence[Feature]) -> list[Values]:
         counts = self.inputs.counts[[item]].toarray()[0]
@@ -140,8 +140,8 @@ class Fragments(Part):
     def cell(self, node: int, feature: Feature) -> Cell:
         return bool((self.inputs.known[node] == feature.row).any())
 
-    def clause(self, item: int, feature: Feature) -> str:
-        count = int(self.inputs.counts[item, feature.row])
+    def clause(self, block: Block, row: int, feature: Feature) -> str:
+        count = int(entry(self.inputs.counts, block.items[row], feature.row))
         times = {1: "once", 2: "twice"}.get(count, f"{count} times")
         return f"it has {feature.word} {times}"
 
@@ -152,8 +152,8 @@ class Fragments(Part):
         curves = banded(self.graph, np.outer(rises, self.weight[row]), np.outer(rises, self.deviation[row]))
         return Shape(f"occurrences of {feature.word}", x.tolist(), curves, density, kind)
 
-    def report(self, item: int, contrast: Tensor, rationale: Sequence[int]) -> MoleculeReport:
-        """Describe a molecule's fragments, drawing those in the `rationale`, and its likeness to training."""
+    def report(self, item: int, contrast: Tensor, rationale: Sequence[int], is_unlike: bool) -> MoleculeReport:
+        """Describe a molecule's fragments, drawing those in the `rationale`, and the training molecules nearest it."""
         nodes = self.graph.items.nodes_of(item)
         added = (self.weight @ contrast).numpy()
         drawn = set(rationale)
@@ -173,7 +173,6 @@ class Fragments(Part):
 
         is_trained_on = self.graph is self.training.graph and item in self.training.items
         nearest = self.training.nearest(self.environments[nodes.start : nodes.stop], item if is_trained_on else None)
-        is_unlike = not is_trained_on and all(one.similarity < UNLIKE_BELOW for one in nearest)
         is_read = self.environments[nodes.start : nodes.stop, 0].numpy() != substructures.NO_ENVIRONMENT
         unknown = np.flatnonzero(is_read & (self.inputs.known[nodes.start : nodes.stop, 0] < 0))
         return MoleculeReport(
@@ -183,11 +182,10 @@ class Fragments(Part):
             unknown_atoms=[self.graph.ids[nodes[atom]] for atom in unknown],
         )
 
-    def unlike_training(self) -> list[str]:
-        """Return the ids of the graph's molecules that are unlike every training molecule."""
-        molecules = items_of_nodes(self.graph).numpy()
-        highest = np.concatenate([block.max(1) for block in self.training.similarities(self.environments, molecules)])
-        return [self.graph.graph_ids[item] for item in np.flatnonzero(highest < UNLIKE_BELOW)]
+    def are_unlike_training(self, block: Block) -> np.ndarray:
+        """Return [n] bool: the molecules that are unlike every training molecule. Each of those is like itself."""
+        similarities = self.training.similarities(self.environments[block.nodes], block.rows)
+        return np.concatenate([some.max(1) for some in similarities]) < UNLIKE_BELOW
 
     def _occurrences(self, item: int) -> dict[int, np.ndarray]:
         """Return, for each known substructure in a molecule, the atoms of each occurrence as [count, atoms] bool."""

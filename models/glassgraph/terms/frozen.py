@@ -3,29 +3,35 @@
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from functools import cached_property
+from itertools import accumulate, pairwise, starmap
 from typing import Self, final
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from glassgraph.graph import Graph
 from glassgraph.graph.cells import Cells
-from glassgraph.graph.neighbourhood import Adjacency
+from glassgraph.graph.neighbourhood import Adjacency, Positions
 from glassgraph.ops.fourier import block_rows
 from glassgraph.terms.baseline import centred_columns, measure_baseline
+from glassgraph.terms.block import Block
 from glassgraph.terms.curves import Curves
 from glassgraph.terms.filtered import FilteredColumns
 from glassgraph.terms.fragments import Fragments, TrainingMolecules
+from glassgraph.terms.inputs import Floats, adjacency_of, links_of
 from glassgraph.terms.labels import NeighbourLabels
 from glassgraph.terms.listing import Feature, PartName, Term
 from glassgraph.terms.module import AdditiveModule
 from glassgraph.terms.pairs import Pairs
-from glassgraph.terms.part import Contributions, Part
-from glassgraph.terms.sources import Supply
+from glassgraph.terms.part import Contributions, Part, Shares, Totals
+from glassgraph.terms.sources import Supplies
 from glassgraph.terms.words import Words
 
 # A node's words, with those of its neighbours, are taken to be about so many.
 _USUAL_SPARSE_TERMS = 500
+# The items whose suppliers are traced together have about so many walks.
+_WALKS_AT_ONCE = 500_000
 
 
 @final
@@ -79,6 +85,12 @@ class FrozenModel:
         self.logits: Tensor = sum((one.logits for one in self._summands), self.module.bias.double())
 
     @cached_property
+    def positions(self) -> dict[PartName, range]:
+        """Those of each part's terms among all."""
+        ends = accumulate((len(self.terms.of_part[name]) for name in self.parts), initial=0)
+        return dict(zip(self.parts, starmap(range, pairwise(ends)), strict=True))
+
+    @cached_property
     def adjacency(self) -> Adjacency:
         return Adjacency(self.graph)
 
@@ -92,18 +104,37 @@ class FrozenModel:
         """Whether every term is measured from the average item, and none from absence."""
         return set(self.parts) <= {"curves", "labels"} and bool(centred_columns(self.module).all())
 
-    def contributions(self, items: Tensor) -> Iterator[Contributions]:
-        """Yield the contributions to one block of `items` [n] after another, as [block, K] and [block, K, C]."""
+    def blocks(self, items: Positions, traced: bool = False) -> Iterator[Block]:
+        """Split `items` [n] into blocks that take little memory: if they are to be `traced`, with their walks too."""
         cells_each = len(self.module.centre) * self.graph.num_nodes // len(self.graph.y)
         if self.module.linear:
             cells_each += _USUAL_SPARSE_TERMS
-        for block in items.split(4 * block_rows(cells_each)) if len(items) else ():
-            terms, values = zip(*(one.contributions(block) for one in self._summands), strict=True)
-            yield Contributions(torch.cat(terms, 1), torch.cat(values, 1))
+        loads = np.full(len(items), 1 / (4 * block_rows(cells_each)))
+        if traced and len(items) > 1:
+            loads += self._walk_counts[items] / _WALKS_AT_ONCE
+        for some in np.split(items, np.flatnonzero(np.diff(loads.cumsum() // 1)) + 1) if len(items) else ():
+            yield Block(self.graph, some)
 
-    def clause(self, item: int, term: Term) -> str:
-        """Say what a term reads of an item, as in "balance is 412"."""
-        clauses = dict.fromkeys(self.parts[feature.part].clause(item, feature) for feature in term.features)
+    @cached_property
+    def _walk_counts(self) -> Floats:
+        """[I], about how many edges are followed to trace each item's suppliers."""
+        adjacency = adjacency_of(links_of(self.graph), self.graph.num_nodes)
+        counts = np.ones(self.graph.num_nodes)
+        for _ in range(self.most_steps):
+            counts = (1 + adjacency @ counts).clip(max=adjacency.nnz)
+        return np.asarray(self.graph.items.sum(torch.from_numpy(counts)).numpy())
+
+    def contributions_to(self, block: Block) -> Contributions:
+        terms, values = zip(*(one.contributions(block) for one in self._summands), strict=True)
+        return Contributions(torch.cat(terms, 1), torch.cat(values, 1))
+
+    def contributions(self, items: Tensor) -> Iterator[Contributions]:
+        """Yield the contributions to one block of `items` [n] after another, as [block, K] and [block, K, C]."""
+        return map(self.contributions_to, self.blocks(items.numpy()))
+
+    def clause(self, block: Block, row: int, term: Term) -> str:
+        """Say what a term reads of a row's item, as in "balance is 412"."""
+        clauses = dict.fromkeys(self.parts[feature.part].clause(block, row, feature) for feature in term.features)
         return " while ".join(clauses)
 
     def by_part(self, terms: Sequence[Term]) -> dict[Part, list[Feature]]:
@@ -114,15 +145,21 @@ class FrozenModel:
                 grouped.setdefault(self.parts[feature.part], []).append(feature)
         return grouped
 
-    def supply(self, item: int, terms: Sequence[Term], contrast: Tensor) -> Supply:
-        """Trace the contribution of some terms to the nodes that supplied it."""
-        alone = [term for term in terms if len(term.features) == 1]
-        grouped = self.by_part(alone) or {part: [] for part in self.parts.values()}
-        shares = [part.shares(item, features, contrast) for part, features in grouped.items()]
-        if self.pairs and len(alone) < len(terms):
-            shares += self.pairs.shares(item, terms, contrast)
-        return Supply(shares, self.most_steps)
+    def supplies(self, block: Block, totals: Totals) -> Supplies:
+        """Trace some totals to the nodes that supplied them."""
+        nothing = np.zeros(len(block.nodes))
+        shares = [Shares(block.rows, block.nodes, nothing.astype(np.int64), nothing).of(totals.rows)]
+        complete = np.ones(len(totals.rows), dtype=bool)
+        of_pairs = range(len(self.terms.features), len(self.terms.listed))
+        for summand, positions in zip(self._summands, [*self.positions.values(), of_pairs], strict=False):
+            own = totals.within(positions)
+            if not len(own.terms):
+                continue
+            shares += summand.shares(block, own)
+            if self.curves and summand in (self.curves, self.pairs):
+                complete[own.owners] = self.curves.filtered.walks(block).complete[totals.rows[own.owners]]
+        return Supplies(shares, complete, self.most_steps, self.graph.num_nodes)
 
-    def own_logits(self, node: int) -> Tensor:
-        """Return [C]: the intercept, and as much of all contributions as a node supplied itself."""
-        return self.intercept + sum(one.own_logits(node) for one in self._summands)
+    def own_logits(self, block: Block) -> Floats:
+        """Return [n, C]: the intercept, and as much of all contributions as each node supplied itself."""
+        return np.asarray(self.intercept.numpy() + sum(one.own_logits(block) for one in self._summands))

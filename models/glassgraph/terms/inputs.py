@@ -138,16 +138,6 @@ class LabelInputs:
         centred: Floats = (self.sums[items] - mass * usual) / (mass + 1)
         return centred
 
-    def weights(self, node: int, steps: int) -> tuple[Positions, Floats]:
-        """Return the other nodes at the end of a walk of 1 or 2 steps, and the weight of each one's label."""
-        row = self.adjacency[[node]]
-        if steps == 2:
-            row = csr_array((self.inverse_degree[row.indices], row.indices, row.indptr), shape=row.shape)
-            row = row @ self.adjacency
-        is_other = row.indices != node
-        others = row.indices[is_other].astype(np.int64)
-        return others, row.data[is_other] * self.is_known[others] / (self.mass[node, steps - 1] + 1)
-
 
 @final
 class FragmentInputs:

@@ -1,6 +1,6 @@
 """The training labels around a node, as a part of the model. Each distance is one term."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import final
 
 import numpy as np
@@ -9,10 +9,12 @@ from torch import Tensor
 
 from glassgraph.graph import Graph
 from glassgraph.schema import Cell, CurveReading, counted, figure, percent
+from glassgraph.terms.block import Block, per_block
 from glassgraph.terms.inputs import Floats, LabelInputs, known_labels, links_of
 from glassgraph.terms.listing import LABEL_PLACES, Feature
 from glassgraph.terms.module import AdditiveModule
-from glassgraph.terms.part import Contributions, Part, Shape, Shares, Values, axis_over, banded, density_around
+from glassgraph.terms.part import Contributions, Part, Shape, Shares, Totals, Values, axis_over, banded, density_around
+from glassgraph.terms.walks import Entries
 
 
 @final
@@ -37,38 +39,52 @@ class NeighbourLabels(Part):
         self.weight = module.linear_weight("labels").view(len(LABEL_PLACES), outputs, outputs)
         self.deviation = module.weights_of("labels").deviation.view_as(self.weight)
         self._terms = graph.edge_index.new_tensor(range(len(module.terms.features))[-len(LABEL_PLACES) :])
-        self.logits = self.contributions(torch.arange(graph.num_nodes, device="cpu")).values.sum(1)
+        self.logits = self._added(torch.arange(graph.num_nodes, device="cpu")).sum(1)
 
     def around(self, nodes: Tensor) -> Tensor:
         """Return [n, 2, C]: how the labels one and two steps from `nodes` [n] differ from the usual."""
         return torch.from_numpy(self.inputs.centred(nodes.numpy(), self.usual))
 
-    def contributions(self, items: Tensor) -> Contributions:
-        added = torch.einsum("nhl,hlc->nhc", self.around(items), self.weight)
-        return Contributions(self._terms.expand(len(items), -1), added)
+    def _added(self, nodes: Tensor) -> Tensor:
+        return torch.einsum("nhl,hlc->nhc", self.around(nodes), self.weight)
 
-    def own_logits(self, item: int) -> Tensor:
-        return torch.zeros_like(self.logits[item])
+    def contributions(self, block: Block) -> Contributions:
+        return Contributions(self._terms.expand(len(block), -1), self._added(torch.from_numpy(block.items)))
 
-    def shares(self, item: int, features: Sequence[Feature], contrast: Tensor) -> Shares:
-        weight = torch.zeros_like(self.weight[..., 0])
-        for feature in features:
-            weight[feature.channel] = self.weight[feature.channel] @ contrast
-        nodes, steps, weights, _ = self._walks(item)
+    def own_logits(self, block: Block) -> Floats:
+        return np.zeros((len(block), self.logits.shape[1]))
+
+    def shares(self, block: Block, totals: Totals) -> Iterator[Shares]:
+        weight = np.zeros((len(totals.rows), *self.weight.shape[:2]))
+        contrasts = totals.contrasts[totals.rows[totals.owners], :, None]
+        weight[totals.owners, totals.terms] = (self.weight.numpy()[totals.terms] @ contrasts)[..., 0]
+        owners, nodes, steps, weights = self._walks(block).of(totals.rows)
         differences = self.inputs.values[nodes] - self.usual[steps - 1]
-        return Shares(nodes, steps, weights * (differences * weight.numpy()[steps - 1]).sum(1))
+        yield Shares(owners, nodes, steps, weights * (differences * weight[owners, steps - 1]).sum(1))
 
-    def source_weights(self, node: int, feature: Feature) -> Shares:
-        """Return how much each label counts in what a feature reads. That there is none is the node's own matter."""
-        nodes, steps, weights, _ = self._walks(node)
-        weights = weights * (steps == feature.place.steps)
-        return Shares(nodes, steps, weights / weights.sum() if weights.any() else (steps == 0).astype(np.float64))
+    @per_block
+    def source_weights(self, block: Block, channel: int) -> Shares:
+        """Return how much each label counts in what a channel reads. That there is none is the node's own matter."""
+        rows, nodes, steps, weights = self._walks(block)
+        weights = weights * (steps == channel + 1)
+        sums = np.bincount(rows, weights)[rows]
+        return Shares(rows, nodes, steps, np.where(sums, weights / np.where(sums, sums, 1), steps == 0))
 
-    def _walks(self, node: int) -> Shares:
-        """Return the node, and all those one and two steps away with the weight of each one's label."""
-        ends = [(np.array([node]), np.zeros(1)), *(self.inputs.weights(node, steps) for steps in (1, 2))]
-        nodes, weights = zip(*ends, strict=True)
-        return Shares(np.concatenate(nodes), np.arange(3).repeat(list(map(len, nodes))), np.concatenate(weights))
+    @per_block
+    def _walks(self, block: Block) -> Shares:
+        """Return each row's node, and all others one and two steps away with the weight of each one's label."""
+        inputs = self.inputs
+        start = Entries.ones(block.nodes)
+        near = start.times(inputs.adjacency)
+        far = near._replace(values=inputs.inverse_degree[near.columns]).times(inputs.adjacency)
+        ends = start, near, far.only(far.columns != block.nodes[far.rows])
+        steps = np.arange(3).repeat([len(entries.rows) for entries in ends])
+        rows = np.concatenate([entries.rows for entries in ends])
+        nodes = np.concatenate([entries.columns for entries in ends])
+        weights = np.concatenate([entries.values for entries in ends])
+        weights *= (steps > 0) * inputs.is_known[nodes] / (inputs.mass[block.nodes[rows], steps - 1] + 1)
+        order = rows.argsort(kind="stable")
+        return Shares(rows[order], nodes[order], steps[order], weights[order])
 
     def values(self, item: int, features: Sequence[Feature]) -> list[Values]:
         values = []
@@ -82,9 +98,10 @@ class NeighbourLabels(Part):
     def cell(self, node: int, feature: Feature) -> Cell:
         if not self.inputs.is_known[node]:
             return None
-        return self.graph.task.label_text(float(self.labels[node]))
+        return self.graph.task.label_text(float(self.labels.numpy()[node]))
 
-    def clause(self, item: int, feature: Feature) -> str:
+    def clause(self, block: Block, row: int, feature: Feature) -> str:
+        item = block.items[row]
         distance = feature.channel
         mass = self.inputs.mass[item, distance]
         sums = self.inputs.sums[item, distance]

@@ -3,7 +3,7 @@
 Its contribution is read off that table. Half of it is ascribed to each feature, and so to the nodes behind that.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, final
 
 import numpy as np
@@ -12,12 +12,14 @@ from torch import Tensor
 
 from glassgraph.schema import CurveReading, Density, ShapeCurve
 from glassgraph.schema.features import PairAxis, PairTable, Surface
+from glassgraph.terms.block import Block, per_block
 from glassgraph.terms.clauses import written
 from glassgraph.terms.curves import Curves
+from glassgraph.terms.inputs import Floats
 from glassgraph.terms.labels import NeighbourLabels
 from glassgraph.terms.listing import Feature, Term
 from glassgraph.terms.module import paired_inputs
-from glassgraph.terms.part import Contributions, Shape, Shares
+from glassgraph.terms.part import Contributions, Shape, Shares, Totals
 
 _MOST_ROWS = 200_000
 _BLOCK_ROWS = 20_000
@@ -48,24 +50,27 @@ class Pairs:
         """Return [n, pairs, C]: the contributions to `nodes` [n], or what they would be if those read `z` [n, D]."""
         return self.module.pair_values(*self._inputs(nodes, z))
 
-    def contributions(self, items: Tensor) -> Contributions:
-        """Return the contributions to each of `items` [n]."""
-        return Contributions(self._positions.expand(len(items), -1), self.values(items))
+    @per_block
+    def contributions(self, block: Block) -> Contributions:
+        """Return the contributions to each row."""
+        return Contributions(self._positions.expand(len(block), -1), self.values(torch.from_numpy(block.items)))
 
-    def shares(self, node: int, terms: Sequence[Term], contrast: Tensor) -> Iterator[Shares]:
-        """Share what the pairs among some `terms` add to a node among the nodes that their features read."""
-        added = self.values(self._positions.new_tensor([node]))[0] @ contrast
-        for pair, amount in zip(self.terms.pairs, added.tolist(), strict=True):
-            for feature in pair.features if pair in terms else ():
-                shares = self._sources(node, feature)
-                yield shares._replace(amounts=shares.amounts * amount / 2)
+    def shares(self, block: Block, totals: Totals) -> Iterator[Shares]:
+        """Share each total among the nodes that its pairs' features read."""
+        for position in np.unique(totals.terms).tolist():
+            one = totals.within(range(position, position + 1))
+            for feature in self.terms.pairs[position].features:
+                which, nodes, steps, weights = self._sources(block, feature).of(totals.rows[one.owners])
+                yield Shares(one.owners[which], nodes, steps, weights * one.amounts[which] / 2)
 
-    def own_logits(self, node: int) -> Tensor:
-        """Return [C]: how much of all pairs' contributions a node supplied itself."""
-        values = self.values(self._positions.new_tensor([node]))[0]
-        sources = [self._sources(node, feature) for pair in self.terms.pairs for feature in pair.features]
-        own = values.new_tensor([one.amounts[one.nodes == node].sum() for one in sources])
-        return own.view(-1, 2).mean(1) @ values
+    def own_logits(self, block: Block) -> Floats:
+        """Return [n, C]: how much of all pairs' contributions each node supplied itself."""
+        own = np.zeros((len(block), len(self.terms.pairs), 1))
+        for position, pair in enumerate(self.terms.pairs):
+            for feature in pair.features:
+                _, _, steps, weights = self._sources(block, feature)
+                own[:, position, 0] += weights[steps == 0] / 2
+        return np.asarray((own * self.contributions(block).values.numpy()).sum(1))
 
     def readings(self, node: int, pair: Term, added: float) -> list[CurveReading]:
         """Return where a node lies in the table of a pair that `added` so much to it, unless it has no value there."""
@@ -116,12 +121,12 @@ class Pairs:
         around = self.labels.around(nodes) if self.labels else None
         return paired_inputs(self.curves.z[nodes] if z is None else z, self.curves.filtered.in_use(nodes), around)
 
-    def _sources(self, node: int, feature: Feature) -> Shares:
-        """Return how much each node has to do with what a feature reads. The amounts sum to 1."""
+    def _sources(self, block: Block, feature: Feature) -> Shares:
+        """Return how much each node has to do with what a feature reads of each row. A row's amounts sum to 1."""
         if self.labels and feature.part == "labels":
-            return self.labels.source_weights(node, feature)
-        walks = self.curves.filtered.walks(node)
-        return Shares(walks.source, walks.steps, self.curves.source_weights(node, feature), walks.complete)
+            return self.labels.source_weights(block, feature.channel)
+        walks = self.curves.filtered.walks(block)
+        return Shares(walks.rows, walks.source, walks.steps, self.curves.source_weights(block, feature))
 
     def _shown(self, inputs: Tensor, feature: Feature) -> Tensor:
         if feature.part == "labels":

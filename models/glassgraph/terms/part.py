@@ -1,7 +1,7 @@
 """What the explainer asks of each part of an additive model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from glassgraph.graph import Graph
 from glassgraph.graph.neighbourhood import Positions
 from glassgraph.schema import Cell, CurveReading, Density, ShapeCurve
 from glassgraph.schema.features import AxisKind
+from glassgraph.terms.block import Block, entries_of
 from glassgraph.terms.inputs import Floats
 from glassgraph.terms.listing import Feature
 
@@ -24,7 +25,7 @@ class Contributions(NamedTuple):
     """The contributions of K terms, to each of n items. Any other term contributes nothing.
 
     Attributes:
-        terms: [n, K], positions among the model's terms. Padding has a contribution of 0.
+        terms: [n, K], positions among the model's terms. Padding is -1, and has a contribution of 0.
         values: [n, K, C].
     """
 
@@ -33,19 +34,48 @@ class Contributions(NamedTuple):
 
 
 class Shares(NamedTuple):
-    """Who supplied a contribution. A node may have several entries, and an entry may be 0.
+    """Who supplied each of several totals. A node may have several entries, and an entry may be 0.
 
     Attributes:
-        nodes: [e], the supplier of each entry.
+        owners: [e] ascending, the total that each entry belongs to.
+        nodes: [e], its supplier.
         steps: [e], its distance from the node that read it.
         amounts: [e].
-        complete: False if some suppliers were not traced.
     """
 
+    owners: Positions
     nodes: Positions
     steps: Positions
     amounts: Floats
-    complete: bool = True
+
+    def of(self, owners: Positions) -> "Shares":
+        """Return the entries of some `owners` [k], which may repeat. Their places in that list are the new owners."""
+        places, entries = entries_of(self.owners, owners)
+        return Shares(places, self.nodes[entries], self.steps[entries], self.amounts[entries])
+
+
+class Totals(NamedTuple):
+    """The q sums whose suppliers are asked for. Each is of some terms' contributions to one row of a block.
+
+    Attributes:
+        rows: [q].
+        contrasts: [n, C], for each row of the block. One weighs the logits: it is 1 for the class that is explained,
+            and -1 for one that it is set against.
+        owners: [a] ascending: the total that each of the `terms` belongs to.
+        terms: [a], positions among the model's terms; or where a part is asked, among its own.
+        amounts: [a], their contributions.
+    """
+
+    rows: Positions
+    contrasts: Floats
+    owners: Positions
+    terms: Positions
+    amounts: Floats
+
+    def within(self, terms: range) -> "Totals":
+        """Return the same totals with only some of the terms, counted from the first of those."""
+        kept = (self.terms >= terms.start) & (self.terms < terms.stop)
+        return self._replace(owners=self.owners[kept], terms=self.terms[kept] - terms.start, amounts=self.amounts[kept])
 
 
 class Values(NamedTuple):
@@ -74,8 +104,6 @@ class Shape(NamedTuple):
 class Part(ABC):
     """Some of a frozen model's features on one graph, each as a term of its own.
 
-    A `contrast` [C] weighs the logits: it is 1 for the class that is explained, and -1 for one that it is set against.
-
     Attributes:
         logits: [I, C], what the part adds to the module's bias.
     """
@@ -84,16 +112,16 @@ class Part(ABC):
     logits: Tensor
 
     @abstractmethod
-    def contributions(self, items: Tensor) -> Contributions:
-        """Return the contributions to each of `items` [n]."""
+    def contributions(self, block: Block) -> Contributions:
+        """Return the contributions to each row."""
 
     @abstractmethod
-    def own_logits(self, item: int) -> Tensor:
-        """Return [C]: how much of its contributions a node supplied itself."""
+    def own_logits(self, block: Block) -> Floats:
+        """Return [n, C]: how much of its contributions each of a block of nodes supplied itself."""
 
     @abstractmethod
-    def shares(self, item: int, features: Sequence[Feature], contrast: Tensor) -> Shares:
-        """Share the contribution of some features among the nodes that supplied it."""
+    def shares(self, block: Block, totals: Totals) -> Iterator[Shares]:
+        """Share each total among the nodes that supplied it."""
 
     @abstractmethod
     def values(self, item: int, features: Sequence[Feature]) -> list[Values]:
@@ -104,15 +132,15 @@ class Part(ABC):
         """Return what a node has in a feature's column, as the user knows it."""
 
     @abstractmethod
-    def clause(self, item: int, feature: Feature) -> str:
-        """Say what a feature reads of an item, as in "balance is 412"."""
+    def clause(self, block: Block, row: int, feature: Feature) -> str:
+        """Say what a feature reads of a row's item, as in "balance is 412"."""
 
     @abstractmethod
     def shape(self, feature: Feature) -> Shape:
         """Return a feature's curve."""
 
     def readings(self, item: int, feature: Feature, added: float, contrast: Tensor) -> list[CurveReading]:
-        """Return where an item lies on the curve of a feature, which `added` so much to it."""
+        """Return where an item lies on the curve of a feature, which `added` so much to it under a `contrast` [C]."""
         read = self.values(item, [feature])[0].filtered_value
         return [CurveReading(node=self.graph.item_ids[item], filtered_value=read, contribution=added)]
 
@@ -132,7 +160,14 @@ def padded(rows: Any, weight: Tensor, first_term: int) -> Contributions:
     values = np.zeros(is_entry.shape)
     values[is_entry] = rows.data
     positions = torch.from_numpy(inputs)
-    return Contributions(first_term + positions, torch.from_numpy(values)[..., None] * weight[positions])
+    terms = torch.from_numpy(np.where(is_entry, first_term + inputs, -1))
+    return Contributions(terms, torch.from_numpy(values)[..., None] * weight[positions])
+
+
+def entry(matrix: Any, row: int, column: int) -> float:
+    """Return one entry of a SciPy CSR matrix, in a tenth of the time that SciPy takes."""
+    own = slice(matrix.indptr[row], matrix.indptr[row + 1])
+    return float(matrix.data[own][matrix.indices[own] == column].sum())
 
 
 def banded(graph: Graph, values: Floats, deviations: Floats) -> list[ShapeCurve]:

@@ -1,60 +1,83 @@
 """Principal reasons: the few columns that a verdict between two classes rests on, as a lender must give them."""
 
-from collections import defaultdict
-from typing import NamedTuple
+from typing import final
 
 import numpy as np
 import torch
 
+from glassgraph.graph.neighbourhood import Positions
+from glassgraph.ops.interpolation import interpolated
 from glassgraph.schema import MOST_PRINCIPAL_REASONS, PrincipalReason
 from glassgraph.terms.frozen import FrozenModel
-from glassgraph.terms.listing import Feature, Term
-from glassgraph.terms.rationale import Rationale, without_noise
+from glassgraph.terms.inputs import Floats
+from glassgraph.terms.rationale import Rationale, Rationales, without_noise
 
 # As on the drawn curves, a band is two standard deviations to each side.
 _BAND = 2
 
 
-class _Share(NamedTuple):
-    """What a `term` adds towards the verdict through one of its features. A pair has two, with half each."""
-
-    amount: float
-    term: Term
-
-
-def principal_reasons(rationale: Rationale) -> list[PrincipalReason]:
-    """Add up the terms by their source column, and return the largest sums that clearly push towards the verdict.
+@final
+class PrincipalReasons:
+    """Adds up each item's terms by their source column, and keeps the sums that clearly push towards its verdict.
 
     They are the same whatever the budget is, and whichever class the rationale explains.
-    """
-    model = rationale.model
-    if len(rationale.graph.classes) != 2:
-        return []
-    item = rationale.request.item
-    verdict = int(rationale.rule.labels(rationale.logits))
-    # The two logits mirror each other, so half of their difference is in the units of the contributions.
-    towards = without_noise((rationale.by_class[:, verdict] - rationale.by_class[:, 1 - verdict]) / 2, model.intercept)
-    sources = _sources(model)
-    by_column: dict[str, list[_Share]] = defaultdict(list)
-    for position, amount in zip(rationale.all_positions.tolist(), towards.tolist(), strict=True):
-        term = model.terms.listed[position]
-        for feature in term.features if amount else ():
-            by_column[sources.get(feature.column, feature.column)].append(_Share(amount / len(term.features), term))
 
-    totals = {column: sum(share.amount for share in shares) for column, shares in by_column.items()}
-    found: list[PrincipalReason] = []
-    for column in sorted(totals, key=totals.__getitem__, reverse=True):
-        if totals[column] <= 0 or len(found) == MOST_PRINCIPAL_REASONS:
-            break
-        shares = by_column[column]
-        if totals[column] > _BAND * _deviation(model, item, shares, verdict):
-            # A column's own strongest term says more of it than a pair, which another column could name as well.
-            pushing = [share for share in shares if share.amount > 0]
-            lead = max(pushing, key=lambda share: (len(share.term.features) == 1, share.amount))
-            text = model.clause(item, lead.term)
+    Args:
+        rationales: Those of a block, under a model of two classes.
+    """
+
+    def __init__(self, rationales: Rationales) -> None:
+        model = rationales.model
+        verdicts = rationales.rule.labels(rationales.logits)
+        # The two logits mirror each other, so half of their difference is in the units of the contributions.
+        halves = (rationales.by_class[..., 1] - rationales.by_class[..., 0]) / 2
+        towards = without_noise(halves * (2 * verdicts[:, None] - 1), model.intercept).numpy()
+        rows, ranks = np.nonzero(towards)
+        positions = rationales.positions[rows, ranks]
+        amounts = towards[rows, ranks]
+        variances = _deviations(rationales, rows, positions, amounts, verdicts.numpy()[rows]) ** 2
+
+        # A term has a share for each of its features, so a pair has two, with half each.
+        names, columns = _source_columns(model, positions)
+        terms, features = np.nonzero(columns >= 0)
+        is_pair = columns[terms, 1] >= 0
+        shares = amounts[terms] / (1 + is_pair)
+        sums, owners = np.unique(rows[terms] * len(names) + columns[terms, features], return_inverse=True)
+        totals = np.bincount(owners, shares)
+        # A column's own strongest term says more of it than a pair, which another column could name as well.
+        order = np.lexsort((-shares, is_pair, shares <= 0, owners))
+        leads = positions[terms[order[owners[order].searchsorted(np.arange(len(sums)))]]]
+
+        clear = np.flatnonzero(totals > _BAND * np.sqrt(np.bincount(owners, variances[terms])))
+        row_of, column_of = np.divmod(sums, max(len(names), 1))
+        clear = clear[np.lexsort((-totals[clear], row_of[clear]))]
+        self._starts = row_of[clear].searchsorted(np.arange(len(rationales.block) + 1)).tolist()
+        self._columns = [names[column] for column in column_of[clear].tolist()]
+        self._leads = leads[clear].tolist()
+        self._totals = totals[clear].tolist()
+
+    def of(self, rationale: Rationale) -> list[PrincipalReason]:
+        """Return one item's largest few."""
+        found: list[PrincipalReason] = []
+        for place in range(self._starts[rationale.row], self._starts[rationale.row + 1]):
+            text = rationale.clause(self._leads[place])
             if text not in [reason.text for reason in found]:
-                found.append(PrincipalReason(text=text, column=column, contribution=totals[column]))
-    return found
+                found.append(PrincipalReason(text=text, column=self._columns[place], contribution=self._totals[place]))
+            if len(found) == MOST_PRINCIPAL_REASONS:
+                break
+        return found
+
+
+def _source_columns(model: FrozenModel, positions: Positions) -> tuple[list[str], Positions]:
+    """Return the source columns of some terms [e], and [e, 2]: that of each one's features, or -1 for no second."""
+    sources = _sources(model)
+    distinct, inverse = np.unique(positions, return_inverse=True)
+    places: dict[str, int] = {}
+    columns = np.full((len(distinct), 2), -1)
+    for own, position in zip(columns, distinct.tolist(), strict=True):
+        for place, feature in enumerate(model.terms.listed[position].features):
+            own[place] = places.setdefault(sources.get(feature.column, feature.column), len(places))
+    return list(places), columns[inverse]
 
 
 def _sources(model: FrozenModel) -> dict[str, str]:
@@ -72,32 +95,30 @@ def _sources(model: FrozenModel) -> dict[str, str]:
     return sources | reading.made_from if reading else sources
 
 
-def _deviation(model: FrozenModel, item: int, shares: list[_Share], label: int) -> float:
-    """Return the standard deviation of the shares' sum over refits, taking the terms as independent.
+def _deviations(
+    rationales: Rationales, rows: Positions, positions: Positions, amounts: Floats, labels: Positions
+) -> Floats:
+    """Return [e]: the standard deviation over refits of some terms' `amounts`, which they add to `labels` in `rows`.
 
     Refits are stored for the terms of one feature only.
     """
-    alone = [share for share in shares if len(share.term.features) == 1]
-    variance = 0.0
-    rows: list[int] = []
-    for amount, term in alone:
-        (feature,) = term.features
-        if feature.part == "curves":
-            rows += feature.rows
-        else:
-            variance += (amount * _relative_deviation(model, feature, label)) ** 2
-    if rows and model.curves:
-        filtered = model.curves.filtered
-        nodes = filtered.nodes(item)
-        read = zip(filtered.z[nodes][:, rows].T.numpy(), filtered.in_use(nodes)[:, rows].T.numpy(), strict=True)
-        bands = zip(model.module.band_grid()[rows].numpy(), model.module.deviation[rows, :, label].numpy(), strict=True)
-        for (z, in_use), (grid, deviations) in zip(read, bands, strict=True):
-            variance += float(np.interp(z[in_use], grid, deviations).sum()) ** 2
-    return float(np.sqrt(variance))
-
-
-def _relative_deviation(model: FrozenModel, feature: Feature, label: int) -> float:
-    """A linear term is as uncertain as its weights."""
-    weights = model.module.weights_of(feature.part)
-    rows = feature.rows
-    return float(torch.linalg.norm(weights.deviation[rows, label]) / torch.linalg.norm(weights.weight[rows, label]))
+    model = rationales.model
+    deviations = np.zeros(len(rows))
+    for name, own in model.positions.items():
+        if name != "curves":
+            # A linear term is as uncertain as its weights.
+            weights = model.module.weights_of(name)
+            is_own = (positions >= own.start) & (positions < own.stop)
+            cells = positions[is_own] - own.start, slice(None), labels[is_own]
+            spread, size = (one.view(len(own), -1, 2).numpy()[cells] for one in (weights.deviation, weights.weight))
+            deviations[is_own] = amounts[is_own] * np.linalg.norm(spread, axis=1) / np.linalg.norm(size, axis=1)
+    if model.curves:
+        module = model.module
+        block = rationales.block
+        each = interpolated(model.curves.z[block.nodes], module.band_grid(), module.deviation.double())
+        by_curve = block.sum(each * model.curves.filtered.in_use(block.nodes)[..., None])
+        terms = torch.tensor(module.terms.term_of_curve, device="cpu")
+        by_term = torch.zeros_like(by_curve).index_add_(1, terms, by_curve.square()).sqrt().numpy()
+        has_curves = positions < len(model.positions["curves"])
+        deviations[has_curves] = by_term[rows[has_curves], positions[has_curves], labels[has_curves]]
+    return deviations

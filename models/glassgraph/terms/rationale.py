@@ -1,5 +1,6 @@
-"""One item's terms by their contribution, and the nodes that supplied them."""
+"""Items' terms by their contribution, and the nodes that supplied them."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import final
 
@@ -22,9 +23,10 @@ from glassgraph.schema import (
     Sources,
     figure,
 )
+from glassgraph.terms.block import Block
 from glassgraph.terms.frozen import FrozenModel
-from glassgraph.terms.part import Values
-from glassgraph.terms.sources import shares_of
+from glassgraph.terms.part import Totals, Values
+from glassgraph.terms.sources import Supplies, Supply, shares_of
 
 # A few steps reach most of a graph, so unless more are asked for, a node lists only its main suppliers.
 _SUPPLIERS = 20
@@ -48,54 +50,107 @@ def ranked(contributions: Tensor) -> Tensor:
 
 
 @final
-class Rationale:
-    """The largest contributions to one item.
+class Rationales:
+    """The largest contributions to each of a block's n items. Each item's K terms stand in that order.
 
     Args:
         model: The model on its graph.
-        request: The item, the budget, and the class to explain.
+        block: The items.
+        request: The budget, and the class to explain.
         rule: How logits become a class.
 
     Attributes:
-        by_class: [K, C], the contributions of the K terms that the item has.
-        all_positions: [K], those terms' positions among all the model's terms.
-        logits: [C].
-        contrast: [C], which is 1 for the class that is explained, and -1 for one that it is set against.
-        contribution: [K], to what is explained, without rounding noise.
-        chosen: The rationale, as positions among the K, the largest first. A term that adds nothing is never in it.
-        positions: The same, as positions among all the model's terms.
+        positions: [n, K], among all the model's terms, or -1 for padding.
+        by_class: [n, K, C], their contributions.
+        logits: [n, C]. `alone` is the same with every term outside the rationale at its baseline.
+        labels: [n], the classes that are explained.
+        contrasts: [n, C], which is 1 for that class, and -1 for one that it is set against.
+        contribution: [n, K], to what is explained, without rounding noise.
+        contributing: [n], how many of those are not 0.
+        sizes: [n], how many are in the rationale. A term that adds nothing never is.
     """
 
-    def __init__(self, model: FrozenModel, request: Request, rule: Rule) -> None:
+    def __init__(self, model: FrozenModel, block: Block, request: Request, rule: Rule) -> None:
         self.model = model
         self.graph = model.graph
+        self.block = block
         self.request = request
         self.rule = rule
-        own = next(model.contributions(torch.tensor([request.item], device="cpu")))
-        self.all_positions = own.terms[0]
-        self.by_class = own.values[0]
-        self.logits = model.intercept + self.by_class.sum(0)
+        terms, by_class = model.contributions_to(block)
+        self.logits = model.intercept + by_class.sum(1)
 
-        outputs = self.graph.task.outputs
-        self.label = int(rule.labels(self.logits)) if request.label is None else request.label
-        if request.versus == self.label:
-            raise InputError(f"{outputs[self.label]!r} cannot be explained against itself. Choose another `versus`.")
-        self.contrast = torch.zeros_like(self.logits)
-        self.contrast[self.label] = 1
+        self.labels = rule.labels(self.logits)
+        if request.label is not None:
+            self.labels.fill_(request.label)
+        self.contrasts = torch.zeros_like(self.logits).scatter_(1, self.labels[:, None], 1)
         if request.versus is not None:
-            self.contrast[request.versus] = -1
-        self.explains = Explained(
-            label=outputs[self.label],
-            versus=None if request.versus is None else outputs[request.versus],
-            value=float(self.logits @ self.contrast),
-        )
+            if request.versus in self.labels:
+                own = self.graph.task.outputs[request.versus]
+                raise InputError(f"{own!r} cannot be explained against itself. Choose another `versus`.")
+            self.contrasts[:, request.versus] = -1
 
-        self.contribution = without_noise(self.by_class @ self.contrast, model.intercept)
-        self.contributing = int(self.contribution.count_nonzero())
-        self.chosen = ranked(self.contribution)[: min(int(request.budget), self.contributing)]
-        self.positions: list[int] = self.all_positions[self.chosen].tolist()
-        self.terms = [model.terms.listed[position] for position in self.positions]
-        self.weights: list[float] = self.contribution[self.chosen].tolist()
+        contribution = without_noise((by_class @ self.contrasts[..., None])[..., 0], model.intercept)
+        order = ranked(contribution)
+        self.positions: Positions = terms.gather(1, order).numpy()
+        self.by_class = by_class.take_along_dim(order[..., None], 1)
+        self.contribution = contribution.gather(1, order).numpy()
+        self.contributing = np.count_nonzero(self.contribution, axis=1)
+        self.sizes = self.contributing.clip(max=int(request.budget))
+        self._is_chosen = np.arange(order.shape[1]) < self.sizes[:, None]
+        self.alone = model.intercept + (torch.from_numpy(self._is_chosen[:, None] * 1.0) @ self.by_class)[:, 0]
+
+    def __iter__(self) -> Iterator["Rationale"]:
+        return (Rationale(self, row) for row in range(len(self.block)))
+
+    @cached_property
+    def supplies(self) -> Supplies:
+        """Of each whole rationale."""
+        rows, ranks = np.nonzero(self._is_chosen)
+        return self.trace(np.arange(len(self.block)), rows, ranks)
+
+    def trace(self, rows: Positions, owners: Positions, ranks: Positions) -> Supplies:
+        """Trace a total for each of `rows` [q]. The terms with the `ranks` [a] belong to ascending `owners` [a]."""
+        cells = rows[owners], ranks
+        totals = Totals(rows, self.contrasts.numpy(), owners, self.positions[cells], self.contribution[cells])
+        return self.model.supplies(self.block, totals)
+
+
+@final
+class Rationale:
+    """One row of some `Rationales`.
+
+    Attributes:
+        positions: The rationale's terms, the largest first, as positions among all the model's terms.
+        terms: The same, with their `weights`.
+    """
+
+    def __init__(self, among: Rationales, row: int) -> None:
+        self.among = among
+        self.row = row
+        self.model = among.model
+        self.graph = among.graph
+        self.item = int(among.block.items[row])
+        self.contributing = int(among.contributing[row])
+        self.positions: list[int] = among.positions[row, : among.sizes[row]].tolist()
+        self.terms = [self.model.terms.listed[position] for position in self.positions]
+        self.weights: list[float] = among.contribution[row, : len(self.terms)].tolist()
+        outputs = self.graph.task.outputs
+        versus = among.request.versus
+        self.explains = Explained(
+            label=outputs[among.labels.numpy()[row]],
+            versus=None if versus is None else outputs[versus],
+            value=among.logits.numpy()[row] @ among.contrasts.numpy()[row],
+        )
+        self._clauses: dict[int, str] = {}
+
+    @classmethod
+    def of(cls, model: FrozenModel, request: Request, rule: Rule) -> "Rationale":
+        """Return the rationale of the request's item."""
+        return cls(Rationales(model, Block(model.graph, np.array([request.item])), request, rule), 0)
+
+    @property
+    def contrast(self) -> Tensor:
+        return self.among.contrasts[self.row]
 
     @property
     def intercept(self) -> float:
@@ -104,18 +159,24 @@ class Rationale:
     @property
     def remainder(self) -> float:
         """The sum of the contributions outside the rationale."""
-        return float((self.by_class @ self.contrast).index_fill(0, self.chosen, 0).sum())
+        return float(self.among.by_class[self.row, len(self.terms) :].sum(0) @ self.contrast)
 
-    @property
-    def alone(self) -> Tensor:
-        """[C]: the logits with every other term at its baseline."""
-        return self.model.intercept + self.by_class[self.chosen].sum(0)
+    def clause(self, position: int) -> str:
+        """Say what the term at this position reads of the item, as in "balance is 412"."""
+        if position not in self._clauses:
+            self._clauses[position] = self.model.clause(self.among.block, self.row, self.model.terms.listed[position])
+        return self._clauses[position]
+
+    def supply(self, is_wanted: np.ndarray) -> Supply:
+        """Trace the sum of those of the item's terms that are wanted [K]."""
+        ranks = np.flatnonzero(is_wanted)
+        return self.among.trace(np.array([self.row]), np.zeros_like(ranks), ranks)[0]
 
     @cached_property
     def features(self) -> list[ExplainedFeature]:
         values: dict[str, Values] = {}
         for part, features in self.model.by_part(self.terms).items():
-            values.update(zip((one.name for one in features), part.values(self.request.item, features), strict=True))
+            values.update(zip((one.name for one in features), part.values(self.item, features), strict=True))
         return [
             ExplainedFeature(
                 name=term.name, contribution=weight, **_joined([values[one.name] for one in term.features])._asdict()
@@ -131,22 +192,26 @@ class Rationale:
             position: The term's. It need not be in the rationale.
         """
         graph = self.graph
-        item = self.request.item
+        item = self.item
         terms = self.terms
         readings = []
         total = sum(self.weights)
-        if position is not None:
+        if position is None:
+            supply = self.among.supplies[self.row]
+        else:
             terms = [self.model.terms.listed[position]]
-            total = float(self.by_class[self.all_positions == position].sum(0) @ self.contrast)
+            is_wanted = self.among.positions[self.row] == position
+            supply = self.supply(is_wanted)
+            total = float(self.among.by_class[self.row, is_wanted].sum(0) @ self.contrast)
             first, *second = terms[0].features
             if second and self.model.pairs:
                 readings = self.model.pairs.readings(item, terms[0], total)
             else:
                 readings = self.model.parts[first.part].readings(item, first, total, self.contrast)
 
-        supply = self.model.supply(item, terms, self.contrast)
         is_own = supply.hop == 0
-        listed = supply.connected(graph, self.request.limit or int(np.clip(is_own.sum(), _SUPPLIERS, NODE_LIMIT)))
+        limit = self.among.request.limit or int(np.clip(is_own.sum(), _SUPPLIERS, NODE_LIMIT))
+        listed = supply.connected(graph, limit)
         omitted = int(np.delete(is_own | (supply.contribution != 0), listed).sum())
         nodes = supply.nodes[listed]
         importance = shares_of(np.abs(supply.contribution))

@@ -1,12 +1,14 @@
-"""A node's rationale in the table's own terms, with the nodes that supplied each part of it."""
+"""Nodes' rationales in the table's own terms, with the nodes that supplied each part of them."""
+
+from typing import final
 
 import numpy as np
 
-from glassgraph.explainer.reasons import witness
-from glassgraph.schema import Reason, Witness, signed
+from glassgraph.explainer.reasons import called, witness
+from glassgraph.schema import Reason, signed
+from glassgraph.schema.rationale import BRIEF_REASONS
 from glassgraph.terms.clauses import written
-from glassgraph.terms.listing import Term
-from glassgraph.terms.rationale import Rationale
+from glassgraph.terms.rationale import Rationale, Rationales
 from glassgraph.terms.shapes import reads_own_alone
 
 MOST_REASONS = 10
@@ -17,52 +19,55 @@ _SUPPLIERS = 3
 _MINOR = 0.15
 
 
-def reasons(rationale: Rationale) -> list[Reason]:
-    """Return a reason for each of the rationale's first few terms."""
-    terms = zip(rationale.terms[:MOST_REASONS], rationale.weights, strict=False)
-    least = _NEGLIGIBLE * max(map(abs, rationale.weights), default=0)
-    return [_reason(rationale, term, weight) for term, weight in terms if abs(weight) >= least]
+@final
+class Reasons:
+    """A reason for each of the first few terms of a block's rationales. Their suppliers are traced together."""
+
+    def __init__(self, rationales: Rationales) -> None:
+        weights = rationales.contribution[:, : BRIEF_REASONS if rationales.request.brief else MOST_REASONS]
+        is_reason = np.arange(weights.shape[1]) < rationales.sizes[:, None]
+        is_reason &= np.abs(weights) >= _NEGLIGIBLE * np.abs(weights[:, :1])
+        rows, ranks = np.nonzero(is_reason)
+        supplies = rationales.trace(rows, np.arange(len(rows)), ranks)
+        self._suppliers = np.full((*weights.shape, _SUPPLIERS), -1)
+        self._suppliers[is_reason] = supplies.hardest(np.sign(weights[is_reason]), _SUPPLIERS, _MINOR)
+        self._counts = is_reason.sum(1)
+
+    def of(self, rationale: Rationale) -> list[Reason]:
+        suppliers = self._suppliers[rationale.row, : self._counts[rationale.row]].tolist()
+        return [_reason(rationale, rank, [one for one in nodes if one >= 0]) for rank, nodes in enumerate(suppliers)]
 
 
-def _reason(rationale: Rationale, term: Term, weight: float) -> Reason:
-    item = rationale.request.item
+def _reason(rationale: Rationale, rank: int, suppliers: list[int]) -> Reason:
+    """Word one term. Its `suppliers` are the other nodes that pushed hardest in the direction of its contribution."""
+    graph = rationale.graph
+    item = rationale.item
     model = rationale.model
+    term = rationale.terms[rank]
+    weight = rationale.weights[rank]
+    from_others = [one for one in term.features if not reads_own_alone(model.module, one)]
     # A pair is filed under the feature that reads other nodes or rows, if only one does.
-    feature = min(
-        term.features, key=lambda one: (reads_own_alone(model.module, one), one.column not in model.aggregates)
-    )
+    feature = min(from_others or term.features, key=lambda one: one.column not in model.aggregates)
     # A node's own label is never read, so it is not given as the value that was.
     value = None if feature.part == "labels" else model.parts[feature.part].cell(item, feature)
-    is_own = reads_own_alone(model.module, feature)
-    is_plain = is_own and len(term.features) == 1 and not feature.word
-    fact = f"{feature.column}: {written(value)}" if is_plain else model.clause(item, term)
+    is_plain = not from_others and len(term.features) == 1 and not feature.word
+    fact = f"{feature.column}: {written(value)}" if is_plain else rationale.clause(rationale.positions[rank])
     text = f"{fact} ({signed(weight)})"
-    suppliers = [] if is_own else _suppliers(rationale, term, weight)
-    if suppliers:
-        named = (f"{one.name or one.id} ({', '.join(map(written, one.values.values()))})" for one in suppliers)
+
+    cells = {node: {one.column: model.parts[one.part].cell(node, one) for one in from_others} for node in suppliers}
+    witnesses = []
+    if cells:
+        named = (f"{called(graph, node)} ({', '.join(map(written, own.values()))})" for node, own in cells.items())
         text += f", above all from {', '.join(named)}"
+    if cells and not rationale.among.request.brief:
+        edges = rationale.edges_among(np.array([item, *cells]))
+        witnesses = [witness(graph, node, own, graph.ids[item], edges) for node, own in cells.items()]
     return Reason(
         text=text,
         weight=weight,
         column=feature.column,
         paired_with=next((one.column for one in term.features if one is not feature), None),
-        whose="own" if is_own else feature.place.side,
+        whose=feature.place.side if from_others else "own",
         value=value,
-        nodes=suppliers,
+        nodes=witnesses,
     )
-
-
-def _suppliers(rationale: Rationale, term: Term, weight: float) -> list[Witness]:
-    """Return the other nodes that pushed hardest in the direction of the term's contribution."""
-    graph = rationale.graph
-    item = rationale.request.item
-    model = rationale.model
-    supply = model.supply(item, [term], rationale.contrast)
-    pushed = supply.contribution * np.sign(weight)
-    hardest = np.argsort(-pushed, kind="stable")[: _SUPPLIERS + 1]
-    hardest = hardest[pushed[hardest] > max(_MINOR * pushed.max(), 0)]
-    nodes = [node for node in supply.nodes[hardest].tolist() if node != item][:_SUPPLIERS]
-    edges = rationale.edges_among(np.array([item, *nodes]))
-    read = [one for one in term.features if not reads_own_alone(model.module, one)]
-    cells = [{one.column: model.parts[one.part].cell(node, one) for one in read} for node in nodes]
-    return [witness(graph, node, own, graph.ids[item], edges) for node, own in zip(nodes, cells, strict=True)]

@@ -5,14 +5,16 @@ A control draws among the terms that contribute anything: one made of absent wor
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from glassgraph.graph.neighbourhood import Positions
 from glassgraph.metrics import fidelity
-from glassgraph.metrics.controls import CONTROLS, beside_controls, not_applicable, seeded
+from glassgraph.metrics.controls import CONTROLS, Measures, beats_random, beside_controls, not_applicable, seeded
 from glassgraph.metrics.decision import Rule
 from glassgraph.schema import Score
-from glassgraph.terms.rationale import Rationale, ranked, without_noise
+from glassgraph.terms.rationale import Rationales, without_noise
 
 _NOTHING_TO_DRAW = "There is no random control: the rationale holds every feature that contributes."
 
@@ -36,18 +38,14 @@ def toward_prediction(by_class: Tensor, intercept: Tensor, rule: Rule) -> Tensor
     return without_noise(by_class[torch.arange(len(labels), device="cpu"), :, labels], intercept)
 
 
-def scores(rationale: Rationale) -> dict[str, Score]:
-    """Return a rationale's scores, for the class that it explains."""
-    contribution = rationale.contribution
-    random = seeded(rationale.graph.item_ids[rationale.request.item])
-    orders = torch.cat([ranked(contribution)[None], shuffled(contribution.expand(CONTROLS, -1), random)])
-    picks = orders[:, : len(rationale.chosen)]
-    kept = rationale.by_class[picks].sum(1)
-    sizes = contribution[picks].abs()
-
-    measured = _verdict_scores(rationale, rationale.model.intercept + kept, rationale.logits - kept)
-    measured["entropy"] = beside_controls(fidelity.entropy(sizes / sizes.sum(1, keepdim=True)))
-    if len(rationale.chosen) == rationale.contributing:
+def scores(rationales: Rationales) -> dict[str, Score]:
+    """Return the scores of a single item's rationale, for the class that it explains."""
+    rows = np.zeros(1, dtype=np.int64)
+    picks = _picks(rationales, rows)
+    sizes = (picks * torch.from_numpy(rationales.contribution[:, None, : picks.shape[2]]).abs())[0]
+    measured = fidelity.verdict_scores(_measures(rationales, rows, picks))
+    measured["entropy"] = beside_controls(fidelity.entropy(sizes / sizes.sum(1, keepdim=True).clamp(min=1e-300)))
+    if rationales.sizes[0] == rationales.contributing[0]:
         for score in measured.values():
             if score.value is not None:
                 score.random = None
@@ -55,15 +53,42 @@ def scores(rationale: Rationale) -> dict[str, Score]:
     return measured | {"rdt_fidelity": not_applicable("it needs attention over nodes")}
 
 
-def _verdict_scores(rationale: Rationale, alone: Tensor, without: Tensor) -> dict[str, Score]:
-    """Score the logits [1 + K, C] from the rationale and each control alone, and from everything else."""
-    full = rationale.logits
-    rule = rationale.rule
-    versus = rationale.request.versus
-    if versus is not None:
-        # Between two classes, the verdict is which of them leads.
-        pair = [rationale.label, versus]
-        return fidelity.class_scores(alone[:, pair], without[:, pair], full[pair], Rule(), label=0)
-    if rationale.graph.task.has_classes:
-        return fidelity.class_scores(alone, without, full, rule, rationale.label)
-    return fidelity.verdict_scores(alone, without, full, rationale.graph.task, rule)
+def against_random(rationales: Rationales) -> list[bool | None]:
+    """Return whether each rationale beats its controls. One of nothing or of everything has no rival."""
+    rows = np.flatnonzero((rationales.sizes > 0) & (rationales.sizes < rationales.contributing))
+    outcomes = np.full(len(rationales.block), None)
+    if len(rows):
+        outcomes[rows] = beats_random(_measures(rationales, rows, _picks(rationales, rows))).tolist()
+    return list(outcomes)
+
+
+def _picks(rationales: Rationales, rows: Positions) -> Tensor:
+    """Return [r, 1 + K, k]: which of their first k terms are in some rows' rationales, and in each control."""
+    keys = np.full((len(rows), 1 + CONTROLS, rationales.contributing[rows].max()), np.inf, dtype=np.float32)
+    keys[:, 0] = np.arange(keys.shape[2])
+    for own, row in zip(keys, rows.tolist(), strict=True):
+        # Each term that the item has draws a key, in the model's order, so other rows of the block change nothing.
+        positions = rationales.positions[row]
+        terms = np.sort(positions[positions >= 0])
+        random = seeded(rationales.graph.item_ids[rationales.block.items[row]])
+        drawn = torch.rand(CONTROLS, len(terms), generator=random, device="cpu").numpy()
+        count = rationales.contributing[row]
+        own[1:, :count] = drawn[:, terms.searchsorted(positions[:count])]
+    sizes = rationales.sizes[rows]
+    lowest = torch.from_numpy(keys).topk(sizes.max(), largest=False).indices
+    is_taken = torch.from_numpy(np.arange(sizes.max()) < sizes[:, None, None]).double()
+    return is_taken.new_zeros(keys.shape).scatter_(2, lowest, is_taken.expand_as(lowest))
+
+
+def _measures(rationales: Rationales, rows: Positions, picks: Tensor) -> Measures:
+    kept = picks @ rationales.by_class[rows, : picks.shape[2]]
+    full = rationales.logits[rows]
+    labels = rationales.labels[rows]
+    alone, without = rationales.model.intercept + kept, full[:, None] - kept
+    task = rationales.graph.task
+    if (versus := rationales.request.versus) is None:
+        return fidelity.verdict_measures(alone, without, full, task, rationales.rule, labels)
+    # Between two classes, the verdict is which of them leads.
+    pair = torch.stack([labels, torch.full_like(labels, versus)], 1)
+    alone, without = (logits.take_along_dim(pair[:, None], 2) for logits in (alone, without))
+    return fidelity.verdict_measures(alone, without, full.gather(1, pair), task, Rule(), torch.zeros_like(labels))

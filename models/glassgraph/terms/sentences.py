@@ -5,6 +5,7 @@ from typing import NamedTuple
 from glassgraph.explainer.reasons import opening, what, what_and_how_sure
 from glassgraph.schema import Prediction, counted, percent, signed
 from glassgraph.schema.molecules import MoleculeReport
+from glassgraph.schema.wording import NO_BETTER
 from glassgraph.terms.fragments import UNLIKE_BELOW
 from glassgraph.terms.rationale import Rationale
 from glassgraph.terms.settings import READS_LABELS
@@ -25,19 +26,50 @@ class Verdicts(NamedTuple):
     empty: Prediction
 
 
-def summary(rationale: Rationale, verdicts: Verdicts, from_others: float | None) -> list[str]:
-    """Return the sentences that say who, what, how sure, why, and what share of that came `from_others`, if known."""
+class Supplied(NamedTuple):
+    """What is known of the part that other nodes have in a node's answer.
+
+    Attributes:
+        nodes: How many supplied the rationale.
+        from_others: Their share of it.
+        own_values_decide: Whether the verdict is the same without all that they supplied.
+    """
+
+    nodes: int = 0
+    from_others: float | None = None
+    own_values_decide: bool | None = None
+
+
+def summary(
+    rationale: Rationale, verdicts: Verdicts, supplied: Supplied, is_unlike: bool, beats_random: bool | None
+) -> list[str]:
+    """Return the sentences that say who, what, how sure and why, and then what qualifies that.
+
+    Args:
+        rationale: The item's.
+        verdicts: What is predicted.
+        supplied: What other nodes gave.
+        is_unlike: Whether it is a molecule that is unlike the training set.
+        beats_random: Whether the rationale does, if that was checked.
+    """
+    sentences = [opening(rationale.graph, rationale.item, verdicts.full, rationale.among.rule)]
+    sentences += _why(rationale, verdicts, supplied.from_others)
+    if is_unlike:
+        sentences.append("The molecule is unlike the training set, so this is a guess.")
+    if supplied.own_values_decide and supplied.nodes and rationale.among.request.reasons:
+        sentences.append(_own_values_decide(rationale))
+    if beats_random is False:
+        sentences.append(NO_BETTER)
+    return sentences
+
+
+def _why(rationale: Rationale, verdicts: Verdicts, from_others: float | None) -> list[str]:
     graph = rationale.graph
-    sentences = [opening(graph, rationale.request.item, verdicts.full, rationale.rule)]
     if not rationale.terms:
         why = "is in the rationale" if rationale.contributing else "contributes anything"
-        return [
-            *sentences,
-            f"No feature {why}, and without any the model says {what_and_how_sure(graph, verdicts.empty)}.",
-        ]
+        return [f"No feature {why}, and without any the model says {what_and_how_sure(graph, verdicts.empty)}."]
 
-    sentences += _baseline(rationale, verdicts)
-    sentences += _for_and_against(rationale)
+    sentences = _baseline(rationale, verdicts) + _for_and_against(rationale)
     # A database's features come from other rows, though its graph has no edges.
     if from_others is not None and not graph.stored.source_tables:
         if from_others < _NO_SHARE:
@@ -52,7 +84,7 @@ def summary(rationale: Rationale, verdicts: Verdicts, from_others: float | None)
     return sentences
 
 
-def own_values_decide(rationale: Rationale) -> str:
+def _own_values_decide(rationale: Rationale) -> str:
     """Say that a node's own values give the verdict, and that some of those come from its edges if they do."""
     if rationale.graph.edge_columns:
         return "Its own columns and the totals over its edges alone already give this verdict."
@@ -65,7 +97,7 @@ def warnings(rationale: Rationale, molecule: MoleculeReport | None) -> list[str]
     """Return what a reader must know about this answer."""
     model = rationale.model
     graph = rationale.graph
-    item = rationale.request.item
+    item = rationale.item
     notes = []
     blank = model.curves.filtered.blank if model.curves else None
     columns = [repr(one.column) for one in model.terms.categories if blank is not None and blank[item, one.row]]
@@ -125,12 +157,12 @@ def _side(rationale: Rationale, lead: str, sign: int, most: int) -> str | None:
     """Return a sentence that names the largest contributions of one sign, unless all of those are minor."""
     least = _MINOR * abs(rationale.weights[0])
     clauses: list[str] = []
-    for term, weight in zip(rationale.terms, rationale.weights, strict=True):
+    for position, weight in zip(rationale.positions, rationale.weights, strict=True):
         if len(clauses) == most or abs(weight) < least:
             break
         if weight * sign < 0:
             continue
-        clause = rationale.model.clause(rationale.request.item, term)
+        clause = rationale.clause(position)
         # A number's contribution is in the target's units. A logit would mean nothing to most readers.
         if not rationale.graph.task.has_classes:
             clause += f" ({signed(weight)})"

@@ -25,7 +25,7 @@ def contribution_at(module: AdditiveModule, feature: Feature, z: Tensor) -> Tens
 def reads_own_alone(module: AdditiveModule, feature: Feature) -> bool:
     """Return whether a feature reads nothing but a node's own value, as a mixed one does if training chose so."""
     if feature.place == MIXED:
-        return module.config.averages and not module.taps[1:].any()
+        return module.config.averages and not any(module.taps.tolist()[1:])
     return feature.place == OWN
 
 

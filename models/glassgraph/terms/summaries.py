@@ -15,6 +15,7 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
+from glassgraph.graph.neighbourhood import Positions
 from glassgraph.ops.graph_filter import step_operator
 from glassgraph.terms.inputs import Floats
 
@@ -60,16 +61,30 @@ def summarised(summary: Summary, own: Tensor, values: Tensor, receiver: Tensor) 
     return reduced((values - mean[receiver]).square(), "mean").clamp(min=1e-30).sqrt()
 
 
-def neighbours_shares(summary: Summary, values: Floats) -> Floats:
-    """Return how much each neighbour has to do with a summary of their `values` [k]. What is left is the node's own."""
+def neighbours_shares(summary: Summary, values: Floats, receivers: Positions) -> Floats:
+    """Return how much each neighbour has to do with a summary. What is left is the node's own.
+
+    Args:
+        summary: Any but `clustering`.
+        values: [L], the value that each link brings.
+        receivers: [L], the node that it brings it to.
+    """
+
+    def summed(numbers: np.ndarray) -> np.ndarray:
+        return np.bincount(receivers, numbers)[receivers]
+
+    counts = np.bincount(receivers)[receivers]
     if summary == "difference":
-        return np.full(len(values), 0.5 / len(values))
+        return np.asarray(0.5 / counts)
     if summary == "spread":
-        sizes = (values - values.mean()) ** 2
+        sizes = (values - summed(values) / counts) ** 2
     else:
-        sizes = values == (values.max() if summary == "highest" else values.min())
-    shares: Floats = sizes / sizes.sum() if sizes.any() else np.full(len(values), 1 / len(values))
-    return shares
+        signed = values if summary == "highest" else -values
+        extremes = np.full(receivers.max(initial=0) + 1, -np.inf)
+        np.maximum.at(extremes, receivers, signed)
+        sizes = signed == extremes[receivers]
+    sizes = np.where(summed(sizes), sizes, 1)
+    return np.asarray(sizes / summed(sizes))
 
 
 def _upward_links(step: Tensor) -> Any:

@@ -3,22 +3,22 @@
 An absent word contributes nothing, so a node's explanation names only the words that are there.
 """
 
-from collections.abc import Sequence
-from typing import final
+from collections.abc import Iterator, Sequence
+from typing import Any, final
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from glassgraph.graph import Graph
 from glassgraph.graph.cells import as_written
-from glassgraph.graph.neighbourhood import Positions
 from glassgraph.schema import Cell, counted, figure
+from glassgraph.terms.block import Block, entries_of, per_block
 from glassgraph.terms.channels import OWN
-from glassgraph.terms.inputs import links_of
+from glassgraph.terms.inputs import Floats, links_of
 from glassgraph.terms.listing import Feature
 from glassgraph.terms.module import AdditiveModule
-from glassgraph.terms.part import Contributions, Part, Shape, Shares, Values, axis_over, banded, padded
+from glassgraph.terms.part import Contributions, Part, Shape, Shares, Totals, Values, axis_over, banded, entry, padded
+from glassgraph.terms.walks import Entries
 
 
 @final
@@ -34,42 +34,44 @@ class Words(Part):
         self._first_term = len(module.terms.of_part.get("curves", ()))
         self._vocabulary = self.inputs.words.shape[1]
 
-    def contributions(self, items: Tensor) -> Contributions:
-        return padded(self.inputs.rows(items.numpy()), self.weight, self._first_term)
+    def contributions(self, block: Block) -> Contributions:
+        return padded(self._rows(block), self.weight, self._first_term)
 
-    def own_logits(self, item: int) -> Tensor:
-        return torch.from_numpy(self.inputs.words[[item]] @ self.weight[: self._vocabulary].numpy())[0]
+    def own_logits(self, block: Block) -> Floats:
+        return np.asarray(self.inputs.words[block.items] @ self.weight[: self._vocabulary].numpy())
 
-    def shares(self, item: int, features: Sequence[Feature], contrast: Tensor) -> Shares:
-        rows = [feature.row for feature in features]
-        weight = np.zeros(len(self.weight))
-        weight[rows] = (self.weight[rows] @ contrast).numpy()
-        neighbours = self._neighbours(item)
-        amounts = self.inputs.words[[item]] @ weight[: self._vocabulary]
-        if len(neighbours):
-            theirs = self.inputs.words[neighbours] @ weight[self._vocabulary :]
-            amounts = np.append(amounts, theirs / len(neighbours))
-        return Shares(np.append(item, neighbours), np.repeat([0, 1], [1, len(neighbours)]), amounts)
+    def shares(self, block: Block, totals: Totals) -> Iterator[Shares]:
+        own = Entries.ones(block.nodes[totals.rows])
+        weights = (self.weight.numpy()[totals.terms] * totals.contrasts[totals.rows[totals.owners]]).sum(1)
+        places, words = np.divmod(totals.terms, self._vocabulary)
+        for steps, read in enumerate([own] if self.inputs.mean is None else [own, own.times(self.inputs.mean)]):
+            asked = np.flatnonzero(places == steps)
+            which, entries = entries_of(read.rows, totals.owners[asked])
+            counts = self.inputs.words[read.columns[entries], words[asked[which]]] if len(entries) else 0
+            amounts = read.values * np.bincount(entries, counts * weights[asked[which]], len(read.rows))
+            yield Shares(read.rows, read.columns, np.full(len(amounts), steps), amounts)
 
     def values(self, item: int, features: Sequence[Feature]) -> list[Values]:
         row = self.inputs.rows(np.array([item])).toarray()[0]
         return [Values(as_written(row[feature.inputs.start]), row[feature.row]) for feature in features]
 
     def cell(self, node: int, feature: Feature) -> Cell:
-        value = self.inputs.words[node, feature.inputs.start]
+        value = entry(self.inputs.words, node, feature.inputs.start)
         if feature.word is None:
             return as_written(value)
         return feature.word if value else None
 
-    def clause(self, item: int, feature: Feature) -> str:
-        own, read, *_ = self.values(item, [feature])[0]
+    def clause(self, block: Block, row: int, feature: Feature) -> str:
+        read = entry(self._rows(block), row, feature.row)
         if feature.place == OWN:
             return (
                 f"{feature.column} has the word “{feature.word}”"
                 if feature.word
-                else f"{feature.column} is {figure(own)}"
+                else f"{feature.column} is {figure(as_written(read))}"
             )
-        neighbours = len(self._neighbours(item))
+        assert self.inputs.mean is not None
+        starts = self.inputs.mean.indptr
+        neighbours = int(starts[block.items[row] + 1] - starts[block.items[row]])
         whose = f"its {counted(neighbours, 'neighbour')}"
         if feature.word:
             return f"{feature.column} has the word “{feature.word}” for {round(read * neighbours):,} of {whose}"
@@ -87,9 +89,6 @@ class Words(Part):
             axis, x.tolist(), banded(self.graph, np.outer(x, self.weight[feature.row]), deviations), density, kind
         )
 
-    def _neighbours(self, node: int) -> Positions:
-        mean = self.inputs.mean
-        if mean is None:
-            return np.zeros(0, dtype=np.int64)
-        neighbours: Positions = mean.indices[mean.indptr[node] : mean.indptr[node + 1]].astype(np.int64)
-        return neighbours
+    @per_block
+    def _rows(self, block: Block) -> Any:
+        return self.inputs.rows(block.items)

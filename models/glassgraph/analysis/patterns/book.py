@@ -1,7 +1,8 @@
 """A model's patterns at one budget: the rules behind them, and what they say of any item."""
 
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 from typing import final
 
 import numpy as np
@@ -69,8 +70,7 @@ class PatternBook:
             # At the rim of a part of a graph, the predictions are not those of the whole.
             if explainer.graph.cut_degree is not None and any(map(_reads_predictions, self.rules)):
                 return None
-            one = np.array([item]), self.verdicts.of_prediction(said), np.ones(1, dtype=bool)
-            rule = int(assign(self.rules, evidence_of(explainer, self.budget, self.verdicts, *one, silent))[0])
+            (rule,) = self._rules_of(explainer, np.array([item]), self.verdicts.of_prediction(said))
         pattern = self.pattern_of_rule.get(rule)
         if pattern is None:
             return None
@@ -78,6 +78,24 @@ class PatternBook:
             pattern, self.result, self.explainer.graph, is_counted=is_stored and bool(explainer.listed[item])
         )
         return PatternOfItem(**{name: getattr(pattern, name) for name in PatternSummary.model_fields}, line=line)
+
+    def patterns_of(self, items: Sequence[int]) -> list[Pattern | None]:
+        """Return the pattern of each of some stored items, or None where it fits none."""
+        unread = [item for item in items if item not in self._rule_of_item]
+        rules = self._rules_of(self.explainer, np.array(unread), self._said[unread]) if unread else []
+        rule_of = ChainMap(self._rule_of_item, dict(zip(unread, rules, strict=True)))
+        return [self.pattern_of_rule.get(rule_of[item]) for item in items]
+
+    @cached_property
+    def _said(self) -> Positions:
+        """[I], each stored item's verdict."""
+        return self.verdicts.of_logits(self.explainer, self.explainer.logits(self.budget))
+
+    def _rules_of(self, explainer: Explainer, items: Positions, said: Positions) -> list[int]:
+        """Read the rationales of `items` [n] that get the verdicts `said` [n], and return the rule of each."""
+        evidence = evidence_of(explainer, self.budget, self.verdicts, items, said, np.ones(len(items), bool), silent)
+        rules: list[int] = assign(self.rules, evidence).tolist()
+        return rules
 
     def _form(self, sample: Sample, report: Report) -> list[Rule]:
         """The default comes last, since it speaks of the rules of the other verdicts."""

@@ -26,6 +26,8 @@ _RATIONALES_FOR_SHAPES = 60
 _MOST_ARCS = 150
 _SEARCHED_RATIONALES = 200
 _TRACED_RATIONALES = 1000
+# One rationale is traced in about the time that the mask of so many edges takes.
+_EDGES_PER_TRACE = 5000
 
 
 def most_rationales(explainer: EdgeExplainer) -> int | None:
@@ -53,9 +55,9 @@ class EdgeEvidence(Evidence):
         centres = [message_graph.centres(item).tolist() for item in items.tolist()]
         super().__init__(Scene(explainer, items, centres), verdicts, is_explained)
 
-        # The retained arcs of each owner. One mask serves all items, but one item is not worth a pass over the graph.
+        # The retained arcs of each owner. One mask serves all items, but a few are not worth a pass over the graph.
         self._arcs: dict[int, Positions] = {}
-        if most_rationales(explainer) is None and len(items) > 1:
+        if most_rationales(explainer) is None and len(items) > 1 + explainer.graph.num_edges // _EDGES_PER_TRACE:
             self._owners = np.zeros_like(items)
             self._arcs[0] = np.flatnonzero(explainer.all_items.mask(budget).numpy())
         else:

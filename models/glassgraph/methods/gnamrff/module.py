@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from glassgraph.methods.gnamrff.config import GNAMRFFConfig
-from glassgraph.ops.fourier import Cosines, fast_each, fast_total
+from glassgraph.ops.fourier import FEW_CELLS, Cosines, direct_total, fast_each, fast_total
 from glassgraph.schema import DataInfo
 from glassgraph.terms import AdditiveModule
 
@@ -45,11 +45,25 @@ class GNAMRFF(AdditiveModule):
         return Cosines(self.draws.double() / (theta or self.theta), self.phase.double())
 
     def smooth_curves(self, z: Tensor, rows: Tensor | range | slice) -> Tensor:
-        return fast_each(self.cosines(), z, self.weight[rows].to(z.dtype))
+        weight = self.weight[rows]
+        used = _used_curves(weight)
+        curves = z.new_zeros(*z.shape, len(self.bias))
+        return curves.index_copy_(1, used, fast_each(self.cosines(), z[:, used], weight[used].to(z.dtype)))
 
     def smooth_total(self, z: Tensor) -> Tensor:
-        return fast_total(self.cosines(), z, self.weight.to(z.dtype))
+        if self.weight.requires_grad:
+            return fast_total(self.cosines(), z, self.weight.to(z.dtype))
+        used = _used_curves(self.weight)
+        if len(used) < z.shape[1]:
+            z = z[:, used]
+        total = direct_total if z.numel() <= FEW_CELLS else fast_total
+        return total(self.cosines(), z, self.weight[used].to(z.dtype))
 
     def become(self, other: "GNAMRFF") -> None:
         """Take over the settings and weights of a model that was trained in this one's place."""
         vars(self).update(vars(other))
+
+
+def _used_curves(weight: Tensor) -> Tensor:
+    """Return the positions of the curves in `weight` [d, M, C] that are not pruned, or that may yet be trained."""
+    return (weight.flatten(1).any(1) | weight.requires_grad).nonzero()[:, 0]
