@@ -3,7 +3,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: demo check test lint bench format checkpoints constraints lowest platforms
+.PHONY: demo check test lint bench format checkpoints constraints lowest platforms image
 
 demo: .venv/.runtime
 	@$(BIN)/glassgraph serve --port $(PORT)
@@ -58,6 +58,14 @@ lowest:
 platforms: .venv/.runtime
 	$(BIN)/pip install --disable-pip-version-check --quiet uv
 	PATH="$(BIN):$$PATH" scripts/resolve-platforms
+
+# Follows the Dockerfile and docker-compose.yml without a Docker engine, and tries the services. It needs root and micromamba.
+image:
+	scripts/ensure-bubblewrap
+	test -d .venv-image || $(PYTHON) -m venv .venv-image
+	.venv-image/bin/pip install --disable-pip-version-check --quiet -c constraints.txt openpyxl psutil pyyaml
+	.venv-image/bin/python scripts/image/dockerfile.py
+	bwrap --dev-bind / / --unshare-net --die-with-parent .venv-image/bin/python scripts/image/compose.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
