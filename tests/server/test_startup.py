@@ -9,7 +9,6 @@ import numpy as np
 
 RUN = """
 import json, sys
-import glassgraph_ui.app
 from glassgraph_server.cli import app
 
 for command in json.loads(sys.argv[1]):
@@ -26,7 +25,7 @@ def run_without(libraries, commands, folder):
     return ended.stdout
 
 
-def test_the_pages_and_reading_need_no_torch(tmp_path):
+def test_reading_needs_no_torch(tmp_path):
     nx.write_graphml(nx.karate_club_graph(), tmp_path / "club.graphml")
     np.savez(tmp_path / "path.npz", edge_index=[[0, 1], [1, 2]], y=[0, 1, 0])
     commands = [
@@ -40,3 +39,13 @@ def test_the_pages_and_reading_need_no_torch(tmp_path):
     ]
     printed = run_without(["torch", "scipy.stats", "sklearn", "fastapi"], commands, tmp_path)
     assert printed.count("Task: node-classification") == 4
+
+
+def test_explaining_needs_none_of_what_only_training_and_analyses_use(tmp_path):
+    commands = [
+        "explain ba-shapes-mapselect-g --node 581",
+        "explain transfers-mapselect-l --node AC06657",
+        "explain transfers-gnamrff --node AC06840",
+    ]
+    slow = ["torch_geometric", "torch._dynamo", "sympy", "scipy.stats", "sklearn", "networkx", "fastapi"]
+    assert "AC06840" in run_without(slow, commands, tmp_path)

@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import sys
+from copy import copy
 from importlib.metadata import version
 from typing import Annotated
 
@@ -26,7 +27,7 @@ for command in (
     sweeping.sweep,
     replaying.replay,
 ):
-    app.command()(command)
+    app.command(command.__name__)(command)
 for name, command in answering.commands().items():
     app.command(name)(command)
 
@@ -55,8 +56,11 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A console or a pipe may have an encoding that lacks some letter of the data.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Typer would work out the flags of every command.
+    chosen = copy(app)
+    chosen.registered_commands = [own for own in app.registered_commands if own.name in sys.argv[1:2]]
     try:
-        app(prog_name="glassgraph")
+        (chosen if chosen.registered_commands else app)(prog_name="glassgraph")
     except GlassgraphError as error:
         typer.echo(f"Error: {error.worded(as_flag)}", err=True)
         sys.exit(1)

@@ -11,8 +11,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, final
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, issparse
 
 from glassgraph.schema import SPLITS, Split
 
@@ -22,6 +22,11 @@ if TYPE_CHECKING:
 Matrix: TypeAlias = Any
 """A NumPy array, or a `csr_array` of SciPy."""
 Held = TypeVar("Held")
+
+
+def is_sparse(values: object) -> bool:
+    """Say whether this is a sparse matrix of SciPy. `scipy.sparse` is imported only once there is one."""
+    return type(values).__module__.startswith("scipy.sparse")
 
 
 def as_array(values: Tensor | Matrix) -> Matrix:
@@ -40,14 +45,14 @@ def as_array(values: Tensor | Matrix) -> Matrix:
     with warnings.catch_warnings(action="ignore"):
         matrix = values.to_sparse_csr()
     entries = matrix.values().float(), matrix.col_indices(), matrix.crow_indices()
-    return csr_array(tuple(part.numpy(force=True) for part in entries), shape=tuple(matrix.shape))
+    return scipy.sparse.csr_array(tuple(part.numpy(force=True) for part in entries), shape=tuple(matrix.shape))
 
 
 def as_tensor(values: Matrix) -> Tensor:
     """Return a NumPy array as a tensor, or a `csr_array` as one in CSR layout."""
     import torch
 
-    if not issparse(values):
+    if not is_sparse(values):
         return torch.from_numpy(values)
     values.sum_duplicates()
     row_starts = torch.from_numpy(values.indptr.astype(np.int64))
@@ -77,15 +82,12 @@ class TensorField(Generic[Held]):
             # This tells `dataclass` that the field has no default.
             raise AttributeError(self.name)
         held: Any = None if holder is None else vars(holder)[self.name]
-        if isinstance(held, _ARRAYS):
+        if isinstance(held, np.ndarray) or is_sparse(held):
             held = vars(holder)[self.name] = as_tensor(held)
         return held  # type: ignore[no-any-return]
 
     def __set__(self, holder: object, values: Held | Matrix) -> None:
         vars(holder)[self.name] = values
-
-
-_ARRAYS = (np.ndarray, csr_array)
 
 
 @final

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.sparse import issparse
 
 from glassgraph.errors import InputError, choices
-from glassgraph.graph.arrays import Matrix, as_array
+from glassgraph.graph.arrays import Matrix, as_array, is_sparse
 from glassgraph.graph.canonical import canonical_edges
 from glassgraph.graph.features import settled
 from glassgraph.graph.graph import Graph
@@ -161,7 +160,7 @@ def _without_gaps(
     notes: list[str],
 ) -> tuple[Matrix, np.ndarray | None]:
     """Fill missing cells with the mean of the `training` [N] rows. Return the features, and those cells [2, M]."""
-    if issparse(x):
+    if is_sparse(x):
         if not np.isfinite(x.data).all():
             raise InputError("Sparse features must not hold NaN or infinity.")
         return x, None

@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array, issparse
+import scipy
 
 from glassgraph.errors import InputError
-from glassgraph.graph.arrays import Matrix, as_array
+from glassgraph.graph.arrays import Matrix, as_array, is_sparse
 from glassgraph.graph.assembly import assemble
 from glassgraph.graph.columns import MOST_NUMERIC_CLASSES
 from glassgraph.graph.graph import Graph
@@ -66,7 +66,7 @@ def from_arrays(given: Mapping[str, Any], name: str = "graph", fold: int = 0, **
 def _array(unread: Arrays, key: str) -> Matrix | None:
     """Take an array out of `unread`."""
     value = as_array(unread.pop(key, None))
-    if value is None or issparse(value):
+    if value is None or is_sparse(value):
         return value
     with suppress(TypeError, ValueError, RuntimeError):
         array = np.asarray(value)
@@ -77,7 +77,7 @@ def _array(unread: Arrays, key: str) -> Matrix | None:
 
 def _dense(unread: Arrays, key: str) -> np.ndarray | None:
     array: Any = _array(unread, key)
-    return array.toarray() if issparse(array) else array  # type: ignore[no-any-return]
+    return array.toarray() if is_sparse(array) else array  # type: ignore[no-any-return]
 
 
 def _features(unread: Arrays) -> Matrix | None:
@@ -97,7 +97,7 @@ def _edges(unread: Arrays, notes: list[str]) -> tuple[np.ndarray, int | None]:
         return np.empty((2, 0), dtype=np.int64), None
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"`{key}` must be a square matrix, and its shape is {list(matrix.shape)}.")
-    entries = coo_array(matrix, dtype=np.float32, copy=True)
+    entries = scipy.sparse.coo_array(matrix, dtype=np.float32, copy=True)
     entries.sum_duplicates()
     entries.eliminate_zeros()
     if (entries.data != 1).any():

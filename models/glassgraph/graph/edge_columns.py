@@ -6,10 +6,10 @@ Those features are always a graph's last: for each side (incoming and outgoing, 
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, hstack, issparse
 
-from glassgraph.graph.arrays import Matrix
+from glassgraph.graph.arrays import Matrix, is_sparse
 from glassgraph.graph.canonical import edge_keys
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import distinct_names
@@ -99,6 +99,6 @@ def without_edge_columns(graph: Graph) -> Graph:
 def _own_features_with(graph: Graph, totals: Sequence[np.ndarray]) -> Matrix:
     """Return the nodes' own features with `totals` [N, K] after them, in the layout of `graph.x`."""
     blocks = [graph.arrays.x[:, : graph.own_features], *totals]
-    if issparse(blocks[0]):
-        return hstack([csr_array(block) for block in blocks], format="csr")
+    if is_sparse(blocks[0]):
+        return scipy.sparse.hstack([scipy.sparse.csr_array(block) for block in blocks], format="csr")
     return np.hstack(blocks)

@@ -6,9 +6,9 @@ import warnings
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.sparse import csr_array, issparse, vstack
+import scipy
 
-from glassgraph.graph.arrays import Matrix, as_array, as_tensor
+from glassgraph.graph.arrays import Matrix, as_array, as_tensor, is_sparse
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -19,9 +19,9 @@ DENSE_CELLS = 50_000_000
 
 def settled(x: Matrix) -> Matrix:
     """Return a matrix in the layout that a Graph holds: dense, unless it is sparse and has over `DENSE_CELLS` cells."""
-    if not issparse(x):
+    if not is_sparse(x):
         return x
-    x = csr_array(x, dtype=np.float32)
+    x = scipy.sparse.csr_array(x, dtype=np.float32)
     return x.toarray() if x.shape[0] * x.shape[1] <= DENSE_CELLS else x
 
 
@@ -72,7 +72,7 @@ def stack_rows(top: Tensor, bottom: Tensor) -> Tensor:
 
     if not top.is_sparse_csr:
         return torch.cat([top, bottom])
-    return as_tensor(vstack([as_array(top), as_array(bottom)], format="csr"))
+    return as_tensor(scipy.sparse.vstack([as_array(top), as_array(bottom)], format="csr"))
 
 
 def column_range(x: Tensor) -> tuple[Tensor, Tensor]:

@@ -93,7 +93,7 @@ def _field(option: Option, **default: Any) -> Any:
 class ReadOptions(Result):
     """What is left out is guessed. Columns are named in any letter case, and an empty name means no column."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
     items: Literal["nodes", "edges", "links"] | None = _one("Answer for", "word", _ITEMS, "nodes")
     """What gets a prediction: nodes; edges, whose table has the label; or links, which are pairs that may be linked."""

@@ -3,8 +3,8 @@
 from itertools import permutations
 
 import pandas as pd
+import scipy
 import torch
-from scipy.stats import binomtest
 from torch import Tensor
 
 from glassgraph.analysis.scoreboard.gaps import resample_counts, resampled
@@ -51,7 +51,7 @@ def estimates(logits: Tensor, y: Tensor, task: Task, rule: Rule) -> list[Estimat
 
 def _rate(name: str, outcomes: Tensor) -> Estimate:
     """Wilson's interval, which unlike a bootstrap's does not close where none or all of a few came true."""
-    result = binomtest(int(outcomes.sum()), len(outcomes))
+    result = scipy.stats.binomtest(int(outcomes.sum()), len(outcomes))
     low, high = result.proportion_ci(method="wilson")
     return Estimate(name=name, value=result.statistic, low=low, high=high)
 

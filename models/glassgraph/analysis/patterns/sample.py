@@ -5,7 +5,6 @@ from typing import NamedTuple, final
 import numpy as np
 from torch import Tensor
 
-from glassgraph.analysis.patterns.by_edges import EdgeEvidence, most_rationales
 from glassgraph.analysis.patterns.by_terms import TermEvidence
 from glassgraph.analysis.patterns.evidence import Evidence
 from glassgraph.analysis.patterns.rules import roundest
@@ -99,6 +98,9 @@ def draw_sample(
         is_taken[ranks.argsort(kind="stable")[:most]] = True
         return is_taken
 
+    # It imports networkx, which a command that only explains should not wait for.
+    from glassgraph.analysis.patterns.by_edges import most_rationales
+
     most = most_rationales(by_edges(explainer)) if explainer.can("edges") else None
     is_explained = first_of_each(min(most or MOST_ITEMS, MOST_ITEMS))
     taken = np.flatnonzero(first_of_each(MOST_ITEMS))
@@ -125,5 +127,7 @@ def evidence_of(
 ) -> Evidence:
     """Read the rationales of the `items` [n] that are to be explained, which get the verdicts `said` [n]."""
     if explainer.can("edges"):
+        from glassgraph.analysis.patterns.by_edges import EdgeEvidence
+
         return EdgeEvidence(by_edges(explainer), budget, items, said, is_explained, report)
     return TermEvidence(by_terms(explainer), budget, items, said, verdicts.pushes, report)

@@ -190,9 +190,10 @@ def best_fits(column: Column, formats: list[str], day_first: bool | None) -> lis
         day_first: What to assume where the values leave it open.
     """
     first = column.known[:_FIRST_TRIED]
+    others = first[np.isnat(timestamps(first, ISO))] if len(formats) > 1 else first
     fits: list[DateFit] = []
     for own in formats:
-        if own != formats[0] and np.isnat(timestamps(first, own)).mean() > 0.5:
+        if own != formats[0] and len(others) and 2 * np.isnat(in_format(others, own)).sum() > len(first):
             continue
         stamps = timestamps(column.texts.mask(column.absent, ""), own)
         if not any(np.array_equal(stamps, fit.stamps, equal_nan=True) for fit in fits):

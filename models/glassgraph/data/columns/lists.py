@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
+import scipy
 
 from glassgraph.data.columns.column import NO_VALUE, Column, folded
 from glassgraph.data.formats.table import Table, matches
@@ -41,13 +42,13 @@ def vocabulary(texts: Iterable[str], least_rows: int) -> list[str]:
     return sorted(word for word in commonest if rows[word] >= least_rows)
 
 
-def word_flags(texts: Iterable[str], words: Sequence[str]) -> csr_array:
+def word_flags(texts: Iterable[str], words: Sequence[str]) -> Any:
     """Return a sparse matrix [texts, words], with 1 where a word occurs."""
     position = {word: column for column, word in enumerate(words)}
     rows = [sorted(position[word] for word in position.keys() & words_in(text)) for text in texts]
     columns = np.fromiter(chain.from_iterable(rows), np.int64)
     starts = np.cumsum([0, *map(len, rows)])
-    return csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(len(rows), len(words)))
+    return scipy.sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(len(rows), len(words)))
 
 
 def lists_in(column: Column) -> pd.Series | None:

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 MOST_AGGREGATES = 40
 _FEW_AGGREGATES = 12
@@ -120,7 +119,7 @@ def _flags(bins: NDArray[np.int64]) -> Any:
     """Return the sparse matrix [D * _BINS, n] that says which rows lie in each bin of each column."""
     rows, columns = np.nonzero(bins >= 0)
     places = (columns * _BINS + bins[rows, columns], rows)
-    return csr_array((np.ones(len(rows)), places), shape=(bins.shape[1] * _BINS, len(bins)))
+    return scipy.sparse.csr_array((np.ones(len(rows)), places), shape=(bins.shape[1] * _BINS, len(bins)))
 
 
 def _sides(by_bin: Numbers) -> tuple[Numbers, Numbers]:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy
-from scipy.sparse import coo_array
 
 from glassgraph.data.columns.names import is_header_word
 from glassgraph.data.formats.graphs import ENDS
@@ -100,7 +99,7 @@ def read_matrix_market(name: str, text: bytes) -> Table:
 
 def from_matrix(name: str, matrix: Any, ids: Sequence[str] = (), first_id: int = 0) -> Table:
     """Return the edges of a dense or sparse adjacency matrix. Without `ids`, its rows are numbered from `first_id`."""
-    entries = coo_array(matrix)
+    entries = scipy.sparse.coo_array(matrix)
     entries.eliminate_zeros()
     if entries.ndim != 2 or entries.shape[0] != entries.shape[1]:
         raise InputError(f"{name} is no adjacency matrix, since it is not square: its shape is {entries.shape}.")

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import scipy
 from pyarrow import parquet
 from python_calamine import CalamineError, CalamineWorkbook
-from scipy.sparse import csr_array, load_npz
 
 from glassgraph.data.formats.adjacency import from_lists, from_matrix, is_list
 from glassgraph.data.formats.blobs import ZIP, Blob
@@ -109,13 +109,13 @@ def read_npz(blob: Blob, fold: int, directed: bool | None) -> Graph | Table:
         with np.load(io.BytesIO(blob.content), allow_pickle=False) as archive:
             if "format" in archive and "shape" in archive:
                 require_within("nodes", int(archive["shape"].max()), blob.name)
-                return from_matrix(blob.name, _checked(load_npz(io.BytesIO(blob.content))))
+                return from_matrix(blob.name, _checked(scipy.sparse.load_npz(io.BytesIO(blob.content))))
             for key in archive:
                 is_pickle = b"|O" in archive.zip.open(f"{key}.npy").read(40)
                 arrays[key] = "a pickle" if is_pickle else archive[key]
         for prefix in [key.removesuffix("indptr") for key in arrays if key.endswith("indptr")]:
             *parts, shape = (arrays.pop(prefix + part) for part in ("data", "indices", "indptr", "shape"))
-            arrays[prefix.rstrip("._")] = _checked(csr_array(tuple(parts), shape=tuple(shape)))
+            arrays[prefix.rstrip("._")] = _checked(scipy.sparse.csr_array(tuple(parts), shape=tuple(shape)))
     except InputError:
         raise
     except _DAMAGE as error:

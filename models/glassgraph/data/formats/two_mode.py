@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
-from scipy.sparse import coo_array
+import scipy
 
 from glassgraph.data.columns.names import LABELS, ROW_NUMBERS, is_header_word
 from glassgraph.data.formats.adjacency import are_joined, from_matrix, read_as, which_layout
@@ -22,9 +22,9 @@ def two_mode(table: Table, others: Sequence[Table], options: ReadOptions) -> lis
     numbers = table.frame[columns].apply(as_text).replace("", "0").apply(pd.to_numeric, errors="coerce")
     if numbers.isna().any(axis=None):
         return []
-    entries = coo_array(numbers.to_numpy(dtype=float))
+    entries = scipy.sparse.coo_array(numbers.to_numpy(dtype=float))
     size = len(rows) + len(columns)
-    square = coo_array((entries.data, (entries.row, entries.col + len(rows))), shape=(size, size))
+    square = scipy.sparse.coo_array((entries.data, (entries.row, entries.col + len(rows))), shape=(size, size))
     notes = [read_as(table.name, "a matrix that links its rows to its columns")]
     edges = from_matrix(table.name, square, [*rows, *columns])
     edges = replace(edges, directed=False, notes=notes, left_out=table.left_out)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
 from glassgraph.data.sets.bank import bank_tables
 from glassgraph.data.sets.planted_molecules import molecule_table
@@ -37,7 +36,7 @@ def town_tables(seed: int = 0) -> dict[str, pd.DataFrame]:
     """
     random = np.random.RandomState(seed)
     places = random.rand(_SHOPS, 2)
-    nearest = KDTree(places).query(places, k=4)[1]
+    nearest = np.linalg.norm(places[:, None] - places, axis=2).argsort()[:, :4]
     pairs = sorted({(min(own, other), max(own, other)) for own, *others in nearest.tolist() for other in others})
     trade = random.choice(_TRADES, _SHOPS)
     delivers = random.rand(_SHOPS) < 0.4

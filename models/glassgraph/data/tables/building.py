@@ -1,7 +1,7 @@
 """From a node table and an edge table to a Graph."""
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from glassgraph.data.columns import names
 from glassgraph.data.columns.column import Column
@@ -154,7 +154,7 @@ def build_like(like: Graph, name: str, joined: Joined) -> Graph:
         ids_are_distinct=True,
     ).unlabelled_like(like)
     if like.x.is_sparse_csr:
-        graph = graph.replace(x=csr_array(graph.arrays.x))
+        graph = graph.replace(x=scipy.sparse.csr_array(graph.arrays.x))
     stored = np.array([like.node_positions.get(node, -1) for node in links.ids])
     graph = graph.replace(
         y=graph.y if y is None else y,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+import scipy
 
 from glassgraph.data.columns.column import Column, Numbers
 from glassgraph.data.columns.lists import word_flags
@@ -54,7 +54,7 @@ def encoded(values: Values, encoders: Sequence[Encoder]) -> Encoded:
         if encoder.kind == "text" and column:
             block = word_flags(column.texts, encoder.categories)[column.codes]
         elif encoder.kind == "text":
-            block = csr_array((rows, len(encoder.features)), dtype=np.float32)
+            block = scipy.sparse.csr_array((rows, len(encoder.features)), dtype=np.float32)
         elif encoder.kind == "category":
             block = np.zeros((rows, len(encoder.features)), np.float32)
             if column:
@@ -82,7 +82,7 @@ def encoded(values: Values, encoders: Sequence[Encoder]) -> Encoded:
     if unset:
         values.notes.append(f"Blank cells, which count as no category or word: {unset.total():,}, in {some([*unset])}.")
     if any(encoder.kind == "text" for encoder in encoders):
-        x = settled(hstack([csr_array(block) for block in blocks], format="csr"))
+        x = settled(scipy.sparse.hstack([scipy.sparse.csr_array(block) for block in blocks], format="csr"))
     else:
         x = np.hstack(blocks)
     return Encoded(x, np.hstack(missing), {name: found for name, found in unknown.items() if found})

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from glassgraph.data.columns import names
 from glassgraph.data.columns.column import Column
@@ -106,5 +106,5 @@ def _merged(one: Positions, other: Positions) -> Positions:
     """Return groups in which rows are together if they are in either of two groupings."""
     first = int(one.max()) + 1
     size = first + int(other.max()) + 1
-    links = sparse.coo_array((np.ones(len(one), dtype=bool), (one, first + other)), shape=(size, size))
-    return np.asarray(sparse.csgraph.connected_components(links, directed=False)[1][one])
+    links = scipy.sparse.coo_array((np.ones(len(one), dtype=bool), (one, first + other)), shape=(size, size))
+    return np.asarray(scipy.sparse.csgraph.connected_components(links, directed=False)[1][one])

@@ -10,13 +10,13 @@ from typing import Any, final
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import csc_array, issparse
 
 from glassgraph.data.columns.column import Column, Numbers
 from glassgraph.data.columns.lists import named_columns
 from glassgraph.data.columns.values import Values
 from glassgraph.data.formats.table import Flags, Positions
 from glassgraph.data.tables.edge_encoding import totals
+from glassgraph.graph.arrays import is_sparse
 from glassgraph.graph.cells import column_groups
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.splits import NONE, TRAIN
@@ -107,9 +107,13 @@ def _columns(graph: Graph, rows: Positions) -> Iterator[tuple[str, Numbers, bool
     An edge column comes once for each of its totals, and for each side.
     """
     arrays = graph.arrays
-    x = arrays.x[rows].tocsc() if issparse(arrays.x) else arrays.x[rows]
+    x = arrays.x[rows].tocsc() if is_sparse(arrays.x) else arrays.x[rows]
     nodes, features = np.zeros((2, 0), np.int64) if arrays.missing is None else arrays.missing
-    blanks = csc_array((np.ones(len(nodes), bool), (nodes, features)), shape=arrays.x.shape)[rows].tocsc()
+    # The nodes that are not among the rows share the last place.
+    place = np.full(graph.num_nodes, len(rows))
+    place[rows] = np.arange(len(rows))
+    is_blank = np.zeros((len(graph.features), len(rows) + 1), dtype=bool)
+    is_blank[features, place[nodes]] = True
     for column, own, encoder in column_groups(graph):
         if not own or own.start >= graph.own_features or encoder is None:
             continue
@@ -118,7 +122,7 @@ def _columns(graph: Graph, rows: Positions) -> Iterator[tuple[str, Numbers, bool
             cells += _dense(x[:, own.start : own.stop]) @ np.arange(1, len(own) + 1)
         elif encoder.kind != "text":
             cells += _dense(x[:, own.start : own.stop])[:, 0]
-        cells[blanks.indices[blanks.indptr[own.start] : blanks.indptr[own.start + 1]]] = np.nan
+        cells[is_blank[own.start, :-1]] = np.nan
         yield column, cells, encoder.kind == "category"
 
     if graph.reading and graph.edge_columns:

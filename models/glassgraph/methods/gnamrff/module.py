@@ -36,8 +36,10 @@ class GNAMRFF(AdditiveModule):
     def __init__(self, config: GNAMRFFConfig, data: DataInfo) -> None:
         super().__init__(config, data)
         self.weight = nn.Parameter(torch.zeros(len(self.centre), config.M, len(self.bias)))
-        self.register_buffer("draws", torch.randn(config.M))
-        self.register_buffer("phase", 2 * math.pi * torch.rand(config.M))
+        # A stored model is built on the meta device, where normal draws and arithmetic would import torch's compiler.
+        draws = torch.empty(config.M)
+        self.register_buffer("draws", draws if draws.is_meta else draws.normal_())
+        self.register_buffer("phase", torch.empty(config.M).uniform_(0, 2 * math.pi))
         self.theta.fill_(config.theta or 1.0)
 
     def cosines(self, theta: float | None = None) -> Cosines:
