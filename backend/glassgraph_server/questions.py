@@ -136,6 +136,10 @@ def _explain_many(model: "Model", nodes: Any = None, graphs: Any = None, **optio
     return schema.Explanations(explanations=model.explain_many(items, **options))
 
 
+def _suggest(model: "Model", **options: Any) -> schema.Explanations:
+    return schema.Explanations(explanations=model.suggest(**options))
+
+
 def _explain_molecules(model: "Model", **options: Any) -> schema.Explanations:
     return schema.Explanations(explanations=model.explain_molecules(**options))
 
@@ -182,6 +186,13 @@ _EXPLANATIONS = [
         "A row for each item, with its verdict and its first reasons.",
         [BUDGET, arguments.SMALLEST, *arguments.WHICH_VERDICTS, AS_OF, *page(100, most=arguments.MOST_IN_A_BATCH)],
         adapter=_explain_all,
+    ),
+    Question(
+        "suggest",
+        "For a model of links, a node's likeliest new ones, each with its explanation.",
+        [NODE, one("top", int, "The most links to give.", 10, ge=1, le=schema.MOST_SUGGESTIONS), *EXPLANATION],
+        path="suggestions",
+        adapter=_suggest,
     ),
     Question("budget_path", "An item's prediction at every budget, and from which the full one holds.", ITEM),
 ]

@@ -197,6 +197,21 @@ class Model:
         """`explain` for each id, in order, with the same options. `each` is as for `explain_new`."""
         return list(self.as_of(as_of)._answers.explain_many(nodes, budget, options, each))
 
+    def suggest(
+        self, node: Id, top: int = 10, budget: float | None = None, *, each: Each = None, **options: Any
+    ) -> list[schema.Explanation]:
+        """For a model of links, a node's likeliest new ones, the best first. Each has the two nodes as its `ends`.
+
+        The candidates are the nodes near it, those most like it, and those with the most links.
+
+        Args:
+            top: The most to give.
+            each, options: As for `explain_many`.
+        """
+        from glassgraph.analysis.suggestions import suggest
+
+        return suggest(self._answers, node, top, budget, options, each)
+
     def is_quick(self, node: str) -> bool:
         """Whether `explain(node, budget)` takes about a millisecond at most."""
         item = self.graph.positions.get(node)
@@ -426,7 +441,7 @@ class Model:
 
     def classes(self, budget: float | None = None, *, split: schema.Split | None = "test") -> schema.ClassSummary:
         """The confusion matrix, and for each class whom it listens to and its top features. None takes all splits."""
-        return class_summary(self.explainer, self._budget(budget), split)
+        return class_summary(self._answers.scored, self._budget(budget), split)
 
     def patterns(self, budget: float | None = None, *, progress: bool | Report | None = False) -> schema.Patterns:
         """What the model goes by in general: a few patterns for each verdict, and the items that fit none.
@@ -468,7 +483,7 @@ class Model:
 
     def scoreboard(self, budget: float | None = None) -> Scoreboard:
         """The test scores beside those of plain models, which learn from the same training part."""
-        logits = self.explainer.logits(self._budget(budget))[self.graph.rows("test")]
+        logits = self._answers.scored.logits(self._budget(budget))[self.graph.rows("test")]
         own = scoreboard.entrant(self.info.title or self.name, logits, self.explainer.rule, self.graph)
         candidates = self.manifest.candidates if self._trained is None else []
         return scoreboard.scoreboard(own, self._answers.plain_models, self.graph, candidates)
@@ -479,7 +494,7 @@ class Model:
         Args:
             by: A stored column, whose values' groups are compared. It need not be one that the model reads.
         """
-        return audit(self.explainer, self.trained.graph, self.info, self.scoreboard, self._budget(budget), by)
+        return audit(self._answers.scored, self.trained.graph, self.info, self.scoreboard, self._budget(budget), by)
 
     def audit_report(self, budget: float | None = None, by: str | None = None) -> str:
         """The audit and the model's patterns, as the text of one HTML file."""
@@ -624,7 +639,7 @@ class Model:
             >>> chosen = model.threshold(precision=0.9)
             >>> model.with_threshold(chosen.threshold).save("my-model")
         """
-        return Thresholds(self.as_of(as_of).explainer, self.trained.explainer).choose(value, precision, alerts)
+        return Thresholds(self.as_of(as_of).explainer, self.trained._answers.scored).choose(value, precision, alerts)
 
     def with_threshold(self, value: float) -> "Model":
         """The same weights on the same graph, deciding by another threshold. Its test scores are measured again."""
@@ -633,7 +648,7 @@ class Model:
         model = self._copy()
         model.manifest = self.manifest.model_copy(update={"threshold": self.threshold(value).threshold})
         model._answer_from(self.explainer.on(self.graph))
-        logits = model.explainer.logits(self._budget(None))
+        logits = model._answers.scored.logits(self._budget(None))
         model.manifest.scores = performance(logits, self.graph, model.explainer.rule)
         model.manifest.examples = pick_examples(model.explainer)
         return model

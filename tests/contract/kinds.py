@@ -57,6 +57,36 @@ def payments(label, **options):
     return Example((accounts, paid), after, "A04", edits, {"label": label, **options})
 
 
+def friends(dated=False, **options):
+    ids = np.array([f"P{number:02}" for number in range(35)])
+    random = np.random.default_rng(0)
+    towns = np.repeat(["Ely", "Rye", "Wem", "Usk", "Ayr"], 7)
+    people = pd.DataFrame({"id": ids, "age": random.normal(40, 10, 35).round(1), "town": towns})
+    first = np.arange(70) % 35
+    known = pd.DataFrame({"source": ids[first], "target": ids[(first + np.repeat([1, 2], 35)) % 35]})
+    added = pd.DataFrame({"source": ["P04", "P05"], "target": "P20"})
+    if dated:
+        # The last link is between the two that the edits are about.
+        days = np.where(known.index == 4, 70, random.permutation(70))
+        known["since"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D")
+        added["since"] = known["since"].max()
+    after = people.assign(age=people["age"].mask(ids == "P04", 71.0)), pd.concat([known.drop(index=3), added])
+    edits = {
+        "remove_edges": [{"source": "P03", "target": "P04"}],
+        "add_edges": added[["source", "target"]].to_dict("records"),
+        "set_values": [{"node": "P04", "column": "age", "value": 71.0}],
+    }
+    return Example((people, known), after, "P04->P05", edits, {"items": "links", **options})
+
+
+def purchases():
+    customer = np.arange(72) // 4
+    product = (customer // 6 * 5 + (customer + np.arange(72) % 4) % 5) % 15
+    bought = pd.DataFrame({"customer": [f"c{one}" for one in customer], "product": [f"p{one}" for one in product]})
+    edits = {"remove_edges": [{"source": "c0", "target": product} for product in ("p0", "p2", "p3")]}
+    return Example((bought,), (bought.drop(index=[0, 2, 3]),), "c0->p1", edits, {"items": "links"})
+
+
 def without_edge(edge_index, source, target):
     return edge_index[:, ~torch.isin(edge_index, torch.tensor([source, target])).all(0)]
 
@@ -183,6 +213,9 @@ KINDS = {
     "gnamrff molecules": Kind(partial(molecules, "active"), additive),
     "gnamrff molecules numbers": Kind(partial(molecules, "solubility"), additive),
     "gnamrff database": Kind(bank, additive),
+    "gnamrff links": Kind(friends, additive),
+    "gnamrff dated links": Kind(partial(friends, dated=True, directed=True), additive),
+    "gnamrff links of two kinds": Kind(purchases, additive),
     "wrapped nodes": Kind(partial(pyg_data, 1), wrapped, is_trained=False),
     "wrapped graphs": Kind(partial(pyg_data, 5), wrapped, is_trained=False),
     "a stranger's": Kind(communities, strangers, is_trained=False, is_saved=False),

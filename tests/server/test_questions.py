@@ -72,6 +72,8 @@ def test_each_keyword_is_a_field_and_a_flag(client, question):
         in_python -= {"node", "graph"}
     if question.name in ("explain_new", "explain_molecules"):
         in_python -= {"as_of"}  # A new row brings its own date.
+    if question.name == "suggest":
+        in_python -= {"graph", "as_of"}  # Links are within one graph, as it is now.
 
     document = client.app.openapi()
     if question.body:

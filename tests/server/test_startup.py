@@ -36,6 +36,7 @@ def test_reading_needs_no_torch(tmp_path):
         "inspect bank --table loans",
         "inspect club.graphml --label club",
         "inspect path.npz",
+        "inspect club.graphml --items links",
     ]
     printed = run_without(["torch", "scipy.stats", "sklearn", "fastapi"], commands, tmp_path)
     assert printed.count("Task: node-classification") == 4

@@ -23,6 +23,7 @@ from glassgraph.schema import (
     Drift,
     Evaluation,
     Explanation,
+    Explanations,
     Fidelity,
     Inspection,
     ModelInfo,
@@ -86,6 +87,8 @@ def answer(model: "Model", result: BaseModel, as_json: bool) -> None:
         case WhatIf(before=before, after=after, warnings=warnings):
             _say(f"Before: {before.summary}\nAfter: {after.summary}")
             warn(warnings)
+        case Explanations(explanations=found) if model.graph.unit == "link":
+            _links(found)
         case Counterfactual(summary=summary):
             _say(summary)
         case Patterns() as found:
@@ -211,6 +214,21 @@ def explanation(info: ModelInfo, shown: Explanation, scores: Fidelity, path: Bud
     _nodes(info, shown)
     _scores(scores)
     warn(dict.fromkeys([*shown.warnings, *scores.warnings]))
+
+
+def _links(found: Sequence[Explanation]) -> None:
+    """Print a row for each pair, with the strongest reason for its verdict."""
+    rows = [
+        (
+            " → ".join(f"{node.id} {node.name or ''}".strip() for node in one.nodes[:2]) or one.node,
+            percent(one.prediction.probabilities["link"]),
+            one.prediction.label,
+            one.principal_reasons[0].text if one.principal_reasons else "",
+        )
+        for one in found
+    ]
+    _table(("Pair", "Probability", "Verdict", "Main reason"), rows)
+    _say("A probability holds among as many links as random non-links.")
 
 
 def _contributions(shown: Explanation) -> None:

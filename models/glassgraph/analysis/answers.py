@@ -18,6 +18,7 @@ from glassgraph.analysis.arguments import Id
 from glassgraph.analysis.budget_curves import budget_curve
 from glassgraph.analysis.edge_tables import EdgeTables
 from glassgraph.analysis.evaluation import evaluate
+from glassgraph.analysis.held_out import held_out
 from glassgraph.analysis.listing import Listing
 from glassgraph.analysis.lookup import Finder
 from glassgraph.analysis.out_of_range import OutOfRange
@@ -65,7 +66,7 @@ class Answers:
         self.fingerprint = fingerprint
         self.finder = Finder(self.graph)
         self.listing = lru_cache(4)(partial(Listing, explainer))
-        self.curve = lru_cache(64)(partial(budget_curve, explainer))
+        self.curve = lru_cache(64)(lambda budgets: budget_curve(self.scored, budgets))
         self._training = training
         self._evaluations: LRUCache[tuple[float, int], schema.Evaluation] = LRUCache(64)
         self._lock = Lock()
@@ -125,6 +126,7 @@ class Answers:
         if found.network:
             explanation.ends = found.network.ends(explanation.node)
             explanation.own_features_decide = None
+            explanation.summary = " ".join([explanation.summary, *found.network.remarks(explanation.node)])
 
     def explain_many(
         self, items: Iterable[Id], budget: float | None, options: Options, each: Each
@@ -136,6 +138,8 @@ class Answers:
             yield explanation
 
     def values(self, node: Id) -> schema.NodeValues:
+        if self.network and str(node) not in self.graph.positions:
+            return schema.NodeValues(node=str(node), values=self.network.cells(str(node)), carried={})
         node = self.finder.node_id(node)
         carried = carried_cells(self.graph, node)
         # An item of several nodes has no values of its own.
@@ -159,6 +163,10 @@ class Answers:
 
         notes: list[str] = []
         network, rows = self.network.added(nodes, edges, notes) if self.network else (None, [])
+        items = [str(row.id) for row in rows]
+        if network and items and network.unstored(items[0]):
+            explained = self.of_pairs(items, network).explain_many(items, budget, options, each)
+            return schema.NewExplanations(explanations=list(explained), warnings=notes)
         with nullcontext(NewRows(rows, [], notes)) if network else new_rows(self.graph, nodes, edges) as new:
             change = addition_of(self.graph, new.nodes, new.edges)
             if not change.new:
@@ -206,11 +214,12 @@ class Answers:
 
         return NETWORKS[self.graph.pairing.kind](self.graph.stored)
 
-    def of_pairs(self, items: Sequence[str]) -> "Answers":
-        """Return the answers about pairs that need not be stored, with their columns worked out now."""
-        assert self.network is not None
-        answers = self._added(self._of(self.explainer.on(pairs.unstored_rows(self.network, items))))
-        answers.network = self.network
+    def of_pairs(self, items: Sequence[str], network: Network | None = None) -> "Answers":
+        """Return the answers about pairs that need not be stored, worked out on this network or on an edited one."""
+        network = network or self.network
+        assert network is not None
+        answers = self._added(self._of(self.explainer.on(pairs.unstored_rows(network, items))))
+        answers.network = network
         return answers
 
     # Other graphs
@@ -272,8 +281,13 @@ class Answers:
         return EdgeTables(by_edges(self.explainer))
 
     @cached_property
+    def scored(self) -> Explainer:
+        """The explainer that scores come from."""
+        return held_out(self.explainer)
+
+    @cached_property
     def plain_models(self) -> list[scoreboard.Entrant]:
-        return scoreboard.baselines(self.graph, self.training.graph, self.explainer.reads_labels)
+        return scoreboard.baselines(self.graph.held_out, self.training.graph.held_out, self.explainer.reads_labels)
 
     @cached_property
     def backtest(self) -> Backtest:
@@ -295,7 +309,7 @@ class Answers:
         with self._lock:
             scores = self._evaluations.get((budget, sample))
         if scores is None:
-            scores = evaluate(self.explainer, recipe, budget, sample, report)
+            scores = evaluate(self.scored, recipe, budget, sample, report)
             with self._lock:
                 self._evaluations[budget, sample] = scores
         return scores

@@ -63,7 +63,7 @@ def trace(
     evidence = _evidence(network, explainer, traced.node, weights, most)
     nodes, edges = _subgraph(network, explainer, traced.node, weights, evidence)
     traced.nodes, traced.edges = _first(nodes, edges, limit)
-    traced.remainder = sum(node.contribution or 0 for node in nodes[len(traced.nodes) :])
+    traced.remainder = sum(weights.values()) - sum(node.contribution or 0 for node in traced.nodes)
     traced.omitted = Size(nodes=len(nodes) - len(traced.nodes), edges=len(edges) - len(traced.edges))
     hops = [node.hop for node in nodes]
     traced.by_distance = np.bincount(hops, [node.contribution or 0 for node in nodes]).tolist()
@@ -94,7 +94,7 @@ def _subgraph(
         columns = _columns(explainer, term)
         for column in columns:
             suppliers = evidence[column].nodes or ends
-            unit = weight / len(columns) / sum(suppliers.values())
+            unit = weight / len(columns) / (sum(suppliers.values()) + evidence[column].rest)
             for node, share in suppliers.items():
                 supplied[node] += unit * share
             links |= {repr(link): link for link in evidence[column].edges}

@@ -69,7 +69,7 @@ def _train(
         if gpus:
             torch.cuda.manual_seed_all(seed)
         module = chosen.module(config, describe(graph)).to(place)
-        chosen.fit(module, graph, report)
+        chosen.fit(module, graph.held_out, report)
         explainer = chosen.explainer(name, module, graph)
     manifest = manifest_of(explainer, module, method, cast(BaseModel, module.config).model_dump(mode="json"), seed)
     return Model(name, manifest, module, graph, explainer)

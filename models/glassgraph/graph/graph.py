@@ -56,6 +56,7 @@ class Graph:
         unreadable_rows: How many rows were left out since they hold no molecule that can be read.
         source_tables: For a database or for pairs, the tables as the bytes of Parquet files, each [bytes] uint8.
         carried: By column, [I] texts that are stored and shown with the items. No model reads them.
+        held_out_x: [I, D]. For links, `x` as it is without the links that the item's part is tested on. See `held_out`.
         cut_degree: For a part of a graph, the edges of each node that lead out of the part, in the shape of `degree`.
         origin: For a part or an edited copy of a graph, that graph.
     """
@@ -88,6 +89,7 @@ class Graph:
     unreadable_rows: int = 0
     source_tables: tuple[np.ndarray, ...] = ()
     carried: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    held_out_x: TensorField[Tensor | None] = TensorField(optional=True)
     cut_degree: Tensor | None = None
     origin: Graph | None = None
 
@@ -139,7 +141,7 @@ class Graph:
         features = [self.x]
         if self.x.is_sparse_csr:
             features = [self.x.crow_indices(), self.x.col_indices(), self.x.values()]
-        for tensor in (*features, self.edge_index, self.y, self.split, self.membership, self.edge_x):
+        for tensor in (*features, self.edge_index, self.y, self.split, self.membership, self.edge_x, self.held_out_x):
             if tensor is not None:
                 digest.update(tensor.contiguous().numpy().reshape(-1).data)
         return digest.hexdigest()
@@ -148,6 +150,13 @@ class Graph:
     def stored(self) -> Graph:
         """The graph that this one was cut or edited from, or else itself. Whole-graph statistics come from there."""
         return self.origin or self
+
+    @cached_property
+    def held_out(self) -> Graph:
+        """The graph to train and score on. It is this one, unless `x` was worked out from what the labels tell."""
+        if self.held_out_x is None or self.origin is not None:
+            return self
+        return self.replace(x=self.held_out_x, held_out_x=None).known_as(self.fingerprint)
 
     # Nodes and edges
 

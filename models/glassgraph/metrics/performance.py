@@ -18,6 +18,7 @@ _NEAR_CHANCE = 0.05
 _TIE_BREAK = 0.01
 _FEW_POSITIVES = 10
 _DEPTHS = (10, 50, 100)
+_HITS_AT = 100
 
 
 def quality(logits: Tensor, graph: Graph, rule: Rule = MOST_PROBABLE, rows: Tensor | None = None) -> float | None:
@@ -161,6 +162,7 @@ def _ranking(probabilities: Tensor, labels: Tensor, graph: Graph, rule: Rule) ->
     found = (level.bincount(is_positive.double()) / level_sizes).repeat_interleave(level_sizes).cumsum(0)
     depths = sorted(k for k in {*_DEPTHS, num_positives} if 0 < k <= len(risk))
     return {
+        "hits_at_100": _hits(risk[is_positive], risk[~is_positive]) if graph.unit == "link" else None,
         "positive": graph.classes[rule.positive],
         "threshold": rule.threshold,
         "pr_auc": average_precision(risk, is_positive),
@@ -168,3 +170,10 @@ def _ranking(probabilities: Tensor, labels: Tensor, graph: Graph, rule: Rule) ->
         "precision_at": [PrecisionAt(k=k, precision=float(found[k - 1]) / k) for k in depths],
         "calibration_error": calibration_error(risk, is_positive),
     }
+
+
+def _hits(links: Tensor, non_links: Tensor) -> float | None:
+    """Return the share of the links' scores that lie above the 100th highest of the non-links'. A tie is a miss."""
+    if len(non_links) < 2 * _HITS_AT or not len(links):
+        return None
+    return float((links > non_links.topk(_HITS_AT).values[-1]).double().mean())

@@ -6,7 +6,7 @@ from glassgraph.schema.wording import figure
 SCORE_TITLES = {"accuracy": "accuracy", "roc_auc": "ROC-AUC", "pr_auc": "PR-AUC", "rmse": "RMSE", "r2": "R²"}
 """What a sentence calls each score."""
 
-_COLUMNS = {"accuracy": "Accuracy", "roc_auc": "ROC-AUC", "pr_auc": "PR-AUC", "rmse": "RMSE"}
+_COLUMNS = {"accuracy": "Accuracy", "roc_auc": "ROC-AUC", "pr_auc": "PR-AUC", "hits_at_100": "Hits@100", "rmse": "RMSE"}
 
 
 def score_table(scoreboard: Scoreboard) -> tuple[list[str], list[list[str]]]:

@@ -106,6 +106,7 @@ class BaselineScores(Result):
     accuracy: float | None = None
     roc_auc: float | None = None
     pr_auc: float | None = None
+    hits_at_100: float | None = None
     rmse: float | None = None
 
 
@@ -129,6 +130,8 @@ class Performance(Result):
     prevalence: float | None = None
     """Its share of the test items, which is the PR-AUC of a random ranking."""
     precision_at: list[PrecisionAt] = Field(default_factory=list)
+    hits_at_100: float | None = None
+    """For links, given 200 non-links or more: the share of the links that rank above the 100th best non-link."""
     calibration_error: float | None = None
     """The mean gap between probability and frequency over ten bins: of the positive class, or else the predicted."""
     r2: float | None = None

@@ -82,8 +82,9 @@ def ranking(scores: Performance) -> str:
     if scores.pr_auc is None or scores.prevalence is None or scores.threshold is None:
         return ""
     depths = ", ".join(f"{percent(one.precision)} in the top {one.k:,}" for one in scores.precision_at)
+    hits = "" if scores.hits_at_100 is None else f", and Hits@100 is {scores.hits_at_100:.3f}"
     return (
-        f"PR-AUC for {scores.positive} is {scores.pr_auc:.2f} (at random {scores.prevalence:.2g}). "
+        f"PR-AUC for {scores.positive} is {scores.pr_auc:.2f} (at random {scores.prevalence:.2g}){hits}. "
         f"The precision is {depths}. "
         f"It is predicted from {percent(scores.threshold)} up; the calibration error is {scores.calibration_error:.2g}."
     )

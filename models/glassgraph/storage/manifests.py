@@ -7,6 +7,7 @@ from typing import Any
 from torch import nn
 
 from glassgraph.analysis.examples import pick_examples
+from glassgraph.analysis.held_out import held_out
 from glassgraph.edges.sentences import misread
 from glassgraph.explainer import Explainer
 from glassgraph.metrics.decision import Rule, best_threshold
@@ -28,7 +29,7 @@ def manifest_of(explainer: Explainer, module: nn.Module, method: str, config: di
         seed: What it was trained with.
     """
     graph = explainer.graph
-    logits = explainer.logits(explainer.budget.default)
+    logits = held_out(explainer).logits(explainer.budget.default)
     threshold = None
     if (positive := graph.task.positive) is not None:
         validation = graph.rows("val")

@@ -15,7 +15,7 @@ from glassgraph.schema import SPLITS, DataInfo
 from glassgraph.storage import migrations
 
 _TEXTS = ("ids", "graph_ids", "names", "smiles", "carried", "unknown_categories", "unreadable_rows")
-_TENSORS = ("edge_index", "y", "split", "edge_truth", "membership", "edge_x", "missing")
+_TENSORS = ("edge_index", "y", "split", "edge_truth", "membership", "edge_x", "missing", "held_out_x")
 _SOURCE_TABLE = "source_table_"
 # An entry of a CSR matrix takes a value and a column, so with more than this share of them nothing is gained.
 _SPARSE_BELOW = 1 / 3
@@ -145,6 +145,7 @@ def _soundness(graph: Graph, data: DataInfo) -> dict[str, bool]:
     return {
         "ids": has_distinct_ids and len(graph.names) in (0, data.nodes),
         "features": _is_finite(graph.x, (data.nodes, len(data.features))),
+        "held-out features": graph.held_out_x is None or _is_finite(graph.held_out_x, (items, len(data.features))),
         "edges": _are_canonical(graph.edge_index, data),
         "labels": graph.y.shape == (items,) and has_known_labels,
         "split": graph.split.shape == (items,) and _is_within(graph.split, 0, len(SPLITS)),

@@ -44,6 +44,10 @@ def leaks_check(training: Graph, tested: int) -> Check:
     """Look for a column of the `training` graph that alone tells the label, and say what was taken on trust."""
     from glassgraph.data.tables.leaks import leak_questions
 
+    if training.unit == "link":
+        return decided(
+            "leaks", 0, True, tested, "No pair is read with its own link, and none is scored with a test link."
+        )
     reading = training.reading
     if reading is None or not (reading.encoders or reading.edge_encoders):
         return Check(name="leaks", text="Not checked: the model reads no column of a table of yours.")

@@ -21,6 +21,7 @@ from glassgraph.metrics.controls import seeded
 from glassgraph.metrics.decision import MOST_PROBABLE, Rule, best_threshold
 from glassgraph.metrics.performance import class_shares
 
+ADAMIC_ADAR = "Adamic-Adar"
 # More training items than this are sampled, and so are more validation items.
 _MOST_ITEMS = 30_000
 # Boosting grows a tree for each class over all columns. Beyond this many of both together, a linear model stands in.
@@ -77,6 +78,8 @@ def _trained(split: "_Split") -> Iterator[tuple[str, _Logits]]:
     training = split.training
     if len(training.y[split.train].unique()) < 2:
         return
+    if training.unit == "link":
+        yield ADAMIC_ADAR, _adamic_adar(split)
     if training.items.are_nodes:
         yield from _on_nodes(split)
         return
@@ -84,6 +87,14 @@ def _trained(split: "_Split") -> Iterator[tuple[str, _Logits]]:
     if training.chemistry and training.chemistry.substructures and has_rdkit():
         counts = partial(inputs.substructure_counts, keys=[one.key for one in training.chemistry.substructures])
         yield "Random forest on the same counts", split.fitted(_forest, counts)
+
+
+def _adamic_adar(split: "_Split") -> _Logits:
+    """Rank by that index, and fit only its scale. Where no pair has a common neighbour, it says nothing."""
+    features = [position for position, name in enumerate(split.training.features) if name.startswith(ADAMIC_ADAR)]
+    if not features:
+        return split.constant()
+    return split.fitted(_linear, partial(inputs.own_columns, features=features))
 
 
 def _on_nodes(split: "_Split") -> Iterator[tuple[str, _Logits]]:

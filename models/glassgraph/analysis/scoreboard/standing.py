@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from glassgraph.analysis.scoreboard.gaps import Entrant, gap_interval
+from glassgraph.analysis.scoreboard.plain import ADAMIC_ADAR
 from glassgraph.data.molecules.scaffolds import SCAFFOLD
 from glassgraph.explainer.reasons import noun
 from glassgraph.graph import Graph
@@ -38,7 +39,8 @@ def scoreboard(
         best = max(baselines, key=lambda one: sign * getattr(one.scores, score))
         board.gap_interval = low, high = gap_interval(score, model, best, graph)
         own, theirs = (score_text(score, getattr(one.scores, score)) for one in (model, best))
-        name = best.scores.name[0].lower() + best.scores.name[1:]
+        name = best.scores.name
+        name = name if name == ADAMIC_ADAR else name[0].lower() + name[1:]
         measure = SCORE_TITLES[score]
         if own == theirs:
             board.tied_with = best.scores.name
@@ -62,6 +64,8 @@ def scoreboard(
 
 def split_name(graph: Graph) -> str:
     """Return what a sentence calls a graph's split, such as "the scaffold split"."""
+    if graph.unit == "link" and graph.pairing:
+        return f"the split by {graph.pairing.time!r}" if graph.pairing.time else "a random split"
     column = graph.reading.roles.get("split") if graph.reading else None
     if column == SCAFFOLD and graph.smiles:
         return "the scaffold split"

@@ -1,6 +1,7 @@
 """The kinds of pair, each with the network that reads it and answers for it."""
 
+from glassgraph.data.pairs.links.network import LinkNetwork
 from glassgraph.data.pairs.network import Network
 
-NETWORKS: dict[str, type[Network]] = {}
+NETWORKS: dict[str, type[Network]] = {"link": LinkNetwork}
 """By `Pairing.kind`."""

@@ -31,11 +31,13 @@ class Evidence(NamedTuple):
         nodes: Those that supplied it, each with a positive weight. Without any, the two ends did, alike.
         edges: Those to draw, the most telling first.
         rows: The same edges as rows of their table, if they have one.
+        rest: The weight of all suppliers that are too slight to be among `nodes`.
     """
 
     nodes: Mapping[str, float] = {}
     edges: Sequence[Link] = ()
     rows: SourceRows | None = None
+    rest: float = 0
 
 
 class Network(ABC):
@@ -103,6 +105,14 @@ class Network(ABC):
     def unstored(self, text: str) -> str | None:
         """Return the id of the pair that `text` names, if any pair can be asked about, whether stored or not."""
         return None
+
+    def cells(self, node: str) -> dict[str, Cell]:
+        """Return a node's own columns, which `edited` can set."""
+        return {}
+
+    def remarks(self, item: str) -> list[str]:
+        """Return any sentences with which an item's summary ends."""
+        return []
 
     def numbers(self, items: Sequence[str]) -> NDArray[np.float32]:
         """Return [n, D]: the features of pairs that `unstored` named, with NaN for a blank."""

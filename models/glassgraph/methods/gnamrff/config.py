@@ -126,6 +126,7 @@ def defaults(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
     # Each column may have four summaries, and a curve with a penalty of its own has more inputs.
     cells_each = 3 * (most_curves + 4 * columns * has_edges) // 2 if has_own_penalties else columns * channels
     budget = min(10, len(graph.features) // 2 + 1)
+    increasing = graph.pairing.increasing if graph.pairing and averages else []
     return {
         "filter": kind,
         "choose_filter": can_choose and "filter" not in given and graph.num_nodes * columns <= _MOST_CELLS_FOR_A_CHOICE,
@@ -136,7 +137,8 @@ def defaults(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
         "substructures": substructures,
         "sparse": sparse,
         "robust": of_nodes and ((is_table and not is_bag) or needs_robust_scaling(graph)),
-        "cautious": bool(graph.source_tables) and not is_paper,
+        "cautious": bool(graph.source_tables) and graph.unit != "link" and not is_paper,
+        "increasing": tuple(one for one in increasing if one not in given.get("decreasing", ())),
         "balance": 0.5 if is_lopsided(graph) and not is_paper and not has_own_penalties else 0.0,
         "prune": _PRUNING_ROUNDS if is_pruned else 0,
         "summaries": is_table_of_curves and has_edges and steps > 0,
@@ -172,7 +174,11 @@ def limits(config: GNAMRFFConfig, data: DataInfo) -> list[str]:
     notes = _what_is_unseen(config, data)
     if config.neighbour_labels:
         notes.append(READS_LABELS)
-    for columns, verb in ((config.increasing, "lowers"), (config.decreasing, "raises")):
+    pairing = data.reading.pairs if data.reading else None
+    asked = [column for column in config.increasing if not pairing or column not in pairing.increasing]
+    if len(asked) < len(config.increasing):
+        notes.append("More links, paths or similarity never speak against a link. That is built in, and not learned.")
+    for columns, verb in ((asked, "lowers"), (config.decreasing, "raises")):
         score = f"the score of {data.classes[raised_class(data)]}" if columns and data.classes else "the prediction"
         notes += [f"More {column} never {verb} {score}. That was asked for, and not learned." for column in columns]
     notes.append(

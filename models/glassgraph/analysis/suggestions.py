@@ -1,0 +1,29 @@
+"""A node's likeliest new links."""
+
+from typing import cast
+
+from glassgraph.analysis.answers import Answers, Each, Options
+from glassgraph.analysis.arguments import Id
+from glassgraph.analysis.lookup import Finder
+from glassgraph.data.pairs.links.network import LinkNetwork
+from glassgraph.errors import InputError
+from glassgraph.schema import MOST_SUGGESTIONS, Explanation, remedy
+
+
+def suggest(
+    answers: Answers, node: Id, top: int, budget: float | None, options: Options, each: Each
+) -> list[Explanation]:
+    """Score the candidates for a node's next link, and explain the best. `Model.suggest` has the arguments."""
+    if answers.graph.unit != "link":
+        text = f"{answers.explainer.name} explains {answers.graph.unit}s, and suggests no links."
+        raise InputError(text, remedy("Train a model of links", "items", "links"))
+    if not 1 <= top <= MOST_SUGGESTIONS:
+        raise InputError(f"The number of suggestions must be from 1 to {MOST_SUGGESTIONS:,}, not {top}.")
+    network = cast(LinkNetwork, answers.network)
+    candidates = network.candidates(Finder(network.web.nodes).node_id(node), top)
+    if not candidates:
+        return []
+    scored = answers.of_pairs(candidates)
+    link, no_link = scored.explainer.full_logits.T
+    best = (no_link - link).argsort(stable=True)[:top].tolist()
+    return list(scored.explain_many([candidates[one] for one in best], budget, options, each))
