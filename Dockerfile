@@ -1,6 +1,7 @@
 # `make image` follows these steps without a Docker engine, weighs the result and tries it.
 # PyTorch comes from conda-forge, whose CPU build is a fraction of the size of pip's, which brings CUDA with it.
-FROM mambaorg/micromamba:2.3.2 AS build
+# Both stages have the same Debian, so that what is chosen for the first one's C library loads in the second.
+FROM mambaorg/micromamba:2.3.2-debian12-slim AS build
 
 # docker-compose.gpu.yml sets this to pytorch-gpu.
 ARG TORCH=pytorch-cpu
@@ -23,7 +24,7 @@ WORKDIR /opt/glassgraph
 RUN rm -rf include share/{doc,info,man,jupyter} bin/protoc* lib/*.a lib/lib{archer,ompd,protoc,python3}.* \
     lib/{tcl,tk,libtcl,libtk}8* lib/python3.11/{idlelib,tkinter,turtledemo}
 # MKL stays, as products of sparse matrices are several times slower without it. PyTorch links one of its interfaces
-# and one of its kinds of threads, and the variables below keep NumPy to the same, and both to the kernels that are left.
+# and one of its threading layers. The others go, with its parts for clusters and its kernels for AVX10.
 RUN rm -f lib/libmkl_{scalapack,blacs,cdft,gf_,intel_ilp64,intel_thread,tbb_thread,sequential,avx10,vml_avx10}*
 WORKDIR /opt/glassgraph/lib/python3.11/site-packages
 # Arrow reads only local files here, and Dash and Plotly run neither in Jupyter nor in debug mode.
@@ -51,6 +52,7 @@ COPY --from=build /opt/glassgraph /opt/glassgraph
 RUN useradd --create-home --uid 1000 glassgraph && install -d -o glassgraph /cache /data
 USER 1000
 WORKDIR /home/glassgraph
+# MKL must ask only for what is left: the threading layer that PyTorch links, and kernels up to AVX-512.
 # On a GPU, PyTorch would hand some products to Triton, which needs a C compiler when it runs.
 ENV PATH=/opt/glassgraph/bin:$PATH \
     SSL_CERT_FILE=/opt/glassgraph/ssl/cacert.pem \

@@ -62,7 +62,7 @@ platforms: .venv/.runtime
 # Follows the Dockerfile and docker-compose.yml without a Docker engine, and tries the services. It needs root and micromamba.
 image:
 	scripts/ensure-bubblewrap
-	test -d .venv-image || $(PYTHON) -m venv .venv-image
+	test -x .venv-image/bin/pip || $(PYTHON) -m venv .venv-image
 	.venv-image/bin/pip install --disable-pip-version-check --quiet -c constraints.txt openpyxl psutil pyyaml
 	.venv-image/bin/python scripts/image/dockerfile.py
 	bwrap --dev-bind / / --unshare-net --die-with-parent .venv-image/bin/python scripts/image/compose.py

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-import yaml
+import yaml  # type: ignore[import-untyped]
 from dockerfile import CHECKOUT, Image, Words, build
 
 Service = dict[str, Any]

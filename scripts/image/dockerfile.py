@@ -103,7 +103,7 @@ def base(name: str) -> Image:
         unfinished.rename(debian)
     if name == "debian:bookworm-slim":
         return Image((debian,))
-    if not name.startswith("mambaorg/micromamba:"):
+    if not re.fullmatch(r"mambaorg/micromamba:.*-debian12-slim", name):
         sys.exit(f"Nothing stands in for the base image {name}.")
     micromamba = shutil.which("micromamba") or sys.exit("Put micromamba on PATH: the Dockerfile's first stage runs it.")
     return Image((debian,)).after(["cp", "/mnt/micromamba", "/usr/bin"], ["--ro-bind", micromamba, "/mnt/micromamba"])
