@@ -81,12 +81,12 @@ def offline(monkeypatch):
 
 @pytest.fixture(scope="session")
 def houses():
-    return glassgraph.load("ba-shapes-mapselect-g", device="cpu")
+    return glassgraph.load("ba-shapes-mapselect-g")
 
 
 @pytest.fixture(scope="session")
 def planted():
-    return glassgraph.load("planted-shapes-gnamrff", device="cpu")
+    return glassgraph.load("planted-shapes-gnamrff")
 
 
 @pytest.fixture(scope="session")

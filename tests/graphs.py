@@ -56,7 +56,7 @@ def star(leaves=500):
 
 
 def quick(graph, method="mapselect-l", **settings):
-    return glassgraph.train(graph, method, **{"device": "cpu"} | QUICK | settings)
+    return glassgraph.train(graph, method, **QUICK | settings)
 
 
 def molecules(count=60):
@@ -88,7 +88,7 @@ def additive(graph, **settings):
     return glassgraph.train(
         graph,
         "gnamrff",
-        **{"device": "cpu", "choose_filter": False, "refine_steps": 8, "refits": 4, "epochs": 40} | settings,
+        **{"choose_filter": False, "refine_steps": 8, "refits": 4, "epochs": 40} | settings,
     )
 
 

@@ -76,7 +76,7 @@ class Model:
     Args:
         name: What results and messages call it.
         manifest: Its settings, scores and provenance.
-        module: The trained `nn.Module`.
+        module: The trained `nn.Module`, on the device to answer on. Afterwards it is on the CPU, as `graph` is.
         graph: The graph to answer on.
         explainer: The module's explainer on that graph, if there is one already.
         profile: How it introduces itself, if it is not of one of the built-in methods.
@@ -97,10 +97,11 @@ class Model:
     ) -> None:
         self.name = name
         self.manifest = manifest
-        self.module = module
         self.device = next((weight.device for weight in module.parameters()), torch.device("cpu"))
         self._profile = profile
         self._weights = deepcopy(module)
+        # It is called with the graph's tensors, which are on the CPU.
+        self.module = module.cpu()
         self._trained: Model | None = None
         self._answer_from(explainer or METHODS[manifest.method].explainer(name, self._weights, graph))
 
@@ -118,7 +119,7 @@ class Model:
         profile = Profile(
             "Custom model", question, list(explainer.capabilities), [], explainer.hops, explainer.post_hoc
         )
-        return cls(explainer.name, manifest, module, explainer.graph, explainer, profile)
+        return cls(explainer.name, manifest, deepcopy(module), explainer.graph, explainer, profile)
 
     def __repr__(self) -> str:
         return f"Model({self.name!r}, method={self.manifest.method!r}, recipe={self.info.recipe!r})"

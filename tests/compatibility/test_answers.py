@@ -29,7 +29,7 @@ def having(part):
 
 @cache
 def loaded(name):
-    return glassgraph.load(HERE / name, device="cpu")
+    return glassgraph.load(HERE / name)
 
 
 def differences(now, then, place=""):
@@ -73,7 +73,7 @@ def test_a_checkpoint_gives_its_answers(name):
 @pytest.mark.parametrize("name", RECORDS)
 def test_a_checkpoint_that_is_saved_again_predicts_the_same(name, tmp_path):
     loaded(name).save(tmp_path / "again")
-    again = glassgraph.load(tmp_path / "again", device="cpu")
+    again = glassgraph.load(tmp_path / "again")
     assert_holds(questions.table(again.predict()), questions.table(loaded(name).predict()))
 
 

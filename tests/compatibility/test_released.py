@@ -44,7 +44,8 @@ def test_a_format_1_checkpoint_gives_its_answers_also_when_saved_again(name, tmp
 def test_an_upload_is_still_read_and_still_fits_the_model_that_was_trained_on_it(client):
     (upload,) = client.get("/api/v1/uploads").json()["uploads"]
     assert client.post(f"/api/v1/uploads/{upload['id']}/preview").json()["inspection"]["nodes"] == 90
-    model, paths = glassgraph.load(HERE / "format-1/gnamrff"), client.app.state.uploads.paths(upload["id"])
+    model = glassgraph.load(HERE / "format-1/gnamrff", device="cpu")
+    paths = client.app.state.uploads.paths(upload["id"])
     for moved in (model.on(paths), model.on(glassgraph.load_graph(paths, directed=True))):
         assert moved.predict().equals(model.predict())
 

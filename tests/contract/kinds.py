@@ -196,7 +196,7 @@ class Kind(NamedTuple):
 BRIEFLY = {"epochs": 8, "selector_epochs": 4}
 local = partial(graphs.quick, method="mapselect-l", **BRIEFLY)
 whole = partial(graphs.quick, method="mapselect-g", budget=0.5, **BRIEFLY)
-top_k = partial(glassgraph.train, method="top-k", device="cpu", epochs=8, heads=2, width=4, layers=2)
+top_k = partial(glassgraph.train, method="top-k", epochs=8, heads=2, width=4, layers=2)
 additive = partial(graphs.additive, refine_steps=0, prune=0)
 flagged = partial(payments, "flagged", positive="yes", directed=True)
 balances = partial(payments, "balance", directed=False)

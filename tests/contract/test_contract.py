@@ -52,7 +52,7 @@ def test_saving_and_loading_change_nothing(case, tmp_path):
             model.save(folder)
         return
     model.save(folder)
-    again = glassgraph.load(folder, device="cpu", allowed_classes=ALLOWED_CLASSES)
+    again = glassgraph.load(folder, allowed_classes=ALLOWED_CLASSES)
     assert again.info.model_dump() == model.info.model_dump()
     for budget in case.budgets:
         pd.testing.assert_frame_equal(again.predict(budget), model.predict(budget))
@@ -61,7 +61,7 @@ def test_saving_and_loading_change_nothing(case, tmp_path):
 
 def test_rest_gives_what_python_does(case):
     model, item, budget = case.model, case.item, case.budgets[1]
-    app = create_app(Settings(device="cpu"), models=[model])
+    app = create_app(Settings(), models=[model])
     client = TestClient(app, base_url=f"http://localhost/api/v1/models/{model.name}/")
     asked = {model.graph.items.argument: item, "budget": budget}
     pairs = [

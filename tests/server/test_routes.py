@@ -8,6 +8,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from glassgraph.data.sets.public import Files
+from glassgraph.runtime.devices import choose_device
 from glassgraph.schema import Explanation
 from glassgraph_server.app import create_app
 from glassgraph_server.settings import Settings
@@ -20,7 +21,7 @@ MOLECULES = f"{API}/models/molecules"
 
 
 def serving(**settings):
-    return TestClient(create_app(Settings(device="cpu", **settings)))
+    return TestClient(create_app(Settings(**settings)))
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +39,7 @@ def test_one_bad_checkpoint_does_not_stop_the_others(client):
     status = {model["name"]: model["status"] for model in client.get(f"{API}/models").json()["models"]}
     assert (status["broken"], status["my model"], status["cora-mapselect-l"]) == ("damaged", "ready", "needs-data")
     ready = client.get(f"{API}/health/ready").json()
-    assert (ready["device"], ready["models"]) == ("cpu", list(status.values()).count("ready"))
+    assert (ready["device"], ready["models"]) == (str(choose_device()), list(status.values()).count("ready"))
     assert client.get(f"{API}/health/live").status_code == 200
 
 

@@ -55,7 +55,7 @@ def test_no_validation_or_test_label_is_read_and_none_of_a_later_snapshot(labell
     graph = labelled.graph
     assert not graph.task.is_labelled(known_labels(graph, graph))[graph.split != TRAIN].any()
     relabelled = replace(graph, y=another_label(graph.y), split=torch.full_like(graph.split, TRAIN))
-    assert labelled.on(relabelled).predict().equals(labelled.predict())
+    assert labelled.on(relabelled).predict().equals(labelled.on(graph).predict())
 
 
 def test_no_test_label_changes_what_is_learned():

@@ -26,7 +26,8 @@ def train(
 ) -> Model:
     """Train a method on a Graph, or on anything that `load_graph` reads.
 
-    The same seed gives the same model on one CPU and thread count. The caller's random state is left alone.
+    The same seed gives the same model on one CPU and thread count, while a GPU's sums vary in their last digits.
+    The caller's random state is left alone.
 
     Args:
         graph: The data.

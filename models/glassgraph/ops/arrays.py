@@ -51,6 +51,9 @@ def add_at(start: Array, index: Array, values: Array) -> Array:
         # For a few rows, a product is quicker than NumPy's own `add.at`.
         is_own = index == np.arange(len(start))[:, None]
         return start + (is_own @ values.reshape(len(index), math.prod(start.shape[1:]))).reshape(start.shape)
+    if start.is_cuda and not values.requires_grad:
+        # A GPU's `index_add` adds in whatever order its threads arrive, so an answer would not repeat exactly.
+        return start.index_put((index,), values, accumulate=True)
     return start.index_add(0, index, values)
 
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from glassgraph.errors import InputError
+from glassgraph.ops.arrays import add_at
 
 # Enough to find tau to the last digit.
 _HALVINGS = 24
@@ -32,7 +33,8 @@ def entmax(scores: Tensor, index: Tensor, alpha: float) -> Tensor:
 
 
 def _totals(values: Tensor, index: Tensor, groups: int) -> Tensor:
-    return values.new_zeros(groups, *values.shape[1:]).index_add_(0, index, values)
+    totals: Tensor = add_at(values.new_zeros(groups, *values.shape[1:]), index, values)
+    return totals
 
 
 class _Entmax(torch.autograd.Function):

@@ -21,6 +21,8 @@ def choose_device(wanted: str | torch.device = "auto") -> torch.device:
         raise InputError(
             f"Device {name!r} was asked for, but PyTorch finds no such CUDA GPU. Use the device cpu or auto."
         )
+    if kind == "cuda" and not number:
+        return torch.device(kind, torch.cuda.current_device())
     return torch.device(name)
 
 

@@ -51,13 +51,13 @@ def test_a_far_away_component_changes_no_rationale_and_is_not_read(model):
         assert after.prediction.probabilities == pytest.approx(before.prediction.probabilities, abs=1e-5)
 
 
-def test_shuffled_edge_rows_with_loops_and_duplicates_train_the_same_model(local):
+def test_shuffled_edge_rows_with_loops_and_duplicates_train_the_same_model():
     edges = parts()["edge_index"]
     untidy = torch.cat([edges, edges[:, :5], torch.tensor([[1, 2], [1, 2]])], dim=1)
     graph = communities(edge_index=untidy[:, torch.randperm(untidy.shape[1], generator=torch.manual_seed(0))])
     assert any("Self-loops left out: 2" in note for note in graph.warnings)
     assert any("Duplicate edges merged: 5" in note for note in graph.warnings)
-    assert keyed(quick(graph), 2) == keyed(local, 2)
+    assert keyed(quick(graph, device="cpu"), 2) == keyed(quick(communities(), device="cpu"), 2)
 
 
 def test_reordering_the_nodes_changes_no_score(model):

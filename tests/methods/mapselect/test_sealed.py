@@ -135,7 +135,7 @@ def test_a_number_is_learned_from_the_neighbours_and_explained():
     source, target = graph.edge_index
     total = torch.zeros(300).index_add(0, target, graph.x[source, 0])
     graph = replace(graph, y=1000 + 50 * total, classes=())
-    model = quick(graph, layers=1, counting=True, epochs=300, choose_budget=True, dropout=0)
+    model = quick(graph, layers=1, counting=True, epochs=300, choose_budget=True, dropout=0, device="cpu")
     assert model.info.scores.r2 > 0.8
     shown = model.explain("v1", smallest=True)
     assert shown.sealed
@@ -175,4 +175,4 @@ def test_a_stored_network_goes_by_what_it_reads_and_not_by_its_recipes_name(reci
     manifest = json.loads((tmp_path / "manifest.json").read_text())
     manifest["config"]["recipe"] = "paper" if recipe == "sealed" else "sealed"
     (tmp_path / "manifest.json").write_text(json.dumps(manifest))
-    assert torch.equal(glassgraph.load(tmp_path, device="cpu").explainer.logits(0.3), model.explainer.logits(0.3))
+    assert torch.equal(glassgraph.load(tmp_path).explainer.logits(0.3), model.explainer.logits(0.3))

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from copy import copy
+from copy import copy, deepcopy
 
 import pytest
 import torch
@@ -67,7 +67,7 @@ WEIGHTED = {
     "required under the other name": (lambda x, edges, edge_attr: conv(x, edges, edge_attr), "edge_weight"),
     "beside a Data": (lambda data, cost=None: conv(data.x, data.edge_index, cost), "cost"),
     "compiled": (torch.compile(conv, backend="eager"), "edge_weight"),
-    "parallel": (nn.DataParallel(conv), "edge_weight"),
+    "parallel": (nn.DataParallel(deepcopy(conv)), "edge_weight"),
     "beside its loss": (lambda x, edges, cost: {"loss": x[:, 0], "out": conv(x, edges, cost)}, "cost"),
     "in a tuple": (lambda x, edges, cost: (x, conv(x, edges, cost), x.sum()), "cost"),
 }

@@ -16,6 +16,7 @@ Settings = dict[str, Any]
 # Sampling costs a few points of accuracy on a dense graph, so it starts only where whole steps get too slow.
 _SAMPLED_ABOVE = 400_000
 _MANY_COLUMNS = 100
+_MANY_LABELS = 1000
 _PAPER_ON_STRUCTURE = {"heads": 1, "width": 20, "dropout": 0.1, "weight_decay": 1e-3, "epochs": 1000, "patience": 300}
 
 
@@ -62,7 +63,7 @@ def defaults(scope: Scope, graph: Graph, given: Mapping[str, Any]) -> Settings:
     elif has_few_columns:
         chosen |= _for_few_columns(graph)
     else:
-        chosen |= _for_many_columns(graph)
+        chosen |= _for_many_columns(graph, scope)
 
     if graph.num_edges > _SAMPLED_ABOVE:
         chosen |= {"batch_size": 512, "selector_epochs": 300, "restarts": min(chosen["restarts"], 2)}
@@ -87,27 +88,31 @@ def _usual_budget(scope: Scope, graph: Graph, relative: bool) -> float:
 def _for_structure_alone(recipe: str) -> Settings:
     shared = {"heads": 4, "dropout": 0.0, "root": True, "epochs": 1000, "patience": 1000, "weight_decay": 1e-4}
     if recipe == "sealed":
-        return shared | {"width": 8, "restarts": 8, "selector_width": 32}
+        selector = {"restarts": 3, "selector_width": 32, "selector_epochs": 110, "selector_learning_rate": 0.015}
+        return shared | {"width": 8, "muon": True, "epochs": 300} | selector
     return shared | {"width": 16, "restarts": 8}
 
 
 def _for_few_columns(graph: Graph) -> Settings:
     """Each column matters, so that dropping 60% of them would leave nothing to learn from. Degrees help too."""
     classifier = {"heads": 4, "width": 16, "dropout": 0.1, "root": True, "structure": True, "epochs": 400}
-    return classifier | _selector_settings(graph, restarts=3)
+    return classifier | _selector_settings(graph, restarts=3, most_steps=600)
 
 
-def _for_many_columns(graph: Graph) -> Settings:
+def _for_many_columns(graph: Graph, scope: Scope) -> Settings:
     # The fewer labels there are for so many columns, the more the weights must be held back.
     weight_decay = min(max(0.7 / len(graph.rows("train")), 5e-4), 5e-3)
     classifier = {"root": homophily(graph) < 0.4, "weight_decay": weight_decay, "epochs": 400}
-    # Restarts all end alike here, and one long run does better.
-    return classifier | _selector_settings(graph, restarts=1)
+    if len(graph.rows("train")) < _MANY_LABELS and graph.num_edges <= _SAMPLED_ABOVE:
+        classifier |= {"epochs": 150, "patience": 60, "learning_rate": 0.015}
+    # Restarts all end alike here. Scores that are compared across the whole graph take longer to learn.
+    steps, rate = (200, 0.015) if scope == "local" else (300, 0.025)
+    return classifier | _selector_settings(graph, restarts=1, most_steps=steps) | {"selector_learning_rate": rate}
 
 
-def _selector_settings(graph: Graph, restarts: int) -> Settings:
+def _selector_settings(graph: Graph, restarts: int, most_steps: int) -> Settings:
     """A larger graph gets fewer steps."""
-    steps = min(max(20_000_000 // max(graph.num_edges, 1), 150), 600)
+    steps = min(max(20_000_000 // max(graph.num_edges, 1), 150), most_steps)
     return {"sharpen": 10.0, "restarts": restarts, "selector_width": 64, "selector_epochs": max(steps // restarts, 100)}
 
 

@@ -18,7 +18,7 @@ from tests.graphs import communities, parts, quick
 @pytest.mark.parametrize("recipe", ["sealed", "staged", "paper"])
 def test_a_seed_decides_the_model_and_leaves_the_callers_random_state(recipe):
     graph, state = communities(), torch.get_rng_state()
-    first, second, other = (quick(graph, recipe=recipe, seed=seed).info.fingerprint for seed in (3, 3, 4))
+    first, second, other = (quick(graph, recipe=recipe, seed=seed, device="cpu").info.fingerprint for seed in (3, 3, 4))
     assert first == second != other
     assert torch.equal(state, torch.get_rng_state())
 
@@ -29,7 +29,7 @@ def test_test_labels_and_ground_truth_do_not_reach_the_weights(method):
     altered = replace(
         graph, y=graph.y.where(graph.split != TEST, (graph.y + 1) % 3), edge_truth=graph.edge_index[0] < 20
     )
-    assert quick(graph, method).info.fingerprint == quick(altered, method).info.fingerprint
+    assert len({quick(one, method, device="cpu").info.fingerprint for one in (graph, altered)}) == 1
 
 
 def test_a_local_budget_is_spent_exactly_at_each_node(local):

@@ -54,13 +54,12 @@ class AttentionPredictor:
         return mask if self.model.is_open is None else mask * self.model.is_open.to(mask.device)
 
     def whole_logits(self, mask: Tensor) -> Tensor:
-        logits: Tensor = self._run_whole(mask).logits.cpu()
+        logits: Tensor = self._run_whole(mask.to(self._scores.device)).logits.cpu()
         return logits
 
     def judge(self, training: Graph) -> Callable[[Tensor], Tensor]:
         weights = judge_of(self.model.weights, training)
-        twin = AttentionPredictor(FrozenModel(weights, self.model.graph))
-        return lambda mask: twin.whole_logits(mask.to(weights.device))
+        return AttentionPredictor(FrozenModel(weights, self.model.graph)).whole_logits
 
     def of_arcs(self, budget: float) -> Tensor:
         mask = self.whole_mask(budget)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from glassgraph.graph.neighbourhood import LayerExtent
 from glassgraph.methods.mapselect.nn.config import AttentionConfig
-from glassgraph.methods.mapselect.nn.conv import ArcSizes, MaskedGATv2, Messages, rows
+from glassgraph.methods.mapselect.nn.conv import ArcSizes, MaskedGATv2, rows
 from glassgraph.ops.arrays import Array, elu, linear
 from glassgraph.ops.attention import PerEdge, dropped
 
@@ -97,7 +97,6 @@ class Classifier(nn.Module):
         mask: Array | None,
         arc_columns: Array | None = None,
         extents: Sequence[LayerExtent] | None = None,
-        first_messages: Messages | None = None,
         in_stretches: bool = False,
     ) -> Pass:
         """Run all layers: on tensors, or on NumPy arrays if this is a copy from `ops.arrays.in_numpy`.
@@ -108,7 +107,6 @@ class Classifier(nn.Module):
             mask: [E, ...], from 0 to 1. None keeps every arc.
             arc_columns: [E, A], if arcs have any.
             extents: How much each layer has to compute, as in `Subgraph.layer_extents`. By default, everything.
-            first_messages: The first layer's messages, if they are known already. They do not depend on the mask.
             in_stretches: Run in bounded memory and without a gradient. The edges must be sorted by target.
         """
         layers = self.layers
@@ -120,8 +118,7 @@ class Classifier(nn.Module):
             if in_stretches:
                 hidden, weights = layer.sweep(projected, ends, rows(mask, edges), columns, extent.receivers)
             else:
-                known = None if depth else first_messages
-                messages = known or layer.messages(projected, ends, extent.receivers, columns)
+                messages = layer.messages(projected, ends, extent.receivers, columns)
                 hidden, weights = layer.attend(messages, rows(mask, edges))
             attention.append(weights)
             if depth + 1 < self.hops:

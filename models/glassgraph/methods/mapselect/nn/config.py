@@ -41,6 +41,7 @@ class AttentionConfig(BaseModel):
     epochs: int = Field(200, ge=1, description="Training steps of the classifier.")
     patience: int = Field(100, ge=1, description="Stop after this many steps without a better validation score.")
     learning_rate: float = Field(0.01, gt=0)
+    muon: bool = Field(False, description="Hidden matrices follow Muon, which learns shapes in fewer steps than Adam.")
     weight_decay: float = Field(5e-4, ge=0)
     dropout: float = Field(0.6, ge=0, lt=1)
     root: bool = Field(False, description="A skip weight from each node to itself, in every layer.")

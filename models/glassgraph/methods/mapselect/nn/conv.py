@@ -1,7 +1,8 @@
 """The masked GATv2 layer, in torch or in NumPy. Shapes are those of `ops.attention`, and F is H * C."""
 
+from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple, final
+from typing import Any, NamedTuple, final
 
 import torch
 from torch import Tensor, nn
@@ -101,7 +102,7 @@ class Counter(nn.Module):
         like = {"dtype": attended.dtype, "device": attended.device}
         summed = add_at(xp.zeros_like(attended), messages.target, weights * evidence)
         totals = add_at(xp.zeros((len(attended), *addends.shape[1:]), **like), messages.target, addends)
-        steps = sigmoid(_STEP_SHARPNESS * (totals[..., : self.num_counts, None] - xp.asarray(_COUNT_STEPS, **like)))
+        steps = sigmoid(_STEP_SHARPNESS * (totals[..., : self.num_counts, None] - _count_steps(xp, **like)))
         steps = steps.reshape(*totals.shape[:-1], self.num_counts * len(_COUNT_STEPS))
         # A hub's sums would swamp everything else, so they count on a logarithmic scale.
         encoded_totals = xp.concatenate([steps, xp.arcsinh(totals)], axis=-1)
@@ -271,7 +272,14 @@ class MaskedGATv2(nn.Module):
         """Return [E, H]: 0 where a head reads an arc, and far below any score where it does not."""
         directions = arc_columns[:, self.arcs.directions]
         is_missing = library(directions).amax(directions, 1)[:, None] - directions
-        return 2 * LAST_RESORT * is_missing[:, [head % 2 for head in range(self.heads)]]
+        return 2 * LAST_RESORT * library(is_missing).tile(is_missing, (1, self.heads))[:, : self.heads]
+
+
+@lru_cache(16)
+def _count_steps(xp: Any, dtype: Any, device: Any) -> Array:
+    """Made once, since a CUDA graph cannot copy from the host."""
+    with torch.inference_mode(False):
+        return xp.asarray(_COUNT_STEPS, dtype=dtype, device=device)
 
 
 def rows(values: Array | None, which: Array | slice) -> Array | None:

@@ -27,6 +27,7 @@ class Batch(NamedTuple):
         arc_columns: [e, A], if arcs have any.
         multiplicity: [e], how many of its receiver's arcs each sampled one stands for. None if it stands for itself.
         selector_inputs: [n, D], the encoded nodes. `classifier_inputs` are those of the classifier.
+        keeps_shape: Whether an arc that is left out stays, with a multiplicity of 0, as a CUDA graph needs.
     """
 
     nodes: Tensor
@@ -37,6 +38,7 @@ class Batch(NamedTuple):
     multiplicity: Tensor | None
     selector_inputs: Tensor | SparseRows
     classifier_inputs: Tensor | SparseRows
+    keeps_shape: bool = False
 
     @property
     def centres(self) -> Tensor:
@@ -44,6 +46,8 @@ class Batch(NamedTuple):
 
     def only(self, kept: Tensor) -> "Batch":
         """Return this batch with the same nodes, and with only the arcs that are `kept` [e]."""
+        if self.keeps_shape:
+            return self._replace(multiplicity=kept.float())
         places = kept.nonzero().squeeze(1)
         return self._replace(
             arcs=self.arcs[places],

@@ -7,6 +7,7 @@ from glassgraph.methods.mapselect.nn.budgeting import ranks_by_receiver
 from glassgraph.methods.mapselect.nn.config import AttentionConfig
 from glassgraph.methods.mapselect.train.batches import Batch
 
+PERIOD = 10
 _MOST_ARCS_PER_NODE = 4
 
 
@@ -19,10 +20,9 @@ def at_a_random_rate(batch: Batch, by_pairs: bool = False) -> Batch:
 
 def a_few_per_node(batch: Batch) -> Batch:
     """Keep one to four random arcs into each node, as a local budget would."""
-    allowed = int(torch.randint(1, _MOST_ARCS_PER_NODE + 1, (), device="cpu"))
+    allowed = torch.randint(1, _MOST_ARCS_PER_NODE + 1, (), device=batch.arcs.device)
     draws = torch.rand(len(batch.arcs), device=batch.arcs.device)
-    kept = batch.only(ranks_by_receiver(draws, batch.edge_index[1]) < allowed)
-    return kept._replace(multiplicity=None)
+    return batch._replace(multiplicity=None).only(ranks_by_receiver(draws, batch.edge_index[1]) < allowed)
 
 
 def with_nodes_cut_off(batch: Batch) -> Batch:
@@ -38,7 +38,7 @@ def for_sealed_step(batch: Batch, step: int, config: AttentionConfig) -> Batch:
     The last kind makes *no evidence* give what a node's own columns say, or else the classes' shares. Without it, the
     absence of edges becomes a signal of its own, and an empty rationale "explains" a verdict.
     """
-    turn = step % 10
+    turn = step % PERIOD
     if turn in (1, 4, 7):
         if config.scope == "local" and step % 2:
             return a_few_per_node(batch)

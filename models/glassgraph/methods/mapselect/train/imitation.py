@@ -12,8 +12,8 @@ from torch.nn.functional import cross_entropy, mse_loss
 
 from glassgraph.methods.mapselect.module import MapSelect
 from glassgraph.methods.mapselect.nn.budgeting import TRAINING_TEMPERATURE
-from glassgraph.methods.mapselect.nn.conv import Messages
 from glassgraph.methods.mapselect.train.batches import Batch
+from glassgraph.methods.mapselect.train.optimiser import Optimiser
 from glassgraph.methods.mapselect.train.trainer import Trainer
 from glassgraph.metrics.judge import agreement
 
@@ -31,14 +31,14 @@ class _Example(NamedTuple):
     """A batch, with all that the frozen classifier says of it whatever the selector does.
 
     Attributes:
-        first_messages: Those of the classifier's first layer.
+        projected: [n, P], the classifier's first step.
         full_logits: [T, C], with every edge.
         needs_evidence: [T], whether the class is another without any edge. None if that plays no part in the loss.
         context: [n, F], the embedding of each node, if the selector has an encoder.
     """
 
     batch: Batch
-    first_messages: Messages
+    projected: Tensor
     full_logits: Tensor
     needs_evidence: Tensor | None
     context: Tensor | None
@@ -64,17 +64,15 @@ def train_selector(module: MapSelect, trainer: Trainer, judge: Trainer | None) -
     best_state = selector.state_dict()
     for restart in range(config.restarts):
         selector.train().reset_parameters()
-        optimiser = torch.optim.Adam(selector.parameters(), config.selector_learning_rate)
+        optimiser = Optimiser(selector.parameters(), config.selector_learning_rate)
         is_guided = config.restarts > 1 and (trainer.graph.featureless or restart == config.restarts - 1)
         for step, quantile in enumerate(torch.rand(steps, device="cpu").tolist()):
-            optimiser.zero_grad()
             example = next_example()
             temperature = _cooled(step, steps)
             scores = _scores(module, example, temperature)
             mask = selector.mask(scores, example.batch.edge_index[1], training_budget(config.share, quantile))
             loss = _loss(trainer, example, mask)
-            (loss + _guidance(example, scores * temperature) if is_guided else loss).backward()
-            optimiser.step()
+            optimiser.step(loss + _guidance(example, scores * temperature) if is_guided else loss)
             trainer.report("Selector", restart * steps + step + 1, config.restarts * steps)
         if config.restarts == 1:
             break
@@ -99,14 +97,14 @@ def _examples(module: MapSelect, trainer: Trainer) -> Callable[[], _Example]:
     )
 
     def example_of(batch: Batch) -> _Example:
-        first_messages = trainer.first_messages(batch)
-        full_logits = trainer.classify(batch, None, first_messages)
+        projected = trainer.project(batch)
+        full_logits = trainer.classify(batch, None, projected)
         needs_evidence = None
         if tells_default_apart:
             empty_logits = trainer.classify(batch, full_logits.new_zeros(len(batch.arcs)))
             needs_evidence = empty_logits.argmax(1) != full_logits.argmax(1)
         own_context = None if context is None else context[batch.nodes]
-        return _Example(batch, first_messages, full_logits, needs_evidence, own_context)
+        return _Example(batch, projected, full_logits, needs_evidence, own_context)
 
     if not batches.sampled:
         whole = example_of(batches.around(nodes))
@@ -163,7 +161,7 @@ def _scores(module: MapSelect, example: _Example, temperature: float) -> Tensor:
 
 def _loss(trainer: Trainer, example: _Example, mask: Tensor) -> Tensor:
     module = cast(MapSelect, trainer.module)
-    logits = trainer.classify(example.batch, mask, example.first_messages)
+    logits = trainer.classify(example.batch, mask, example.projected)
     if not trainer.task.has_classes:
         return mse_loss(logits, example.full_logits)
     # Sampled batches are already drawn by the class weights.
@@ -200,7 +198,7 @@ def _compared(trainer: Trainer, judge: Trainer | None, example: _Example) -> tup
     if judge is None:
         return loss, False
 
-    as_judged = example._replace(first_messages=judge.first_messages(batch))
+    as_judged = example._replace(projected=judge.project(batch))
     loss += sum(float(_loss(judge, as_judged, mask)) for mask in masks)
     usual = mask_at(module.config.budget)
     full = example.full_logits.expand(2, -1, -1)

@@ -1,5 +1,6 @@
 """What the recipe `sealed` chooses on validation: the classifier's depth, whether it counts, and the default budget."""
 
+import math
 from collections.abc import Callable
 from copy import deepcopy
 from functools import cache, partial
@@ -21,11 +22,12 @@ _CLEAR_AMOUNT = 0.005
 # A classifier of more than two layers is not tried if a step would read more arcs than this.
 _MOST_ARCS_IN_A_STEP = 30_000
 _TOLERATED_FALL = 0.01
+_MANY_NODES = 50
 _SHARES = [step / 20 for step in range(1, 21)]
 
 
 class _Trial(NamedTuple):
-    """`losses` [T] holds the loss of each validation node, and `is_flawless` says that the task's score is 1."""
+    """`losses` [T] holds the loss of each validation node, and `is_flawless` says that no more can be asked."""
 
     settings: dict[str, Any]
     losses: Tensor
@@ -98,8 +100,11 @@ def _can_deepen(trainer: Trainer, layers: int) -> bool:
 
 @torch.no_grad()
 def _is_flawless(trainer: Trainer) -> bool:
+    """One mistake among many nodes is too little to tell a better classifier by."""
     trainer.module.eval()
-    return trainer.task.score(trainer.classify(trainer.validation), trainer.labels(trainer.validation)) >= 1
+    labels = trainer.labels(trainer.validation)
+    tolerated = 1 / len(labels) if trainer.task.has_classes and len(labels) >= _MANY_NODES else 0
+    return trainer.task.score(trainer.classify(trainer.validation), labels) >= 1 - tolerated - 1e-6
 
 
 @torch.no_grad()
@@ -149,7 +154,7 @@ class _AtBudgets:
 
 @torch.no_grad()
 def choose_budget(trainer: Trainer, scores: Tensor, judge: Trainer | None = None) -> None:
-    """Make the default budget the smallest above 0 whose validation score is within a point of the full graph's.
+    """Make the default budget the smallest above 0 that does not clearly lose over a point on validation.
 
     Args:
         trainer: Holds the trained module. Nothing happens unless its setting `choose_budget` is on.
@@ -161,8 +166,10 @@ def choose_budget(trainer: Trainer, scores: Tensor, judge: Trainer | None = None
         return
     at = _AtBudgets(trainer, scores)
     labels = trainer.labels(at.batch)
-    # Among few validation nodes, a single one is worth more than a point, and says nothing.
-    tolerated = max(_TOLERATED_FALL, 1 / len(labels)) if trainer.task.has_classes else _TOLERATED_FALL
+    tolerated = _TOLERATED_FALL
+    if trainer.task.has_classes:
+        # Among few validation nodes, one or two are worth more than a point, and are lost by chance.
+        tolerated = max(tolerated + 2 * math.sqrt(tolerated / len(labels)), 1 / len(labels))
     enough = trainer.task.score(at.logits(trainer, module.selector.everything), labels) - tolerated - 1e-6
 
     def will_do(budget: float) -> bool:

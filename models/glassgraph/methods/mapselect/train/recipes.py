@@ -61,7 +61,7 @@ def train_classifier(trainer: Trainer) -> None:
             batch = edge_dropout.at_a_random_rate(batch)
         return trainer.classify(batch)
 
-    trainer.train_on_labels("Classifier", module.classifier.parameters(), logits)
+    trainer.train_on_labels("Classifier", module.classifier.parameters(), logits, period=edge_dropout.PERIOD)
 
 
 def train_judge(trainer: Trainer) -> Trainer:

@@ -10,20 +10,20 @@ from torch import Tensor, nn
 
 from glassgraph.errors import InputError
 from glassgraph.graph import Graph
-from glassgraph.methods.mapselect.nn.conv import Messages
 from glassgraph.methods.mapselect.nn.masked_attention import MaskedAttention
 from glassgraph.methods.mapselect.train.batches import Batch, Batches
+from glassgraph.methods.mapselect.train.optimiser import Optimiser
 from glassgraph.metrics.calibration import best_logit_scale, class_weights, unweighting
 from glassgraph.ops.attention import dropped
 from glassgraph.runtime.progress import Report
+from glassgraph.runtime.replaying import Replayed
 
 Logits = Callable[[Batch, int], Tensor]
 """From a batch and the number of the step, the logits [T, C] of its centres."""
 
-_VALIDATE_EVERY = 5
+_VALIDATE_EVERY = 10
 _VALIDATE_SAMPLED_EVERY = 20
 _SAMPLED_VALIDATION_NODES = 2500
-_LARGEST_GRADIENT_NORM = 2.0
 _BACKGROUND_LEAD = 1.4
 
 
@@ -58,12 +58,14 @@ class Trainer:
         self.training_nodes = graph.rows("train")
         self.validation_nodes = self._validation_nodes()
 
+        self._labels = graph.y.to(self.device)
         known = graph.y[self.training_nodes]
         self.class_weights: Tensor | None = None
         self._target_mean = 0.0
         self._target_deviation = 1.0
         if self.task.has_classes:
             self.class_weights = class_weights(known, len(graph.classes), module.config.balance).to(self.device)
+            self._class_sizes = known.bincount(minlength=len(graph.classes)).to(self.device)
         else:
             self._target_mean = float(known.double().mean())
             self._target_deviation = float(known.double().std(correction=0)) or 1.0
@@ -93,33 +95,34 @@ class Trainer:
 
     def labels(self, batch: Batch) -> Tensor:
         """Return the centres' classes [T], or their standardised targets."""
-        labels = self.graph.y[batch.centres.cpu()].to(self.device)
+        labels = self._labels[batch.centres]
         if self.task.has_classes:
             return labels
         return (labels - self._target_mean) / self._target_deviation
 
-    def first_messages(self, batch: Batch) -> Messages:
-        """Return the first layer's messages, which do not depend on the mask."""
+    def project(self, batch: Batch) -> Tensor:
+        """Return the classifier's first step [n, P], which does not depend on the arcs."""
         inputs = batch.classifier_inputs
         first = self.module.classifier.first
         rate = self.module.config.dropout
         if first.training and rate:
             inputs = dropped(inputs, rate) if torch.is_tensor(inputs) else inputs.dropout(rate)
-        return first.messages(first.project(inputs), batch.edge_index, batch.extents[0].receivers, batch.arc_columns)
+        projected: Tensor = first.project(inputs)
+        return projected
 
-    def classify(self, batch: Batch, mask: Tensor | None = None, first_messages: Messages | None = None) -> Tensor:
-        """Return the centres' logits [T, C] under `mask` [e], from its `first_messages` if they are known."""
-        if first_messages is None:
-            if mask is not None:
-                # A dropped arc passes on no gradient, so it need not be computed.
-                batch = batch.only(mask > 0)
-                mask = mask[mask > 0]
-            first_messages = self.first_messages(batch)
+    def classify(self, batch: Batch, mask: Tensor | None = None, projected: Tensor | None = None) -> Tensor:
+        """Return the centres' logits [T, C] under `mask` [e]. `projected` is what `project` gives, if that is known."""
+        if projected is None:
+            projected = self.project(batch)
+        if mask is not None:
+            # A dropped arc passes on no gradient, so it need not be computed.
+            batch = batch.only(mask > 0)
+            mask = mask[mask > 0]
         # Under a count of arcs for each node, a retained arc stands for itself, sampled or not.
         if batch.multiplicity is not None and (mask is None or self.module.config.share):
             mask = batch.multiplicity if mask is None else mask * batch.multiplicity
         logits: Tensor = self.module.classifier.forward(
-            first_messages.own, batch.edge_index, mask, batch.arc_columns, batch.extents, first_messages
+            projected, batch.edge_index, mask, batch.arc_columns, batch.extents
         ).logits
         return logits
 
@@ -132,8 +135,9 @@ class Trainer:
         penalty: Callable[[], Tensor | float] = _no_penalty,
         undecayed: Iterable[nn.Parameter] = (),
         effort: float = 1,
+        period: int = 0,
     ) -> None:
-        """Run Adam on the training labels, and keep the weights with the lowest validation loss.
+        """Train on the training labels, and keep the weights with the lowest validation loss.
 
         Args:
             stage: What the progress report calls this.
@@ -143,31 +147,33 @@ class Trainer:
             penalty: Is added to the loss after each call of `logits`.
             undecayed: More weights to train, without weight decay.
             effort: A factor on the number of steps and on the learning rate.
+            period: If `logits` does the same at steps that are so many apart, a GPU can replay them.
         """
         module = self.module
         config = module.config
-        weights = list(parameters)
         steps = math.ceil(effort * config.epochs)
-        optimiser = torch.optim.Adam(weights, effort * config.learning_rate, weight_decay=config.weight_decay)
-        optimiser.add_param_group({"params": list(undecayed), "weight_decay": 0})
-        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
-        next_batch = self._training_batches()
+        rate = effort * config.learning_rate
+        optimiser = Optimiser(parameters, rate, config.weight_decay, undecayed, clips=anneal, muon=config.muon)
+        # Sampling, weighting a batch's classes and entmax all read values from the GPU.
+        is_plain = not self.batches.sampled and not self.is_balanced and module.classifier.first.alpha == 1
+        replays = bool(period) and is_plain and self.device.type == "cuda"
+        next_batch = self._training_batches(keeps_shape=replays)
         validate_every = _VALIDATE_SAMPLED_EVERY if self.batches.sampled else _VALIDATE_EVERY
 
+        def learn(step: int) -> None:
+            batch = next_batch()
+            loss = self._training_loss(logits(batch, step), self.labels(batch))
+            optimiser.step(loss + penalty() + self._lasso())
+
+        take_step = Replayed(learn, period, self.device) if replays else learn
         best_loss = torch.inf
         best_step = 0
         best_state = None
         for step in range(1, steps + 1):
             module.train()
-            optimiser.zero_grad()
-            batch = next_batch()
-            loss = self._training_loss(logits(batch, step), self.labels(batch))
-            (loss + penalty() + self._lasso()).backward()
-            if anneal:
-                nn.utils.clip_grad_norm_(weights, _LARGEST_GRADIENT_NORM)
-            optimiser.step()
-            if anneal:
-                schedule.step()
+            falling = (1 + math.cos(math.pi * (step - 1) / steps)) / 2 if anneal else 1
+            optimiser.rate.fill_(rate * falling)
+            take_step(step)
             self.report(stage, step, steps)
             if step % validate_every and step < steps:
                 continue
@@ -179,7 +185,7 @@ class Trainer:
             if validation_loss < best_loss:
                 best_loss = validation_loss
                 best_step = step
-                best_state = deepcopy(module.state_dict())
+                best_state = {name: value.clone() for name, value in module.state_dict().items()}
             elif step - best_step >= config.patience:
                 self.report(stage, step, step)
                 break
@@ -244,11 +250,11 @@ class Trainer:
         weights[position] = max(_BACKGROUND_LEAD * float(sizes.max()) / own_size, 1)
         return weights.to(self.device)
 
-    def _training_batches(self) -> Callable[[], Batch]:
+    def _training_batches(self, keeps_shape: bool) -> Callable[[], Batch]:
         """Return a source of batches. With class weights, a node's chance to be drawn is its class's weight."""
         nodes = self.training_nodes
         if not self.batches.sampled:
-            whole = self.batches.around(nodes)
+            whole = self.batches.around(nodes)._replace(keeps_shape=keeps_shape)
             return lambda: whole
         if self.class_weights is None or not self.is_balanced:
             return lambda: self.batches.drawn(nodes)
@@ -260,9 +266,8 @@ class Trainer:
             return self.task.loss(logits, labels, self._background_weights)
         # A batch holds more than its share of a rare class, so it gets only what is left of the class's weight.
         num_classes = len(self.class_weights)
-        class_sizes = self.graph.y[self.training_nodes].bincount(minlength=num_classes).to(self.device)
         in_batch = labels.bincount(minlength=num_classes).clamp(min=1)
-        return self.task.loss(logits, labels, self.class_weights * class_sizes / in_batch)
+        return self.task.loss(logits, labels, self.class_weights * self._class_sizes / in_batch)
 
     def _loss_without_edges(self) -> Tensor | float:
         """Without features, one verdict stands for *no evidence*, and it wavers from step to step.
