@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Any, cast, final
 
 import numpy as np
@@ -12,11 +13,11 @@ from torch import Tensor
 from glassgraph.edges import sentences
 from glassgraph.edges.counterfactual import EdgeRemovalSearch
 from glassgraph.edges.kinds import Intrinsic, PostHoc
-from glassgraph.edges.listing import RationaleLister
+from glassgraph.edges.listing import Listing, RationaleLister
 from glassgraph.edges.method import EdgeMethod
-from glassgraph.edges.optional import AnswersAtOnce, Tracer, WholeGraphPass
-from glassgraph.edges.reasons import reasons, support
-from glassgraph.edges.scores import MOST_SCORED_ARCS, RationaleScorer, unscored
+from glassgraph.edges.optional import AnswersAtOnce, Tracer, TracesMany, WholeGraphPass
+from glassgraph.edges.reasons import reasons, supports
+from glassgraph.edges.scores import MOST_SCORED_ARCS, RationaleScorer, against_random, unscored
 from glassgraph.edges.seams import EdgeRanker, Predictor
 from glassgraph.edges.smallest import smallest_rationale
 from glassgraph.edges.trace import DeletionTracer, Floats, Trace
@@ -31,13 +32,25 @@ from glassgraph.metrics.controls import seeded
 from glassgraph.metrics.decision import Verdict
 from glassgraph.metrics.fidelity import RDT_DRAWS, entropy
 from glassgraph.runtime.mapped import shared
-from glassgraph.schema import NODE_LIMIT, SPLITS, BudgetRange, Edits, Explanation, Fidelity, Reason, SmallestRationale
+from glassgraph.schema import (
+    EDGE_LIMIT,
+    NODE_LIMIT,
+    SPLITS,
+    BudgetRange,
+    Edits,
+    Explanation,
+    Fidelity,
+    Reason,
+    Size,
+    SmallestRationale,
+)
 from glassgraph.schema.wording import NO_BETTER
 
 _DEFAULT_BUDGETS = share_range("share of edges", default=0.5, steps=20)
 _INTRINSIC = Intrinsic()
 # In a larger computation graph, the check against random rationales would hold up the answer.
 _MOST_CHECKED_ARCS = 20_000
+_ITEMS_AT_ONCE = 100
 
 
 @final
@@ -114,7 +127,8 @@ class EdgeExplainer(Explainer):
         graph = self.graph
         if not graph.items.among(self.message_graph.centres(request.item).tolist()):
             return Quoted()
-        at_budget, trace, _ = self._rationale(request)
+        at_budget = self.tracer.trace(request.item, request.budget)
+        trace, _ = self._pruned(request, at_budget)
         lister = RationaleLister(trace, self.message_graph, self.cells, self.hops)
         listed = lister.listing(self._outcomes, request.include_dropped, request.limit or NODE_LIMIT).nodes
         neighbours = [graph.ids[node] for node in at_budget.nodes[at_budget.hops == 1].tolist()]
@@ -125,55 +139,67 @@ class EdgeExplainer(Explainer):
     # One item
 
     def explain(self, request: Request) -> Explanation:
+        return next(self._explanations(request, [self.tracer.trace(request.item, request.budget)]))
+
+    def explain_each(self, request: Request, items: Sequence[int]) -> Iterator[Explanation]:
+        tracer: TracesMany | None = self.method.offered(TracesMany)
+        if tracer is None or len(items) == 1:
+            yield from super().explain_each(request, items)
+            return
+        for first in range(0, len(items), _ITEMS_AT_ONCE):
+            yield from self._explanations(
+                request, tracer.trace_each(items[first : first + _ITEMS_AT_ONCE], request.budget)
+            )
+
+    def _explanations(self, request: Request, at_budget: list[Trace]) -> Iterator[Explanation]:
+        """Run the model for all of some rationales together, and then word each."""
         graph = self.graph
-        item = request.item
-        at_budget, trace, smallest = self._rationale(request)
-        lister = RationaleLister(trace, self.message_graph, self.cells, self.hops)
-        listing = lister.listing(self._outcomes, request.include_dropped, request.limit or NODE_LIMIT)
-        given_reasons, named_reasons = self._reasons(lister) if request.reasons else ([], [])
-        beats_random = self._beats_random(trace) if request.reasons else None
+        traces, smallest = zip(*(self._pruned(request, trace) for trace in at_budget), strict=True)
+        weights = self._supports(traces) if request.reasons else [None] * len(traces)
+        beats_random = self._beats_random(traces) if request.reasons else [None] * len(traces)
+        summaries_of_listed = self._summaries(traces) if request.smallest else None
 
-        of_budget = self._summary(at_budget)
-        of_listed = of_budget if trace is at_budget else self._summary(trace)
-        verdicts = of_budget.verdicts
-        summary = self.kind.summary(of_budget, of_listed, named_reasons)
-        sealed, sealed_note = self.kind.seal(of_budget, listing.omitted_from_rationale)
-        if smallest is not None:
-            summary.append(smallest.note)
-        if beats_random is False:
-            summary.append(NO_BETTER)
+        for row, of_budget in enumerate(self._summaries(at_budget)):
+            item = traces[row].item
+            lister = RationaleLister(traces[row], self.message_graph, self.cells, self.hops)
+            listing = self._listing(lister, request)
+            given_reasons, named_reasons = self._reasons(lister, weights[row], request)
+            of_listed = next(summaries_of_listed) if summaries_of_listed else of_budget
+            verdicts = of_budget.verdicts
+            summary = self.kind.summary(of_budget, of_listed, named_reasons)
+            sealed, sealed_note = self.kind.seal(of_budget, listing.omitted_from_rationale)
+            if smallest[row] is not None:
+                summary.append(smallest[row].note)
+            if beats_random[row] is False:
+                summary.append(NO_BETTER)
 
-        return Explanation(
-            model=self.name,
-            node=graph.item_ids[item],
-            graph=graph.items.graph_id(item),
-            name=graph.display_name(item),
-            budget=request.budget,
-            summary=" ".join(summary),
-            prediction=self.kind.answering(verdicts.rationale, verdicts.full),
-            rationale_prediction=of_listed.verdicts.rationale,
-            full_prediction=verdicts.full,
-            empty_prediction=verdicts.empty,
-            label=graph.label(item),
-            split=SPLITS[graph.split.numpy()[item]],
-            nodes=listing.nodes,
-            edges=listing.edges,
-            rationale=lister.size,
-            omitted=listing.omitted,
-            reasons=given_reasons,
-            own_features_decide=verdicts.empty_agrees,
-            beats_random=beats_random,
-            sealed=sealed,
-            sealed_note=sealed_note,
-            smallest=smallest,
-            post_hoc=self.post_hoc,
-            post_hoc_note=self.kind.post_hoc_note,
-            warnings=[
-                *sentences.misread(self.budget, request.budget),
-                *self.method.warnings,
-                *sentences.blank_columns(self.cells, item),
-            ],
-        )
+            yield Explanation(
+                model=self.name,
+                node=graph.item_ids[item],
+                graph=graph.items.graph_id(item),
+                name=graph.display_name(item),
+                budget=request.budget,
+                summary=" ".join(summary),
+                prediction=self.kind.answering(verdicts.rationale, verdicts.full),
+                rationale_prediction=of_listed.verdicts.rationale,
+                full_prediction=verdicts.full,
+                empty_prediction=verdicts.empty,
+                label=graph.label(item),
+                split=SPLITS[graph.arrays.split[item]],
+                nodes=listing.nodes,
+                edges=listing.edges,
+                rationale=Size() if request.brief else lister.size,
+                omitted=listing.omitted,
+                reasons=given_reasons,
+                own_features_decide=verdicts.empty_agrees,
+                beats_random=beats_random[row],
+                sealed=sealed,
+                sealed_note=sealed_note,
+                smallest=smallest[row],
+                post_hoc=self.post_hoc,
+                post_hoc_note=self.kind.post_hoc_note,
+                warnings=[] if request.brief else self._warnings(item, request.budget),
+            )
 
     def nodes_read(self, item: int, budget: float) -> Positions:
         if self._reads_every_edge(budget):
@@ -195,7 +221,7 @@ class EdgeExplainer(Explainer):
         scores: dict[str, Any] = unscored(self.hops)
         around = self.message_graph.around(request.item, self.hops, MOST_SCORED_ARCS)
         if around.hops == self.hops and around.num_edges <= MOST_SCORED_ARCS:
-            _, trace, smallest = self._rationale(request)
+            trace, smallest = self._pruned(request, self.tracer.trace(request.item, request.budget))
             is_pruned = smallest is not None and smallest.found
             scorer = self._scorer(around, trace)
             scores = {**scorer.scores(None if is_pruned else request.budget), "control_overlap": scorer.overlap}
@@ -305,14 +331,23 @@ class EdgeExplainer(Explainer):
         """[N], each node's class or value with every edge."""
         return self.graph.task.verdicts(self.full_logits, self.rule).numpy()
 
-    def _rationale(self, request: Request) -> tuple[Trace, Trace, SmallestRationale | None]:
-        """Return the budget's rationale, the one to list, and how pruning the first to the second went."""
-        trace = self.tracer.trace(request.item, request.budget)
+    def _pruned(self, request: Request, trace: Trace) -> tuple[Trace, SmallestRationale | None]:
+        """Return the rationale to list in place of the budget's, and how the pruning went, if that was asked for."""
         if not request.smallest:
-            return trace, trace, None
+            return trace, None
         budgets = self.kind.answering(request.budget, self.budget.max), self.budget.max
         outcome, arcs = smallest_rationale(self.method, trace, self._answer(trace), budgets)
-        return trace, trace if arcs is None else self.tracer.trace_through(request.item, arcs), outcome
+        return trace if arcs is None else self.tracer.trace_through(trace.item, arcs), outcome
+
+    def _listing(self, lister: RationaleLister, request: Request) -> Listing:
+        """A brief explanation needs the list only if that would be cut short, since it is then not sealed."""
+        if request.brief and len(lister.trace.nodes) <= NODE_LIMIT and len(lister.trace.arcs) <= EDGE_LIMIT:
+            return Listing([], [], Size(), 0)
+        return lister.listing(self._outcomes, request.include_dropped, request.limit or NODE_LIMIT)
+
+    def _warnings(self, item: int, budget: float) -> list[str]:
+        blanks = sentences.blank_columns(self.cells, item)
+        return [*sentences.misread(self.budget, budget), *self.method.warnings, *blanks]
 
     def _reads_every_edge(self, budget: float) -> bool:
         return self.kind.answering(budget, self.budget.max) >= self.budget.max
@@ -320,40 +355,46 @@ class EdgeExplainer(Explainer):
     def _answer(self, trace: Trace) -> Verdict:
         return self.verdict(self.kind.answering(trace.logits, self._full_rows[trace.item]))
 
-    def _summary(self, trace: Trace) -> sentences.Summary:
-        full_logits = self._full_rows[trace.item]
-        empty_logits = self._empty_rows[trace.item]
-        rationale, full, empty = map(self.prediction, (trace.logits, full_logits, empty_logits))
-        if self.graph.task.has_classes:
-            full_agrees = full.label == rationale.label
-            empty_agrees = empty.label == self.kind.answering(rationale, full).label
-        else:
-            full_agrees = bool(self.verdict(trace.logits).holds(self.full_logits[trace.item]))
-            empty_agrees = bool(self._answer(trace).holds(self._empty_logits[trace.item]))
-        verdicts = sentences.Verdicts(rationale, full, empty, full_agrees, empty_agrees)
-        return sentences.Summary(trace, self.message_graph, verdicts, self.predicted, self.rule)
+    def _summaries(self, traces: Sequence[Trace]) -> Iterator[sentences.Summary]:
+        rows = [(trace.logits, self._full_rows[trace.item], self._empty_rows[trace.item]) for trace in traces]
+        predictions = self.predictions(np.array(rows).reshape(3 * len(traces), -1))
+        for trace in traces:
+            rationale, full, empty = islice(predictions, 3)
+            if self.graph.task.has_classes:
+                full_agrees = full.label == rationale.label
+                empty_agrees = empty.label == self.kind.answering(rationale, full).label
+            else:
+                full_agrees = bool(self.verdict(trace.logits).holds(self.full_logits[trace.item]))
+                empty_agrees = bool(self._answer(trace).holds(self._empty_logits[trace.item]))
+            verdicts = sentences.Verdicts(rationale, full, empty, full_agrees, empty_agrees)
+            yield sentences.Summary(trace, self.message_graph, verdicts, self.predicted, self.rule)
 
-    def _reasons(self, lister: RationaleLister) -> tuple[list[Reason], list[str]]:
+    def _supports(self, traces: Sequence[Trace]) -> list[Floats | None]:
+        if self.method.attention and self.method.attention.orders_reasons:
+            return [None] * len(traces)
+        return supports(self.method, traces, [self._answer(trace) for trace in traces])
+
+    def _reasons(
+        self, lister: RationaleLister, weights: Floats | None, request: Request
+    ) -> tuple[list[Reason], list[str]]:
         """Return the reasons, and the sentences that the summary has for the strongest."""
-        trace = lister.trace
         # A reason is a neighbour, which an item that is read from several nodes does not have.
-        if len(self.message_graph.centres(trace.item)) > 1:
+        if not request.reasons or lister.trace.centres > 1:
             return [], []
-        attention = self.method.attention
-        weights = None
-        if not (attention and attention.orders_reasons):
-            weights = support(trace, self.message_graph, self.predictor, self._answer(trace))
-        found = reasons(lister, weights)
-        if weights is None and attention is None:
+        found = reasons(lister, weights, request.brief)
+        if weights is None and self.method.attention is None:
             return found, []
         return found, sentences.name_reasons(found, by_deletion=weights is not None)
 
-    def _beats_random(self, trace: Trace) -> bool | None:
+    def _beats_random(self, traces: Sequence[Trace]) -> list[bool | None]:
         """A rationale of nothing or of everything has no rival."""
-        around = self.message_graph.around(trace.item, self.hops, _MOST_CHECKED_ARCS)
-        if around.hops < self.hops or not 0 < len(trace.arcs) < around.num_edges <= _MOST_CHECKED_ARCS:
-            return None
-        return self._scorer(around, trace).beats_random()
+        scorers = {}
+        for row, trace in enumerate(traces):
+            around = self.message_graph.around(trace.item, self.hops, _MOST_CHECKED_ARCS)
+            if around.hops == self.hops and 0 < len(trace.arcs) < around.num_edges <= _MOST_CHECKED_ARCS:
+                scorers[row] = self._scorer(around, trace)
+        outcomes = dict(zip(scorers, against_random(list(scorers.values())), strict=True))
+        return [outcomes.get(row) for row in range(len(traces))]
 
     def _scorer(self, around: Subgraph, trace: Trace) -> RationaleScorer:
         return RationaleScorer(self.method, around, trace, self.verdict(self.full_logits[trace.item]), self.budget.max)

@@ -50,9 +50,6 @@ class RationaleLister:
         message_graph: The graph that it lies in.
         cells: Reads the edges' columns.
         hops: The predictor's depth.
-
-    Attributes:
-        size: The whole rationale's size, without the explained node.
     """
 
     def __init__(self, trace: Trace, message_graph: MessageGraph, cells: Cells, hops: int) -> None:
@@ -60,13 +57,18 @@ class RationaleLister:
         self.message_graph = message_graph
         self.cells = cells
         self.hops = hops
-        self.size = Size(nodes=len(trace.nodes) - 1, edges=message_graph.count_edges(trace.arcs))
         # All nodes of a whole graph are listed, and only those on a retained edge are its rationale.
         self._bystanders: set[int] = set()
+        self._nodes = len(trace.nodes) - 1
         if not message_graph.graph.items.are_nodes:
             touched = np.union1d(message_graph.adjacency.source[trace.arcs], message_graph.adjacency.target[trace.arcs])
             self._bystanders = set(np.setdiff1d(trace.nodes, touched).tolist())
-            self.size.nodes = len(touched)
+            self._nodes = len(touched)
+
+    @property
+    def size(self) -> Size:
+        """The whole rationale's size, without the explained node."""
+        return Size(nodes=self._nodes, edges=self.message_graph.count_edges(self.trace.arcs))
 
     def listing(self, predicted: Positions | Floats, include_dropped: bool, limit: int) -> Listing:
         """List the rationale, the most important nodes first.

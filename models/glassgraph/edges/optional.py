@@ -65,6 +65,22 @@ class Tracer(Protocol):
 
 
 @runtime_checkable
+class TracesMany(Protocol):
+    """For a Tracer that is quicker when it is given many items."""
+
+    def trace_each(self, items: Sequence[int], budget: float) -> list[Trace]:
+        """Return the `trace` of each."""
+
+
+@runtime_checkable
+class RunsMany(Protocol):
+    """For a predictor that can read the computation graphs of many nodes in one run."""
+
+    def logits_of_centres(self, around: Subgraph, masks: Tensor) -> Tensor:
+        """Return the logits [centres, K, C] of a subgraph that has several centres, under `masks` [K, e]."""
+
+
+@runtime_checkable
 class AnswersAtOnce(Protocol):
     """A quicker way to all items' answers with every edge, and with none."""
 

@@ -1,5 +1,6 @@
 """One rationale's scores, each beside that of random rationales of the same size."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import final
 
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from glassgraph.edges.controls import controls_of
 from glassgraph.edges.message_graph import NO_EDGE
-from glassgraph.edges.method import EdgeMethod
+from glassgraph.edges.method import EdgeMethod, Run
 from glassgraph.edges.optional import Attention
 from glassgraph.edges.trace import Trace
 from glassgraph.graph.neighbourhood import Subgraph, locate
@@ -74,7 +75,8 @@ class RationaleScorer:
         Args:
             budget: The budget at which the ranker chose the rationale. None if the ranker did not choose it.
         """
-        scores = fidelity.verdict_scores(self._measures(self._logits_without)) | self._ground_truth_scores()
+        alone, without = (self.method.predictor.logits(*run) for run in (self.alone, self.without))
+        scores = fidelity.verdict_scores(_measures([self], alone[None], without[None])) | self._ground_truth_scores()
         attention = self.method.attention
         if attention is None:
             return scores | dict.fromkeys(("entropy", "rdt_fidelity"), not_applicable("it needs attention over nodes"))
@@ -82,14 +84,14 @@ class RationaleScorer:
         importance = masks.new_zeros(len(masks), self.around.num_nodes)
         importance[:, places] = attention.flow(part, masks)
         scores["entropy"] = beside_controls(fidelity.entropy(importance))
-        scores["rdt_fidelity"] = self._rdt_fidelity(attention, importance, budget)
+        scores["rdt_fidelity"] = self._rdt_fidelity(attention, importance, budget, alone[0])
         return scores
 
     @cached_property
     def overlap(self) -> float | None:
         """The share of the rationale's arcs that a control holds too, on average. None if it has no arc."""
-        is_kept = self.masks > 0
-        return float(is_kept[1:, is_kept[0]].double().mean()) if is_kept[0].any() else None
+        is_kept = self.masks.numpy() > 0
+        return float(is_kept[1:, is_kept[0]].mean()) if is_kept[0].any() else None
 
     @property
     def overlaps_too_much(self) -> bool:
@@ -117,43 +119,25 @@ class RationaleScorer:
         ]
         return sorted(found, key=lambda one: -abs(one.fall))
 
-    def beats_random(self) -> bool | None:
-        """Return whether agreement, sufficiency or necessity is clearly above its control.
-
-        None means that all three tie with controls that are too much like the rationale for that to tell anything.
-        """
-        # Necessity runs on the whole computation graph, so it is left until the other two have failed.
-        unchanged = self.full_logits.expand(len(self.masks), -1)
-        if beats_random(self._measures(unchanged)):
-            return True
-        measures = self._measures(self._logits_without)
-        if self.overlaps_too_much and "agreement" in measures and (leads(measures).abs() <= MARGIN).all():
-            return None
-        return bool(beats_random(measures))
-
-    def _measures(self, without: Tensor) -> Measures:
-        task = self.message_graph.graph.task
-        return fidelity.verdict_measures(
-            self._logits_alone[None], without[None], self.full_logits[None], task, self.rule
-        )
-
     @cached_property
     def _used(self) -> tuple[Subgraph, Tensor, Tensor]:
         """The part that the rationale or a control keeps, the places [m] of its nodes, and the masks on it."""
-        is_used = self.masks.amax(0) > 0
-        return *self.around.restricted(is_used), self.masks[:, is_used]
+        is_used = self.masks.numpy().any(0)
+        return *self.around.restricted(torch.from_numpy(is_used)), torch.from_numpy(self.masks.numpy()[:, is_used])
 
-    @cached_property
-    def _logits_alone(self) -> Tensor:
-        """[1 + K, C], from the rationale and from each control."""
+    @property
+    def alone(self) -> Run:
+        """The rationale, and each control."""
+        # So few arcs are not worth cutting down.
+        if self.around.num_edges <= CONTROLS:
+            return Run(self.around, self.masks)
         part, _, masks = self._used
-        return self.method.predictor.logits(part, masks)
+        return Run(part, masks)
 
-    @cached_property
-    def _logits_without(self) -> Tensor:
-        """[1 + K, C], from everything but the rationale, and from everything but each control."""
-        rests = self.method.ranker.mask(self.around, self.max_budget) * (self.masks == 0)
-        return self.method.predictor.logits(self.around, rests)
+    @property
+    def without(self) -> Run:
+        """Everything but the rationale, and everything but each control."""
+        return Run(self.around, self.method.ranker.mask(self.around, self.max_budget) * (self.masks == 0))
 
     def _ground_truth_scores(self) -> dict[str, Score]:
         if self.message_graph.ground_truth is None:
@@ -168,7 +152,7 @@ class RationaleScorer:
             recall = beside_controls(truth.recall(is_kept, is_true))
         return {"precision": precision, "recall": recall}
 
-    def _rdt_fidelity(self, attention: Attention, importance: Tensor, budget: float | None) -> Score:
+    def _rdt_fidelity(self, attention: Attention, importance: Tensor, budget: float | None, logits: Tensor) -> Score:
         """The rationale gets `RDT_DRAWS` draws of noise, and its controls share as many again."""
         graph = self.message_graph.graph
         if budget is None:
@@ -184,5 +168,30 @@ class RationaleScorer:
         noisy = attention.logits_under_noise(self.around, budget, torch.cat([own, controls]), self.random)
         if noisy is None:
             return not_applicable("the choice of edges reads nodes beyond those that the noise is put on")
-        survives = (self.rule.labels(noisy) == self.rule.labels(self._logits_alone[0])).double()
+        survives = (self.rule.labels(noisy) == self.rule.labels(logits)).double()
         return Score(value=float(survives[:RDT_DRAWS].mean()), random=float(survives[RDT_DRAWS:].mean()))
+
+
+def against_random(scorers: Sequence[RationaleScorer]) -> list[bool | None]:
+    """Return, for some rationales of one method, whether agreement, sufficiency or necessity clearly beats its control.
+
+    None means that all three tie with controls that are too much like the rationale for that to tell anything.
+    """
+    if not scorers:
+        return []
+    method = scorers[0].method
+    alone = torch.stack(method.logits_of([scorer.alone for scorer in scorers]))
+    without = torch.stack([scorer.full_logits for scorer in scorers])[:, None].repeat(1, alone.shape[1], 1)
+    measures = _measures(scorers, alone, without)
+    # Necessity runs on the whole computation graph, so it is left until the other two have failed.
+    if undecided := np.flatnonzero(~beats_random(measures).numpy()).tolist():
+        without[undecided] = torch.stack(method.logits_of([scorers[row].without for row in undecided])).to(without)
+        measures = _measures(scorers, alone, without)
+    ties = (leads(measures).abs() <= MARGIN).all(0) & ("agreement" in measures)
+    outcomes = zip(scorers, ties.tolist(), beats_random(measures).tolist(), strict=True)
+    return [None if is_tie and scorer.overlaps_too_much else beats for scorer, is_tie, beats in outcomes]
+
+
+def _measures(scorers: Sequence[RationaleScorer], alone: Tensor, without: Tensor) -> Measures:
+    full = torch.stack([scorer.full_logits for scorer in scorers])
+    return fidelity.verdict_measures(alone, without, full, scorers[0].message_graph.graph.task, scorers[0].rule)

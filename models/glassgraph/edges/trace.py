@@ -45,6 +45,7 @@ class Trace(NamedTuple):
         mask: [m], all above 0.
         values: Describes any arcs among the nodes of the computation graph, retained or not.
         retained_senders: Gives the nodes that send along a retained arc to any of some nodes.
+        subgraph: The rationale as a computation graph, if the tracer has made that.
     """
 
     item: int
@@ -56,10 +57,16 @@ class Trace(NamedTuple):
     mask: Floats
     values: Callable[[Positions], ArcValues]
     retained_senders: Callable[[Positions], Positions]
+    subgraph: Subgraph | None = None
 
     @property
     def node(self) -> int:
         return int(self.nodes[0])
+
+    @property
+    def centres(self) -> int:
+        """How many nodes the item is read from."""
+        return int(self.hops.searchsorted(1))
 
 
 @final

@@ -81,6 +81,7 @@ class Cells:
         self.graph = graph
         self._is_sparse = graph.x.is_sparse_csr
         self._own_features = graph.own_features
+        self._edge_x = None if graph.edge_x is None else graph.edge_x.numpy()
         self.groups = column_groups(graph)
         self.own_groups = [group for group in self.groups if group.features.start < graph.own_features]
 
@@ -111,23 +112,28 @@ class Cells:
         Args:
             node: Its position.
             most: The most columns to return.
-            beyond: Leave out those that are no more than this many standard deviations from the mean.
+            beyond: After the first, leave out those that are no more than this many standard deviations from the mean.
         """
         groups = self._own_groups_with_features
         if not groups:
             return []
-        mean, deviation = self.graph.stored.value_moments
-        distances = np.abs(self.row(node)[: len(mean)] - mean) / deviation.clip(1e-30)
-        by_column = np.maximum.reduceat(distances, [group.features.start for group in groups])
-        farthest = np.argsort(-by_column, kind="stable")[:most]
-        return [groups[position] for position in farthest if by_column[position] > beyond]
+        mean, deviation, starts = self._moments
+        by_column = np.maximum.reduceat(np.abs(self.row(node)[: len(mean)] - mean) / deviation, starts)
+        first, *further = (-by_column).argsort(kind="stable")[:most].tolist()
+        return [groups[first], *(groups[position] for position in further if by_column[position] > beyond)]
 
-    def of_edge(self, edge: int) -> dict[str, Cell]:
-        """Return an edge's cells by column name, as totals over its repeats."""
-        if self.graph.edge_x is None:
+    @cached_property
+    def _moments(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each own feature's mean and standard deviation, and where each column's features start."""
+        mean, deviation = self.graph.stored.value_moments
+        return mean, deviation.clip(1e-30), np.array([group.features.start for group in self._own_groups_with_features])
+
+    def of_edge(self, edge: int, most: int | None = None) -> dict[str, Cell]:
+        """Return an edge's cells by column name, as totals over its repeats: all, or the first few."""
+        if self._edge_x is None:
             return {}
         cells = {}
-        for column, number in zip(self.graph.edge_columns, self.graph.edge_x.numpy()[edge], strict=True):
+        for column, number in zip(self.graph.edge_columns[:most], self._edge_x[edge], strict=False):
             name = f"last {column.date.column}" if column.date else column.name
             cells[name] = decoded(number, column.date)
         return cells

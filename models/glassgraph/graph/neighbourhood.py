@@ -1,5 +1,6 @@
 """The part of a graph that a few steps of message passing read, found without touching the rest."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, final
 
@@ -121,6 +122,34 @@ class Subgraph:
         return torch.from_numpy(is_kept & reached[target])
 
 
+def side_by_side(parts: Sequence[Subgraph]) -> tuple[Subgraph, Positions, Positions]:
+    """Join computation graphs of the same depth into one, in which they share no node. Their centres keep their order.
+
+    Returns:
+        The joined graph, and the places that the parts' nodes and the parts' edges have in it, part by part.
+    """
+    node_counts = np.array([part.node_counts for part in parts])
+    edge_counts = np.array([part.edge_counts for part in parts])
+
+    def by_distance(counts: Positions) -> Positions:
+        distances = np.tile(np.arange(counts.shape[1]), len(counts)).repeat(np.diff(counts, prepend=0).ravel())
+        return distances.argsort(kind="stable")
+
+    nodes, edges = by_distance(node_counts), by_distance(edge_counts)
+    node_places = nodes.argsort()
+    firsts = (node_counts[:, -1].cumsum() - node_counts[:, -1]).repeat(edge_counts[:, -1])
+    ends = torch.cat([part.edge_index for part in parts], dim=1).numpy() + firsts
+    joined = Subgraph(
+        graph=parts[0].graph,
+        nodes=torch.cat([part.nodes for part in parts])[nodes],
+        edges=torch.cat([part.edges for part in parts])[edges],
+        edge_index=torch.from_numpy(node_places[ends[:, edges]]),
+        node_counts=tuple(node_counts.sum(0).tolist()),
+        edge_counts=tuple(edge_counts.sum(0).tolist()),
+    )
+    return joined, node_places, edges.argsort()
+
+
 class Sampler(NamedTuple):
     """Takes at most `fanout` of each node's edges, at random."""
 
@@ -170,7 +199,7 @@ class Adjacency:
     def edges_among(self, nodes: Positions) -> Positions:
         """Return the edges that have both ends in `nodes`."""
         edges = self.edges_into(nodes)
-        return edges[np.isin(self.source[edges], nodes)]
+        return edges[is_among(self.source[edges], nodes)]
 
     def around(
         self,
@@ -200,7 +229,7 @@ class Adjacency:
                 break
             arriving = self.edges_into(frontier, sampler)
             if within is not None:
-                arriving = arriving[np.isin(arriving, within)]
+                arriving = arriving[is_among(arriving, within)]
             frontier = unseen(self.source[arriving], nodes)
             nodes = np.concatenate([nodes, frontier])
             edges = np.concatenate([edges, arriving])
@@ -239,6 +268,13 @@ def unseen(found: Positions, known: Positions) -> Positions:
     return values.compress(is_new)
 
 
+def is_among(values: Positions, known: Positions) -> NDArray[np.bool_]:
+    """Return `np.isin`, without the 30 microseconds that it takes to choose its method."""
+    if len(values) * len(known) <= _FEW_VALUES**2:
+        return np.asarray((values[:, None] == known).any(1))
+    return np.isin(values, known)
+
+
 def spans(first: Positions, sizes: Positions) -> Positions:
     """Return `sizes[k]` consecutive positions from each `first[k]`, one run after another."""
     ends = sizes.cumsum()
@@ -250,4 +286,4 @@ def spans(first: Positions, sizes: Positions) -> Positions:
 def locate(wanted: Positions, among: Positions) -> Positions:
     """Return where each `wanted` value stands in `among`, which holds them all, in any order."""
     order = among.argsort()
-    return order[np.searchsorted(among, wanted, sorter=order)]
+    return order[among.searchsorted(wanted, sorter=order)]

@@ -29,7 +29,7 @@ _MOST_DENSE_NODES = 200
 
 @final
 class AttentionPredictor:
-    """The `Predictor` of masked attention. It is also its `Attention` and its `WholeGraphPass`, and `Judged`."""
+    """The `Predictor` of masked attention. It is also `Attention`, `WholeGraphPass`, `RunsMany` and `Judged`."""
 
     def __init__(self, model: FrozenModel) -> None:
         config = model.module.config
@@ -80,8 +80,11 @@ class AttentionPredictor:
     # A computation graph, on the CPU
 
     def logits(self, around: Subgraph, masks: Tensor) -> Tensor:
+        return self.logits_of_centres(around, masks)[0]
+
+    def logits_of_centres(self, around: Subgraph, masks: Tensor) -> Tensor:
         parts = masks.split(self._batch_size(around))
-        return torch.cat([torch.as_tensor(self.run(around, part.T).logits[0], device="cpu") for part in parts])
+        return torch.cat([torch.as_tensor(self.run(around, part.T).logits, device="cpu") for part in parts], dim=1)
 
     def centre_logits(self, around: Subgraph, mask: Tensor) -> Tensor:
         kept = around.only(mask > 0)

@@ -1,6 +1,6 @@
 """The selector as an `EdgeRanker`, which finds a node's rationale along the retained arcs and reads no others."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple, final
 
@@ -11,7 +11,7 @@ from torch import Tensor
 from glassgraph.edges.trace import ArcValues, Floats, Trace
 from glassgraph.explainer.budgets import count_range, share_range, share_steps
 from glassgraph.graph import Graph
-from glassgraph.graph.neighbourhood import LayerExtent, Positions, Subgraph, locate, spans, unseen
+from glassgraph.graph.neighbourhood import LayerExtent, Positions, Subgraph, locate, side_by_side, spans, unseen
 from glassgraph.methods.mapselect.explain.frozen import FrozenModel
 from glassgraph.methods.mapselect.explain.predictor import MOST_NUMPY_ARCS, AttentionPredictor
 from glassgraph.methods.mapselect.nn.budgeting import TIE_DECIMALS
@@ -49,7 +49,7 @@ class _Reading(NamedTuple):
 
 @final
 class SelectorRanker:
-    """The `EdgeRanker` of masked attention. It is also `GraphBound`, `ScoresEdges` and a `Tracer`.
+    """The `EdgeRanker` of masked attention. It is also `GraphBound`, `ScoresEdges`, a `Tracer` and `TracesMany`.
 
     Attributes:
         by_rank: Whether the mask is 1 for the highest scores and else 0, so that it needs no projection.
@@ -85,6 +85,8 @@ class SelectorRanker:
         return AttentionPredictor(model), SelectorRanker(model)
 
     def mask(self, around: Subgraph, budget: float) -> Tensor:
+        if self.by_rank and budget >= self.budgets.max > 0:
+            return torch.ones(around.num_edges, device="cpu")
         return self.model.mask(around.edges, around.edge_index[1], budget)
 
     def scores(self, around: Subgraph) -> Tensor:
@@ -92,6 +94,26 @@ class SelectorRanker:
 
     def trace(self, item: int, budget: float) -> Trace:
         return self._trace(item, partial(self._within, budget))
+
+    def trace_each(self, items: Sequence[int], budget: float) -> list[Trace]:
+        choose = partial(self._within, budget)
+        walks = [self._further(_Walk(np.array([item])), choose, self.hops) for item in items]
+        parts = [self._subgraph(walk) for walk in walks]
+        joined, node_places, edge_places = side_by_side(parts)
+        mask = np.concatenate([walk.mask for walk in walks])[edge_places.argsort()]
+        whole = _Walk(joined.nodes.numpy(), joined.edges.numpy(), mask, tuple(joined.layer_extents))
+        read = self._read(whole, joined.edge_index.numpy())
+
+        traces = []
+        for row, (walk, part) in enumerate(zip(walks, parts, strict=True)):
+            attention = [
+                PerEdge(layer.edges[edge_places[: extent.edges]], layer.loops[node_places[: extent.receivers]])
+                for layer, extent in zip(read.attention, walk.extents, strict=True)
+            ]
+            reading = _Reading(walk, part.edge_index.numpy(), read.logits[row : row + 1], attention)
+            traces.append(self._described(walk, reading, choose)._replace(subgraph=part))
+            node_places, edge_places = node_places[len(walk.nodes) :], edge_places[len(walk.arcs) :]
+        return traces
 
     def trace_through(self, item: int, arcs: Positions) -> Trace:
         def choose(nodes: Positions) -> tuple[Positions, Floats]:
@@ -149,10 +171,17 @@ class SelectorRanker:
             nodes = np.concatenate([nodes, unseen(self.adjacency.source[arriving], nodes)])
         return _Walk(nodes, arcs, mask, extents)
 
-    def _read(self, walk: _Walk) -> _Reading:
+    def _subgraph(self, walk: _Walk) -> Subgraph:
+        receivers, edges = zip(*reversed(walk.extents), strict=True)
+        arrays = walk.nodes, walk.arcs, locate(self._ends[:, walk.arcs], walk.nodes)
+        nodes, arcs, ends = map(torch.from_numpy, arrays)
+        return Subgraph(self.model.graph, nodes, arcs, ends, (*receivers, len(walk.nodes)), edges)
+
+    def _read(self, walk: _Walk, edge_index: Positions | None = None) -> _Reading:
         """Run the classifier. It gives logits for the nodes that lie at least `hops` steps before the walk's end."""
         model = self.model
-        edge_index = locate(self._ends[:, walk.arcs], walk.nodes)
+        if edge_index is None:
+            edge_index = locate(self._ends[:, walk.arcs], walk.nodes)
         columns = None if model.arc_columns is None else model.arc_columns.numpy()[walk.arcs]
         mask = None if self.by_rank else walk.mask
         arrays: list[Array] = [self._projected[walk.nodes], edge_index, mask, columns]
@@ -168,6 +197,10 @@ class SelectorRanker:
         rationale = self._further(_Walk(np.array([node])), choose, self.hops)
         is_small = len(rationale.arcs) <= _SMALL_RATIONALE
         reading = self._read(self._further(rationale, choose, self.hops - 1) if is_small else rationale)
+        return self._described(rationale, reading, choose)
+
+    def _described(self, rationale: _Walk, reading: _Reading, choose: Choice) -> Trace:
+        is_small = len(rationale.arcs) <= _SMALL_RATIONALE
         hops = np.zeros(len(rationale.nodes), dtype=np.int64)
         for extent in rationale.extents:
             hops[extent.receivers :] += 1
@@ -176,7 +209,7 @@ class SelectorRanker:
             for layer, extent in zip(reading.attention, rationale.extents, strict=True)
         ]
         return Trace(
-            item=node,
+            item=int(rationale.nodes[0]),
             logits=reading.logits[0],
             nodes=rationale.nodes,
             hops=hops,
