@@ -3,6 +3,7 @@
 import gc
 import weakref
 from functools import partial
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -59,8 +60,8 @@ def stored(request):
 
 @pytest.fixture(scope="module", autouse=True)
 def _no_copy_of_the_whole_graph():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.delattr(Change, "whole")
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.delattr(Change, "whole")
         yield
 
 
@@ -87,16 +88,14 @@ def test_a_what_if_equals_the_answer_on_the_whole_edited_graph(stored, node, rem
     x[node + changed, :1] = 2.5
     values = [(f"v{node + changed}", column, 2.5) for column in model.graph.features[:1]]
 
-    answer = model.what_if(
-        f"v{node}",
-        budget,
-        remove_edges=[(f"v{gone[0]}", f"v{gone[1]}")],
-        add_edges=[(f"v{added[0]}", f"v{added[1]}")],
-        set_values=values,
-        **options,
-    )
+    edits = {"remove_edges": [(f"v{gone[0]}", f"v{gone[1]}")], "add_edges": [(f"v{added[0]}", f"v{added[1]}")]}
     whole = built(model, fields | {"x": x}, [*(edge for edge in edges if edge != gone), added])
-    ledger.same(answer.after, whole.explain(f"v{node}", budget, **options), tolerance=1e-4)
+    expected = whole.explain(f"v{node}", budget, **options)
+    # A part is cut once if it is small, and otherwise twice.
+    for few_edges in (what_if.FEW_EDGES, 0):
+        with patch.object(what_if, "FEW_EDGES", few_edges):
+            answer = model.what_if(f"v{node}", budget, **edits, set_values=values, **options)
+        ledger.same(answer.after, expected, tolerance=1e-4)
 
 
 @settings(max_examples=3)
@@ -124,6 +123,7 @@ def test_where_too_much_lies_around_the_listed_nodes_their_predictions_are_held_
     stored_predictions = model.predict(100).set_index("id")["prediction"]
     edits = {"set_values": [("v100", column, 9.0) for column in model.graph.features[::3]]}
     exact = model.what_if("v100", 100, **edits)
+    monkeypatch.setattr(what_if, "FEW_EDGES", 0)
     monkeypatch.setattr(what_if, "MOST_EDGES_FOR_QUOTES", 10)
     held = model.what_if("v100", 100, **edits)
 

@@ -33,7 +33,7 @@ def search(
 
     def with_edits(edits: Edits) -> tuple[Explainer, Prediction]:
         edited = edited_explainer(explainer, change_of(edits), [item_id])
-        request = Request(edited.graph.position(item_id), budget, limit=1, sources=False)
+        request = Request(edited.graph.position(item_id), budget, sources=False, brief=True)
         return edited, edited.explain(request).prediction
 
     start, before = with_edits(given)

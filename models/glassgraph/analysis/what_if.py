@@ -15,6 +15,8 @@ from glassgraph.schema import (
 )
 from glassgraph.schema.molecules import fragment_changes
 
+FEW_EDGES = 2000
+"""A part with so few edges costs less than cutting a second one does."""
 MOST_EDGES_FOR_QUOTES = 50_000
 """The predictions that an explanation quotes for other nodes are worked out again if that reads so few edges."""
 
@@ -35,8 +37,9 @@ def explaining(
     """Return an explainer that explains some items as `explainer` would on the edited graph.
 
     An explanation also gives the attention of the nodes that it lists, and what is predicted for them. Which those
-    are shows only once the rationale is known, so the part is cut a second time, wide enough for them as well. Where
-    the predictions alone would make it too wide, the stored ones are quoted, and the `change` gains a warning.
+    are shows only once the rationale is known. Unless a small part holds all that could be listed, it is cut a second
+    time, wide enough for them as well. Where the predictions alone would make it too wide, the stored ones are quoted,
+    and the `change` gains a warning.
 
     Args:
         explainer: The model on the stored graph.
@@ -46,6 +49,10 @@ def explaining(
         options: The other arguments that `Model.explain` will be given.
         report: Is told the progress.
     """
+    if explainer.graph.items.are_nodes and explainer.hops is not None and explainer.reach is not None:
+        near = change.few_near(items, explainer.hops, explainer.reach, FEW_EDGES)
+        if near is not None:
+            return edited_explainer(explainer, change, near)
     edited = edited_explainer(explainer, change, items)
     if edited.graph.num_nodes >= explainer.graph.num_nodes + len(change.new):
         return edited

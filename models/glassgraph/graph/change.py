@@ -78,6 +78,16 @@ class Change:
             after = _with_stored_totals(after, before, np.searchsorted(nodes, touched))
         return after
 
+    def few_near(self, ids: Sequence[str], steps: int, reach: int, most_edges: int) -> list[str] | None:
+        """Return ids among which are all nodes within `steps` of some nodes in the edited graph, if those are few.
+
+        They are few if at most so many edges end within a further `reach` of them.
+        """
+        centres = self._stored_positions([*ids, *self.linked])
+        if not reads_at_most(self.graph, centres, steps + reach, most_edges):
+            return None
+        return [*self.new, *_pick(self.graph.ids, within_steps(self.graph, centres, steps))]
+
     def _edit(self, graph: Graph) -> Graph:
         warnings: list[str] = []
         edited = self._apply(graph, warnings)
@@ -120,7 +130,7 @@ def reads_at_most(graph: Graph, centres: Positions, steps: int, edges: int) -> b
 def _rings(graph: Graph, centres: Positions, steps: int) -> Iterator[Positions]:
     """Yield the nodes that are 0, 1, ... `steps` steps from the nearest of `centres`."""
     source, target = graph.edge_index.numpy()
-    reached = np.unique(centres)
+    reached = _union(centres)
     ring = reached
     yield ring
     for _ in range(steps):
@@ -176,14 +186,15 @@ def _select(graph: Graph, nodes: Positions, edges: Positions) -> Graph:
 
 
 def _union(*groups: Positions) -> Positions:
-    return np.unique(np.concatenate(groups))
+    nodes = np.concatenate(groups)
+    return unseen(nodes, nodes[:0])
 
 
 def _pick(texts: tuple[str, ...], positions: Positions) -> tuple[str, ...]:
     """Select from a Graph's tuple of texts, which may be empty."""
     if not texts:
         return ()
-    return tuple(texts[position] for position in positions.tolist())
+    return tuple(map(texts.__getitem__, positions.tolist()))
 
 
 def _missing_among(graph: Graph, nodes: Positions) -> Tensor | None:
@@ -200,7 +211,7 @@ def _missing_among(graph: Graph, nodes: Positions) -> Tensor | None:
 
 def _with_stored_totals(after: Graph, before: Graph, touched: Positions) -> Graph:
     """Undo the recount of totals at untouched nodes, which in a part may lack some of their edges."""
-    untouched = np.setdiff1d(np.arange(before.num_nodes), touched)
+    untouched = np.delete(np.arange(before.num_nodes), touched)
     rows = np.arange(after.num_nodes)
     rows[untouched] = after.num_nodes + untouched
     return replace(after, x=select_rows(stack_rows(after.x, before.x), torch.from_numpy(rows)))

@@ -93,7 +93,7 @@ class Curves(Part):
             amounts += np.bincount(entries, supplied, len(pairs))
 
         summaries = totals.within(range(first_summary, len(self._terms)))
-        for position in np.unique(summaries.terms).tolist():
+        for position in sorted(set(summaries.terms.tolist())):
             one = summaries.within(range(position, position + 1))
             which, entries = entries_of(owners, one.owners)
             weights = self.source_weights(block, self.module.terms.summaries[position])
@@ -152,18 +152,22 @@ class Curves(Part):
             return decoded(np.float32(value), feature.encoder)
         return int(value) if value.is_integer() else value
 
-    def values(self, item: int, features: Sequence[Feature]) -> list[Values]:
-        nodes = self.filtered.nodes(item)
-        curves = self._terms.new_tensor([feature.row for feature in features])
-        own = as_typed(self.filtered.columns[nodes][:, self.filtered.column_of[curves]].double().mean(0))
-        read = self.filtered.shown(self.z[nodes][:, curves].mean(0), curves)
-        filtered = as_typed(read) if self.module.config.averages else read.tolist()
-        values = [Values(*pair) for pair in zip(own, filtered, strict=True)]
-        for node in self.graph.items.among([nodes.start]):
-            values = [self._in_words(node, feature, numbers) for feature, numbers in zip(features, values, strict=True)]
-        return values
+    def values(self, block: Block, row: int, features: Sequence[Feature]) -> list[Values]:
+        filtered = self.filtered
+        item = int(block.items[row])
+        nodes = filtered.nodes(item)
+        curves = np.array([feature.row for feature in features])
+        own = as_typed(filtered.columns.numpy()[nodes][:, filtered.column_of.numpy()[curves]].mean(0, dtype=float))
+        is_node = bool(self.graph.items.among([item]))
+        shown = filtered.shown_in(block)[row] if is_node else filtered.shown(self.z[nodes].mean(0), slice(None)).numpy()
+        read = as_typed(shown[curves]) if self.module.config.averages else shown[curves].tolist()
+        values = list(map(Values, own, read))
+        if not is_node:
+            return values
+        pairs = zip(features, values, strict=True)
+        return [self._in_words(item, feature, numbers, shown[feature.rows]) for feature, numbers in pairs]
 
-    def _in_words(self, node: int, feature: Feature, numbers: Values) -> Values:
+    def _in_words(self, node: int, feature: Feature, numbers: Values, amounts: Floats) -> Values:
         """Add words to the values of a category, a date or a blank, whose numbers say nothing to a reader."""
         filtered = self.filtered
         if feature.encoder is None:
@@ -172,8 +176,8 @@ class Curves(Part):
         own = self.cell(node, feature)
         own_reading = written(own) if feature.categories or is_date or own is None else None
         if feature.categories:
-            leading = int(shapes.leading_category(filtered, filtered.nodes(node), feature)[0])
-            numbers = Values(float(filtered.columns[node, feature.inputs].argmax()), leading)
+            leading = int(amounts.argmax())
+            numbers = Values(float(filtered.columns.numpy()[node, feature.inputs].argmax()), leading)
 
         reading = None
         if self.reads_own_alone(feature):
@@ -188,8 +192,7 @@ class Curves(Part):
         elif not filtered.neighbours(node, feature.channel):
             reading = "none"
         elif feature.categories and self.module.config.averages:
-            amounts = shapes.category_amounts(filtered, filtered.nodes(node), feature)[0].tolist()
-            reading = commonest(filtered, node, feature, amounts)
+            reading = commonest(filtered, node, feature, amounts.tolist())
         elif feature.categories:
             reading = f"mostly {feature.categories[leading]}"
         elif is_date:
@@ -217,8 +220,8 @@ class Curves(Part):
             return shapes.category_shape(self.filtered, feature)
         return shapes.number_shape(self.filtered, feature)
 
-    def readings(self, item: int, feature: Feature, added: float, contrast: Tensor) -> list[CurveReading]:
-        nodes = self.filtered.nodes(item)
+    def readings(self, block: Block, row: int, feature: Feature, added: float, contrast: Tensor) -> list[CurveReading]:
+        nodes = self.filtered.nodes(block.items[row])
         if not self.filtered.in_use(nodes)[0, feature.row]:
             return []
         z = self.z[nodes, feature.rows]

@@ -79,9 +79,10 @@ class TermExplainer(Explainer):
         self.features = module.terms.names
         self.aliases = module.terms.aliases
         self.reads_labels = module.config.neighbour_labels
-        self.hops = self.frozen.most_steps
-        # In a part of an edited graph, the edits. Only some of its nodes have all that they read.
+        self.hops = self.frozen.steps_used
+        # In a part of an edited graph, the edits. Only the `_whole` nodes have all that they read.
         self._change: Change | None = None
+        self._whole: set[str] = set()
 
     # Other graphs
 
@@ -99,7 +100,7 @@ class TermExplainer(Explainer):
     @property
     def reach(self) -> int:
         # On a directed graph a node's number of neighbours does not follow from its degrees, so its edges are needed.
-        return self.frozen.most_steps + int(self.graph.directed)
+        return self.frozen.steps_used + int(self.graph.directed)
 
     def edited(self, change: Change, items: Sequence[str]) -> "TermExplainer":
         part = change.around(items, self.reach)
@@ -107,6 +108,7 @@ class TermExplainer(Explainer):
             return self.on(change.whole())
         explainer = self.on(part)
         explainer._change = change
+        explainer._whole = set(items)
         return explainer
 
     # Predictions
@@ -233,7 +235,7 @@ class TermExplainer(Explainer):
         if not self.graph.items.among([self.graph.node_position(node.id) for node in nodes]):
             return
         model = self.frozen
-        if self._change and len(nodes) > 1:
+        if self._change and not self._whole.issuperset(node.id for node in nodes):
             model = FrozenModel(model.module, self._change.around([node.id for node in nodes], self.reach), model)
         logits = model.logits[[model.graph.node_position(node.id) for node in nodes]]
         outcomes = self.graph.task.verdicts(logits, self.rule)

@@ -141,9 +141,9 @@ class FilteredColumns:
         return (values - module.centre[curve]) / module.spread[curve]
 
 
-def as_typed(values: Tensor) -> list[float]:
+def as_typed(values: np.ndarray) -> list[float]:
     """Return float32 values with the fewest digits that give them again, so that 35.2 is not 35.20000076."""
-    typed: list[float] = values.float().numpy().astype(str).astype(np.float64).tolist()
+    typed: list[float] = values.astype(np.float32).astype(str).astype(np.float64).tolist()
     return typed
 
 

@@ -133,9 +133,9 @@ class Fragments(Part):
                 amounts[owners == owner] += added * (members / members.sum(1, keepdims=True)).mean(0)
         yield Shares(owners, block.nodes[places], np.zeros_like(owners), amounts)
 
-    def values(self, item: int, features: Sequence[Feature]) -> list[Values]:
-        counts = self.inputs.counts[[item]].toarray()[0]
-        return [Values(counts[feature.row], counts[feature.row]) for feature in features]
+    def values(self, block: Block, row: int, features: Sequence[Feature]) -> list[Values]:
+        counts = [entry(self.inputs.counts, block.items[row], feature.row) for feature in features]
+        return [Values(count, count) for count in counts]
 
     def cell(self, node: int, feature: Feature) -> Cell:
         return bool((self.inputs.known[node] == feature.row).any())

@@ -85,6 +85,17 @@ class FrozenModel:
         self.logits: Tensor = sum((one.logits for one in self._summands), self.module.bias.double())
 
     @cached_property
+    def steps_used(self) -> int:
+        """How far it reads, which is less than `most_steps` where training left the last taps at 0."""
+        channels = self.curves.filtered.channels if self.curves else []
+        steps = [len(channel.taps) - (channel.first is None) for channel in channels]
+        if "words" in self.parts:
+            steps.append(len(self.terms.word_places) - 1)
+        if "labels" in self.parts or any(place.summary == "clustering" for place in self.terms.places):
+            steps.append(2)
+        return min(max(steps, default=0), self.most_steps)
+
+    @cached_property
     def positions(self) -> dict[PartName, range]:
         """Those of each part's terms among all."""
         ends = accumulate((len(self.terms.of_part[name]) for name in self.parts), initial=0)
@@ -120,7 +131,7 @@ class FrozenModel:
         """[I], about how many edges are followed to trace each item's suppliers."""
         adjacency = adjacency_of(links_of(self.graph), self.graph.num_nodes)
         counts = np.ones(self.graph.num_nodes)
-        for _ in range(self.most_steps):
+        for _ in range(self.steps_used):
             counts = (1 + adjacency @ counts).clip(max=adjacency.nnz)
         return np.asarray(self.graph.items.sum(torch.from_numpy(counts)).numpy())
 

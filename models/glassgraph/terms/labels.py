@@ -86,7 +86,8 @@ class NeighbourLabels(Part):
         order = rows.argsort(kind="stable")
         return Shares(rows[order], nodes[order], steps[order], weights[order])
 
-    def values(self, item: int, features: Sequence[Feature]) -> list[Values]:
+    def values(self, block: Block, row: int, features: Sequence[Feature]) -> list[Values]:
+        item = block.items[row]
         values = []
         for feature in features:
             read = float(self._on_axis(slice(item, item + 1), feature)[0])
@@ -136,8 +137,9 @@ class NeighbourLabels(Part):
             categories=classes,
         )
 
-    def readings(self, item: int, feature: Feature, added: float, contrast: Tensor) -> list[CurveReading]:
-        return super().readings(item, feature, added, contrast) if self.inputs.mass[item, feature.channel] else []
+    def readings(self, block: Block, row: int, feature: Feature, added: float, contrast: Tensor) -> list[CurveReading]:
+        has_labels = self.inputs.mass[block.items[row], feature.channel]
+        return super().readings(block, row, feature, added, contrast) if has_labels else []
 
     def _on_axis(self, nodes: slice, feature: Feature) -> Floats:
         """Return [n]: the position of the commonest class around each node, or the mean of the numbers."""

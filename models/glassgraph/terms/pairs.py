@@ -57,7 +57,7 @@ class Pairs:
 
     def shares(self, block: Block, totals: Totals) -> Iterator[Shares]:
         """Share each total among the nodes that its pairs' features read."""
-        for position in np.unique(totals.terms).tolist():
+        for position in sorted(set(totals.terms.tolist())):
             one = totals.within(range(position, position + 1))
             for feature in self.terms.pairs[position].features:
                 which, nodes, steps, weights = self._sources(block, feature).of(totals.rows[one.owners])

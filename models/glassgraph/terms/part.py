@@ -124,8 +124,8 @@ class Part(ABC):
         """Share each total among the nodes that supplied it."""
 
     @abstractmethod
-    def values(self, item: int, features: Sequence[Feature]) -> list[Values]:
-        """Return, for each feature, the item's own value and the value that the feature reads."""
+    def values(self, block: Block, row: int, features: Sequence[Feature]) -> list[Values]:
+        """Return, for each feature, a row's own value and the value that the feature reads."""
 
     @abstractmethod
     def cell(self, node: int, feature: Feature) -> Cell:
@@ -139,10 +139,10 @@ class Part(ABC):
     def shape(self, feature: Feature) -> Shape:
         """Return a feature's curve."""
 
-    def readings(self, item: int, feature: Feature, added: float, contrast: Tensor) -> list[CurveReading]:
-        """Return where an item lies on the curve of a feature, which `added` so much to it under a `contrast` [C]."""
-        read = self.values(item, [feature])[0].filtered_value
-        return [CurveReading(node=self.graph.item_ids[item], filtered_value=read, contribution=added)]
+    def readings(self, block: Block, row: int, feature: Feature, added: float, contrast: Tensor) -> list[CurveReading]:
+        """Return where a row lies on the curve of a feature, which `added` so much to it under a `contrast` [C]."""
+        read = self.values(block, row, [feature])[0].filtered_value
+        return [CurveReading(node=self.graph.item_ids[block.items[row]], filtered_value=read, contribution=added)]
 
 
 def padded(rows: Any, weight: Tensor, first_term: int) -> Contributions:

@@ -176,7 +176,9 @@ class Rationale:
     def features(self) -> list[ExplainedFeature]:
         values: dict[str, Values] = {}
         for part, features in self.model.by_part(self.terms).items():
-            values.update(zip((one.name for one in features), part.values(self.item, features), strict=True))
+            values.update(
+                zip((one.name for one in features), part.values(self.among.block, self.row, features), strict=True)
+            )
         return [
             ExplainedFeature(
                 name=term.name, contribution=weight, **_joined([values[one.name] for one in term.features])._asdict()
@@ -207,7 +209,9 @@ class Rationale:
             if second and self.model.pairs:
                 readings = self.model.pairs.readings(item, terms[0], total)
             else:
-                readings = self.model.parts[first.part].readings(item, first, total, self.contrast)
+                readings = self.model.parts[first.part].readings(
+                    self.among.block, self.row, first, total, self.contrast
+                )
 
         is_own = supply.hop == 0
         limit = self.among.request.limit or int(np.clip(is_own.sum(), _SUPPLIERS, NODE_LIMIT))

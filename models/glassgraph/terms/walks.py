@@ -65,7 +65,7 @@ class Walks:
 
     def __init__(self, channels: list[SparseChannel], block: Block, num_nodes: int) -> None:
         self.complete = np.ones(len(block), dtype=bool)
-        self._block = block
+        self._row_of_node = block.rows
         self._num_nodes = num_nodes
         self._start = Entries.ones(block.nodes)
         self._powers: dict[int, list[Entries]] = {}
@@ -109,7 +109,7 @@ class Walks:
     def _heaviest(self, entries: Entries, shift: Any) -> Entries:
         """Leave out the lightest walks of each item for which one more step from all of them would read too much."""
         onward = shift.indptr[entries.columns + 1] - shift.indptr[entries.columns]
-        rows = self._block.rows[entries.rows]
+        rows = self._row_of_node[entries.rows]
         is_kept = np.ones(len(rows), dtype=bool)
         for row in np.flatnonzero(np.bincount(rows, onward) > _MOST_STEPS):
             self.complete[row] = False

@@ -51,9 +51,9 @@ class Words(Part):
             amounts = read.values * np.bincount(entries, counts * weights[asked[which]], len(read.rows))
             yield Shares(read.rows, read.columns, np.full(len(amounts), steps), amounts)
 
-    def values(self, item: int, features: Sequence[Feature]) -> list[Values]:
-        row = self.inputs.rows(np.array([item])).toarray()[0]
-        return [Values(as_written(row[feature.inputs.start]), row[feature.row]) for feature in features]
+    def values(self, block: Block, row: int, features: Sequence[Feature]) -> list[Values]:
+        rows = self._rows(block)
+        return [Values(as_written(entry(rows, row, one.inputs.start)), entry(rows, row, one.row)) for one in features]
 
     def cell(self, node: int, feature: Feature) -> Cell:
         value = entry(self.inputs.words, node, feature.inputs.start)
