@@ -3,6 +3,7 @@
 import itertools
 import time
 from collections.abc import Callable
+from functools import partial
 from statistics import geometric_mean, median
 
 import entmax
@@ -184,6 +185,39 @@ def training(_: int) -> None:
     )
 
 
+def whole_training(_: int) -> None:
+    """With default settings, so with the choice of depth and the judge."""
+    for data, method in (("ba-shapes", "mapselect-g"), ("cora", "mapselect-l")):
+        graph = glassgraph.load_graph(data)
+        own = median(report.timed_training(graph, method, seed)[1] for seed in range(3))
+        peer = seconds(partial(train_gat, graph))
+        ratio(f"Training {method}, {data}", "200 steps of two GATv2Conv layers", own, peer, slower=7, aim=5)
+
+
+def train_gat(graph: glassgraph.Graph) -> None:
+    x = graph.x if graph.features else torch.ones(graph.num_nodes, 10)
+    gat = Gat(x.shape[1], len(graph.classes)).to(report.DEVICE)
+    x, edges, y, rows = (part.to(report.DEVICE) for part in (x, graph.edge_index, graph.y, graph.rows("train")))
+    optimiser = torch.optim.Adam(gat.parameters())
+    for _ in range(200):
+        optimiser.zero_grad()
+        cross_entropy(gat(x, edges)[rows], y[rows]).backward()
+        optimiser.step()
+
+
+def gpu(_: int) -> None:
+    """Default training beside the CPU's, with as many threads as were asked for. A small graph warms up both."""
+    if report.DEVICE == "cpu":
+        return
+    graph = glassgraph.load_graph("pubmed")
+    for method in ("mapselect-l", "gnamrff"):
+        times = []
+        for device in (report.DEVICE, "cpu"):
+            glassgraph.train("karate", method, device=device)
+            times.append(report.timed_training(graph, method, 0, device=device)[1])
+        ratio(f"Training {method}, PubMed", "the CPU", *times, faster=10, aim=10)
+
+
 def one_after_another(model: glassgraph.Model) -> Callable[[], object]:
     nodes = iter(some_nodes(model.graph, 1001))
     return lambda: model.explain(next(nodes), sources=False)
@@ -206,5 +240,5 @@ def size(_: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = explanation, batch, rdt, projection, additive, training, size
-    report.run(__doc__, {part.__name__: part for part in parts})
+    parts = explanation, batch, rdt, projection, additive, training, whole_training, gpu, size
+    report.run(__doc__, {part.__name__.replace("_", "-"): part for part in parts})
