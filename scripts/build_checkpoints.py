@@ -16,6 +16,7 @@ SHIPPED = [
     ("transfers", "mapselect-l"),
     ("transfers", "gnamrff"),
     ("planted-molecules", "gnamrff"),
+    ("payments", "gnamrff"),
 ]
 # The first example of each opens the page, so it gets a title that a newcomer understands.
 FIRST_TITLES = {"ba-shapes-mapselect-g": "A house, lit up", "ba-shapes-mapselect-l": "The paper's figure 9"}

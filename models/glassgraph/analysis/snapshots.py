@@ -35,12 +35,15 @@ def read_snapshot(training: Graph, source: Any, *more: Any) -> Graph:
 def training_positions(graph: Graph, training: Graph) -> np.ndarray:
     """Return [I]: where each item stands in `training`, or -1 if it is new.
 
-    A molecule is known by its SMILES, since its id may be no more than its row.
+    A molecule is known by its SMILES, and an edge by its ends too, since its id may be no more than its row.
     """
     if graph.smiles and training.smiles:
         positions = {smiles: position for position, smiles in enumerate(training.smiles)}
         return np.array([positions.get(smiles, -1) for smiles in graph.smiles], dtype=np.int64)
-    return pd.Index(training.item_ids).get_indexer(pd.Index(graph.item_ids))
+    found = pd.Index(training.item_ids).get_indexer(pd.Index(graph.item_ids))
+    if graph.unit == "edge":
+        found[np.array(training.names, dtype=object)[found] != np.array(graph.names, dtype=object)] = -1
+    return found
 
 
 def _with_training_split(graph: Graph, training: Graph) -> Graph:

@@ -109,6 +109,12 @@ def _listed(data: Any, more: Sequence[Any]) -> list[Any]:
 
 def _read(sources: list[Any], fold: int, options: ReadOptions) -> tuple[str, Graph | list[Table]]:
     """Return a name for the input, and its Graph or tables."""
+    if (
+        len(sources) == 1
+        and isinstance(sources[0], dict)
+        and all(isinstance(one, pd.DataFrame) for one in sources[0].values())
+    ):
+        return "graph", [from_frame(frame, str(name)) for name, frame in sources[0].items()]
     if sources and all(isinstance(source, pd.DataFrame) for source in sources):
         return "graph", [from_frame(frame, f"DataFrame {number}") for number, frame in enumerate(sources, 1)]
     if len(sources) == 1 and hasattr(sources[0], "__networkx_backend__"):

@@ -115,3 +115,11 @@ class Arrays:
 
     def rows(self, split: Split) -> NDArray[np.intp]:
         return np.flatnonzero((self.split == SPLITS.index(split)) & self.labelled)
+
+
+def spans(first: NDArray[np.int64], sizes: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Return `sizes[k]` consecutive positions from each `first[k]`, one run after another."""
+    ends = sizes.cumsum()
+    total = ends[-1] if len(ends) else 0
+    positions: NDArray[np.int64] = (first - ends + sizes).repeat(sizes) + np.arange(total)
+    return positions

@@ -1,7 +1,8 @@
 """A database as it was read: its tables, keys and dates, the features made from them, and the rows behind one."""
 
+import math
 from datetime import datetime, time, timedelta
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from pydantic import Field
 
@@ -41,6 +42,8 @@ class DatabaseColumn(Result):
     """Why no dated row reads it. A key that is held back is followed, but is no category."""
     waits_for: list[str] = Field(default_factory=list)
     """The dates in the same row that must have passed. Until then the cell is blank."""
+    is_outcome: bool = False
+    """Whether it is known only with the label, and so is blank until `Database.known_after` has passed."""
     carried: bool = False
     """Whether it is stored and shown although the model does not read it."""
     can_date: bool = False
@@ -120,6 +123,18 @@ class Aggregate(Result):
 def date_words(moment: datetime) -> str:
     """Write a date, with its time of day if it has one."""
     return moment.date().isoformat() if moment.time() == time() else moment.isoformat()
+
+
+def as_cell(value: Any) -> Cell:
+    """Return a typed value as a table shows it."""
+    if isinstance(value, datetime):
+        return value.date().isoformat() if value.time() == time() else value.isoformat(" ")
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return int(value)
+    cell: Cell = value
+    return cell
 
 
 def duration_words(span: timedelta) -> str:
@@ -250,6 +265,10 @@ class Database(Result):
     """The tables that are read without regard to time: all in a graph of keys, and else undated ones under `known`."""
     known: list[str] = Field(default_factory=list)
     """What the user vouched was never changed."""
+    known_after: timedelta | None = None
+    """How long after its row's date an outcome may be read. Null is never."""
+    label: str | None = None
+    """The predicted table's label, if later rows may read it. It is then an outcome."""
     zone: str | None = None
     """The time zone in which all times are held, and those that name none are read. Null is UTC."""
     aggregates: list[Aggregate] = Field(default_factory=list)

@@ -127,6 +127,10 @@ class ReadOptions(Result):
     """In a database, `T.COL`: the column that dates the rows of table T. For edges and links, `COL`."""
     known: Several = _several("Never changed", "table or column")
     """In a database, `T` or `T.COL`: cells that were never changed, so that a dated row may read them."""
+    outcome: Several = _several("Known only with the label", "column")
+    """For dated rows or edges, a column that is known only with the label. It is never read in its own row."""
+    known_after: str | None = _one("Labels are known after", "duration", {"0s": "at once"} | _DURATIONS, "never")
+    """How long after its date a row's label and outcomes are known, such as 30d or 0s. Later rows then read them."""
     dated_by: Several = _several("Passes its date on", "table")
     """In a database, a table whose date is also that of the undated tables which point to it."""
     zone: str | None = _one("Time zone", "zone", unset="none")

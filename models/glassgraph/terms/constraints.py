@@ -63,6 +63,14 @@ def _features_by_column(data: DataInfo, terms: Terms) -> dict[str, list[Feature]
         of_edges = [one for one in own if one.part == "curves" and one.inputs.start in inputs]
         made_from.setdefault(column.name.removesuffix(f" ({column.total})"), []).extend(of_edges)
 
+    edges = data.reading.pairs.tables if data.reading and data.reading.pairs else None
+    if edges:
+        for aggregate in (one for one in edges.aggregates if one.function in _OF_NUMBERS and not one.category):
+            features = [one for one in own if one.column == aggregate.name]
+            is_date = aggregate.column and edges.table_of(aggregate).column(aggregate.column).kind == "date"
+            if aggregate.column and not is_date:
+                made_from.setdefault(aggregate.column, []).extend(features)
+
     database = data.reading.database if data.reading else None
     if database and database.dated:
         for table in database.tables:

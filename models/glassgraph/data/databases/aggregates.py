@@ -1,6 +1,7 @@
 """Working out aggregates with DuckDB. `visible_rows` is the one place that keeps a row from seeing its future."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 from itertools import groupby
 
 import numpy as np
@@ -21,7 +22,7 @@ def visible_rows(tables: TypedTables, path: Path, rows: str) -> str:
     """Return a query for the rows at the end of a path that each predicted row may see.
 
     Every dated row on the way must be known strictly before the predicted row's time. A cell that waits for a
-    later date is blank until then.
+    later date is blank until then, and so is an outcome.
 
     Args:
         rows: A relation of typed rows of the predicted table.
@@ -46,7 +47,7 @@ def visible_rows(tables: TypedTables, path: Path, rows: str) -> str:
     table = tables.database.table_named(end_of(path, tables.predicted.name))
     cells = [f"{last}.r AS r"]
     for column in table.columns:
-        if column.waits_for or (column.kind == "date" and column.name != table.time):
+        if column.waits_for or column.is_outcome or (column.kind == "date" and column.name != table.time):
             cell = tables.cell(table.name, column.name)
             cells.append(
                 f"CASE WHEN {_is_written(tables, table.name, column.name, last)} THEN {last}.{cell} END AS {cell}"
@@ -62,6 +63,11 @@ def _is_written(tables: TypedTables, name: str, column: str, row: str) -> str:
     table = tables.database.table_named(name)
     own = table.column(column)
     conditions = []
+    if own.is_outcome:
+        after = tables.database.known_after
+        if after is None or own.held_back:
+            return "false"
+        conditions.append(f"{row}.known + to_microseconds({after // timedelta(microseconds=1)}) < s0.dated")
     for date in [own] if own.kind == "date" else map(table.column, own.waits_for):
         passed = end_of_period(f"{row}.{tables.cell(name, date.name)}", date.date_format, date.whole_days)
         conditions.append(f"{passed} < s0.dated")
@@ -85,6 +91,12 @@ def kind_of(tables: TypedTables, aggregate: Aggregate) -> str:
     if aggregate.column is None:
         return "number"
     return tables.database.table_named(end_of(aggregate.path, tables.predicted.name)).column(aggregate.column).kind
+
+
+def reads_outcome(tables: TypedTables, aggregate: Aggregate) -> bool:
+    """Say whether an aggregate reads an outcome. A row whose outcome is not known then has no say."""
+    table = tables.database.table_named(end_of(aggregate.path, tables.predicted.name))
+    return aggregate.column is not None and table.column(aggregate.column).is_outcome
 
 
 def is_category(tables: TypedTables, aggregate: Aggregate) -> bool:
@@ -142,7 +154,8 @@ def _expression(tables: TypedTables, aggregate: Aggregate) -> str:
 
 def matches(tables: TypedTables, aggregate: Aggregate) -> str:
     """Return the condition that a row is of a share's category."""
-    return f"{cell_of(tables, aggregate)} IS NOT DISTINCT FROM {literal(aggregate.category or '')}"
+    equals = "=" if reads_outcome(tables, aggregate) else "IS NOT DISTINCT FROM"
+    return f"{cell_of(tables, aggregate)} {equals} {literal(aggregate.category or '')}"
 
 
 def _days_between(earlier: str, later: str) -> str:

@@ -35,7 +35,7 @@ def candidates(
 
     Args:
         rows: A relation of training rows. Only what they can see decides which categories get a share.
-        own_columns: The predicted table's columns that may be read in its other rows, which the label is not among.
+        own_columns: The predicted table's columns that may be read in its other rows, beside its outcomes.
     """
     database = tables.database
     most_pairs = max(_FEW_PAIRS, _PAIRS_PER_ROW * sum(table.rows for table in database.tables))
@@ -44,7 +44,9 @@ def candidates(
     too_many = []
     for path in paths:
         table = database.table_named(end_of(path, tables.predicted.name))
-        columns = [column for column in table.columns if table is not tables.predicted or column.name in own_columns]
+        columns = table.columns
+        if table is tables.predicted:
+            columns = [column for column in columns if column.name in own_columns or column.is_outcome]
         columns = [column for column in columns if not column.held_back]
         if len(found) >= MOST_CANDIDATES:
             too_many.append(path_words(database, path))

@@ -1,6 +1,6 @@
 """Predicted rows that have times: a Graph without edges, whose features are the own columns and aggregates."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,14 @@ from glassgraph.data.databases import naming, screening
 from glassgraph.data.databases.aggregates import compute, visible_rows
 from glassgraph.data.databases.candidates import candidates
 from glassgraph.data.databases.paths import clock_steps, end_of, paths_from
-from glassgraph.data.databases.predicted import OwnColumns, Places, own_frame, with_kinds, with_own_reading
+from glassgraph.data.databases.predicted import (
+    OwnColumns,
+    Places,
+    own_frame,
+    read_labels_like,
+    with_kinds,
+    with_own_reading,
+)
 from glassgraph.data.databases.storing import with_source_tables
 from glassgraph.data.databases.structure import renamed
 from glassgraph.data.databases.typed import TypedTables
@@ -19,10 +26,9 @@ from glassgraph.data.questions import AmbiguousInputError
 from glassgraph.data.tables.frames import graph_of_frames, snapshot_of_frames
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import some
-from glassgraph.schema import Reading, ReadOptions
+from glassgraph.schema import Reading
 from glassgraph.schema.databases import Aggregate, Database
 
-_SCREENED_ROWS = 10_000
 _FEWEST_LATE_ROWS = 4000
 _CALENDAR_CORRELATION = 0.95
 _FEW_ROWS = 10
@@ -32,41 +38,48 @@ _TELLING_BLANKS = "whether its row was revised later tells of the label"
 
 def dated_graph(name: str, tables: TypedTables, own_columns: OwnColumns, allowed: Places, notes: list[str]) -> Graph:
     """Choose the aggregates, which are added to the database's description, and work them out for every row."""
-    frame, own, own_options = own_columns
-    tables.database.aggregates = _chosen_aggregates(tables, frame, own, notes)
-    whole = _with_aggregates(tables, frame)
-    whole_options = with_kinds(own_options, whole.drop(columns=frame.columns))
-    graph = _encoded(name, tables.database, whole, whole_options, allowed)
-    graph = with_own_reading(graph, own)
-    _zero_blanks(graph, {aggregate.name for aggregate in tables.database.aggregates})
+    database = tables.database
+    database.aggregates = _chosen_aggregates(tables, own_columns.frame, own_columns.graph, notes)
+    # An aggregate of earlier events is kept even if it tells the label, since it came first.
+    places = {own.name: _place_of(database, own) for own in database.aggregates if not clock_steps(database, own.path)}
+    doubted = {name: ".".join(place) for name, place in places.items() if place not in allowed}
+    graph = with_aggregates(name, own_columns, _aggregates(tables), doubted)
     return with_source_tables(graph, tables, graph.reading)
 
 
 def dated_snapshot(like: Graph, name: str, tables: TypedTables) -> Graph:
     """Work out the aggregates of `like` on other tables."""
-    graph = snapshot_of_frames(like, name, _with_aggregates(tables, own_frame(tables, None)), None)
+    frame = own_frame(tables, None)
+    read_labels_like(tables, like)
+    graph = snapshot_of_frames(like, name, pd.concat([frame, _aggregates(tables)], axis="columns"), None)
     return with_source_tables(graph, tables, like.reading)
 
 
-def _with_aggregates(tables: TypedTables, frame: pd.DataFrame) -> pd.DataFrame:
-    values = compute(tables, tables.database.aggregates, tables.relation(tables.predicted.name))
-    return pd.concat([frame, values], axis="columns")
+def _aggregates(tables: TypedTables) -> pd.DataFrame:
+    return compute(tables, tables.database.aggregates, tables.relation(tables.predicted.name))
 
 
-def _encoded(name: str, database: Database, frame: pd.DataFrame, options: ReadOptions, allowed: Places) -> Graph:
-    """Encode the frame. An aggregate of earlier events is kept even if it tells the label, since it came first."""
-    places = {own.name: _place_of(database, own) for own in database.aggregates}
-    kept = [own.name for own in database.aggregates if clock_steps(database, own.path) or places[own.name] in allowed]
+def with_aggregates(name: str, own: OwnColumns, values: pd.DataFrame, doubted: Mapping[str, str]) -> Graph:
+    """Encode the predicted rows' own columns and the `values` of their aggregates.
+
+    Args:
+        doubted: The aggregates that are asked about if they tell the label, each with the column that it reads.
+    """
+    kept = [column for column in values.columns if column not in doubted]
+    options = with_kinds(own.options, values).model_copy(update={"allow": [*own.options.allow, *kept]})
     try:
-        return graph_of_frames(name, frame, None, options.model_copy(update={"allow": [*options.allow, *kept]}))
+        graph = graph_of_frames(name, pd.concat([own.frame, values], axis="columns"), None, options)
     except AmbiguousInputError as error:
         # The options know no aggregate, but the column that it reads.
         questions = {}
         for question in error.questions:
             column = str(question.candidates[0].value)
-            place = ".".join(places.get(column, [column]))
+            place = doubted.get(column, column)
             questions[place] = renamed(question, column, place)
         raise AmbiguousInputError(*questions.values()) from None
+    graph = with_own_reading(graph, own.graph)
+    _zero_blanks(graph, set(values.columns))
+    return graph
 
 
 def _place_of(database: Database, aggregate: Aggregate) -> tuple[str, str]:
@@ -99,13 +112,13 @@ def _chosen_aggregates(tables: TypedTables, frame: pd.DataFrame, own: Graph, not
     if tables.predicted.is_generated:
         # The rows are in the order of their cut-offs, and what helped lately is likelier to help next.
         items = items[-max(len(items) // 2, _FEWEST_LATE_ROWS) :]
-    items = np.sort(np.random.RandomState(0).permutation(items)[:_SCREENED_ROWS])
+    items = screening.sampled(items)
     numbers = pd.Index(frame.iloc[:, 0]).get_indexer(pd.Index([own.ids[item] for item in items]))
     with registered(tables.connection, pa.table({"r": numbers})) as chosen:
         predicted = tables.relation(tables.predicted.name)
         tables.connection.execute(f"CREATE TEMP TABLE training AS FROM {predicted} SEMI JOIN {chosen} USING (r)")
 
-    # Other rows' labels are known only after their outcome. So is a column that was found to be a copy of the label.
+    # A column that was found to be a copy of the label has no encoder, so it is not read in other rows either.
     own_columns = [encoder.column for encoder in (own.reading or Reading()).encoders]
     paths = paths_from(tables.database, tables.predicted.name)
     found = candidates(tables, paths, "training", own_columns, notes)
@@ -116,10 +129,8 @@ def _chosen_aggregates(tables: TypedTables, frame: pd.DataFrame, own: Graph, not
     useful = set(values.columns)
     _note_unseen(tables, [aggregate for aggregate in found if aggregate.name in useful], notes)
 
-    kept = list(values.columns[: screening.MOST_AGGREGATES])
-    if is_labelled and len(useful) > screening.MOST_AGGREGATES:
-        kept = screening.screen(values, frame[own_columns].iloc[numbers].reset_index(drop=True), own.arrays.y[items])
-        notes.append(f"Of {len(useful):,} aggregates, the {len(kept)} that help most on the training rows are kept.")
+    given = frame[own_columns].iloc[numbers].reset_index(drop=True)
+    kept = screening.chosen(values, given, own.arrays.y[items] if is_labelled else None, notes)
     _note_calendars(values[kept], tables.times(tables.predicted).iloc[np.sort(numbers)], notes)
     return [aggregate for aggregate in found if aggregate.name in kept]
 

@@ -6,7 +6,7 @@ from glassgraph.data.columns.dates import DURATION
 from glassgraph.data.columns.values import format_note
 from glassgraph.data.databases import naming
 from glassgraph.data.databases.paths import MOST_STEPS, REWRITTEN, linked_tables
-from glassgraph.data.databases.structure import AS_ASKED
+from glassgraph.data.databases.structure import AS_ASKED, NEVER_KNOWN
 from glassgraph.data.databases.workspace import Source
 from glassgraph.graph.names import some
 from glassgraph.schema import Reading
@@ -42,12 +42,6 @@ def describe_left_out(source: Source, database: Database, reading: Reading, note
             notes.append(note(text, remedy("If one was there from the start, say so", "known", names[0])))
         durations = [own.name for own in table.columns if own.date_format == DURATION and not own.held_back]
         notes += [format_note(f"{table.name}.{name}", DURATION) for name in durations]
-    if not database.dated:
-        text = (
-            f"The rows of {database.table!r} have no time, so the tables are read as a graph of keys, as they stand, "
-            "with whatever came later."
-        )
-        notes.append(note(text, remedy("If each row is judged at a time, name it", "time")))
 
 
 def _out_of_reach(database: Database, name: str, linked: list[str]) -> LeftOut:
@@ -85,7 +79,7 @@ def _columns(database: Database, table: DatabaseTable) -> Iterator[LeftOut]:
         if column.name == table.id or is_followed or is_name or column.carried:
             continue
         if column.held_back:
-            option = None if column.held_back == AS_ASKED else "known"
+            option = {AS_ASKED: None, NEVER_KNOWN: "known_after"}.get(column.held_back, "known")
             yield LeftOut(kind="node column", name=name, reason=column.held_back, option=option)
         elif column.kind in reasons:
             yield LeftOut(kind="node column", name=name, reason=reasons[column.kind])
@@ -93,6 +87,12 @@ def _columns(database: Database, table: DatabaseTable) -> Iterator[LeftOut]:
 
 def _remedies(database: Database, parts: list[LeftOut]) -> list[Answer]:
     first = parts[0]
+    if first.option == "known_after":
+        return (
+            [remedy("If later rows may read it, say how long after its date", "known_after", "30d")]
+            if database.dated
+            else []
+        )
     if first.option != "known":
         return [remedy("Add a key", "key")] if first.option == "key" else []
     remedies = [remedy("If one was never changed, say so", "known", first.name)]

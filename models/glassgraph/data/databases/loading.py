@@ -12,24 +12,37 @@ from glassgraph.data.databases.key_graph import key_graph, key_graph_snapshot, n
 from glassgraph.data.databases.keys import cycle_notes
 from glassgraph.data.databases.leftovers import describe_left_out
 from glassgraph.data.databases.paths import columns_read, linked_tables, pointed_to, stored_tables
-from glassgraph.data.databases.predicted import read_own_columns
+from glassgraph.data.databases.predicted import complete_reading, read_own_columns
 from glassgraph.data.databases.rows import carried_tables
 from glassgraph.data.databases.sources import holds_database_file, is_address, read_source
 from glassgraph.data.databases.structure import Structure
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import RawTable, Source, Workspace, temporary_workspace
 from glassgraph.data.questions import AmbiguousInputError, ask
+from glassgraph.data.tables.ends import refuse_label_of_edges, sure_ends
 from glassgraph.errors import GlassgraphError, InputError
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import some
 from glassgraph.schema import ColumnSample, Preview, Reading, ReadOptions
 from glassgraph.schema.databases import Database
-from glassgraph.schema.messages import remedy
+from glassgraph.schema.messages import note, remedy
 
 _GRAPH_OPTIONS = {"source", "target", "ground_truth", "directed", "same_ids", "layout", "smiles", "hydrogens"}
 _OF_A_QUESTION = {"predict", "active", "every"}
-_DATABASE_OPTIONS = {"table", "key", "time", "known", "dated_by", "within", "val_from", "test_from", *_OF_A_QUESTION}
-_OF_A_LABEL = {"label", "task", "split", "group", "text", "unlabelled", "merge_labels"}
+_DATABASE_OPTIONS = {
+    "table",
+    "key",
+    "time",
+    "known",
+    "outcome",
+    "known_after",
+    "dated_by",
+    "within",
+    "val_from",
+    "test_from",
+    *_OF_A_QUESTION,
+}
+_OF_A_LABEL = {"label", "outcome", "known_after", "task", "split", "group", "text", "unlabelled", "merge_labels"}
 _SURVEYED_BYTES = 50 * 2**20
 """Tables that nobody called a database are looked at as one only if that is quick."""
 
@@ -53,6 +66,11 @@ def load_database(sources: Sequence[Any], options: ReadOptions) -> Graph:
     _check_question(options)
     with temporary_workspace() as workspace:
         source, options = _read(sources, options, workspace)
+        if not options.table and (
+            options.known_after or options.outcome or any("." not in one for one in options.time)
+        ):
+            for table in source.tables:
+                refuse_label_of_edges(table.sample if sure_ends(table.sample, options) else None, options)
         if given := options.model_dump(include=_GRAPH_OPTIONS, exclude_defaults=True):
             raise InputError(
                 f"A database's edges are its keys. Leave out: {', '.join(given)}.", remedy("Correct a key", "key")
@@ -84,12 +102,13 @@ def load_database(sources: Sequence[Any], options: ReadOptions) -> Graph:
 
     reading = graph.reading or Reading()
     describe_left_out(source, database, reading, notes)
-    # A new row's own cells go to the encoders as they are written.
-    formats = {column.name: column.date_format for column in tables.predicted.columns}
-    for encoder in reading.encoders:
-        encoder.date_format = formats.get(encoder.column) or encoder.date_format
-    reading.encoding = options.encoding
-    reading.carried = list(graph.carried)
+    if not database.dated:
+        text = (
+            f"The rows of {database.table!r} have no time, so the tables are read as a graph of keys, as they stand, "
+            "with whatever came later."
+        )
+        notes.append(note(text, remedy("If each row is judged at a time, name it", "time")))
+    complete_reading(graph, tables.predicted, options)
     return _with_database(graph, database, notes)
 
 
@@ -212,7 +231,7 @@ def _snapshot_table(source: Source, database: Database, name: str, needed: Seque
     table = database.table_named(name)
     required = [table.id, table.time]
     required += [key.column for key in database.keys if key.table == name and key.target in needed]
-    required += columns_read(database, name) if name != database.table else []
+    required += [own for own in columns_read(database, name) if name != database.table or table.column(own).is_outcome]
     required += [date for column in table.columns if column.name in required for date in column.waits_for]
     for column in filter(None, required):
         for part in [column] if naming.find(column, by_name[found].columns) else column.split(JOINER):

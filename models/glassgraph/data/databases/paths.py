@@ -126,15 +126,22 @@ def aggregate_words(database: Database, aggregate: Aggregate, category: str | No
         table = database.table_named(end_of(aggregate.path, database.table or ""))
         since = "days since " if table.column(column or "").kind == "date" else ""
         return f"{since}{possessive(rows)} {column}"
-    if aggregate.days is not None:
-        rows += f" in the last {aggregate.days} days"
+    return measure_words(aggregate.function, rows, column, category, aggregate.days)
+
+
+def measure_words(function: str, rows: str, column: str | None, category: str | None, days: int | None) -> str:
+    """Name a function of some `rows` in a window of `days`. The other arguments are as in `aggregate_words`."""
+    if days is not None:
+        rows += " in the last day" if days == 1 else f" in the last {days} days"
+    if category:
+        rows += f" with {category}"
     phrases = {
         "count": f"number of {rows}",
-        "share": f"share of {rows} with {category}",
+        "share": f"share of {rows}",
         "since last": f"days since the last of {rows}",
         "since first": f"days since the first of {rows}",
     }
-    return phrases.get(aggregate.function) or f"{_MEASURES[aggregate.function]} {column} of {rows}"
+    return phrases.get(function) or f"{_MEASURES[function]} {column} of {rows}"
 
 
 def linked_tables(database: Database) -> list[str]:

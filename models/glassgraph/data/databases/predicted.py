@@ -1,17 +1,23 @@
 """The predicted table's own columns, which are read as any table of nodes is."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from glassgraph.data.columns.values import Values
 from glassgraph.data.databases import naming, periods
 from glassgraph.data.databases.typed import TypedTables
+from glassgraph.data.databases.workspace import registered
+from glassgraph.data.formats.table import Table, as_text
 from glassgraph.data.tables.frames import graph_of_frames
+from glassgraph.data.tables.labels import labels_like
 from glassgraph.errors import InputError
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import distinct_names, some
-from glassgraph.schema import Reading, ReadOptions
+from glassgraph.schema import DatabaseTable, Reading, ReadOptions
 from glassgraph.schema.messages import as_message, remedy
 
 Places = Collection[tuple[str, str]]
@@ -35,7 +41,12 @@ def own_frame(tables: TypedTables, split: str | None) -> pd.DataFrame:
     """
     table = tables.predicted
     kinds = ("number", "category", "text") if tables.database.dated else ("number", "category", "text", "date")
-    read = [own.name for own in table.columns if (own.kind in kinds and not own.held_back) or own.name == split]
+    read = [
+        own.name
+        for own in table.columns
+        if (own.kind in kinds and not own.held_back and not own.is_outcome)
+        or own.name in (split, tables.database.label)
+    ]
     frame = tables.frame(table, read)
     id_column = table.id or distinct_names([*frame.columns, "row"])[-1]
     frame.insert(0, id_column, tables.row_ids(table))
@@ -80,7 +91,49 @@ def read_own_columns(
         )
     roles = graph.reading.roles if graph.reading else {}
     settled = {role: roles.get(role, "") for role in ("label", "split", "name")}
+    if tables.database.known_after is not None and settled["label"]:
+        tables.database.label = settled["label"]
+        column = table.column(settled["label"])
+        column.is_outcome = True
+        column.kind = "category" if graph.classes else "number"
+        column.decimal = None if graph.classes else (graph.reading or Reading()).decimal
+        _write_labels(tables, graph.classes, graph.arrays.y)
     return OwnColumns(frame, graph, own_options.model_copy(update=settled))
+
+
+def read_labels_like(tables: TypedTables, like: Graph) -> None:
+    """Spell the labels of new tables as the classes of `like`, if later rows read them."""
+    if label := tables.database.label:
+        cells = Table(tables.predicted.name, tables.frame(tables.predicted, [label]).apply(as_text).fillna(""))
+        y = labels_like(Values(cells, ReadOptions(), [], like.reading), like)
+        assert y is not None
+        _write_labels(tables, like.classes, y)
+
+
+def _write_labels(tables: TypedTables, classes: Sequence[str], y: np.ndarray) -> None:
+    """Put the labels `y` in place of their cells, so that aggregates take the same rows for unlabelled."""
+    if classes:
+        labels = pa.array(classes).take(pa.array(y, mask=y < 0))
+    else:
+        # By way of text, 0.1 in single precision stays 0.1.
+        labels = pa.array(y.astype(np.float32), from_pandas=True).cast(pa.string()).cast(pa.float64())
+    relation = tables.relation(tables.predicted.name)
+    cell = tables.cell(tables.predicted.name, tables.database.label or "")
+    with registered(tables.connection, pa.table({"r": np.arange(len(y)), "label": labels})) as incoming:
+        tables.connection.execute(
+            f"CREATE OR REPLACE TEMP TABLE {relation} AS "
+            f"SELECT own.* REPLACE (label AS {cell}) FROM {relation} AS own JOIN {incoming} USING (r)"
+        )
+
+
+def complete_reading(graph: Graph, table: DatabaseTable, options: ReadOptions) -> None:
+    """Record what new data is read with. A new row's own cells go to the encoders as they are written."""
+    reading = graph.reading or Reading()
+    formats = {column.name: column.date_format for column in table.columns}
+    for encoder in reading.encoders:
+        encoder.date_format = formats.get(encoder.column) or encoder.date_format
+    reading.encoding = options.encoding
+    reading.carried = list(graph.carried)
 
 
 def _split_by_time(

@@ -3,8 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime, time
-from typing import Any, final
+from typing import final
 from weakref import WeakKeyDictionary
 
 import pyarrow as pa
@@ -17,8 +16,8 @@ from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import Workspace, literal, one_row, store_as_text
 from glassgraph.errors import InputError, NotFoundError, choices
 from glassgraph.graph.graph import Graph
-from glassgraph.schema import Cell, NewNode, Reading, Reason
-from glassgraph.schema.databases import Aggregate, DatabaseTable, ForeignKey, SourceRows
+from glassgraph.schema import NewNode, Reading, Reason
+from glassgraph.schema.databases import Aggregate, DatabaseTable, ForeignKey, SourceRows, as_cell
 
 ROWS_IN_A_REASON = 5
 MOST_ROWS = 100_000
@@ -84,9 +83,11 @@ class CarriedTables:
             total=total,
             offset=offset,
             columns=list(shown),
-            rows=[[_as_cell(value) for value in row[1:]] for row in found],
+            rows=[[as_cell(value) for value in row[1:]] for row in found],
             value_column=aggregate.column,
-            waiting_columns=[one.name for one in table.columns if one.waits_for and one.name in shown],
+            waiting_columns=[
+                one.name for one in table.columns if (one.waits_for or one.is_outcome) and one.name in shown
+            ],
         )
 
     def add(self, nodes: Sequence[NewNode], notes: list[str]) -> list[NewNode]:
@@ -183,7 +184,7 @@ class CarriedTables:
         return f"(FROM {self.tables.relation(table.name)} WHERE {condition})"
 
     def _shown_columns(self, table: DatabaseTable, aggregate: Aggregate) -> dict[str, str]:
-        """Return by name the SQL of the columns that may be shown. A label came later, and is not among them."""
+        """Return by name the SQL of the columns that may be shown. A label is among them only if it is read."""
         tables = self.tables
         shown = {name: tables.cell(table.name, name) for name in kept_columns(tables.database, table, self._reading)}
         if table.time is None and clock_steps(tables.database, aggregate.path):
@@ -193,7 +194,9 @@ class CarriedTables:
     def _counts(self, aggregate: Aggregate) -> str:
         """Return the condition that a visible row enters an aggregate. A blank number does not."""
         condition = aggregates.window(aggregate)
-        if aggregate.function in ("sum", "mean", "min", "max", "last"):
+        if aggregate.function in ("sum", "mean", "min", "max", "last") or aggregates.reads_outcome(
+            self.tables, aggregate
+        ):
             condition += f" AND {aggregates.cell_of(self.tables, aggregate)} IS NOT NULL"
         return condition
 
@@ -207,12 +210,3 @@ class CarriedTables:
         if aggregate.function == "share":
             deciding = [f"({aggregates.matches(self.tables, aggregate)}) DESC"]
         return ", ".join([*deciding, "event DESC", "r DESC"])
-
-
-def _as_cell(value: Any) -> Cell:
-    if isinstance(value, datetime):
-        return value.date().isoformat() if value.time() == time() else value.isoformat(" ")
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
-        return int(value)
-    cell: Cell = value
-    return cell

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 MOST_AGGREGATES = 40
 _FEW_AGGREGATES = 12
 """After so many, a new column must beat the chosen ones by a margin, which grows with the number of cuts to try."""
+_SCREENED_ROWS = 10_000
 _BINS = 16
 _ROUNDS = 120
 _RATE = 0.2
@@ -32,6 +33,20 @@ def informative(values: pd.DataFrame) -> list[str]:
         if column.nunique() > 1 and content not in seen:
             kept.append(str(name))
         seen.add(content)
+    return kept
+
+
+def sampled(training: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Return, ascending, those of the training rows on which all candidates are worked out."""
+    return np.sort(np.random.RandomState(0).permutation(training)[:_SCREENED_ROWS])
+
+
+def chosen(values: pd.DataFrame, given: pd.DataFrame, y: NDArray[np.generic] | None, notes: list[str]) -> list[str]:
+    """Return the candidates to keep, which are screened if they are many. Without labels, the first are kept."""
+    if y is None or values.shape[1] <= MOST_AGGREGATES:
+        return list(values.columns[:MOST_AGGREGATES])
+    kept = screen(values, given, y)
+    notes.append(f"Of {values.shape[1]:,} aggregates, the {len(kept)} that help most on the training rows are kept.")
     return kept
 
 

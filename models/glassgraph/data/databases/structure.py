@@ -15,6 +15,7 @@ from glassgraph.data.databases.timing import Timing, format_remedy
 from glassgraph.data.databases.workspace import Connection, RawTable, Source
 from glassgraph.data.formats.table import key_of
 from glassgraph.data.questions import AmbiguousInputError
+from glassgraph.errors import InputError
 from glassgraph.schema import Reading, ReadOptions
 from glassgraph.schema.databases import Database, DatabaseColumn, DatabaseTable, ForeignKey
 from glassgraph.schema.messages import Answer, Question, note, remedy
@@ -24,6 +25,7 @@ _LOOKUP_ROWS = 200
 """In a table this small, the one column beside the id says what each id means."""
 _LEAST_DATED = 0.95
 AS_ASKED = "empty, or left out as asked"
+NEVER_KNOWN = "it is known only with the label"
 
 
 @final
@@ -46,6 +48,7 @@ class Structure:
         self._codes = naming.columns_named(options.categorical, source.tables)
         self.allowed = naming.columns_named(options.allow, source.tables)
         self._carried = naming.columns_named(options.carry, source.tables)
+        self._outcomes = naming.columns_named(options.outcome, source.tables)
         self._ignored = naming.columns_named(options.ignore, source.tables)
         self._wanted = None if options.features is None else naming.columns_named(options.features, source.tables)
         self._samples = _samples(source, options)
@@ -60,6 +63,7 @@ class Structure:
             tables=[self._table(table, finder.ids[table.name], keys) for table in source.tables],
             keys=keys,
             known=list(options.known),
+            known_after=outcomes.duration(options.known_after, "known_after") if options.known_after else None,
             zone=self._timing.zone,
         )
         self._timing.date_through_keys(self.database)
@@ -103,10 +107,26 @@ class Structure:
         known = naming.columns_named(self._options.known, self._source.tables)
         if database.dated:
             raw = {table.name: table for table in self._source.tables}
-            hold_back(database, raw, known, self._verbatim | self._split_places())
+            hold_back(database, raw, known, self._verbatim | self._split_places() | self._outcomes)
             self.questions += filter(None, [self._timing.zone_question(database, linked_tables(database))])
+        elif database.known_after is not None:
+            text = f"The rows of {database.table!r} have no date, so no label of theirs is known before another."
+            raise InputError(text, remedy("Name their date", "time"))
+        self._hold_outcomes()
         others = [database.table_named(name) for name in linked_tables(database)[1:]]
         database.can_leak = [own.name for own in others if not database.dated or not (own.is_dated or own.held_back)]
+
+    def _hold_outcomes(self) -> None:
+        """An outcome waits. Without a time to wait for, it is never read. The label is marked once it has been read."""
+        for name, column_name in self._outcomes - {(self.database.table, self.label)}:
+            table = self.database.table_named(name)
+            if column_name in (table.time, table.id):
+                raise InputError(f"{column_name!r} names or dates the rows of {name!r}, so it cannot be an outcome.")
+            column = table.column(column_name)
+            column.is_outcome = True
+            if self.database.known_after is None or not table.is_dated:
+                column.held_back = NEVER_KNOWN
+                column.kind = "date" if column.kind == "date" else "unused"
 
     def _split_places(self) -> set[tuple[str, str]]:
         table = None if self._options.predict else self._predicted
@@ -138,7 +158,7 @@ class Structure:
             place = (raw.name, column.name)
             column.carried = place in self._carried
             is_needed = column.name == table.time or place in self._verbatim | self._split_places()
-            is_unwanted = column.carried or (self._wanted is not None and place not in self._wanted)
+            is_unwanted = column.carried or (self._wanted is not None and place not in self._wanted | self._outcomes)
             if is_needed or not is_unwanted or column.kind == "identifier":
                 continue
             if column.kind == "date":

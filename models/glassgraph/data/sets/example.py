@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from glassgraph.data.sets.bank import bank_tables
+from glassgraph.data.sets.payments import payment_table
 from glassgraph.data.sets.planted_molecules import molecule_table
 from glassgraph.data.sets.shop import shop_tables
 from glassgraph.data.sets.transfers import transfer_tables
@@ -16,10 +17,11 @@ _SHOPS = 400
 
 
 def example_tables(kind: str = "shops") -> dict[str, str]:
-    """Return the files of an example, by name, as CSV: `shops`, `transfers`, `molecules`, `database` or `orders`."""
+    """Return the files of an example, by name, as CSV."""
     kinds: dict[str, Callable[[], dict[str, pd.DataFrame]]] = {
         "shops": town_tables,
         "transfers": lambda: dict(zip(("accounts.csv", "transfers.csv"), transfer_tables(), strict=True)),
+        "payments": lambda: {"payments.csv": payment_table()},
         "molecules": lambda: {"molecules.csv": molecule_table()},
         "database": lambda: {f"{name}.csv": table for name, table in bank_tables().items()},
         "orders": lambda: {f"{name}.csv": table for name, table in shop_tables().items()},

@@ -13,6 +13,7 @@ from glassgraph.data.questions import AmbiguousInputError
 from glassgraph.data.tables.applying import carried_like, new_edge_rows, new_node_rows
 from glassgraph.data.tables.edge_encoding import edge_columns, edge_rows, fit_edge_encoders
 from glassgraph.data.tables.encoding import encoded, matched
+from glassgraph.data.tables.ends import refuse_label_of_edges
 from glassgraph.data.tables.fitting import Fitting
 from glassgraph.data.tables.grouping import groups_of
 from glassgraph.data.tables.joining import Joined
@@ -40,6 +41,8 @@ def build(name: str, joined: Joined, options: ReadOptions) -> Graph:
     Raises:
         AmbiguousInputError: Among other things, if a column gives the label away.
     """
+    if joined.nodes is None or not joined.nodes.find(options.label or ""):
+        refuse_label_of_edges(joined.edges, options)
     notes = list(joined.notes)
     links = linked(joined, options, notes)
     kept_options = options.model_dump(include={"encoding", "layout", "same_ids"})

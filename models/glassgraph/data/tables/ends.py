@@ -10,8 +10,10 @@ from glassgraph.data.columns.dates import DATE
 from glassgraph.data.formats.table import Table, as_text, is_blank, key_of, matches
 from glassgraph.data.questions import ask
 from glassgraph.data.tables.labels import one_to_one
+from glassgraph.errors import InputError
 from glassgraph.graph.names import some
 from glassgraph.schema import ReadOptions
+from glassgraph.schema.messages import remedy
 
 Ends = tuple[str, str]
 COLUMNS_TRIED = 12
@@ -35,6 +37,15 @@ def sure_ends(table: Table, options: ReadOptions) -> Ends | None:
         if first and second and first != second:
             return first, second
     return None
+
+
+def refuse_label_of_edges(edges: Table | None, options: ReadOptions) -> None:
+    """Refuse a label that is a column of the edges, where nodes are to be predicted."""
+    if edges is not None and options.label and edges.find(options.label):
+        raise InputError(
+            f"{options.label!r} is a column of the edges in {edges.name}, and no node has it.",
+            remedy("To predict it for each edge, say so", "items", "edges"),
+        )
 
 
 def has_given_ends(table: Table, options: ReadOptions) -> bool:

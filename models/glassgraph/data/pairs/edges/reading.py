@@ -1,0 +1,341 @@
+"""From a table of edges with a label, and perhaps one of nodes, to a Graph with a row for each edge.
+
+Such tables are a database, in which each edge has two keys to the nodes. So its readers settle what the columns are,
+which one dates the edges, and which cells may have been written later.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from glassgraph.data.columns import names
+from glassgraph.data.columns.column import ABSENT
+from glassgraph.data.databases import features, naming
+from glassgraph.data.databases.columns import end_of_period
+from glassgraph.data.databases.leftovers import describe_left_out
+from glassgraph.data.databases.predicted import (
+    OwnColumns,
+    complete_reading,
+    own_frame,
+    read_labels_like,
+    read_own_columns,
+)
+from glassgraph.data.databases.structure import Structure
+from glassgraph.data.databases.typed import TypedTables
+from glassgraph.data.databases.workspace import DeclaredKey, RawTable, Source, Workspace, fetch, temporary_workspace
+from glassgraph.data.formats.table import Table, as_text, is_blank, key_of, matches
+from glassgraph.data.pairs.edges.features import chosen_aggregates
+from glassgraph.data.pairs.edges.history import History, cell_column, known_column
+from glassgraph.data.pairs.network import as_pairs
+from glassgraph.data.questions import AmbiguousInputError
+from glassgraph.data.tables.ends import sure_ends
+from glassgraph.data.tables.frames import graph_of_frames, snapshot_of_frames
+from glassgraph.data.tables.ids import positions_in
+from glassgraph.data.tables.joining import Joined, join
+from glassgraph.data.tables.leftovers import record_left_out
+from glassgraph.data.tables.linking import linked
+from glassgraph.errors import InputError
+from glassgraph.graph.graph import Graph
+from glassgraph.graph.names import distinct_names, some
+from glassgraph.graph.splits import stratified_split
+from glassgraph.schema import SPLITS, DatabaseTable, EdgeTables, Pairing, Reading, ReadOptions
+from glassgraph.schema.messages import Answer, note, remedy
+
+_UNFIT_OPTIONS = {"table", "predict", "active", "every", "key", "dated_by", "ground_truth", "smiles", "hydrogens"}
+_REVISED = "its row was revised later"
+
+
+def read_edges(name: str, found: Graph | list[Table], options: ReadOptions) -> Graph:
+    """Read tables for the prediction of a column of the edges."""
+    if given := options.model_dump(include=_UNFIT_OPTIONS, exclude_defaults=True):
+        raise InputError(f"The label of edges is a column of their table. Leave out: {', '.join(given)}.")
+    notes: list[str] = []
+    found = _tables_of(name, found)
+    edge_id = _given_edge_id(found, options)
+    joined = join(found, options.model_copy(update={"label": None} | ({"id": None} if edge_id else {})))
+    edges, nodes = _linked(joined, edge_id, notes)
+    # A list of rows keeps its direction unless the user, or a format that knows, says otherwise.
+    is_directed = not any(table.ends and table.directed is False for table in found)
+    with temporary_workspace() as workspace:
+        source = Source(name, [_added(workspace, edges), _added(workspace, nodes)])
+        source.keys = [DeclaredKey(edges.name, end, nodes.name, nodes.key) for end in edges.ends or ()]
+        source.tables[1].declared_id = nodes.key
+        own_options = _as_for_a_database(options, edges, nodes)
+        structure = _settled(workspace, source, own_options)
+        typed = TypedTables(workspace.connection, structure.database)
+        notes += source.notes
+        typed.create({table.name: table for table in source.tables}, notes)
+        tables = EdgeTables(
+            database=structure.database,
+            ends=edges.ends or ("", ""),
+            directed=is_directed if options.directed is None else options.directed,
+        )
+        if options.name:
+            tables.nodes.title = nodes.column(options.name)
+        own = _own_columns(name, typed, own_options, structure)
+        history = _history(tables, typed)
+        if not own.options.split and own.graph.arrays.labelled.any():
+            own = _with_pairs_together(own, history, notes)
+        tables.aggregates = chosen_aggregates(history, own, notes)
+        values = history.compute(tables.aggregates, np.arange(len(edges)))
+        # What other edges tell is no leak. A cell of an end may be one.
+        of_nodes = [one for one in tables.aggregates if one.reads_nodes]
+        doubted = {
+            one.name: tables.made_from(one) for one in of_nodes if (nodes.name, one.column) not in structure.allowed
+        }
+        graph = features.with_aggregates(name, own, values, doubted).replace(carried=_carried(typed, history))
+
+    reading = graph.reading or Reading()
+    record_left_out(joined.left_out, reading, notes)
+    describe_left_out(source, tables.database, reading, notes)
+    complete_reading(graph, tables.edges, options)
+    reading.layout, reading.same_ids = options.layout, options.same_ids
+    if not tables.database.dated:
+        text = "The edges have no date, so each is judged beside all the others, with whatever came later."
+        notes.append(note(text, remedy("If a column dates them, name it", "time")))
+    return _as_edges(graph, history, notes)
+
+
+def read_edges_like(like: Graph, name: str, found: Graph | list[Table]) -> Graph:
+    """Read later tables with the columns, aggregates and encoders of `like`. Nothing is guessed again."""
+    reading = like.reading or Reading()
+    assert reading.pairs is not None
+    assert reading.pairs.tables is not None
+    tables = reading.pairs.tables.model_copy(deep=True)
+    found = _tables_of(name, found)
+    roles = {"source": tables.ends[0], "target": tables.ends[1]}
+    kept = {role: column for role, column in roles.items() if any(table.find(column) for table in found)}
+    joined = join(found, ReadOptions.model_validate(kept | {"same_ids": reading.same_ids}))
+    notes: list[str] = []
+    edges, nodes = _linked(joined, None if joined.edges is None else joined.edges.find(tables.edges.id or ""), notes)
+    edges = _renamed(edges, dict(zip([edges.key, *(edges.ends or ())], [tables.edges.id, *tables.ends], strict=True)))
+    nodes = _renamed(nodes, {nodes.key: tables.nodes.id})
+    for table, described in ((edges, tables.edges), (nodes, tables.nodes)):
+        needed = filter(None, [described.time, *tables.columns_read(described)])
+        if lacking := [column for column in needed if not naming.find(column, table.columns)]:
+            raise InputError(f"The model reads {some(lacking)} of {described.name!r}, which {name} lacks.")
+        described.rows = len(table)
+    with temporary_workspace() as workspace:
+        typed = TypedTables(workspace.connection, tables.database)
+        typed.create({tables.edges.name: _added(workspace, edges), tables.nodes.name: _added(workspace, nodes)}, notes)
+        frame = own_frame(typed, None)
+        read_labels_like(typed, like)
+        history = _history(tables, typed)
+        values = history.compute(tables.aggregates, np.arange(len(edges)))
+        graph = snapshot_of_frames(like, name, pd.concat([frame, values], axis="columns"), None)
+        graph = graph.replace(carried=_carried(typed, history))
+    return _as_edges(graph, history, notes)
+
+
+def typed_rows(like: Graph, tables: EdgeTables, table: DatabaseTable, rows: Table) -> pd.DataFrame:
+    """Read some edges or nodes of a request as those of training were, and return them as a `History` takes them."""
+    with temporary_workspace() as workspace:
+        typed = TypedTables(workspace.connection, tables.database)
+        typed.create({table.name: _added(workspace, rows)}, [])
+        if table.name == tables.edges.name:
+            read_labels_like(typed, like)
+        frame = _frame(tables, typed, table)
+    for column in (column for column in table.columns if cell_column(column.name) in frame):
+        is_lost = frame[cell_column(column.name)].isna().to_numpy() & ~matches(rows[column.name], ABSENT)
+        if is_lost.any():
+            wanted = "class" if column.kind == "category" else column.kind
+            raise InputError(f"{rows[column.name][is_lost].iloc[0][:200]!r} in {column.name!r} is no {wanted}.")
+    return frame
+
+
+def _tables_of(name: str, found: Graph | list[Table]) -> list[Table]:
+    if isinstance(found, Graph):
+        raise InputError(f"{name} has no table of edges, whose column the label of an edge would be.")
+    return found
+
+
+def _given_edge_id(found: Sequence[Table], options: ReadOptions) -> str | None:
+    """The option that names the ids is the edges', if only their table has that column."""
+    holders = [table for table in found if options.id and table.find(options.id)]
+    is_of_edges = holders and all(len(found) == 1 or sure_ends(table, options) for table in holders)
+    return options.id if is_of_edges else None
+
+
+def _linked(joined: Joined, edge_id: str | None, notes: list[str]) -> tuple[Table, Table]:
+    """Return the edges and the nodes, each with its `key`, and named as options call them."""
+    if joined.edges is None or not len(joined.edges):
+        raise InputError(
+            "There are no edges to predict.",
+            remedy("If the rows of a table are edges, name where they start", "source"),
+            remedy("Name where they end", "target"),
+        )
+    notes += joined.notes
+    edges = _with_ids(joined.edges, edge_id)
+    links = linked(Joined(_with_all_ends(joined.nodes, edges, notes), edges), ReadOptions(ground_truth=""), notes)
+    ids = pd.array(links.ids, dtype="str")
+    ends = {end: ids[positions] for end, positions in zip(edges.ends or (), links.ends, strict=True)}
+    key = links.roles.get("id") or distinct_names([*links.nodes.columns, "id"])[-1]
+    nodes = replace(links.nodes, frame=links.nodes.frame.assign(**{key: ids}), key=key)
+    edge_name, node_name = _stems(joined)
+    return replace(links.edges, name=edge_name, frame=links.edges.frame.assign(**ends)), replace(nodes, name=node_name)
+
+
+def _stems(joined: Joined) -> list[str]:
+    """The edges and the nodes are named by their files, up to the first dot, if they have one each."""
+    stems = [table.name.split(".")[0] for table in (joined.edges, joined.nodes) if table is not None]
+    if stems[0].startswith("DataFrame") or len(set(stems)) < len(stems):
+        return ["edges", "nodes"]
+    return distinct_names([*stems, "nodes"])[:2]
+
+
+def _with_ids(edges: Table, given: str | None) -> Table:
+    """An edge has its own id, or else the number of its row, counted before any row is left out."""
+
+    def tells_apart(column: str) -> bool:
+        return edges[column].is_unique and not is_blank(edges[column]).any()
+
+    if given:
+        if not tells_apart(given):
+            raise InputError(f"{given!r} repeats or has blanks in {edges.name}, so it cannot be the edges' id.")
+        return replace(edges, key=edges.column(given))
+    free = [column for column in edges.columns if column not in (edges.ends or ())]
+    named = [column for column in free if key_of(column) in names.IDS or names.names_an_id(column)]
+    if edges.columns[0] in free and as_text(edges[free[0]].head(100)).str.fullmatch(r"[A-Za-z]+[_#-]?\d+").all():
+        named.append(free[0])
+    if key := next(filter(tells_apart, named), None):
+        return replace(edges, key=key)
+    key = distinct_names([*edges.columns, "row"])[-1]
+    return replace(edges, key=key, frame=edges.frame.assign(**{key: np.arange(1, len(edges) + 1)}))
+
+
+def _with_all_ends(nodes: Table | None, edges: Table, notes: list[str]) -> Table | None:
+    """An edge to a node that is not listed still gets a prediction. If hardly any is, the ids do not match."""
+    if nodes is None or nodes.key is None:
+        return nodes
+    unlisted = [edges[end][positions_in(nodes[nodes.key], edges[end]) < 0] for end in edges.ends or ()]
+    others = pd.concat(map(as_text, unlisted)).drop_duplicates()
+    others = others[others != ""]
+    if others.empty or 2 * sum(map(len, unlisted)) > 3 * len(edges):
+        return nodes
+    notes.append(f"Nodes that {nodes.name} lacks have blank columns: {len(others):,}, such as {others.iloc[0][:60]!r}.")
+    whole = pd.concat([nodes.frame.apply(as_text), others.to_frame(nodes.key)]).fillna("")
+    return replace(nodes, frame=whole)
+
+
+def _renamed(table: Table, titles: dict[str | None, str | None]) -> Table:
+    return replace(table, frame=table.frame.rename(columns=titles))
+
+
+def _added(workspace: Workspace, table: Table) -> RawTable:
+    """Store a table as text, with what its format says of decimal marks and nulls."""
+    texts = pa.table([pa.array(as_text(table.frame[column])) for column in table.columns], table.columns)
+    raw = workspace.add(table.name, texts.schema, texts.to_batches())
+    raw.sample = replace(raw.sample, decimal=table.decimal, typed=table.typed)
+    return raw
+
+
+def _as_for_a_database(options: ReadOptions, edges: Table, nodes: Table) -> ReadOptions:
+    """A bare column dates the edges. A node lives on, so it has no date that could hide it."""
+    times = [text if text.startswith(f"{edges.name}.") else f"{edges.name}.{text}" for text in options.time]
+    label = options.label and edges.column(options.label.removeprefix(f"{edges.name}."))
+    if label in (edges.key, *(edges.ends or ())):
+        raise InputError(f"{label!r} says which edge a row is, so it cannot be the label.")
+    update = {"table": edges.name, "label": label, "id": edges.key, "name": "", "time": [*times, f"{nodes.name}."]}
+    return options.model_copy(update=update | {"group": options.group or ""})
+
+
+def _settled(workspace: Workspace, source: Source, options: ReadOptions) -> Structure:
+    structure = Structure(workspace.connection, source, options)
+    if structure.questions:
+        raise AmbiguousInputError(*(question for error in structure.questions for question in error.questions))
+    edges, nodes = structure.database.tables
+    # Only the ends are followed. Any other column that holds ids of nodes or edges is left out as an identifier.
+    structure.database.keys = [key for key in structure.database.keys if key.origin == "declared"]
+    # That such a cell is blank until its revision would itself be news of the future.
+    for column in (*edges.columns, *nodes.columns):
+        if column.waits_for:
+            column.held_back = column.held_back or _REVISED
+    return structure
+
+
+def _own_columns(name: str, typed: TypedTables, options: ReadOptions, structure: Structure) -> OwnColumns:
+    """A column that tells the label of its own edge may still be read in earlier ones."""
+    try:
+        return read_own_columns(name, typed, options, structure.label, structure.allowed)
+    except AmbiguousInputError as error:
+        for question in error.questions:
+            if question.option == "ignore" and typed.database.dated:
+                column = question.candidates[0].value
+                meaning = f"{column} is known with the label, so only later edges may read it"
+                question.candidates.append(Answer(option="outcome", value=column, description=meaning))
+        raise
+
+
+def _with_pairs_together(own: OwnColumns, history: History, notes: list[str]) -> OwnColumns:
+    """An edge that is listed twice, or in both directions, must not be both trained and tested on."""
+    low, high = np.sort(history.ends, axis=0)
+    pairs = low * len(history.nodes) + high
+    if len(np.unique(pairs)) < len(pairs):
+        notes.append("Edges between the same two nodes stay in one part of the split.")
+    column = distinct_names([*own.frame.columns, "split by pair"])[-1]
+    frame = own.frame.assign(**{column: np.array(SPLITS)[stratified_split(own.graph.arrays.y, groups=pairs)]})
+    options = own.options.model_copy(update={"split": column})
+    return OwnColumns(frame, graph_of_frames(own.graph.name, frame, None, options), options)
+
+
+def _history(tables: EdgeTables, typed: TypedTables) -> History:
+    return History(tables, _frame(tables, typed, tables.edges), _frame(tables, typed, tables.nodes))
+
+
+def _frame(tables: EdgeTables, typed: TypedTables, table: DatabaseTable) -> pd.DataFrame:
+    """Return a typed table with the columns that a `History` takes."""
+    cells = {"id": typed.id_cell(table)}
+    if table.name == tables.edges.name:
+        cells |= {
+            end: typed.cell(table.name, name) for end, name in zip(("source", "target"), tables.ends, strict=True)
+        }
+        cells |= {"dated": "dated", "known": "known"} if table.time else {}
+    elif table.title:
+        cells["name"] = typed.cell(table.name, table.title)
+    for column in table.columns:
+        cell = typed.cell(table.name, column.name)
+        if column.kind in ("number", "category", "date"):
+            cells[cell_column(column.name)] = cell
+        if column.kind == "date":
+            cells[known_column(column.name)] = end_of_period(cell, column.date_format, column.whole_days)
+    selected = ", ".join(f"{cell} AS v{position}" for position, cell in enumerate(cells.values()))
+    rows = fetch(typed.connection, f"SELECT {selected} FROM {typed.relation(table.name)} ORDER BY r")
+    frame: pd.DataFrame = rows.to_pandas()
+    return frame.set_axis(list(cells), axis="columns")
+
+
+def _carried(typed: TypedTables, history: History) -> dict[str, tuple[str, ...]]:
+    """Return the columns that are stored and never read. One of the nodes comes for each end, as in `payer.region`."""
+    tables = history.tables
+    places = [(tables.edges, "", np.arange(len(history.edges)))]
+    places += [(tables.nodes, f"{end}.", rows) for end, rows in zip(tables.ends, history.ends, strict=True)]
+    return {
+        prefix + column.name: tuple(typed.frame(table, [column.name]).iloc[rows, 0].astype("string").fillna(""))
+        for table, prefix, rows in places
+        for column in table.columns
+        if column.carried
+    }
+
+
+def _as_edges(graph: Graph, history: History, notes: list[str]) -> Graph:
+    """Name each row by its ends, and let the graph carry only those cells that its aggregates read."""
+    tables = history.tables
+    frames = {}
+    for title, frame, table in (("edges", history.edges, tables.edges), ("nodes", history.nodes, tables.nodes)):
+        read = [form(column) for column in tables.columns_read(table) for form in (cell_column, known_column)]
+        frames[title] = frame.filter(["id", "name", "source", "target", "dated", "known", *read])
+    shown = history.nodes.get("name", history.nodes["id"]).fillna(history.nodes["id"]).array
+    called = pd.Series(shown[history.ends[0]]) + (" → " if tables.directed else " – ") + shown[history.ends[1]]
+    pairing = Pairing(
+        kind="edge",
+        nodes=len(history.nodes),
+        edges=len(history.edges),
+        directed=tables.directed,
+        computed={one.name: tables.made_from(one) for one in tables.aggregates},
+        tables=tables,
+    )
+    graph = graph.replace(names=tuple(called.tolist()), warnings=(*notes, *graph.warnings))
+    return as_pairs(graph, pairing, frames)
