@@ -119,7 +119,7 @@ def train(
 
 def example(
     folder: Annotated[Path, typer.Argument(help="Where to write them.")],
-    kind: Annotated[str, typer.Option(help="shops, transfers, molecules, database or orders.")] = "shops",
+    kind: Annotated[str, typer.Option(help="shops, transfers, payments, molecules, database or orders.")] = "shops",
 ) -> None:
     """Write generated tables to try glassgraph on."""
     from glassgraph.data.sets.example import example_tables

@@ -52,6 +52,8 @@ class EdgeTables(Result):
     ends: tuple[str, str]
     """The columns of the source and the target."""
     directed: bool
+    unit: Literal["day", "step"] = "day"
+    """Of ages and windows. Times that are plain numbers count steps."""
     aggregates: list[EdgeAggregate] = Field(default_factory=list)
 
     @property

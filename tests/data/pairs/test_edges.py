@@ -228,6 +228,19 @@ def test_a_column_that_the_label_is_made_from_is_asked_about():
     assert [answer.option for answer in asked.value.questions[0].candidates] == ["ignore", "allow", "outcome"]
 
 
+def test_plain_numbers_put_edges_in_order():
+    table = random_edges(300, 5).assign(time=np.arange(300) // 3)
+    graph = glassgraph.load_graph(table, items="edges", label="bad", time="time", known_after="0s", ignore=["kind"])
+    dated = table.assign(time=pd.Timestamp("2024-01-01 12:00") + table["time"] * DAY)
+    alike = glassgraph.load_graph(dated, items="edges", label="bad", time="time", known_after="0s", ignore=["kind"])
+    assert graph.features == tuple(name.replace("day", "step") for name in alike.features)
+    assert (graph.x == alike.x).all()
+    assert (graph.split == alike.split).all()
+    assert not any("1970" in warning for warning in graph.warnings)
+    with pytest.raises(InputError, match="no dates or durations"):
+        glassgraph.load_graph(table, items="edges", label="bad", time="time", known_after="2d")
+
+
 def test_an_edge_keeps_the_number_of_its_row_when_another_is_left_out():
     table = random_edges(60, 8)
     table.loc[1, "target"] = None

@@ -27,6 +27,8 @@ COMPACT = "%Y%m%d"
 YEAR = "%Y"
 MONTH = "%Y-%m"
 DURATION = "duration"
+STEPS = "steps"
+"""Plain numbers that put rows in order. Each step is held as a second since 1970."""
 _UNIX = "unix time"
 _JULIAN_DAYS = "julian days"
 _JULIAN_DAY_NUMBERS = "julian day numbers"
@@ -89,7 +91,7 @@ def timestamps(texts: pd.Series, date_format: str, zone: str | None = None) -> S
 def in_format(texts: pd.Series, date_format: str, zone: str | None = None) -> Stamps:
     """Do what `timestamps` does, without falling back on ISO's format."""
     texts = texts.reset_index(drop=True)
-    if date_format == _UNIX or date_format in _DAY_COUNTS:
+    if date_format in (STEPS, _UNIX, *_DAY_COUNTS):
         return _counted(pd.to_numeric(texts, errors="coerce").to_numpy(float), date_format, zone)
     parts = _parts(texts.str.replace(r"^(\d{8}|.*T)(\d\d)(\d\d)(\d\d)(Z?)$", r"\1 \2:\3:\4\5", regex=True), _STAMP)
     if re.search("%[HI]", date_format):
@@ -133,6 +135,8 @@ def _parsed(texts: pd.Series, date_format: str) -> Stamps:
 
 
 def _counted(counts: Numbers, date_format: str, zone: str | None) -> Stamps:
+    if date_format == STEPS:
+        return (np.where(np.abs(counts) < 9e9, counts, np.nan) * 1e6).round().astype("M8[us]")
     if date_format == _UNIX:
         # From 1973 to 2286, the size of a count tells seconds from thousandths, millionths and billionths.
         units = [1e0, 1e3, 1e6, 1e9]
@@ -223,7 +227,7 @@ def shown_day_order(columns: list[Column]) -> bool | None:
 
 def is_absolute(date_format: str | None) -> bool:
     """Say whether a format counts from a moment, so that it needs no zone."""
-    return date_format == _UNIX
+    return date_format in (_UNIX, STEPS)
 
 
 def is_day_first(date_format: str) -> bool:

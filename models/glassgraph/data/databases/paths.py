@@ -129,17 +129,19 @@ def aggregate_words(database: Database, aggregate: Aggregate, category: str | No
     return measure_words(aggregate.function, rows, column, category, aggregate.days)
 
 
-def measure_words(function: str, rows: str, column: str | None, category: str | None, days: int | None) -> str:
+def measure_words(
+    function: str, rows: str, column: str | None, category: str | None, days: int | None, unit: str = "day"
+) -> str:
     """Name a function of some `rows` in a window of `days`. The other arguments are as in `aggregate_words`."""
     if days is not None:
-        rows += " in the last day" if days == 1 else f" in the last {days} days"
+        rows += f" in the last {unit}" if days == 1 else f" in the last {days} {unit}s"
     if category:
         rows += f" with {category}"
     phrases = {
         "count": f"number of {rows}",
         "share": f"share of {rows}",
-        "since last": f"days since the last of {rows}",
-        "since first": f"days since the first of {rows}",
+        "since last": f"{unit}s since the last of {rows}",
+        "since first": f"{unit}s since the first of {rows}",
     }
     return phrases.get(function) or f"{_MEASURES[function]} {column} of {rows}"
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from glassgraph.data.columns.dates import STEPS
 from glassgraph.data.columns.values import Values
 from glassgraph.data.databases import naming, periods
 from glassgraph.data.databases.typed import TypedTables
@@ -17,7 +18,7 @@ from glassgraph.data.tables.labels import labels_like
 from glassgraph.errors import InputError
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import distinct_names, some
-from glassgraph.schema import DatabaseTable, Reading, ReadOptions
+from glassgraph.schema import SPLITS, DatabaseTable, Reading, ReadOptions
 from glassgraph.schema.messages import as_message, remedy
 
 Places = Collection[tuple[str, str]]
@@ -152,7 +153,16 @@ def _split_by_time(
     notes = []
     frame[column] = times
     # The usual split tests the latest fifth, and keeps equal dates together.
-    if known.sort_values().iloc[int(0.8 * (len(known) - 1))] == latest_two[0]:
+    is_last_tested = known.sort_values().iloc[int(0.8 * (len(known) - 1))] == latest_two[0]
+    if tables.predicted.time and tables.predicted.column(column).date_format == STEPS:
+        steps = (known - pd.Timestamp(0)).dt.total_seconds()
+        last = (
+            steps.drop_duplicates().nlargest(3).iloc[[-1, 1]] if is_last_tested else steps.quantile([0.6, 0.8], "lower")
+        )
+        frame[column] = pd.Series(np.array(SPLITS)[last.searchsorted(steps)], steps.index)
+        training, validation = (f"{step:.10g}" for step in last)
+        notes.append(f"Split by {column!r}: training up to {training}, validation up to {validation}, test after that.")
+    elif is_last_tested:
         parts = pd.Series("train", times.index).mask(times == latest_two[0], "test")
         if known.min() < latest_two[1]:
             parts[times == latest_two[1]] = "val"

@@ -60,7 +60,7 @@ class Timing:
             if column.kind == "date":
                 cells = raw.cells(column.name)
                 stamps = dates.timestamps(cells.known, column.date_format or dates.ISO, self.zone)
-                column.whole_days = not (stamps > stamps.astype("M8[D]")).any()
+                column.whole_days = column.date_format != dates.STEPS and not (stamps > stamps.astype("M8[D]")).any()
                 if self.zone is None and not dates.is_absolute(column.date_format) and len(cells.known):
                     column.names_zones = "" not in dates.zones_in(cells.known)
         table.whole_days = table.time is not None and table.column(table.time).whole_days
@@ -107,6 +107,8 @@ class Timing:
             return DatabaseColumn(name=name, kind="date", date_format=date_format or dates.ISO, can_date=True)
         if date_format is None and (fits := self._samples[table.name].date_fits(cells, is_said=True)):
             return self._date_column(table, name, fits)
+        if date_format is None and self._options.pair_kind and cells.share(r"-?\d+(\.\d+)?") == 1:
+            date_format = dates.STEPS
         if date_format is None:
             text = (
                 f"{place!r} cannot date its table, since it holds {some(list(cells.known[:3].str[:40])) or 'nothing'}."

@@ -96,7 +96,7 @@ def _summaries(history: History, own_columns: Collection[str], training: np.ndar
             for days in (*WINDOWS, 1) if has_windows else (None,):
                 aggregate = EdgeAggregate(name="", scope=scope, days=days, **measure)
                 category = aggregate.category and f"{aggregate.column} = {aggregate.category}"
-                aggregate.name = measure_words(aggregate.function, rows, aggregate.column, category, days)
+                aggregate.name = measure_words(aggregate.function, rows, aggregate.column, category, days, tables.unit)
                 yield aggregate
 
 

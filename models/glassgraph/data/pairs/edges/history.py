@@ -135,6 +135,7 @@ class History:
         self.ids = pd.Index(nodes["id"].to_numpy(object), dtype=object)
         self.ends = np.stack([pd.Index(nodes["id"]).get_indexer(edges[end]) for end in ("source", "target")])
         self._is_dated = tables.database.dated
+        self._unit = _DAY if tables.unit == "day" else 1e6
         # Without dates, every edge happened at one moment and is asked about after it.
         self._dated = self._known = np.zeros(len(edges))
         self._now = self._dated + 1
@@ -166,7 +167,7 @@ class History:
         end = index.positions(keys, self._known_dates.searchsorted(now - self._delay if is_outcome else now))
         if days is None:
             return Spans(index, start, start, end)
-        first = index.positions(keys, self._dates.searchsorted(now - days * _DAY))
+        first = index.positions(keys, self._dates.searchsorted(now - days * self._unit))
         return Spans(index, start, np.minimum(first, end), end)
 
     def sides(self, asked: Positions) -> Positions:
@@ -179,6 +180,11 @@ class History:
         ids = self.ids.to_numpy()
         is_turned = (first < second) | ((first == second) & (ids[ends[0]] > ids[ends[1]]))
         return np.where(is_turned, ends[::-1], ends)
+
+    @property
+    def times(self) -> np.ndarray:
+        """[E]: each edge's date, or its step."""
+        return self.edges["dated"].to_numpy("M8[us]") if self.tables.unit == "day" else self._dated / self._unit
 
     def has_outcome(self, rows: Positions, asked: int) -> NDArray[np.bool_]:
         """Return which of these edges' outcomes the `asked` one may know."""
@@ -287,9 +293,9 @@ class History:
             case "last":
                 return taken(series.by_key.obj, end - 1)
             case "since last":
-                return (self._now[asked] - taken(self._dated[series.rows], end - 1)) / _DAY
+                return (self._now[asked] - taken(self._dated[series.rows], end - 1)) / self._unit
             case "since first":
-                return (self._now[asked] - taken(self._dated[series.rows], first)) / _DAY
+                return (self._now[asked] - taken(self._dated[series.rows], first)) / self._unit
 
         totals = np.where(end > first, series.running[end - 1] - (first > start) * series.running[first - 1], 0)
         counts = (end - first).astype(float)

@@ -61,7 +61,7 @@ class EdgeNetwork(Network):
         self._node_ids = self.history.ids.to_numpy()
         self._names = dict(nodes.dropna(subset="name")[["id", "name"]].to_numpy()) if "name" in nodes else {}
         table = self.tables.edges
-        self._shown = {table.time: edges["dated"].to_numpy("M8[us]")} if table.time else {}
+        self._shown = {table.time: self.history.times} if table.time else {}
         self._shown |= {name: edges[cell_column(name)].to_numpy() for name in self.tables.columns_read(table)}
         self._outcomes = [name for name in self._shown if table.column(name).is_outcome]
 

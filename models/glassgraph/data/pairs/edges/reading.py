@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from glassgraph.data.columns import names
 from glassgraph.data.columns.column import ABSENT
+from glassgraph.data.columns.dates import STEPS
 from glassgraph.data.databases import features, naming
 from glassgraph.data.databases.columns import end_of_period
 from glassgraph.data.databases.leftovers import describe_left_out
@@ -41,7 +42,7 @@ from glassgraph.errors import InputError
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import distinct_names, some
 from glassgraph.graph.splits import stratified_split
-from glassgraph.schema import SPLITS, DatabaseTable, EdgeTables, Pairing, Reading, ReadOptions
+from glassgraph.schema import SPLITS, Database, DatabaseTable, EdgeTables, Pairing, Reading, ReadOptions
 from glassgraph.schema.messages import Answer, note, remedy
 
 _UNFIT_OPTIONS = {"table", "predict", "active", "every", "key", "dated_by", "ground_truth", "smiles", "hydrogens"}
@@ -71,6 +72,7 @@ def read_edges(name: str, found: Graph | list[Table], options: ReadOptions) -> G
         tables = EdgeTables(
             database=structure.database,
             ends=edges.ends or ("", ""),
+            unit="step" if _counts_steps(structure.database) else "day",
             directed=is_directed if options.directed is None else options.directed,
         )
         if options.name:
@@ -253,7 +255,21 @@ def _settled(workspace: Workspace, source: Source, options: ReadOptions) -> Stru
     for column in (*edges.columns, *nodes.columns):
         if column.waits_for:
             column.held_back = column.held_back or _REVISED
+    if _counts_steps(structure.database):
+        if structure.database.known_after or options.within or options.val_from or options.test_from:
+            raise InputError(
+                f"{edges.time!r} holds plain numbers, which put the edges in order but are no dates or durations.",
+                remedy("Let each label be known from the next step on", "known_after", "0s"),
+            )
+        for column in (*edges.columns, *nodes.columns):
+            if column.kind == "date" and column.name != edges.time:
+                column.held_back = f"a date cannot be compared with {edges.time!r}"
     return structure
+
+
+def _counts_steps(database: Database) -> bool:
+    edges = database.tables[0]
+    return edges.time is not None and edges.column(edges.time).date_format == STEPS
 
 
 def _own_columns(name: str, typed: TypedTables, options: ReadOptions, structure: Structure) -> OwnColumns:
