@@ -1,20 +1,23 @@
 """Time and peak memory on large generated graphs, with default settings. Each figure is from a process of its own."""
 
 import multiprocessing
+import os
 import resource
 import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from importlib import import_module
 from pathlib import Path
 from statistics import fmean
 
 import report
 import torch
-from report import row, timed_training
+from report import at_most, row, timed_training
 
 import glassgraph
 from glassgraph.data.sets.scaled import heavy_tailed
+from glassgraph.storage.packing import describe
 
 MILLION = 1_000_000, 10_000_000
 
@@ -41,11 +44,22 @@ def train(shape: tuple[int, ...], method: str, folder: Path, device: str) -> tup
     return budgets.default, model.info.scores.accuracy, with_everything, *cost
 
 
+def first_load(folder: Path) -> tuple[glassgraph.Model, float]:
+    """Return the model, and the seconds of CPU time that it takes to load with an empty cache."""
+    import_module("glassgraph.factory")
+    os.environ["GLASSGRAPH_CACHE"] = str(folder / "cache")
+    start = time.process_time()
+    return glassgraph.load(folder, device="cpu"), time.process_time() - start
+
+
+def load_alone(folder: Path) -> tuple:
+    return first_load(folder)[1], peak_gb()
+
+
 def serve(folder: Path) -> tuple:
     """What the page asks for, of a plain node and of the largest hub."""
-    start = time.perf_counter()
-    model = glassgraph.load(folder, device="cpu")
-    times = [time.perf_counter() - start]
+    model, seconds = first_load(folder)
+    times = [seconds]
     for node in (0, int(model.graph.degree.argmax())):
         start = time.perf_counter()
         model.explain(node, include_dropped=True, limit=30, sources=True)
@@ -90,6 +104,24 @@ def million_gnamrff(_: int) -> None:
     measure([MILLION], ("gnamrff",))
 
 
+def loading(_: int) -> None:
+    """The first load at a million nodes, without the wait for training there: the weights are fitted on 2,000."""
+    graph = heavy_tailed(*MILLION)
+    for method, settings in {
+        "mapselect-l": {"selector_width": 16, "layers": 1, "epochs": 5, "selector_epochs": 5},
+        "gnamrff": {},
+    }.items():
+        small, _ = timed_training(heavy_tailed(2000, 20_000), method, 0, **settings)
+        manifest = small.manifest.model_copy(update={"data": describe(graph)})
+        with tempfile.TemporaryDirectory() as folder:
+            start = time.process_time()
+            large = glassgraph.Model(method, manifest, small.module, graph)
+            afresh = time.process_time() - start
+            large.save(folder)
+            seconds, peak = alone(load_alone, Path(folder))
+        at_most(f"{method}, in {peak:.1f} GB ({afresh:.0f} s to work everything out)", seconds, 15)
+
+
 def arxiv(_: int) -> None:
     measure([(169_343, 1_200_000, 128, 40)], ("gnamrff",))
 
@@ -104,5 +136,5 @@ def sampled(seeds: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = million_mapselect, million_gnamrff, arxiv, sampled
+    parts = loading, million_mapselect, million_gnamrff, arxiv, sampled
     report.run(__doc__, {part.__name__.replace("_", "-"): part for part in parts})

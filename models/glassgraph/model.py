@@ -37,7 +37,7 @@ from glassgraph.data.molecules import chemistry
 from glassgraph.edges import by_edges
 from glassgraph.errors import InputError, validated
 from glassgraph.explainer import Explainer
-from glassgraph.explainer.budgets import checked_budget
+from glassgraph.explainer.budgets import LARGE_EDGES, checked_budget
 from glassgraph.explainer.reasons import is_readable
 from glassgraph.graph import Graph
 from glassgraph.methods import METHODS
@@ -661,6 +661,8 @@ class Model:
             raise InputError("This model was moved to another graph. Save the one on its training graph.")
         if self.manifest.data.catalogue:
             stored = stored._replace(graph=None)
+        if self.graph.num_edges > LARGE_EDGES:
+            stored = stored._replace(logits=self.explainer.shared_logits)
         checkpoint.save(Path(folder).expanduser(), stored)
 
     def to_checkpoint(self) -> Checkpoint:

@@ -108,6 +108,7 @@ class EdgeExplainer(Explainer):
         else:
             self.full_logits = shared("full", lambda: self.all_items.logits(self.budget.max))
             self._empty_logits = shared("empty", lambda: self.all_items.logits(0))
+            self.shared_logits = {"full": self.full_logits, "empty": self._empty_logits}
         self._full_rows = self.full_logits.numpy()
         self._empty_rows = self._empty_logits.numpy()
 

@@ -51,7 +51,7 @@ class MessagePassing(nn.Module):
         super().__init__()
         self.graph = graph
         self.dropout = config.dropout
-        self.edge_index = both_ways(graph.edge_index, graph.num_nodes)
+        self.edge_index = both_ways(graph.edge_index)
         self.x = SparseRows.of(graph.x) if graph.items.are_nodes else graph.x
         self.first = nn.Parameter(nn.init.xavier_uniform_(torch.empty(len(graph.features), config.width)))
         heads = options.get("heads", 1)

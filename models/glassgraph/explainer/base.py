@@ -2,8 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -99,6 +100,7 @@ class Explainer(ABC):
         post_hoc: Whether rationales are searched for after the prediction, and are no part of it. Results say so.
         reads_labels: Whether the neighbours' training labels enter a prediction.
         has_prediction: [I] bool. A wrapped model may only read some nodes, whose logits then mean nothing.
+        shared_logits: The results [I, C] of its passes over the whole graph, by their names in `runtime.mapped.shared`.
         rule: How logits become a class. It belongs to the training graph, so the Model sets it.
         target_spread: In regression, the standard deviation of the training targets. The Model sets it too.
     """
@@ -107,6 +109,7 @@ class Explainer(ABC):
     hops: int | None = None
     reads_labels: bool = False
     post_hoc: bool = False
+    shared_logits: Mapping[str, Tensor] = MappingProxyType({})
 
     def __init__(self, name: str, graph: Graph, budget: BudgetRange) -> None:
         self.name = name

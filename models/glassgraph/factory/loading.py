@@ -40,5 +40,5 @@ def assembled(name: str, stored: Checkpoint, device: torch.device, download: boo
     if not METHODS[stored.manifest.method].runs_on_gpu:
         device = torch.device("cpu")
     weights = stored.manifest.model_dump_json(include={"files", "config", "method"})
-    with enough_memory(device), sharing(graph.fingerprint, weights):
+    with enough_memory(device), sharing(graph.fingerprint, weights, stored.logits):
         return Model(name, stored.manifest, stored.module.to(device), graph)

@@ -8,12 +8,17 @@ from torch import Tensor
 from glassgraph.ops.sorting import in_order
 from glassgraph.ops.sparse import csr, row_starts
 
+_LOW_HALF = 2**32 - 1
 
-def both_ways(edge_index: Tensor, nodes: int) -> Tensor:
+
+def both_ways(edge_index: Tensor) -> Tensor:
     """Return [2, L]: each of the edges [2, E] and its reverse, once, sorted by target."""
-    source, target = edge_index
-    keys = in_order(torch.cat([target * nodes + source, source * nodes + target])).unique_consecutive()
-    return torch.stack([keys % nodes, keys // nodes])
+    keys = in_order(torch.cat([_keys(edge_index), _keys(edge_index.flip(0))])).unique_consecutive()
+    return torch.stack([keys & _LOW_HALF, keys >> 32])
+
+
+def _keys(edge_index: Tensor) -> Tensor:
+    return torch.add(edge_index[0], edge_index[1], alpha=2**32)
 
 
 def shift_operator(
@@ -40,13 +45,13 @@ def shift_operator(
 
 def step_operator(edge_index: Tensor, nodes: int, averaging: bool = True, degree: Tensor | None = None) -> Tensor:
     """Return the same as `shift_operator` without any self-loop, so that a node without edges has a row of zeros."""
-    keys = in_order(edge_index[1] * nodes + edge_index[0])
-    source = keys % nodes
-    target = keys // nodes
+    keys = in_order(_keys(edge_index))
+    target = keys >> 32
+    source = keys.bitwise_and_(_LOW_HALF)
     if degree is None:
         degree = target.bincount(minlength=nodes)
     sizes = degree.double()
-    values = 1 / sizes[target] if averaging else (sizes[target] * sizes[source]).rsqrt()
+    values = (1 / sizes)[target] if averaging else (sizes[target] * sizes[source]).rsqrt()
     return csr(row_starts(target, nodes), source, values, nodes)
 
 

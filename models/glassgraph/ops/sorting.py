@@ -1,11 +1,14 @@
 """Sorting. On a CPU it goes through NumPy, whose vectorised sorts are several times quicker than torch's."""
 
+from itertools import pairwise
+
 import numpy as np
 import torch
 from torch import Tensor
 
 # Up to this rank, peeling is quicker than sorting.
 _FEW = 3
+_SORTED_AT_ONCE = 4096
 
 
 def ascending(values: Tensor) -> Tensor:
@@ -29,12 +32,21 @@ def kth_smallest(values: Tensor, k: int) -> Tensor:
     return values.kthvalue(k + 1).values.reshape(1)
 
 
-def by_group(values: Tensor, index: Tensor, stable: bool = False) -> Tensor:
-    """Return the order of `values` [E] by their group `index` [E], and within it from the highest down.
+def by_group(values: Tensor, index: Tensor) -> Tensor:
+    """Return the order of `values` [E] by their group `index` [E], and within it from the highest down."""
+    return _grouped(ascending(-values), index)
 
-    Equal values keep their order only if `stable`, which is slower.
-    """
-    order = values.argsort(descending=True, stable=True) if stable else ascending(-values)
+
+def by_ascending_group(values: Tensor, index: Tensor) -> Tensor:
+    """Do what `by_group` does, but equal values keep their order. The groups ascend, so a few are sorted at a time."""
+    order = torch.empty_like(index)
+    cuts = torch.searchsorted(index.contiguous(), index[::_SORTED_AT_ONCE].contiguous()).unique().tolist()
+    for start, end in pairwise([*cuts, len(index)]):
+        order[start:end] = start + _grouped(values[start:end].argsort(descending=True, stable=True), index[start:end])
+    return order
+
+
+def _grouped(order: Tensor, index: Tensor) -> Tensor:
     ranked = index.index_select(0, order) << 32 | torch.arange(len(order), device=order.device)
     return order.index_select(0, in_order(ranked) & (2**32 - 1))
 

@@ -21,6 +21,7 @@ from glassgraph.errors import CheckpointError, ConflictError, DataMissingError, 
 from glassgraph.graph import Graph
 from glassgraph.methods import METHODS
 from glassgraph.runtime.atomic import clear_scratch, folder_lock, replacing
+from glassgraph.runtime.cache import source_hash
 from glassgraph.runtime.mapped import LARGE_BYTES
 from glassgraph.schema import BudgetRange, DataInfo, Example, Performance, Result
 from glassgraph.schema.scoreboard import Candidate
@@ -59,11 +60,17 @@ class Manifest(Result):
 
 
 class Checkpoint(NamedTuple):
-    """A model as it is stored. `graph` is None if the model was trained on a public data set."""
+    """A model as it is stored.
+
+    Attributes:
+        graph: None if the model was trained on a public data set.
+        logits: For a large graph, the explainer's `shared_logits`, which spare a load the passes over all its edges.
+    """
 
     manifest: Manifest
     module: nn.Module
     graph: Graph | None
+    logits: Mapping[str, Tensor] = {}
 
 
 def shipped_folder() -> Path:
@@ -113,6 +120,10 @@ def save(folder: Path, checkpoint: Checkpoint) -> None:
     if checkpoint.graph is not None:
         contents["graph"] = to_bytes(pack(checkpoint.graph))
     stored = {role: _stored_file(role, content) for role, content in contents.items()}
+    if checkpoint.logits:
+        origin = _origin(checkpoint.manifest, stored["weights"])
+        contents["logits"] = to_bytes({origin + name: own.contiguous() for name, own in checkpoint.logits.items()})
+        stored["logits"] = _stored_file("logits", contents["logits"])
     manifest = checkpoint.manifest.model_copy(update={"files": stored})
     check_destination(folder)
     try:
@@ -131,6 +142,12 @@ def save(folder: Path, checkpoint: Checkpoint) -> None:
         raise CheckpointError(
             f"Cannot save the model in {folder}: {error.strerror}. A model that was there before is unchanged."
         ) from error
+
+
+def _origin(manifest: Manifest, weights: StoredFile) -> str:
+    """Name all that logits follow from. Those of other code, or of other settings, are worked out again."""
+    described = [source_hash(), weights.sha256, manifest.data.fingerprint, manifest.method, manifest.config]
+    return hashlib.sha256(json.dumps(described).encode()).hexdigest()
 
 
 def _stored_file(role: str, content: bytes) -> StoredFile:
@@ -243,7 +260,17 @@ def _read_files(folder: Path, manifest: Manifest, allowed_classes: Collection[st
         raise _damaged(folder, f"in its settings, {described(error.errors())}") from None
     except (ValueError, RuntimeError) as error:
         raise _damaged(folder, str(error)) from None
-    return Checkpoint(manifest, module.eval(), graph)
+    return Checkpoint(manifest, module.eval(), graph, _stored_logits(folder, manifest))
+
+
+def _stored_logits(folder: Path, manifest: Manifest) -> dict[str, Tensor]:
+    origin = _origin(manifest, manifest.files["weights"])
+    stored = _tensors(folder, manifest, "logits") if "logits" in manifest.files else {}
+    logits = {name.removeprefix(origin): own for name, own in stored.items() if name.startswith(origin)}
+    shape = manifest.data.graphs or manifest.data.nodes, len(manifest.data.classes) or 1
+    if not all(own.shape == shape and own.is_floating_point() and own.isfinite().all() for own in logits.values()):
+        raise _damaged(folder, "its stored logits do not fit its graph.")
+    return logits
 
 
 def _tensors(folder: Path, manifest: Manifest, role: str) -> dict[str, Tensor]:

@@ -13,7 +13,7 @@ from glassgraph.errors import CheckpointError, ConflictError
 from glassgraph.runtime.atomic import LOCK, clear_scratch, folder_lock, unattended
 
 MANIFEST = "manifest.json"
-OWN_FILE = re.compile(r"(weights|graph)-[0-9a-f]{16}\.safetensors(\.partial)?")
+OWN_FILE = re.compile(r"(weights|graph|logits)-[0-9a-f]{16}\.safetensors(\.partial)?")
 _UNFINISHED = ".unfinished"
 # What file managers leave in any folder that they show.
 _LITTER = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini")

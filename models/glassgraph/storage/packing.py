@@ -4,11 +4,13 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
 from glassgraph.data.molecules.chemistry import chemistry_of
+from glassgraph.graph.canonical import edge_keys
 from glassgraph.graph.features import from_scipy
 from glassgraph.graph.graph import Graph
 from glassgraph.schema import SPLITS, DataInfo
@@ -160,20 +162,20 @@ def _soundness(graph: Graph, data: DataInfo) -> dict[str, bool]:
 
 
 def _is_within(values: Tensor, low: int, end: int) -> bool:
-    return bool(((values >= low) & (values < end)).all())
+    return not values.numel() or (low <= int(values.min()) and int(values.max()) < end)
 
 
 def _is_finite(matrix: Tensor, shape: tuple[int, int]) -> bool:
     values = matrix.values() if matrix.is_sparse_csr else matrix
-    return matrix.shape == shape and bool(values.isfinite().all())
+    return matrix.shape == shape and bool(np.isfinite(values.numpy()).all())
 
 
 def _are_canonical(edge_index: Tensor, data: DataInfo) -> bool:
     if edge_index.shape != (2, data.edges) or not _is_within(edge_index, 0, data.nodes):
         return False
-    source, target = edge_index
-    keys = target * data.nodes + source
-    return bool((keys.diff() > 0).all() and (source != target).all())
+    source, target = ends = edge_index.numpy()
+    keys = edge_keys(ends)
+    return bool((keys[1:] > keys[:-1]).all() and (source != target).all())
 
 
 def _are_edge_columns(edge_x: Tensor | None, data: DataInfo) -> bool:

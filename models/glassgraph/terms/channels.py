@@ -9,7 +9,7 @@ On a directed graph a flag is counted over the neighbours and not averaged, sinc
 among fifty others as among two. Further channels may each give a `summaries.Summary` of some columns.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
@@ -103,11 +103,32 @@ class Channel(NamedTuple):
     def _first_step(self, x: Tensor, flags: Tensor | None) -> Tensor:
         if self.first is None:
             return x
-        means = self.first @ x
+        return (self.first @ x).mul_(self.scale(flags))
+
+    def scale(self, flags: Tensor | None) -> Tensor:
+        """Return what the first step's means [N, d] are multiplied by: 0 without neighbours, and for a count those."""
+        assert self.first is not None
+        neighbours = self.first.crow_indices().diff()[:, None]
         if flags is None or not self.place.counts_flags:
-            return means
-        neighbours = self.first.crow_indices().diff()
-        return means * neighbours[:, None].where(flags, 1)
+            return neighbours > 0
+        return neighbours.where(flags, neighbours > 0)
+
+
+def all_filtered(
+    channels: list[Channel], x: Tensor, centres: Sequence[Tensor], taps: Tensor, flags: Tensor | None
+) -> Iterator[Tensor]:
+    """Yield each channel's `filtered` of `x` [N, d] less its centre [d]. A step goes on from the one before it."""
+    centred = x - centres[0]
+    walked: dict[Side, Tensor] = {}
+    for channel, centre in zip(channels, centres, strict=False):
+        side, steps, _ = channel.place
+        offset = centre - centres[0]
+        if not steps or channel.shift is None:
+            yield channel.filtered(centred - offset if offset.any() else centred, taps, flags)
+        else:
+            # Where a node has neighbours, the first step is like any other.
+            walked[side] = channel.shift @ walked.get(side, centred)
+            yield (walked[side] - offset).mul_(channel.scale(flags))
 
 
 def taps_at(place: Place, taps: Tensor) -> Tensor:

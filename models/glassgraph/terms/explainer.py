@@ -76,6 +76,8 @@ class TermExplainer(Explainer):
         most = len(module.terms.listed)
         super().__init__(name, graph, count_range("features", min(module.config.budget, most), most))
         self.frozen = FrozenModel(module, graph, trained)
+        if self.frozen.curves:
+            self.shared_logits = {"logits": self.frozen.curves.filtered.logits}
         self.features = module.terms.names
         self.aliases = module.terms.aliases
         self.reads_labels = module.config.neighbour_labels

@@ -22,7 +22,7 @@ Floats = np.ndarray[Any, np.dtype[np.float64]]
 def links_of(graph: Graph) -> Tensor:
     """Return [2, L]: a graph's edges in both directions."""
     if graph.directed:
-        return both_ways(graph.edge_index, graph.num_nodes)
+        return both_ways(graph.edge_index)
     return graph.edge_index
 
 

@@ -14,7 +14,7 @@ from glassgraph.ops.graph_filter import both_ways
 from glassgraph.ops.interpolation import interpolated, knot_weights
 from glassgraph.ops.robust_scaling import RobustScaler
 from glassgraph.schema import DataInfo
-from glassgraph.terms.channels import Channel, channels_of, side_by_side
+from glassgraph.terms.channels import Channel, all_filtered, channels_of, side_by_side
 from glassgraph.terms.inputs import FragmentInputs, LabelInputs, WordInputs
 from glassgraph.terms.listing import LABEL_PLACES, Feature, PartName, Terms
 from glassgraph.terms.settings import TermSettings
@@ -169,7 +169,7 @@ class AdditiveModule(nn.Module, ABC):
             counts = self.fragment_inputs(environments, membership).rows(slice(None), float(self.count_power))
             return self.bias + torch.from_numpy(counts @ self.linear_weight("fragments").numpy()).to(x.device)
 
-        links = both_ways(edge_index, len(x))
+        links = both_ways(edge_index)
         columns = self.columns(x, links)
         blank = self.blanks(columns, missing)
         z = self.filtered(self.encoded(columns, blank), self.channels(edge_index, links, len(x)), blank)
@@ -245,15 +245,12 @@ class AdditiveModule(nn.Module, ABC):
         """
         linear = self.terms.linear_channels
         centres = self.centre.split([self.width] * linear + [len(read) for _, _, read in self.config.summarised])
-        blocks = [
-            channel.filtered(columns - centre, self.taps, self.counted)
-            for channel, centre in zip(channels[:linear], centres, strict=False)
-        ]
+        blocks = list(all_filtered(channels[:linear], columns, centres, self.taps, self.counted))
         for channel, centre, (_, _, read) in zip(
             channels[linear:], centres[linear:], self.config.summarised, strict=True
         ):
             blocks.append(channel.summarised(columns[:, list(read)], centre))
-        z = side_by_side(blocks) / self.spread
+        z = side_by_side(blocks).div_(self.spread)
         return z if blank is None else z.masked_fill(self.unread(blank), 0)
 
     def unread(self, blank: Tensor) -> Tensor:
@@ -305,9 +302,10 @@ class AdditiveModule(nn.Module, ABC):
         if blank is not None and self.average is not None:
             total = total + self.unread(blank).to(z.dtype) @ self.average.to(z.dtype)
         if self.config.knots:
-            total = total + torch.cat(
-                [self._straight_pieces(block).sum(1) for block in z.split(block_rows(z.shape[1]))]
-            )
+            # Most curves are pruned to nothing.
+            rows = (self.heights.flatten(1).any(1) | self.heights.requires_grad).nonzero()[:, 0]
+            blocks = z.split(block_rows(len(rows) * len(self.bias)))
+            total = total + torch.cat([self._straight_pieces(block[:, rows], rows).sum(1) for block in blocks])
         return total
 
     @property

@@ -17,7 +17,7 @@ from glassgraph.methods.mapselect.explain.predictor import MOST_NUMPY_ARCS, Atte
 from glassgraph.methods.mapselect.nn.budgeting import TIE_DECIMALS
 from glassgraph.ops.arrays import Array
 from glassgraph.ops.attention import PerEdge, rollout
-from glassgraph.ops.sorting import by_group
+from glassgraph.ops.sorting import by_ascending_group
 from glassgraph.runtime.mapped import shared
 from glassgraph.schema import BudgetRange
 
@@ -146,7 +146,7 @@ class SelectorRanker:
 
     def _order_by_score(self) -> Tensor:
         receivers = self.message_graph.arcs.edge_index[1]
-        return by_group(self.model.scores.round(decimals=TIE_DECIMALS), receivers, stable=True)
+        return by_ascending_group(self.model.scores.round(decimals=TIE_DECIMALS), receivers)
 
     def _within(self, budget: float, nodes: Positions) -> tuple[Positions, Floats]:
         """The `Choice` that a budget makes. By rank it is found without torch, and the tests compare the two."""

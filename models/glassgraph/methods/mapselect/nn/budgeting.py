@@ -165,9 +165,12 @@ class Budgeting(nn.Module, ABC):
         return mask.where(binds[group], 1).view(scores.shape)
 
     def _local_top(self, scores: Tensor, target: Tensor, budget: float) -> Tensor:
+        sizes = target.bincount()
         allowed: Tensor | float = budget
         if self.config.relative:
-            allowed = (target.bincount().double() * budget + 0.5).floor()[target].view(-1, *[1] * (scores.dim() - 1))
+            allowed = (sizes.double() * budget + 0.5).floor()[target].view(-1, *[1] * (scores.dim() - 1))
+        elif sizes.max() <= budget:
+            return torch.ones_like(scores)
         return (ranks_by_receiver(scores, target) < allowed).to(scores.dtype)
 
 

@@ -17,7 +17,7 @@ from glassgraph.ops.sparse import SparseRows
 
 _LARGEST_EXPONENT = 15
 # Arcs are scored in blocks of about this many numbers, which stay in the CPU's cache.
-_CELLS_AT_ONCE = 500_000
+_CELLS_AT_ONCE = 100_000
 
 
 class _Standardisation(NamedTuple):
@@ -112,7 +112,7 @@ class Scoring(Budgeting, ABC):
         num_arcs = edge_index.shape[1]
         # With a gradient, each block would make one as large as `projected`.
         block = max(num_arcs if projected.requires_grad else _CELLS_AT_ONCE // sending[0].numel(), 1)
-        blocks = []
+        scores = projected.new_empty(num_arcs, *projected.shape[1:-1])
         for start in range(0, max(num_arcs, 1), block):
             arcs = slice(start, start + block)
             source, target = edge_index[:, arcs]
@@ -120,8 +120,8 @@ class Scoring(Budgeting, ABC):
             raw = self._one_way(sending, receiving, source, target, columns, reverse=False)
             if self.symmetric:
                 raw = (raw + self._one_way(sending, receiving, target, source, columns, reverse=True)) / 2
-            blocks.append(raw)
-        return torch.cat(blocks)
+            scores[arcs] = raw
+        return scores
 
     def _one_way(
         self,
