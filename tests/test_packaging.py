@@ -67,6 +67,16 @@ PAGES += [
 ]
 
 
+def to_run(page):
+    """A released page is run for its Python, so its commands are run only if that reads a model which they make."""
+    found = blocks(page)
+    python = [(language, code) for language, code in found if language == "python"]
+    made = re.findall(r"--out (\S+)", page.read_text())
+    if page.suffix == ".md" or any(f'"{name}' in code for name in made for _, code in python):
+        return found
+    return python
+
+
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
     home = tmp_path_factory.mktemp("docs")
@@ -81,7 +91,7 @@ def test_the_examples_in_the_docs_run(page, service, tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     names = {}
-    for language, code in blocks(page):
+    for language, code in to_run(page):
         if language == "python":
             exec(code, names)
             continue

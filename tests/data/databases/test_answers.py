@@ -1,12 +1,9 @@
 """A model of a database: its reasons and their rows, new rows and snapshots, in Python, REST and the commands."""
 
 import json
-import re
-import shlex
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -157,21 +154,3 @@ def test_inspect_draws_a_database_before_a_table_is_chosen(tmp_path):
     assert "--table" in drawn
     described = json.loads(CliRunner().invoke(cli.app, ["inspect", path, "--json"]).stdout)
     assert described["database"]["keys"][0]["target"] == "people"
-
-
-def test_the_guide_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    guide = (Path(__file__).parents[3] / "docs/databases.md").read_text()
-    names = {}
-    printed = ""
-    for language, code in re.findall(r"```(\w+)\n(.*?)```", guide, re.DOTALL):
-        if language == "python":
-            exec(code, names)
-        elif language == "sh":
-            for command in code.splitlines():
-                result = CliRunner().invoke(cli.app, shlex.split(command)[1:], catch_exceptions=False)
-                assert result.exit_code == 0, command
-                printed += result.output
-        elif language == "text":
-            assert " ".join(code.split()) in " ".join(printed.split())
-    assert names["rows"].total > 0
