@@ -40,7 +40,7 @@ def explanation(seeds: int) -> None:
     """One model explains the latest edges of its own table, and of one that is 20 times as large."""
     model = glassgraph.train(glassgraph.load_graph(payment_table(), **PAYMENTS), "gnamrff", device=report.DEVICE)
     milliseconds = []
-    for answering in (model, model.on(payment_table(accounts=10_000, payments=120_000))):
+    for answering in (model, model.on(payment_table(accounts=10_000, payments=100_000))):
         times = []
         for item in answering.graph.item_ids[-200:]:
             start = time.process_time()

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import glassgraph
+from glassgraph.data.sets.payments import payments
 from glassgraph.storage.checkpoint import shipped_folder
 
 SHIPPED = [
@@ -23,7 +24,7 @@ FIRST_TITLES = {"ba-shapes-mapselect-g": "A house, lit up", "ba-shapes-mapselect
 
 
 def build(data: str, method: str, folder: Path) -> None:
-    model = glassgraph.train(data, method, seed=0, device="cpu")
+    model = glassgraph.train(payments() if data == "payments" else data, method, seed=0, device="cpu")
     if model.name in FIRST_TITLES:
         model.manifest.examples[0].title = FIRST_TITLES[model.name]
     model.save(folder / model.name)

@@ -212,6 +212,12 @@ _NODES = [
         [NODE, one("q", str, "Text that the other end's id or name contains.", ""), *page(50, most=10_000)],
         is_slow=False,
     ),
+    Question(
+        "ends",
+        "For a model of edges or links, the nodes that they join.",
+        [one("q", str, "Text that the id or the name contains. An exact match comes first.", ""), *page(50, most=1000)],
+        is_slow=False,
+    ),
 ]
 _SCORES = [
     Question("fidelity", "A rationale's scores, beside those of random ones.", [*ITEM, *arguments.RATIONALE, AS_OF]),

@@ -289,6 +289,10 @@ class Model:
             return pairs.node_edges(network, str(node), q, window(offset, limit))
         return listing.node_edges(self.explainer, self._answers.finder.node_id(node), q, window(offset, limit))
 
+    def ends(self, q: str = "", *, offset: int = 0, limit: int | None = 50) -> schema.EndPage:
+        """For a model of edges or links, the nodes that they join. `q` is text in the id or the name."""
+        return pairs.ends(self._answers.network, q, window(offset, limit))
+
     # New and edited items. Only their surroundings are worked out, and nothing is stored.
 
     def explain_new(
@@ -304,6 +308,7 @@ class Model:
         """Explain nodes that the graph lacks, as they would be explained if it had them.
 
         For a database, a node is a row of the predicted table, with its keys and its date among its values.
+        A model of edges or links explains the `edges`.
 
         Args:
             nodes: Each has an `id`, and perhaps a `name` and `values` by column.

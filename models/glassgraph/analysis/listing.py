@@ -54,7 +54,7 @@ class Listing:
             raise InputError(f"{graph.target} is a number, so its predictions have no confidence to filter or sort by.")
         items = self._ordered(self._filtered(query), query.order)
         if query.q.strip():
-            items = _matching(items, self._searched, query.q)
+            items = matching(items, self._searched, query.q)
         offset = query.offset
         if query.around is not None:
             for rank in np.flatnonzero((self._searched[0] == query.around.casefold()).to_numpy(bool)[items])[:1]:
@@ -168,7 +168,7 @@ def feature_page(explainer: TermExplainer, q: str, label: str | None, window: sl
     chemistry = explainer.graph.chemistry
     short_names = {one.smarts: one.name for one in chemistry.substructures} if chemistry else {}
     shown = [short_names.get(name, name) for name in explainer.features]
-    found = _matching(by_importance, [_searchable(explainer.features), _searchable(shown)], q)
+    found = matching(by_importance, [_searchable(explainer.features), _searchable(shown)], q)
     rows = [
         FeatureRow(name=explainer.features[feature], rank=ranks[feature], importance=importance[feature])
         for feature in found[window]
@@ -180,7 +180,7 @@ def _searchable(names: Sequence[str]) -> "pd.Series[str]":
     return pd.Series([name.casefold() for name in names], dtype=str)
 
 
-def _matching(items: Positions, searched: "Sequence[pd.Series[str]]", q: str) -> Positions:
+def matching(items: Positions, searched: "Sequence[pd.Series[str]]", q: str) -> Positions:
     """Those that have the text in any of their names, in their order, with exact matches first."""
     wanted = q.strip().casefold()
     if not wanted:

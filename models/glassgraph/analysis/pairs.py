@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from glassgraph.analysis.listing import matching
 from glassgraph.data.edits import edited
 from glassgraph.data.pairs.network import Evidence, Link, Network
 from glassgraph.errors import InputError, NotFoundError, choices
@@ -18,6 +19,8 @@ from glassgraph.schema import (
     EdgePage,
     EdgeRow,
     Edits,
+    End,
+    EndPage,
     ExplainedEdge,
     ExplainedNode,
     Explanation,
@@ -149,6 +152,19 @@ def source_rows(network: Network, item: str, column: str, offset: int, limit: in
     if found is None:
         raise InputError(f"{column!r} is worked out from no rows of a table. Ask for its sources instead.")
     return found.model_copy(update={"rows": found.rows[offset:], "offset": offset})
+
+
+def ends(network: Network | None, q: str, window: slice) -> EndPage:
+    """List the nodes of the network that have the text `q` in their id or name, with exact matches first."""
+    if network is None:
+        raise InputError("Only edges and links have ends. The nodes of this model are its items, which `nodes` lists.")
+    directory = network.directory
+    found = matching(np.arange(len(directory)), [cells.str.casefold() for _, cells in directory.items()], q)
+    nodes = [
+        End(id=node, name=name or None, values=network.cells(node))
+        for node, name in directory.iloc[found[window]].to_numpy()
+    ]
+    return EndPage(total=len(found), offset=window.start, nodes=nodes)
 
 
 def node_edges(network: Network, node: str, q: str, window: slice) -> EdgePage:

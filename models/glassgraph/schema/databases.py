@@ -275,6 +275,11 @@ class Database(Result):
     forecast: Forecast | None = None
     """For a question about the future. The predicted `table` is then a generated one, of entities at cut-offs."""
 
+    @property
+    def outcome_words(self) -> str:
+        """What ends the name of an aggregate of outcomes, if the latest rows have no say in it."""
+        return " (where known)" if self.known_after else ""
+
     def as_given(self) -> "Database":
         """Return the user's own tables, without one of cut-offs. The table of entities is then the predicted one."""
         if self.forecast is None or self.table == self.forecast.entity:

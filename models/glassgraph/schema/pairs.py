@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from glassgraph.schema.databases import AggregateFunction, Database, DatabaseTable
-from glassgraph.schema.vocabulary import Result
+from glassgraph.schema.vocabulary import Cell, Page, Result
 
 MOST_SUGGESTIONS = 1000
 Scope = Literal[
@@ -75,6 +75,19 @@ class EdgeTables(Result):
     def made_from(self, aggregate: EdgeAggregate) -> str:
         """Return `table.column`, or the table whose rows are counted or dated."""
         return ".".join(filter(None, [self.table_of(aggregate).name, aggregate.column]))
+
+
+class End(Result):
+    """A node of the network behind edges or links."""
+
+    id: str
+    name: str | None
+    values: dict[str, Cell]
+    """Those of its columns that a what-if can set."""
+
+
+class EndPage(Page):
+    nodes: list[End]
 
 
 class Pairing(Result):

@@ -10,8 +10,8 @@ from glassgraph.data.loading import load_like
 from glassgraph.errors import InputError
 from glassgraph.graph.cells import Cells
 
-SHARE = "share of its customer's orders with returned = yes"
-REFUND = "total refund of its customer's orders"
+SHARE = "share of its customer's orders with returned = yes (where known)"
+REFUND = "total refund of its customer's orders (where known)"
 
 
 @pytest.fixture

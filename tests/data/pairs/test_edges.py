@@ -221,6 +221,13 @@ def test_a_what_if_may_change_a_node_or_the_label_of_an_earlier_edge(model, tabl
         model.what_if(row["id"], add_edges=[(row["payer"], "nobody")])
 
 
+def test_the_ends_are_found_by_name_with_their_cells(model, accounts):
+    account = accounts.iloc[3]
+    (found,) = model.ends(account["name"].upper()).nodes
+    assert (found.id, found.values) == (account["id"], {"age": account["age"], "opened": str(account["opened"].date())})
+    assert model.ends().total == len(accounts) + 1
+
+
 def test_a_column_that_the_label_is_made_from_is_asked_about():
     table = random_edges(300, 20).assign(bad=lambda edges: edges["loss"] > 0.7)
     with pytest.raises(AmbiguousInputError, match="'loss' alone tells 'bad'") as asked:

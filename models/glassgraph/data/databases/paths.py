@@ -122,11 +122,12 @@ def aggregate_words(database: Database, aggregate: Aggregate, category: str | No
     """
     rows = path_words(database, aggregate.path)
     column = aggregate.column
+    table = database.table_named(end_of(aggregate.path, database.table or ""))
     if aggregate.function == "value":
-        table = database.table_named(end_of(aggregate.path, database.table or ""))
         since = "days since " if table.column(column or "").kind == "date" else ""
         return f"{since}{possessive(rows)} {column}"
-    return measure_words(aggregate.function, rows, column, category, aggregate.days)
+    ending = database.outcome_words if column and table.column(column).is_outcome else ""
+    return measure_words(aggregate.function, rows, column, category, aggregate.days) + ending
 
 
 def measure_words(

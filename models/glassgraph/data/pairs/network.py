@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -106,6 +107,11 @@ class Network(ABC):
         """Return the id of the pair that `text` names, if any pair can be asked about, whether stored or not."""
         return None
 
+    @cached_property
+    def directory(self) -> pd.DataFrame:
+        """Each stored node's `id`, and its `name` or a blank, by which it is searched for."""
+        return stored_frames(self.graph)["nodes"].reindex(columns=["id", "name"]).astype("str").fillna("")
+
     def cells(self, node: str) -> dict[str, Cell]:
         """Return a node's own columns, which `edited` can set."""
         return {}
@@ -121,7 +127,7 @@ class Network(ABC):
 
 
 def as_pairs(graph: Graph, pairing: Pairing, frames: Mapping[str, pd.DataFrame]) -> Graph:
-    """Make the rows of a Graph without edges its pairs, and let it carry the `frames` that its network is made of."""
+    """Make the rows of a Graph without edges its pairs, and let it carry the `frames`, one of them `nodes`."""
     files = []
     for name, frame in frames.items():
         sink = pa.BufferOutputStream()

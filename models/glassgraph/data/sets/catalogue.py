@@ -72,7 +72,6 @@ GENERATED = {
     "karate": "generators:karate",
     "planted-shapes": "planted:planted_shapes",
     "transfers": "transfers:transfers",
-    "payments": "payments:payments",
     "planted-molecules": "planted_molecules:planted_molecules",
 }
 """The function of this package that makes each. It is imported when it is asked for, since some take a second."""

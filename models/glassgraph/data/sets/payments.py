@@ -17,7 +17,7 @@ _USUAL_PAYEES = 4
 _COLLECTING_DAYS = 30
 
 
-def payment_table(seed: int = 0, accounts: int = 500, payments: int = 6000) -> pd.DataFrame:
+def payment_table(seed: int = 0, accounts: int = 500, payments: int = 5000) -> pd.DataFrame:
     """Return about so many payments, in the order of time. A few accounts are paid far more often than the rest."""
     random = np.random.RandomState(seed)
     popularity = 0.1 + random.pareto(1.2, accounts)

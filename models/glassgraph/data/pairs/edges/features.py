@@ -97,6 +97,7 @@ def _summaries(history: History, own_columns: Collection[str], training: np.ndar
                 aggregate = EdgeAggregate(name="", scope=scope, days=days, **measure)
                 category = aggregate.category and f"{aggregate.column} = {aggregate.category}"
                 aggregate.name = measure_words(aggregate.function, rows, aggregate.column, category, days, tables.unit)
+                aggregate.name += tables.database.outcome_words if aggregate.is_outcome else ""
                 yield aggregate
 
 

@@ -79,6 +79,11 @@ class EdgeNetwork(Network):
     def name(self, node: str) -> str | None:
         return self._names.get(node)
 
+    def cells(self, node: str) -> dict[str, Cell]:
+        row = self.history.nodes.iloc[self._positions([node])]
+        read = self.tables.columns_read(self.tables.nodes)
+        return {name: None if pd.isna(cell := row[cell_column(name)].tolist()[0]) else as_cell(cell) for name in read}
+
     def edges_at(self, node: str) -> list[Link]:
         return self._links(self.history.edges_at(self._positions([node]))[::-1], None)
 
@@ -149,9 +154,11 @@ class EdgeNetwork(Network):
     # Edits and new edges
 
     def edited(self, item: str, edits: Edits, notes: list[str]) -> Self:
-        of_edges = [one for one in edits.set_values if one.column in self._shown]
-        of_nodes = [one for one in edits.set_values if one.column not in self._shown]
-        settable = [*self.tables.columns_read(self.tables.nodes), *self._shown]
+        node_columns = self.tables.columns_read(self.tables.nodes)
+        of_nodes = [one for one in edits.set_values if one.column in node_columns]
+        of_nodes = [one for one in of_nodes if one.column not in self._shown or str(one.node) not in self._rows]
+        of_edges = [one for one in edits.set_values if one not in of_nodes]
+        settable = [*node_columns, *self._shown]
         for one in edits.set_values:
             if one.column not in settable:
                 own = [encoder.column for encoder in (self.graph.reading or Reading()).encoders]
