@@ -29,7 +29,7 @@ from glassgraph.data.molecules import chemistry
 from glassgraph.data.pairs.network import Network
 from glassgraph.edges import by_edges
 from glassgraph.errors import InputError
-from glassgraph.explainer import Explainer
+from glassgraph.explainer import Explainer, Request
 from glassgraph.explainer.budgets import checked_budget
 from glassgraph.graph.cells import carried_cells
 from glassgraph.graph.change import Change
@@ -89,7 +89,24 @@ class Answers:
     def explain(self, node: Id | None, budget: float | None, *, graph: Id | None = None, **options: Any) -> Explanation:
         found, item = self.find(node, graph)
         wants_pattern = options.pop("pattern", False)
-        explanation = found.explainer.explain(arguments.request(self.explainer, item, budget, **options))
+        request = arguments.request(self.explainer, item, budget, **options)
+        return self._finished(found.explainer.explain(request), found, request, wants_pattern)
+
+    def explain_together(self, budget: float | None, options: Options, each: Each) -> Iterator[Explanation]:
+        """Yield what `explain` gives for each item of a small graph, which is quicker for all at once."""
+        wants_pattern = options.get("pattern", False)
+        others = {name: value for name, value in options.items() if name != "pattern"}
+        request = arguments.request(self.explainer, 0, budget, **others)
+        for item, shown in enumerate(self.explainer.explain_each(request, range(len(self.graph.items)))):
+            self._finished(shown, self, request._replace(item=item), wants_pattern)
+            if each:
+                each(shown)
+            yield shown
+
+    def _finished(
+        self, explanation: Explanation, found: "Answers", request: Request, wants_pattern: bool
+    ) -> Explanation:
+        item = request.item
         if wants_pattern:
             book = (self._stored or self).patterns(explanation.budget)
             explanation.pattern = book.pattern_of(found.explainer, item, explanation.prediction)
@@ -97,10 +114,9 @@ class Answers:
         if found.graph.smiles:
             explanation.structure = chemistry.structure(found.graph, item)
             explanation.warnings += chemistry.salt_notes(found.graph, item)
-        if found.network:
-            if explanation.nodes:
-                pairs.draw(found.network, found.explainer, explanation, options.get("limit"))
-        elif options.get("sources") is not False and self.graph.stored.source_tables:
+        if request.sources and found.network:
+            pairs.draw(found.network, found.explainer, explanation, request.limit)
+        elif request.sources and self.graph.stored.source_tables:
             from glassgraph.data.databases.answers import attach_source_rows
 
             attach_source_rows(found.graph, explanation.node, explanation.reasons)
@@ -125,7 +141,6 @@ class Answers:
             self._out_of_range.add_to(explanation, item)
         if found.network:
             explanation.ends = found.network.ends(explanation.node)
-            explanation.own_features_decide = None
             explanation.summary = " ".join([explanation.summary, *found.network.remarks(explanation.node)])
 
     def explain_many(
@@ -165,7 +180,7 @@ class Answers:
         network, rows = self.network.added(nodes, edges, notes) if self.network else (None, [])
         items = [str(row.id) for row in rows]
         if network and items and network.unstored(items[0]):
-            explained = self.of_pairs(items, network).explain_many(items, budget, options, each)
+            explained = self.of_pairs(items, network).explain_together(budget, options, each)
             return schema.NewExplanations(explanations=list(explained), warnings=notes)
         with nullcontext(NewRows(rows, [], notes)) if network else new_rows(self.graph, nodes, edges) as new:
             change = addition_of(self.graph, new.nodes, new.edges)

@@ -2,10 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
-import torch
 
 from glassgraph.analysis.listing import matching
 from glassgraph.data.edits import edited
@@ -13,7 +11,7 @@ from glassgraph.data.pairs.network import Evidence, Link, Network
 from glassgraph.errors import InputError, NotFoundError, choices
 from glassgraph.explainer import Explainer
 from glassgraph.graph import Graph
-from glassgraph.graph.change import Change, induced
+from glassgraph.graph.change import Change
 from glassgraph.graph.splits import NONE
 from glassgraph.schema import (
     EdgePage,
@@ -221,13 +219,13 @@ def unstored_rows(network: Network, items: Sequence[str]) -> Graph:
     numbers = network.numbers(items)
     is_blank = np.isnan(numbers)
     fills = np.array([encoder.fill or 0 for encoder in encoders], np.float32)
-    return replace(
-        induced(graph, np.zeros(0, np.int64)),
+    return graph.replace(
         ids=tuple(items),
-        x=torch.from_numpy(np.where(is_blank, fills, numbers)),
-        missing=torch.from_numpy(np.stack(is_blank.nonzero())),
+        names=(),
+        x=np.where(is_blank, fills, numbers),
+        missing=np.stack(is_blank.nonzero()) if is_blank.any() else None,
         y=graph.y.new_full((len(items),), graph.task.missing_label),
         split=graph.split.new_full((len(items),), NONE),
         carried=dict.fromkeys(graph.carried, ("",) * len(items)),
-        cut_degree=None,
+        origin=graph,
     )

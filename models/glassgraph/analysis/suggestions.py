@@ -23,7 +23,6 @@ def suggest(
     candidates = network.candidates(Finder(network.web.nodes).node_id(node), top)
     if not candidates:
         return []
-    scored = answers.of_pairs(candidates)
-    link, no_link = scored.explainer.full_logits.T
-    best = (no_link - link).argsort(stable=True)[:top].tolist()
-    return list(scored.explain_many([candidates[one] for one in best], budget, options, each))
+    link, no_link = answers.of_pairs(candidates).explainer.full_logits.T
+    best = [candidates[one] for one in (no_link - link).argsort(stable=True)[:top].tolist()]
+    return list(answers.of_pairs(best, network.about(best)).explain_together(budget, options, each))

@@ -167,7 +167,9 @@ class TermExplainer(Explainer):
         beats_random = scoring.against_random(rationales) if request.reasons else [None] * len(block)
         fragments = self.frozen.fragments
         is_unlike = fragments.are_unlike_training(block).tolist() if fragments else [False] * len(block)
-        supplied = self._supplied(rationales) if has_neighbours else [sentences.Supplied()] * len(block)
+        # A pair's suppliers are in its network, which this graph does not hold.
+        is_traced = has_neighbours and not graph.pairing
+        supplied = self._supplied(rationales) if is_traced else [sentences.Supplied()] * len(block)
 
         for row, rationale in enumerate(rationales):
             item = rationale.item
@@ -223,7 +225,7 @@ class TermExplainer(Explainer):
         if fragments := self.frozen.fragments:
             shown.molecule = fragments.report(rationale.item, rationale.contrast, rationale.positions, is_unlike)
         shown.warnings = sentences.warnings(rationale, shown.molecule)
-        if rationale.among.request.sources:
+        if rationale.among.request.sources and not self.graph.pairing:
             sources = rationale.sources(self.name)
             self._add_outcomes(sources.nodes)
             shown.nodes = sources.nodes

@@ -27,10 +27,11 @@ class Reasons:
         weights = rationales.contribution[:, : BRIEF_REASONS if rationales.request.brief else MOST_REASONS]
         is_reason = np.arange(weights.shape[1]) < rationales.sizes[:, None]
         is_reason &= np.abs(weights) >= _NEGLIGIBLE * np.abs(weights[:, :1])
-        rows, ranks = np.nonzero(is_reason)
-        supplies = rationales.trace(rows, np.arange(len(rows)), ranks)
         self._suppliers = np.full((*weights.shape, _SUPPLIERS), -1)
-        self._suppliers[is_reason] = supplies.hardest(np.sign(weights[is_reason]), _SUPPLIERS, _MINOR)
+        if rationales.graph.num_edges:
+            rows, ranks = np.nonzero(is_reason)
+            supplies = rationales.trace(rows, np.arange(len(rows)), ranks)
+            self._suppliers[is_reason] = supplies.hardest(np.sign(weights[is_reason]), _SUPPLIERS, _MINOR)
         self._counts = is_reason.sum(1)
 
     def of(self, rationale: Rationale) -> list[Reason]:

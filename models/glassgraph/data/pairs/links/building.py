@@ -90,7 +90,7 @@ def snapshot_of_links(like: Graph, trained: Web, source: Source) -> Graph:
     sides = _sides_like(trained, moved, source)
     web = Web(nodes, _oriented(source.rows, sides), sides, trained.scales, trained.pairing.model_copy())
 
-    pairs = moved[np.array([trained.pair(item) for item in like.ids]).T]
+    pairs = moved[trained.pairs(like.ids)]
     was_link = like.arrays.y == 0
     stays = (pairs >= 0).all(0) & (web.links.has(web.linked_as, web.links.slots(*pairs.clip(min=0))) == was_link)
     old = _Items(pairs[:, stays], was_link[stays], like.arrays.split[stays], like.held_out.arrays.x[stays])

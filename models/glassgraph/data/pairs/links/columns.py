@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ class Column(NamedTuple):
     Attributes:
         made_from: What a principal reason calls it, together with its like.
         values: Gives [n].
-        paths: For one pair, gives the ways to the nodes that supplied it. None if both ends did.
+        paths: Gives the ways to the nodes that supplied it. None if both ends did.
         credits_last: Whether only the last node of such a way supplied it, and not each on the way.
         is_increasing: Whether more of it may only speak for a link.
     """
@@ -47,9 +48,9 @@ def columns_of(pairing: Pairing, encoders: list[Encoder], x: Any, profiles: Prof
     yield _summed("Adamic-Adar index", "common neighbours", _adamic_adar)
     if pairing.directed:
         yield _summed("two-step paths from source to target", "common neighbours", _along_directions)
-    yield _summed("weight of three-step paths", "longer paths", attrgetter("three_steps"))
-    yield _summed("weight of four-step walks", "longer paths", attrgetter("four_steps"))
-    yield _summed("overlap of the surroundings", "longer paths", attrgetter("overlap"))
+    yield _summed("weight of three-step paths", "longer paths", Surroundings.three_steps)
+    yield _summed("weight of four-step walks", "longer paths", Surroundings.four_steps)
+    yield _summed("overlap of the surroundings", "longer paths", Surroundings.overlap)
     yield from _counts_of_links(pairing)
     if not encoders:
         return
@@ -60,7 +61,7 @@ def columns_of(pairing: Pairing, encoders: list[Encoder], x: Any, profiles: Prof
     for encoder, start in compared:
         yield from _comparisons(pairing, encoder, x[:, start : start + (len(encoder.categories) or 1)])
     if len(compared) < len(encoders):
-        yield Column("similarity of the two", "similarity", lambda around: profiles.cosines(*around.pairs))
+        yield Column("similarity of the two", "similarity", profiles.of_ends)
     yield _summed("similarity to the other's closest neighbour", "similarity", profiles.closest)
     yield Column(
         "similarity of the surroundings",
@@ -73,7 +74,7 @@ def columns_of(pairing: Pairing, encoders: list[Encoder], x: Any, profiles: Prof
 
 def _summed(name: str, made_from: str, paths: Callable[[Surroundings], Paths]) -> Column:
     def values(around: Surroundings) -> Floats:
-        found = paths(around)
+        found = around.once(name, paths)
         return np.bincount(found.pair, found.weight, minlength=around.size).astype(np.float64)
 
     return Column(name, made_from, values, paths)
@@ -146,25 +147,33 @@ class Trace(NamedTuple):
     rest: float
 
 
-def trace(column: Column, around: Surroundings, most: int) -> Trace:
-    """Follow a column of one pair back to the nodes that supplied it, along `most` paths at most."""
+def trace(column: Column, around: Surroundings, pair: int, most: int) -> Trace:
+    """Follow a column of one of the pairs back to the nodes that supplied it, along `most` paths at most."""
     if column.paths is None:
         return Trace([], {}, 0)
-    _, nodes, weight, are_halves = column.paths(around)
-    order = np.argsort(-weight, kind="stable")
-    if are_halves:
-        # The heaviest half that arrives at a middle is completed by the heaviest from the other end.
-        halves: dict[int, dict[int, list[int]]] = {}
-        for half in nodes[:, order].T.tolist():
-            halves.setdefault(half[-1], {}).setdefault(half[0], half)
-        paths = [one + other[-2::-1] for one, other in (two.values() for two in list(halves.values())[:most])]
+    found = around.once(column.name, column.paths)
+    own = np.flatnonzero((found.pair == pair) & (found.weight > 0))
+    own = own[np.argsort(-found.weight[own], kind="stable")]
+    if not len(own):
+        return Trace([], {}, 0)
+    nodes = found.nodes[:, own]
+    if found.are_halves:
+        paths = [_through(middle, nodes) for middle in islice(dict.fromkeys(nodes[-1].tolist()), most)]
     else:
         # A path may have been found from both of its ends.
-        heaviest = nodes[:, order[: 2 * most]].T.tolist()
-        paths = list({frozenset(path): path for path in heaviest}.values())[:most]
+        paths = list({frozenset(path): path for path in nodes[:, : 2 * most].T.tolist()}.values())[:most]
 
+    source, target = around.pairs[:, pair]
     credited = nodes[-1:] if column.credits_last else nodes[1:]
-    shares = weight * (column.credits_last | ((credited != around.pairs[0]) & (credited != around.pairs[1])))
-    shown = {node for path in paths for node in path}
-    suppliers = {node: total for node in shown if (total := float((shares * (credited == node)).sum())) > 0}
-    return Trace(paths, suppliers, max(float(shares.sum()) - sum(suppliers.values()), 0))
+    shares = (found.weight[own] * (column.credits_last | ((credited != source) & (credited != target)))).ravel()
+    shown = np.unique(paths)
+    totals = (credited.ravel() == shown[:, None]) @ shares
+    suppliers = {node: total for node, total in zip(shown.tolist(), totals.tolist(), strict=True) if total}
+    return Trace(paths, suppliers, max(float(shares.sum() - totals.sum()), 0))
+
+
+def _through(middle: int, halves: Positions) -> list[int]:
+    """Join the first of some `halves` [steps + 1, T] that arrives at a middle to the first from the other end."""
+    arriving = halves[:, halves[-1] == middle]
+    opposite = np.argmax(arriving[0] != arriving[0, 0])
+    return [*arriving[:, 0].tolist(), *arriving[-2::-1, opposite].tolist()]

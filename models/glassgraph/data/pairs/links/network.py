@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import pairwise
 from typing import Self, final
 
@@ -29,6 +29,7 @@ from glassgraph.schema import Cell, EdgeEnds, Edits, NewEdge, NewNode, ReadOptio
 _NEAR = 50
 _ALIKE = 15
 _POPULAR = 10
+_MOST_TOGETHER = 50
 # Of the most edges that a column may draw, a longer path takes this many, so that the picture stays small.
 _EDGES_OF_A_PATH = 2
 
@@ -44,8 +45,20 @@ class LinkNetwork(Network):
     def _use(self, web: Web) -> Self:
         self.web = web
         # An explanation asks about one pair for each column in turn.
-        self._around = lru_cache(16)(partial(_surroundings, web))
+        self._alone = lru_cache(16)(lambda item: Surroundings(web.links, web.pairs([item])))
+        self._together: dict[str, tuple[Surroundings, int]] = {}
         return self
+
+    def about(self, items: Sequence[str]) -> Self:
+        """Return this network, ready to explain these pairs. Their walks are followed together, which is quicker."""
+        other = copy(self)
+        if len(items) <= _MOST_TOGETHER:
+            around = Surroundings(self.web.links, self.web.pairs(items))
+            other._together = {item: (around, position) for position, item in enumerate(items)}
+        return other
+
+    def _around(self, item: str) -> tuple[Surroundings, int]:
+        return self._together.get(item) or (self._alone(item), 0)
 
     @classmethod
     def read(cls, name: str, found: Graph | list[Table], options: ReadOptions) -> Graph:
@@ -76,22 +89,23 @@ class LinkNetwork(Network):
         return dict(zip(self.web.columns, map(as_written, self.numbers([item])[0]), strict=True))
 
     def numbers(self, items: Sequence[str]) -> NDArray[np.float32]:
-        if len(items) == 1:
-            return self.web.numbers(self._around(items[0]))
-        return self.web.table(np.array([self.web.pair(item) for item in items], dtype=np.int64).reshape(-1, 2).T)
+        if len(items) > 1 and list(items) != list(self._together):
+            return self.web.table(self.web.pairs(items))
+        around, first = self._around(items[0])
+        return self.web.numbers(around)[first : first + len(items)]
 
     def evidence(self, item: str, column: str, most: int) -> Evidence:
         read = self.web.columns[column]
         # Each common neighbour is worth naming.
         paths = max(most, 12) if read.made_from == "common neighbours" else max(most // _EDGES_OF_A_PATH, 1)
-        found = trace(read, self._around(item), paths)
+        found = trace(read, *self._around(item), paths)
         steps = [step for path in found.paths for step in pairwise(path) if step[0] != step[1]]
         suppliers = {self.web.nodes.ids[node]: weight for node, weight in found.suppliers.items()}
         return Evidence(suppliers, self._links(np.array(steps, dtype=np.int64).reshape(-1, 2).T), rest=found.rest)
 
     def remarks(self, item: str) -> list[str]:
         links = self.web.links
-        slot = links.slots(*np.array(self.web.pair(item))[:, None])
+        slot = links.slots(*self.web.pairs([item]))
         one_in = self.pairing.possible / self.pairing.edges
         meaning = (
             "The probability holds among as many links as random non-links, whereas "
@@ -157,7 +171,7 @@ class LinkNetwork(Network):
         if edits.remove_edges or edits.add_edges:
             web = web.with_rows(self._edited_rows(edits))
             named = np.hstack([self._pairs(edits.remove_edges), self._pairs(edits.add_edges)])
-            if pair_keys(self._around(item).pairs) in pair_keys(named):
+            if pair_keys(web.pairs([item])) in pair_keys(named):
                 notes.append("A pair is read without its own link, so editing that one changes nothing.")
         return copy(self)._use(web)
 
@@ -197,7 +211,3 @@ class LinkNetwork(Network):
             web = replace(web, nodes=with_nodes(web.nodes, nodes, notes), sides=sides)
         network = copy(self)._use(web)
         return network, [NewNode(id=web.id_of(*pair)) for pair in network._pairs(edges).T.tolist()]
-
-
-def _surroundings(web: Web, item: str) -> Surroundings:
-    return Surroundings(web.links, np.array(web.pair(item))[:, None])

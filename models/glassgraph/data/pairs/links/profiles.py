@@ -79,18 +79,23 @@ class Profiles:
         self.rows = csr_array(diags_array(1 / np.sqrt(rows.power(2).sum(1)).clip(min=1e-12)) @ rows).sorted_indices()
         self.topics = self.rows @ scales.topics - scales.usual @ scales.topics
 
-    def cosines(self, first: Positions, second: Positions) -> Floats:
-        """Return [n]: how alike the nodes `first` [n] and `second` [n] are."""
-        cosines: Floats = self.rows[first].multiply(self.rows[second]).sum(1)
-        return cosines
+    def of_ends(self, around: Surroundings) -> Floats:
+        """Return [n]: the cosine of the two ends' profiles."""
+        return around.once("cosines", self._cosines).weight[: around.size]
 
     def closest(self, around: Surroundings) -> Paths:
         """Return for each pair the step from one end to the neighbour that is most like the other end, if any is."""
-        walker, nodes, _ = around.walks(1)
-        cosines = self.cosines(nodes[1], around.partners[walker])
-        order = np.argsort(-cosines, kind="stable")[: (cosines > 0).sum()]
-        pair, first = np.unique(walker[order] % around.size, return_index=True)
-        return Paths(pair, nodes[:, order[first]], cosines[order[first]])
+        pair, nodes, cosines, _ = around.once("cosines", self._cosines)
+        alike = np.flatnonzero((cosines > 0) & (nodes[0] != nodes[1]))
+        order = alike[np.argsort(-cosines[alike], kind="stable")]
+        best = order[np.unique(pair[order], return_index=True)[1]]
+        return Paths(pair[best], nodes[:, best], cosines[best])
+
+    def _cosines(self, around: Surroundings) -> Paths:
+        """Compare each end, and then each of its neighbours, with the other end."""
+        walker, nodes, _ = around.walks_of(0, 1)
+        cosines = self.rows[nodes[1]].multiply(self.rows[around.partners[walker]]).sum(1)
+        return Paths(walker % around.size, nodes, cosines)
 
     def of_surroundings(self, around: Surroundings) -> Floats:
         """Return [n]: the cosine between the topics around one end and those around the other."""
@@ -99,10 +104,12 @@ class Profiles:
         return cosines
 
     def behind_surroundings(self, around: Surroundings) -> Paths:
-        """For one pair, weigh each walk by how far its last node moves `of_surroundings`, up or down."""
+        """Weigh each walk by how far its last node moves `of_surroundings`, up or down."""
         walks = walker, nodes, weight = _weighed_walks(around)
-        products = (self.topics[nodes[-1]] * self._directions(around, walks)[1 - walker]).sum(1)
-        return Paths(np.zeros_like(walker), nodes, abs(weight * products))
+        products = (self.topics[nodes[-1]] * np.roll(self._directions(around, walks), around.size, axis=0)[walker]).sum(
+            1
+        )
+        return Paths(walker % around.size, nodes, abs(weight * products))
 
     def like(self, node: int, most: int) -> Positions:
         """Return the nodes whose profiles are most like that of `node`, the likest first."""

@@ -4,6 +4,7 @@ That one rule keeps a training link out of the graph that its columns come from,
 explained without itself.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple, final
 
@@ -116,7 +117,14 @@ class Surroundings:
         self.partners = pairs[::-1].ravel()
         self._own_slot = links.slots(self.origins, self.partners)
         self.degree = links.degree[self.origins] - (self._own_slot >= 0)
+        self._paths: dict[str, Paths] = {}
         self._walks = {0: Walks(np.arange(2 * self.size), self.origins[None], np.ones(2 * self.size))}
+
+    def once(self, name: str, find: Callable[["Surroundings"], Paths]) -> Paths:
+        """Return what `find` gives, which is kept under this name."""
+        if name not in self._paths:
+            self._paths[name] = find(self)
+        return self._paths[name]
 
     def total(self, flag: str) -> Positions:
         """Return [2, n]: `Links.totals` of both ends, without their own link."""
@@ -146,7 +154,6 @@ class Surroundings:
         pair = pair[is_common]
         return Paths(pair, np.stack([ends[0, pair], middle[is_common], ends[1, pair]]), np.ones(len(pair)))
 
-    @cached_property
     def three_steps(self) -> Paths:
         """The path a-x-y-b weighs 1 / (d(x) d(y) √(d(a) d(b))). It is found from both ends, at half of that each."""
         walker, nodes, chance = self.walks(2)
@@ -156,7 +163,6 @@ class Surroundings:
         balance = np.sqrt(self.degree[walker] / self.degree[self._opposite(walker)])
         return Paths(walker % self.size, nodes, balance * chance[arrives] / self.links.degree[nodes[2]] / 2)
 
-    @cached_property
     def four_steps(self) -> Paths:
         """The walks a-x-m-y-b whose middle is no end, weighed like those of three steps."""
         walker, nodes, chance = self.walks(2)
@@ -166,7 +172,6 @@ class Surroundings:
         is_between = (middle != nodes[0]) & (middle != self.partners[walker])
         return self._halves(walker, nodes, is_between * scale * chance * opposite / self.links.degree[middle])
 
-    @cached_property
     def overlap(self) -> Paths:
         """The cosine between the chances of arriving at each node in two or three steps, each over √d(node)."""
         walker, nodes, chance = self.walks_of(2, 3)

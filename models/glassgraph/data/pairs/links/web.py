@@ -1,7 +1,7 @@
 """The nodes and links that a model of links reads, and how a checkpoint carries them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, final
@@ -116,6 +116,10 @@ class Web:
             return self.checked(*readings[0])
         source, _, target = text.partition(ARROW)
         return self.checked(self.nodes.node_position(source.strip()), self.nodes.node_position(target.strip()))
+
+    def pairs(self, texts: Sequence[str]) -> Positions:
+        """Return [2, n]: the `pair` of each text."""
+        return np.array([self.pair(text) for text in texts], dtype=np.int64).T
 
     def checked(self, source: int, target: int) -> tuple[int, int]:
         """Return a pair, with the first kind of node first, or refuse one that could not be linked."""
