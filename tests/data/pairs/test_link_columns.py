@@ -121,18 +121,17 @@ def test_topics_are_the_principal_components():
     assert profiles.topics @ profiles.topics.T == pytest.approx(scores @ scores.T, abs=1e-6)
 
 
-def test_at_hubs_the_walks_are_a_bounded_sample_that_is_the_same_alone(monkeypatch):
+def test_at_hubs_the_walks_are_a_bounded_sample_that_is_the_same_alone():
     graph = nx.barabasi_albert_graph(300, 12, seed=0)
     web = web_of(graph, np.random.default_rng(0).normal(size=(300, 3)))
     pairs = np.array(graph.edges).T[:, ::40]
-    monkeypatch.setattr(walks, "MOST_WALKS", 10**6)
-    exact = table_of(web, pairs[:, :30])
-    monkeypatch.undo()
+    exact = pd.DataFrame(web.numbers(Surroundings(web.links, pairs[:, :30], [10**6] * 3)), columns=list(web.columns))
     sampled = table_of(web, pairs)
-    assert np.bincount(Surroundings(web.links, pairs).walks(3).walker).max() == walks.MOST_WALKS
+    assert np.bincount(Surroundings(web.links, pairs).walks(3).walker).max() == walks.MOST_WALKS[2]
     assert sampled["common neighbours"][:30].tolist() == exact["common neighbours"].tolist()
     for column in ("weight of three-step paths", "weight of four-step walks"):
-        assert sampled[column][:30].to_numpy() == pytest.approx(exact[column].to_numpy(), rel=0.25)
+        errors = sampled[column][:30] / exact[column] - 1
+        assert abs(errors.mean()) < 0.04 and errors.std() < 0.12
     for position in (0, 17, 80):
         pair = pairs[:, [position]]
         deleted = web_of(without(graph, *pair[:, 0].tolist()), web.nodes.arrays.x.toarray())

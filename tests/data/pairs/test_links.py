@@ -180,7 +180,8 @@ def test_a_random_graphs_links_are_at_chance(graph):
     # In the last two, holding a link out leaves its ends with fewer links than other nodes have.
     nodes = pd.DataFrame({"id": [node for node in graph if graph.degree[node]]})
     nodes["noise"] = np.random.default_rng(0).normal(size=len(nodes))
-    assert trained(nodes, edges_of(graph)).info.scores.roc_auc == pytest.approx(0.5, abs=0.045)
+    board = trained(nodes, edges_of(graph)).scoreboard()
+    assert [one.roc_auc for one in (board.model, *board.baselines)] == pytest.approx([0.5] * 4, abs=0.045)
 
 
 def test_repeats_and_reverses_stay_with_their_link():

@@ -110,7 +110,10 @@ def _on_nodes(split: "_Split") -> Iterator[tuple[str, _Logits]]:
         own = partial(inputs.own_columns, features=own_columns)
         # A database's features are mostly aggregates over other tables.
         what = "same features" if training.source_tables else "own columns"
-        yield f"Gradient boosting on the {what}", split.fitted(_boosting, own)
+        # Holding a link out lowers its ends' degrees. Trees that may follow that beat chance on a random graph.
+        rising = training.pairing.increasing if training.pairing else []
+        signs = [-int(training.features[feature] in rising) for feature in own_columns] if rising else None
+        yield f"Gradient boosting on the {what}", split.fitted(partial(_boosting, signs=signs), own)
     if can_boost and has_edges:
         means = inputs.Neighbourhoods(training, columns, split.with_labels).rows
         yield "Gradient boosting with neighbourhood means", split.fitted(_boosting, means)
@@ -206,7 +209,8 @@ class _Split:
         return logits.clamp(min=_LEAST_PROBABILITY).log() if self.task.has_classes else logits
 
 
-def _boosting(has_classes: bool, items: int) -> list[Any]:
+def _boosting(has_classes: bool, items: int, signs: list[int] | None = None) -> list[Any]:
+    """Each of the `signs` holds a column to a direction for the second class, or is 0."""
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
     kind = HistGradientBoostingClassifier if has_classes else HistGradientBoostingRegressor
@@ -214,7 +218,7 @@ def _boosting(has_classes: bool, items: int) -> list[Any]:
     # its own, and fails on a class of one.
     leaf = min(max(items // 20, 1), 20)
     shared = {"min_samples_leaf": leaf, "l2_regularization": 1, "early_stopping": False, "random_state": 0}
-    return [kind(**shared, **settings) for settings in _BOOSTING]
+    return [kind(**shared, **settings, monotonic_cst=signs) for settings in _BOOSTING]
 
 
 def _forest(has_classes: bool, items: int) -> list[Any]:

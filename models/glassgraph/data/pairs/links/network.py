@@ -25,10 +25,12 @@ from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import require_distinct, some
 from glassgraph.schema import Cell, EdgeEnds, Edits, NewEdge, NewNode, ReadOptions
 
-# How many candidates come from near a node, from the nodes most like it, and from those with the most links.
-_NEAR = 50
-_ALIKE = 15
-_POPULAR = 10
+# How many more candidates than are asked for come from each source: the nodes that walks visit most, in all and for
+# their number of links; those that are most alike; and those with the most links.
+_NEAR = 30
+_ALIKE = 10
+_POPULAR = 5
+_SEARCHED_WALKS = (2000, 2000, 4000)
 _MOST_TOGETHER = 50
 # Of the most edges that a column may draw, a longer path takes this many, so that the picture stays small.
 _EDGES_OF_A_PATH = 2
@@ -150,11 +152,12 @@ class LinkNetwork(Network):
             return free[:most]
 
         # A node is paired with itself so that no link is left out. The walks from both ends are then alike.
-        _, passed, chance = Surroundings(links, np.full((2, 1), position)).walks_of(1, 2, 3)
+        _, passed, chance = Surroundings(links, np.full((2, 1), position), _SEARCHED_WALKS).walks_of(1, 2, 3)
         reached, at = np.unique(passed[-1], return_inverse=True)
-        closeness = np.bincount(at, chance) / np.sqrt(links.degree[reached])
+        visits = np.bincount(at, chance)
         found = [
-            first_free(reached[np.argsort(-closeness, kind="stable")], _NEAR + 2 * top),
+            first_free(reached[np.argsort(-visits, kind="stable")], _NEAR + top),
+            first_free(reached[np.argsort(-visits / links.degree[reached], kind="stable")], _NEAR + top),
             first_free(web.profiles.like(position, _ALIKE + top + len(barred)), _ALIKE + top),
             first_free(web.by_popularity[side][: _POPULAR + top + len(barred)], _POPULAR + top),
         ]

@@ -4,7 +4,7 @@ That one rule keeps a training link out of the graph that its columns come from,
 explained without itself.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple, final
 
@@ -15,8 +15,8 @@ Positions = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 
-MOST_WALKS = 500
-"""Where a node has more walks of one length, this many are followed, which bounds the work at hubs."""
+MOST_WALKS = (400, 400, 150)
+"""Where a node has more walks of one, two or three steps, so many are followed, which bounds the work at hubs."""
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -103,14 +103,16 @@ class Surroundings:
     Args:
         links: The graph.
         pairs: [2, n].
+        most_walks: Of each length, from each end.
 
     Attributes:
         origins: [2n], the first ends and then the second ones. `partners` holds the other end of each.
         degree: [2n], of the origins, without their partners.
     """
 
-    def __init__(self, links: Links, pairs: Positions) -> None:
+    def __init__(self, links: Links, pairs: Positions, most_walks: Sequence[int] = MOST_WALKS) -> None:
         self.links = links
+        self.most_walks = most_walks
         self.pairs = pairs
         self.size = pairs.shape[1]
         self.origins = pairs.ravel()
@@ -205,24 +207,25 @@ class Surroundings:
     def _extended(self, walks: Walks) -> Walks:
         """Take one more step, along any link but the pair's own."""
         walker, nodes, chance = walks
+        most = self.most_walks[len(nodes) - 1]
         last = nodes[-1]
         barred = np.where(last == self.origins[walker], self._own_slot[walker], -1)
         barred = np.where(last == self.partners[walker], self._own_slot[self._opposite(walker)], barred)
         choices = self.links.degree[last] - (barred >= 0)
-        has_too_many = np.bincount(walker, choices, minlength=2 * self.size) > MOST_WALKS
+        has_too_many = np.bincount(walker, choices, minlength=2 * self.size) > most
 
         every, nth = _counted(np.where(has_too_many[walker], 0, choices))
         # Evenly spaced points on each walker's chances pick the walks to go on with. A sequence of low discrepancy
         # picks their next nodes. So nothing is random, and a pair has the same columns alone as among others.
         crowded = np.flatnonzero(has_too_many[walker])
-        draws = np.arange(MOST_WALKS * int(has_too_many.sum()))
-        drawn = crowded[chance[crowded].cumsum().searchsorted((draws + _GOLDEN) / MOST_WALKS)]
-        nth_drawn = ((draws % MOST_WALKS + 1) * _GOLDEN % 1 * choices[drawn]).astype(np.int64)
+        draws = np.arange(most * int(has_too_many.sum()))
+        drawn = crowded[chance[crowded].cumsum().searchsorted((draws + _GOLDEN) / most)]
+        nth_drawn = ((draws % most + 1) * _GOLDEN % 1 * choices[drawn]).astype(np.int64)
 
         before = np.append(every, drawn)
         slots = self.links.starts[last[before]] + np.append(nth, nth_drawn)
         slots += (barred[before] >= 0) & (slots >= barred[before])
-        chances = np.append(chance[every] / choices[every], np.full(len(drawn), 1 / MOST_WALKS))
+        chances = np.append(chance[every] / choices[every], np.full(len(drawn), 1 / most))
         return Walks(walker[before], np.vstack([nodes[:, before], self.links.neighbours[slots]]), chances)
 
 
