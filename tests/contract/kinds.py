@@ -57,6 +57,32 @@ def payments(label, **options):
     return Example((accounts, paid), after, "A04", edits, {"label": label, **options})
 
 
+def labelled_payments(label, **options):
+    random = np.random.default_rng(0)
+    ids = np.array([f"A{number}" for number in range(9)])
+    accounts = pd.DataFrame({"id": ids, "age": random.normal(40, 10, 9).round(1)})
+    payer, payee = random.integers(0, 9, (2, 110))
+    payer[[5, -1]], payee[[5, -1]] = (2, 0), 1
+    risk = (payee < 3) + (payer % 2) + random.normal(0, 0.3, 110)
+    paid = pd.DataFrame({"id": [f"P{row}" for row in range(110)], "source": ids[payer], "target": ids[payee]})
+    paid["amount"] = random.lognormal(3, 0.5, 110).round(2)
+    paid[label] = {"fraud": np.where(risk > 1.2, "yes", "no"), "loss": risk.round(2)}[label]
+    added = {"id": "new", "amount": 12.5}
+    if "time" in options:
+        paid["date"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(paid.index, "D")
+        added |= {"date": "2024-04-01", label: paid[label].max()}
+    is_removed = (paid["source"] == "A2") & (paid["target"] == "A1")
+    is_removed |= (paid["source"] == "A1") & (paid["target"] == "A2") & (options.get("directed") is False)
+    new = pd.DataFrame([added | {"source": "A0", "target": "A1"}]).astype(paid.dtypes[list(added)])
+    after = accounts.assign(age=accounts["age"].mask(ids == "A1", 45.0)), pd.concat([paid[~is_removed], new])
+    edits = {
+        "remove_edges": [{"source": "A2", "target": "A1"}],
+        "add_edges": [{"source": "A0", "target": "A1", "values": added}],
+        "set_values": [{"node": "A1", "column": "age", "value": 45.0}],
+    }
+    return Example((accounts, paid), after, "P109", edits, {"items": "edges", "label": label, **options})
+
+
 def friends(dated=False, **options):
     ids = np.array([f"P{number:02}" for number in range(35)])
     random = np.random.default_rng(0)
@@ -213,6 +239,8 @@ KINDS = {
     "gnamrff molecules": Kind(partial(molecules, "active"), additive),
     "gnamrff molecules numbers": Kind(partial(molecules, "solubility"), additive),
     "gnamrff database": Kind(bank, additive),
+    "gnamrff edges": Kind(partial(labelled_payments, "fraud", time="date", known_after="2d", known="nodes"), additive),
+    "gnamrff undated edges numbers": Kind(partial(labelled_payments, "loss", directed=False), additive),
     "gnamrff links": Kind(friends, additive),
     "gnamrff dated links": Kind(partial(friends, dated=True, directed=True), additive),
     "gnamrff links of two kinds": Kind(purchases, additive),
