@@ -175,7 +175,7 @@ def _drift(report: Drift, unit: str) -> None:
     """Print how a snapshot differs from the training data."""
     rows = [
         (f"{unit.title()}s", f"{report.training_items:,}", f"{report.items:,} ({report.new_items:,} new)"),
-        ("Directed edges", f"{report.training_edges:,}", f"{report.edges:,}"),
+        ("Edges" if unit in ("edge", "link") else "Directed edges", f"{report.training_edges:,}", f"{report.edges:,}"),
     ]
     for name, share in report.predicted_shares.items():
         rows.append((f"Predicted as {name}", _share(report.training_predicted_shares[name]), _share(share)))
@@ -223,7 +223,7 @@ def _links(found: Sequence[Explanation]) -> None:
             " → ".join(f"{node.id} {node.name or ''}".strip() for node in one.nodes[:2]) or one.node,
             percent(one.prediction.probabilities["link"]),
             one.prediction.label,
-            one.principal_reasons[0].text if one.principal_reasons else "",
+            next((reason.text for reason in (*one.principal_reasons, *one.reasons)), ""),
         )
         for one in found
     ]

@@ -20,7 +20,6 @@ from glassgraph.analysis.edge_tables import EdgeTables
 from glassgraph.analysis.evaluation import evaluate
 from glassgraph.analysis.held_out import held_out
 from glassgraph.analysis.listing import Listing
-from glassgraph.analysis.lookup import Finder
 from glassgraph.analysis.out_of_range import OutOfRange
 from glassgraph.analysis.patterns import PatternBook
 from glassgraph.analysis.snapshots import read_snapshot
@@ -34,6 +33,7 @@ from glassgraph.explainer.budgets import checked_budget
 from glassgraph.graph.cells import carried_cells
 from glassgraph.graph.change import Change
 from glassgraph.graph.features import column_range
+from glassgraph.graph.lookup import Finder
 from glassgraph.runtime.progress import Report, silent
 from glassgraph.schema import SMILES_ID, Explanation
 from glassgraph.schema.forecasts import Backtest

@@ -4,7 +4,6 @@ from typing import cast
 
 from glassgraph.analysis.answers import Answers, Each, Options
 from glassgraph.analysis.arguments import Id
-from glassgraph.analysis.lookup import Finder
 from glassgraph.data.pairs.links.network import LinkNetwork
 from glassgraph.errors import InputError
 from glassgraph.schema import MOST_SUGGESTIONS, Explanation, remedy
@@ -20,7 +19,7 @@ def suggest(
     if not 1 <= top <= MOST_SUGGESTIONS:
         raise InputError(f"The number of suggestions must be from 1 to {MOST_SUGGESTIONS:,}, not {top}.")
     network = cast(LinkNetwork, answers.network)
-    candidates = network.candidates(Finder(network.web.nodes).node_id(node), top)
+    candidates = network.candidates(str(node), top)
     if not candidates:
         return []
     link, no_link = answers.of_pairs(candidates).explainer.full_logits.T

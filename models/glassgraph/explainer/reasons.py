@@ -33,8 +33,8 @@ def called(graph: Graph, node: int) -> str:
 
 
 def noun(graph: Graph) -> str:
-    """Return the word for an item: "node", "graph" or "molecule"."""
-    return "molecule" if graph.smiles else graph.unit
+    """Return the word for an item: "node", "graph", "molecule", "edge", or "pair" for what may be a link."""
+    return "molecule" if graph.smiles else graph.unit.replace("link", "pair")
 
 
 def what(graph: Graph, prediction: Prediction) -> str:

@@ -131,7 +131,8 @@ def test_at_hubs_the_walks_are_a_bounded_sample_that_is_the_same_alone():
     assert sampled["common neighbours"][:30].tolist() == exact["common neighbours"].tolist()
     for column in ("weight of three-step paths", "weight of four-step walks"):
         errors = sampled[column][:30] / exact[column] - 1
-        assert abs(errors.mean()) < 0.04 and errors.std() < 0.12
+        assert abs(errors.mean()) < 0.04
+        assert errors.std() < 0.12
     for position in (0, 17, 80):
         pair = pairs[:, [position]]
         deleted = web_of(without(graph, *pair[:, 0].tolist()), web.nodes.arrays.x.toarray())

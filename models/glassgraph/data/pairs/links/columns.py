@@ -129,6 +129,8 @@ def _comparisons(pairing: Pairing, encoder: Encoder, features: Any) -> Iterator[
     if pairing.roles:
         yield column(f"{name} of the {pairing.roles[0]}", lambda one, _: one)
         yield column(f"{name} of the {pairing.roles[1]}", lambda _, other: other)
+    elif encoder.kind == "boolean":
+        yield column(f"ends with {name}", lambda one, other: one + other)
     else:
         yield column(f"mean {name} of the two", lambda one, other: (one + other) / 2)
 

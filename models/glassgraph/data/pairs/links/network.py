@@ -85,7 +85,7 @@ class LinkNetwork(Network):
 
     def cells(self, node: str) -> dict[str, Cell]:
         cells = Cells(self.web.nodes)
-        return cells.values(self.web.nodes.node_position(node), cells.own_groups)
+        return cells.values(self.web.finder.position(node), cells.own_groups)
 
     def values(self, item: str) -> dict[str, Cell]:
         return dict(zip(self.web.columns, map(as_written, self.numbers([item])[0]), strict=True))
@@ -141,7 +141,7 @@ class LinkNetwork(Network):
         """Return the new links of a node that are worth scoring: `top` or more, if so many can exist."""
         web = self.web
         links = web.links
-        position = web.nodes.node_position(node)
+        position = web.finder.position(node)
         own = links.around(position)
         barred = np.append(links.neighbours[own][links.flags[web.linked_as][own]], position)
         # A node of unknown kind is taken to be of the first, as a new customer is.
@@ -170,7 +170,7 @@ class LinkNetwork(Network):
 
         web = self.web
         if edits.set_values:
-            web = replace(web, nodes=with_values(web.nodes, edits.set_values, notes))
+            web = replace(web, nodes=with_values(web.nodes, web.finder.with_ids(edits).set_values, notes))
         if edits.remove_edges or edits.add_edges:
             web = web.with_rows(self._edited_rows(edits))
             named = np.hstack([self._pairs(edits.remove_edges), self._pairs(edits.add_edges)])
@@ -194,7 +194,7 @@ class LinkNetwork(Network):
         return Rows(np.hstack([kept.ends, self._pairs(edits.add_edges)]), np.append(kept.days, days))
 
     def _pairs(self, edges: Sequence[EdgeEnds] | Sequence[NewEdge]) -> Positions:
-        position = self.web.nodes.node_position
+        position = self.web.finder.position
         pairs = [self.web.checked(position(edge.source), position(edge.target)) for edge in edges]
         return np.array(pairs, dtype=np.int64).reshape(-1, 2).T
 

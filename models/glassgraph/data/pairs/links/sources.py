@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from glassgraph.data.columns import names
+from glassgraph.data.columns.column import Column
 from glassgraph.data.columns.values import Values
 from glassgraph.data.formats.table import Table, key_of
 from glassgraph.data.pairs.links.drawing import FEWEST_DATES, Rows
@@ -28,6 +29,7 @@ from glassgraph.schema.reading import LeftOut
 # The options that say how nodes' columns are read, and those that say how files are.
 _OF_COLUMNS = {"label", "name", "ignore", "text", "features", "allow", "categorical", "numeric", "decimal", "day_first"}
 _OF_FILES = {"source", "target", "id", "directed", "same_ids", "header", "layout", "encoding"}
+_MOST_CLASSES = 100
 
 
 class Source(NamedTuple):
@@ -62,7 +64,8 @@ def source_of(name: str, found: Graph | list[Table], options: ReadOptions) -> So
     time = _time_column(values, options)
 
     of_nodes = options.model_dump(include={*_OF_COLUMNS, "encoding", "layout", "same_ids"})
-    # A node's class, if it has one, is a column like any other.
+    # A node's class, if it has one, is a column of categories like any other.
+    of_nodes["categorical"] += _class_columns(links.nodes, options)
     of_nodes |= {"label": "", "split": "", "group": ""}
     of_nodes["ignore"] = [one for one in options.ignore if links.nodes.find(one) or not links.edges.find(one)]
     of_nodes["ignore"] += links.nodes.named_as(["split", "trainmask", "valmask", "testmask"])
@@ -127,6 +130,15 @@ def _nodes_alone(links: Linked) -> Joined:
     key = links.roles.get("id", "node id")
     frame = links.nodes.frame.assign(**{key: pd.array(links.ids, dtype="str")})
     return Joined(replace(links.nodes, frame=frame, key=key), None)
+
+
+def _class_columns(nodes: Table, options: ReadOptions) -> list[str]:
+    """Return the columns that are named as classes are, and hold a few whole numbers."""
+    named = nodes.named_as([*names.LABELS, *names.GROUPS]) + [nodes.column(one) for one in [options.label] if one]
+    columns = [Column(nodes, one) for one in named if one not in map(nodes.find, options.numeric)]
+    return [
+        one.name for one in columns if one.share(r"\d+") == 1 and one.distinct <= min(one.filled / 5, _MOST_CLASSES)
+    ]
 
 
 def _time_column(values: Values, options: ReadOptions) -> str | None:

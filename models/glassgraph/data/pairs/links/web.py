@@ -18,6 +18,7 @@ from glassgraph.data.pairs.links.sides import UNKNOWN
 from glassgraph.data.pairs.links.walks import Links, Positions, Surroundings
 from glassgraph.errors import InputError, NotFoundError
 from glassgraph.graph.graph import Graph
+from glassgraph.graph.lookup import Finder
 from glassgraph.graph.splits import NONE
 from glassgraph.schema import Pairing, Reading
 
@@ -90,7 +91,11 @@ class Web:
             table[start : start + _BATCH] = self.numbers(Surroundings(self.links, pairs[:, start : start + _BATCH]))
         return table
 
-    # What a pair is called
+    # What a node and a pair are called
+
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(self.nodes)
 
     def id_of(self, source: int, target: int) -> str:
         """Return `a->b`; or `"a"->"b"`, in JSON's quotes, if the ids' own arrows would make that another pair too."""
@@ -115,7 +120,7 @@ class Web:
         if readings:
             return self.checked(*readings[0])
         source, _, target = text.partition(ARROW)
-        return self.checked(self.nodes.node_position(source.strip()), self.nodes.node_position(target.strip()))
+        return self.checked(self.finder.position(source.strip()), self.finder.position(target.strip()))
 
     def pairs(self, texts: Sequence[str]) -> Positions:
         """Return [2, n]: the `pair` of each text."""

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import final
 
 from glassgraph.errors import InputError
-from glassgraph.graph import Graph
+from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import some
 from glassgraph.schema import EdgeEnds, Edits, NewEdge
 
