@@ -79,6 +79,18 @@ def test_from_an_upload_to_a_served_model_and_back_across_restarts(start, tmp_pa
     assert not client.get(f"jobs/{job}").json()["served"]
 
 
+def test_an_upload_of_edges_alone_becomes_a_model_of_links(start):
+    client = start()
+    edges = "from,to\n" + "".join(f"n{node},n{(node + step) % 40}\n" for node in range(40) for step in (1, 2))
+    source = client.post("uploads", files=[("files", ("ring.csv", edges))]).json()["id"]
+    read = client.post(f"uploads/{source}/preview", json={"items": "links"}).json()["inspection"]
+    assert (read["task"], read["nodes"], read["edges"]) == ("link-classification", 40, 80)
+    ended = wait(client, submit(client, source, method="auto", options={"items": "links"}).json()["id"])
+    assert ended["served"], ended["problem"]
+    (best,) = client.get("models/mine/suggestions?node=n10&top=1").json()["explanations"]
+    assert best["ends"][1] in ("n6", "n7", "n13", "n14")
+
+
 def worker_of(folder, job):
     return psutil.Process(json.loads((folder / ".jobs" / job / "record.json").read_text())["pid"])
 

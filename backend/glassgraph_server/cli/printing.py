@@ -223,7 +223,7 @@ def _links(found: Sequence[Explanation]) -> None:
             " → ".join(f"{node.id} {node.name or ''}".strip() for node in one.nodes[:2]) or one.node,
             percent(one.prediction.probabilities["link"]),
             one.prediction.label,
-            next((reason.text for reason in (*one.principal_reasons, *one.reasons)), ""),
+            one.principal_reasons[0].text if one.principal_reasons else next((why.text for why in one.reasons), ""),
         )
         for one in found
     ]

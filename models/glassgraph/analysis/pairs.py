@@ -43,9 +43,10 @@ def draw(network: Network, explainer: Explainer, shown: Explanation, limit: int 
     evidence = _evidence(network, explainer, shown.node, weights, EDGES_OF_A_COLUMN)
     nodes, edges = _subgraph(network, explainer, shown.node, weights, evidence)
     shown.nodes, shown.edges = _first(nodes, edges, limit)
-    shown.rationale.nodes = len(nodes) - len(set(network.ends(shown.node)))
+    count = _count(nodes, evidence)
+    shown.rationale.nodes = count - len(set(network.ends(shown.node)))
     shown.rationale.edges = len(edges)
-    shown.omitted = Size(nodes=len(nodes) - len(shown.nodes), edges=len(edges) - len(shown.edges))
+    shown.omitted = Size(nodes=count - len(shown.nodes), edges=len(edges) - len(shown.edges))
     for reason in shown.reasons:
         found = evidence[reason.column or ""]
         reason.rows = found.rows
@@ -65,10 +66,20 @@ def trace(
     nodes, edges = _subgraph(network, explainer, traced.node, weights, evidence)
     traced.nodes, traced.edges = _first(nodes, edges, limit)
     traced.remainder = sum(weights.values()) - sum(node.contribution or 0 for node in traced.nodes)
-    traced.omitted = Size(nodes=len(nodes) - len(traced.nodes), edges=len(edges) - len(traced.edges))
+    traced.omitted = Size(nodes=_count(nodes, evidence) - len(traced.nodes), edges=len(edges) - len(traced.edges))
     hops = [node.hop for node in nodes]
-    traced.by_distance = np.bincount(hops, [node.contribution or 0 for node in nodes]).tolist()
-    traced.influence = np.bincount(hops, [node.importance for node in nodes]).tolist()
+    by_distance = np.bincount(hops, [node.contribution or 0 for node in nodes], minlength=3)
+    for term, weight in weights.items():
+        read = [evidence[column] for column in _columns(explainer, term)]
+        for found in (one for one in read if one.slight):
+            by_distance[1:] += weight / len(read) * np.array(found.rest) / sum([*found.nodes.values(), *found.rest])
+    traced.by_distance = by_distance.tolist()
+    traced.influence = np.bincount(hops, [node.importance for node in nodes], minlength=3).tolist()
+
+
+def _count(nodes: list[ExplainedNode], evidence: Mapping[str, Evidence]) -> int:
+    """Count the nodes of a subgraph together with the suppliers that are too slight to be in it."""
+    return len({node.id for node in nodes}.union(*(found.slight for found in evidence.values())))
 
 
 def _columns(explainer: Explainer, term: str) -> list[str]:
@@ -95,7 +106,7 @@ def _subgraph(
         columns = _columns(explainer, term)
         for column in columns:
             suppliers = evidence[column].nodes or ends
-            unit = weight / len(columns) / (sum(suppliers.values()) + evidence[column].rest)
+            unit = weight / len(columns) / (sum(suppliers.values()) + sum(evidence[column].rest))
             for node, share in suppliers.items():
                 supplied[node] += unit * share
             links |= {repr(link): link for link in evidence[column].edges}

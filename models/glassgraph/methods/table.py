@@ -101,8 +101,12 @@ class TrainedMethod(Method):
         """Return the whole configuration for a graph. The `given` settings may be text, as on a command line."""
         self.check_names(given)
         chosen = {name: self._parse(name, value) for name, value in given.items()}
+        defaults = self.defaults(graph, chosen)
+        if chosen.get("increasing"):
+            # A constraint of the user's lifts none that the data needs.
+            chosen["increasing"] = tuple(dict.fromkeys([*defaults["increasing"], *chosen["increasing"]]))
         try:
-            return self.config.model_validate(self.defaults(graph, chosen) | chosen)
+            return self.config.model_validate(defaults | chosen)
         except ValidationError as error:
             raise InputError(f"A setting of {self.title} is wrong: {described(error.errors())}") from None
 

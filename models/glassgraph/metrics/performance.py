@@ -9,7 +9,7 @@ from torch import Tensor
 
 from glassgraph.graph import Graph
 from glassgraph.metrics.calibration import calibration_error
-from glassgraph.metrics.decision import MOST_PROBABLE, Rule
+from glassgraph.metrics.decision import MOST_PROBABLE, Rule, best_threshold
 from glassgraph.schema import ClassScores, Performance, PrecisionAt
 
 # Balanced accuracy within this share of the way from chance to perfect counts as chance.
@@ -41,6 +41,17 @@ def performance(logits: Tensor, graph: Graph, rule: Rule = MOST_PROBABLE) -> Per
     if graph.task.has_classes:
         return _of_classes(logits[rows], graph.y[rows], graph, rule)
     return _of_values(logits[rows], graph.y[rows], graph)
+
+
+def validated_rule(graph: Graph, logits: Tensor, labels: Tensor) -> Rule:
+    """Choose how a model of a graph decides, from its `logits` [v, C] and the `labels` [v] of validation items."""
+    positive = graph.task.positive
+    if positive is None:
+        return MOST_PROBABLE
+    if graph.unit == "link":
+        # Half of the pairs are links, and then F1 would reward calling nearly all of them so.
+        return Rule(positive)
+    return Rule(positive, best_threshold(Rule(positive).risk(logits), labels == positive))
 
 
 def average_precision(scores: Tensor, actual: Tensor) -> float | None:

@@ -10,8 +10,7 @@ from glassgraph.analysis.examples import pick_examples
 from glassgraph.analysis.held_out import held_out
 from glassgraph.edges.sentences import misread
 from glassgraph.explainer import Explainer
-from glassgraph.metrics.decision import Rule, best_threshold
-from glassgraph.metrics.performance import performance
+from glassgraph.metrics.performance import performance, validated_rule
 from glassgraph.storage.checkpoint import Manifest
 from glassgraph.storage.packing import describe
 
@@ -31,10 +30,10 @@ def manifest_of(explainer: Explainer, module: nn.Module, method: str, config: di
     graph = explainer.graph
     logits = held_out(explainer).logits(explainer.budget.default)
     threshold = None
-    if (positive := graph.task.positive) is not None:
+    if graph.task.positive is not None:
         validation = graph.rows("val")
-        threshold = best_threshold(Rule(positive).risk(logits[validation]), graph.y[validation] == positive)
-        explainer.rule = Rule(positive, threshold)
+        explainer.rule = validated_rule(graph, logits[validation], graph.y[validation])
+        threshold = explainer.rule.threshold
     scores = performance(logits, graph, explainer.rule)
     for warning in misread(explainer.budget, explainer.budget.default):
         logging.getLogger("glassgraph").warning("Warning: %s", warning)

@@ -152,4 +152,4 @@ def test_traced_paths_exist_and_lead_from_end_to_end():
                 assert nx.is_path(rest, [node for k, node in enumerate(path) if not k or node != path[k - 1]]), name
                 assert column.made_from not in ("common neighbours", "longer paths") or {path[0], path[-1]} == {a, b}
         common = trace(web.columns["common neighbours"], around, 0, 99)
-        assert (common.suppliers, common.rest) == (dict.fromkeys(nx.common_neighbors(rest, a, b), 1), 0)
+        assert (common.suppliers, common.rest) == (dict.fromkeys(nx.common_neighbors(rest, a, b), 1), (0, 0))

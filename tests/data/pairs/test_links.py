@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 import glassgraph
 from glassgraph.errors import InputError, NotFoundError
+from glassgraph.methods import METHODS
 from glassgraph_server.app import create_app
 from glassgraph_server.cli import app
 from glassgraph_server.settings import Settings
@@ -100,6 +101,10 @@ def test_any_pair_is_explained_from_all_links_but_its_own(model):
         )
         assert all(CIRCLES.has_edge(edge.source, edge.target) for edge in shown.edges)
         assert {a, b} not in [{edge.source, edge.target} for edge in shown.edges]
+        supplied = model.sources(f"{a}->{b}")
+        assert sum(supplied.by_distance) == pytest.approx(supplied.contribution)
+        assert (supplied.omitted.nodes > 0) == (abs(supplied.remainder) > 1e-9)
+        assert model.values(f"{a}->{b}").values["common neighbours"] == len(nx.common_neighbors(CIRCLES, a, b))
         sources = model.sources(f"{a}->{b}", feature="common neighbours")
         assert {node.id for node in sources.nodes[2:]} == nx.common_neighbors(CIRCLES, a, b)
     stored = model.explain("->".join(linked)).prediction
@@ -264,3 +269,19 @@ def test_a_later_snapshot_is_tested_on_its_new_links(model):
 def test_what_cannot_be_learned_from_is_refused(data, options, words):
     with pytest.raises(InputError, match=words):
         read(data, **options)
+
+
+def test_a_constraint_of_the_users_adds_to_those_that_are_built_in():
+    nodes = pd.DataFrame({"id": list(CIRCLES), "age": np.arange(300) / 4})
+    settings = METHODS["gnamrff"].configure(read(nodes, edges_of(CIRCLES)), {"increasing": ["mean age of the two"]})
+    assert {"mean age of the two", "links of the busier end"} <= set(settings.increasing)
+
+
+def test_a_column_of_one_kind_is_not_compared_with_the_others_blanks():
+    customers = pd.DataFrame({"customer": [f"c{one}" for one in range(120)], "age": np.arange(120) / 4})
+    products = pd.DataFrame({"product": [f"p{one}" for one in range(60)], "price": np.arange(60) / 4})
+    features = read(customers, products, purchases()).features
+    assert [one for one in features if "age" in one or "price" in one] == [
+        "age of the customer",
+        "price of the product",
+    ]

@@ -18,8 +18,8 @@ from glassgraph.analysis.scoreboard.gaps import Entrant, entrant
 from glassgraph.data.molecules.chemistry import has_rdkit
 from glassgraph.graph import Graph
 from glassgraph.metrics.controls import seeded
-from glassgraph.metrics.decision import MOST_PROBABLE, Rule, best_threshold
-from glassgraph.metrics.performance import class_shares
+from glassgraph.metrics.decision import MOST_PROBABLE, Rule
+from glassgraph.metrics.performance import class_shares, validated_rule
 
 ADAMIC_ADAR = "Adamic-Adar"
 # More training items than this are sampled, and so are more validation items.
@@ -179,11 +179,7 @@ class _Split:
 
     def rule(self, validation_logits: Tensor) -> Rule:
         """Choose the threshold of a positive class as a trained model's is chosen, so that accuracies compare."""
-        positive = self.task.positive
-        if positive is None:
-            return MOST_PROBABLE
-        is_positive = self.training.y[self.validation] == positive
-        return Rule(positive, best_threshold(Rule(positive).risk(validation_logits), is_positive))
+        return validated_rule(self.training, validation_logits, self.training.y[self.validation])
 
     def _usual(self) -> np.ndarray:
         """Return [C]: the classes' shares in training, or the mean."""

@@ -32,13 +32,15 @@ class Evidence(NamedTuple):
         nodes: Those that supplied it, each with a positive weight. Without any, the two ends did, alike.
         edges: Those to draw, the most telling first.
         rows: The same edges as rows of their table, if they have one.
-        rest: The weight of all suppliers that are too slight to be among `nodes`.
+        rest: The weight of the suppliers too slight to be among `nodes`: those beside an end, and the others.
+        slight: Their ids.
     """
 
     nodes: Mapping[str, float] = {}
     edges: Sequence[Link] = ()
     rows: SourceRows | None = None
-    rest: float = 0
+    rest: tuple[float, float] = (0, 0)
+    slight: Sequence[str] = ()
 
 
 class Network(ABC):

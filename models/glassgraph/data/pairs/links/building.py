@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glassgraph.data.columns.names import noun_of
+from glassgraph.data.pairs.links.columns import DIFFERENCE
 from glassgraph.data.pairs.links.drawing import Drawing, Round, Rows, pair_keys
 from glassgraph.data.pairs.links.profiles import scales_of
 from glassgraph.data.pairs.links.sides import UNKNOWN, sides_of, swapped
@@ -16,6 +17,7 @@ from glassgraph.data.pairs.links.walks import Flags, Positions
 from glassgraph.data.pairs.links.web import Web
 from glassgraph.data.pairs.network import as_pairs
 from glassgraph.errors import InputError
+from glassgraph.graph.cells import column_groups
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.splits import TEST, TRAIN, VAL
 from glassgraph.schema import Encoder, Pairing, Reading
@@ -62,6 +64,7 @@ def graph_of_links(source: Source, seed: int = 0) -> Graph:
     if not all((items.split == part).any() for part in (TRAIN, VAL, TEST)):
         raise InputError(_why_too_few(source), *[remedy("Split at random", "time", "")] * bool(time))
     varies = np.ptp(items.held_out[is_training], axis=0) > 0
+    varies &= ~np.isin(list(web.columns), _lopsided_differences(web))
     if not varies.any():
         raise InputError(f"Nothing tells the pairs of {nodes.name} apart: no node has a second link or a column.")
     kept = [column for column, is_kept in zip(web.columns.values(), varies, strict=True) if is_kept]
@@ -120,6 +123,18 @@ def _roles(nodes: Graph, rows: Rows, sides: Positions) -> tuple[str, str]:
     first, second = (noun_of(roles.get(end, end)) for end in ("source", "target"))
     is_apt = first.isalpha() and second.isalpha() and first != second and {first, second}.isdisjoint({"from", "to"})
     return (first, second) if is_apt and (sides[rows.ends[1]] == 1).all() else ("source", "target")
+
+
+def _lopsided_differences(web: Web) -> list[str]:
+    """Name the differences in columns that one of two kinds of node lacks, and so has only a stand-in for."""
+    if not web.pairing.two_kinds or web.nodes.arrays.missing is None:
+        return []
+    nodes, features = web.nodes.arrays.missing
+    lacked = np.zeros(len(web.nodes.features), dtype=bool)
+    for side in (0, 1):
+        lacked |= np.bincount(features[web.sides[nodes] == side], minlength=len(lacked)) == (web.sides == side).sum()
+    groups = (group for group in column_groups(web.nodes) if lacked[group.features].any())
+    return [DIFFERENCE.format(group.column) for group in groups]
 
 
 def _oriented(rows: Rows, sides: Positions) -> Rows:

@@ -1,6 +1,9 @@
-"""The columns of a pair of nodes: what each is called, how it is worked out, and which nodes it comes from."""
+"""The columns of a pair of nodes: what each is called, how it is worked out, and which nodes it comes from.
 
-from collections.abc import Callable, Iterator
+A checkpoint names its columns and has them worked out again, so a name must keep its meaning.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from operator import attrgetter
@@ -12,6 +15,7 @@ from glassgraph.data.pairs.links.profiles import Profiles
 from glassgraph.data.pairs.links.walks import Floats, Paths, Positions, Surroundings
 from glassgraph.schema import Encoder, Kind, Pairing
 
+DIFFERENCE = "difference in {}"
 _MOST_COLUMNS_COMPARED = 12
 
 
@@ -123,7 +127,7 @@ def _comparisons(pairing: Pairing, encoder: Encoder, features: Any) -> Iterator[
         same = column(f"same {name}", lambda one, other: (one == other) & ((one > 0) | (not is_category)))
         yield same._replace(kind="boolean")
     else:
-        yield column(f"difference in {name}", lambda one, other: abs(one - other))
+        yield column(DIFFERENCE.format(name), lambda one, other: abs(one - other))
     if is_category or encoder.kind == "date":
         return
     if pairing.roles:
@@ -141,23 +145,25 @@ class Trace(NamedTuple):
     Attributes:
         paths: The heaviest few, as lists of nodes.
         suppliers: The weight of each node on those that supplied it.
-        rest: The weight of all other suppliers.
+        rest: The weight of all other suppliers: of those beside an end, and of those farther away.
+        slight: Those, with repeats.
     """
 
-    paths: list[list[int]]
-    suppliers: dict[int, float]
-    rest: float
+    paths: Sequence[list[int]] = ()
+    suppliers: Mapping[int, float] = {}
+    rest: tuple[float, float] = (0, 0)
+    slight: Sequence[int] = ()
 
 
 def trace(column: Column, around: Surroundings, pair: int, most: int) -> Trace:
     """Follow a column of one of the pairs back to the nodes that supplied it, along `most` paths at most."""
     if column.paths is None:
-        return Trace([], {}, 0)
+        return Trace()
     found = around.once(column.name, column.paths)
     own = np.flatnonzero((found.pair == pair) & (found.weight > 0))
     own = own[np.argsort(-found.weight[own], kind="stable")]
     if not len(own):
-        return Trace([], {}, 0)
+        return Trace()
     nodes = found.nodes[:, own]
     if found.are_halves:
         paths = [_through(middle, nodes) for middle in islice(dict.fromkeys(nodes[-1].tolist()), most)]
@@ -168,10 +174,15 @@ def trace(column: Column, around: Surroundings, pair: int, most: int) -> Trace:
     source, target = around.pairs[:, pair]
     credited = nodes[-1:] if column.credits_last else nodes[1:]
     shares = (found.weight[own] * (column.credits_last | ((credited != source) & (credited != target)))).ravel()
-    shown = np.unique(paths)
-    totals = (credited.ravel() == shown[:, None]) @ shares
+    shown = np.unique([source, target, *(node for path in paths for node in path)])
+    is_each = credited.ravel() == shown[:, None]
+    totals = is_each @ shares
+    is_slight = ~is_each.any(0) & (shares > 0)
     suppliers = {node: total for node, total in zip(shown.tolist(), totals.tolist(), strict=True) if total}
-    return Trace(paths, suppliers, max(float(shares.sum() - totals.sum()), 0))
+    slight = credited.ravel()[is_slight]
+    is_beside = (around.links.slots(around.pairs[:, [pair]], slight) >= 0).any(0)
+    farther, beside = np.bincount(is_beside, shares[is_slight], minlength=2).tolist()
+    return Trace(paths, suppliers, (beside, farther), slight.tolist())
 
 
 def _through(middle: int, halves: Positions) -> list[int]:

@@ -17,7 +17,7 @@ from glassgraph.data.pairs.links.drawing import Rows, pair_keys
 from glassgraph.data.pairs.links.sides import UNKNOWN
 from glassgraph.data.pairs.links.sources import source_like, source_of
 from glassgraph.data.pairs.links.walks import Positions, Surroundings
-from glassgraph.data.pairs.links.web import Web
+from glassgraph.data.pairs.links.web import ARROW, Web
 from glassgraph.data.pairs.network import Evidence, Link, Network, stored_frames
 from glassgraph.errors import InputError, NotFoundError
 from glassgraph.graph.cells import Cells, as_written
@@ -84,6 +84,8 @@ class LinkNetwork(Network):
         return self.web.nodes.display_name(self.web.nodes.node_position(node))
 
     def cells(self, node: str) -> dict[str, Cell]:
+        if ARROW in node and node not in self.web.nodes.node_positions:
+            return self.values(node)
         cells = Cells(self.web.nodes)
         return cells.values(self.web.finder.position(node), cells.own_groups)
 
@@ -102,8 +104,13 @@ class LinkNetwork(Network):
         paths = max(most, 12) if read.made_from == "common neighbours" else max(most // _EDGES_OF_A_PATH, 1)
         found = trace(read, *self._around(item), paths)
         steps = [step for path in found.paths for step in pairwise(path) if step[0] != step[1]]
-        suppliers = {self.web.nodes.ids[node]: weight for node, weight in found.suppliers.items()}
-        return Evidence(suppliers, self._links(np.array(steps, dtype=np.int64).reshape(-1, 2).T), rest=found.rest)
+        ids = self.web.nodes.ids
+        return Evidence(
+            nodes={ids[node]: weight for node, weight in found.suppliers.items()},
+            edges=self._links(np.array(steps).T) if steps else [],
+            rest=found.rest,
+            slight=[ids[node] for node in set(found.slight)],
+        )
 
     def remarks(self, item: str) -> list[str]:
         links = self.web.links

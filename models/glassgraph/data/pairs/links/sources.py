@@ -68,14 +68,16 @@ def source_of(name: str, found: Graph | list[Table], options: ReadOptions) -> So
     of_nodes["categorical"] += _class_columns(links.nodes, options)
     of_nodes |= {"label": "", "split": "", "group": ""}
     of_nodes["ignore"] = [one for one in options.ignore if links.nodes.find(one) or not links.edges.find(one)]
-    of_nodes["ignore"] += links.nodes.named_as(["split", "trainmask", "valmask", "testmask"])
-    built = build(name, _nodes_alone(links), ReadOptions(**of_nodes))
+    splits = links.nodes.named_as(["split", "trainmask", "valmask", "testmask"])
+    splits = [one for one in splits if one not in map(links.nodes.find, options.ignore)]
+    built = build(name, _nodes_alone(links._replace(nodes=links.nodes.without(splits))), ReadOptions(**of_nodes))
     notes += [text for text in built.warnings if not text.startswith("There is no label")]
     reading = (built.reading or Reading()).model_copy(update={"edge_table": links.edges.name})
     reading.roles = {role: column for role, column in reading.roles.items() if role == "name"} | links.roles
     reading.day_first = reading.day_first if values.day_first is None else values.day_first
-    reason = "a link's own cells would give it away"
+    reason = "a pair that is not linked has no such cells"
     unread = [LeftOut(kind="edge column", name=one, reason=reason) for one in values.columns if one != time]
+    unread += [LeftOut(kind="node column", name=one, reason="it splits nodes, and not links") for one in splits]
     record_left_out([*joined.left_out, *unread], reading, notes)
 
     said = links.edges.directed if options.directed is None else options.directed
