@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from glassgraph.errors import InputError
 from glassgraph.ops import sparsemap_budget
+from glassgraph.ops.budget import bisected_budget
 
 
 def bisected(scores, budget):
@@ -109,3 +110,13 @@ def test_no_scores_give_no_mask():
 def test_bad_arguments_are_named(scores, index, budget, cause):
     with pytest.raises(InputError, match=cause):
         sparsemap_budget(torch.tensor(scores), None if index is None else torch.tensor(index), budget)
+
+
+@pytest.mark.parametrize(("groups", "budget"), [(1, 40.5), (60, 1), (60, 2.5), (60, 100)])
+def test_bisection_finds_the_same_mask_and_gradient(groups, budget):
+    random = torch.manual_seed(0)
+    scores, upstream = (1 + 3 * torch.rand(300, generator=random)).requires_grad_(), torch.randn(300, generator=random)
+    index, budgets = torch.arange(300) % groups, torch.full((groups,), float(budget))
+    masks = [project(scores, index, budgets) for project in (bisected_budget, sparsemap_budget)]
+    torch.testing.assert_close(*masks, atol=1e-5, rtol=0)
+    torch.testing.assert_close(*(torch.autograd.grad(mask, scores, upstream) for mask in masks))

@@ -80,7 +80,7 @@ def test_no_answer_about_directed_edges_or_new_data_makes_a_tensor_on_the_defaul
     def answers(on):
         return on.explain("AC00003"), on.classes(), on.counterfactual("AC00003", most=1), on.explain_new([{"id": "n"}])
 
-    expected = answers(model)
+    expected = answers(model.on(model.graph))
     with torch.device("meta"):
         assert answers(model.on(model.graph)) == expected
 
@@ -132,6 +132,6 @@ def test_training_on_the_cpu_seeds_no_generator_of_the_callers(monkeypatch):
     seeded = []
     monkeypatch.setattr(torch.cuda, "manual_seed_all", seeded.append)
     state = torch.get_rng_state()
-    quick(communities(), epochs=2, selector_epochs=1)
+    quick(communities(), epochs=2, selector_epochs=1, device="cpu")
     assert seeded == []
     assert torch.get_rng_state().equal(state)

@@ -65,7 +65,7 @@ def test_damage_is_named(folder, cause):
 def test_a_checkpoint_carries_its_graph_whole(graph, tmp_path):
     model = quick(graph)
     model.save(tmp_path)
-    again = glassgraph.load(tmp_path, device="cpu")
+    again = glassgraph.load(tmp_path)
     assert (again.graph.ids, again.graph.directed) == (graph.ids, graph.directed)
     assert again.graph.x.equal(graph.x)
     assert again.predict().equals(model.predict())

@@ -61,7 +61,7 @@ def test_no_validation_or_test_label_is_read_and_none_of_a_later_snapshot(labell
 def test_no_test_label_changes_what_is_learned():
     graph = communities()
     altered = replace(graph, y=graph.y.where(graph.split != TEST, another_label(graph.y)))
-    first, second = (additive(one, neighbour_labels=True, refine_steps=0) for one in (graph, altered))
+    first, second = (additive(one, neighbour_labels=True, refine_steps=0, device="cpu") for one in (graph, altered))
     assert first.info.fingerprint == second.info.fingerprint
     assert first.predict().equals(second.predict())
 
@@ -69,7 +69,7 @@ def test_no_test_label_changes_what_is_learned():
 def test_labels_come_from_training_nodes_add_up_and_are_declared(labelled, tmp_path):
     graph = labelled.graph
     labelled.save(tmp_path / "model")
-    assert glassgraph.load(tmp_path / "model", device="cpu").predict().equals(labelled.predict())
+    assert glassgraph.load(tmp_path / "model").predict().equals(labelled.predict())
     assert any("reads the known labels" in limit for limit in labelled.info.limits)
     shown = labelled.explain("v0", 99, limit=99)
     assert any("reads the known labels" in warning for warning in shown.warnings)

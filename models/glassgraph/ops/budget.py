@@ -1,5 +1,6 @@
 """SparseMAP with a budget: the Euclidean projection onto {0 <= mu <= 1, sum(mu) <= B}."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -11,6 +12,7 @@ from glassgraph.ops.sorting import ascending, kth_largest, kth_smallest
 _ROUNDING = 1e-12
 _MANY_KINKS = 2000
 _HALVINGS = 6
+_DIGITS = 24
 
 
 def sparsemap_budget(scores: Tensor, index: Tensor | None, budget: float | Tensor) -> Tensor:
@@ -31,7 +33,16 @@ def sparsemap_budget(scores: Tensor, index: Tensor | None, budget: float | Tenso
         >>> sparsemap_budget(torch.tensor([2.0, 0.75, 0.25, -1.0]), None, 1.5)
         tensor([1.0000, 0.5000, 0.0000, 0.0000])
     """
-    mask: Tensor = _Projection.apply(scores, *_checked(scores, index, budget))  # type: ignore[no-untyped-call]
+    mask: Tensor = _Projection.apply(scores, *_checked(scores, index, budget), _solve)  # type: ignore[no-untyped-call]
+    return mask
+
+
+def bisected_budget(scores: Tensor, index: Tensor, budget: Tensor) -> Tensor:
+    """Return `sparsemap_budget` to the scores' precision, by work that is the same whatever they are.
+
+    That is more work, but a CUDA graph can hold it. Nothing is checked, and `budget` is [G].
+    """
+    mask: Tensor = _Projection.apply(scores, index, budget, _bisect)  # type: ignore[no-untyped-call]
     return mask
 
 
@@ -110,6 +121,18 @@ def _solve(scores: Tensor, index: Tensor, budget: Tensor) -> _Solution:
     return _Solution(mask.index_copy_(0, close, kept_in_part.to(mask.dtype)), pivot.double(), lift)
 
 
+def _bisect(scores: Tensor, index: Tensor, budget: Tensor) -> _Solution:
+    """Find each group's `tau` from below, one binary digit at a time."""
+    tau = torch.zeros_like(budget)
+    stride = scores.max().clamp(min=0)
+    for _ in range(_DIGITS):
+        stride = stride / 2
+        trial = tau + stride
+        mass = _sums((scores - _spread(trial, index)).clamp_(0, 1), index, len(budget))
+        tau = trial.where(mass > budget, tau)
+    return _Solution((scores - _spread(tau, index)).clamp_(0, 1), tau, torch.zeros_like(tau))
+
+
 def _pivot(scores: Tensor, index: Tensor, budget: Tensor) -> Tensor:
     """Return [G]: each group's ceil(B)-th largest score."""
     rank = budget.ceil().clamp(1, len(scores)).long()
@@ -174,16 +197,16 @@ class _Projection(torch.autograd.Function):
     """Only entries strictly between 0 and 1 move with their scores, and under a binding budget their sum stays."""
 
     @staticmethod
-    def forward(ctx: Any, scores: Tensor, index: Tensor, budget: Tensor) -> Tensor:
-        mask, pivot, _ = _solve(scores, index, budget)
+    def forward(ctx: Any, scores: Tensor, index: Tensor, budget: Tensor, solve: Callable[..., _Solution]) -> Tensor:
+        mask, pivot, _ = solve(scores, index, budget)
         if ctx.needs_input_grad[0]:
             ctx.save_for_backward((mask > 0) & (mask < 1), index, pivot > 0)
         return mask
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None, None]:
         free, index, binds = ctx.saved_tensors
         gradient = gradients[0].where(free, 0)
         count = _sums(free.to(gradient.dtype), index, len(binds)).clamp(min=1)
         mean = (_sums(gradient, index, len(binds)) / count).where(binds, 0)
-        return (gradient - mean.index_select(0, index)).where(free, 0), None, None
+        return (gradient - mean.index_select(0, index)).where(free, 0), None, None, None

@@ -21,7 +21,7 @@ def keyed(model, budget):
 
 def test_answers_repeat_after_a_restart_and_between_other_requests(model, tmp_path):
     model.save(tmp_path / model.name)
-    again = glassgraph.load(tmp_path / model.name, device="cpu")
+    again = glassgraph.load(tmp_path / model.name)
     asked = [(node, budget) for node in model.graph.ids[:6] for budget in budgets(model)]
     serial = [(model.explain(*one), model.fidelity(*one)) for one in asked]
     with ThreadPoolExecutor(4) as pool:

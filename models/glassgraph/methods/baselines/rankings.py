@@ -42,7 +42,7 @@ class ByAttention(Budgeting):
         self,
         projected: Tensor,
         edge_index: Tensor,
-        temperature: float = SERVING_TEMPERATURE,
+        temperature: float | Tensor = SERVING_TEMPERATURE,
         attributes: Tensor | None = None,
     ) -> Tensor:
         (layer,) = self._borrowed
@@ -75,7 +75,7 @@ class AtRandom(Budgeting):
         self,
         projected: Tensor,
         edge_index: Tensor,
-        temperature: float = SERVING_TEMPERATURE,
+        temperature: float | Tensor = SERVING_TEMPERATURE,
         attributes: Tensor | None = None,
     ) -> Tensor:
         key = (edge_index.amin(0) * self.salt[0] + edge_index.amax(0) * self.salt[1]) % _PRIME

@@ -6,6 +6,8 @@ from torch import nn
 from torch.testing import assert_close
 
 from glassgraph.methods import METHODS
+from glassgraph.methods.mapselect.nn.budgeting import SERVING_TEMPERATURE
+from glassgraph.methods.mapselect.train.imitation import train_selector
 from glassgraph.methods.mapselect.train.optimiser import Optimiser, orthogonalised
 from glassgraph.methods.mapselect.train.trainer import Trainer
 from glassgraph.runtime.progress import silent
@@ -38,8 +40,8 @@ def test_muon_keeps_the_singular_vectors_and_evens_out_the_values(shape):
     assert 0.65 < diagonal.min() < diagonal.max() < 1.25
 
 
-def trainer_on(device, **settings):
-    graph, method = communities(), METHODS["mapselect-l"]
+def trainer_on(device, method="mapselect-l", **settings):
+    graph, method = communities(), METHODS[method]
     torch.manual_seed(0)
     config = method.configure(graph, {"layers": 2, "counting": True, "dropout": 0} | settings)
     return Trainer(method.module(config, describe(graph)).to(device), graph, silent)
@@ -65,3 +67,16 @@ def test_replayed_steps_train_the_same_weights(muon):
         return trainer.classify(trainer.validation)
 
     assert_close(logits_after_training(3), logits_after_training(0), atol=0.01, rtol=0.01)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("settings", [{}, {"relative": True}, {"method": "mapselect-g"}])
+def test_replayed_steps_train_the_same_selector(settings, monkeypatch):
+    def scores_after_training():
+        trainer = trainer_on("cuda", restarts=1, selector_epochs=15, selector_learning_rate=0.002, **settings)
+        train_selector(trainer.module, trainer, judge=None)
+        return trainer.fix_thresholds() * SERVING_TEMPERATURE
+
+    replayed = scores_after_training()
+    monkeypatch.setattr(Trainer, "can_replay", False)
+    assert_close(replayed, scores_after_training(), atol=0.02, rtol=0)

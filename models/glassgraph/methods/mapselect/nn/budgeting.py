@@ -72,7 +72,7 @@ class Budgeting(nn.Module, ABC):
         self,
         projected: Tensor,
         edge_index: Tensor,
-        temperature: float = SERVING_TEMPERATURE,
+        temperature: float | Tensor = SERVING_TEMPERATURE,
         attributes: Tensor | None = None,
     ) -> Tensor:
         """Score the arcs.

@@ -90,7 +90,7 @@ class Scoring(Budgeting, ABC):
         self,
         projected: Tensor,
         edge_index: Tensor,
-        temperature: float = SERVING_TEMPERATURE,
+        temperature: float | Tensor = SERVING_TEMPERATURE,
         attributes: Tensor | None = None,
     ) -> Tensor:
         raw = self.raw(projected, edge_index, attributes)

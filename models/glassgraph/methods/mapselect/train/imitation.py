@@ -16,6 +16,8 @@ from glassgraph.methods.mapselect.train.batches import Batch
 from glassgraph.methods.mapselect.train.optimiser import Optimiser
 from glassgraph.methods.mapselect.train.trainer import Trainer
 from glassgraph.metrics.judge import agreement
+from glassgraph.ops.budget import bisected_budget
+from glassgraph.runtime.replaying import Replayed
 
 _FIRST_TEMPERATURE = 2.0
 _GUIDANCE = 0.3
@@ -64,15 +66,10 @@ def train_selector(module: MapSelect, trainer: Trainer, judge: Trainer | None) -
     best_state = selector.state_dict()
     for restart in range(config.restarts):
         selector.train().reset_parameters()
-        optimiser = Optimiser(selector.parameters(), config.selector_learning_rate)
         is_guided = config.restarts > 1 and (trainer.graph.featureless or restart == config.restarts - 1)
+        learn = _learning(trainer, next_example, is_guided and compared_on.needs_evidence is not None)
         for step, quantile in enumerate(torch.rand(steps, device="cpu").tolist()):
-            example = next_example()
-            temperature = _cooled(step, steps)
-            scores = _scores(module, example, temperature)
-            mask = selector.mask(scores, example.batch.edge_index[1], training_budget(config.share, quantile))
-            loss = _loss(trainer, example, mask)
-            optimiser.step(loss + _guidance(example, scores * temperature) if is_guided else loss)
+            learn(step + 1, _cooled(step, steps), training_budget(config.share, quantile))
             trainer.report("Selector", restart * steps + step + 1, config.restarts * steps)
         if config.restarts == 1:
             break
@@ -85,6 +82,36 @@ def train_selector(module: MapSelect, trainer: Trainer, judge: Trainer | None) -
             break
     selector.load_state_dict(best_state)
     module.classifier.requires_grad_(True)
+
+
+def _learning(
+    trainer: Trainer, next_example: Callable[[], _Example], is_guided: bool
+) -> Callable[[int, float, float], None]:
+    """Return what takes one step of a run, given its number, its temperature and its budget."""
+    module = cast(MapSelect, trainer.module)
+    optimiser = Optimiser(module.selector.parameters(), module.config.selector_learning_rate)
+
+    def learn(_: int, temperature: float, budget: float) -> None:
+        example = next_example()
+        scores = _scores(module, example, temperature)
+        loss = _loss(trainer, example, module.selector.mask(scores, example.batch.edge_index[1], budget))
+        optimiser.step(loss + _guidance(example, scores * temperature) if is_guided else loss)
+
+    if is_guided or not trainer.can_replay:
+        return learn
+
+    whole = next_example()
+    whole = whole._replace(batch=whole.batch._replace(keeps_shape=True))
+    target = whole.batch.edge_index[1]
+    group = target if module.config.scope == "local" else torch.zeros_like(target)
+    sizes = group.bincount().float()
+    units = sizes if module.config.share else torch.ones_like(sizes)
+
+    def learn_in_one_shape(_: int, temperature: Tensor, budget: Tensor) -> None:
+        mask = bisected_budget(_scores(module, whole, temperature), group, budget * units)
+        optimiser.step(_loss(trainer, whole, mask))
+
+    return Replayed(learn_in_one_shape, 1, trainer.device)
 
 
 def _examples(module: MapSelect, trainer: Trainer) -> Callable[[], _Example]:
@@ -151,7 +178,7 @@ def _guidance(example: _Example, scores: Tensor) -> Tensor | float:
     return _GUIDANCE * (bar - scores[is_wanted]).relu().mean()
 
 
-def _scores(module: MapSelect, example: _Example, temperature: float) -> Tensor:
+def _scores(module: MapSelect, example: _Example, temperature: float | Tensor) -> Tensor:
     batch = example.batch
     projected = module.selector.project(batch.selector_inputs)
     if example.context is not None:

@@ -78,6 +78,12 @@ class Trainer:
         return self.task.has_classes and self.module.config.balance > 0
 
     @property
+    def can_replay(self) -> bool:
+        """Whether a step can be a CUDA graph. Sampling, class weights and entmax all read values from the GPU."""
+        is_plain = not self.batches.sampled and not self.is_balanced and self.module.classifier.first.alpha == 1
+        return is_plain and self.device.type == "cuda"
+
+    @property
     def validation(self) -> Batch:
         """The validation nodes' batch, as deep as the module is now."""
         hops = self.module.classifier.hops
@@ -114,7 +120,7 @@ class Trainer:
         """Return the centres' logits [T, C] under `mask` [e]. `projected` is what `project` gives, if that is known."""
         if projected is None:
             projected = self.project(batch)
-        if mask is not None:
+        if mask is not None and not batch.keeps_shape:
             # A dropped arc passes on no gradient, so it need not be computed.
             batch = batch.only(mask > 0)
             mask = mask[mask > 0]
@@ -154,9 +160,7 @@ class Trainer:
         steps = math.ceil(effort * config.epochs)
         rate = effort * config.learning_rate
         optimiser = Optimiser(parameters, rate, config.weight_decay, undecayed, clips=anneal, muon=config.muon)
-        # Sampling, weighting a batch's classes and entmax all read values from the GPU.
-        is_plain = not self.batches.sampled and not self.is_balanced and module.classifier.first.alpha == 1
-        replays = bool(period) and is_plain and self.device.type == "cuda"
+        replays = bool(period) and self.can_replay
         next_batch = self._training_batches(keeps_shape=replays)
         validate_every = _VALIDATE_SAMPLED_EVERY if self.batches.sampled else _VALIDATE_EVERY
 
