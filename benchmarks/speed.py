@@ -137,7 +137,8 @@ def additive(_: int) -> None:
             else glassgraph.train(name, "gnamrff", refine_steps=0, refits=2)
         )
         curves = model.explainer.frozen.curves
-        given = model.module.cosines(), curves.z.to(model.device), model.module.weight.double()
+        module = model.module.to(model.device)
+        given = module.cosines(), curves.z.to(model.device), module.weight.double()
         pairs.append(in_turn(lambda given=given: fast_total(*given), lambda given=given: direct_total(*given), 1))
     each = ", ".join(f"{peer / own:.0f}×" for own, peer in pairs)
     ratio(
