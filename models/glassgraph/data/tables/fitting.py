@@ -51,7 +51,7 @@ class Fitting:
         self.values = values
         self.part = part
         self.labels = labels
-        self.split = np.full(len(values.table), TRAIN) if split is None else split
+        self.split = np.full(len(values.table), TRAIN, np.int8) if split is None else split
         self.is_training = (self.split == TRAIN) | ~(self.split == TRAIN).any()
         # Nodes without a label are neighbours of training nodes, so their categories and words can be learned too.
         self.is_seen = self.is_training | (self.split == NONE)

@@ -124,6 +124,7 @@ def _numbered_by_slot(texts: Any, words: int) -> tuple[Positions, Positions]:
         Each text's number, or -1 if another text has its slot; and the row in which each number first stands.
     """
     bits = min(len(texts).bit_length(), _MOST_BITS)
+    multipliers = pd.util.hash_array(np.arange(1, words + 1)) | 1
     numbers = np.full(2**bits, -1, np.int32)
     known = np.empty((2**bits, words), np.uint64)
     first_rows = np.empty(2**bits, np.int64)
@@ -132,10 +133,7 @@ def _numbered_by_slot(texts: Any, words: int) -> tuple[Positions, Positions]:
     for rows in _blocks(len(texts)):
         padded = pc.ascii_rpad(texts[rows].combine_chunks(), 8 * words)
         block = np.ndarray((len(padded), words), np.uint64, padded.buffers()[2])
-        hashes = np.zeros(len(block), np.uint64)
-        for word in block.T:
-            hashes = pd.util.hash_array(hashes ^ word)
-        slots = (hashes >> (64 - bits)).view(np.int64)
+        slots = (block @ multipliers >> (64 - bits)).view(np.int64)
 
         own = numbers.take(slots)
         unseen = np.flatnonzero(own < 0)
