@@ -29,6 +29,7 @@ lint: .venv/.dev
 # BENCH="--device cuda" or "--threads 1" goes to the scripts. They need Cora, CiteSeer and PubMed.
 bench: .venv/.dev
 	scripts/ensure-chromium $(BIN)/python
+	$(BIN)/python benchmarks/features.py $(BENCH)
 	$(BIN)/python benchmarks/speed.py $(BENCH)
 	$(BIN)/python benchmarks/service.py local reasons rest stalls $(BENCH)
 	$(BIN)/python benchmarks/pages.py $(BENCH)
