@@ -3,8 +3,7 @@
 Sets with folds run each fold once; the others run each seed.
 """
 
-import time
-from statistics import fmean, median
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -14,7 +13,6 @@ import glassgraph
 from glassgraph.data.sets.catalogue import PUBLIC
 from glassgraph.data.sets.planted import COLUMNS, planted
 from glassgraph.metrics.truth import auc
-from glassgraph.ops.fourier import direct_total, fast_total
 
 # The accuracy that the method's authors report, and this project's bar.
 TARGETS = {
@@ -122,23 +120,6 @@ def atoms(_: int) -> None:
         row(title, len(molecules), areas[0], fmean(areas[1:]))
 
 
-def speed(_: int) -> None:
-    """The curves of every node, in float64: the fast path beside the direct formula. Medians of three."""
-    row("data", "fast, s", "direct, s", "ratio", "largest difference")
-    for name in ("cora", "pubmed"):
-        model = glassgraph.load(f"{name}-gnamrff", device="cpu")
-        curves = model.explainer.frozen.curves
-        times = {fast_total: [], direct_total: []}
-        totals = {}
-        for total in [*times] * 3:
-            start = time.perf_counter()
-            totals[total] = total(curves.module.cosines(), curves.z, curves.module.weight.double())
-            times[total].append(time.perf_counter() - start)
-        fast, direct = map(median, times.values())
-        difference = (totals[fast_total] - totals[direct_total]).abs().max()
-        row(name, fast, direct, f"{direct / fast:.0f}", f"{difference:.0e}")
-
-
 if __name__ == "__main__":
-    parts = default, shapes, atoms, parameters, speed, one_step, paper
+    parts = default, shapes, atoms, parameters, one_step, paper
     run(__doc__, {part.__name__.replace("_", "-"): part for part in parts})
