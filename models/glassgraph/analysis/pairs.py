@@ -232,7 +232,7 @@ def unstored_rows(network: Network, items: Sequence[str]) -> Graph:
     fills = np.array([encoder.fill or 0 for encoder in encoders], np.float32)
     return graph.replace(
         ids=tuple(items),
-        names=(),
+        names=network.names(items),
         x=np.where(is_blank, fills, numbers),
         missing=np.stack(is_blank.nonzero()) if is_blank.any() else None,
         y=graph.y.new_full((len(items),), graph.task.missing_label),

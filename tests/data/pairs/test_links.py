@@ -166,6 +166,8 @@ def test_a_node_without_links_gets_those_like_it():
     people = pd.DataFrame({"id": [*CIRCLES, "new"], "club": [f"club {int(one) // 15}" for one in CIRCLES] + ["club 3"]})
     model = trained(people.assign(name=[f"Person {one}" for one in people["id"]]), edges_of(CIRCLES))
     assert model.explain("person new->Person 45").node == "new->45"
+    for item in ("new->45", model.graph.ids[0]):
+        assert model.explain(item).name == "Person " + item.replace("->", " – Person ")
     assert {int(one.ends[1]) // 15 for one in model.suggest("new")} == {3}
     newer = [{"id": "newer", "values": {"club": "club 3"}}]
     (shown,) = model.explain_new(newer, [{"source": "newer", "target": "45"}]).explanations

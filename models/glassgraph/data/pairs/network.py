@@ -122,6 +122,10 @@ class Network(ABC):
         """Return any sentences with which an item's summary ends."""
         return []
 
+    def names(self, items: Sequence[str]) -> tuple[str, ...]:
+        """Return what to call pairs that `unstored` named, or nothing if their ids must do."""
+        return ()
+
     def numbers(self, items: Sequence[str]) -> NDArray[np.float32]:
         """Return [n, D]: the features of pairs that `unstored` named, with NaN for a blank."""
         rows = map(self.values, items)

@@ -176,6 +176,7 @@ def _graph(web: Web, items: _Items, encoders: list[Encoder], notes: list[str]) -
     graph = Graph(
         name=web.nodes.name,
         ids=tuple(map(web.id_of, *items.pairs.tolist())),
+        names=web.names_of(items.pairs),
         x=web.table(items.pairs),
         held_out_x=np.ascontiguousarray(items.held_out),
         edge_index=np.zeros((2, 0), dtype=np.int64),

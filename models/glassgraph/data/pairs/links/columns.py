@@ -174,11 +174,13 @@ def trace(column: Column, around: Surroundings, pair: int, most: int) -> Trace:
     source, target = around.pairs[:, pair]
     credited = nodes[-1:] if column.credits_last else nodes[1:]
     shares = (found.weight[own] * (column.credits_last | ((credited != source) & (credited != target)))).ravel()
-    shown = np.unique([source, target, *(node for path in paths for node in path)])
+    shown = np.array(sorted({source, target}.union(*paths)))
     is_each = credited.ravel() == shown[:, None]
     totals = is_each @ shares
     is_slight = ~is_each.any(0) & (shares > 0)
     suppliers = {node: total for node, total in zip(shown.tolist(), totals.tolist(), strict=True) if total}
+    if not is_slight.any():
+        return Trace(paths, suppliers)
     slight = credited.ravel()[is_slight]
     is_beside = (around.links.slots(around.pairs[:, [pair]], slight) >= 0).any(0)
     farther, beside = np.bincount(is_beside, shares[is_slight], minlength=2).tolist()

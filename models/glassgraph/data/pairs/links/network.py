@@ -83,6 +83,9 @@ class LinkNetwork(Network):
     def name(self, node: str) -> str | None:
         return self.web.nodes.display_name(self.web.nodes.node_position(node))
 
+    def names(self, items: Sequence[str]) -> tuple[str, ...]:
+        return self.web.names_of(self.web.pairs(items)) if self.web.nodes.names else ()
+
     def cells(self, node: str) -> dict[str, Cell]:
         if ARROW in node and node not in self.web.nodes.node_positions:
             return self.values(node)

@@ -105,6 +105,12 @@ class Web:
             return plain
         return ARROW.join(json.dumps(one, ensure_ascii=False) for one in ids)
 
+    def names_of(self, pairs: Positions) -> tuple[str, ...]:
+        """Return what to call `pairs` [2, n], or nothing if the nodes have no names."""
+        names = self.nodes.names
+        between = " → " if self.pairing.roles else " – "
+        return tuple(names[source] + between + names[target] for source, target in pairs.T.tolist()) if names else ()
+
     def pair(self, text: str) -> tuple[int, int]:
         """Return the positions of the ends of the pair that is called so. Of two kinds of node, the first comes first.
 
