@@ -2,6 +2,7 @@
 
 from importlib.metadata import version
 
+from anyio import CapacityLimiter
 from fastapi import FastAPI
 from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
@@ -16,7 +17,7 @@ from glassgraph_server.routes import archives, files, health, jobs, life, models
 from glassgraph_server.settings import Settings
 from glassgraph_server.store import GivenModels, ModelStore
 from glassgraph_server.strays import clear_strays
-from glassgraph_server.traffic import READERS_AT_ONCE, SLOW_AT_ONCE, Lane, Traffic
+from glassgraph_server.traffic import QUICK_AT_ONCE, READERS_AT_ONCE, SLOW_AT_ONCE, Lane, Traffic
 from glassgraph_server.uploads import UploadStore
 
 # Routes are tried in order, so those that are asked most come first.
@@ -65,6 +66,7 @@ def create_app(
     app.state.queue = JobQueue(store.home, str(store.device), settings.reading_limits, settings.max_job_hours)
     app.state.decisions = DecisionLog.of(settings)
     app.state.slow_lane = Lane(SLOW_AT_ONCE, most_requests=max(settings.max_requests // 2, 1))
+    app.state.quick_threads = CapacityLimiter(QUICK_AT_ONCE)
     app.state.reading_lane = Lane(READERS_AT_ONCE, most_requests=max(settings.max_requests // 4, 1))
     app.state.metrics = Metrics()
     clear_strays(store, app.state.uploads, app.state.queue)

@@ -5,6 +5,8 @@ import gc
 import platform
 import socket
 import sys
+import threading
+import time
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -18,6 +20,7 @@ _GRACE_SECONDS = 20
 _WORKER_START_SECONDS = 120
 _SWITCH_SECONDS = 0.0002
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
+_SECONDS_BETWEEN_TRIMS = 5
 _LOOPBACK_OF_ANY = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 # The options of glibc's `mallopt`.
 _M_TRIM_THRESHOLD = -1
@@ -79,6 +82,7 @@ def reuse_freed_memory() -> None:
 
     glibc gives each thread a heap of its own, and each heap stays as large as the largest request that it has seen.
     With one heap, all threads use the same memory again, and a large array goes back to the system when it is freed.
+    The gaps that a burst leaves inside that heap go back only on request, which is made every few seconds.
     """
     if platform.libc_ver()[0] != "glibc":
         return
@@ -86,6 +90,13 @@ def reuse_freed_memory() -> None:
     libc.mallopt(_M_ARENA_MAX, 1)
     libc.mallopt(_M_MMAP_THRESHOLD, 4 * MEGABYTE)
     libc.mallopt(_M_TRIM_THRESHOLD, 32 * MEGABYTE)
+
+    def keep_trimming() -> None:
+        while True:
+            time.sleep(_SECONDS_BETWEEN_TRIMS)
+            libc.malloc_trim(0)
+
+    threading.Thread(target=keep_trimming, daemon=True).start()
 
 
 def _config(app: ASGIApp | str, workers: int) -> uvicorn.Config:

@@ -17,6 +17,8 @@ from glassgraph_server.problems import CLIENT_GONE, problem
 
 SLOW_AT_ONCE = 2
 READERS_AT_ONCE = 4
+QUICK_AT_ONCE = 4
+"""Threads take turns at the interpreter, so more of them would answer no sooner, and each holds its own arrays."""
 
 _LOOK_EVERY_SECONDS = 0.1
 _STALLED_SECONDS = 0.5

@@ -4,6 +4,7 @@ import inspect
 from functools import cache
 from typing import Any, final
 
+from anyio import to_thread
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
@@ -73,7 +74,8 @@ async def _respond(question: Question, request: Request, name: str, given: Keywo
     is_plain = question is QUESTIONS["explain"] and not any(keywords[option] for option in _COSTLY_OPTIONS)
     if is_plain and not request.app.state.decisions and served.is_quick(keywords["node"]):
         return _answer(question, request, served, keywords)
-    return await run_in_threadpool(_answer, question, request, served, keywords)
+    threads = request.app.state.quick_threads
+    return await to_thread.run_sync(_answer, question, request, served, keywords, limiter=threads)
 
 
 def _answer(question: Question, request: Request, served: Model, keywords: Keywords) -> Response:

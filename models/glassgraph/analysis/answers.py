@@ -48,7 +48,8 @@ Options = dict[str, Any]
 class Answers:
     """What stands behind a `Model`, whose methods of the same names explain the arguments.
 
-    Whatever covers the whole graph is made when it is first asked for, and only the latest few are kept.
+    Whatever covers the whole graph is made when it is first asked for, and only the latest few are kept. Nothing that
+    is made at once may refer back to it: a what-if's edited graph would then stay until a full garbage collection.
 
     Args:
         explainer: The model on this graph.
@@ -57,7 +58,6 @@ class Answers:
 
     Attributes:
         listing: Takes a budget.
-        curve: Takes a tuple of budgets.
     """
 
     def __init__(self, explainer: Explainer, fingerprint: str, training: "Answers | None" = None) -> None:
@@ -66,7 +66,6 @@ class Answers:
         self.fingerprint = fingerprint
         self.finder = Finder(self.graph)
         self.listing = lru_cache(4)(partial(Listing, explainer))
-        self.curve = lru_cache(64)(lambda budgets: budget_curve(self.scored, budgets))
         self._training = training
         self._evaluations: LRUCache[tuple[float, int], schema.Evaluation] = LRUCache(64)
         self._lock = Lock()
@@ -294,6 +293,11 @@ class Answers:
     @cached_property
     def edge_tables(self) -> EdgeTables:
         return EdgeTables(by_edges(self.explainer))
+
+    @cached_property
+    def curve(self) -> Callable[[tuple[float, ...]], schema.BudgetCurve]:
+        """Takes budgets."""
+        return lru_cache(64)(partial(budget_curve, self.scored))
 
     @cached_property
     def scored(self) -> Explainer:

@@ -9,10 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from glassgraph.graph.arrays import spans
 from glassgraph.graph.edge_columns import with_totals
 from glassgraph.graph.features import select_rows, stack_rows
 from glassgraph.graph.graph import Graph
-from glassgraph.graph.neighbourhood import Positions, spans, unseen
+from glassgraph.graph.neighbourhood import Positions, unseen
 
 
 @final

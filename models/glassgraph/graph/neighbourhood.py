@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from glassgraph.graph.arrays import spans
 from glassgraph.graph.features import dense_rows
 from glassgraph.graph.graph import Graph
 
@@ -273,14 +274,6 @@ def is_among(values: Positions, known: Positions) -> NDArray[np.bool_]:
     if len(values) * len(known) <= _FEW_VALUES**2:
         return np.asarray((values[:, None] == known).any(1))
     return np.isin(values, known)
-
-
-def spans(first: Positions, sizes: Positions) -> Positions:
-    """Return `sizes[k]` consecutive positions from each `first[k]`, one run after another."""
-    ends = sizes.cumsum()
-    total = ends[-1] if len(ends) else 0
-    positions: Positions = (first - ends + sizes).repeat(sizes) + np.arange(total)
-    return positions
 
 
 def locate(wanted: Positions, among: Positions) -> Positions:

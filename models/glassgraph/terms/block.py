@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from glassgraph.graph import Graph
-from glassgraph.graph.neighbourhood import Positions, spans
+from glassgraph.graph.arrays import spans
+from glassgraph.graph.neighbourhood import Positions
 
 Owner = TypeVar("Owner")
 Arguments = ParamSpec("Arguments")

@@ -46,13 +46,16 @@ class Curves(Part):
         self.graph = filtered.graph
         self.module = filtered.module
         self.z = filtered.z
-        self.logits = filtered.logits - self.module.bias
         assert self.module.average is not None
         self.average = self.module.average
         self.cells = cells
         self._term_of_curve = self.graph.edge_index.new_tensor(self.module.terms.term_of_curve)
         self._terms = self._term_of_curve.unique_consecutive()
         self._groups: dict[int, Group] = {}
+
+    @property
+    def logits(self) -> Tensor:
+        return self.filtered.logits - self.module.bias
 
     def contributions(self, block: Block) -> Contributions:
         by_curve = block.sum(self._heights(block) - self._offsets(block))

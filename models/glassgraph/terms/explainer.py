@@ -76,8 +76,7 @@ class TermExplainer(Explainer):
         most = len(module.terms.listed)
         super().__init__(name, graph, count_range("features", min(module.config.budget, most), most))
         self.frozen = FrozenModel(module, graph, trained)
-        if self.frozen.curves:
-            self.shared_logits = {"logits": self.frozen.curves.filtered.logits}
+        self.shared_logits = self.frozen.shared_logits
         self.features = module.terms.names
         self.aliases = module.terms.aliases
         self.reads_labels = module.config.neighbour_labels
@@ -241,7 +240,7 @@ class TermExplainer(Explainer):
         model = self.frozen
         if self._change and not self._whole.issuperset(node.id for node in nodes):
             model = FrozenModel(model.module, self._change.around([node.id for node in nodes], self.reach), model)
-        logits = model.logits[[model.graph.node_position(node.id) for node in nodes]]
+        logits = model.logits_of(torch.tensor([model.graph.node_position(node.id) for node in nodes], device="cpu"))
         outcomes = self.graph.task.verdicts(logits, self.rule)
         for node, outcome in zip(nodes, outcomes.tolist(), strict=True):
             node.label = self.graph.label(self.graph.node_position(node.id))

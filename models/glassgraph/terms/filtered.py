@@ -31,7 +31,6 @@ class FilteredColumns:
         columns: [N, width], in their own units. `encoded` is the same with heavy tails drawn in and blanks filled.
         blank: [N, width] bool, the cells that contribute nothing because they are blank; or None.
         z: [N, D] float64, filtered and scaled.
-        logits: [I, C], the module's bias plus its curves.
         column_of: [D], the column that each curve reads. `channel_of` is its channel.
         is_scaled: [D] bool, the curves that read values of their column, which the scaler's inverse applies to.
     """
@@ -49,7 +48,6 @@ class FilteredColumns:
         encoded = module.encoded(columns, blank)
 
         self.z = shared("z", lambda: module.filtered(encoded, channels, blank))
-        self.logits = shared("logits", lambda: graph.items.sum(module.read(self.z.to(device), blank)) + module.bias)
         self.columns = shared("columns", lambda: columns)
         self.encoded = self.columns if encoded is columns else shared("encoded", lambda: encoded)
         self.blank = None if blank is None else blank.cpu()
@@ -59,6 +57,14 @@ class FilteredColumns:
         keeps_units = [place.summary in (None, *MONOTONE) for place in module.terms.places]
         self.is_scaled = self.counts.new_tensor(keeps_units)[self.channel_of] & ~self.counts
         self.channels = _in_scipy(channels, module.taps)
+
+    @cached_property
+    def logits(self) -> Tensor:
+        """[I, C], the module's bias plus its curves."""
+        module = self.module
+        device = module.bias.device
+        blank = None if self.blank is None else self.blank.to(device)
+        return shared("logits", lambda: self.graph.items.sum(module.read(self.z.to(device), blank)) + module.bias)
 
     @cached_property
     def is_missing(self) -> Tensor:

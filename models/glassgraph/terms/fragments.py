@@ -116,7 +116,10 @@ class Fragments(Part):
         self.power = float(module.count_power)
         self.weight = module.linear_weight("fragments")
         self.deviation = module.weights_of("fragments").deviation
-        self.logits = torch.from_numpy(self.inputs.rows(slice(None), self.power) @ self.weight.numpy())
+
+    @property
+    def logits(self) -> Tensor:
+        return torch.from_numpy(self.inputs.rows(slice(None), self.power) @ self.weight.numpy())
 
     def contributions(self, block: Block) -> Contributions:
         return padded(self.inputs.rows(block.items, self.power), self.weight, 0)

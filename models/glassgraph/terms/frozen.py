@@ -48,7 +48,7 @@ class FrozenModel:
         curves: The part of that name, if it has it. So is `fragments`.
         pairs: The terms of two features, if it has any.
         intercept: [C], the average training item's logits, not counting what is measured from absence.
-        logits: [I, C].
+        shared_logits: As an Explainer has them.
     """
 
     def __init__(self, module: AdditiveModule, graph: Graph, trained: Self | None = None) -> None:
@@ -61,6 +61,9 @@ class FrozenModel:
         self.parts: dict[PartName, Part] = {}
 
         filtered = FilteredColumns(self.module, graph) if module.width else None
+        # An edited graph is asked about a few items, so nothing is worked out for all of them until that is needed.
+        is_edited = graph.origin is not None
+        self.shared_logits = {"logits": filtered.logits} if filtered and not is_edited else {}
         if not trained:
             self.module.cpu()
         self.intercept = self.module.bias.double()
@@ -82,7 +85,23 @@ class FrozenModel:
             self.parts["fragments"] = self.fragments = Fragments(self.module, graph, molecules)
         self.pairs = Pairs(self.curves, labels) if self.curves and self.terms.pairs else None
         self._summands: list[Part | Pairs] = [*self.parts.values(), *filter(None, [self.pairs])]
-        self.logits: Tensor = sum((one.logits for one in self._summands), self.module.bias.double())
+        self._logits = None if is_edited else self._summed_logits()
+
+    @property
+    def logits(self) -> Tensor:
+        """[I, C]."""
+        if self._logits is None:
+            self._logits = self._summed_logits()
+        return self._logits
+
+    def _summed_logits(self) -> Tensor:
+        return sum((one.logits for one in self._summands), self.module.bias.double())
+
+    def logits_of(self, items: Tensor) -> Tensor:
+        """Return the logits [n, C] of some `items` [n]."""
+        if self._logits is not None:
+            return self._logits[items]
+        return self.intercept + torch.cat([values.sum(1) for _, values in self.contributions(items)])
 
     @cached_property
     def steps_used(self) -> int:

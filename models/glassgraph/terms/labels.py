@@ -39,7 +39,6 @@ class NeighbourLabels(Part):
         self.weight = module.linear_weight("labels").view(len(LABEL_PLACES), outputs, outputs)
         self.deviation = module.weights_of("labels").deviation.view_as(self.weight)
         self._terms = graph.edge_index.new_tensor(range(len(module.terms.features))[-len(LABEL_PLACES) :])
-        self.logits = self._added(torch.arange(graph.num_nodes, device="cpu")).sum(1)
 
     def around(self, nodes: Tensor) -> Tensor:
         """Return [n, 2, C]: how the labels one and two steps from `nodes` [n] differ from the usual."""
@@ -48,11 +47,15 @@ class NeighbourLabels(Part):
     def _added(self, nodes: Tensor) -> Tensor:
         return torch.einsum("nhl,hlc->nhc", self.around(nodes), self.weight)
 
+    @property
+    def logits(self) -> Tensor:
+        return self._added(torch.arange(self.graph.num_nodes, device="cpu")).sum(1)
+
     def contributions(self, block: Block) -> Contributions:
         return Contributions(self._terms.expand(len(block), -1), self._added(torch.from_numpy(block.items)))
 
     def own_logits(self, block: Block) -> Floats:
-        return np.zeros((len(block), self.logits.shape[1]))
+        return np.zeros((len(block), self.weight.shape[2]))
 
     def shares(self, block: Block, totals: Totals) -> Iterator[Shares]:
         weight = np.zeros((len(totals.rows), *self.weight.shape[:2]))

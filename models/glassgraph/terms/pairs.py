@@ -32,9 +32,6 @@ class Pairs:
     Args:
         curves: The part whose features the pairs read.
         labels: Another, if the model has it.
-
-    Attributes:
-        logits: [N, C], the sum of all pairs' contributions.
     """
 
     def __init__(self, curves: Curves, labels: NeighbourLabels | None) -> None:
@@ -43,8 +40,12 @@ class Pairs:
         self.module = curves.module
         self.terms = curves.module.terms
         self._positions = torch.arange(len(self.terms.features), len(self.terms.listed), device="cpu")
-        nodes = torch.arange(len(curves.z), device="cpu")
-        self.logits = torch.cat([self.values(block).sum(1) for block in nodes.split(_BLOCK_ROWS)])
+
+    @property
+    def logits(self) -> Tensor:
+        """[N, C], the sum of all pairs' contributions."""
+        nodes = torch.arange(len(self.curves.z), device="cpu")
+        return torch.cat([self.values(block).sum(1) for block in nodes.split(_BLOCK_ROWS)])
 
     def values(self, nodes: Tensor, z: Tensor | None = None) -> Tensor:
         """Return [n, pairs, C]: the contributions to `nodes` [n], or what they would be if those read `z` [n, D]."""
@@ -91,7 +92,7 @@ class Pairs:
         """Return the mean and the range of one of the pairs along its first feature, and its whole table."""
         features = self.terms.pairs[position].features
         first, second = axes = [self._axis(feature) for feature in features]
-        count = len(self.logits)
+        count = len(self.curves.z)
         inputs = self._inputs(torch.arange(0, count, count // _MOST_ROWS + 1, device="cpu"))
         weights = [self.module.point_weights(*inputs, feature) for feature in features]
         is_read = weights[0].any(1) & weights[1].any(1)

@@ -102,14 +102,14 @@ class Shape(NamedTuple):
 
 
 class Part(ABC):
-    """Some of a frozen model's features on one graph, each as a term of its own.
-
-    Attributes:
-        logits: [I, C], what the part adds to the module's bias.
-    """
+    """Some of a frozen model's features on one graph, each as a term of its own."""
 
     graph: Graph
-    logits: Tensor
+
+    @property
+    @abstractmethod
+    def logits(self) -> Tensor:
+        """[I, C], what the part adds to the module's bias."""
 
     @abstractmethod
     def contributions(self, block: Block) -> Contributions:

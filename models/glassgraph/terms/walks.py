@@ -4,7 +4,8 @@ from typing import Any, NamedTuple, final
 
 import numpy as np
 
-from glassgraph.graph.neighbourhood import Positions, spans
+from glassgraph.graph.arrays import spans
+from glassgraph.graph.neighbourhood import Positions
 from glassgraph.terms.block import Block
 from glassgraph.terms.inputs import Floats
 

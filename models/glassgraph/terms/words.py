@@ -8,6 +8,7 @@ from typing import Any, final
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from glassgraph.graph import Graph
 from glassgraph.graph.cells import as_written
@@ -30,9 +31,12 @@ class Words(Part):
         self.inputs = module.word_inputs(graph.x, links_of(graph))
         self.weight = module.linear_weight("words")
         self.deviation = module.weights_of("words").deviation
-        self.logits = torch.from_numpy(self.inputs.total(self.weight.numpy()))
         self._first_term = len(module.terms.of_part.get("curves", ()))
         self._vocabulary = self.inputs.words.shape[1]
+
+    @property
+    def logits(self) -> Tensor:
+        return torch.from_numpy(self.inputs.total(self.weight.numpy()))
 
     def contributions(self, block: Block) -> Contributions:
         return padded(self._rows(block), self.weight, self._first_term)

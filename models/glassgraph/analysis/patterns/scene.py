@@ -10,7 +10,8 @@ from scipy.sparse import csr_array
 
 from glassgraph.explainer import Explainer
 from glassgraph.graph import Graph
-from glassgraph.graph.neighbourhood import Positions, spans
+from glassgraph.graph.arrays import spans
+from glassgraph.graph.neighbourhood import Positions
 
 Side = Literal["nearby", "outgoing", "incoming"]
 Values = NDArray[np.float64]

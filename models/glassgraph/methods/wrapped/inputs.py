@@ -10,9 +10,9 @@ from torch import Tensor
 
 from glassgraph.errors import InputError
 from glassgraph.graph import Graph
-from glassgraph.graph.arrays import as_array
+from glassgraph.graph.arrays import as_array, spans
 from glassgraph.graph.canonical import edge_keys
-from glassgraph.graph.neighbourhood import Positions, locate, spans
+from glassgraph.graph.neighbourhood import Positions, locate
 from glassgraph.methods.wrapped.calling import LINKS, Values, graph_sizes
 from glassgraph.methods.wrapped.config import NodeType
 from glassgraph.methods.wrapped.copies import Copies

@@ -11,7 +11,8 @@ from torch import Tensor
 from glassgraph.edges.trace import ArcValues, Floats, Trace
 from glassgraph.explainer.budgets import count_range, share_range, share_steps
 from glassgraph.graph import Graph
-from glassgraph.graph.neighbourhood import LayerExtent, Positions, Subgraph, locate, side_by_side, spans, unseen
+from glassgraph.graph.arrays import spans
+from glassgraph.graph.neighbourhood import LayerExtent, Positions, Subgraph, locate, side_by_side, unseen
 from glassgraph.methods.mapselect.explain.frozen import FrozenModel
 from glassgraph.methods.mapselect.explain.predictor import MOST_NUMPY_ARCS, AttentionPredictor
 from glassgraph.methods.mapselect.nn.budgeting import TIE_DECIMALS
