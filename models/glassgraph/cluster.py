@@ -27,7 +27,7 @@ from glassgraph.storage.checkpoint import Checkpoint
 
 Keywords = dict[str, Any]
 
-BLOCK_ITEMS = 200
+BLOCK_ITEMS = 1000
 
 _STAGE = "Explaining"
 # Blocks are written in order, so those that finish early wait in the cluster's memory. This bounds their number.

@@ -129,11 +129,13 @@ class SelectorRanker:
         return logits
 
     def is_quick(self, item: int) -> bool:
+        adjacency = self.adjacency
         nodes = np.array([item])
-        for _ in range(self.hops):
-            if self.adjacency.count_into(nodes).sum() > _MOST_QUICK_ARCS:
+        for hop in range(self.hops):
+            if hop:
+                nodes = np.concatenate([nodes, adjacency.source[adjacency.edges_into(nodes)]])
+            if adjacency.count_into(nodes).sum() > _MOST_QUICK_ARCS:
                 return False
-            nodes = np.append(nodes, self.adjacency.source[self.adjacency.edges_into(nodes)])
         return self.by_rank
 
     def _budget_range(self) -> BudgetRange:
