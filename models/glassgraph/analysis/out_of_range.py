@@ -1,5 +1,6 @@
 """Values that lie outside the range of the training data, and what an explanation says of them."""
 
+from functools import cached_property
 from typing import final
 
 import numpy as np
@@ -9,6 +10,8 @@ from glassgraph.explainer.base import Explainer
 from glassgraph.explainer.reasons import who
 from glassgraph.graph.arrays import as_array
 from glassgraph.graph.cells import Group, decoded
+from glassgraph.graph.change import within_steps
+from glassgraph.graph.neighbourhood import is_among
 from glassgraph.schema import Explanation, counted, shown_cell
 
 _NAMED_VALUES = 3
@@ -49,12 +52,12 @@ class OutOfRange:
 
     def add_to(self, explanation: Explanation, item: int) -> None:
         """Say in an item's explanation which of its values, or of those that it draws on, are out of range."""
-        if not len(self.nodes):
-            return
         graph = self.explainer.graph
-        is_own = np.isin(self.nodes, graph.items.nodes_of(item))
+        if not len(self.nodes) or not self._may_be_concerned[item]:
+            return
+        is_own = is_among(self.nodes, np.array(graph.items.nodes_of(item)))
         # A hub's totals grow with every snapshot, and would put a warning on all that lies near it.
-        is_near = np.isin(self.nodes, self.explainer.nodes_read(item, explanation.budget)) & ~is_own
+        is_near = is_among(self.nodes, self.explainer.nodes_read(item, explanation.budget)) & ~is_own
         is_near &= self.features < graph.own_features
         found = np.concatenate([np.flatnonzero(is_own), np.flatnonzero(is_near)])
         if not len(found):
@@ -70,6 +73,20 @@ class OutOfRange:
         explanation.warnings.append(
             f"The model can only guess at values outside the range that it knows: {'; '.join(details)}."
         )
+
+    @cached_property
+    def _may_be_concerned(self) -> np.ndarray:
+        """[I] bool. Most items lie far from all such cells, and so need no look at what they read."""
+        explainer = self.explainer
+        graph = explainer.graph
+        # A wrapped model may read an item from nodes that no edge joins it to.
+        if explainer.post_hoc or not graph.items.are_nodes:
+            return np.ones(len(graph.item_ids), dtype=bool)
+        is_concerned = np.zeros(graph.num_nodes, dtype=bool)
+        is_concerned[self.nodes] = True
+        read_by_others = self.nodes[self.features < graph.own_features].astype(np.int64)
+        is_concerned[within_steps(graph, read_by_others, explainer.hops or 0)] = True
+        return is_concerned
 
     def _describe(self, node: int, feature: int, item: int) -> tuple[str, str]:
         """Return whose column it is, and how its value stands to the range."""

@@ -1,5 +1,6 @@
 """From encoded features back to the columns that people know."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple, final
@@ -24,7 +25,9 @@ class Group(NamedTuple):
 
 def as_written(number: np.floating | float) -> int | float:
     """Return a float32 with the fewest digits that give it again, so that 35.2 does not show as 35.20000076."""
-    shortest = float(str(np.float32(number)))
+    shortest = float(number)
+    if not (shortest.is_integer() and abs(shortest) < 2**24):
+        shortest = float(str(np.float32(number)))
     if shortest.is_integer() and abs(shortest) < 1e15:
         return int(shortest)
     return shortest
@@ -157,16 +160,19 @@ class Cells:
         return decoded(row[first], encoder)
 
     def _is_missing(self, node: int, row: np.ndarray, feature: int) -> bool:
-        graph = self.graph
         if feature >= self._own_features:
             # Without an edge on that side, whose count is the side's first total, there is no last date.
-            edge_column = _edge_column_of(graph, feature)
-            return graph.edge_columns[edge_column].date is not None and not row[feature - edge_column]
-        if graph.missing is None:
-            return False
-        key = node * len(graph.features) + feature
-        position = graph.missing_keys.searchsorted(key)
-        return bool(position < len(graph.missing_keys) and graph.missing_keys[position] == key)
+            edge_column = _edge_column_of(self.graph, feature)
+            return self.graph.edge_columns[edge_column].date is not None and not row[feature - edge_column]
+        keys = self._missing_keys
+        key = node * len(row) + feature
+        position = bisect_left(keys, key)
+        return position < len(keys) and keys[position] == key
+
+    @cached_property
+    def _missing_keys(self) -> memoryview:
+        """For one key, Python's search of this view is several times quicker than NumPy's."""
+        return self.graph.missing_keys.data
 
 
 def _edge_column_of(graph: Graph, feature: int) -> int:

@@ -99,6 +99,12 @@ class Rationales:
         self._is_chosen = np.arange(order.shape[1]) < self.sizes[:, None]
         self.alone = model.intercept + (torch.from_numpy(self._is_chosen[:, None] * 1.0) @ self.by_class)[:, 0]
 
+    @cached_property
+    def figures(self) -> list[tuple[int, int, int, int, float]]:
+        """Each row's item, `contributing`, size and label, and the value that is explained, as plain numbers."""
+        columns = self.block.items, self.contributing, self.sizes, self.labels, (self.logits * self.contrasts).sum(1)
+        return list(zip(*(column.tolist() for column in columns), strict=True))
+
     def __iter__(self) -> Iterator["Rationale"]:
         return (Rationale(self, row) for row in range(len(self.block)))
 
@@ -129,18 +135,13 @@ class Rationale:
         self.row = row
         self.model = among.model
         self.graph = among.graph
-        self.item = int(among.block.items[row])
-        self.contributing = int(among.contributing[row])
-        self.positions: list[int] = among.positions[row, : among.sizes[row]].tolist()
+        self.item, self.contributing, size, label, value = among.figures[row]
+        self.positions: list[int] = among.positions[row, :size].tolist()
         self.terms = [self.model.terms.listed[position] for position in self.positions]
-        self.weights: list[float] = among.contribution[row, : len(self.terms)].tolist()
+        self.weights: list[float] = among.contribution[row, :size].tolist()
         outputs = self.graph.task.outputs
         versus = among.request.versus
-        self.explains = Explained(
-            label=outputs[among.labels.numpy()[row]],
-            versus=None if versus is None else outputs[versus],
-            value=among.logits.numpy()[row] @ among.contrasts.numpy()[row],
-        )
+        self.explains = Explained(label=outputs[label], versus=None if versus is None else outputs[versus], value=value)
         self._clauses: dict[int, str] = {}
 
     @classmethod

@@ -66,14 +66,14 @@ def _picks(rationales: Rationales, rows: Positions) -> Tensor:
     """Return [r, 1 + K, k]: which of their first k terms are in some rows' rationales, and in each control."""
     keys = np.full((len(rows), 1 + CONTROLS, rationales.contributing[rows].max()), np.inf, dtype=np.float32)
     keys[:, 0] = np.arange(keys.shape[2])
-    for own, row in zip(keys, rows.tolist(), strict=True):
-        # Each term that the item has draws a key, in the model's order, so other rows of the block change nothing.
-        positions = rationales.positions[row]
-        terms = np.sort(positions[positions >= 0])
-        random = seeded(rationales.graph.item_ids[rationales.block.items[row]])
-        drawn = torch.rand(CONTROLS, len(terms), generator=random, device="cpu").numpy()
-        count = rationales.contributing[row]
-        own[1:, :count] = drawn[:, terms.searchsorted(positions[:count])]
+    # Each term that an item has draws a key, in the model's order, so the block's other rows change nothing.
+    positions = rationales.positions[rows]
+    is_term = positions >= 0
+    places = positions.argsort(1).argsort(1) - (~is_term).sum(1, keepdims=True)
+    by_row = rationales.block.items[rows].tolist(), is_term.sum(1).tolist(), rationales.contributing[rows].tolist()
+    for own, own_places, item, terms, count in zip(keys, places, *by_row, strict=True):
+        drawn = torch.rand(CONTROLS, terms, generator=seeded(rationales.graph.item_ids[item]), device="cpu")
+        own[1:, :count] = drawn.numpy().take(own_places[:count], axis=1)
     sizes = rationales.sizes[rows]
     lowest = torch.from_numpy(keys).topk(sizes.max(), largest=False).indices
     is_taken = torch.from_numpy(np.arange(sizes.max()) < sizes[:, None, None]).double()
