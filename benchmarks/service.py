@@ -45,6 +45,8 @@ DENSE_NODES = 5000
 BRIEF_MAPSELECT = {"layers": 2, "budget": 5, "choose_budget": False, "epochs": 2, "selector_epochs": 1, "restarts": 1}
 BRIEF_GNAMRFF = {"filter": "mean", "R": 2, "refine_steps": 0, "refits": 2, "epochs": 5}
 CORA_NODES = 2708
+ROUND = 5000
+CROWD_SECONDS = 1200
 
 
 # In Python
@@ -259,7 +261,7 @@ def stalls(_: int) -> None:
 
 
 def mixed_asks(port: int, count: int) -> list[Ask]:
-    """Of every 100 requests, 3 are what-ifs, 1 asks for fidelity, and the rest for explanations."""
+    """Four in five requests are `quick_asks`. The others go to any model: what-ifs, scores, lists and explanations."""
     models = []
     with httpx.Client(base_url=f"http://127.0.0.1:{port}/api/v1/models/", trust_env=False, timeout=120) as client:
         for summary in client.get(f"http://127.0.0.1:{port}/api/v1/models").json()["models"]:
@@ -269,34 +271,47 @@ def mixed_asks(port: int, count: int) -> list[Ask]:
     print(f"{len(models)} models")
 
     draw = random.Random(0)
+    quick = quick_asks()
+    shares = {"quick": 800, "explanation": 110, "nodes": 40, "edges": 30, "predict": 10, "fidelity": 5, "what-if": 5}
     asks = []
-    for _ in range(count):
+    for kind in draw.choices(list(shares), list(shares.values()), k=count):
         info, ids = draw.choice(models)
         unit = "graph" if info["data"]["graphs"] else "node"
-        query = urlencode({unit: draw.choice(ids), "budget": draw.choice(info["budget"]["stops"][:12])})
-        kind = draw.random()
-        if kind < 0.03 and unit == "node":
-            asks.append(Ask(f"models/{info['name']}/what-if", json.dumps(with_new_edge(*draw.sample(ids, 2)))))
+        route = f"models/{info['name']}/{kind}"
+        if kind in ("explanation", "fidelity"):
+            query = {unit: draw.choice(ids), "budget": draw.choice(info["budget"]["stops"][:12])}
+            asks.append(Ask(f"{route}?{urlencode(query)}"))
+        elif kind in ("nodes", "predict"):
+            asks.append(Ask(f"{route}?limit=10&offset={draw.randrange(len(ids))}"))
+        elif kind == "quick" or unit == "graph":
+            asks.append(next(quick))
+        elif kind == "edges":
+            asks.append(Ask(f"{route}?{urlencode({'node': draw.choice(ids)})}"))
         else:
-            asks.append(Ask(f"models/{info['name']}/{'fidelity' if kind > 0.99 else 'explanation'}?{query}"))
+            asks.append(Ask(route, json.dumps(with_new_edge(*draw.sample(ids, 2)))))
     return asks
 
 
 def crowd(_: int) -> None:
-    """20,000 requests from 32 clients, in five rounds. The last round's first answers are asked again one by one."""
+    """100,000 requests from 32 clients, or as many as fit the time. The last round's first are asked again alone."""
     with serving() as (port, process):
-        asks = mixed_asks(port, 20_000)
+        asks = mixed_asks(port, 100_000)
+        deadline = time.monotonic() + CROWD_SECONDS
         megabytes = []
-        row("Requests", "Errors", "Memory, MB")
-        for start in range(0, len(asks), 4000):
-            answers = asyncio.run(fetched(port, asks[start : start + 4000], 32))
+        row("Requests", "Errors", "Memory, MB", "CPU, s")
+        for start in range(0, len(asks), ROUND):
+            answers = asyncio.run(fetched(port, asks[start : start + ROUND], 32))
             megabytes.append(process.memory_info().rss // 2**20)
-            row(start + 4000, sum(answer.status != 200 for answer in answers), megabytes[-1])
+            errors = sum(answer.status != 200 for answer in answers)
+            row(start + ROUND, errors, megabytes[-1], round(sum(process.cpu_times()[:2])))
+            if time.monotonic() > deadline:
+                break
         alone = answered(port, asks[start : start + 1000], 1)
     unlike = sum(one.content != other.content for one, other in zip(alone, answers, strict=False))
     print(f"Unlike the answer to a request alone: {unlike} of {len(alone):,}")
-    growth = megabytes[-1] / megabytes[0]
-    row("Memory after 20,000 requests", "after 4,000", growth, "bar 1.1, aim 1", "met" if growth <= 1.1 else "MISSED")
+    quarter = max(len(megabytes) // 4, 1)
+    growth = median(megabytes[-quarter:]) / median(megabytes[quarter : 2 * quarter] or megabytes)
+    at_most(f"Memory in the last quarter of {start + ROUND:,} requests, over that in the second", growth, 1.02)
 
 
 # Users' files
