@@ -44,16 +44,18 @@ def random_rationales(around: Subgraph, values: Tensor, random: torch.Generator,
     """
     times = _arrival_times(around, random, count)
     chosen = _earliest(times, len(values))
-    shuffles = torch.rand(chosen.shape, generator=random, device="cpu").argsort(dim=1)
-    return torch.zeros_like(times).scatter_(1, chosen, values[shuffles])
+    shuffles = torch.rand(chosen.shape, generator=random, device="cpu").numpy().argsort(1)
+    masks = np.zeros(times.shape, dtype=np.float32)
+    masks[np.arange(count)[:, None], chosen.numpy()] = values.numpy()[shuffles]
+    return torch.from_numpy(masks)
 
 
 def _arrival_times(around: Subgraph, random: torch.Generator, count: int) -> Tensor:
     """Return [K, e], from 0 to 1: an edge's time comes after that of an edge that leads on from it to the centre."""
     times = torch.rand(count, around.num_edges, generator=random, device="cpu")
-    source, target = around.edge_index
     bounds = (0, *around.edge_counts)
     for hop in range(1, around.hops):
+        source, target = around.edge_index
         nearer = slice(bounds[hop - 1], bounds[hop])
         further = slice(bounds[hop], bounds[hop + 1])
         reached_at = times.new_ones(count, around.node_counts[hop])

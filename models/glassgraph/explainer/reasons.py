@@ -39,13 +39,18 @@ def noun(graph: Graph) -> str:
 
 def what(graph: Graph, prediction: Prediction) -> str:
     """Return what a sentence calls a prediction, as in "mule", "banned = 1" and "price = 12.5"."""
+    if prediction.probabilities:
+        return what_class(graph, prediction.label)
     column = graph.reading.roles.get("label") if graph.reading else None
-    if not column and not prediction.probabilities and graph.target != "label":
-        column = graph.target
-    is_bare = not prediction.probabilities or _BARE_CLASS.fullmatch(prediction.label)
-    if column and is_bare:
-        return f"{column} = {prediction.label}"
-    return prediction.label
+    if not column and graph.target == "label":
+        return prediction.label
+    return f"{column or graph.target} = {prediction.label}"
+
+
+def what_class(graph: Graph, label: str) -> str:
+    """Return what a sentence calls a class, as in "mule" and "banned = 1"."""
+    column = graph.reading.roles.get("label") if graph.reading else None
+    return f"{column} = {label}" if column and _BARE_CLASS.fullmatch(label) else label
 
 
 def what_and_how_sure(graph: Graph, prediction: Prediction) -> str:

@@ -13,7 +13,7 @@ from glassgraph.graph.arrays import spans
 from glassgraph.graph.edge_columns import with_totals
 from glassgraph.graph.features import select_rows, stack_rows
 from glassgraph.graph.graph import Graph
-from glassgraph.graph.neighbourhood import Positions, unseen
+from glassgraph.graph.neighbourhood import Positions, is_among, unseen
 
 
 @final
@@ -104,9 +104,9 @@ class Change:
 
 def edges_into(graph: Graph, nodes: Positions) -> Positions:
     """Return the positions of the edges whose target is one of `nodes`."""
-    target = graph.edge_index[1].numpy()
-    first = np.searchsorted(target, nodes)
-    return spans(first, np.searchsorted(target, nodes + 1) - first)
+    target = graph.edge_index.numpy()[1]
+    first = target.searchsorted(nodes)
+    return spans(first, target.searchsorted(nodes + 1) - first)
 
 
 def edges_out_of(graph: Graph, nodes: Positions) -> Positions:
@@ -146,7 +146,7 @@ def _rings(graph: Graph, centres: Positions, steps: int) -> Iterator[Positions]:
 def induced(graph: Graph, nodes: Positions) -> Graph:
     """Return the graph of `nodes` [n], which ascend, and of all edges among them. Its `origin` is the stored graph."""
     edges = edges_into(graph, nodes)
-    part = _select(graph, nodes, edges[np.isin(graph.edge_index[0].numpy()[edges], nodes)])
+    part = _select(graph, nodes, edges[is_among(graph.edge_index.numpy()[0, edges], nodes)])
     return replace(part, cut_degree=graph.degree[nodes] - part.degree)
 
 

@@ -30,7 +30,7 @@ def curve_clause(
     module = filtered.module
     subject = column_title(filtered, feature)
     node = int(block.nodes[row])
-    if reads_own_alone(module, feature) or (feature.place == MIXED and not filtered.graph.degree.numpy()[node].any()):
+    if reads_own_alone(module, feature) or (feature.place == MIXED and not filtered.has_edges(node)):
         return f"{subject} is {written(cell_of(node))}"
     if not module.config.averages:
         return _presence(filtered, block, row, feature, subject)
@@ -38,7 +38,7 @@ def curve_clause(
     neighbours = filtered.neighbours(node, feature.channel)
     if not neighbours:
         return f"it has no {module.terms.holders(feature.place)}"
-    amounts = filtered.shown_in(block)[row, feature.row : feature.rows.stop].tolist()
+    amounts = filtered.shown_in(block)[row, feature.row : feature.row + len(feature.inputs)].tolist()
     if feature.place.summary:
         return _summary(filtered, node, feature, amounts[0], cell_of)
     if neighbours == 1 and _reads_neighbours_alone(filtered, feature):
@@ -72,6 +72,8 @@ def column_title(filtered: FilteredColumns, feature: Feature) -> str:
 
 def written(cell: Cell) -> str:
     """Write a cell as the table has it, but a long fraction with three digits."""
+    if isinstance(cell, str):
+        return cell
     if isinstance(cell, float) and len(str(cell).partition(".")[2]) > 3:
         return figure(cell)
     return shown_cell(cell)
@@ -122,7 +124,7 @@ def _presence(filtered: FilteredColumns, block: Block, row: int, feature: Featur
 def _reading(filtered: FilteredColumns, node: int, feature: Feature, amounts: list[float]) -> str:
     """Return the verb and the value, such as "averages 412 among" or "is yes for 2 of", given what its curves read."""
     kind = feature.encoder.kind if feature.encoder else "number"
-    if kind not in ("category", "boolean") and not filtered.counts.numpy()[feature.row]:
+    if kind not in ("category", "boolean") and not filtered.are_counts[feature.row]:
         value = decoded(np.float64(amounts[0]), feature.encoder) if kind == "date" else figure(amounts[0])
         return f"{'is typically' if filtered.is_logarithmic(feature) else 'averages'} {value} among"
 
@@ -134,10 +136,10 @@ def commonest(
 ) -> str:
     """Name the categories around a node that have the largest `amounts`, as in "exchange for 60% and shop for 40%"."""
     neighbours = filtered.neighbours(node, feature.channel)
-    are_counts = filtered.counts.numpy()[feature.row : feature.rows.stop].tolist()
+    are_counts = filtered.are_counts[feature.row : feature.row + len(amounts)]
     shares = [amount / neighbours if is_count else amount for amount, is_count in zip(amounts, are_counts, strict=True)]
     values = feature.categories or ["yes" if feature.encoder and feature.encoder.kind == "boolean" else "1"]
-    largest = sorted(range(len(shares)), key=lambda k: -shares[k])[:_NAMED_CATEGORIES]
+    largest = sorted(range(len(shares)), key=shares.__getitem__, reverse=True)[:_NAMED_CATEGORIES]
     named = [k for k in largest if shares[k] > 0] or [0]
     return " and ".join(f"{values[k]} for {_how_many(shares[k], neighbours, as_counts)}" for k in named)
 

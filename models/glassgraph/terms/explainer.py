@@ -206,10 +206,8 @@ class TermExplainer(Explainer):
 
     def _supplied(self, rationales: Rationales) -> list[sentences.Supplied]:
         supplies = rationales.supplies
-        from_others = [
-            1 - own if is_known else None
-            for own, is_known in zip(supplies.influence[:, 0].tolist(), supplies.complete, strict=True)
-        ]
+        shares = zip(supplies.influence[:, 0].tolist(), supplies.complete.tolist(), strict=True)
+        from_others = [1 - own if is_known else None for own, is_known in shares]
         own_values_decide = [None] * len(from_others)
         if self.graph.task.has_classes:
             own_logits = torch.from_numpy(self.frozen.own_logits(rationales.block))

@@ -78,10 +78,25 @@ class FilteredColumns:
 
     def neighbours(self, node: int, channel: int) -> int:
         """Return how many nodes a channel's first step averages over."""
-        first = self.channels[channel].first
-        if first is None:
-            return 1
-        return int(first.indptr[node + 1] - first.indptr[node])
+        starts = self._starts[channel]
+        return 1 if starts is None else starts[node + 1] - starts[node]
+
+    @cached_property
+    def _starts(self) -> list[memoryview | None]:
+        """For each channel, where its first step's rows begin. A view gives plain numbers, which NumPy does not."""
+        return [None if channel.first is None else channel.first.indptr.data for channel in self.channels]
+
+    @cached_property
+    def are_counts(self) -> list[bool]:
+        """`counts`, for one curve at a time."""
+        return self.counts.tolist()
+
+    def has_edges(self, node: int) -> bool:
+        return any(self._degree[node].tolist())
+
+    @cached_property
+    def _degree(self) -> np.ndarray:
+        return self.graph.degree.numpy()
 
     @per_block
     def walks(self, block: Block) -> Walks:
@@ -167,8 +182,10 @@ def _in_scipy(channels: list[Channel], taps: Tensor) -> list[SparseChannel]:
 
 def used_taps(taps: Tensor) -> list[float]:
     """Return the taps up to the last that is not 0. Longer walks bring nothing, and so are not followed."""
-    used: list[float] = np.trim_zeros(taps.tolist(), "b")
-    return used or [0.0]
+    used: list[float] = taps.tolist()
+    while len(used) > 1 and not used[-1]:
+        used.pop()
+    return used
 
 
 def _shared_matrix(matrix: Tensor, name: str) -> Any:

@@ -164,8 +164,8 @@ class FrozenModel:
 
     def clause(self, block: Block, row: int, term: Term) -> str:
         """Say what a term reads of a row's item, as in "balance is 412"."""
-        clauses = dict.fromkeys(self.parts[feature.part].clause(block, row, feature) for feature in term.features)
-        return " while ".join(clauses)
+        clauses = [self.parts[feature.part].clause(block, row, feature) for feature in term.features]
+        return clauses[0] if clauses[0] == clauses[-1] else " while ".join(clauses)
 
     def by_part(self, terms: Sequence[Term]) -> dict[Part, list[Feature]]:
         """Return the features of some terms, under the part that each belongs to."""

@@ -143,6 +143,7 @@ class Rationale:
         versus = among.request.versus
         self.explains = Explained(label=outputs[label], versus=None if versus is None else outputs[versus], value=value)
         self._clauses: dict[int, str] = {}
+        self._edges: dict[int, ExplainedEdge] = {}
 
     @classmethod
     def of(cls, model: FrozenModel, request: Request, rule: Rule) -> "Rationale":
@@ -254,22 +255,24 @@ class Rationale:
 
     def edges_among(self, nodes: Positions) -> list[ExplainedEdge]:
         """Describe the input's edges that join two of `nodes`."""
+        edges = self.model.adjacency.edges_among(nodes)[:EDGE_LIMIT].tolist()
+        self._edges |= {edge: self._describe(edge) for edge in edges if edge not in self._edges}
+        return [self._edges[edge] for edge in edges]
+
+    def _describe(self, edge: int) -> ExplainedEdge:
         graph = self.graph
         adjacency = self.model.adjacency
-        return [
-            ExplainedEdge(
-                source=graph.ids[adjacency.source[edge]],
-                target=graph.ids[adjacency.target[edge]],
-                mask=1,
-                attention=[],
-                importance=0,
-                in_rationale=True,
-                ground_truth=None if graph.edge_truth is None else bool(graph.edge_truth[edge]),
-                flow="both" if graph.directed else "forward",
-                values=self.model.cells.of_edge(edge),
-            )
-            for edge in adjacency.edges_among(nodes)[:EDGE_LIMIT].tolist()
-        ]
+        return ExplainedEdge(
+            source=graph.ids[adjacency.source[edge]],
+            target=graph.ids[adjacency.target[edge]],
+            mask=1,
+            attention=[],
+            importance=0,
+            in_rationale=True,
+            ground_truth=None if graph.edge_truth is None else bool(graph.edge_truth.numpy()[edge]),
+            flow="both" if graph.directed else "forward",
+            values=self.model.cells.of_edge(edge),
+        )
 
 
 def _joined(values: list[Values]) -> Values:

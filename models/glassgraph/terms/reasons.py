@@ -47,28 +47,29 @@ def _reason(rationale: Rationale, rank: int, suppliers: list[int]) -> Reason:
     term = rationale.terms[rank]
     weight = rationale.weights[rank]
     from_others = [one for one in term.features if not reads_own_alone(model.module, one)]
+    first, *second = term.features
+    if from_others or second or first.word:
+        fact = rationale.clause(rationale.positions[rank])
+    else:
+        fact = f"{first.column}: {written(model.parts[first.part].cell(item, first))}"
+    text = f"{fact} ({signed(weight)})"
+    cells = {node: {one.column: model.parts[one.part].cell(node, one) for one in from_others} for node in suppliers}
+    if cells:
+        named = [f"{called(graph, node)} ({', '.join(map(written, own.values()))})" for node, own in cells.items()]
+        text += f", above all from {', '.join(named)}"
+    if rationale.among.request.brief:
+        return Reason(text=text, weight=weight)
+
     # A pair is filed under the feature that reads other nodes or rows, if only one does.
     feature = min(from_others or term.features, key=lambda one: one.column not in model.aggregates)
-    # A node's own label is never read, so it is not given as the value that was.
-    value = None if feature.part == "labels" else model.parts[feature.part].cell(item, feature)
-    is_plain = not from_others and len(term.features) == 1 and not feature.word
-    fact = f"{feature.column}: {written(value)}" if is_plain else rationale.clause(rationale.positions[rank])
-    text = f"{fact} ({signed(weight)})"
-
-    cells = {node: {one.column: model.parts[one.part].cell(node, one) for one in from_others} for node in suppliers}
-    witnesses = []
-    if cells:
-        named = (f"{called(graph, node)} ({', '.join(map(written, own.values()))})" for node, own in cells.items())
-        text += f", above all from {', '.join(named)}"
-    if cells and not rationale.among.request.brief:
-        edges = rationale.edges_among(np.array([item, *cells]))
-        witnesses = [witness(graph, node, own, graph.ids[item], edges) for node, own in cells.items()]
+    edges = rationale.edges_among(np.array([item, *cells])) if cells else []
     return Reason(
         text=text,
         weight=weight,
         column=feature.column,
         paired_with=next((one.column for one in term.features if one is not feature), None),
         whose=feature.place.side if from_others else "own",
-        value=value,
-        nodes=witnesses,
+        # A node's own label is never read, so it is not given as the value that was.
+        value=None if feature.part == "labels" else model.parts[feature.part].cell(item, feature),
+        nodes=[witness(graph, node, own, graph.ids[item], edges) for node, own in cells.items()],
     )

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from glassgraph.explainer.reasons import opening, what, what_and_how_sure
+from glassgraph.explainer.reasons import opening, what_and_how_sure, what_class
 from glassgraph.schema import Prediction, counted, percent, signed
 from glassgraph.schema.molecules import MoleculeReport
 from glassgraph.schema.wording import NO_BETTER
@@ -145,7 +145,7 @@ def _for_and_against(rationale: Rationale) -> list[str]:
             sides.reverse()
         return [side for side in sides if side]
 
-    about = what(graph, Prediction(label=explains.label, probabilities={explains.label: 1}, logit=explains.value))
+    about = what_class(graph, explains.label)
     if explains.versus is not None:
         about += f" rather than {explains.versus}"
     speaks_for = _side(rationale, f"What speaks most for {about}", 1, _NAMED_FOR)
