@@ -118,17 +118,17 @@ class Rows(Page):
         return cls(total=total, offset=offset, rows=cells.to_dict("records"))
 
 
-def _predict(model: "Model", offset: int = 0, limit: int | None = None, **options: Any) -> Rows:
-    table = model.predict(**options)
-    return Rows.of(table.iloc[offset:].iloc[:limit], len(table), offset)
+def _rows(method: str) -> Callable[..., Rows]:
+    """Return the adapter of a method that gives a table, of which only the page that is asked for is made."""
 
+    def adapter(model: "Model", offset: int = 0, as_of: str | None = None, **options: Any) -> Rows:
+        from glassgraph.analysis.all_verdicts import listed
 
-def _explain_all(model: "Model", offset: int = 0, as_of: str | None = None, **options: Any) -> Rows:
-    from glassgraph.analysis.all_verdicts import listed
+        model = model.as_of(as_of)
+        total = len(listed(model.explainer, options.get("awaiting", False)))
+        return Rows.of(getattr(model, method)(offset=offset, **options), total, offset)
 
-    model = model.as_of(as_of)
-    total = len(listed(model.explainer, options.get("awaiting", False)))
-    return Rows.of(model.explain_all(offset=offset, **options), total, offset)
+    return adapter
 
 
 def _explain_many(model: "Model", nodes: Any = None, graphs: Any = None, **options: Any) -> schema.Explanations:
@@ -185,7 +185,7 @@ _EXPLANATIONS = [
         "explain_all",
         "A row for each item, with its verdict and its first reasons.",
         [BUDGET, arguments.SMALLEST, *arguments.WHICH_VERDICTS, AS_OF, *page(100, most=arguments.MOST_IN_A_BATCH)],
-        adapter=_explain_all,
+        adapter=_rows("explain_all"),
     ),
     Question(
         "suggest",
@@ -197,7 +197,9 @@ _EXPLANATIONS = [
     Question("budget_path", "An item's prediction at every budget, and from which the full one holds.", ITEM),
 ]
 _NODES = [
-    Question("predict", "A row for each item, with its probabilities.", [BUDGET, AS_OF, *EDGE_PAGE], adapter=_predict),
+    Question(
+        "predict", "A row for each item, with its probabilities.", [BUDGET, AS_OF, *EDGE_PAGE], adapter=_rows("predict")
+    ),
     Question(
         "nodes",
         "Search, filter and page through the predictions.",

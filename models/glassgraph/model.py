@@ -395,9 +395,11 @@ class Model:
 
     # All items
 
-    def predict(self, budget: float | None = None, *, as_of: AsOf = None) -> pd.DataFrame:
+    def predict(
+        self, budget: float | None = None, *, offset: int = 0, limit: int | None = None, as_of: AsOf = None
+    ) -> pd.DataFrame:
         """A row per node: `id`, `prediction`, then `p_<class>` for each class, if there are classes."""
-        return listing.predictions(self.as_of(as_of).explainer, self._budget(budget))
+        return self.as_of(as_of)._answers.listing(self._budget(budget)).predictions(window(offset, limit))
 
     def explain_all(
         self,

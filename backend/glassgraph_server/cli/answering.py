@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from glassgraph.errors import InputError
-from glassgraph_server.arguments import AS_OF, BUDGET, WHICH_VERDICTS
+from glassgraph_server.arguments import BUDGET, WHICH_VERDICTS
 from glassgraph_server.cli.asking import Asked, Command, asking
 from glassgraph_server.cli.options import Json, RayAddress
 from glassgraph_server.questions import QUESTIONS, Question
@@ -79,7 +79,7 @@ def explain(
         _emit([model.explain_as(form, **rationale)], out)
 
 
-@asking([BUDGET, AS_OF])
+@asking(QUESTIONS["predict"].arguments)
 def predict(
     asked: Asked,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Ends in .csv, .parquet or .json.")] = None,

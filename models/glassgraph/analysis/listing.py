@@ -47,6 +47,23 @@ class Listing:
     def _searched(self) -> "list[pd.Series[str]]":
         return [_searchable(texts) for texts in (self.graph.item_ids, self.graph.items.names) if texts]
 
+    @cached_property
+    def _listed(self) -> Positions:
+        return np.flatnonzero(self.explainer.listed)
+
+    def predictions(self, window: slice) -> pd.DataFrame:
+        """Return a row for each item in a window on all: `id`, `prediction`, and `p_<class>` for each class."""
+        graph = self.graph
+        items = self._listed[window]
+        ids = [graph.item_ids[item] for item in items.tolist()]
+        logits = self.logits[items]
+        if not graph.task.has_classes:
+            return pd.DataFrame({"id": ids, "prediction": logits[:, 0].numpy()})
+        table = pd.DataFrame(logits.double().softmax(1).numpy(), columns=[f"p_{name}" for name in graph.classes])
+        table.insert(0, "prediction", [graph.classes[label] for label in self.predicted[items].tolist()])
+        table.insert(0, "id", ids)
+        return table
+
     def page(self, query: NodeQuery) -> NodePage:
         """Return the items that fit a query, in its order."""
         graph = self.graph
@@ -97,20 +114,6 @@ class Listing:
             wrong=bool(self.wrong[item]),
             split=SPLITS[int(self.graph.split[item])],
         )
-
-
-def predictions(explainer: Explainer, budget: float) -> pd.DataFrame:
-    """Return a row for each item: `id`, `prediction`, and `p_<class>` for each class."""
-    graph = explainer.graph
-    items = explainer.listed.nonzero()[0]
-    ids = [graph.item_ids[item] for item in items.tolist()]
-    logits = explainer.logits(budget)[items]
-    if not graph.task.has_classes:
-        return pd.DataFrame({"id": ids, "prediction": logits[:, 0].numpy().copy()})
-    table = pd.DataFrame(logits.double().softmax(1).numpy(), columns=[f"p_{name}" for name in graph.classes])
-    table.insert(0, "prediction", [graph.classes[label] for label in explainer.rule.labels(logits).tolist()])
-    table.insert(0, "id", ids)
-    return table
 
 
 def node_edges(explainer: Explainer, node: str | int, q: str, window: slice) -> EdgePage:
