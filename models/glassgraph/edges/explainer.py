@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice
 from typing import Any, cast, final
 
 import numpy as np
@@ -10,14 +9,13 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from glassgraph.edges import sentences
 from glassgraph.edges.counterfactual import EdgeRemovalSearch
+from glassgraph.edges.explanations import explanations
 from glassgraph.edges.kinds import Intrinsic, PostHoc
-from glassgraph.edges.listing import Listing, RationaleLister
+from glassgraph.edges.listing import RationaleLister
 from glassgraph.edges.method import EdgeMethod
 from glassgraph.edges.optional import AnswersAtOnce, Tracer, TracesMany, WholeGraphPass
-from glassgraph.edges.reasons import reasons, supports
-from glassgraph.edges.scores import MOST_SCORED_ARCS, RationaleScorer, against_random, unscored
+from glassgraph.edges.scores import MOST_SCORED_ARCS, RationaleScorer, unscored
 from glassgraph.edges.seams import EdgeRanker, Predictor
 from glassgraph.edges.smallest import smallest_rationale
 from glassgraph.edges.trace import DeletionTracer, Floats, Trace
@@ -33,23 +31,16 @@ from glassgraph.metrics.decision import Verdict
 from glassgraph.metrics.fidelity import RDT_DRAWS, entropy
 from glassgraph.runtime.mapped import shared
 from glassgraph.schema import (
-    EDGE_LIMIT,
     NODE_LIMIT,
-    SPLITS,
     BudgetRange,
     Edits,
     Explanation,
     Fidelity,
-    Reason,
-    Size,
     SmallestRationale,
 )
-from glassgraph.schema.wording import NO_BETTER
 
 _DEFAULT_BUDGETS = share_range("share of edges", default=0.5, steps=20)
 _INTRINSIC = Intrinsic()
-# In a larger computation graph, the check against random rationales would hold up the answer.
-_MOST_CHECKED_ARCS = 20_000
 _ITEMS_AT_ONCE = 100
 
 
@@ -109,8 +100,8 @@ class EdgeExplainer(Explainer):
             self.full_logits = shared("full", lambda: self.all_items.logits(self.budget.max))
             self._empty_logits = shared("empty", lambda: self.all_items.logits(0))
             self.shared_logits = {"full": self.full_logits, "empty": self._empty_logits}
-        self._full_rows = self.full_logits.numpy()
-        self._empty_rows = self._empty_logits.numpy()
+        self.full_rows = self.full_logits.numpy()
+        self.empty_rows = self._empty_logits.numpy()
 
     # Other graphs
 
@@ -129,9 +120,9 @@ class EdgeExplainer(Explainer):
         if not graph.items.among(self.message_graph.centres(request.item).tolist()):
             return Quoted()
         at_budget = self.tracer.trace(request.item, request.budget)
-        trace, _ = self._pruned(request, at_budget)
+        trace, _ = self.pruned(request, at_budget)
         lister = RationaleLister(trace, self.message_graph, self.cells, self.hops)
-        listed = lister.listing(self._outcomes, request.include_dropped, request.limit or NODE_LIMIT).nodes
+        listed = lister.listing(self.outcomes, request.include_dropped, request.limit or NODE_LIMIT).nodes
         neighbours = [graph.ids[node] for node in at_budget.nodes[at_budget.hops == 1].tolist()]
         # An arc's mask and attention are worked out at its receiver.
         receivers = [node.id for node in listed if request.include_dropped or node.hop < self.hops]
@@ -140,7 +131,7 @@ class EdgeExplainer(Explainer):
     # One item
 
     def explain(self, request: Request) -> Explanation:
-        return next(self._explanations(request, [self.tracer.trace(request.item, request.budget)]))
+        return next(explanations(self, request, [self.tracer.trace(request.item, request.budget)]))
 
     def explain_each(self, request: Request, items: Sequence[int]) -> Iterator[Explanation]:
         tracer: TracesMany | None = self.method.offered(TracesMany)
@@ -148,58 +139,8 @@ class EdgeExplainer(Explainer):
             yield from super().explain_each(request, items)
             return
         for first in range(0, len(items), _ITEMS_AT_ONCE):
-            yield from self._explanations(
-                request, tracer.trace_each(items[first : first + _ITEMS_AT_ONCE], request.budget)
-            )
-
-    def _explanations(self, request: Request, at_budget: list[Trace]) -> Iterator[Explanation]:
-        """Run the model for all of some rationales together, and then word each."""
-        graph = self.graph
-        traces, smallest = zip(*(self._pruned(request, trace) for trace in at_budget), strict=True)
-        weights = self._supports(traces) if request.reasons else [None] * len(traces)
-        beats_random = self._beats_random(traces) if request.reasons else [None] * len(traces)
-        summaries_of_listed = self._summaries(traces) if request.smallest else None
-
-        for row, of_budget in enumerate(self._summaries(at_budget)):
-            item = traces[row].item
-            lister = RationaleLister(traces[row], self.message_graph, self.cells, self.hops)
-            listing = self._listing(lister, request)
-            given_reasons, named_reasons = self._reasons(lister, weights[row], request)
-            of_listed = next(summaries_of_listed) if summaries_of_listed else of_budget
-            verdicts = of_budget.verdicts
-            summary = self.kind.summary(of_budget, of_listed, named_reasons)
-            sealed, sealed_note = self.kind.seal(of_budget, listing.omitted_from_rationale)
-            if smallest[row] is not None:
-                summary.append(smallest[row].note)
-            if beats_random[row] is False:
-                summary.append(NO_BETTER)
-
-            yield Explanation(
-                model=self.name,
-                node=graph.item_ids[item],
-                graph=graph.items.graph_id(item),
-                name=graph.display_name(item),
-                budget=request.budget,
-                summary=" ".join(summary),
-                prediction=self.kind.answering(verdicts.rationale, verdicts.full),
-                rationale_prediction=of_listed.verdicts.rationale,
-                full_prediction=verdicts.full,
-                empty_prediction=verdicts.empty,
-                label=graph.label(item),
-                split=SPLITS[graph.arrays.split[item]],
-                nodes=listing.nodes,
-                edges=listing.edges,
-                rationale=Size() if request.brief else lister.size,
-                omitted=listing.omitted,
-                reasons=given_reasons,
-                own_features_decide=verdicts.empty_agrees,
-                beats_random=beats_random[row],
-                sealed=sealed,
-                sealed_note=sealed_note,
-                smallest=smallest[row],
-                post_hoc=self.post_hoc,
-                post_hoc_note=self.kind.post_hoc_note,
-                warnings=[] if request.brief else self._warnings(item, request.budget),
+            yield from explanations(
+                self, request, tracer.trace_each(items[first : first + _ITEMS_AT_ONCE], request.budget)
             )
 
     def nodes_read(self, item: int, budget: float) -> Positions:
@@ -222,9 +163,9 @@ class EdgeExplainer(Explainer):
         scores: dict[str, Any] = unscored(self.hops)
         around = self.message_graph.around(request.item, self.hops, MOST_SCORED_ARCS)
         if around.hops == self.hops and around.num_edges <= MOST_SCORED_ARCS:
-            trace, smallest = self._pruned(request, self.tracer.trace(request.item, request.budget))
+            trace, smallest = self.pruned(request, self.tracer.trace(request.item, request.budget))
             is_pruned = smallest is not None and smallest.found
-            scorer = self._scorer(around, trace)
+            scorer = self.scorer(around, trace)
             scores = {**scorer.scores(None if is_pruned else request.budget), "control_overlap": scorer.overlap}
             if scorer.overlaps_too_much:
                 scores["deletions"] = scorer.deletions()
@@ -328,77 +269,28 @@ class EdgeExplainer(Explainer):
     # The parts of an explanation
 
     @cached_property
-    def _outcomes(self) -> Positions | Floats:
+    def outcomes(self) -> Positions | Floats:
         """[N], each node's class or value with every edge."""
         return self.graph.task.verdicts(self.full_logits, self.rule).numpy()
 
-    def _pruned(self, request: Request, trace: Trace) -> tuple[Trace, SmallestRationale | None]:
+    def pruned(self, request: Request, trace: Trace) -> tuple[Trace, SmallestRationale | None]:
         """Return the rationale to list in place of the budget's, and how the pruning went, if that was asked for."""
         if not request.smallest:
             return trace, None
         budgets = self.kind.answering(request.budget, self.budget.max), self.budget.max
-        outcome, arcs = smallest_rationale(self.method, trace, self._answer(trace), budgets)
+        outcome, arcs = smallest_rationale(self.method, trace, self.answer(trace), budgets)
         return trace if arcs is None else self.tracer.trace_through(trace.item, arcs), outcome
-
-    def _listing(self, lister: RationaleLister, request: Request) -> Listing:
-        """A brief explanation needs the list only if that would be cut short, since it is then not sealed."""
-        if request.brief and len(lister.trace.nodes) <= NODE_LIMIT and len(lister.trace.arcs) <= EDGE_LIMIT:
-            return Listing([], [], Size(), 0)
-        return lister.listing(self._outcomes, request.include_dropped, request.limit or NODE_LIMIT)
-
-    def _warnings(self, item: int, budget: float) -> list[str]:
-        blanks = sentences.blank_columns(self.cells, item)
-        return [*sentences.misread(self.budget, budget), *self.method.warnings, *blanks]
 
     def _reads_every_edge(self, budget: float) -> bool:
         return self.kind.answering(budget, self.budget.max) >= self.budget.max
 
-    def _answer(self, trace: Trace) -> Verdict:
-        return self.verdict(self.kind.answering(trace.logits, self._full_rows[trace.item]))
+    def answer(self, trace: Trace) -> Verdict:
+        """Return the verdict that the model gives for a rationale's item."""
+        return self.verdict(self.kind.answering(trace.logits, self.full_rows[trace.item]))
 
-    def _summaries(self, traces: Sequence[Trace]) -> Iterator[sentences.Summary]:
-        rows = [(trace.logits, self._full_rows[trace.item], self._empty_rows[trace.item]) for trace in traces]
-        predictions = self.predictions(np.array(rows).reshape(3 * len(traces), -1))
-        for trace in traces:
-            rationale, full, empty = islice(predictions, 3)
-            if self.graph.task.has_classes:
-                full_agrees = full.label == rationale.label
-                empty_agrees = empty.label == self.kind.answering(rationale, full).label
-            else:
-                full_agrees = bool(self.verdict(trace.logits).holds(self.full_logits[trace.item]))
-                empty_agrees = bool(self._answer(trace).holds(self._empty_logits[trace.item]))
-            verdicts = sentences.Verdicts(rationale, full, empty, full_agrees, empty_agrees)
-            yield sentences.Summary(trace, self.message_graph, verdicts, self.predicted, self.rule)
-
-    def _supports(self, traces: Sequence[Trace]) -> list[Floats | None]:
-        if self.method.attention and self.method.attention.orders_reasons:
-            return [None] * len(traces)
-        return supports(self.method, traces, [self._answer(trace) for trace in traces])
-
-    def _reasons(
-        self, lister: RationaleLister, weights: Floats | None, request: Request
-    ) -> tuple[list[Reason], list[str]]:
-        """Return the reasons, and the sentences that the summary has for the strongest."""
-        # A reason is a neighbour, which an item that is read from several nodes does not have.
-        if not request.reasons or lister.trace.centres > 1:
-            return [], []
-        found = reasons(lister, weights, request.brief)
-        if weights is None and self.method.attention is None:
-            return found, []
-        return found, sentences.name_reasons(found, by_deletion=weights is not None)
-
-    def _beats_random(self, traces: Sequence[Trace]) -> list[bool | None]:
-        """A rationale of nothing or of everything has no rival."""
-        scorers = {}
-        for row, trace in enumerate(traces):
-            around = self.message_graph.around(trace.item, self.hops, _MOST_CHECKED_ARCS)
-            if around.hops == self.hops and 0 < len(trace.arcs) < around.num_edges <= _MOST_CHECKED_ARCS:
-                scorers[row] = self._scorer(around, trace)
-        outcomes = dict(zip(scorers, against_random(list(scorers.values())), strict=True))
-        return [outcomes.get(row) for row in range(len(traces))]
-
-    def _scorer(self, around: Subgraph, trace: Trace) -> RationaleScorer:
-        return RationaleScorer(self.method, around, trace, self.verdict(self.full_logits[trace.item]), self.budget.max)
+    def scorer(self, around: Subgraph, trace: Trace) -> RationaleScorer:
+        """Return what scores a rationale within its item's computation graph."""
+        return RationaleScorer(self.method, around, trace, self.verdict(self.full_rows[trace.item]), self.budget.max)
 
 
 def by_edges(explainer: Explainer) -> EdgeExplainer:

@@ -11,6 +11,7 @@ from torch import Tensor
 from glassgraph.graph import Graph
 from glassgraph.graph.arrays import spans
 from glassgraph.graph.neighbourhood import Positions
+from glassgraph.terms.module import pooled
 
 Owner = TypeVar("Owner")
 Arguments = ParamSpec("Arguments")
@@ -41,7 +42,7 @@ class Block:
 
     def sum(self, values: Tensor) -> Tensor:
         """Add up the nodes' `values` [m, ...] within each row, which gives [n, ...]."""
-        return values.new_zeros(len(self), *values.shape[1:]).index_add_(0, torch.from_numpy(self.rows), values)
+        return pooled(values, torch.from_numpy(self.rows))
 
 
 def per_block(
