@@ -16,6 +16,8 @@ from glassgraph.terms.settings import READS_LABELS, TermSettings
 
 # Items times features. The design has ten or twenty numbers for each.
 _DESIGN_CELLS = 7_000_000
+# Edges' aggregates make many pairs, whose search takes over 20 kB a row.
+_MOST_EDGES = 60_000
 # Nodes times columns. Above this, a second model with several times the features is not tried unasked.
 _MOST_CELLS_FOR_A_CHOICE = 2_000_000
 _PRUNING_ROUNDS = 5
@@ -143,7 +145,9 @@ def defaults(graph: Graph, given: Mapping[str, Any]) -> dict[str, Any]:
         "prune": _PRUNING_ROUNDS if is_pruned else 0,
         "summaries": is_table_of_curves and has_edges and steps > 0,
         "interactions": _MOST_PAIRS if is_table_of_curves else 0,
-        "most_items": min(max(_DESIGN_CELLS // (cells_each + 1), 20_000), 200_000),
+        "most_items": min(
+            max(_DESIGN_CELLS // (cells_each + 1), 20_000), _MOST_EDGES if graph.unit == "edge" else 200_000
+        ),
         "refits": 8 if num_words else 20,
         "budget": 10 if given.get("substructures", substructures) else budget,
     }
