@@ -17,7 +17,7 @@ FILTERS = ("q", "misclassified", "unsure", "label", "predicted", "split")
 """The parts that narrow the list of nodes."""
 SHARED = (*QUESTION, "feature", "other", "other_budget", "edits", "smiles")
 """The parts that go along from one page of a model to another."""
-FRAME_PARTS = ("model", "other")
+FRAME_PARTS = ("model", "other", "listing")
 """The parts that a page's controls depend on, so that the whole page is drawn again when one changes."""
 RESET_BY = {
     "offset": FILTERS,
@@ -64,6 +64,7 @@ class Address(BaseModel):
     pattern: str | None = None
     term_offset: NonNegativeInt = 0
 
+    listing: Literal["suggested", "stored"] = "suggested"
     q: str = ""
     misclassified: bool = False
     unsure: bool = False

@@ -78,6 +78,15 @@ class View:
         return self.get(Explanation, "explanation", **self.item, budget=0, limit=1, reasons=False).prediction.label
 
     @cached_property
+    def own_nodes(self) -> dict[str, str]:
+        """What the nodes that stand for the item are called, by their ids: the item itself, or its two ends."""
+        items = self.info.data.items
+        if not items.has_ends:
+            return {node: node for node in items.nodes_of(str(self.address.node))}
+        shown = self.get(Explanation, "explanation", **self.item, budget=0, limit=2, reasons=False)
+        return {node.id: node.name or node.id for node in shown.nodes}
+
+    @cached_property
     def question(self) -> Json:
         """The arguments that say which explanation is meant. Those that do not apply are left out."""
         arguments = self.item | {"budget": self.address.budget} | self.class_choice

@@ -1,13 +1,16 @@
 """How the pages write budgets, names and changes of confidence."""
 
+import ast
 import math
 import re
 
 from glassgraph.schema import SMILES_ID, BudgetRange, ModelInfo, Prediction, counted, figure
+from glassgraph.schema.options import OPTIONS
 
 _FILE_WORD_LENGTH = 60
 _MOST_DECIMALS = 5
 _NEGLIGIBLE_SHARE = 1e-4
+_KEYWORD = re.compile(rf"""`({"|".join(OPTIONS)})(?:=(True|False|'[^'\\\n\0]*'|"[^"\\\n\0]*"))?`""")
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -28,6 +31,30 @@ def budget_label(budget: float, allowed: BudgetRange) -> str:
     return f"{budget_text(budget, allowed)} {unit}"
 
 
+def respelled(text: str) -> str:
+    """Name the controls in a stored warning or a job's problem, which hold options as Python spells them.
+
+    Example:
+        >>> respelled("Keep their direction with `directed=True`.")
+        'Keep their direction with “Edges are: directed” on Your data.'
+    """
+
+    def control(keyword: re.Match[str]) -> str:
+        option = OPTIONS[keyword[1]]
+        if keyword[2] is None:
+            return f"“{option.title}” on Your data"
+        value = ast.literal_eval(keyword[2])
+        shown = option.choices.get(str(value).lower(), value) or "(none)"
+        return f"“{option.title}: {shown}” on Your data"
+
+    return _KEYWORD.sub(control, text)
+
+
+def indefinite(noun: str) -> str:
+    """Write "a node" or "an edge"."""
+    return f"an {noun}" if noun[0] in "aeiou" else f"a {noun}"
+
+
 def item_title(info: ModelInfo, item: str, name: str | None = None) -> str:
     """Say which node, graph or molecule is meant, by its display name if it has one."""
     if name and name != item:
@@ -40,7 +67,7 @@ def data_size(info: ModelInfo, nodes: int, directed_edges: int, graphs: int | No
     if graphs is not None:
         return counted(graphs, info.data.items.noun)
     if not directed_edges:
-        return counted(nodes, "row")
+        return counted(nodes, "pair" if info.data.items.is_any_pair else info.data.items.noun)
     edges = directed_edges if info.data.directed else directed_edges // 2
     return f"{counted(nodes, 'node')} and {counted(edges, 'edge')}"
 

@@ -3,8 +3,8 @@
   const SUGGEST_DELAY_MS = 120;
   const SUGGESTED = 12;
   const { glassgraph } = window;
-  const suggestions = document.body.appendChild(document.createElement("datalist"));
-  suggestions.id = "node-hints";
+  // Each is named after the route that fills it.
+  for (const id of ["nodes-hints", "ends-hints"]) document.body.append(Object.assign(document.createElement("datalist"), { id }));
   let suggestTimer = null;
 
   // Sends fields to the function that an element names, acts on its answer, and tells whether they were taken.
@@ -39,14 +39,15 @@
   async function suggest(box) {
     const text = box.value;
     const model = encodeURIComponent(glassgraph.page.state.model);
-    const response = await glassgraph.get(`models/${model}/nodes?${new URLSearchParams({ q: text, limit: SUGGESTED })}`);
+    const route = box.list.id.replace("-hints", "");
+    const response = await glassgraph.get(`models/${model}/${route}?${new URLSearchParams({ q: text, limit: SUGGESTED })}`);
     const { nodes = [] } = await response.json();
     if (box.value !== text) return;
-    suggestions.replaceChildren(...nodes.map(({ id, name }) => new Option(name ?? "", id)));
+    box.list.replaceChildren(...nodes.map(({ id, name }) => new Option(name ?? "", id)));
   }
 
   document.addEventListener("input", ({ target: box }) => {
-    if (box.list !== suggestions) return;
+    if (!box.list?.id.endsWith("-hints")) return;
     clearTimeout(suggestTimer);
     // A failure shows as the notice that the service is down.
     suggestTimer = setTimeout(() => suggest(box).catch(() => {}), SUGGEST_DELAY_MS);

@@ -9,7 +9,7 @@ from glassgraph.render.placement import Places, place
 from glassgraph.schema import Cell, EdgeRow, ExplainedNode, Explanation, ModelInfo, WhatIf
 from glassgraph_ui.editing import Ends, PageEdits
 from glassgraph_ui.figures import scene, supply_scene
-from glassgraph_ui.figures.elements import Element, Scene, edge_element, names_of, value_lines
+from glassgraph_ui.figures.elements import Element, Scene, asked_edges, edge_element, names_of, value_lines
 from glassgraph_ui.wording import edge_text
 
 _HINT = "Click an edge to remove it, or a node to list its edges and values."
@@ -47,11 +47,12 @@ def edit_scene(
     nodes = _nodes(outcome, own_edges, edits, edited_names)
     links = _links(outcome, own_edges, edits, info)
     links = {ends: link for ends, link in links.items() if nodes.keys() >= set(ends)}
-    places = place(list(nodes), list(links), taken)
+    places = place(list(nodes), list(links), taken, outcome.after.ends)
     shown = outcome.after.model_copy(update={"nodes": list(nodes.values())})
     node_elements = [_node(node, shown, edits, info, places) for node in shown.nodes]
     names = names_of(shown.nodes)
     edge_elements = [_edge(ends, link, names, edits) for ends, link in links.items()]
+    edge_elements += asked_edges(outcome.after.ends, info)
     note = ""
     if outcome.after.omitted.nodes:
         note = "More nodes are in reach. The list has every edge of a node."

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from glassgraph.render import palette
-from glassgraph.schema import Cell, ExplainedNode, shown_cell
+from glassgraph.schema import Cell, ExplainedNode, ModelInfo, shown_cell
 
 Element = dict[str, Any]
 Scene = dict[str, Any]
@@ -54,6 +54,16 @@ def edge_element(source: str, target: str, about: Sequence[str], classes: list[s
     edge_id = json.dumps([source, target], ensure_ascii=False, separators=(",", ":"))
     ends = {"id": edge_id, "source": _element_id(source), "target": _element_id(target)}
     return {"data": ends | {"about": "\n".join(about)} | fields, "classes": classes}
+
+
+def asked_edges(ends: tuple[str, str] | None, info: ModelInfo) -> list[Element]:
+    """Return the explained edge or link, if the item is one. It lies beside any other edge between its ends."""
+    if ends is None:
+        return []
+    classes = ["asked", "directed"] if info.data.has_arrows else ["asked"]
+    edge = edge_element(*ends, [f"The {info.data.items.noun} in question"], classes)
+    edge["data"]["id"] += " asked"
+    return [edge]
 
 
 def with_truth_bands(edges: Sequence[Element]) -> list[Element]:

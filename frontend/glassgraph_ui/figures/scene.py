@@ -9,6 +9,7 @@ from glassgraph.schema import ExplainedEdge, ExplainedNode, Explanation, ModelIn
 from glassgraph_ui.figures.elements import (
     Element,
     Scene,
+    asked_edges,
     class_look,
     edge_element,
     names_of,
@@ -27,7 +28,7 @@ def places_for(explanations: Sequence[Explanation], taken: Places) -> dict[str, 
     nodes = dict.fromkeys(node.id for explanation in explanations for node in explanation.nodes)
     links = [(edge.source, edge.target) for explanation in explanations for edge in explanation.edges]
     links += [(explanation.node, end) for explanation in explanations for end in _own_ends(explanation)]
-    return place(list(nodes), links, taken)
+    return place(list(nodes), links, taken, explanations[0].ends)
 
 
 def scene(explanation: Explanation, info: ModelInfo, places: Places, layer: str = "mean") -> Scene:
@@ -43,9 +44,7 @@ def scene(explanation: Explanation, info: ModelInfo, places: Places, layer: str 
     names = names_of(explanation.nodes)
     listed = _one_per_pair(explanation.edges) if info.ties_directions else explanation.edges
     edges = [_edge(edge, names, layer, info) for edge in listed]
-    edges += [
-        edge_element(explanation.node, end, ["The link in question"], ["asked"]) for end in _own_ends(explanation)
-    ]
+    edges += [edge for end in _own_ends(explanation) for edge in asked_edges((explanation.node, end), info)]
     return {"nodes": nodes, "edges": with_truth_bands(edges), "note": _omitted_note(explanation, info)}
 
 
@@ -87,7 +86,7 @@ def edge_width(importance: float) -> float:
 
 
 def _own_ends(explanation: Explanation) -> list[str]:
-    """Where a link is explained, it is listed as a node, and its two ends are no steps away from it."""
+    """Where a wrapped model explains a link, it is listed as a node, and its two ends are no steps away from it."""
     listed = [node.id for node in explanation.nodes]
     if explanation.graph is not None or explanation.node not in listed:
         return []

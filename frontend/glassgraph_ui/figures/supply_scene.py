@@ -5,10 +5,22 @@ from collections.abc import Sequence
 from glassgraph.render import palette
 from glassgraph.render.picture import layout
 from glassgraph.render.placement import Places
-from glassgraph.schema import Atom, ExplainedNode, Explanation, ModelInfo, Sources, Structure, counted, signed, subject
+from glassgraph.schema import (
+    Atom,
+    ExplainedEdge,
+    ExplainedNode,
+    Explanation,
+    ModelInfo,
+    Sources,
+    Structure,
+    counted,
+    signed,
+    subject,
+)
 from glassgraph_ui.figures.elements import (
     Element,
     Scene,
+    asked_edges,
     edge_element,
     names_of,
     node_element,
@@ -20,6 +32,7 @@ from glassgraph_ui.wording import edge_text, fragment_names, is_negligible
 # A supplier that gave less than this share of the largest contribution has its name only in its tooltip.
 _LEAST_NAMED_SHARE = 0.05
 _STRAND_GAP = 11
+_MOST_REPEATS_LISTED = 4
 
 Supplied = Sources | Explanation
 """Both list an additive model's nodes with their contributions."""
@@ -32,7 +45,8 @@ def scene(supplied: Supplied, info: ModelInfo, places: Places, beside: Sequence[
     """
     supplied = _within_reach(supplied)
     nodes = [node_of(node, supplied, info, places, beside) for node in supplied.nodes]
-    picture: Scene = {"nodes": nodes, "edges": with_truth_bands(_links(supplied, info, places))}
+    edges = [*with_truth_bands(_links(supplied, info, places)), *asked_edges(supplied.ends, info)]
+    picture: Scene = {"nodes": nodes, "edges": edges}
     if supplied.omitted.nodes and not info.data.items.nodes_of(supplied.node):
         picture["note"] = f"and {counted(supplied.omitted.nodes, 'more node')}"
     return picture
@@ -55,10 +69,13 @@ def node_of(
     """Return a supplier, or an atom, in the colour of its share of the largest contribution."""
     share = (node.contribution or 0) / _largest([*supplied.nodes, *beside])
     look = {"colour": palette.diverging(share), "shape": "ellipse", "size": 28 + 34 * abs(share) ** 0.5}
+    if supplied.ends:
+        # The edges are the evidence here, and need the room.
+        look["size"] = 16 + 20 * abs(share) ** 0.5
     classes: list[str] = [info.data.items.node_style]
-    if node.id in info.data.items.nodes_of(supplied.node):
+    if node.id in (supplied.ends or info.data.items.nodes_of(supplied.node)):
         classes += ["explained", "named"]
-    elif abs(share) >= _LEAST_NAMED_SHARE:
+    elif supplied.ends or abs(share) >= _LEAST_NAMED_SHARE:
         classes.append("named")
     atom = _atom(node, supplied.structure)
     if atom is not None and atom.element is not None:
@@ -67,7 +84,9 @@ def node_of(
 
 
 def _within_reach(supplied: Supplied) -> Supplied:
-    """Leave out the rings of nodes beyond the last that supplied anything."""
+    """Leave out the rings of nodes beyond the last that supplied anything. Those of a pair show its edges."""
+    if supplied.ends:
+        return supplied
     largest = _largest(supplied.nodes)
     hops = [node.hop for node in supplied.nodes if not is_negligible(node.contribution or 0, largest)]
     nodes = [node for node in supplied.nodes if node.hop <= max(hops, default=0)]
@@ -92,31 +111,44 @@ def _supplied_line(node: ExplainedNode, supplied: Supplied) -> str:
 
 
 def _links(supplied: Supplied, info: ModelInfo, places: Places) -> list[Element]:
-    directed = info.data.directed
+    directed = info.data.has_arrows
     names = names_of(supplied.nodes)
     bonds = [] if supplied.structure is None else supplied.structure.bonds
     orders = {frozenset((bond.source, bond.target)): bond.order for bond in bonds}
-    links = []
+    # An edge is drawn once, with its repeats and, if it is undirected, its other direction.
+    alike: dict[tuple[str, ...], list[ExplainedEdge]] = {}
     for edge in supplied.edges:
-        # An undirected edge is drawn once, since the model treats its two directions alike.
-        if not directed and edge.source > edge.target:
-            continue
+        ends = (edge.source, edge.target)
+        alike.setdefault(ends if directed else tuple(sorted(ends)), []).append(edge)
+    links = []
+    for edge, *others in alike.values():
+        repeats = [edge, *others] if supplied.ends else [edge]
         order = orders.get(frozenset((edge.source, edge.target)), 1)
         classes: list[str] = [info.data.items.node_style]
         if directed:
             classes.append("directed")
         if edge.ground_truth:
             classes.append("truth")
+        if supplied.ends:
+            classes.append("evidence")
         if order > 1:
             classes.append("multiple")
-        about = [edge_text(names[edge.source], names[edge.target], directed), *value_lines(edge.values)]
+        about = [edge_text(names[edge.source], names[edge.target], directed), *_repeat_lines(repeats)]
+        label = f"×{len(repeats)}" if len(repeats) > 1 else ""
         along = complex(*places[edge.target]) - complex(*places[edge.source])
         sideways = 1j * _STRAND_GAP * along / (abs(along) or 1)
         for strand in range(order):
             shift = sideways * (strand - (order - 1) / 2)
             link = edge_element(
-                edge.source, edge.target, about, classes, shift=f"{shift.real:.1f}px {shift.imag:.1f}px"
+                edge.source, edge.target, about, classes, label=label, shift=f"{shift.real:.1f}px {shift.imag:.1f}px"
             )
             link["data"]["id"] += f" {strand}"
             links.append(link)
     return links
+
+
+def _repeat_lines(repeats: Sequence[ExplainedEdge]) -> list[str]:
+    if len(repeats) == 1:
+        return value_lines(repeats[0].values)
+    lines = [", ".join(value_lines(edge.values)) for edge in repeats[:_MOST_REPEATS_LISTED]]
+    return lines if len(lines) == len(repeats) else [*lines, f"and {len(repeats) - len(lines)} more"]

@@ -36,19 +36,22 @@ from glassgraph_ui.panels import (
     molecules,
     node_finder,
     node_list,
+    suggestions,
     trust,
     verdict,
 )
 from glassgraph_ui.panels.audit import principal_reasons
 from glassgraph_ui.panels.canvas import canvas
-from glassgraph_ui.panels.downloads import exports, tools
+from glassgraph_ui.panels.downloads import exports, picture_tool, tools
 from glassgraph_ui.panels.forecast import history_panel, is_forecast
 from glassgraph_ui.panels.parts import aria, card, heading, loading, notice, page_link, plot
 from glassgraph_ui.panels.reasons import reasons
 from glassgraph_ui.sections import Content
 from glassgraph_ui.view import View, explains_any_class
+from glassgraph_ui.wording import indefinite
 
 _VIEWS = {"near": "Neighbourhood", "whole": "Whole graph"}
+_LISTINGS = {"suggested": "Suggestions", "stored": "Known pairs"}
 _MOST_DOWNLOADED_EDGES = 1_000_000
 
 
@@ -64,7 +67,7 @@ def _frame(view: View) -> Component:
     info = view.info
     address = view.address
     children = [
-        _finder_card(info, address),
+        _finder_card(view),
         _edges_card(info, address) if _by_edges(info) else _additive_card(info, address),
         budget.curves_card(info.budget, address.budget),
         _answer_card(info, address, view.link.budget),
@@ -72,14 +75,20 @@ def _frame(view: View) -> Component:
     return html.Main(children, className="explore")
 
 
-def _finder_card(info: ModelInfo, address: Address) -> Component:
+def _finder_card(view: View) -> Component:
+    info = view.info
+    address = view.address
     unit = info.data.items.noun
     children: list[Component] = []
+    if info.data.items.is_any_pair:
+        children += [suggestions.pair_form(view), controls.segments(address, "listing", _LISTINGS)]
+        if address.listing == "suggested":
+            return card([*children, loading("suggestions")], "Links", "finder")
     if info.data.chemistry:
         pasted = address.node if address.node and address.node.startswith(SMILES_ID) else None
         box = node_list.smiles_box("smiles", "Paste a SMILES", pasted, "Explain")
         children.append(controls.form(_pasted, box, keeps_text=True))
-    search = controls.search_box(address, "q", f"Find a {unit}")
+    search = controls.search_box(address, "q", f"Find {indefinite(unit)}")
     children += [
         controls.form(_best_match, search, keeps_text=True),
         *node_list.filters(info, address),
@@ -132,7 +141,10 @@ def _answer_card(info: ModelInfo, address: Address, linked_budget: float | None)
     return card(children, "Explanation", "answer", scrolls=True)
 
 
-PAGE = Page("explore", "Explore", _frame, completed)
+PAGE = Page("explore", "Explore", _frame, completed, forms=[suggestions.chosen_pair])
+PAGE.section("suggestions", depends_on=("node", "inspected"), when=lambda info: info.data.items.is_any_pair)(
+    suggestions.suggestions
+)
 PAGE.sections.append(replace(class_choice.SECTION, when=explains_any_class))
 
 
@@ -159,7 +171,8 @@ def _edge_answer(view: View) -> Content:
         picture = scene.scene(explanation, info, {}, view.address.layer)
         picture["retained"] = view.get(OverviewMask, "overview-mask", budget=explanation.budget).retained
         resource = "attention" if "attention" in info.capabilities else "mask"
-        numbers = tools(info.name, resource, budget=explanation.budget, limit=_MOST_DOWNLOADED_EDGES)
+        mask = tools(info.name, resource, budget=explanation.budget, limit=_MOST_DOWNLOADED_EDGES)
+        numbers: Any = [picture_tool(info.name, view.address.node, "whole"), mask]
     else:
         picture = scene.scene(explanation, info, scene.places_for([explanation], view.places), view.address.layer)
         numbers = tools(info.name, "explanation", **view.question, include_dropped=True)
@@ -251,6 +264,8 @@ def _curves(view: View) -> Content:
 
 @PAGE.section("node-rows", depends_on=(*FILTERS, "offset", "budget"), timing="at-rest")
 def _list(view: View) -> Content:
+    if view.info.data.items.is_any_pair and view.address.listing == "suggested":
+        return {}
     query = node_list.query(view.info, view.address)
     # A list by risk is a queue of work, and opens at its top.
     if view.address.offset is None and "order" not in query and not view.address.q:

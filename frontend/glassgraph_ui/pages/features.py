@@ -14,13 +14,15 @@ from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.parts import card, heading, loading, notice
 from glassgraph_ui.sections import Content
 from glassgraph_ui.view import View
-from glassgraph_ui.wording import item_title
+from glassgraph_ui.wording import indefinite, item_title
 
 
 def _frame(view: View) -> Component:
     info = view.info
     address = view.address
-    toolbar: list[Component] = [html.Div(node_finder.go_to_form(f"Mark a {info.data.items.noun}"), className="push")]
+    toolbar: list[Component] = [
+        html.Div(node_finder.go_to_form(f"Mark {indefinite(info.data.items.noun)}"), className="push")
+    ]
     if info.data.has_classes:
         toolbar.insert(0, controls.name_choice(address, "explains", info.data.classes, "All classes"))
     listing = [controls.search_box(address, "q", "Find a feature"), loading("feature-rows")]

@@ -63,6 +63,8 @@ def _audit_frame(info: ModelInfo, address: Address) -> list[Component]:
 def _facts(info: ModelInfo) -> dict[str, str]:
     data = info.data
     size = data_size(info, data.nodes, data.edges, data.graphs)
+    if network := data.pairing:
+        size = f"{counted(network.nodes, 'node')} and {counted(network.edges, network.kind)}"
     facts = {"Predicts": data.target, "Data": f"{data.name}: {size}"}
     if data.reading and data.reading.forecast:
         facts["Predicts"] = data.reading.forecast.words

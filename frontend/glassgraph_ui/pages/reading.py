@@ -77,12 +77,13 @@ def _register_reading(app: Dash, api: Api) -> None:
                 unfit = training_form.unfit_methods(_methods(api), result.inspection)
         except ApiError as error:
             result = Preview(problem=str(error))
+        kind = guesses.data_kind(result, corrections)
         return (
             preview.preview_panel(result, corrections),
             guesses.corrections_made(corrections),
-            [guesses.offered(option, result, correction) for option, correction in corrections.items()],
+            [guesses.offered(option, result, correction, kind) for option, correction in corrections.items()],
             [guesses.placeholder(option, result) for option in corrections],
-            [guesses.place(option, result) for option in corrections],
+            [guesses.place(option, result, kind) for option in corrections],
             unfit,
             [no_update if corrections[option] == here[option] else corrections[option] for option in here],
             saved,

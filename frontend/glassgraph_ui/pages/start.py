@@ -33,6 +33,7 @@ def _first_view(view: View, address: Address) -> Address:
         listed = address.replaced(budget=usable_budget(address.budget, info.budget))
         rows = view.get(NodePage, "nodes", **node_list.query(info, listed), limit=1).nodes
         if rows:
+            address = address.replaced(listing="stored") if info.data.items.is_any_pair else address
             return address.replaced(node=rows[0].id)
     if is_forecast(info) and info.data.positive:
         return address.replaced(node=view.get(NodePage, "nodes", order="risk", limit=1).nodes[0].id)

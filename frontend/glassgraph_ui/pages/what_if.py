@@ -4,7 +4,17 @@ from dash import dcc, html
 from dash.development.base_component import Component
 
 from glassgraph.render.picture import picture_options
-from glassgraph.schema import Counterfactual, EdgePage, ModelInfo, NewEdge, NewValue, NodeValues, Result, WhatIf
+from glassgraph.schema import (
+    Counterfactual,
+    EdgePage,
+    ModelInfo,
+    NewEdge,
+    NewValue,
+    NodeValues,
+    Result,
+    WhatIf,
+)
+from glassgraph.schema.pairs import EndPage
 from glassgraph_ui.address import QUESTION, Address
 from glassgraph_ui.client import ApiError
 from glassgraph_ui.editing import PageEdits, add_step, replace_step
@@ -14,8 +24,8 @@ from glassgraph_ui.page import Page
 from glassgraph_ui.pages.start import completed
 from glassgraph_ui.panels import budget, class_choice, controls, editors, legend, node_finder, outcome
 from glassgraph_ui.panels.canvas import canvas
-from glassgraph_ui.panels.downloads import posted_tools
-from glassgraph_ui.panels.parts import aria, card, field, heading, loading, notice, page_link, warnings
+from glassgraph_ui.panels.downloads import picture_tool, posted_tools
+from glassgraph_ui.panels.parts import aria, card, choice_chip, field, heading, loading, notice, page_link, warnings
 from glassgraph_ui.sections import Content
 from glassgraph_ui.view import View
 
@@ -60,8 +70,8 @@ def _value_editor(info: ModelInfo, address: Address) -> list[Component]:
 
 def _add_edge_form(info: ModelInfo) -> Component:
     ends = [
-        field("From", node_finder.node_input("edge-source", info.data.items.picks)),
-        field("To", node_finder.node_input("edge-target", info.data.items.picks)),
+        field("From", node_finder.node_input("edge-source", info.data.items.nodes_route)),
+        field("To", node_finder.node_input("edge-target", info.data.items.nodes_route)),
     ]
     columns = [
         field(column, dcc.Input(id=f"{_EDGE_COLUMN}{position}", name=f"{_EDGE_COLUMN}{position}", value=""))
@@ -74,6 +84,8 @@ def _add_edge_form(info: ModelInfo) -> Component:
 def _edge_columns(info: ModelInfo) -> list[str]:
     if info.data.reading is None:
         return []
+    if info.data.pairing and (tables := info.data.pairing.tables):
+        return [*filter(None, [tables.edges.time]), *tables.columns_read(tables.edges)]
     return [encoder.column for encoder in info.data.reading.edge_encoders]
 
 
@@ -108,19 +120,17 @@ def _outcome_card(info: ModelInfo) -> Component:
 
 
 def _edits(view: View) -> PageEdits:
-    return PageEdits.parse(view.address.edits, view.info.data.directed)
+    return PageEdits.parse(view.address.edits, view.info.data.has_arrows)
 
 
 def _inspected(view: View) -> str | None:
     """The node whose edges and values are listed. Where a whole graph is explained, none is until it is clicked."""
-    return view.address.inspected or next(iter(_own_nodes(view)), None)
+    return view.address.inspected or next(iter(view.own_nodes), None)
 
 
-def _own_nodes(view: View) -> list[str]:
-    return view.info.data.items.nodes_of(str(view.address.node))
-
-
-@PAGE.section("outcome", "edit-list", "outcome-words", "graph", depends_on=(*QUESTION, "edits"), timing="first")
+@PAGE.section(
+    "outcome", "edit-list", "outcome-words", "graph", "graph-tools", depends_on=(*QUESTION, "edits"), timing="first"
+)
 def _outcome(view: View) -> Content:
     info = view.info
     edits = _edits(view)
@@ -131,7 +141,8 @@ def _outcome(view: View) -> Content:
         # The edits stay listed, so that the one which was refused can be taken back.
         return {"outcome": notice(str(error), "error"), "edit-list": editors.edit_rows(edits, {})}
 
-    pages = [view.get(EdgePage, "edges", node=node, limit=_OWN_EDGES_DRAWN) for node in _own_nodes(view)]
+    own_nodes = info.data.items.nodes_of(result.before.node)
+    pages = [view.get(EdgePage, "edges", node=node, limit=_OWN_EDGES_DRAWN) for node in own_nodes]
     names = _edited_names(view, result, edits)
     title = heading("Why, with your edits" if edits else "Why", posted_tools(info.name, "what-if", body, result))
     answers = outcome.before_and_after(result.before, result.after, info, is_edited=bool(edits))
@@ -140,15 +151,16 @@ def _outcome(view: View) -> Content:
         "edit-list": editors.edit_rows(edits, names),
         "outcome-words": [title, *outcome.words(result.after)],
         "graph": edit_scene(result, [edge for page in pages for edge in page.edges], edits, info, view.places, names),
+        "graph-tools": picture_tool(info.name, view.address.node, "what-if"),
     }
 
 
 def _edited_names(view: View, result: WhatIf, edits: PageEdits) -> dict[str, str]:
     """The display names of the nodes that the edits touch, by id. An edit may lie beyond what the answers list."""
-    if result.before.name is None:
+    if not any(node.name for node in result.before.nodes):
         return {}
     names = names_of([*result.before.nodes, *result.after.nodes])
-    unlisted = [node for node in edits.nodes if node not in names]
+    unlisted = [node for node in edits.nodes if node not in names and node != result.before.node]
     return names | {node: node_finder.display_name(view, node) for node in unlisted[-_MOST_NAMES_LOOKED_UP:]}
 
 
@@ -166,7 +178,12 @@ def _edge_list(view: View) -> Content:
     address = view.address
     listed = view.listed(EdgePage, "edges", address.edge_offset, editors.EDGES_PER_PAGE, node=node, q=address.edge_q)
     title = heading(f"Edges of {node_finder.display_name(view, node)}")
-    return {"edge-rows": editors.edge_rows(listed, _edits(view)), "edges-title": title}
+    ends = view.own_nodes if view.info.data.items.has_ends else {}
+    chips = [choice_chip(name, end == address.inspected, inspected=end) for end, name in ends.items()]
+    if chips:
+        chips.insert(0, choice_chip(f"This {view.info.data.items.noun}", not address.inspected, inspected=None))
+    above = [html.Div(chips, className="chips"), title] if chips else title
+    return {"edge-rows": editors.edge_rows(listed, _edits(view)), "edges-title": above}
 
 
 @PAGE.section(
@@ -177,12 +194,27 @@ def _edge_list(view: View) -> Content:
     when=lambda info: info.data.features,
 )
 def _value_list(view: View) -> Content:
-    node = _inspected(view)
-    if node is None:
+    """Of a pair, its own are listed until one of the nodes is chosen."""
+    items = view.info.data.items
+    address = view.address
+    if items.has_ends and not address.inspected:
+        whose = f"this {items.noun}"
+        values = view.get(NodeValues, "values", **view.item)
+    elif (node := _inspected(view)) is None:
         return {"value-rows": notice("Click a node in the picture."), "values-title": heading("Values")}
-    values = view.get(NodeValues, "values", node=node)
-    rows = editors.value_rows(values, view.info, view.address.column_q, view.address.column_offset, _set_value)
-    return {"value-rows": rows, "values-title": heading(f"Values of {node_finder.display_name(view, node)}")}
+    else:
+        whose = node_finder.display_name(view, node)
+        values = _values_of(view, node)
+    rows = editors.value_rows(values, view.info, address.column_q, address.column_offset, _set_value)
+    return {"value-rows": rows, "values-title": heading(f"Values of {whose}")}
+
+
+def _values_of(view: View, node: str) -> NodeValues:
+    if not view.info.data.items.has_ends:
+        return view.get(NodeValues, "values", node=node)
+    # An edge may have the same id as one of the nodes.
+    listed = view.get(EndPage, "ends", q=node).nodes
+    return NodeValues(node=node, values=next((end.values for end in listed if end.id == node), {}), carried={})
 
 
 @PAGE.form

@@ -11,7 +11,7 @@ from glassgraph.schema.audit import Audit, Check
 from glassgraph_ui.client import route
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.parts import aria, badge, heading, number, table
-from glassgraph_ui.wording import file_stem
+from glassgraph_ui.wording import file_stem, respelled
 
 _MARKS = {True: ("✓", "good"), False: ("✕", "bad"), None: ("–", "")}
 
@@ -35,7 +35,7 @@ def audit_panel(audit: Audit, model: str) -> list[Component]:
 
 def _check(check: Check) -> Component:
     mark, kind = _MARKS[check.passed]
-    words = html.Div([html.Strong(check.question), html.Small(check.text)])
+    words = html.Div([html.Strong(check.question), html.Small(respelled(check.text))])
     return html.Div([badge(f"{mark} {check.verdict}", kind), words], className="check", id=f"check-{check.name}")
 
 

@@ -41,6 +41,12 @@ def exports(model: str, question: Json) -> Component:
     return html.Span(links, className="tools")
 
 
+def picture_tool(*name: str | None) -> Component:
+    """Offer a canvas as it stands, with its legend, in a file that is named by these words."""
+    button = html.Button("PNG", title="Download the picture", **data(picture=f"{file_stem(*name)}.png"))
+    return html.Span(button, className="tools")
+
+
 def _stem(model: str | None, arguments: Json, resource: str | None = None) -> str:
     item = arguments.get("node") or arguments.get("graph")
     return file_stem(model, item, arguments.get("feature"), resource)

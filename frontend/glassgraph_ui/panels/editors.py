@@ -39,7 +39,7 @@ def value_rows(node: NodeValues, info: ModelInfo, search: str, offset: int, answ
     """
     columns = [column for column in node.values if search.strip().casefold() in column.casefold()]
     if not columns:
-        return [notice("It has no such column.")]
+        return [notice("It has no such column." if node.values else "It has no columns.")]
     offset = min(offset, last_offset(len(columns), COLUMNS_PER_PAGE))
     encoders = info.data.reading.encoders if info.data.reading else []
     categories = {encoder.column: encoder.categories for encoder in encoders if encoder.kind == "category"}

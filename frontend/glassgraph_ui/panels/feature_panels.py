@@ -23,7 +23,7 @@ from glassgraph_ui.figures.shape_curves import shape_curves, shared_range
 from glassgraph_ui.panels import controls
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.molecules import formula
-from glassgraph_ui.panels.parts import aria, bar, changes, class_tag, data, heading, notice, number, plot
+from glassgraph_ui.panels.parts import bar, changes, choice_chip, class_tag, data, heading, notice, number, plot
 from glassgraph_ui.wording import distance_text, fragment_names, is_negligible, item_title
 
 PAGE_SIZE = 100
@@ -128,13 +128,7 @@ def _by_distance(
     y_range = shared_range(related, labels)
     tiles = []
     for position, other in enumerate(related):
-        title = html.Button(
-            other.place or other.feature,
-            className="chip clip",
-            title=other.feature,
-            **changes(feature=other.feature),
-            **aria(pressed=str(other.feature == chosen.feature).lower()),
-        )
+        title = choice_chip(other.place or other.feature, other.feature == chosen.feature, feature=other.feature)
         curves = shape_curves(other, labels, info.data.classes, None, small=True, y_range=y_range)
         tiles.append(html.Div([title, plot(curves, f"related-{position}")], className="tile"))
     return [heading(f"Every curve of {chosen.column}, on one scale"), html.Div(tiles, id="by-distance")]

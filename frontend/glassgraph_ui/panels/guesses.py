@@ -1,6 +1,6 @@
 """The controls that override the reader's guesses. An empty one leaves the guess standing, and shows it.
 
-A correction is a control's value: a text, or a list of them. `assets/your_data.js` also sets one when a button with
+A correction is a control's value: a text, or a list of them. `assets/commands.js` also sets one when a button with
 `correction_button`'s attributes is clicked.
 """
 
@@ -23,7 +23,7 @@ Correction = str | list[str] | None
 Choices = dict[str, str]
 """What a control offers: each value, with its label."""
 
-DataKind = Literal["graph", "molecules", "database"]
+DataKind = Literal["graph", "edges", "links", "molecules", "database"]
 
 # It stands for "no column", which no column's name can be taken for, since names are trimmed.
 _NONE = " "
@@ -31,13 +31,14 @@ _MOST_KEYS_OFFERED = 5000
 CONTROLS = OPTIONS
 
 
-def _choices(option: str, preview: Preview) -> Choices:
+def _choices(option: str, preview: Preview, kind: DataKind) -> Choices:
     """Return what a control offers for this data."""
     control = OPTIONS[option]
-    choices = {value: _value_label(option, value) for value in _named(control.takes, preview)}
-    if option == "split" and data_kind(preview) == "molecules":
+    takes = "edge column" if kind in ("edges", "links") and option in _OF_A_PAIR else control.takes
+    choices = {value: _value_label(option, value) for value in _named(takes, preview)}
+    if option == "split" and kind == "molecules":
         choices = {"scaffold": "scaffold"} | choices
-    if control.takes == "class" or (control.takes in ("node column", "edge column") and not control.repeats):
+    if takes == "class" or (takes in ("node column", "edge column") and (option == "time" or not control.repeats)):
         choices[_NONE] = "(none)"
     return {**choices, **control.choices}
 
@@ -76,22 +77,30 @@ def _named(takes: Takes | None, preview: Preview) -> Iterable[str]:
 
 _OF_EDGES = {"source", "target", "directed", "same_ids", "ground_truth", "layout"}
 _OF_THE_LABEL = {"label", "task", "positive", "split"}
-_OF_TIME = {"time", "known", "dated_by", "zone", "active", "every", "val_from", "test_from"}
+_OF_A_PAIR = {"label", "split", "group", "time", "outcome"}
+_OF_TIME = {"time", "outcome", "known_after", "known", "dated_by", "zone", "active", "every", "val_from", "test_from"}
 _OF_A_QUESTION = {"table", "predict", "within", "active", "every", "val_from", "test_from", "known"}
+_NOT_FOR_LINKS = {"key", "smiles", "hydrogens", "ground_truth", "group", "carry", "allow", "merge_labels", "unlabelled"}
 _IN_SIGHT: dict[DataKind, set[str]] = {
-    "graph": {*_OF_THE_LABEL, "source", "target", "ignore", "text"},
+    "graph": {*_OF_THE_LABEL, "items", "source", "target", "ignore"},
+    "edges": {"items", "label", "positive", "time", "outcome", "known_after", "source", "target"},
+    "links": {"items", "time", "source", "target", "directed", "ignore"},
     "molecules": {*_OF_THE_LABEL, "smiles", "id", "name"},
     "database": {*_OF_THE_LABEL, "table", "key", "time", "known", "ignore"},
 }
 _WITHOUT_MEANING: dict[DataKind, set[str]] = {
     "graph": {*_OF_TIME, "key", "hydrogens"},
-    "molecules": {*_OF_EDGES, *_OF_TIME, *_OF_A_QUESTION, "key", "text"},
+    "edges": {"table", "predict", "active", "every", "dated_by", "key", "smiles", "hydrogens", "ground_truth"},
+    "links": {*_OF_THE_LABEL, *_OF_TIME, *_OF_A_QUESTION, *_NOT_FOR_LINKS},
+    "molecules": {*_OF_EDGES, *_OF_TIME, *_OF_A_QUESTION, "key", "text", "items"},
     "database": {*_OF_EDGES, "smiles", "hydrogens"},
 }
 
 
-def data_kind(preview: Preview) -> DataKind:
-    """Say what an upload is, as far as it could be read."""
+def data_kind(preview: Preview, corrections: Mapping[str, Correction]) -> DataKind:
+    """Say what an upload is, as far as it could be read with these corrections."""
+    if corrections.get("items") in ("edges", "links"):
+        return "edges" if corrections["items"] == "edges" else "links"
     # Tables that could be a graph's are taken for a database's only once a table is chosen.
     if preview.database and (preview.database.table or not preview.edge_columns):
         return "database"
@@ -113,13 +122,14 @@ def controls(saved: ReadOptions) -> list[Component]:
             placeholder="…",
         )
         title = html.Small(control.title, className="clip")
-        fields.append(html.Label([title, dropdown], id={"guess-field": option}, className=place(option, Preview())))
+        fields.append(
+            html.Label([title, dropdown], id={"guess-field": option}, className=place(option, Preview(), "graph"))
+        )
     return [html.Div(fields, className="fields"), html.Details(html.Summary("More"))]
 
 
-def place(option: str, preview: Preview) -> str:
+def place(option: str, preview: Preview, kind: DataKind) -> str:
     """Return the CSS class that puts a control in sight, under "More", or away, for this kind of data."""
-    kind = data_kind(preview)
     if option in (_OF_A_QUESTION if preview.database and preview.database.forecast else _IN_SIGHT[kind]):
         return "in-sight"
     if option in _WITHOUT_MEANING[kind]:
@@ -127,9 +137,9 @@ def place(option: str, preview: Preview) -> str:
     return "more"
 
 
-def offered(option: str, preview: Preview, correction: Correction) -> list[Any]:
+def offered(option: str, preview: Preview, correction: Correction, kind: DataKind = "graph") -> list[Any]:
     """List a control's choices. Its correction is always among them, since Dash drops a value that is not."""
-    choices = _choices(option, preview)
+    choices = _choices(option, preview, kind)
     for value in _values(correction):
         choices.setdefault(value, _value_label(option, value))
     return [{"value": value, "label": label} for value, label in choices.items()]
@@ -155,6 +165,8 @@ def placeholder(option: str, preview: Preview) -> str:
     guessed["split"] = "date" if preview.database and preview.database.dated else "chance"
     if inspection.reading:
         guessed |= {str(role): column for role, column in inspection.reading.roles.items()}
+    if inspection.reading and (pairing := inspection.reading.pairs):
+        guessed["time"] = pairing.time or "none"
     guessed["label"] = inspection.label or "none"
     guessed["positive"] = inspection.positive or "none"
     guessed["directed"] = "directed" if inspection.directed else "undirected"

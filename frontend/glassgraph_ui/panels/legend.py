@@ -18,6 +18,7 @@ _LINES = {
     "found": ("rationale", "Found to matter most, by deleting edges. Wider means that it matters more."),
     "truth": ("ground truth", "An edge that a right explanation would use."),
     "stored": ("other edge", "An edge of the graph."),
+    "asked": ("in question", "The pair that is explained. Its own edge is no evidence."),
     "removed": ("removed", "Click it to restore it."),
     "added": ("added", "Click it to take it back."),
 }
@@ -47,7 +48,8 @@ def edge_keys(*kinds: str) -> Component:
 def node_keys(info: ModelInfo, *further: Component) -> Component:
     """Return a row of keys for the nodes' colours."""
     keys = _class_keys(info) if "edges" in info.capabilities else _contribution_keys(info)
-    return html.Div([*keys, *further], className="keys")
+    asked = _lines("asked") if info.data.items.has_ends else []
+    return html.Div([*keys, *asked, *further], className="keys")
 
 
 def common_key() -> Component:

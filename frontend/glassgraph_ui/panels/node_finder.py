@@ -1,9 +1,11 @@
 """Nodes that are typed into a form, by name or by id."""
 
+import json
+
 from dash import dcc
 from dash.development.base_component import Component
 
-from glassgraph.schema import SMILES_ID, Explanation, NodePage, NodeRow
+from glassgraph.schema import SMILES_ID, Explanation, Result
 from glassgraph_ui.client import ApiError
 from glassgraph_ui.panels.controls import form
 from glassgraph_ui.panels.parts import field
@@ -15,21 +17,59 @@ _CANDIDATES = 50
 _NAMED_IN_ERROR = 5
 
 
-def find_item(view: View, text: str) -> str:
-    """Return the id of the node, or in a graph task of the graph, that has this id or name, or this SMILES.
+class _Named(Result):
+    id: str
+    name: str | None = None
 
-    An id wins over a name, and the same letter case over another.
+
+class _Names(Result):
+    """What the routes `nodes` and `ends` have in common."""
+
+    nodes: list[_Named]
+
+
+def find_item(view: View, text: str) -> str:
+    """Return the id of the item that has this id or name, or this SMILES; or of a pair that is written as `a->b`.
 
     Raises:
         ApiError: If none fits, or several do.
     """
     text = text.strip()
-    unit = view.info.data.items.noun
+    data = view.info.data
+    if data.chemistry and text.startswith(SMILES_ID):
+        return _tried(view, smiles=text.removeprefix(SMILES_ID))
+    if found := _find(view, "nodes", data.items.noun, text):
+        return found
+    if data.chemistry:
+        return _tried(view, smiles=text)
+    if data.items.is_any_pair:
+        return _tried(view, node=text)
+    raise ApiError(f"{data.name} has no {data.items.noun} with the name or id {text!r}.")
+
+
+def find_node(view: View, text: str) -> str:
+    """Do as `find_item` does for any node. The nodes of a set of graphs are not listed, so their ids pass as typed."""
+    text = text.strip()
+    route = view.info.data.items.nodes_route
+    found = _find(view, route, "node", text) if route else text
+    if found is None:
+        raise ApiError(f"{view.info.data.name} has no node with the name or id {text!r}.")
+    return found
+
+
+def find_pair(view: View, source: str, target: str) -> str:
+    """Return the id of the pair of the nodes with these names or ids."""
+    ends = [find_node(view, source), find_node(view, target)]
+    if any("->" in end for end in ends):
+        ends = [json.dumps(end, ensure_ascii=False) for end in ends]
+    return _tried(view, node="->".join(ends))
+
+
+def _find(view: View, route: str, noun: str, text: str) -> str | None:
+    """An id wins over a name, and the same letter case over another."""
     if not text:
-        raise ApiError(f"Type a {unit}'s name or id.")
-    if view.info.data.chemistry and text.startswith(SMILES_ID):
-        return _molecule(view, text.removeprefix(SMILES_ID))
-    rows = view.get(NodePage, "nodes", q=text, limit=_CANDIDATES).nodes
+        raise ApiError(f"Type the {noun}'s name or id.")
+    rows = _listed(view, route, text)
     folded = text.casefold()
     tiers = (
         [row.id for row in rows if row.id == text],
@@ -37,39 +77,31 @@ def find_item(view: View, text: str) -> str:
         [row.id for row in rows if folded in (row.id.casefold(), (row.name or "").casefold())],
     )
     matches = next((tier for tier in tiers if tier), [])
-    if not matches and view.info.data.chemistry:
-        return _molecule(view, text)
-    if not matches:
-        raise ApiError(f"{view.info.data.name} has no {unit} with the name or id {text!r}.")
     if len(matches) > 1:
         ids = ", ".join(matches[:_NAMED_IN_ERROR])
-        raise ApiError(f"Several {unit}s are called {text!r}, such as {ids}. Type the id of the one that you mean.")
-    return matches[0]
+        raise ApiError(f"Several {noun}s are called {text!r}, such as {ids}. Type the id of the one that you mean.")
+    return next(iter(matches), None)
 
 
-def _molecule(view: View, smiles: str) -> str:
-    """It is tried first, so that a mistyped one is refused at its box, and the page keeps its answer."""
-    view.get(Explanation, "explanation", smiles=smiles, budget=0, limit=1, reasons=False)
-    return SMILES_ID + smiles
-
-
-def find_node(view: View, text: str) -> str:
-    """Do as `find_item` does for any node. The nodes of a set of graphs are not listed, so their ids pass as typed."""
-    return find_item(view, text) if view.info.data.items.picks else text.strip()
+def _tried(view: View, **item: str) -> str:
+    """What is not stored is tried first, so that a slip is refused at its box, and the page keeps its answer."""
+    return view.get(Explanation, "explanation", **item, budget=0, limit=1, reasons=False).node
 
 
 def display_name(view: View, node: str) -> str:
     """Return the name of the node with this id, or the id if it has none."""
-    return next((row.name for row in _listed_nodes(view, node) if row.id == node and row.name), node)
+    route = view.info.data.items.nodes_route
+    rows = _listed(view, route, node) if route else []
+    return next((row.name for row in rows if row.id == node and row.name), node)
 
 
-def _listed_nodes(view: View, text: str) -> list[NodeRow]:
-    return view.get(NodePage, "nodes", q=text, limit=_CANDIDATES).nodes if view.info.data.items.picks else []
+def _listed(view: View, route: str, text: str) -> list[_Named]:
+    return view.get(_Names, route, q=text, limit=_CANDIDATES).nodes
 
 
-def node_input(name: str, listed: str = "node") -> Component:
-    """Return a form's box for a node. If `listed` is "node", `assets/forms.js` suggests the model's as one types."""
-    return dcc.Input(id=name, name=name, value="", placeholder="Name or id", list=f"{listed}-hints", autoComplete="off")
+def node_input(name: str, route: str = "nodes") -> Component:
+    """Return a form's box for a node or an item. As one types, `assets/forms.js` suggests what `route` lists."""
+    return dcc.Input(id=name, name=name, value="", placeholder="Name or id", list=f"{route}-hints", autoComplete="off")
 
 
 def go_to_form(title: str) -> Component:

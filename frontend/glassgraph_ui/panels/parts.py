@@ -9,6 +9,7 @@ from dash.development.base_component import Component
 
 from glassgraph.render import palette
 from glassgraph_ui.address import SHARED, Address, PageName
+from glassgraph_ui.wording import respelled
 
 _UNFOLDED = 400
 
@@ -39,10 +40,16 @@ def page_link(children: Any, address: Address, page: PageName, **properties: Any
 
 
 def node_button(node: str, children: Any, class_name: str, picks: str = "node") -> Component:
-    """Return a button that makes `node` the explained one; or only its look, if a click `picks` nothing."""
+    """Return a button that sets the part `picks` to `node`; or only its look, if a click picks nothing."""
     if not picks:
         return html.Div(children, className=class_name)
     return html.Button(children, className=class_name, **data(node=node), **changes(**{picks: node}))
+
+
+def choice_chip(text: str, is_chosen: bool, **parts: str | None) -> Component:
+    """Return one of a few buttons that each set these parts of the state."""
+    pressed = aria(pressed=str(is_chosen).lower())
+    return html.Button(text, className="chip clip", title=text, **changes(**parts), **pressed)
 
 
 def dot(name: str | None, classes: Sequence[str]) -> Component:
@@ -68,7 +75,7 @@ def bar(share: float, colour: str) -> Component:
 
 def notice(text: str, kind: str = "") -> Component:
     """Return the text of an empty or loading state, or with `kind` of a "warning" or an "error"."""
-    return html.Div(folded(text), className=f"notice {kind}", role="alert" if kind == "error" else None)
+    return html.Div(folded(respelled(text)), className=f"notice {kind}", role="alert" if kind == "error" else None)
 
 
 def folded(text: str) -> list[Any]:

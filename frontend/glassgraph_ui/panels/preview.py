@@ -1,37 +1,25 @@
 """How an upload is read: the reader's question if it has one, the label, the counts, and each column's use."""
 
-import re
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
 from typing import Any
 
 from dash import html
 from dash.development.base_component import Component
 
-from glassgraph.schema import ColumnSample, Database, Inspection, Preview, Reading, counted
+from glassgraph.schema import Database, Inspection, Preview, Reading
 from glassgraph.schema.messages import Message, Question
 from glassgraph_ui.panels import guesses
+from glassgraph_ui.panels.columns import column_table, column_tables
 from glassgraph_ui.panels.controls import NEW_UPLOAD, command
 from glassgraph_ui.panels.database import schema_panel
 from glassgraph_ui.panels.forecast import cut_offs
-from glassgraph_ui.panels.guesses import Correction
+from glassgraph_ui.panels.guesses import Correction, DataKind
 from glassgraph_ui.panels.parts import aria, class_tag, folded, notice
 from glassgraph_ui.panels.question_form import question_form
 
-_MOST_COLUMNS = 60
 _MOST_CLASSES = 14
 _MOST_CANDIDATES = 12
-_LONGEST_EXAMPLE = 24
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
 _SPLIT_TITLES = {"train": "to train on", "val": "to validate", "test": "to test"}
-_NODE_ROLE_TITLES = {
-    "id": "id",
-    "name": "display name",
-    "split": "split",
-    "smiles": "molecule",
-    "label": "label, to predict",
-}
-_EDGE_ROLE_TITLES = {"source": "source", "target": "target", "ground_truth": "ground truth"}
 
 
 def welcome(read_only: bool) -> Component:
@@ -46,6 +34,7 @@ def welcome(read_only: bool) -> Component:
             html.H1("Explain a graph of your own"),
             html.P(
                 "Upload a table of nodes and a table of edges, one graph file, molecules, or a database. "
+                "Predict a label of the nodes or of the edges, or which pairs are linked. "
                 "You will see how it is read, can correct that, and train with one click."
             ),
             html.Div(samples, className="samples"),
@@ -68,20 +57,24 @@ def preview_panel(preview: Preview, corrections: Mapping[str, Correction]) -> li
     if preview.database:
         schema = schema_panel(preview.database, guesses.read_options(corrections))
     inspection = preview.inspection
+    kind = guesses.data_kind(preview, corrections)
     if inspection is None:
         columns = {column.name: column for column in [*preview.node_columns, *preview.edge_columns]}
-        if schema is not None and guesses.data_kind(preview) != "database":
+        if schema is not None and kind != "database":
             schema = html.Div([html.Small("If these are a database's tables, choose the one to predict:"), schema])
-        listed = _column_table("Column", list(columns.values()), {})
+        listed = column_table("Column", list(columns.values()), {})
         return [*_obstacles(preview, corrections), question_form(preview), schema, listed]
     reading = inspection.reading or Reading()
-    kind = guesses.data_kind(preview)
-    form = question_form(preview)
+    form = None if reading.pairs else question_form(preview)
     headline = None
     if reading.forecast:
         headline = cut_offs(reading.forecast)
-    elif form is None or inspection.label or reading.label_candidates:
-        headline = _label(inspection, is_guessed=not corrections.get("label"))
+    elif kind == "links":
+        headline = html.H1("Predicts which pairs of nodes are linked", id="label-read")
+    elif inspection.label:
+        headline = _label(inspection, inspection.label, kind, is_guessed=not corrections.get("label"))
+    elif form is None or reading.label_candidates or kind == "graph":
+        headline = _label_question(reading, kind)
     return [
         *_obstacles(preview, corrections),
         html.Small("Until you choose, what follows assumes the first answers.") if preview.questions else None,
@@ -91,8 +84,7 @@ def preview_panel(preview: Preview, corrections: Mapping[str, Correction]) -> li
         _text_offer(reading, corrections),
         schema,
         _remarks(inspection, corrections),
-        _column_table("Node column" if kind == "graph" else "Column", preview.node_columns, _node_column_uses(reading)),
-        _column_table("Edge column", preview.edge_columns, _edge_column_uses(reading)),
+        *column_tables(preview, reading),
     ]
 
 
@@ -129,24 +121,26 @@ def _choice(text: str, answers: Sequence[Component]) -> Component:
     return html.Div(parts, className="question", role="group", **aria(label="A question about your data"))
 
 
-def _label(inspection: Inspection, is_guessed: bool) -> Component:
-    """Name the column that is predicted, or else ask for one."""
-    if inspection.label is None:
-        return _label_question(inspection)
-    kind = f"one of {len(inspection.classes):,} classes" if inspection.classes else "a number"
-    headline = html.H1(["Predicts ", html.Mark(inspection.label), f", {kind}"], id="label-read")
+def _label(inspection: Inspection, label: str, kind: DataKind, is_guessed: bool) -> Component:
+    whose = " of each edge" if kind == "edges" else ""
+    what = f"one of {len(inspection.classes):,} classes" if inspection.classes else "a number"
+    headline = html.H1(["Predicts ", html.Mark(label), f"{whose}, {what}"], id="label-read")
     origin = "This column is a guess at the label. Choose another under “Predict”."
     return html.Div([headline, html.Small(origin) if is_guessed else None, _class_members(inspection.classes)])
 
 
-def _label_question(inspection: Inspection) -> Component:
-    candidates = inspection.reading.label_candidates if inspection.reading else []
-    if not candidates:
-        return notice(
-            "There is no label to predict. Choose a column under “Predict”, or add a table of nodes.", "error"
-        )
-    answers = [guesses.correction_button(column, "label", column) for column in candidates[:_MOST_CANDIDATES]]
-    return _choice("Which column is the label, to be predicted?", answers)
+def _label_question(reading: Reading, kind: DataKind) -> Component | None:
+    columns = reading.label_candidates[:_MOST_CANDIDATES]
+    answers = [guesses.correction_button(column, "label", column) for column in columns]
+    if kind == "graph":
+        if reading.edge_encoders:
+            answers.append(guesses.correction_button("A column of the edges", "items", "edges"))
+        answers.append(guesses.correction_button("Which pairs are linked", "items", "links"))
+    if columns:
+        return _choice("Which column is the label, to be predicted?", answers)
+    if answers:
+        return _choice("The nodes have no label. Add a table of nodes with one, or predict:", answers)
+    return notice("There is no label to predict. Choose a column under “Predict”.", "error")
 
 
 def _remarks(inspection: Inspection, corrections: Mapping[str, Correction]) -> Component | None:
@@ -202,61 +196,3 @@ def _text_offer(reading: Reading, corrections: Mapping[str, Correction]) -> Comp
         for column in columns[:_MOST_CANDIDATES]
     ]
     return html.Div([html.Span("Free text can be read as words:"), *buttons], className="chips offer")
-
-
-def _node_column_uses(reading: Reading) -> dict[str, str]:
-    uses = {column: f"not used: {reason}" for column, reason in reading.unused.items()}
-    uses |= dict.fromkeys(reading.carried, "kept, and never read")
-    if (group := reading.roles.get("group")) in reading.unused:
-        uses[group] = "keeps rows together in the split"
-    uses |= _role_uses(reading, _NODE_ROLE_TITLES)
-    for encoder in reading.encoders:
-        role = uses.get(encoder.column)
-        uses[encoder.column] = f"{role}; {encoder.description}" if role else encoder.description
-    if reading.database:
-        keys = [key for key in reading.database.keys if key.table == reading.database.table]
-        uses |= {key.column: f"key to {key.target}" for key in keys}
-    return uses
-
-
-def _edge_column_uses(reading: Reading) -> dict[str, str]:
-    uses = {part.name: f"not used: {part.reason}" for part in reading.left_out if part.kind == "edge column"}
-    uses |= {encoder.column: f"{encoder.description}, totalled" for encoder in reading.edge_encoders}
-    return uses | _role_uses(reading, _EDGE_ROLE_TITLES)
-
-
-def _role_uses(reading: Reading, titles: Mapping[str, str]) -> dict[str, str]:
-    return {column: titles[role] for role, column in reading.roles.items() if role in titles}
-
-
-def _column_table(title: str, columns: Sequence[ColumnSample], uses: Mapping[str, str]) -> Component | None:
-    if not columns:
-        return None
-    listed = list(columns)
-    caption = None
-    if len(columns) > _MOST_COLUMNS:
-        # The last column stays, since that is where a wide table tends to have its label.
-        listed = [*columns[: _MOST_COLUMNS - 1], columns[-1]]
-        caption = html.Caption(f"and {counted(len(columns) - _MOST_COLUMNS, 'more column')}")
-
-    titles = [title, "Read as", "Examples"] if uses else [title, "Examples"]
-    rows = []
-    for column in listed:
-        cells = [html.Td(column.name)]
-        if uses:
-            cells.append(html.Td(uses.get(column.name, "not used")))
-        cells.append(html.Td(html.Div([_example(text) for text in column.examples], className="examples")))
-        rows.append(html.Tr(cells))
-    head = html.Thead(html.Tr([html.Th(text) for text in titles]))
-    return html.Table([caption, head, html.Tbody(rows)], className="columns")
-
-
-def _example(text: str) -> Component:
-    """A long text is cut short. A long number is abbreviated instead, since its beginning is another number."""
-    if len(text) <= _LONGEST_EXAMPLE:
-        return html.Span(text)
-    if _NUMBER.fullmatch(text):
-        return html.Span(f"≈ {Decimal(text):.6g}", title=text)
-    if not any(character.isalpha() for character in text):
-        return html.Span(text)
-    return html.Span(f"{text[:_LONGEST_EXAMPLE]}…", title=text)

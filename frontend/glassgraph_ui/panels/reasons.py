@@ -46,9 +46,9 @@ def _strength(share: float) -> Component:
 def _witness(witness: Witness, info: ModelInfo) -> Component:
     name = f"{witness.name} ({witness.id})" if witness.name else witness.id
     children = [node_button(witness.id, name, "witness", info.data.items.picks), _values(witness.values)]
-    directed = info.data.directed
+    directed = info.data.has_arrows
     # An undirected edge comes once for each direction.
-    for edge in witness.edges if directed else witness.edges[:1]:
+    for edge in witness.edges if directed or info.data.items.has_ends else witness.edges[:1]:
         children += [html.Small(edge_text(edge.source, edge.target, directed)), _values(edge.values)]
     return html.Div(children)
 

@@ -64,6 +64,7 @@ def trace(
     most = (limit or _MOST_NODES) if len(weights) == 1 else EDGES_OF_A_COLUMN
     evidence = _evidence(network, explainer, traced.node, weights, most)
     nodes, edges = _subgraph(network, explainer, traced.node, weights, evidence)
+    traced.ends = network.ends(traced.node)
     traced.nodes, traced.edges = _first(nodes, edges, limit)
     traced.remainder = sum(weights.values()) - sum(node.contribution or 0 for node in traced.nodes)
     traced.omitted = Size(nodes=_count(nodes, evidence) - len(traced.nodes), edges=len(edges) - len(traced.edges))

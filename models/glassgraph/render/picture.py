@@ -19,6 +19,7 @@ _LEGEND_ROW = 18
 _TITLE_HEIGHT = 44
 _BOND_SCALE = 0.46
 _STRAND_GAP = 5
+_ASKED_SHIFT = 9
 
 
 class _Dot(NamedTuple):
@@ -50,12 +51,13 @@ def to_html(explanation: ExplanationFields) -> str:
     )
 
 
-def to_svg(explanation: ExplanationFields, standalone: bool = False) -> str:
+def to_svg(explanation: ExplanationFields, standalone: bool = False, has_arrows: bool = False) -> str:
     """Draw the most important nodes with the edges among them, above a legend.
 
     Args:
         explanation: What to draw.
         standalone: Whether the picture is a file of its own, with a title, and not part of a page.
+        has_arrows: Whether the edges have a direction. Those of a rationale of edges always do.
     """
     if explanation.graph is None:
         explanation = _nearest_part(explanation)
@@ -81,7 +83,10 @@ def to_svg(explanation: ExplanationFields, standalone: bool = False) -> str:
     if structure:
         lines = _bond_lines(structure, places)
     else:
-        lines = [_edge_line(edge, dots, has_arrows=explanation.explains is None) for edge in edges]
+        lines = [_edge_line(edge, dots, has_arrows or explanation.explains is None) for edge in edges]
+    if explanation.ends and dots.keys() >= set(explanation.ends):
+        asked = _between(*(dots[end] for end in explanation.ends), aside=_ASKED_SHIFT)
+        lines.append(asked._replace(width=2.5, is_arrow=has_arrows, is_dashed=True))
     legend = _legend(explanation, nodes, classes)
     titles = _titles(explanation) if standalone else []
     frame = _frame(list(places.values()) or [0j], legend, _TITLE_HEIGHT if titles else 0)
@@ -114,7 +119,7 @@ def layout(shown: ExplanationFields | Sources, taken: Mapping[str, Sequence[floa
         # By id, and not by contribution, so that the picture is the same for every feature.
         nodes = sorted(nodes, key=lambda node: (node.hop, len(node.id), node.id))
     links = [(edge.source, edge.target) for edge in shown.edges]
-    return place([node.id for node in nodes], links, taken) if nodes else {}
+    return place([node.id for node in nodes], links, taken, shown.ends) if nodes else {}
 
 
 def shown_class(node: ExplainedNode, explanation: ExplanationFields) -> str | None:
@@ -139,7 +144,7 @@ def _titles(explanation: ExplanationFields) -> list[str]:
 
 
 def _is_explained(node: ExplainedNode, explanation: ExplanationFields) -> bool:
-    return node.id == explanation.node and explanation.graph is None
+    return node.id in (explanation.ends or [explanation.node]) and explanation.graph is None
 
 
 def _edges_come_from_above(node: str, edges: list[ExplainedEdge], places: dict[str, complex]) -> bool:
@@ -173,18 +178,21 @@ def _legend(explanation: ExplanationFields, nodes: list[ExplainedNode], classes:
         predicted = {shown_class(node, explanation) for node in nodes}
         colours = {f"predicted {name}": palette.colour(name, classes) for name in classes if name in predicted}
         return colours | {"bold edges: the rationale. Faint ones are not part of it.": "none"}
-    if not classes:
-        return {"raises the prediction": palette.FOR, "lowers it": palette.AGAINST}
-    return {f"for {wording.subject(explanation.explains)}": palette.FOR, "against": palette.AGAINST}
+    keys = {"raises the prediction": palette.FOR, "lowers it": palette.AGAINST}
+    if classes:
+        keys = {f"for {wording.subject(explanation.explains)}": palette.FOR, "against": palette.AGAINST}
+    return keys | ({"dashed: the pair in question, whose ends are ringed": "none"} if explanation.ends else {})
+
+
+def _between(source: _Dot, target: _Dot, aside: float = 0) -> _Line:
+    """A line that is set `aside` by some pixels does not hide another between the two."""
+    direction = (target.place - source.place) / (abs(target.place - source.place) or 1)
+    shift = 1j * direction * aside
+    return _Line(source.place + shift, target.place + shift - direction * (target.radius + 2))
 
 
 def _edge_line(edge: ExplainedEdge, dots: dict[str, _Dot], has_arrows: bool) -> _Line:
-    start = dots[edge.source].place
-    target = dots[edge.target]
-    direction = (target.place - start) / (abs(target.place - start) or 1)
-    return _Line(
-        start,
-        end=target.place - direction * (target.radius + 2),
+    return _between(dots[edge.source], dots[edge.target])._replace(
         width=1.5 + 4 * edge.importance,
         is_faint=not edge.in_rationale,
         is_arrow=edge.in_rationale and has_arrows,

@@ -24,13 +24,16 @@ _EXACT_NODES = 150
 _MOST_SAMPLED_EDGES = 20_000
 
 
-def place(nodes: Sequence[str], links: Sequence[tuple[str, str]], taken: Places) -> dict[str, list[float]]:
+def place(
+    nodes: Sequence[str], links: Sequence[tuple[str, str]], taken: Places, ends: tuple[str, str] | None = None
+) -> dict[str, list[float]]:
     """Lay out a neighbourhood, so that distances in the picture follow those in the graph.
 
     Args:
         nodes: The ids to place. The first is the explained node.
         links: The edges among them, in any direction.
         taken: The places of an earlier picture. If it had the first node, every node keeps its place.
+        ends: Those of an explained pair. They stand well apart, the first on top, with room between them.
 
     Returns:
         Each node's x and y in pixels, with y growing downwards.
@@ -41,6 +44,8 @@ def place(nodes: Sequence[str], links: Sequence[tuple[str, str]], taken: Places)
     graph.add_edges_from(links)
     if centre in taken:
         places = {node: complex(*point) for node, point in taken.items()}
+    elif ends and ends[0] != ends[1]:
+        places = _place_pair(graph, *ends)
     else:
         places = _place_component(graph, centre)
 
@@ -85,9 +90,20 @@ def _place_component(graph: "nx.Graph[str]", centre: str) -> dict[str, complex]:
     component = graph.copy()
     component.remove_nodes_from([node for node in graph if node not in reached])
     points = _keep_distances(component) * EDGE_LENGTH
-    places = dict(zip(component, (points - points[0]).tolist(), strict=True))
+    places = dict(zip(component, (points - points[list(component).index(centre)]).tolist(), strict=True))
     rotation = _upright_rotation(graph, centre, places)
     return {node: point * rotation for node, point in places.items()}
+
+
+def _place_pair(graph: "nx.Graph[str]", source: str, target: str) -> dict[str, complex]:
+    """A node that is not drawn holds the two apart, and keeps their common neighbours off the line between them."""
+    spaced = graph.copy()
+    spaced.remove_edges_from([(source, target)])
+    middle = "+".join(graph)
+    nx.add_path(spaced, [source, middle, target])
+    places = _place_component(spaced, middle)
+    along = places[target] - places[source]
+    return {node: point * 1j * abs(along) / along for node, point in places.items()}
 
 
 def _keep_distances(graph: nx.Graph) -> Points:

@@ -24,15 +24,19 @@ def as_file(form: str, info: ModelInfo, explain: Callable[..., Explanation], sco
         explain: Gives the explanation, with any further options of `Model.explain`.
         scores: Works out its scores, which only the report shows.
     """
+
+    def picture(standalone: bool) -> str:
+        return to_svg(explain(**picture_options(info)), standalone, info.data.has_arrows)
+
     match form:
         case "csv":
             return as_csv(table(explain()))
         case "graphml":
             return graph_text(explain().to_networkx(), form)
         case "svg":
-            return to_svg(explain(**picture_options(info)), standalone=True)
+            return picture(standalone=True)
         case "html":
-            return report(info, explain(pattern=True), scores(), to_svg(explain(**picture_options(info))))
+            return report(info, explain(pattern=True), scores(), picture(standalone=False))
     raise InputError(f"An explanation cannot be written as {form!r}. {choices(form, MEDIA_TYPES)}")
 
 

@@ -147,6 +147,8 @@ class Sources(Result):
 
     model: str
     node: str
+    ends: tuple[str, str] | None = None
+    """For an edge or a link, the ids of its source and its target."""
     explains: Explained
     features: list[str]
     contribution: float

@@ -4,9 +4,10 @@ from typing import Any, Literal, cast
 
 from pydantic import Field
 
-from glassgraph.schema.items import ITEM_KINDS, ItemKind
+from glassgraph.schema.items import ITEM_KINDS, PAIR_KINDS, ItemKind
 from glassgraph.schema.molecules import Chemistry
 from glassgraph.schema.monitoring import Snapshot
+from glassgraph.schema.pairs import Pairing
 from glassgraph.schema.reading import EdgeColumn, Reading
 from glassgraph.schema.scoreboard import Candidate
 from glassgraph.schema.scores import Performance
@@ -72,8 +73,20 @@ class DataInfo(Result):
         return cast(Unit, self.task.partition("-")[0])
 
     @property
+    def pairing(self) -> Pairing | None:
+        """The network behind the items, if they are pairs of nodes."""
+        return self.reading.pairs if self.reading else None
+
+    @property
+    def has_arrows(self) -> bool:
+        """Whether the edges that are drawn and edited have a direction. For pairs, they are the network's."""
+        return (self.pairing or self).directed
+
+    @property
     def items(self) -> ItemKind:
         """What is predicted, as the pages name and draw it."""
+        if self.pairing:
+            return PAIR_KINDS[self.pairing.kind]
         if self.chemistry:
             return ITEM_KINDS["molecule"]
         return ITEM_KINDS["row" if self.unit == "node" and not self.edges else self.unit]
