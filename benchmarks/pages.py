@@ -45,11 +45,12 @@ uvicorn.Server(uvicorn.Config(WSGIMiddleware(app.server), log_level="warning")).
 """
 # From the key press to the frame after the picture or the label changed. A message arrives right after a frame;
 # a timer would also wait for what the page does next.
-STEP = """key => new Promise(resolve => {
+WATCH_STEP = """() => void (window.stepTime = new Promise(resolve => {
     const element = document.querySelector("#graph, #echo");
     const state = () => element.dataset.budget ?? element.textContent;
     const before = state();
-    const start = performance.now();
+    let start;
+    addEventListener("keydown", () => (start = performance.now()), {capture: true, once: true});
     const observer = new MutationObserver(() => {
         if (state() === before) return;
         observer.disconnect();
@@ -58,8 +59,8 @@ STEP = """key => new Promise(resolve => {
         requestAnimationFrame(() => port2.postMessage(0));
     });
     observer.observe(element, {attributes: true, childList: true, characterData: true, subtree: true});
-    document.querySelector("[role=slider]").dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
-})"""
+    document.querySelector("[type=range], [role=slider]").focus();
+}))"""
 
 
 def checkouts() -> dict[str, Path]:
@@ -93,7 +94,9 @@ def serving(root: Path, *arguments: str) -> Iterator[str]:
 def step(page: Page, turn: int) -> float:
     """Move the slider by one stop, three times up and then three times down, and return the milliseconds."""
     page.bring_to_front()
-    milliseconds: float = page.evaluate(STEP, "ArrowLeft" if turn // 3 % 2 else "ArrowRight")
+    page.evaluate(WATCH_STEP)
+    page.keyboard.press("ArrowLeft" if turn // 3 % 2 else "ArrowRight")
+    milliseconds: float = page.evaluate("stepTime")
     # What a page does after its picture must not slow the next page's step.
     page.wait_for_function(f"!underWay && performance.now() - lastAnswer > {REST_MILLISECONDS}", polling=100)
     return milliseconds
@@ -112,13 +115,14 @@ def slider(_seeds: int) -> None:
         pages["A label alone"].goto(plain_url)
         pages["A label alone"].wait_for_selector("#echo:not(:empty)")
 
-        row("Median milliseconds from key to paint", *pages)
+        row("Median milliseconds from key to paint", *pages, "Ratio")
         for model in MODELS:
             for title, url in urls.items():
                 pages[title].goto(f"{url}/?model={model}")
                 pages[title].wait_for_selector("#curve-legend .tag", timeout=120_000)
             turns = [[step(page, turn) for page in pages.values()] for turn in range(STEPS)]
-            row(model, *(f"{median(times):.0f}" for times in zip(*turns, strict=True)))
+            medians = [median(times) for times in zip(*turns, strict=True)]
+            row(model, *(f"{one:.0f}" for one in medians), f"{medians[0] / medians[-1]:.1f}")
 
 
 if __name__ == "__main__":

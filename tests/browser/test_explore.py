@@ -78,14 +78,14 @@ def test_a_drag_ends_on_its_last_position_and_keeps_zoom_and_history(tab, api):
     zoom = tab.evaluate(f"{CY}.zoom()")
     history = tab.evaluate("history.length")
     slider = tab.get_by_role("slider")
-    track = tab.locator(".dash-slider-track").bounding_box()
-    slider.hover()
+    track = slider.bounding_box()
+    slider.hover(position={"x": track["width"] / 4, "y": 9})
     tab.mouse.down()
     for share in (0.9, 0.02, 0.12):
         tab.mouse.move(track["x"] + share * track["width"], track["y"], steps=8)
     tab.mouse.up()
 
-    budget = int(slider.get_attribute("aria-valuenow")) / 100
+    budget = int(slider.input_value()) / 100
     assert 0.08 < budget < 0.16
     shown(tab, "401", budget)
     assert state(tab)["budget"] == str(budget)

@@ -6,7 +6,7 @@
   const SHORT_LABEL = 5;
   const SIDE_ANGLES = { top: -Math.PI / 2, bottom: Math.PI / 2, left: Math.PI, right: 0 };
   // Pixels that are left free for the labels and the notes.
-  const FIT_PADDING = { x: 56, y: 34 };
+  const FIT_PADDING = { x: 56, y: 40 };
   const { glassgraph } = window;
 
   const drawings = () => (glassgraph.page ? (glassgraph.page.drawings ??= {}) : {});
@@ -74,8 +74,9 @@
       return Math.atan2(y - centre.y, x - centre.x);
     });
     const crowding = (side) => Math.max(...directions.map((angle) => Math.cos(angle - SIDE_ANGLES[side])), -1);
-    // A long label beside its node would reach the next one.
-    const sides = node.data("label").length > SHORT_LABEL ? ["top", "bottom"] : Object.keys(SIDE_ANGLES);
+    // A long label beside its node would reach the next one. A pair's ends have room there.
+    const isEnd = node.connectedEdges(".asked").nonempty();
+    const sides = node.data("label").length > SHORT_LABEL && !isEnd ? ["top", "bottom"] : Object.keys(SIDE_ANGLES);
     const side = sides.reduce((best, other) => (crowding(other) < crowding(best) - 0.2 ? other : best));
     if (node.data("side") !== side) node.data("side", side);
   }

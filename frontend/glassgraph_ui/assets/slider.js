@@ -12,21 +12,19 @@
     const caption = holder.querySelector("#budget-caption");
     if (caption) caption.title = caption.textContent = glassgraph.page.captions?.[position] ?? "";
     holder.querySelector(".budget-marker")?.style.setProperty("left", `${(100 * position) / (budgets.length - 1)}%`);
-    holder.querySelector("[role=slider]")?.setAttribute("aria-valuetext", label);
+    Object.assign(holder.querySelector("input") ?? addControl(holder, budgets), { value: position, ariaValueText: label });
   }
 
   function showPositions() {
     if (glassgraph.page) document.querySelectorAll("[data-slider]").forEach(showPosition);
   }
 
-  // The thumb is watched here, since a Dash callback on it would hold the picture back by a render of the page.
-  new MutationObserver((mutations) => {
-    for (const { target: thumb } of mutations) {
-      const holder = thumb.closest("[data-slider]");
-      const budget = holder && JSON.parse(holder.dataset.stops)[thumb.ariaValueNow];
-      if (typeof budget === "number") glassgraph.change({ [holder.dataset.slider]: budget });
-    }
-  }).observe(document.documentElement, { subtree: true, attributeFilter: ["aria-valuenow"] });
+  // The browser's own control, since Dash's would render the whole page at each step, before the picture is asked for.
+  function addControl(holder, budgets) {
+    const control = Object.assign(document.createElement("input"), { type: "range", max: budgets.length - 1, ariaLabel: "Budget" });
+    control.oninput = () => glassgraph.change({ [holder.dataset.slider]: budgets[control.value] });
+    return holder.querySelector(".range").appendChild(control);
+  }
 
   for (const name of ["mount", "change", "drawn"]) document.addEventListener(`glassgraph:${name}`, showPositions);
   glassgraph.on("signal:captions", (captions) => {

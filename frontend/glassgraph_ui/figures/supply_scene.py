@@ -52,15 +52,22 @@ def scene(supplied: Supplied, info: ModelInfo, places: Places, beside: Sequence[
     return picture
 
 
-def traced_scene(sources: Sources, info: ModelInfo, taken: Places) -> Scene:
+def traced_scene(supplied: Supplied, info: ModelInfo, taken: Places) -> Scene:
     """Return `scene` with the words that say whose suppliers these are, and what is left out."""
-    traced = counted(len(sources.features), "feature")
-    if len(sources.features) == 1:
-        traced = fragment_names(info).get(sources.features[0], sources.features[0])
-    words = {"hint": f"Who supplied {traced}: {signed(sources.contribution)} to {subject(sources.explains)}"}
-    if sources.omitted.nodes and not is_negligible(sources.remainder, _largest(sources.nodes)):
-        words["note"] = f"and {signed(sources.remainder)} from {counted(sources.omitted.nodes, 'more node')}"
-    return scene(sources, info, layout(sources, taken)) | words
+    if isinstance(supplied, Sources):
+        features = supplied.features
+        total = supplied.contribution
+    else:
+        features = [feature.name for feature in supplied.features]
+        total = sum(feature.contribution for feature in supplied.features)
+    traced = counted(len(features), "feature")
+    if len(features) == 1:
+        traced = fragment_names(info).get(features[0], features[0])
+    words = {"hint": f"{'Behind' if supplied.ends else 'Who supplied'} {traced}: {_towards(total, supplied)}"}
+    remainder = total - sum(node.contribution or 0 for node in supplied.nodes)
+    if supplied.omitted.nodes and not is_negligible(remainder, _largest(supplied.nodes)):
+        words["note"] = f"and {signed(remainder)} from {counted(supplied.omitted.nodes, 'more node')}"
+    return scene(supplied, info, layout(supplied, taken)) | words
 
 
 def node_of(
@@ -80,7 +87,8 @@ def node_of(
     atom = _atom(node, supplied.structure)
     if atom is not None and atom.element is not None:
         look["label"] = atom.text
-    return node_element(node, look, [_supplied_line(node, supplied)], classes, places[node.id])
+    about = f"Supplied {_towards(node.contribution or 0, supplied)}"
+    return node_element(node, look, [about], classes, places[node.id])
 
 
 def _within_reach(supplied: Supplied) -> Supplied:
@@ -105,9 +113,8 @@ def _atom(node: ExplainedNode, structure: Structure | None) -> Atom | None:
     return next((atom for atom in structure.atoms if atom.id == node.id), None)
 
 
-def _supplied_line(node: ExplainedNode, supplied: Supplied) -> str:
-    line = f"Supplied {signed(node.contribution or 0)}"
-    return line if supplied.explains is None else f"{line} to {subject(supplied.explains)}"
+def _towards(amount: float, supplied: Supplied) -> str:
+    return signed(amount) if supplied.explains is None else f"{signed(amount)} to {subject(supplied.explains)}"
 
 
 def _links(supplied: Supplied, info: ModelInfo, places: Places) -> list[Element]:

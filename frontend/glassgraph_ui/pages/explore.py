@@ -148,25 +148,15 @@ PAGE.section("suggestions", depends_on=("node", "inspected"), when=lambda info: 
 PAGE.sections.append(replace(class_choice.SECTION, when=explains_any_class))
 
 
-def _of_any_answer(view: View, explanation: Explanation) -> Content:
-    has_reasons = view.info.data.reading and explanation.molecule is None
-    return {
-        "verdict": verdict.verdict(explanation, view.info),
-        "words": verdict.in_detail(explanation, view.info),
-        "reasons": [*principal_reasons(explanation), *reasons(explanation, view.info)] if has_reasons else None,
-        "exports": heading("Take it with you", exports(view.info.name, view.question)),
-    }
-
-
 @PAGE.section(
-    *("verdict", "question", "graph", "graph-tools", "reasons", "words", "neighbours", "exports"),
+    *("verdict", "question", "graph", "graph-tools"),
     depends_on=(*QUESTION, "view", "layer"),
     timing="first",
     when=_by_edges,
 )
 def _edge_answer(view: View) -> Content:
     info = view.info
-    explanation = view.answer(Explanation, "explanation", **picture_options(info))
+    explanation = view.answer(Explanation, "explanation", **picture_options(info), reasons=False)
     if _shows_whole_graph(view):
         picture = scene.scene(explanation, info, {}, view.address.layer)
         picture["retained"] = view.get(OverviewMask, "overview-mask", budget=explanation.budget).retained
@@ -176,9 +166,9 @@ def _edge_answer(view: View) -> Content:
     else:
         picture = scene.scene(explanation, info, scene.places_for([explanation], view.places), view.address.layer)
         numbers = tools(info.name, "explanation", **view.question, include_dropped=True)
-    return _of_any_answer(view, explanation) | {
+    return {
+        "verdict": verdict.verdict(explanation, info),
         "question": verdict.picture_title(explanation, info),
-        "neighbours": verdict.neighbours(explanation, info),
         "graph": picture,
         "graph-tools": numbers,
     }
@@ -199,24 +189,44 @@ def _backdrop(view: View) -> Content:
 
 
 @PAGE.section(
-    *("verdict", "waterfall", "graph", "graph-tools", "reasons", "words", "similar", "exports"),
+    *("verdict", "waterfall", "graph", "graph-tools"),
     depends_on=(*QUESTION, "feature", "term_offset"),
     timing="first",
     when=_is_additive,
 )
 def _additive_answer(view: View) -> Content:
     info = view.info
-    explanation = view.answer(Explanation, "explanation", limit=1)
-    content = _of_any_answer(view, explanation)
+    explanation = view.answer(Explanation, "explanation", **picture_options(info), reasons=False)
     numbers = tools(info.name, "explanation", **view.question)
     feature = _chosen_feature(view, explanation)
-    content["waterfall"] = contributions.waterfall(explanation, info, view.address.replaced(feature=feature), numbers)
+    content: Content = {
+        "verdict": verdict.verdict(explanation, info),
+        "waterfall": contributions.waterfall(explanation, info, view.address.replaced(feature=feature), numbers),
+    }
+    if info.data.items.views:
+        supplied: supply_scene.Supplied = explanation
+        if feature is not None:
+            supplied = view.answer(Sources, "sources", feature=feature, **picture_options(info))
+        content["graph"] = supply_scene.traced_scene(supplied, info, view.places)
+        content["graph-tools"] = tools(info.name, "sources", **view.question, feature=feature)
+    return content
+
+
+@PAGE.section("words", "reasons", "neighbours", "similar", "exports", depends_on=QUESTION)
+def _in_words(view: View) -> Content:
+    """A step of the slider waits only for the verdict and the picture. These follow when it rests."""
+    info = view.info
+    explanation = view.answer(Explanation, "explanation", **picture_options(info))
+    content: Content = {
+        "words": verdict.in_detail(explanation, info),
+        "exports": heading("Take it with you", exports(info.name, view.question)),
+    }
     if explanation.molecule is not None:
         content["similar"] = molecules.nearest(explanation.molecule, info)
-    if info.data.items.views:
-        sources = view.answer(Sources, "sources", feature=feature, limit=info.data.items.most_drawn)
-        content["graph"] = supply_scene.traced_scene(sources, info, view.places)
-        content["graph-tools"] = tools(info.name, "sources", **view.question, feature=feature)
+    elif info.data.reading:
+        content["reasons"] = [*principal_reasons(explanation), *reasons(explanation, info)]
+    if _by_edges(info):
+        content["neighbours"] = verdict.neighbours(explanation, info)
     return content
 
 

@@ -1,5 +1,7 @@
 """The What-if page: edit edges and values by hand, and see the new answer beside the old."""
 
+from typing import Any
+
 from dash import dcc, html
 from dash.development.base_component import Component
 
@@ -182,7 +184,10 @@ def _edge_list(view: View) -> Content:
     chips = [choice_chip(name, end == address.inspected, inspected=end) for end, name in ends.items()]
     if chips:
         chips.insert(0, choice_chip(f"This {view.info.data.items.noun}", not address.inspected, inspected=None))
-    above = [html.Div(chips, className="chips"), title] if chips else title
+    above: list[Any] = [html.Div(chips, className="chips") if chips else None, title]
+    if (pairing := view.info.data.pairing) and pairing.tables:
+        read = "Only earlier ones are read. " if pairing.tables.edges.time else ""
+        above.append(html.Small(f"{read}Remove takes out all others between the same two nodes."))
     return {"edge-rows": editors.edge_rows(listed, _edits(view)), "edges-title": above}
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from dash import dcc, html
+from dash import html
 from dash.development.base_component import Component
 
 from glassgraph.render import palette
@@ -14,14 +14,14 @@ from glassgraph_ui.figures.budget_curves import random_score, tested_score
 from glassgraph_ui.panels.audit import misread_marks
 from glassgraph_ui.panels.downloads import tools
 from glassgraph_ui.panels.legend import line_key
-from glassgraph_ui.panels.parts import card, data
+from glassgraph_ui.panels.parts import aria, card, data
 from glassgraph_ui.wording import budget_label, budget_text
 
 _MOST_MARKS = 14
 
 
 def slider(allowed: BudgetRange, budget: float | None, part: str = "budget", above: Sequence[Any] = ()) -> Component:
-    """Return a slider under its value. `assets/slider.js` connects it to the state.
+    """Return a slider under its value. `assets/slider.js` adds the control, and connects it to the state.
 
     Args:
         allowed: The model's budgets.
@@ -31,20 +31,12 @@ def slider(allowed: BudgetRange, budget: float | None, part: str = "budget", abo
     """
     start = allowed.default if budget is None else budget
     stops = sorted({*allowed.stops, start})
-    control = dcc.Slider(
-        id=f"{part}-slider",
-        min=0,
-        max=len(stops) - 1,
-        step=1,
-        value=stops.index(start),
-        marks=_marks(stops, allowed),
-        updatemode="drag",
-        allow_direct_input=False,
-    )
     title = [html.H2("Budget"), html.Strong(className="budget-value")]
     if above:
         title.append(html.Span(id="budget-caption", className="clip"))
-    track = html.Div([control, misread_marks(stops, allowed)], className="slider")
+    track = html.Div(
+        [html.Div(className="range"), _marks(stops, allowed), misread_marks(stops, allowed)], className="slider"
+    )
     labels = [budget_label(stop, allowed) for stop in stops]
     return html.Div(
         [html.Div(title, className="heading"), *above, track],
@@ -82,13 +74,15 @@ def curve_legend(info: ModelInfo, path: BudgetPath, item: Json) -> list[Componen
     ]
 
 
-def _marks(stops: Sequence[float], allowed: BudgetRange) -> dict[str, str]:
+def _marks(stops: Sequence[float], allowed: BudgetRange) -> Component:
     positions = list(range(len(stops)))
     if allowed.share:
         positions = [position for position in positions if round(stops[position] * 100, 6) % 10 == 0]
     stride = len(positions) // _MOST_MARKS + 1
     marked = [*positions[:-stride:stride], positions[-1]]
-    return {str(position): budget_text(stops[position], allowed) for position in marked}
+    last = max(len(stops) - 1, 1)
+    marks = [html.Span(budget_text(stops[mark], allowed), style={"left": f"{mark / last:.2%}"}) for mark in marked]
+    return html.Div(marks, className="marks", **aria(hidden="true"))
 
 
 def _caption(point: CurvePoint, curve: BudgetCurve, info: ModelInfo) -> str:

@@ -80,7 +80,9 @@ def _basis(info: ModelInfo, address: Address) -> Component | None:
 def _titles(page: NodePage, info: ModelInfo) -> Component:
     titles = [html.Span("Name" if page.nodes[0].name else "Id"), html.Span("True"), html.Span("Predicted")]
     if page.nodes[0].risk is not None:
-        titles.append(html.Span("Risk", title=f"Probability of {info.flagged}"))
+        titles.append(
+            html.Span("Link" if info.data.items.is_any_pair else "Risk", title=f"Probability of {info.flagged}")
+        )
     elif info.data.has_classes:
         titles.append(html.Span("Sure", title="Probability of the predicted class"))
     return html.Div(titles, className="node-row titles")

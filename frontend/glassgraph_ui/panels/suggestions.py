@@ -45,7 +45,7 @@ def suggestions(view: View) -> Content:
     node = view.address.inspected or next(iter(offered))
     if node not in offered:
         offered = offered | {node: node_finder.display_name(view, node)}
-    found = view.get(Explanations, "suggestions", node=node, top=_TOP, sources=False).explanations
+    found = view.get(Explanations, "suggestions", node=node, top=_TOP, limit=2).explanations
     rows = [_row(explanation, node, str(view.info.data.positive)) for explanation in found]
     children = [
         heading("Likeliest new links of", tools(view.info.name, "suggestions", node=node, top=_TOP)),

@@ -78,4 +78,4 @@ def _sketch(rule: Rule, sample: Sample) -> Sketch:
 
 
 def _noun(graph: Graph) -> str:
-    return noun(graph) if graph.num_edges else "row"
+    return "row" if graph.unit == "node" and not graph.num_edges else noun(graph)
