@@ -20,6 +20,7 @@ from glassgraph.data.sets.bank import bank_tables
 from glassgraph.graph.assembly import assemble
 from tests import graphs
 from tests.browser.services import running
+from tests.contract.kinds import friends
 from tests.methods.wrapped.models import GCN, sparse_graph
 
 expect.set_options(timeout=30_000)
@@ -78,6 +79,7 @@ def served_models(scratch):
     return wrapped_models() | {
         "families": graphs.additive(families(scratch), filter="hops", prune=0),
         "paired": graphs.additive(assemble("paired", **paired_parts(), directed=False), R=0, degree=False),
+        "friends": graphs.additive(glassgraph.load_graph(*friends().before, items="links")),
         "lender": graphs.additive(loans),
         "awkward": graphs.quick(graphs.awkward()),
         "awkward-additive": graphs.additive(awkward_features),

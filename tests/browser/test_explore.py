@@ -281,7 +281,7 @@ def test_what_cannot_be_shown_is_explained(tab, parts, message):
     ("model", "tabs"),
     [
         (HOUSES, ["Explore", "Patterns", "Classes", "Compare", "Model", "Your data"]),
-        ("planted-shapes-gnamrff", ["Explore", "Patterns", "Features", "Compare", "Model", "Your data"]),
+        ("planted-shapes-gnamrff", ["Explore", "Patterns", "Features", "Model", "Your data"]),
     ],
 )
 def test_a_page_that_does_not_apply_is_not_offered(tab, model, tabs):

@@ -12,6 +12,7 @@ from tests.browser.reading import CY, HOUSES, downloaded, positions, settled, vi
 PAGES = [
     {"model": "transfers-mapselect-l"},
     {"model": "planted-molecules-gnamrff"},
+    {"model": "friends"},
     {"page": "features", "model": "planted-shapes-gnamrff"},
     {"page": "patterns", "model": HOUSES},
     {"page": "classes", "model": HOUSES},

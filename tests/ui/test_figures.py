@@ -23,6 +23,13 @@ def test_a_house_stands_upright():
     assert math.dist(at["m1"], at["b2"]) == pytest.approx(math.dist(at["m2"], at["b1"]), rel=0.1)
 
 
+def test_a_pair_stands_upright_with_its_common_neighbours_off_the_line_between():
+    links = [("a", "b"), *((end, common) for end in "ab" for common in "cd")]
+    places = {node: complex(*point) for node, point in place("abcd", links, {}, ("a", "b")).items()}
+    assert abs((places["b"] - places["a"]).real) < 1 < 150 < (places["b"] - places["a"]).imag
+    assert min(abs((places[common] - places["a"]).real) for common in "cd") > 30
+
+
 def test_placed_nodes_stay_and_new_ones_find_room():
     links = [("hub", str(k)) for k in range(25)]
     nodes = list(nx.Graph(links))

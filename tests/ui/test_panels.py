@@ -1,8 +1,9 @@
 from datetime import UTC, datetime
 
 from glassgraph.schema import Job, JobRequest, SourceRows
+from glassgraph.schema.messages import note, remedy
 from glassgraph_ui.panels.job_cards import jobs_panel
-from glassgraph_ui.panels.parts import folded
+from glassgraph_ui.panels.parts import folded, notice
 
 
 def test_a_jobs_card_shows_no_scores_that_the_model_does_not_have(local):
@@ -30,3 +31,10 @@ def test_a_cell_that_waits_for_its_date_is_not_called_missing():
         waiting_columns=["paid"],
     )
     assert rows.shown_rows() == [["not yet known", None]]
+
+
+def test_a_stored_warning_names_the_controls_and_leaves_other_quoted_text():
+    stored = note("`y` may leak.", remedy("Keep it", "allow", "it's"), remedy("Choose another", "label"))
+    assert notice(str(stored)).children == [
+        "`y` may leak. Keep it with “Is no leak: it's” on Your data. Choose another with “Predict” on Your data."
+    ]

@@ -37,7 +37,12 @@ def _frame(view: View) -> Component:
     return html.Main(card(children, "Compare", "wide"), className="single")
 
 
-PAGE = Page("trade-offs", "Compare", _frame, _start, has_model=False)
+def _applies(view: View) -> object:
+    """The sweeps are of methods that choose edges. Beside other models of the same data, the page is one of three."""
+    return view.model_info is None or view.info.budget_changes_predictions or view.peers
+
+
+PAGE = Page("trade-offs", "Compare", _frame, _start, _applies, "a model that chooses edges", has_model=False)
 
 
 def _data_sets(view: View) -> list[str]:

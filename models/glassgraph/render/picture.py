@@ -85,7 +85,8 @@ def to_svg(explanation: ExplanationFields, standalone: bool = False, has_arrows:
     else:
         lines = [_edge_line(edge, dots, has_arrows or explanation.explains is None) for edge in edges]
     if explanation.ends and dots.keys() >= set(explanation.ends):
-        asked = _between(*(dots[end] for end in explanation.ends), aside=_ASKED_SHIFT)
+        source, target = explanation.ends
+        asked = _between(dots[source], dots[target], _ASKED_SHIFT)
         lines.append(asked._replace(width=2.5, is_arrow=has_arrows, is_dashed=True))
     legend = _legend(explanation, nodes, classes)
     titles = _titles(explanation) if standalone else []
