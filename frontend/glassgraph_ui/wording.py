@@ -67,7 +67,7 @@ def data_size(info: ModelInfo, nodes: int, directed_edges: int, graphs: int | No
     if graphs is not None:
         return counted(graphs, info.data.items.noun)
     if not directed_edges:
-        return counted(nodes, "pair" if info.data.items.is_any_pair else info.data.items.noun)
+        return counted(nodes, info.data.items.counted_as)
     edges = directed_edges if info.data.directed else directed_edges // 2
     return f"{counted(nodes, 'node')} and {counted(edges, 'edge')}"
 

@@ -285,5 +285,5 @@ def test_what_cannot_be_shown_is_explained(tab, parts, message):
     ],
 )
 def test_a_page_that_does_not_apply_is_not_offered(tab, model, tabs):
-    visit(tab, page="model", model=model)
+    visit(tab, model=model)
     expect(tab.locator("nav a")).to_have_text(tabs)

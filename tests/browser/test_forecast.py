@@ -36,5 +36,6 @@ def test_explore_shows_an_entity_over_time(page):
         assert traces(page, "history")[-1]["y"] == [point.value for point in points]
         page.get_by_role("button", name=str(points[-2].date.date()), exact=True).click()
         expect(page.locator("#verdict")).to_contain_text(points[-2].node)
+        expect(page.locator("#verdict")).to_contain_text(f"be 0? As of {points[-2].date.date()}")
         visit(page, page="model", model=model.name)
         expect(page.locator("#backtest")).to_contain_text(model.backtest().summary, timeout=60_000)

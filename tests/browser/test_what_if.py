@@ -124,7 +124,7 @@ def test_all_of_a_nodes_own_edges_are_listed_and_nodes_are_named_with_completion
 
     tab.get_by_text("Add an edge").click()
     tab.locator("#edge-source").fill("Person 5")
-    expect(tab.locator("#node-hints option[value=v50]")).to_have_text("Person 50")
+    expect(tab.locator("#nodes-hints option[value=v50]")).to_have_text("Person 50")
     tab.locator("#edge-source").fill("person 50")
     for text, problem in {"nobody": "no node with the name or id 'nobody'", "Twin": "such as v58, v59"}.items():
         tab.locator("#edge-target").fill(text)

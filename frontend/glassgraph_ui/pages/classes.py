@@ -39,12 +39,12 @@ def _summary(view: View) -> Content:
     split = "test" if info.scores.tested else "all"
     summary = view.get(ClassSummary, "classes", budget=view.address.budget, split=split)
     numbers = tools(info.name, "classes", budget=summary.budget, split=split)
-    items = f"{split} {info.data.items.noun}s"
+    items = f"{split} {info.data.items.counted_as}s"
     at_budget = f"At a budget of {budget_label(summary.budget, info.budget)}"
     basis = at_budget if info.budget_changes_predictions else "The same at every budget"
     confusion = [
         heading(f"Confusion matrix: {items}", numbers),
-        html.Small(f"{basis}. Click a cell to list its {info.data.items.noun}s."),
+        html.Small(f"{basis}. Click a cell to list its {info.data.items.counted_as}s."),
         class_panels.matrix(summary, info),
     ]
     scores = [

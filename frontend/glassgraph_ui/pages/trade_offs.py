@@ -28,10 +28,12 @@ def _start(view: View) -> Address:
 
 
 def _frame(view: View) -> Component:
+    points = _points(view.api)
+    scopes = {scope: title for scope, title in _SCOPES.items() if _in_scope(points, scope)}
     toolbar = [
         comparison_switch(view),
         controls.name_choice(view.address, "data", _data_sets(view)),
-        controls.segments(view.address, "scope", _SCOPES),
+        controls.segments(view.address, "scope", scopes),
     ]
     children = [html.Div(toolbar, className="toolbar controls"), loading("trade-offs", className="wide")]
     return html.Main(card(children, "Compare", "wide"), className="single")

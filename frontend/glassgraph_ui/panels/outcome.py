@@ -16,7 +16,11 @@ _MOST_CLASSES = 4
 
 def before_and_after(before: Explanation, after: Explanation, info: ModelInfo, is_edited: bool) -> list[Any]:
     """Name the item and its verdict, and say what the edits did to that."""
-    children: list[Any] = [_subject(before, after, info, is_edited), verdict.headline(after.prediction, info)]
+    children: list[Any] = [
+        _subject(before, after, info, is_edited),
+        verdict.asked(before, info),
+        verdict.headline(after.prediction, info),
+    ]
     if is_edited:
         children += _change(before, after, info)
     else:

@@ -19,7 +19,7 @@ def pattern_card(pattern: Pattern, found: Patterns, info: ModelInfo, is_chosen: 
     """Return a pattern's drawing, sentence and figures. It opens to its members, at once if it `is_chosen`."""
     labels = _labels(found, info)
     colour = palette.colour(pattern.label, labels)
-    noun = info.data.items.noun
+    noun = info.data.items.counted_as
     figures = [
         _figure("Coverage", pattern.coverage, colour, f"Members, among the {noun}s with this verdict"),
         _figure(
@@ -82,7 +82,7 @@ def _verdict(label: str, labels: Sequence[str], info: ModelInfo) -> Component:
 
 
 def _count(count: int, found: Patterns, info: ModelInfo) -> Component:
-    return html.Small(("about " if found.sample < found.items else "") + counted(count, info.data.items.noun))
+    return html.Small(("about " if found.sample < found.items else "") + counted(count, info.data.items.counted_as))
 
 
 def _drawing(pattern: Pattern, colour: str) -> Component:

@@ -20,6 +20,7 @@ def verdict(explanation: Explanation, info: ModelInfo) -> list[Any]:
     """Return the prediction, with all that a reader must know before going by it."""
     return [
         item_heading(explanation, info),
+        asked(explanation, info),
         headline(explanation.prediction, info),
         *warnings(notes.changed_verdict(explanation)),
         *assurances(note for note in notes.assurances(explanation) if not _can_wait(note)),
@@ -68,6 +69,12 @@ def item_heading(explanation: Explanation, info: ModelInfo) -> Component:
     """Name the item, beside its known label."""
     name = html.Span(item_title(info, explanation.node, explanation.name), className="subject")
     return html.Div([name, _label_badge(explanation)], className="heading")
+
+
+def asked(explanation: Explanation, info: ModelInfo) -> Component | None:
+    """Give the question about the future, if there is one, without which its "yes" says nothing."""
+    forecast = info.data.reading.forecast if info.data.reading else None
+    return html.Small(f"{forecast.words} As of {explanation.as_of}:") if forecast else None
 
 
 def headline(prediction: Prediction, info: ModelInfo) -> Component:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from glassgraph.graph import Graph
 from glassgraph.metrics.decision import Rule
 from glassgraph.schema import SMILES_ID, Cell, ExplainedEdge, Prediction, Witness, percent, shown_cell
+from glassgraph.schema.items import PAIR_KINDS
 
 _FEW_FEATURES = 20
 # Such a class says nothing without the name of its column.
@@ -35,6 +36,13 @@ def called(graph: Graph, node: int) -> str:
 def noun(graph: Graph) -> str:
     """Return the word for an item: "node", "graph", "molecule", "edge", or "pair" for what may be a link."""
     return "molecule" if graph.smiles else graph.unit.replace("link", "pair")
+
+
+def counted_as(graph: Graph) -> str:
+    """Return the word for items in a count, as `ItemKind.counted_as` does."""
+    if graph.pairing:
+        return PAIR_KINDS[graph.pairing.kind].counted_as
+    return noun(graph) if graph.num_edges else "row"
 
 
 def what(graph: Graph, prediction: Prediction) -> str:

@@ -84,12 +84,12 @@ def place_all(num_nodes: int, edge_index: NDArray[np.int64]) -> NDArray[np.float
     return positions
 
 
-def _place_component(graph: "nx.Graph[str]", centre: str) -> dict[str, complex]:
-    """Place the nodes that `centre` can reach, with `centre` at 0."""
+def _place_component(graph: "nx.Graph[str]", centre: str, rigid: Sequence[str] = ()) -> dict[str, complex]:
+    """Place the nodes that `centre` can reach, with `centre` at 0. The `rigid` ones keep their distances exactly."""
     reached = nx.node_connected_component(graph, centre)
     component = graph.copy()
     component.remove_nodes_from([node for node in graph if node not in reached])
-    points = _keep_distances(component) * EDGE_LENGTH
+    points = _keep_distances(component, rigid) * EDGE_LENGTH
     places = dict(zip(component, (points - points[list(component).index(centre)]).tolist(), strict=True))
     rotation = _upright_rotation(graph, centre, places)
     return {node: point * rotation for node, point in places.items()}
@@ -101,12 +101,12 @@ def _place_pair(graph: "nx.Graph[str]", source: str, target: str) -> dict[str, c
     spaced.remove_edges_from([(source, target)])
     middle = "+".join(graph)
     nx.add_path(spaced, [source, middle, target])
-    places = _place_component(spaced, middle)
+    places = _place_component(spaced, middle, rigid=[source, middle, target])
     along = places[target] - places[source]
     return {node: point * 1j * abs(along) / along for node, point in places.items()}
 
 
-def _keep_distances(graph: nx.Graph) -> Points:
+def _keep_distances(graph: nx.Graph, rigid: Sequence[str] = ()) -> Points:
     """Return a point per node, with edges of length about 1. This gives small patterns their familiar shapes."""
     if len(graph) == 1:
         return np.zeros(1, dtype=complex)
@@ -115,7 +115,7 @@ def _keep_distances(graph: nx.Graph) -> Points:
     distances[unreachable] = distances[~unreachable].max() + 1
     # Small rings are held rigid, or the rest of the neighbourhood would pull them out of shape.
     stiffness = np.ones_like(distances)
-    for block in nx.biconnected_components(graph):
+    for block in [set(rigid)] if rigid else nx.biconnected_components(graph):
         if 2 < len(block) <= _RIGID_RING_NODES:
             members = [node in block for node in graph]
             stiffness[np.ix_(members, members)] = 50

@@ -33,6 +33,11 @@ class ItemKind:
     has_ends: bool = False
     is_any_pair: bool = False
 
+    @property
+    def counted_as(self) -> str:
+        """What they are called in a count. Those of a model of links include pairs that are not linked."""
+        return "pair" if self.is_any_pair else self.noun
+
 
 _NODES = ItemKind("node", lambda item: [item], ("near", "whole"), "node", "nodes", 16, "supplier")
 _EDGES = ItemKind("edge", lambda _: [], ("near",), "", "", 20, "supplier")

@@ -8,7 +8,7 @@ from glassgraph.analysis.patterns.measures import Around
 from glassgraph.analysis.patterns.rules import Rule
 from glassgraph.analysis.patterns.sample import Sample
 from glassgraph.analysis.patterns.scene import Scene
-from glassgraph.explainer.reasons import noun
+from glassgraph.explainer.reasons import counted_as
 from glassgraph.graph import Graph
 from glassgraph.schema import Pattern, Patterns, Sketch, SketchRange, counted, percent
 
@@ -31,7 +31,7 @@ def sentence(variants: Sequence[Rule], scene: Scene) -> str:
 def line(pattern: Pattern, patterns: Patterns, graph: Graph, is_counted: bool) -> str:
     """Write what an explanation says of its pattern. If the item `is_counted`, it is among the pattern's count."""
     about = "about " if patterns.sample < patterns.items else ""
-    others = counted(pattern.count - is_counted, f"other {_noun(graph)}")
+    others = counted(pattern.count - is_counted, f"other {counted_as(graph)}")
     reliability = f"Where that holds, the model says {pattern.label} in {percent(pattern.precision)} of cases."
     return f"As for {about}{others}: {pattern.text} {reliability}"
 
@@ -39,7 +39,7 @@ def line(pattern: Pattern, patterns: Patterns, graph: Graph, is_counted: bool) -
 def note(sample: Sample) -> str:
     """Say which items the patterns were formed from and measured on."""
     evidence = sample.evidence
-    everything = counted(int(sample.totals.sum()), _noun(evidence.scene.graph))
+    everything = counted(int(sample.totals.sum()), counted_as(evidence.scene.graph))
     explained, measured = int(evidence.is_explained.sum()), len(evidence.verdicts)
     if explained == sample.totals.sum():
         return f"The patterns were formed from the rationales of all {everything}, and measured on them."
@@ -75,7 +75,3 @@ def _sketch(rule: Rule, sample: Sample) -> Sketch:
         start, end = (0.0, share) if measure.is_falling else (1 - share, 1.0)
         ranges.append(SketchRange(text=measure.words(evidence.scene, bound), start=start, end=end))
     return (drawn or Sketch()).model_copy(update={"ranges": ranges})
-
-
-def _noun(graph: Graph) -> str:
-    return "row" if graph.unit == "node" and not graph.num_edges else noun(graph)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from glassgraph.analysis.scoreboard.gaps import Entrant, gap_interval
 from glassgraph.analysis.scoreboard.plain import ADAMIC_ADAR
 from glassgraph.data.molecules.scaffolds import SCAFFOLD
-from glassgraph.explainer.reasons import noun
+from glassgraph.explainer.reasons import counted_as
 from glassgraph.graph import Graph
 from glassgraph.graph.splits import stratified_split
 from glassgraph.schema import BaselineScores, counted
@@ -57,7 +57,7 @@ def scoreboard(
             outcome = f"a plain baseline wins: {name} ({measure} {theirs}, against {own})"
         else:
             outcome = f"{title} beats every plain baseline ({measure} {own}, against {theirs})"
-        board.summary = f"On the {counted(len(model.logits), f'test {noun(graph)}')} of {board.split}, {outcome}."
+        board.summary = f"On the {counted(len(model.logits), f'test {counted_as(graph)}')} of {board.split}, {outcome}."
     board.summary = " ".join([*_choice(title, graph, candidates), board.summary])
     return board
 
