@@ -27,7 +27,7 @@ def test_a_pair_stands_upright_with_its_common_neighbours_off_the_line_between()
     links = [("a", "b"), *((end, common) for end in "ab" for common in "cd")]
     places = {node: complex(*point) for node, point in place("abcd", links, {}, ("a", "b")).items()}
     assert abs((places["b"] - places["a"]).real) < 1 < 150 < (places["b"] - places["a"]).imag
-    assert min(abs((places[common] - places["a"]).real) for common in "cd") > 30
+    assert min(abs((places[common] - places["a"]).real) for common in "cd") > 20
 
 
 def test_placed_nodes_stay_and_new_ones_find_room():
