@@ -16,10 +16,14 @@ def xml_text(text: str) -> str:
 
 
 def to_networkx(explanation: ExplanationFields) -> Any:
-    """Return a DiGraph whose attributes are all numbers, text or booleans, which every graph format can hold."""
+    """Return a DiGraph whose attributes are all numbers, text or booleans, which every graph format can hold.
+
+    The edges behind a pair may repeat, so it gets a MultiDiGraph.
+    """
     networkx = import_module("networkx")
     fields = explanation.model_dump(include=_GRAPH_FIELDS, exclude_none=True)
-    graph = networkx.DiGraph(prediction=explanation.prediction.label, **fields)
+    kind = networkx.MultiDiGraph if explanation.ends else networkx.DiGraph
+    graph = kind(prediction=explanation.prediction.label, **fields)
     for node in explanation.nodes:
         graph.add_node(node.id, **node.model_dump(exclude={"id"}, exclude_none=True))
     graph.add_edges_from((edge.source, edge.target, _edge_attributes(edge)) for edge in explanation.edges)
@@ -39,10 +43,11 @@ def _edge_attributes(edge: ExplainedEdge) -> dict[str, Any]:
 def to_pyg(explanation: ExplanationFields, graph: Any) -> Any:
     """Return a PyG `Explanation` of the listed nodes; or, given the model's `graph`, of all that it was predicted in.
 
-    Its `target` holds the explained class or value at `index`. The other entries say nothing.
+    Its `target` holds the explained class or value at `index`. The other entries say nothing. A pair's `index` has
+    its two ends, and its `graph` has no nodes to add.
     """
     torch = import_module("torch")
-    if graph is None:
+    if graph is None or explanation.ends:
         ids = [node.id for node in explanation.nodes]
         position = {name: place for place, name in enumerate(ids)}
         ends = [(position[edge.source], position[edge.target]) for edge in explanation.edges]
@@ -64,7 +69,7 @@ def to_pyg(explanation: ExplanationFields, graph: Any) -> Any:
         node_mask=torch.tensor([[importance.get(name, 0.0)] for name in ids]),
         num_nodes=len(ids),
         node_ids=ids,
-        index=None if is_whole_graph else torch.tensor([ids.index(explanation.node)]),
+        index=None if is_whole_graph else torch.tensor([ids.index(node) for node in explanation.ends or [explanation.node]]),
         target=torch.full((1 if is_whole_graph else len(ids),), outcome),
         _model_args=[],
     )

@@ -165,7 +165,7 @@ def test_a_reason_opens_to_the_earlier_edges_that_give_its_value(model, table):
     shown = model.explain(row["id"], budget=100)
     assert shown.ends == (row["payer"], row["payee"]) == tuple(node.id for node in shown.nodes[:2])
     assert f"for edge {row['id']} (Mx {row['payer']} → Mx {row['payee']})" in shown.summary
-    assert shown.edges
+    assert shown.to_networkx().number_of_edges() == shown.to_pyg().num_edges == len(shown.edges) > 0
     for edge in shown.edges:
         age = row["time"] - pd.Timestamp(edge.values["time"])
         assert age > 0 * DAY
