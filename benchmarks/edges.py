@@ -61,9 +61,14 @@ def million(seeds: int) -> None:
         start = time.process_time()
         graph = glassgraph.load_graph(Path(folder, "payments.csv"), **PAYMENTS)
         print(f"Read in {time.process_time() - start:.0f} s of CPU, with {len(graph.features)} features")
+        print(f"Peak memory so far: {_peak_gigabytes():.1f} GB", flush=True)
         glassgraph.train(graph, "gnamrff", device=report.DEVICE).save(Path(folder, "model"))
         report.at_most("CPU-minutes", (time.process_time() - start) / 60, 5)
-    report.at_most("Peak memory, GB", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, 4)
+    report.at_most("Peak memory, GB", _peak_gigabytes(), 4)
+
+
+def _peak_gigabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import numpy as np
 
 from glassgraph.data.columns.column import PRIVATE
 from glassgraph.data.columns.names import names_a_secret
-from glassgraph.data.databases.loading import is_database, load_database, predicted_columns, survey
+from glassgraph.data.databases.loading import database_tables, is_database, load_database, predicted_columns, survey
 from glassgraph.data.formats.table import Table, as_text, matches
 from glassgraph.data.loading import built, name_of, read_files
 from glassgraph.data.molecules.molecules import smiles_column
@@ -78,7 +78,7 @@ def _read_for(shown: Preview, paths: Sequence[str | os.PathLike[str]], options: 
         shown.database = graph.reading.database.as_given() if graph.reading and graph.reading.database else None
         shown.node_columns = predicted_columns(shown.database) if shown.database else []
         return graph
-    found = read_files(paths, options)
+    found = database_tables(paths, options) or read_files(paths, options)
     if isinstance(found, list):
         # Until the tables are told apart, a column of any of them can be chosen for any role.
         shown.node_columns = _samples(*found)

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from pydantic import ValidationError
 
-from glassgraph.data.databases.loading import is_database, load_database, load_database_like
+from glassgraph.data.databases.loading import database_tables, is_database, load_database, load_database_like
 from glassgraph.data.databases.sources import is_address
 from glassgraph.data.formats.blobs import gather
 from glassgraph.data.formats.files import read_blobs
@@ -63,9 +63,13 @@ def load_with_questions(sources: list[Any], fold: int, options: dict[str, Any]) 
 def load_like(like: Graph, data: Any, /, *more: Any) -> Graph:
     """Read a newer snapshot of a graph, or more molecules, with the encoders and classes of `like`."""
     reading = like.reading or Reading()
-    if (reading.database and not isinstance(data, Graph)) or any(map(is_address, _listed(data, more))):
+    if (reading.database and not isinstance(data, Graph)) or (
+        any(map(is_address, _listed(data, more))) and not reading.pairs
+    ):
         return load_database_like(like, _listed(data, more))
     options = ReadOptions(**reading.model_dump(include={"encoding", "layout", "same_ids"}))
+    if reading.pairs:
+        options = options.with_answer("items", f"{reading.pairs.kind}s")
     name, tables = _read(_listed(data, more), like.fold, options)
     if reading.pairs and not (isinstance(tables, Graph) and tables.pairing):
         return NETWORKS[reading.pairs.kind].read_like(like, name, tables)
@@ -119,6 +123,8 @@ def _read(sources: list[Any], fold: int, options: ReadOptions) -> tuple[str, Gra
         return "graph", [from_frame(frame, f"DataFrame {number}") for number, frame in enumerate(sources, 1)]
     if len(sources) == 1 and hasattr(sources[0], "__networkx_backend__"):
         tables = from_networkx(sources[0])
+        return tables[0].name, tables
+    if options.pair_kind and (tables := database_tables(sources, options)):
         return tables[0].name, tables
     if len(sources) == 1 and (whole := _whole(sources[0], fold, options)):
         return whole.name, whole

@@ -69,7 +69,9 @@ def to_pyg(explanation: ExplanationFields, graph: Any) -> Any:
         node_mask=torch.tensor([[importance.get(name, 0.0)] for name in ids]),
         num_nodes=len(ids),
         node_ids=ids,
-        index=None if is_whole_graph else torch.tensor([ids.index(node) for node in explanation.ends or [explanation.node]]),
+        index=None
+        if is_whole_graph
+        else torch.tensor([ids.index(node) for node in explanation.ends or [explanation.node]]),
         target=torch.full((1 if is_whole_graph else len(ids),), outcome),
         _model_args=[],
     )

@@ -22,7 +22,7 @@ from glassgraph.terms.module import paired_inputs
 from glassgraph.terms.part import Contributions, Shape, Shares, Totals
 
 _MOST_ROWS = 200_000
-_BLOCK_ROWS = 20_000
+_BLOCK_ROWS = 4000
 
 
 @final
@@ -45,7 +45,11 @@ class Pairs:
     def logits(self) -> Tensor:
         """[N, C], the sum of all pairs' contributions."""
         nodes = torch.arange(len(self.curves.z), device="cpu")
-        return torch.cat([self.values(block).sum(1) for block in nodes.split(_BLOCK_ROWS)])
+        # Small results that lay between the blocks' large temporaries would keep their memory from being used again.
+        logits = self.curves.z.new_empty(len(nodes), len(self.module.bias))
+        for block in nodes.split(_BLOCK_ROWS):
+            logits[block] = self.values(block).sum(1)
+        return logits
 
     def values(self, nodes: Tensor, z: Tensor | None = None) -> Tensor:
         """Return [n, pairs, C]: the contributions to `nodes` [n], or what they would be if those read `z` [n, D]."""

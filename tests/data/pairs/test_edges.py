@@ -1,5 +1,8 @@
 """Edges with a label: their columns against a brute-force oracle, leaks, edits and new edges."""
 
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 import glassgraph
 from glassgraph.data.databases import screening
+from glassgraph.data.loading import load_like
 from glassgraph.data.pairs.edges import common_neighbours
 from glassgraph.data.questions import AmbiguousInputError
 from glassgraph.data.sets.payments import payment_table
@@ -246,6 +250,23 @@ def test_plain_numbers_put_edges_in_order():
     assert not any("1970" in warning for warning in graph.warnings)
     with pytest.raises(InputError, match="no dates or durations"):
         glassgraph.load_graph(table, items="edges", label="bad", time="time", known_after="2d")
+
+
+def test_a_database_file_may_hold_the_edges_and_two_kinds_of_node(tmp_path):
+    random = np.random.default_rng(0)
+    reviews = {"customer_id": random.integers(0, 9, 80), "product_id": random.integers(0, 6, 80)}
+    tables = {
+        "customers": {"customer_id": range(9), "age": random.random(9)},
+        "products": {"product_id": range(6), "price": random.random(6)},
+        "reviews": reviews | {"date": pd.date_range("2024-01-01", periods=80), "stars": random.integers(1, 4, 80)},
+    }
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as connection:
+        for name, columns in tables.items():
+            pd.DataFrame(columns).to_sql(name, connection, index=False)
+    graph = glassgraph.load_graph(tmp_path / "shop.db", items="edges", label="stars", known="products")
+    assert [name for name in graph.features if name.startswith("its")] == ["its target's price"]
+    assert graph.names[0] == f"customer:{reviews['customer_id'][0]} → product:{reviews['product_id'][0]}"
+    assert (load_like(graph, tmp_path / "shop.db").x == graph.x).all()
 
 
 def test_an_edge_keeps_the_number_of_its_row_when_another_is_left_out():

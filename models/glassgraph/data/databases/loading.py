@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from glassgraph.data.databases import cut_offs, naming, outcomes
@@ -17,7 +18,8 @@ from glassgraph.data.databases.rows import carried_tables
 from glassgraph.data.databases.sources import holds_database_file, is_address, read_source
 from glassgraph.data.databases.structure import Structure
 from glassgraph.data.databases.typed import TypedTables
-from glassgraph.data.databases.workspace import RawTable, Source, Workspace, temporary_workspace
+from glassgraph.data.databases.workspace import RawTable, Source, Workspace, as_table, fetch, temporary_workspace
+from glassgraph.data.formats.table import Table
 from glassgraph.data.questions import AmbiguousInputError, ask
 from glassgraph.data.tables.ends import refuse_label_of_edges, sure_ends
 from glassgraph.errors import GlassgraphError, InputError
@@ -110,6 +112,17 @@ def load_database(sources: Sequence[Any], options: ReadOptions) -> Graph:
         notes.append(note(text, remedy("If each row is judged at a time, name it", "time")))
     complete_reading(graph, tables.predicted, options)
     return _with_database(graph, database, notes)
+
+
+def database_tables(sources: Sequence[Any], options: ReadOptions) -> list[Table]:
+    """Return the tables of a server or a database file, to be read as a graph's. Any other source has none."""
+    if not any(is_address(source) or holds_database_file(source) for source in sources):
+        return []
+    with temporary_workspace() as workspace:
+        source = read_source(sources, options, {(options.table or "").casefold()}, workspace)
+        cells = [fetch(workspace.connection, f"FROM {table.relation} ORDER BY rowid") for table in source.tables]
+    tables = [as_table(raw.name, raw.columns, rows) for raw, rows in zip(source.tables, cells, strict=True)]
+    return [replace(table, unit="row") for table in tables]
 
 
 def load_database_like(like: Graph, sources: Sequence[Any]) -> Graph:

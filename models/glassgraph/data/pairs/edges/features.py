@@ -32,6 +32,7 @@ _UNDIRECTED: dict[Scope, str] = {
     "along": "between its ends",
 }
 _MOST_CATEGORIES = 8
+_FEWEST_OF_A_CLASS = 500
 _MOST_COLUMNS = 20
 """Of the edge table, whose cells in other edges are read."""
 
@@ -40,8 +41,17 @@ def chosen_aggregates(history: History, own: OwnColumns, notes: list[str]) -> li
     """Return the columns of the ends, and those aggregates of other edges that help on the training rows."""
     labelled = own.graph.arrays.rows("train")
     training = screening.sampled(labelled if len(labelled) else np.arange(len(history.edges)))
+    if own.graph.classes and len(labelled):
+        # A sample of many edges may hold too few of a rare class to choose by.
+        shuffled = np.random.RandomState(0).permutation(labelled)
+        sizes = np.bincount(own.graph.arrays.y[training], minlength=len(own.graph.classes))
+        extra = pd.Series(shuffled).groupby(own.graph.arrays.y[shuffled]).head(_FEWEST_OF_A_CLASS).to_numpy()
+        training = np.union1d(training, extra[sizes[own.graph.arrays.y[extra]] < _FEWEST_OF_A_CLASS][: len(training)])
     read = [encoder.column for encoder in (own.graph.reading or Reading()).encoders]
     columns = list(_cells(history))
+    # Where the ends are of two kinds, each lacks the columns of the other.
+    varied = history.compute(columns, np.arange(len(history.edges))).nunique(dropna=False) > 1
+    columns = [column for column in columns if varied[column.name] or not column.reads_nodes]
     found = list(_summaries(history, read, training))
     taken = [column.name for column in history.tables.edges.columns]
     names = distinct_names([*taken, *(one.name for one in (*columns, *found))])[len(taken) :]

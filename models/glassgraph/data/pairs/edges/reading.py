@@ -4,7 +4,6 @@ Such tables are a database, in which each edge has two keys to the nodes. So its
 which one dates the edges, and which cells may have been written later.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -27,17 +26,15 @@ from glassgraph.data.databases.predicted import (
 from glassgraph.data.databases.structure import Structure
 from glassgraph.data.databases.typed import TypedTables
 from glassgraph.data.databases.workspace import DeclaredKey, RawTable, Source, Workspace, fetch, temporary_workspace
-from glassgraph.data.formats.table import Table, as_text, is_blank, key_of, matches
+from glassgraph.data.formats.table import Table, as_text, matches
 from glassgraph.data.pairs.edges.features import chosen_aggregates
 from glassgraph.data.pairs.edges.history import History, cell_column, known_column
+from glassgraph.data.pairs.edges.tables import edges_and_nodes, given_edge_id, node_places, tables_of
 from glassgraph.data.pairs.network import as_pairs
 from glassgraph.data.questions import AmbiguousInputError
-from glassgraph.data.tables.ends import sure_ends
 from glassgraph.data.tables.frames import graph_of_frames, snapshot_of_frames
-from glassgraph.data.tables.ids import positions_in
-from glassgraph.data.tables.joining import Joined, join
+from glassgraph.data.tables.joining import join
 from glassgraph.data.tables.leftovers import record_left_out
-from glassgraph.data.tables.linking import linked
 from glassgraph.errors import InputError
 from glassgraph.graph.graph import Graph
 from glassgraph.graph.names import distinct_names, some
@@ -45,7 +42,7 @@ from glassgraph.graph.splits import stratified_split
 from glassgraph.schema import SPLITS, Database, DatabaseTable, EdgeTables, Pairing, Reading, ReadOptions
 from glassgraph.schema.messages import Answer, note, remedy
 
-_UNFIT_OPTIONS = {"table", "predict", "active", "every", "key", "dated_by", "ground_truth", "smiles", "hydrogens"}
+_UNFIT_OPTIONS = {"predict", "active", "every", "key", "dated_by", "ground_truth", "smiles", "hydrogens"}
 _REVISED = "its row was revised later"
 
 
@@ -54,17 +51,19 @@ def read_edges(name: str, found: Graph | list[Table], options: ReadOptions) -> G
     if given := options.model_dump(include=_UNFIT_OPTIONS, exclude_defaults=True):
         raise InputError(f"The label of edges is a column of their table. Leave out: {', '.join(given)}.")
     notes: list[str] = []
-    found = _tables_of(name, found)
-    edge_id = _given_edge_id(found, options)
+    found = tables_of(name, found)
+    edge_id = given_edge_id(found, options)
     joined = join(found, options.model_copy(update={"label": None} | ({"id": None} if edge_id else {})))
-    edges, nodes = _linked(joined, edge_id, notes)
+    edges, nodes = edges_and_nodes(joined, edge_id, notes)
+    if options.table and not naming.find(options.table, [edges.name]):
+        raise InputError(f"The edges are those of {edges.name!r}, and not of {options.table!r}. Give that table alone.")
     # A list of rows keeps its direction unless the user, or a format that knows, says otherwise.
     is_directed = not any(table.ends and table.directed is False for table in found)
     with temporary_workspace() as workspace:
         source = Source(name, [_added(workspace, edges), _added(workspace, nodes)])
         source.keys = [DeclaredKey(edges.name, end, nodes.name, nodes.key) for end in edges.ends or ()]
         source.tables[1].declared_id = nodes.key
-        own_options = _as_for_a_database(options, edges, nodes)
+        own_options = _as_for_a_database(options, edges, nodes, found)
         structure = _settled(workspace, source, own_options)
         typed = TypedTables(workspace.connection, structure.database)
         notes += source.notes
@@ -75,8 +74,8 @@ def read_edges(name: str, found: Graph | list[Table], options: ReadOptions) -> G
             unit="step" if _counts_steps(structure.database) else "day",
             directed=is_directed if options.directed is None else options.directed,
         )
-        if options.name:
-            tables.nodes.title = nodes.column(options.name)
+        title = nodes.column(options.name) if options.name else tables.nodes.title
+        tables.nodes.title = title if options.name or (title and nodes[title].nunique() > len(nodes) / 2) else None
         own = _own_columns(name, typed, own_options, structure)
         history = _history(tables, typed)
         if not own.options.split and own.graph.arrays.labelled.any():
@@ -107,12 +106,14 @@ def read_edges_like(like: Graph, name: str, found: Graph | list[Table]) -> Graph
     assert reading.pairs is not None
     assert reading.pairs.tables is not None
     tables = reading.pairs.tables.model_copy(deep=True)
-    found = _tables_of(name, found)
+    found = tables_of(name, found)
     roles = {"source": tables.ends[0], "target": tables.ends[1]}
     kept = {role: column for role, column in roles.items() if any(table.find(column) for table in found)}
     joined = join(found, ReadOptions.model_validate(kept | {"same_ids": reading.same_ids}))
     notes: list[str] = []
-    edges, nodes = _linked(joined, None if joined.edges is None else joined.edges.find(tables.edges.id or ""), notes)
+    edges, nodes = edges_and_nodes(
+        joined, None if joined.edges is None else joined.edges.find(tables.edges.id or ""), notes
+    )
     edges = _renamed(edges, dict(zip([edges.key, *(edges.ends or ())], [tables.edges.id, *tables.ends], strict=True)))
     nodes = _renamed(nodes, {nodes.key: tables.nodes.id})
     for table, described in ((edges, tables.edges), (nodes, tables.nodes)):
@@ -148,80 +149,6 @@ def typed_rows(like: Graph, tables: EdgeTables, table: DatabaseTable, rows: Tabl
     return frame
 
 
-def _tables_of(name: str, found: Graph | list[Table]) -> list[Table]:
-    if isinstance(found, Graph):
-        raise InputError(f"{name} has no table of edges, whose column the label of an edge would be.")
-    return found
-
-
-def _given_edge_id(found: Sequence[Table], options: ReadOptions) -> str | None:
-    """The option that names the ids is the edges', if only their table has that column."""
-    holders = [table for table in found if options.id and table.find(options.id)]
-    is_of_edges = holders and all(len(found) == 1 or sure_ends(table, options) for table in holders)
-    return options.id if is_of_edges else None
-
-
-def _linked(joined: Joined, edge_id: str | None, notes: list[str]) -> tuple[Table, Table]:
-    """Return the edges and the nodes, each with its `key`, and named as options call them."""
-    if joined.edges is None or not len(joined.edges):
-        raise InputError(
-            "There are no edges to predict.",
-            remedy("If the rows of a table are edges, name where they start", "source"),
-            remedy("Name where they end", "target"),
-        )
-    notes += joined.notes
-    edges = _with_ids(joined.edges, edge_id)
-    links = linked(Joined(_with_all_ends(joined.nodes, edges, notes), edges), ReadOptions(ground_truth=""), notes)
-    ids = pd.array(links.ids, dtype="str")
-    ends = {end: ids[positions] for end, positions in zip(edges.ends or (), links.ends, strict=True)}
-    key = links.roles.get("id") or distinct_names([*links.nodes.columns, "id"])[-1]
-    nodes = replace(links.nodes, frame=links.nodes.frame.assign(**{key: ids}), key=key)
-    edge_name, node_name = _stems(joined)
-    return replace(links.edges, name=edge_name, frame=links.edges.frame.assign(**ends)), replace(nodes, name=node_name)
-
-
-def _stems(joined: Joined) -> list[str]:
-    """The edges and the nodes are named by their files, up to the first dot, if they have one each."""
-    stems = [table.name.split(".")[0] for table in (joined.edges, joined.nodes) if table is not None]
-    if stems[0].startswith("DataFrame") or len(set(stems)) < len(stems):
-        return ["edges", "nodes"]
-    return distinct_names([*stems, "nodes"])[:2]
-
-
-def _with_ids(edges: Table, given: str | None) -> Table:
-    """An edge has its own id, or else the number of its row, counted before any row is left out."""
-
-    def tells_apart(column: str) -> bool:
-        return edges[column].is_unique and not is_blank(edges[column]).any()
-
-    if given:
-        if not tells_apart(given):
-            raise InputError(f"{given!r} repeats or has blanks in {edges.name}, so it cannot be the edges' id.")
-        return replace(edges, key=edges.column(given))
-    free = [column for column in edges.columns if column not in (edges.ends or ())]
-    named = [column for column in free if key_of(column) in names.IDS or names.names_an_id(column)]
-    if edges.columns[0] in free and as_text(edges[free[0]].head(100)).str.fullmatch(r"[A-Za-z]+[_#-]?\d+").all():
-        named.append(free[0])
-    if key := next(filter(tells_apart, named), None):
-        return replace(edges, key=key)
-    key = distinct_names([*edges.columns, "row"])[-1]
-    return replace(edges, key=key, frame=edges.frame.assign(**{key: np.arange(1, len(edges) + 1)}))
-
-
-def _with_all_ends(nodes: Table | None, edges: Table, notes: list[str]) -> Table | None:
-    """An edge to a node that is not listed still gets a prediction. If hardly any is, the ids do not match."""
-    if nodes is None or nodes.key is None:
-        return nodes
-    unlisted = [edges[end][positions_in(nodes[nodes.key], edges[end]) < 0] for end in edges.ends or ()]
-    others = pd.concat(map(as_text, unlisted)).drop_duplicates()
-    others = others[others != ""]
-    if others.empty or 2 * sum(map(len, unlisted)) > 3 * len(edges):
-        return nodes
-    notes.append(f"Nodes that {nodes.name} lacks have blank columns: {len(others):,}, such as {others.iloc[0][:60]!r}.")
-    whole = pd.concat([nodes.frame.apply(as_text), others.to_frame(nodes.key)]).fillna("")
-    return replace(nodes, frame=whole)
-
-
 def _renamed(table: Table, titles: dict[str | None, str | None]) -> Table:
     return replace(table, frame=table.frame.rename(columns=titles))
 
@@ -234,14 +161,15 @@ def _added(workspace: Workspace, table: Table) -> RawTable:
     return raw
 
 
-def _as_for_a_database(options: ReadOptions, edges: Table, nodes: Table) -> ReadOptions:
+def _as_for_a_database(options: ReadOptions, edges: Table, nodes: Table, found: list[Table]) -> ReadOptions:
     """A bare column dates the edges. A node lives on, so it has no date that could hide it."""
     times = [text if text.startswith(f"{edges.name}.") else f"{edges.name}.{text}" for text in options.time]
     label = options.label and edges.column(options.label.removeprefix(f"{edges.name}."))
     if label in (edges.key, *(edges.ends or ())):
         raise InputError(f"{label!r} says which edge a row is, so it cannot be the label.")
     update = {"table": edges.name, "label": label, "id": edges.key, "name": "", "time": [*times, f"{nodes.name}."]}
-    return options.model_copy(update=update | {"group": options.group or ""})
+    known = [place for text in options.known for place in node_places(text, nodes, found)]
+    return options.model_copy(update=update | {"group": options.group or "", "known": known})
 
 
 def _settled(workspace: Workspace, source: Source, options: ReadOptions) -> Structure:
@@ -249,6 +177,8 @@ def _settled(workspace: Workspace, source: Source, options: ReadOptions) -> Stru
     if structure.questions:
         raise AmbiguousInputError(*(question for error in structure.questions for question in error.questions))
     edges, nodes = structure.database.tables
+    for column in (column for column in nodes.columns if column.name == names.NODE_TYPE):
+        column.held_back = None
     # Only the ends are followed. Any other column that holds ids of nodes or edges is left out as an identifier.
     structure.database.keys = [key for key in structure.database.keys if key.origin == "declared"]
     # That such a cell is blank until its revision would itself be news of the future.
