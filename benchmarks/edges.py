@@ -29,6 +29,7 @@ def bitcoin(seeds: int) -> None:
     start = time.process_time()
     model = glassgraph.train(glassgraph.load_graph(ratings, items="edges", **options), "gnamrff", device=report.DEVICE)
     print(f"From the table to the model: {time.process_time() - start:.0f} s of CPU")
+    report.at_most("One explanation, ms", _milliseconds(model), 10)
     report.row("Model", "ROC-AUC", "PR-AUC")
     for scores in model.evaluate(sample=1).baselines:
         report.row(scores.name, scores.roc_auc, scores.pr_auc)
@@ -39,16 +40,19 @@ def bitcoin(seeds: int) -> None:
 def explanation(seeds: int) -> None:
     """One model explains the latest edges of its own table, and of one that is 20 times as large."""
     model = glassgraph.train(glassgraph.load_graph(payment_table(), **PAYMENTS), "gnamrff", device=report.DEVICE)
-    milliseconds = []
-    for answering in (model, model.on(payment_table(accounts=10_000, payments=100_000))):
-        times = []
-        for item in answering.graph.item_ids[-200:]:
-            start = time.process_time()
-            answering.explain(item)
-            times.append(1000 * (time.process_time() - start))
-        milliseconds.append(median(times))
-    report.at_most("One explanation, ms", milliseconds[0], 10)
-    report.at_most("With 20 times the edges, as a multiple of that", milliseconds[1] / milliseconds[0], 2)
+    small = _milliseconds(model)
+    large = _milliseconds(model.on(payment_table(accounts=10_000, payments=100_000)))
+    report.at_most("One explanation, ms", small, 10)
+    report.at_most("With 20 times the edges, as a multiple of that", large / small, 2)
+
+
+def _milliseconds(model: glassgraph.Model) -> float:
+    times = []
+    for item in model.graph.item_ids[-200:]:
+        start = time.process_time()
+        model.explain(item)
+        times.append(1000 * (time.process_time() - start))
+    return median(times)
 
 
 def million(seeds: int) -> None:

@@ -291,8 +291,10 @@ class AdditiveModule(nn.Module, ABC):
     def pair_values(self, z: Tensor, in_use: Tensor) -> Tensor:
         """Return [n, pairs, C]: the pairs' contributions. The arguments are those of `point_weights`."""
         values = [z.new_zeros(len(z), 0, len(self.bias))]
+        paired = {feature.name: feature for pair in self.terms.pairs for feature in pair.features}
+        weights = {name: self.point_weights(z, in_use, feature) for name, feature in paired.items()}
         for pair, table in zip(self.terms.pairs, self.pair_tables, strict=True):
-            first, second = (self.point_weights(z, in_use, feature) for feature in pair.features)
+            first, second = (weights[feature.name] for feature in pair.features)
             values.append(second[:, None] @ torch.tensordot(first, table.to(z.dtype), 1))
         return torch.cat(values, dim=1)
 

@@ -260,7 +260,7 @@ class History:
         if reads.category is None:
             return np.asarray(cells[rows], dtype=float)
         codes = cells.codes[rows]
-        is_member = np.append(cells.categories == reads.category, False)[codes]
+        is_member = codes == (cells.categories.get_loc(reads.category) if reads.category in cells.categories else -2)
         counts = {"all": True, "filled": codes >= 0, "members": is_member}[reads.among]
         return np.where(counts, is_member, np.nan)
 
