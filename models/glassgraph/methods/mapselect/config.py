@@ -73,6 +73,9 @@ def defaults(scope: Scope, graph: Graph, given: Mapping[str, Any]) -> Settings:
     if chosen["balance"] and has_few_columns:
         chosen |= {"batch_size": 192, "fanout": 20, "lasso": 1e-2, "epochs": 500, "patience": 500}
         chosen |= {"sharpen": 1.0, "restarts": 1, "selector_epochs": 400}
+    if "batch_size" in chosen:
+        # A sampled step is noisier.
+        chosen["selector_learning_rate"] = 0.01
     return chosen
 
 
@@ -96,7 +99,7 @@ def _for_structure_alone(recipe: str) -> Settings:
 def _for_few_columns(graph: Graph) -> Settings:
     """Each column matters, so that dropping 60% of them would leave nothing to learn from. Degrees help too."""
     classifier = {"heads": 4, "width": 16, "dropout": 0.1, "root": True, "structure": True, "epochs": 400}
-    return classifier | _selector_settings(graph, restarts=3, most_steps=600)
+    return classifier | _selector_settings(graph, restarts=3, most_steps=300, rate=0.02)
 
 
 def _for_many_columns(graph: Graph, scope: Scope) -> Settings:
@@ -107,13 +110,14 @@ def _for_many_columns(graph: Graph, scope: Scope) -> Settings:
         classifier |= {"epochs": 150, "patience": 60, "learning_rate": 0.015}
     # Restarts all end alike here. Scores that are compared across the whole graph take longer to learn.
     steps, rate = (200, 0.015) if scope == "local" else (300, 0.025)
-    return classifier | _selector_settings(graph, restarts=1, most_steps=steps) | {"selector_learning_rate": rate}
+    return classifier | _selector_settings(graph, restarts=1, most_steps=steps, rate=rate)
 
 
-def _selector_settings(graph: Graph, restarts: int, most_steps: int) -> Settings:
+def _selector_settings(graph: Graph, restarts: int, most_steps: int, rate: float) -> Settings:
     """A larger graph gets fewer steps."""
     steps = min(max(20_000_000 // max(graph.num_edges, 1), 150), most_steps)
-    return {"sharpen": 10.0, "restarts": restarts, "selector_width": 64, "selector_epochs": max(steps // restarts, 100)}
+    effort = {"restarts": restarts, "selector_epochs": max(steps // restarts, 100), "selector_learning_rate": rate}
+    return effort | {"sharpen": 10.0, "selector_width": 64}
 
 
 def homophily(graph: Graph) -> float:
