@@ -30,6 +30,7 @@ lint: .venv/.dev
 bench: .venv/.dev
 	scripts/ensure-chromium $(BIN)/python
 	$(BIN)/python benchmarks/features.py $(BENCH)
+	$(BIN)/python benchmarks/answers.py $(BENCH)
 	$(BIN)/python benchmarks/speed.py $(BENCH)
 	$(BIN)/python benchmarks/service.py local reasons rest stalls $(BENCH)
 	$(BIN)/python benchmarks/pages.py $(BENCH)

@@ -262,7 +262,7 @@ def table(_: int) -> None:
 
 
 def bars(rounds: int) -> None:
-    """Whole processes beside `import torch`, taking turns; then questions to the shipped models."""
+    """Whole processes beside `import torch`, taking turns; then a what-if on the demo."""
     with TemporaryDirectory() as folder:
         run_command(f"example {folder}/shops")
         run_command(f"example {folder}/bank --kind database")
@@ -272,8 +272,6 @@ def bars(rounds: int) -> None:
             "inspect {}/bank --table loans": 0.7,
             "explain ba-shapes-mapselect-g --node 581": 1.7,
             "explain transfers-gnamrff --node AC06840": 1.7,
-            "predict transfers-gnamrff --out {}/{}.csv": None,
-            "explain transfers-gnamrff --all --out {}/{}.csv": None,
         }
 
         def process(*arguments: str) -> float:
@@ -286,20 +284,12 @@ def bars(rounds: int) -> None:
         ]
     torch_alone, *own = np.median(times, axis=0)
     for (text, most), taken in zip(commands.items(), own, strict=True):
-        if most:
-            at_most(f"{text.replace('{}/', '').strip(' {}')}, in times `import torch`", taken / torch_alone, most)
-    at_most("explain --all, in times predict", own[-1] / own[-2], 2)
+        at_most(f"{text.replace('{}/', '').strip(' {}')}, in times `import torch`", taken / torch_alone, most)
 
-    for name, most in {"transfers-gnamrff": 0.3, "transfers-mapselect-l": 1}.items():
-        model = glassgraph.load(name, device=report.DEVICE)
-        at_most(f"explain_all, {name}, ms a row", 1000 * seconds(model.explain_all) / model.graph.num_nodes, most)
     demo = glassgraph.load("ba-shapes-mapselect-g", device=report.DEVICE)
     edges = [demo.edges(node).edges[0] for node in range(300, 700, 20)]
     what_ifs = [partial(demo.what_if, edge.target, remove_edges=[(edge.source, edge.target)]) for edge in edges]
     at_most("A what-if on the demo, ms", 1000 * median(map(seconds, what_ifs)), 20)
-    at_most(
-        "A search at its largest hub, s", seconds(partial(demo.counterfactual, int(demo.graph.degree.argmax()))), 0.5
-    )
 
 
 if __name__ == "__main__":
