@@ -27,6 +27,8 @@ from glassgraph.schema import (
     figure,
 )
 
+_MOST_OF_A_GRAPH = 0.75
+
 
 class Request(NamedTuple):
     """What to explain. It has been checked.
@@ -168,7 +170,10 @@ class Explainer(ABC):
         """
         if self.reach is None:
             return self.on(change.whole())
-        return self.on(change.around(items, self.reach))
+        part = change.around(items, self.reach)
+        # The whole graph then costs little more, and spares a second cut for the items that an explanation quotes.
+        is_most = part.num_edges > _MOST_OF_A_GRAPH * self.graph.num_edges
+        return self.on(change.whole() if is_most else part)
 
     # Verdicts
 

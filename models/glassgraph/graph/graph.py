@@ -94,8 +94,11 @@ class Graph:
     origin: Graph | None = None
 
     def __repr__(self) -> str:
+        sizes = f"nodes={self.num_nodes}, directed_edges={self.num_edges}"
+        if network := self.pairing:
+            sizes = f"pairs={self.num_nodes}, nodes={network.nodes}, edges={network.edges}"
         return (
-            f"Graph({self.name!r}, nodes={self.num_nodes}, directed_edges={self.num_edges}, "
+            f"Graph({self.name!r}, {sizes}, "
             f"features={len(self.features)}, classes={len(self.classes)}, task={self.task!r})"
         )
 

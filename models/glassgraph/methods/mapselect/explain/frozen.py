@@ -25,6 +25,9 @@ class FrozenWeights:
     def __init__(self, module: MaskedAttention) -> None:
         self.device = module.classifier.gain.device
         self.on_device = deepcopy(module).eval().requires_grad_(False)
+        if encoder := self.on_device.selector.encoder:
+            # Scores are served in float64, and each what-if would convert the encoder again.
+            encoder.double()
         self.on_cpu = self.on_device if self.device.type == "cpu" else deepcopy(self.on_device).cpu()
         self.numpy_classifier = in_numpy(self.on_cpu.classifier)
         self.judge: FrozenWeights | None = None

@@ -125,7 +125,9 @@ class MaskedAttention(nn.Module, ABC):
         selecting = self.selecting(x, degree)
         if self.selector.encoder is None:
             return selecting
-        precise = deepcopy(self.selector.encoder).double().eval().requires_grad_(False)
+        precise = self.selector.encoder
+        if precise.gain.dtype != torch.float64:
+            precise = deepcopy(precise).double().eval().requires_grad_(False)
         projected = _in_blocks(
             lambda x, degree: precise.first.project(self.inputs.for_classifier(x.double(), degree)),
             x.detach(),
