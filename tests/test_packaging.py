@@ -106,3 +106,17 @@ def test_the_examples_in_the_docs_run(page, service, tmp_path, monkeypatch):
         )
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         subprocess.run(["bash", "-eo", "pipefail", "-c", script], check=True, env=os.environ | {"PATH": path})
+
+
+def test_every_link_in_the_docs_leads_to_a_file_and_a_heading():
+    def prose(page):
+        return re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+
+    for page in (ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")):
+        for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name} links to {name}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", prose(target).lower(), re.M)
+                anchors = {re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings}
+                assert anchor in anchors, f"{page.name} links to {name}#{anchor}"
