@@ -75,6 +75,7 @@ def test_an_upload_of_edges_offers_their_label_their_time_and_their_links(tab):
     correct(tab, "Labels are known after", "7 days")
     expect(tab.locator("#corrections")).to_contain_text("Labels are known after: 7 days")
     expect(tab.locator(".columns")).to_contain_text("time: an edge reads only earlier ones")
+    expect(tab.locator(".fields label", has_text="Edge source")).to_contain_text("payer")
     expect(train(tab)).to_be_enabled()
 
     tab.get_by_label("Undo Labels are known after").click()

@@ -32,19 +32,20 @@ document.addEventListener("click", async (event) => {
 });
 
 // What-if and the whole graph are drawn only here, so their picture is taken from the canvas, above the card's legend.
-document.addEventListener("click", ({ target }) => {
+document.addEventListener("click", async ({ target }) => {
   const button = target.closest("[data-picture]");
   if (!button) return;
   const card = button.closest(".card");
   const { color, backgroundColor, fontFamily } = getComputedStyle(card);
-  const layers = [...card.querySelectorAll(".canvas canvas")];
+  const { cy } = window.glassgraph.page.drawings.graph;
+  const picture = await createImageBitmap(await cy.png({ output: "blob-promise", scale: 2 }));
   const [origin, legend] = [".canvas", ".legend"].map((part) => card.querySelector(part).getBoundingClientRect());
   const size = { width: 2 * origin.width, height: 2 * (legend.bottom - origin.top) };
   const canvas = Object.assign(document.createElement("canvas"), size);
   const pen = Object.assign(canvas.getContext("2d"), { fillStyle: backgroundColor, font: `11px ${fontFamily}`, textBaseline: "middle" });
   pen.fillRect(0, 0, size.width, size.height);
   pen.setTransform(2, 0, 0, 2, -2 * origin.left, -2 * origin.top);
-  for (const layer of layers) pen.drawImage(layer, origin.left, origin.top, origin.width, origin.height);
+  pen.drawImage(picture, origin.left, origin.top, origin.width, origin.height);
   for (const part of card.querySelectorAll(".keys *")) {
     const { left, top, width, height } = part.getBoundingClientRect();
     const look = getComputedStyle(part);

@@ -15,9 +15,10 @@ from glassgraph_ui.wording import budget_label
 
 
 def _frame(view: View) -> Component:
+    slider = card(budget.slider(view.info.budget, view.address.budget), "Budget", "budget-card")
     children = [
         card(loading("confusion", className="padded"), "Confusion matrix", "drawing scroll", scrolls=True),
-        card(budget.slider(view.info.budget, view.address.budget), "Budget", "budget-card"),
+        slider if view.info.budget_changes_predictions else None,
         card(html.Div(id="class-scores", className="padded"), "Classes", "answer", scrolls=True),
     ]
     return html.Main(children, className="explore classes")

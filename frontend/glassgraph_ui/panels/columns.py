@@ -53,7 +53,7 @@ def _pair_column_uses(reading: Reading, pairing: Pairing, preview: Preview) -> t
     unused = {column: f"not used: {reason}" for column, reason in reading.unused.items()}
     tables = pairing.tables
     if tables is None:
-        of_nodes = {column.name: "compared between the two ends" for column in preview.node_columns}
+        of_nodes = {column.name: "read at the ends" for column in preview.node_columns}
         of_edges = _role_uses(reading, _EDGE_ROLE_TITLES) | {str(pairing.time): "time"}
         return of_nodes | unused | _role_uses(reading, _NODE_ROLE_TITLES), unused | of_edges
     of_nodes = dict.fromkeys(tables.columns_read(tables.nodes), "read at the ends")

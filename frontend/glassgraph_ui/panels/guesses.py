@@ -166,7 +166,9 @@ def placeholder(option: str, preview: Preview) -> str:
     if inspection.reading:
         guessed |= {str(role): column for role, column in inspection.reading.roles.items()}
     if inspection.reading and (pairing := inspection.reading.pairs):
-        guessed["time"] = pairing.time or "none"
+        guessed["time"] = (pairing.tables.edges.time if pairing.tables else pairing.time) or "none"
+        if pairing.tables:
+            guessed["source"], guessed["target"] = pairing.tables.ends
     guessed["label"] = inspection.label or "none"
     guessed["positive"] = inspection.positive or "none"
     guessed["directed"] = "directed" if inspection.directed else "undirected"

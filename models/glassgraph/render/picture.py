@@ -96,6 +96,7 @@ def to_svg(explanation: ExplanationFields, standalone: bool = False, has_arrows:
         dots=dots.values(),
         lines=lines,
         is_molecule=structure is not None,
+        has_ends=explanation.ends is not None,
         titles=titles,
         **frame,
     )

@@ -39,7 +39,7 @@ def sketch_svg(sketch: Sketch, colour: str, ink: str = "#626b7c") -> str:
     bars = []
     top = _FIGURE_HEIGHT if places else 0
     for one in sketch.ranges:
-        text = textwrap.wrap(one.text, _LETTERS_IN_A_LINE, max_lines=2, placeholder="…")
+        text = textwrap.wrap(one.text, _LETTERS_IN_A_LINE, max_lines=4, placeholder="…")
         bars.append((top, text, one))
         top += _LINE_HEIGHT * len(text) + _BAR_HEIGHT
     captions = [
