@@ -48,6 +48,8 @@ def _summary(view: View) -> Content:
         html.Small(f"{basis}. Click a cell to list its {info.data.items.counted_as}s."),
         class_panels.matrix(summary, info),
     ]
+    if info.data.items.is_any_pair:
+        confusion.append(html.Small("These are scored without the test links. The list reads them, and so may differ."))
     scores = [
         heading("Scores per class"),
         html.Small("Precision is the share of a class's predictions that are right; recall, the share of it found."),

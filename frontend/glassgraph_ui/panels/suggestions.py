@@ -22,8 +22,8 @@ def pair_form(view: View) -> Component:
         field(title, node_finder.node_input(name, "ends"))
         for title, name in zip(titles, ("pair-source", "pair-target"), strict=True)
     ]
-    form = html.Div([*boxes, html.Button("Go", className="chip")], className="pair-form")
-    return controls.form(chosen_pair, [form, html.Small("Give two nodes for their link, or one for suggestions.")])
+    advice = [html.Small("Give two nodes for their link, or one for suggestions."), html.Button("Go", className="chip")]
+    return controls.form(chosen_pair, [html.Div(boxes, className="form-row"), html.Div(advice, className="heading")])
 
 
 def chosen_pair(view: View) -> Content:

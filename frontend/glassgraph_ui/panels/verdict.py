@@ -14,6 +14,7 @@ from glassgraph_ui.wording import distance_text, item_title
 
 _MOST_CLASSES = 4
 _MOST_NEIGHBOURS = 6
+_AMONG_PAIRS = "That holds where half of all pairs are linked, as in training."
 
 
 def verdict(explanation: Explanation, info: ModelInfo) -> list[Any]:
@@ -22,6 +23,7 @@ def verdict(explanation: Explanation, info: ModelInfo) -> list[Any]:
         item_heading(explanation, info),
         asked(explanation, info),
         headline(explanation.prediction, info),
+        html.Small(_AMONG_PAIRS) if info.data.items.is_any_pair else None,
         *warnings(notes.changed_verdict(explanation)),
         *assurances(note for note in notes.assurances(explanation) if not _can_wait(note)),
         *warnings(explanation.warnings),
@@ -68,7 +70,7 @@ def picture_title(explanation: Explanation, info: ModelInfo) -> list[Component]:
 def item_heading(explanation: Explanation, info: ModelInfo) -> Component:
     """Name the item, beside its known label."""
     name = html.Span(item_title(info, explanation.node, explanation.name), className="subject")
-    return html.Div([name, _label_badge(explanation)], className="heading")
+    return html.Div([name, _label_badge(explanation, info)], className="heading")
 
 
 def asked(explanation: Explanation, info: ModelInfo) -> Component | None:
@@ -112,12 +114,15 @@ def neighbours(explanation: Explanation, info: ModelInfo) -> list[Component]:
     return children
 
 
-def _label_badge(explanation: Explanation) -> Component:
+def _label_badge(explanation: Explanation, info: ModelInfo) -> Component:
     if explanation.label is None:
         return badge("no label")
     split = "" if explanation.split == "none" else f" · {explanation.split}"
     if explanation.prediction.value is not None:
         return badge(f"true value {explanation.label}{split}")
+    # A likely link that does not exist is a suggestion, and no mistake.
+    if info.data.items.is_any_pair:
+        return badge(f"{'linked' if explanation.label == info.data.positive else 'not linked'}{split}")
     if explanation.label == explanation.prediction.label:
         return badge(f"✓ correct{split}", "good")
     return badge(f"✗ labelled {explanation.label}{split}", "bad clip")
