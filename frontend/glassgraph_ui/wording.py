@@ -1,6 +1,5 @@
 """How the pages write budgets, names and changes of confidence."""
 
-import ast
 import math
 import re
 
@@ -10,7 +9,7 @@ from glassgraph.schema.options import OPTIONS
 _FILE_WORD_LENGTH = 60
 _MOST_DECIMALS = 5
 _NEGLIGIBLE_SHARE = 1e-4
-_KEYWORD = re.compile(rf"""`({"|".join(OPTIONS)})(?:=(True|False|'[^'\\\n\0]*'|"[^"\\\n\0]*"))?`""")
+_KEYWORD = re.compile(rf"""`({"|".join(OPTIONS)})(?:=(['"]?)([^`]*)\2)?`""")
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -41,10 +40,10 @@ def respelled(text: str) -> str:
 
     def control(keyword: re.Match[str]) -> str:
         option = OPTIONS[keyword[1]]
-        if keyword[2] is None:
+        value = keyword[3]
+        if value is None:
             return f"“{option.title}” on Your data"
-        value = ast.literal_eval(keyword[2])
-        shown = option.choices.get(str(value).lower(), value) or "(none)"
+        shown = option.choices.get(value.lower(), value) or "(none)"
         return f"“{option.title}: {shown}” on Your data"
 
     return _KEYWORD.sub(control, text)

@@ -206,6 +206,7 @@ def test_the_whole_graph_shows_the_whole_mask(tab, api):
     tab.get_by_text("Neighbourhood").click()
     shown(tab, "401", 0.16)
     assert len(positions(tab)) <= 30
+    assert downloaded(tab, tab.get_by_role("button", name="PNG"))[1].startswith(b"\x89PNG")
 
 
 def test_a_hub_is_cut_and_a_sample_of_a_large_graph_holds_the_explained_node(tab, api):
