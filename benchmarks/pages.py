@@ -19,7 +19,13 @@ from tempfile import TemporaryDirectory
 from playwright.sync_api import Page, sync_playwright
 from report import row, run
 
-MODELS = ("ba-shapes-mapselect-g", "cora-mapselect-l", "transfers-mapselect-l", "planted-shapes-gnamrff")
+MODELS = (
+    "ba-shapes-mapselect-g",
+    "cora-mapselect-l",
+    "transfers-mapselect-l",
+    "planted-shapes-gnamrff",
+    "payments-gnamrff",
+)
 STEPS = 18
 # A page is at rest when it has had no request under way for this long.
 REST_MILLISECONDS = 600

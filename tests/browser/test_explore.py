@@ -203,10 +203,10 @@ def test_the_whole_graph_shows_the_whole_mask(tab, api):
         mask = api(f"{HOUSES}/mask", budget=budget, retained_only=True)
         assert drawn(tab, ".retained, .rationale") == set(zip(mask["source"], mask["target"], strict=True))
         assert drawn(tab, ".rationale") == ends(api(f"{HOUSES}/explanation", node="401", budget=budget)["edges"])
+    assert downloaded(tab, tab.get_by_role("button", name="PNG"))[1].startswith(b"\x89PNG")
     tab.get_by_text("Neighbourhood").click()
     shown(tab, "401", 0.16)
     assert len(positions(tab)) <= 30
-    assert downloaded(tab, tab.get_by_role("button", name="PNG"))[1].startswith(b"\x89PNG")
 
 
 def test_a_hub_is_cut_and_a_sample_of_a_large_graph_holds_the_explained_node(tab, api):
