@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
@@ -16,6 +17,7 @@ from glassgraph.methods.gnamrff.blocks import Block
 from glassgraph.methods.gnamrff.fitting import Fitter
 from glassgraph.methods.gnamrff.problem import Problem
 from glassgraph.methods.gnamrff.relevance import RelevanceFit
+from glassgraph.methods.gnamrff.sampling import sample
 from glassgraph.methods.gnamrff.search import Search
 from glassgraph.runtime.progress import silent
 from glassgraph.storage.packing import describe
@@ -182,3 +184,18 @@ def test_r_m_and_theta_are_settings():
     assert model.filter().theta == pytest.approx(0.7)
     with pytest.raises(InputError, match="symmetric"):
         additive(communities(), recipe="paper", filter="mean")
+
+
+def test_a_sample_spares_a_rare_class_and_the_probabilities_stay_true():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(40_000, 2))
+    chance = 1 / (1 + np.exp(7 - 2 * x[:, 0]))
+    is_fraud = random.random(len(x)) < chance
+    table = pd.DataFrame({"id": range(len(x)), "a": x[:, 0], "b": x[:, 1], "fraud": np.where(is_fraud, "yes", "no")})
+    graph = glassgraph.load_graph(table, label="fraud", positive="yes")
+
+    drawn = sample(graph, 2000)
+    assert 1900 < len(drawn.training) < 2250
+    assert is_fraud[drawn.training].sum() > 80 > 2000 * is_fraud.mean()
+    predicted = additive(graph, most_items=2000, interactions=0).predict()["p_yes"]
+    assert predicted.mean() == pytest.approx(chance.mean(), rel=0.25)

@@ -10,14 +10,12 @@ from glassgraph.graph import Graph
 from glassgraph.graph.columns import absent_at_zero, typical_size
 from glassgraph.methods.gnamrff.design import Rows, known_means
 from glassgraph.methods.gnamrff.module import GNAMRFF
+from glassgraph.methods.gnamrff.sampling import sample
 from glassgraph.metrics.calibration import class_weights
 from glassgraph.terms.baseline import category_columns, centred_columns
 from glassgraph.terms.channels import Channel, side_by_side
 from glassgraph.terms.inputs import links_of
 from glassgraph.terms.module import blank_cells
-
-# There are a quarter as many validation items as training items, at most.
-_VALIDATION_SHARE = 4
 
 
 @final
@@ -32,6 +30,7 @@ class Problem:
         flags: [D] bool, the curves whose 0 means absence.
         train: The training rows. `val` are the validation rows.
         class_weights: [C].
+        lift: [C], that of the `Sample`.
         offset: A numeric target is standardised, and `offset + unit * value` turns it back.
     """
 
@@ -41,8 +40,7 @@ class Problem:
         self.device = module.weight.device
         self.edge_index = graph.edge_index.to(self.device)
         self.links = links_of(graph).to(self.device)
-        training = _capped(graph.rows("train"), module.config.most_items)
-        validation = _capped(graph.rows("val"), module.config.most_items // _VALIDATION_SHARE)
+        training, validation, self.lift = sample(graph, module.config.most_items)
 
         self.blank: Tensor | None = None
         self._measure_columns(self.rows(training).nodes)
@@ -192,10 +190,3 @@ class Problem:
         spread[self.flags] = (typical_share * self._sizes[self.flags]).to(spread.dtype)
         # The mean over all of a constant column's neighbours differs from that constant by rounding alone.
         return spread.where(spread > 1e-12 * self.module.centre.abs(), 1)
-
-
-def _capped(items: Tensor, most: int) -> Tensor:
-    """Return a sample of `items`, if there are so many that their design would not fit."""
-    if len(items) <= most:
-        return items
-    return items[torch.randperm(len(items), device="cpu")[:most].sort().values]

@@ -47,6 +47,7 @@ def fit(module: GNAMRFF, graph: Graph, report: Report) -> None:
     else:
         training = kind(module, graph, report)
     module.become(training.finished(report))
+    module.bias.sub_(training.problem.lift.log().to(module.bias))
     if not all(bool(tensor.isfinite().all()) for tensor in module.state_dict().values()):
         raise InputError("Training diverged: a weight is not a number. Look for extreme values in the data.")
     module.eval()
@@ -128,7 +129,7 @@ class _OnePenalty:
 
     def held_out_losses(self) -> Tensor:
         graph = self.problem.graph
-        rows = graph.rows("val")
+        rows = self.problem.val.items
         return graph.task.losses(FrozenModel(self.module, graph).logits[rows], graph.y[rows])
 
     def finished(self, report: Report) -> GNAMRFF:
