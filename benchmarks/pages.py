@@ -49,8 +49,8 @@ listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 print(f"http://127.0.0.1:{listener.getsockname()[1]}", flush=True)
 uvicorn.Server(uvicorn.Config(WSGIMiddleware(app.server), log_level="warning")).run([listener])
 """
-# From the key press to the frame after the picture or the label changed. A message arrives right after a frame;
-# a timer would also wait for what the page does next.
+# From the key press to the frame after the picture or the label changed. An urgent task runs right after a frame;
+# a message or a timer would also wait for what the page does next.
 WATCH_STEP = """() => void (window.stepTime = new Promise(resolve => {
     const element = document.querySelector("#graph, #echo");
     const state = () => element.dataset.budget ?? element.textContent;
@@ -60,9 +60,8 @@ WATCH_STEP = """() => void (window.stepTime = new Promise(resolve => {
     const observer = new MutationObserver(() => {
         if (state() === before) return;
         observer.disconnect();
-        const {port1, port2} = new MessageChannel();
-        port1.onmessage = () => resolve(performance.now() - start);
-        requestAnimationFrame(() => port2.postMessage(0));
+        const stop = () => resolve(performance.now() - start);
+        requestAnimationFrame(() => scheduler.postTask(stop, {priority: "user-blocking"}));
     });
     observer.observe(element, {attributes: true, childList: true, characterData: true, subtree: true});
     document.querySelector("[type=range], [role=slider]").focus();
