@@ -187,13 +187,6 @@ _EXPLANATIONS = [
         [BUDGET, arguments.SMALLEST, *arguments.WHICH_VERDICTS, AS_OF, *page(100, most=arguments.MOST_IN_A_BATCH)],
         adapter=_rows("explain_all"),
     ),
-    Question(
-        "suggest",
-        "For a model of links, a node's likeliest new ones, each with its explanation.",
-        [NODE, one("top", int, "The most links to give.", 10, ge=1, le=schema.MOST_SUGGESTIONS), *EXPLANATION],
-        path="suggestions",
-        adapter=_suggest,
-    ),
     Question("budget_path", "An item's prediction at every budget, and from which the full one holds.", ITEM),
 ]
 _NODES = [
@@ -212,12 +205,6 @@ _NODES = [
         "edges",
         "The edges at one node, whatever the model keeps of them.",
         [NODE, one("q", str, "Text that the other end's id or name contains.", ""), *page(50, most=10_000)],
-        is_slow=False,
-    ),
-    Question(
-        "ends",
-        "For a model of edges or links, the nodes that they join.",
-        [one("q", str, "Text that the id or the name contains. An exact match comes first.", ""), *page(50, most=1000)],
         is_slow=False,
     ),
 ]
@@ -295,6 +282,21 @@ _DATABASES = [
         "history", "For a question about the future, an entity's prediction at each cut-off.", [NODE], is_slow=False
     ),
 ]
+_PAIRS = [
+    Question(
+        "suggest",
+        "For a model of links, a node's likeliest new ones, each with its explanation.",
+        [NODE, one("top", int, "The most links to give.", 10, ge=1, le=schema.MOST_SUGGESTIONS), *EXPLANATION],
+        path="suggestions",
+        adapter=_suggest,
+    ),
+    Question(
+        "ends",
+        "For a model of edges or links, the nodes that they join.",
+        [one("q", str, "Text that the id or the name contains. An exact match comes first.", ""), *page(50, most=1000)],
+        is_slow=False,
+    ),
+]
 _NEW_DATA = [
     Question(
         "explain_new",
@@ -350,6 +352,7 @@ TOPICS = {
     "whole graph": _WHOLE_GRAPH,
     "additive models": _ADDITIVE,
     "databases": _DATABASES,
+    "edges and links": _PAIRS,
     "new data and what-if": _NEW_DATA,
     "after training": _AFTER_TRAINING,
 }

@@ -69,7 +69,7 @@ def test_json_output_is_the_result_type_alone(run, houses):
     assert scores["edges_retained"] == pytest.approx(houses.info.budget.default, abs=0.02)
     assert scores["auc"]["value"] > 0.9 > scores["auc"]["random"]
     majority, *others = scores["baselines"]
-    assert list(majority) == ["name", "accuracy", "roc_auc", "pr_auc", "rmse"]
+    assert list(majority) == ["name", "accuracy", "roc_auc", "pr_auc", "hits_at_100", "rmse"]
     assert (majority["accuracy"], majority["rmse"]) == (pytest.approx(scores["majority_accuracy"]), None)
     assert min(scores["roc_auc"], max(other["roc_auc"] for other in others)) > majority["roc_auc"] == 0.5
     smallest = run("explain", HOUSES, "--node", "404", "--smallest", "--json", "--device", "cpu").out

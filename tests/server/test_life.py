@@ -224,18 +224,18 @@ def test_a_threshold_is_chosen_on_validation_and_then_decides_everywhere(serve, 
 
 def test_the_filter_traces_the_class_that_the_threshold_decides(serve, trained, monkeypatch):
     """Of two classes, each one's contributions mirror the other's, so only the class that is asked for can tell."""
-    from glassgraph.terms.rationale import Rationale
+    from glassgraph.terms.rationale import Rationales
 
     traced = set()
-    make = Rationale.__init__
+    make = Rationales.__init__
 
     def watched(self, *arguments, **options):
         make(self, *arguments, **options)
-        traced.add(self.explains.label)
+        traced.update(self.graph.classes[label] for label in self.labels)
 
     client = serve()
     client.put(f"{MINE}/threshold", json={"value": 0})
-    monkeypatch.setattr(Rationale, "__init__", watched)
+    monkeypatch.setattr(Rationales, "__init__", watched)
     client.get(f"{MINE}/filter").raise_for_status()
     assert traced == {"mule"}
 

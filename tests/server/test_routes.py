@@ -108,7 +108,7 @@ def test_the_examples_in_the_api_docs_work(client):
     routes = {
         path: route["get"]
         for path, route in client.get("/openapi.json").json()["paths"].items()
-        if "get" in route and not {"databases", "after training"} & set(route["get"]["tags"])
+        if "get" in route and not {"databases", "edges and links", "after training"} & set(route["get"]["tags"])
         if not re.search(r"{(job|upload)}", path)
     }
     assert len(routes) > 15

@@ -9,7 +9,9 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import glassgraph
+from glassgraph.analysis.audit.inputs import leaks_check
 from glassgraph.data.sets.shop import shop_tables
+from glassgraph.data.tables.leaks import leak_questions
 from glassgraph.errors import InputError, NotFoundError
 from glassgraph.schema import NodeQuery
 
@@ -248,3 +250,14 @@ def test_a_hand_made_table_keeps_its_windows_apart(shop):
     train, val, test = (pd.to_datetime(rows["date"]).iloc[graph.rows(part)] for part in ("train", "val", "test"))
     assert train.max() + 90 * DAY <= val.min()
     assert val.max() + 90 * DAY <= test.min()
+
+
+def test_a_feature_that_foretells_the_answer_is_no_leak():
+    """Half of the customers order every month, and the others stopped long ago."""
+    months = pd.date_range("2015-01-15", periods=120, freq="30D")
+    rows = [(f"C{number}", day) for number in range(80) for day in months[: 120 if number % 2 else 1]]
+    orders = pd.DataFrame(rows, columns=["customer_id", "date"]).rename_axis("order_id").reset_index()
+    tables = {"customers": orders[["customer_id"]].drop_duplicates(), "orders": orders}
+    graph = glassgraph.load_graph(tables, table="customers", predict="count(orders) > 0", within="90d")
+    assert leak_questions(graph, allowed=())
+    assert leaks_check(graph, tested=80).passed

@@ -51,11 +51,15 @@ def leaks_check(training: Graph, tested: int) -> Check:
     reading = training.reading
     if reading is None or not (reading.encoders or reading.edge_encoders):
         return Check(name="leaks", text="Not checked: the model reads no column of a table of yours.")
+    database = reading.database
+    if database and database.forecast and not (database.known or database.can_leak):
+        # A column that tells such a label is a good forecast, and no leak.
+        return decided("leaks", 0, True, tested, "The label comes from rows after a cut-off, and no feature does.")
     findings = [question.text for question in leak_questions(training, allowed=())]
     sentences = findings or ["No column alone tells the label almost perfectly."]
     if findings:
         sentences = [*findings, "Such a column is read only because it was vouched for, or is dated before the label."]
-    if database := reading.database:
+    if database:
         if database.known:
             sentences.append(f"Vouched for as never changed: {some(database.known, _MOST_NAMED)}.")
         if database.can_leak:
