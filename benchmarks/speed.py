@@ -11,7 +11,7 @@ import report
 import torch
 from report import ratio
 from torch.nn.functional import cross_entropy, elu
-from torch_geometric.nn import GATv2Conv
+from torch_geometric.nn import GAT, GATv2Conv
 
 import glassgraph
 from glassgraph.analysis.edge_tables import EdgeTables
@@ -186,19 +186,19 @@ def training(_: int) -> None:
     )
 
 
-def whole_training(_: int) -> None:
+def whole_training(seeds: int) -> None:
     """With default settings, so with the choice of depth and the judge."""
-    for data, method in (("ba-shapes", "mapselect-g"), ("cora", "mapselect-l")):
-        graph = glassgraph.load_graph(data)
-        own = median(report.timed_training(graph, method, seed)[1] for seed in range(3))
-        peer = seconds(partial(train_gat, graph))
-        ratio(f"Training {method}, {data}", "200 steps of two GATv2Conv layers", own, peer, slower=7, aim=5)
+    peer = seconds(partial(train_gat, glassgraph.load_graph("ba-shapes")))
+    for data, method, most in (("ba-shapes", "mapselect-g", 7), ("cora", "mapselect-l", 4.7)):
+        own = median(report.timed_training(glassgraph.load_graph(data), method, seed)[1] for seed in range(seeds))
+        ratio(f"Training {method}, {data}", "200 steps of PyG's GATv2 on BA-Shapes", own, peer, slower=most, aim=3)
 
 
 def train_gat(graph: glassgraph.Graph) -> None:
-    x = graph.x if graph.features else torch.ones(graph.num_nodes, 10)
-    gat = Gat(x.shape[1], len(graph.classes)).to(report.DEVICE)
-    x, edges, y, rows = (part.to(report.DEVICE) for part in (x, graph.edge_index, graph.y, graph.rows("train")))
+    """Two layers, 64 wide, with 8 heads, on a graph without features."""
+    gat = GAT(10, 64, 2, len(graph.classes), v2=True, heads=8).to(report.DEVICE)
+    given = torch.ones(graph.num_nodes, 10), graph.edge_index, graph.y, graph.rows("train")
+    x, edges, y, rows = (part.to(report.DEVICE) for part in given)
     optimiser = torch.optim.Adam(gat.parameters())
     for _ in range(200):
         optimiser.zero_grad()
