@@ -283,7 +283,7 @@ def mixed_asks(port: int, count: int) -> list[Ask]:
             asks.append(Ask(f"{route}?{urlencode(query)}"))
         elif kind in ("nodes", "predict"):
             asks.append(Ask(f"{route}?limit=10&offset={draw.randrange(len(ids))}"))
-        elif kind == "quick" or info["data"]["unit"] != "node":
+        elif kind == "quick" or not info["data"]["task"].startswith("node"):
             asks.append(next(quick))
         elif kind == "edges":
             asks.append(Ask(f"{route}?{urlencode({'node': draw.choice(ids)})}"))
